@@ -1,0 +1,1 @@
+"""Slopewise: validated landslide susceptibility maps."""

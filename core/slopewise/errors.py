@@ -1,0 +1,26 @@
+"""The one family of exceptions that Slopewise raises on purpose."""
+
+
+class SlopewiseError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class InputError(SlopewiseError):
+    """A fault in the user's files or settings. The message says which file, what is wrong and what to do."""
+
+
+class PlacementError(InputError):
+    """A file lies in the wrong place, or in no known place, and a setting of that file may cure it.
+
+    `file` is the file's name. `cure` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
+    ``{"swap_xy": True}``; it is empty when the user has to supply the CRS.
+    """
+
+    def __init__(self, message: str, file: str = "", cure: dict[str, str | bool] | None = None) -> None:
+        super().__init__(message)
+        self.file = file
+        self.cure = cure or {}
+
+
+class CancelledError(SlopewiseError):
+    """Raised by a progress reporter to stop the work that called it."""

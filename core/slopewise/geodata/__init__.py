@@ -1,0 +1,1 @@
+"""Reading, aligning and writing rasters, vectors and tables."""

@@ -1,0 +1,97 @@
+"""A raster on the study's grid, kept as one GeoTIFF that describes itself."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.windows import Window
+
+from slopewise.geodata.factor import Factor, Scale
+from slopewise.geodata.grid import Grid
+
+_TAG = "SLOPEWISE"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Float32 values with NaN for missing (see `Factor`), and the account of what was done to get them.
+
+    `codes` are the numbers that stood for `classes` in the user's file, if it had any.
+    """
+
+    path: Path
+    grid: Grid
+    scale: Scale = "continuous"
+    unit: str = ""
+    classes: tuple[str, ...] = ()
+    codes: tuple[float, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def open(cls, path: Path) -> "Layer":
+        with rasterio.open(path) as dataset:
+            facts = json.loads(dataset.tags()[_TAG])
+        grid = Grid(**facts.pop("grid"))
+        return cls(path, grid, **{key: tuple(v) if isinstance(v, list) else v for key, v in facts.items()})
+
+    def as_factor(self, name: str) -> Factor:
+        return Factor(name, self.scale, self.classes, self.unit)
+
+    def read(self, rows: slice = slice(None), halo: int = 0) -> NDArray[np.float32]:
+        """A strip of whole rows, with `halo` more cells on every side, which are NaN off the grid."""
+        start, stop, _ = rows.indices(self.grid.height)
+        top, bottom = max(start - halo, 0), min(stop + halo, self.grid.height)
+        with rasterio.Env(GTIFF_DIRECT_IO=True), rasterio.open(self.path) as dataset:
+            values = dataset.read(1, window=Window(0, top, self.grid.width, bottom - top))
+        if not halo:
+            return values
+        return np.pad(
+            values, ((top - start + halo, stop + halo - bottom), (halo, halo)), constant_values=np.nan
+        )
+
+    def at(self, cells: NDArray[np.int64]) -> NDArray[np.float32]:
+        """The value of each cell; NaN for cell -1."""
+        values = np.full(len(cells), np.nan, np.float32)
+        row, column = np.divmod(cells, self.grid.width)
+        for strip in self.grid.strips():
+            here = (row >= strip.start) & (row < strip.stop)
+            if here.any():
+                first, last = int(row[here].min()), int(row[here].max())
+                values[here] = self.read(slice(first, last + 1))[row[here] - first, column[here]]
+        return values
+
+
+class LayerWriter:
+    """Takes a layer's strips in any order. `facts` are the layer's other fields, and may change until the end."""
+
+    def __init__(self, dataset: Any, facts: dict[str, Any]) -> None:
+        self._dataset = dataset
+        self.facts = facts
+
+    def write(self, rows: slice, values: NDArray[Any]) -> None:
+        window = Window(0, rows.start or 0, values.shape[1], values.shape[0])
+        self._dataset.write(values.astype(np.float32, copy=False)[None], window=window)
+
+
+@contextmanager
+def layer_writer(path: Path, grid: Grid, **facts: Any) -> Iterator[LayerWriter]:
+    """Open a new layer for writing. It is uncompressed: layers are read far more often than they are made."""
+    profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
+    with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **profile) as dataset:
+        writer = LayerWriter(dataset, facts)
+        yield writer
+        dataset.update_tags(**{_TAG: json.dumps({"grid": asdict(grid), **writer.facts})})
+
+
+def write_layer(path: Path, grid: Grid, strips: Iterable[tuple[slice, NDArray[Any]]], **facts: Any) -> Layer:
+    """Write a layer from its strips; a whole array is the one strip ``(slice(None), array)``."""
+    with layer_writer(path, grid, **facts) as writer:
+        for rows, values in strips:
+            writer.write(rows, values)
+    return Layer.open(path)

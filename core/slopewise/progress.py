@@ -1,0 +1,36 @@
+"""Progress events: how long work tells its caller where it is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+
+@dataclass(frozen=True)
+class Event:
+    """Work is `fraction` (0 to 1) done. Training adds one point of its curves: `values` at `step`."""
+
+    stage: str
+    fraction: float
+    step: int | None = None
+    values: dict[str, float] = field(default_factory=dict)
+    run: str | None = None
+
+
+# A reporter may raise CancelledError to stop the work.
+Reporter = Callable[[Event], None]
+
+
+def silent(event: Event) -> None:
+    """The reporter for callers that do not watch."""
+
+
+def share(report: Reporter, start: float, end: float, run: str | None = None) -> Reporter:
+    """A reporter for one part of the work, which spans `start` to `end` of the whole.
+
+    >>> share(lambda event: print(event.fraction), 0.5, 1.0)(Event("Training", 0.5))
+    0.75
+    """
+
+    def report_part(event: Event) -> None:
+        report(replace(event, fraction=start + (end - start) * event.fraction, run=run or event.run))
+
+    return report_part

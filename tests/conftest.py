@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from slopewise.geodata.cache import Cache
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+REAL_DATA = Path(os.environ.get("SLOPEWISE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of real studies, which is not part of the repository."""
+    if not REAL_DATA.is_dir():
+        pytest.skip(f"no real studies at {REAL_DATA}; set SLOPEWISE_TEST_DATA")
+    return REAL_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_folders(tmp_path_factory):
+    """Keep the tests out of the user's own studies and cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SLOPEWISE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("SLOPEWISE_HOME", str(tmp_path_factory.mktemp("studies")))
+        yield
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return Cache(tmp_path / "cache")
