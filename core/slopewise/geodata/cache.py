@@ -41,7 +41,7 @@ class Cache:
         return cls(Path(os.environ.get("SLOPEWISE_CACHE") or platformdirs.user_cache_dir("slopewise")))
 
     def path(self, *key: object, suffix: str = ".tif") -> Path:
-        """Where the file made from `key` belongs. The name of one cached file can be part of another's key."""
+        """Where the file made from `key` belongs. A cached file's name can be part of a key."""
         return self.folder / f"{digest(RECIPE_VERSION, *key)}{suffix}"
 
     def file(self, *key: object, make: Callable[[Path], object], suffix: str = ".tif") -> Path:

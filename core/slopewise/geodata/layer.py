@@ -68,7 +68,7 @@ class Layer:
 
 
 class LayerWriter:
-    """Takes a layer's strips in any order. `facts` are the layer's other fields, and may change until the end."""
+    """Takes a layer's strips in any order. `facts` are its other fields, and may change until the end."""
 
     def __init__(self, dataset: Any, facts: dict[str, Any]) -> None:
         self._dataset = dataset
