@@ -1,0 +1,91 @@
+"""Factors from a DEM, from vectors, from gauges and from satellite bands."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from slopewise.geodata.factor import Scale
+from slopewise.terrain import formulas
+from slopewise.terrain.formulas import Values
+
+
+@dataclass(frozen=True)
+class TerrainFactor:
+    """`uses` names the fields of `TerrainSettings` that change the factor."""
+
+    title: str
+    summary: str
+    unit: str
+    compute: Callable[..., Values]
+    standard: bool = False
+    scale: Scale = "continuous"
+    classes: tuple[str, ...] = ()
+    uses: tuple[str, ...] = ()
+
+
+_WINDOW = ("window_m",)
+_CHANNELS = ("drainage_threshold_m2",)
+
+TERRAIN: dict[str, TerrainFactor] = {
+    "elevation": TerrainFactor(
+        "Elevation", "Height of the ground.", "m", formulas.elevation, standard=True
+    ),
+    "slope": TerrainFactor(
+        "Slope", "How steep the ground is.", "°", formulas.slope, standard=True
+    ),
+    "aspect": TerrainFactor(
+        "Aspect", "The compass direction that the slope faces; flat ground has none.", "°",
+        formulas.aspect, standard=True, scale="circular",
+    ),
+    "plan_curvature": TerrainFactor(
+        "Plan curvature", "Negative in hollows, which gather water, and positive on spurs, which shed it.",
+        "1/100 m", formulas.plan_curvature, standard=True,
+    ),
+    "profile_curvature": TerrainFactor(
+        "Profile curvature", "Positive where the slope steepens downhill, negative where it eases.",
+        "1/100 m", formulas.profile_curvature, standard=True,
+    ),
+    "twi": TerrainFactor(
+        "Wetness index (TWI)", "High where much land drains onto gentle ground, which stays wet.", "",
+        formulas.wetness, standard=True,
+    ),
+    "spi": TerrainFactor(
+        "Stream power index (SPI)", "High where much water runs over steep ground and can cut into it.", "m",
+        formulas.stream_power,
+    ),
+    "sti": TerrainFactor(
+        "Sediment transport index (STI)", "How much soil the runoff can carry away.", "",
+        formulas.sediment_transport,
+    ),
+    "tri": TerrainFactor(
+        "Ruggedness index (TRI)", "How much a cell differs in height from its eight neighbours.", "m",
+        formulas.ruggedness,
+    ),
+    "relative_position": TerrainFactor(
+        "Relative position", "Near 1 where most ground nearby is high, near 0 where most of it is low.", "",
+        formulas.relative_position, uses=_WINDOW,
+    ),
+    "tpi": TerrainFactor(
+        "Position index (TPI)", "Height above the ground nearby: positive on ridges, negative in valleys.",
+        "m", formulas.position, standard=True, uses=_WINDOW,
+    ),
+    "relief": TerrainFactor(
+        "Relief", "The difference between the highest and the lowest ground nearby.", "m",
+        formulas.relief, standard=True, uses=_WINDOW,
+    ),
+    "terrain_entropy": TerrainFactor(
+        "Terrain information entropy", "Low in young land that is still being cut, high in worn-down land.",
+        "", formulas.entropy, uses=_WINDOW,
+    ),
+    "drainage": TerrainFactor(
+        "Drainage network", "The channels that the shape of the ground implies.", "",
+        formulas.drainage, scale="categorical", classes=("Hillslope", "Channel"), uses=_CHANNELS,
+    ),
+    "drainage_distance": TerrainFactor(
+        "Distance to drainage", "How far it is to the nearest channel, which may undercut the slope.", "m",
+        formulas.drainage_distance, standard=True, uses=_CHANNELS,
+    ),
+    "height_above_drainage": TerrainFactor(
+        "Height above drainage", "How far the ground stands above the channel that it drains to.", "m",
+        formulas.height_above_drainage, standard=True, uses=_CHANNELS,
+    ),
+}  # fmt: skip

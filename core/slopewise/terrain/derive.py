@@ -1,0 +1,96 @@
+"""Terrain factors as cached layers."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache, replacing
+from slopewise.geodata.grid import STRIP_CELLS
+from slopewise.geodata.layer import Layer, layer_writer
+from slopewise.terrain import TERRAIN, TerrainFactor, formulas
+from slopewise.terrain.drainage import Drainage
+from slopewise.terrain.formulas import Values
+from slopewise.terrain.settings import TerrainSettings
+from slopewise.terrain.strip import Strip
+from slopewise.terrain.threads import map_strips
+from slopewise.terrain.window import HALO_RADII, window_radius
+
+# Small enough for a formula's intermediate arrays to stay in the processor's cache.
+_CHUNK_CELLS = 1 << 16
+_DEFAULTS = TerrainSettings()
+_HILLSHADE = TerrainFactor("Hillshade", "The ground as lit from the north-west.", "", formulas.shading)
+
+
+def derive_terrain(
+    dem: Layer, names: Sequence[str], cache: Cache, settings: TerrainSettings = _DEFAULTS
+) -> dict[str, Layer]:
+    """The named factors of `TERRAIN`. The file name of `dem` must stand for its content, as in a cache."""
+    for name in names:
+        if name not in TERRAIN:
+            raise InputError(f"There is no terrain factor '{name}'. Use any of: {', '.join(TERRAIN)}.")
+    return _derive(dem, {name: TERRAIN[name] for name in names}, cache, settings)
+
+
+def hillshade(dem: Layer, cache: Cache) -> Layer:
+    """Shaded relief from 0 to 255, as a backdrop for maps."""
+    return _derive(dem, {"hillshade": _HILLSHADE}, cache, _DEFAULTS)["hillshade"]
+
+
+def _derive(
+    dem: Layer, factors: dict[str, TerrainFactor], cache: Cache, settings: TerrainSettings
+) -> dict[str, Layer]:
+    paths = {
+        name: cache.path("terrain", name, dem.path.name, [float(getattr(settings, s)) for s in factor.uses])
+        for name, factor in factors.items()
+    }
+    drainage = Drainage(dem, cache, settings.drainage_threshold_m2)
+    missing = {path: factors[name] for name, path in paths.items() if not path.exists()}
+    windowed = {path: factor for path, factor in missing.items() if "window_m" in factor.uses}
+    local = {path: factor for path, factor in missing.items() if path not in windowed}
+    if local:
+        _write(dem, local, drainage, radius=0)
+    if windowed:
+        _write(dem, windowed, drainage, window_radius(settings.window_m, dem.grid.cell_m))
+    return {name: Layer.open(path) for name, path in paths.items()}
+
+
+def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, radius: int) -> None:
+    """Write the factors in one pass over the DEM. `radius` is their window's, or 0 if they need none."""
+    grid, halo = dem.grid, max(1, HALO_RADII * radius)
+    strip_cells = max(STRIP_CELLS, 2 * halo * grid.width)
+    chunk_rows = grid.height if radius else max(1, _CHUNK_CELLS // grid.width)
+
+    def compute(rows: slice) -> Values:
+        padded = dem.read(rows, halo)
+        values = np.empty((len(factors), rows.stop - rows.start, grid.width), np.float32)
+        for top in range(0, values.shape[1], chunk_rows):
+            bottom = min(top + chunk_rows, values.shape[1])
+            chunk = slice(rows.start + top, rows.start + bottom)
+            strip = Strip(padded[top : bottom + 2 * halo], halo, chunk, grid.cell_m, radius, drainage)
+            for layer, factor in zip(values, factors.values(), strict=True):
+                layer[top:bottom] = factor.compute(strip)
+        return values
+
+    with ExitStack() as stack:
+        writers = []
+        for path, factor in factors.items():
+            facts = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
+            notes = _notes(factor, drainage, radius, grid.cell_m)
+            scratch = stack.enter_context(replacing(path))
+            writers.append(stack.enter_context(layer_writer(scratch, grid, notes=notes, **facts)))
+        for rows, values in map_strips(compute, grid.strips(strip_cells)):
+            for writer, layer in zip(writers, values, strict=True):
+                writer.write(rows, layer)
+
+
+def _notes(factor: TerrainFactor, drainage: Drainage, radius: int, cell_m: float) -> list[str]:
+    """The scale that was really used, which the grid may have moved from the one asked for."""
+    if radius:
+        side = 2 * radius + 1
+        return [f"Measured in a window of {side} x {side} cells ({side * cell_m:,.0f} m)."]
+    if "drainage_threshold_m2" in factor.uses:
+        return [f"Channels start where {drainage.threshold_m2:,.0f} m² drain through a cell."]
+    return []
