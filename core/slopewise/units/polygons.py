@@ -1,0 +1,102 @@
+"""Between polygons and unit maps, both ways."""
+
+import hashlib
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import shapely
+from geopandas import GeoDataFrame
+from numpy.typing import NDArray
+from rasterio import features
+from shapely.geometry.base import BaseGeometry
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.grid import Grid
+from slopewise.units.unit_map import Draft, UnitMap, cached_units, table_path
+
+
+def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) -> UnitMap:
+    """The user's own polygons, in the grid's CRS, as units numbered from 1 in the order given.
+
+    A cell goes to the smallest polygon over its centre. A polygon left with none borrows the cell under its
+    own centre, unless that is another's last. Areas and outlines stay those of the polygons, not the cells.
+    """
+    polygons = np.array(list(geometries), dtype=object)
+    content = hashlib.sha256(repr(shapely.to_wkb(polygons).tolist()).encode()).hexdigest()
+    return cached_units(
+        "polygon units", content, grid, grid=grid, cache=cache, make=lambda: _draft(polygons, grid)
+    )
+
+
+def outline_units(unit_map: UnitMap) -> GeoDataFrame:
+    """One valid polygon for each unit, in order, with its `unit` number and `area_m2`."""
+    with np.load(table_path(unit_map.labels.path)) as table:
+        given = table.get("outlines_wkb")
+    outlines = _trace(unit_map) if given is None else shapely.get_parts(shapely.from_wkb(given.tobytes()))
+    columns = {"unit": np.arange(1, unit_map.count + 1), "area_m2": unit_map.area_m2}
+    return GeoDataFrame(columns, geometry=outlines, crs=unit_map.labels.grid.crs)
+
+
+def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
+    labels = np.fmax(unit_map.labels.read(), 0).astype(np.int32)
+    corners, ring_sizes, ring_counts, numbers = [], [], [], []
+    for shape, number in features.shapes(labels, labels > 0, transform=unit_map.labels.grid.transform):
+        rings = shape["coordinates"]
+        corners.append(np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64))
+        ring_sizes.extend(map(len, rings))
+        ring_counts.append(len(rings))
+        numbers.append(number)
+    offsets = np.cumsum([0, *ring_sizes]), np.cumsum([0, *ring_counts])
+    xy = np.concatenate(corners).reshape(-1, 2)
+    return shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)[np.argsort(numbers)]
+
+
+def _draft(given: NDArray[np.object_], grid: Grid) -> Draft:
+    polygons = shapely.force_2d(given)
+    broken = ~shapely.is_valid(polygons)
+    polygons[broken] = shapely.make_valid(polygons[broken], method="structure", keep_collapsed=False)
+    area_m2 = shapely.area(polygons)
+    if (no_area := np.flatnonzero(~(area_m2 > 0))).size:
+        raise InputError(
+            f"{no_area.size:,} of the {len(polygons):,} unit shapes have no area; the first is number "
+            f"{no_area[0] + 1}. Units must be polygons: remove points, lines and empty rows."
+        )
+    on_grid = shapely.clip_by_rect(polygons, *grid.bounds)
+    is_off = ~(shapely.area(on_grid) > 0)
+    if is_off.all():
+        raise InputError("None of the unit polygons lies on the study's grid. Check their file and its CRS.")
+    centres = shapely.get_coordinates(shapely.point_on_surface(np.where(is_off, polygons, on_grid)))
+
+    largest_first = np.argsort(-area_m2, kind="stable")
+    shapes = zip(polygons[largest_first], largest_first + 1, strict=True)
+    numbers = features.rasterize(shapes, grid.shape, transform=grid.transform, dtype="int32")
+    cells = np.bincount(numbers.ravel(), minlength=len(polygons) + 1)
+    unseen = np.flatnonzero((cells[1:] == 0) & ~is_off) + 1
+    for number, cell in zip(unseen, grid.cells_at(centres[unseen - 1]), strict=True):
+        owner = numbers.flat[cell]
+        if owner == 0 or cells[owner] > 1:
+            numbers.flat[cell] = number
+            cells[owner] -= 1
+            cells[number] = 1
+
+    hidden = np.count_nonzero(cells[unseen] == 0)
+    counted = {
+        "were invalid and have been repaired": broken.sum(),
+        "lie off the grid, and get no values from its layers": is_off.sum(),
+        "are too small or too overlapped to hold a cell's centre, and were given one cell each": (
+            unseen.size - hidden
+        ),
+        "have no cell of their own: they take the values under their centres, and show only as polygons": hidden,
+    }
+    table = {
+        "area_m2": area_m2,
+        "centres": centres,
+        "without_cells": (np.flatnonzero(cells[1:] == 0) + 1).astype(np.int32),
+        "outlines_wkb": np.frombuffer(shapely.geometrycollections(polygons).wkb, np.uint8),
+    }
+    labels = numbers.astype(np.float32)
+    labels[numbers == 0] = np.nan
+    notes = [f"{count:,} of {len(polygons):,} polygons {what}." for what, count in counted.items() if count]
+    return Draft(labels, table, notes)

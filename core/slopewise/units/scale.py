@@ -1,0 +1,127 @@
+"""Choosing the threshold: by the terrain alone, or for a wanted number of units.
+
+The automatic scale follows Alvioli et al. 2016, "Automatic delineation of geomorphological slope units with
+r.slopeunits v1.0 and their optimization for landslide susceptibility modeling".
+"""
+
+import json
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.layer import Layer
+from slopewise.progress import Event, Reporter
+from slopewise.units.cutter import Cutter
+from slopewise.units.ground import facing_of
+from slopewise.units.mosaic import Mosaic
+from slopewise.units.settings import SlopeUnitSettings
+from slopewise.units.unit_map import UnitMap
+
+# The useful range: from units of a hectare and 25 cells, up to 5 km2 or a fiftieth of the ground.
+_FINEST_M2, _FINEST_CELLS = 10_000, 25
+_COARSEST_M2, _FEWEST_UNITS = 5_000_000, 50
+_CANDIDATES = 10
+_COUNT_TOLERANCE = 0.01
+_COUNT_TRIES = 12
+
+
+@dataclass(frozen=True)
+class ScaleQuality:
+    """Good units are uniform inside and unlike their neighbours.
+
+    `variance` is the circular variance of aspect within units, weighted by area: 0 at best, 1 at worst.
+    `contrast` is 1 minus Moran's I of the units' mean aspects: 0 where neighbours face alike, 1 where they
+    are unrelated, about 2 where they face each other.
+    """
+
+    variance: float
+    contrast: float
+
+
+def scale_quality(dem: Layer, unit_map: UnitMap, cache: Cache) -> ScaleQuality:
+    def measure(path: Path) -> None:
+        labels = np.fmax(unit_map.labels.read(), 0).astype(np.int32).ravel()
+        path.write_text(json.dumps(asdict(quality_of(Mosaic.of(dem.grid, facing_of(dem, cache), labels)))))
+
+    path = cache.file("scale quality", dem.path.name, unit_map.labels.path.name, make=measure, suffix=".json")
+    return ScaleQuality(**json.loads(path.read_text()))
+
+
+def quality_of(mosaic: Mosaic) -> ScaleQuality:
+    totals = mosaic.totals
+    variance = (
+        totals.circular_variance[1:] @ totals.sloping_cells[1:] / max(totals.sloping_cells[1:].sum(), 1)
+    )
+    has_aspect = np.abs(totals.facing) > 0
+    has_aspect[0] = False
+    one, other = mosaic.neighbours()
+    paired = has_aspect[one] & has_aspect[other]
+    if not paired.any():
+        return ScaleQuality(float(variance), 0.0)
+    direction = np.sign(totals.facing)
+    deviation = direction - direction[has_aspect].mean()
+    spread = np.mean(np.abs(deviation[has_aspect]) ** 2)
+    covariance = np.mean((deviation[one[paired]] * deviation[other[paired]].conj()).real)
+    return ScaleQuality(float(variance), float(1 - covariance / spread) if spread > 1e-12 else 0.0)
+
+
+def suggested_thresholds(dem: Layer, cache: Cache, n: int = 6) -> list[float]:
+    """Round thresholds in m², rising evenly in ratio over the useful range; fewer than `n` on a tiny DEM."""
+    return _ladder(Cutter(dem, SlopeUnitSettings(), cache), n)
+
+
+def automatic_threshold(cutter: Cutter, report: Reporter) -> float:
+    """The candidate with the largest sum of uniformity and contrast, each rescaled to run from 0 to 1."""
+    candidates = _ladder(cutter, _CANDIDATES)
+    merits = np.empty((len(candidates), 2))
+    for done, threshold_m2 in enumerate(candidates):
+        report(Event("Choosing the scale", done / len(candidates)))
+        quality = quality_of(cutter.cut(threshold_m2))
+        merits[done] = -quality.variance, quality.contrast
+    rescaled = (merits - merits.min(axis=0)) / np.maximum(np.ptp(merits, axis=0), 1e-9)
+    return candidates[int(rescaled.sum(axis=1).argmax())]
+
+
+def threshold_for_count(cutter: Cutter, wanted: int, report: Reporter) -> float:
+    """The threshold whose number of units is nearest `wanted`. The two are about inversely proportional."""
+    low, high = cutter.smallest_m2, cutter.largest_m2
+    counts: dict[int, int] = {}
+    guess = cutter.ground_m2 / wanted
+    for done in range(_COUNT_TRIES):
+        report(Event("Choosing the scale", done / _COUNT_TRIES))
+        threshold_m2 = min(max(round(guess), low), high)
+        count = counts[threshold_m2] = cutter.cut(threshold_m2).count
+        if abs(count - wanted) <= _COUNT_TOLERANCE * wanted:
+            break
+        low, high = (threshold_m2, high) if count > wanted else (low, threshold_m2)
+        if low == high:
+            extreme = "fewest" if count > wanted else "most"
+            raise InputError(
+                f"This DEM cannot be cut into {wanted:,} slope units with these settings: the {extreme} it "
+                f"gives is {count:,}. Change the count, or leave it out for the automatic scale."
+            )
+        if low in counts and high in counts:
+            if high - low <= cutter.cell_m2:
+                break
+            between = math.log(counts[low] / wanted) / math.log(counts[low] / counts[high])
+            guess = low * (high / low) ** min(max(between, 0.1), 0.9)
+        else:  # overshoot more each time, so as to get the wanted count between two cuts
+            guess = threshold_m2 * (count / wanted) ** (1 + done)
+    return float(min(counts, key=lambda threshold_m2: abs(counts[threshold_m2] - wanted)))
+
+
+def _ladder(cutter: Cutter, n: int) -> list[float]:
+    coarsest = min(max(_COARSEST_M2, 16 * _FINEST_CELLS * cutter.cell_m2), cutter.ground_m2 / _FEWEST_UNITS)
+    coarsest = min(max(coarsest, 4 * cutter.smallest_m2), cutter.largest_m2)
+    finest = max(min(max(_FINEST_M2, _FINEST_CELLS * cutter.cell_m2), coarsest / 16), cutter.smallest_m2)
+    exact = np.geomspace(finest, coarsest, n)
+    for digits in (1, 2):
+        rounded = {float(f"{threshold_m2:.{digits}g}") for threshold_m2 in exact}
+        usable = sorted(t for t in rounded if cutter.smallest_m2 <= t <= cutter.largest_m2)
+        if len(usable) == n:
+            break
+    return usable or [float(cutter.smallest_m2)]

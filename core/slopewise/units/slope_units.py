@@ -1,0 +1,66 @@
+"""Slope units from a DEM: the ground between a valley line and the ridge above it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.layer import Layer
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.units.cutter import Cutter
+from slopewise.units.scale import automatic_threshold, threshold_for_count
+from slopewise.units.settings import SlopeUnitSettings
+from slopewise.units.unit_map import Draft, UnitMap, cached_units
+
+
+def cut_slope_units(
+    dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter = silent
+) -> UnitMap:
+    """The units at the threshold or count in `settings`, else at the automatic scale.
+
+    Giving the result's `threshold_m2` as a setting cuts the same units again.
+    """
+    if settings.threshold_m2 is not None:  # 250000 and 250000.0 are one cut
+        settings = replace(settings, threshold_m2=float(settings.threshold_m2))
+    return cached_units(
+        "slope units",
+        dem.path.name,
+        settings,
+        grid=dem.grid,
+        cache=cache,
+        make=lambda: _draft(dem, settings, cache, report),
+    )
+
+
+def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter) -> Draft:
+    report(Event("Routing flow", 0.0))
+    cutter = Cutter(dem, settings, cache)
+    notes = []
+    if settings.threshold_m2 is not None:
+        threshold_m2 = settings.threshold_m2
+    elif settings.count is not None:
+        threshold_m2 = threshold_for_count(cutter, settings.count, share(report, 0.3, 0.9))
+        notes.append(f"A threshold of {threshold_m2:,.0f} m² came nearest to {settings.count:,} units.")
+    else:
+        threshold_m2 = automatic_threshold(cutter, share(report, 0.3, 0.9))
+        notes.append(
+            f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform aspect "
+            "within units against contrast between neighbours."
+        )
+
+    report(Event("Cutting slope units", 0.9))
+    mosaic = cutter.cut(threshold_m2)
+    labels = mosaic.paint(np.arange(mosaic.count + 1, dtype=np.float32))
+    labels[cutter.valleys.flow.downstream < 0] = np.nan
+    if left_out := np.count_nonzero(cutter.left_out):
+        what = "sea (level ground at 0 m)"
+        if settings.plains_slope_deg is not None:
+            what = f"plains gentler than {settings.plains_slope_deg:g}°"
+        notes.append(f"{left_out * cutter.cell_m2 / 1e6:,.1f} km² of {what} belong to no unit.")
+    cells, centres = mosaic.cells_and_centres()
+    table = {
+        "threshold_m2": threshold_m2,
+        "area_m2": cells * float(cutter.cell_m2),
+        "centres": dem.grid.centres(centres),
+    }
+    return Draft(labels.reshape(dem.grid.shape), table, notes)

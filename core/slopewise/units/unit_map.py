@@ -1,0 +1,69 @@
+"""A division of the ground into numbered units, kept in the cache as a layer with a table beside it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.cache import Cache, replacing
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, write_layer
+
+
+@dataclass(frozen=True)
+class UnitMap:
+    """`labels` holds unit numbers from 1 to `count`, 0 on plains and sea that were left out, NaN elsewhere.
+
+    `area_m2` and `centres` (the x and y of a point inside) are by unit: index = number - 1. `without_cells`
+    lists the numbers that `labels` lacks: a user's polygons may be too small, hidden or off the grid.
+    """
+
+    labels: Layer
+    threshold_m2: float | None
+    area_m2: NDArray[np.float64] = field(compare=False)
+    centres: NDArray[np.float64] = field(compare=False)
+    without_cells: NDArray[np.int32] = field(compare=False)
+
+    @classmethod
+    def open(cls, path: Path) -> "UnitMap":
+        """Reopen a map from its `labels.path`."""
+        with np.load(table_path(path)) as table:
+            threshold_m2 = float(table["threshold_m2"]) if "threshold_m2" in table else None
+            without_cells = table.get("without_cells", np.empty(0, np.int32))
+            return cls(Layer.open(path), threshold_m2, table["area_m2"], table["centres"], without_cells)
+
+    @property
+    def count(self) -> int:
+        return len(self.area_m2)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return self.labels.notes
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A unit map before it is stored. `table` holds `area_m2`, `centres` and any other arrays to keep."""
+
+    labels: NDArray[np.float32]
+    table: dict[str, Any]
+    notes: list[str]
+
+
+def table_path(labels_path: Path) -> Path:
+    return labels_path.with_suffix(".npz")
+
+
+def cached_units(*key: object, grid: Grid, cache: Cache, make: Callable[[], Draft]) -> UnitMap:
+    """The unit map made from `key`; `make` drafts it unless both of its files are there."""
+    path = cache.path(*key)
+    if not (path.exists() and table_path(path).exists()):
+        draft = make()
+        with replacing(table_path(path)) as scratch:
+            np.savez(scratch, **draft.table)
+        with replacing(path) as scratch:
+            write_layer(scratch, grid, [(slice(None), draft.labels)], notes=draft.notes)
+    return UnitMap.open(path)

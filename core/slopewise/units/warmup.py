@@ -1,0 +1,23 @@
+"""Compiling the terrain kernels before the user needs them."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import write_layer
+from slopewise.units.settings import SlopeUnitSettings
+from slopewise.units.slope_units import cut_slope_units
+from slopewise.units.zonal import summarise
+
+
+def warm_up() -> None:
+    """Run every kernel on a tiny simulated valley. Numba keeps the compiled code on disk for all processes."""
+    grid = Grid(None, west=0.0, north=0.0, cell_m=10.0, width=16, height=16)
+    row, column = np.indices(grid.shape)
+    with tempfile.TemporaryDirectory() as folder:
+        dem = write_layer(Path(folder, "dem.tif"), grid, [(slice(None), 1 + row + 3 * np.abs(column - 8))])
+        cache = Cache(Path(folder))
+        summarise(cut_slope_units(dem, SlopeUnitSettings(), cache), {"elevation": dem}, cache)
