@@ -1,0 +1,152 @@
+"""Networks of one hidden layer and a sigmoid output: the MLP (tanh) and the BP network (sigmoid)."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from slopewise.models.base import TrainingSet
+from slopewise.models.fitted import FittedModel, Job, to_device
+from slopewise.models.settings import BpSettings, MlpSettings
+from slopewise.models.trainer import train
+
+
+@dataclass(frozen=True)
+class Perceptron:
+    """A member's row holds the hidden weights (neuron by neuron), hidden biases, output weights and bias.
+
+    A neuron gives g sigmoid(g z) - (g - 1), which is the sigmoid for a `gain` g of 1 and tanh for 2.
+    torch's sigmoid is several times quicker than its tanh, and g folds into the weights around it.
+    """
+
+    inputs: int
+    width: int
+    gain: int
+    initial_range: tuple[float, float]
+
+    @property
+    def size(self) -> int:
+        return (self.inputs + 2) * self.width + 1
+
+    def initial(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        return rng.uniform(*self.initial_range, self.size)
+
+    def penalised(self) -> NDArray[np.bool_]:
+        return np.repeat([True, False, True, False], self._lengths())
+
+    def layers(self, weights: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Views of the four parts, each a stack of matrices with one for each member."""
+        hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(self._lengths(), 2)
+        return hidden.view(-1, self.width, self.inputs), hidden_bias.mT, output, output_bias
+
+    def scores(self, weights: Tensor, x: Tensor) -> Tensor:
+        hidden, hidden_bias, output, output_bias = self.layers(weights)
+        # The members' hidden layers, stacked, make one large product.
+        sums = ((self.gain * hidden).flatten(0, 1) @ x).view(len(weights), self.width, -1)
+        sigmoids = sums.add_(hidden_bias, alpha=self.gain).sigmoid_()
+        bias = output_bias.sub(output.sum(2, keepdim=True), alpha=self.gain - 1)
+        return torch.bmm(self.gain * output, sigmoids).add_(bias).sigmoid_()[:, 0]
+
+    def gradient(self, weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
+        scores, neurons, by_output, by_neuron = self._derivatives(weights, x)
+        error = (scores - y.unsqueeze(1)).div_(x.shape[2])
+        by_output, by_neuron = by_output.mul_(error), by_neuron.mul_(error)
+        hidden = torch.bmm(by_neuron, x.mT).flatten(1)
+        return torch.cat([hidden, by_neuron.sum(2), neurons.mul_(by_output).sum(2), by_output.sum(2)], dim=1)
+
+    def jacobian(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+        scores, neurons, by_output, by_neuron = (t[0] for t in self._derivatives(weights[None], x[None]))
+        hidden = (by_neuron[:, None] * x).flatten(0, 1)
+        return scores[0], torch.cat([hidden, by_neuron, neurons * by_output, by_output])
+
+    def _derivatives(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """The scores, the neurons' values, and the scores' derivatives by the output's and neurons' sums."""
+        hidden, hidden_bias, output, output_bias = self.layers(weights)
+        neurons = torch.baddbmm(hidden_bias, hidden, x, beta=self.gain, alpha=self.gain).sigmoid_()
+        slopes = torch.addcmul(neurons, neurons, neurons, value=-1)
+        if self.gain != 1:
+            neurons.mul_(self.gain).sub_(self.gain - 1)
+            slopes.mul_(self.gain**2)
+        scores = torch.baddbmm(output_bias, output, neurons).sigmoid_()
+        by_output = torch.addcmul(scores, scores, scores, value=-1)
+        return scores, neurons, by_output, slopes.mul_(output.mT).mul_(by_output)
+
+    def _lengths(self) -> list[int]:
+        return [self.width * self.inputs, self.width, self.width, 1]
+
+
+class PerceptronModel(FittedModel):
+    """One trained member."""
+
+    @staticmethod
+    @abstractmethod
+    def network(settings: Any, inputs: int) -> Perceptron:
+        """The architecture that the settings describe."""
+
+    @classmethod
+    def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
+        inputs = sets[0].x.shape[1]
+        trained = train(cls.network(settings, inputs), settings, sets, job)
+        return [cls(settings, inputs, {"weights": weights}) for weights in trained]
+
+    def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
+        network = self.network(self.settings, self.inputs)
+        weights = to_device(self.arrays["weights"], device)[None]
+        return lambda x: network.scores(weights, x)[0]
+
+    def input_weights(self) -> NDArray[np.float64]:
+        """Garson's (1991) shares: each neuron's output weight, split among the inputs by their weights."""
+        weights = torch.from_numpy(np.abs(self.arrays["weights"], dtype=np.float64))
+        hidden, _, output, _ = self.network(self.settings, self.inputs).layers(weights[None])
+        shares = output[0, 0] @ torch.nn.functional.normalize(hidden[0], p=1, dim=1, eps=1e-300)
+        return torch.nn.functional.normalize(shares, p=1, dim=0, eps=1e-300).numpy()
+
+
+class Mlp(PerceptronModel):
+    """The tanh network that BBO-MLP and BSA-MLP train."""
+
+    @staticmethod
+    def network(settings: MlpSettings, inputs: int) -> Perceptron:
+        limit = max(inputs, settings.hidden) ** -0.5
+        return Perceptron(inputs, settings.hidden, gain=2, initial_range=(-limit, limit))
+
+
+class Bp(PerceptronModel):
+    """The slope-unit paper's sigmoid network, with its initial weights, behind a scaling of the inputs."""
+
+    @staticmethod
+    def network(settings: BpSettings, inputs: int) -> Perceptron:
+        return Perceptron(inputs, settings.hidden, gain=1, initial_range=(0.1, 0.3))
+
+    @classmethod
+    def fit(cls, settings: BpSettings, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
+        if not settings.standardise:
+            return super().fit(settings, sets, job)
+        scalings = [_scaling(part) for part in sets]
+        scaled = [
+            replace(part, x=(part.x - scaling["centre"]) / scaling["scale"])
+            for part, scaling in zip(sets, scalings, strict=True)
+        ]
+        models = super().fit(settings, scaled, job)
+        return [replace(m, arrays=m.arrays | scaling) for m, scaling in zip(models, scalings, strict=True)]
+
+    def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
+        score = super().scorer(device)
+        if not self.settings.standardise:
+            return score
+        centre, scale = (to_device(self.arrays[name], device)[:, None] for name in ("centre", "scale"))
+        return lambda x: score((x - centre).div_(scale))
+
+
+def _scaling(part: TrainingSet) -> dict[str, NDArray[np.float32]]:
+    """Weighted z-scores, held back where a column is nearly constant so that a rare class stays modest."""
+    centre = np.average(part.x, axis=0, weights=part.weight.astype(np.float64))
+    deviation = np.sqrt(np.average((part.x - centre) ** 2, axis=0, weights=part.weight))
+    span = np.ptp(part.x, axis=0)
+    scale = np.where(span > 0, np.maximum(deviation, span / 6), 1)
+    return {"centre": centre.astype(np.float32), "scale": scale.astype(np.float32)}

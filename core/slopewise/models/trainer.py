@@ -1,0 +1,106 @@
+"""The one training loop, for every network under every optimizer."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from slopewise.errors import InputError
+from slopewise.models.base import TrainingSet
+from slopewise.models.fitted import Job
+from slopewise.models.fitters import start_fitter
+from slopewise.models.network import Network
+from slopewise.models.objective import Objective
+from slopewise.models.samples import split
+from slopewise.models.settings import NetworkSettings
+from slopewise.progress import Event
+
+# A loss has to fall by this share to count as progress.
+LEAST_PROGRESS = 1e-3
+
+
+@dataclass
+class Watch:
+    """Follows one set: keeps its best weights so far and decides when it stops."""
+
+    training: Objective
+    validation: Objective | None
+    most_steps: int
+    patience: int
+    target_error: float
+    running: bool = True
+    weights: Tensor | None = None
+    lowest: float = math.inf
+    plateau: float = math.inf
+    plateau_step: int = 0
+    losses: dict[str, float] = field(default_factory=dict)
+
+    def look(self, weights: Tensor, step: int) -> None:
+        """Judge the set's weights `(1, size)` by validation error, or by fitness if nothing was set aside."""
+        self.losses = {"train_loss": float(self.training.error(weights))}
+        if self.validation:
+            loss = self.losses["validation_loss"] = float(self.validation.error(weights))
+        else:
+            loss = float(self.training.fitness(weights))
+        if loss < self.lowest:
+            self.lowest, self.weights = loss, weights[0].clone()
+        if loss < self.plateau * (1 - LEAST_PROGRESS):
+            self.plateau, self.plateau_step = loss, step
+        stalled = 0 < self.patience <= step - self.plateau_step
+        arrived = self.losses["train_loss"] <= self.target_error
+        self.running = math.isfinite(loss) and step < self.most_steps and not stalled and not arrived
+
+    def fraction(self, step: int) -> float:
+        """How much of its work the set has done."""
+        return step / self.most_steps if self.running else 1.0
+
+    def result(self) -> NDArray[np.float32]:
+        """The best weights that the set has had."""
+        if self.weights is None:
+            raise InputError("Training diverged at once. Lower the learning rate, or rescale the factors.")
+        return self.weights.cpu().numpy()
+
+
+@torch.inference_mode()
+def train(
+    network: Network, settings: NetworkSettings, sets: Sequence[TrainingSet], job: Job
+) -> list[NDArray[np.float32]]:
+    """Each set's best weights. The curves that are reported are those of the last set."""
+    splits = [split(part, settings.validation_share, np.random.default_rng([job.seed, 0])) for part in sets]
+    fitter = start_fitter(network, [fitted for fitted, _ in splits], settings.ridge, job)
+    watches = [
+        Watch(
+            training,
+            Objective(network, aside, 0, job.device) if aside else None,
+            most_steps,
+            job.optimizer_settings.patience,
+            settings.target_error,
+        )
+        for training, (_, aside), most_steps in zip(fitter.objectives, splits, fitter.most_steps, strict=True)
+    ]
+    step = 0
+    while any(running := [watch.running for watch in watches]):
+        ends = [watch.most_steps for watch in watches if watch.running]
+        regular = _next_look(step, fitter.stride)
+        steps = min(regular, *ends) - step
+        weights = fitter.advance(steps, running)
+        step += steps
+        # A set is never looked at just because another one ends here.
+        due = [watch.running and step in (regular, watch.most_steps) for watch in watches]
+        for index in np.flatnonzero(due).tolist():
+            watches[index].look(weights[index : index + 1], step)
+        fraction = float(np.mean([watch.fraction(step) for watch in watches]))
+        if due[-1]:
+            job.report(Event("Training", fraction, step, watches[-1].losses | fitter.curves()))
+        else:
+            job.report(Event("Training", fraction))
+    return [watch.result() for watch in watches]
+
+
+def _next_look(step: int, stride: int) -> int:
+    """Every `stride` steps, and more often at the start, where the curves fall fastest."""
+    return min(step + 1 + step // 4, step + stride - step % stride)

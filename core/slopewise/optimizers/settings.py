@@ -1,0 +1,92 @@
+"""The optimizers' settings, apart from their kernels so that reading them loads no torch."""
+
+from dataclasses import dataclass
+
+from slopewise.options import option
+
+
+@dataclass(frozen=True)
+class DescentSettings:
+    """What the optimizers that step through small batches share."""
+
+    batch_size: int = option(128, "Batch size", "Samples seen in one step.", ge=1, le=4096)
+    epochs: int = option(1000, "Most passes", "The most passes over the training samples.", ge=1, le=100_000)
+    patience: int = option(
+        500, "Patience", "Stop after this many steps without progress; 0 never stops early.", ge=0
+    )
+
+
+@dataclass(frozen=True)
+class AdamSettings(DescentSettings):
+    learning_rate: float = option(
+        0.01, "Learning rate", "About how far one step moves each weight.", gt=0, le=1
+    )
+
+
+@dataclass(frozen=True)
+class SgdSettings(DescentSettings):
+    learning_rate: float = option(
+        0.01, "Learning rate", "The rate for each sample; a step adds up its batch's corrections.", gt=0, le=1
+    )
+    momentum: float = option(
+        0.0, "Momentum", "The share of the last step that carries into the next.", ge=0, lt=1
+    )
+
+
+@dataclass(frozen=True)
+class LmSettings:
+    iterations: int = option(100, "Most iterations", "The most steps to try.", ge=1, le=10_000)
+    patience: int = option(
+        8, "Patience", "Stop after this many iterations without progress; 0 never stops early.", ge=0
+    )
+    damping: float = option(
+        0.1, "Initial damping", "Higher values make the first steps shorter and safer.", gt=0, le=1000
+    )
+    fitness_samples: int = option(
+        10_000, "Samples fitted", "Larger training sets are thinned to this many samples.", ge=100
+    )
+
+
+@dataclass(frozen=True)
+class SwarmSettings:
+    """What the population searches share."""
+
+    population: int = option(50, "Population", "Candidates tried in each iteration.", ge=4, le=2000)
+    iterations: int = option(1500, "Most iterations", "The most generations to try.", ge=1, le=100_000)
+    patience: int = option(
+        300, "Patience", "Stop after this many iterations without progress; 0 never stops early.", ge=0
+    )
+    weight_limit: float = option(
+        1.0, "Weight limit", "Weights are searched between minus and plus this value.", gt=0, le=100
+    )
+    fitness_samples: int = option(
+        3000, "Samples for fitness", "Larger training sets are thinned to this many samples.", ge=100
+    )
+
+
+@dataclass(frozen=True)
+class PsoSettings(SwarmSettings):
+    inertia: float = option(0.73, "Inertia", "The share of its speed that a particle keeps.", ge=0, le=1)
+    cognitive: float = option(1.5, "Own pull (c1)", "The pull toward a particle's own best.", ge=0, le=4)
+    social: float = option(1.5, "Swarm's pull (c2)", "The pull toward the swarm's best.", ge=0, le=4)
+    speed_limit: float = option(
+        0.05, "Speed limit", "The longest step, as a share of the range searched.", gt=0, le=1
+    )
+
+
+@dataclass(frozen=True)
+class BboSettings(SwarmSettings):
+    mutation: float = option(
+        0.005, "Mutation rate", "The highest chance that a value is drawn afresh.", ge=0, le=1
+    )
+    elites: int = option(2, "Elites", "The best habitats, which outlive their generation.", ge=0, le=3)
+
+
+@dataclass(frozen=True)
+class BsaSettings(SwarmSettings):
+    mix_rate: float = option(
+        1.0, "Mix rate", "The largest share of a candidate's values that one trial changes.", gt=0, le=1
+    )
+    amplitude: float = option(
+        3.0, "Step scale", "Steps are scaled by this times a standard normal number.", gt=0, le=10
+    )

@@ -1,0 +1,73 @@
+"""What PSO, BBO and BSA share: ask and tell over `(searches, population, dimensions)`."""
+
+from abc import ABC, abstractmethod
+from typing import Generic, TypeVar
+
+import torch
+from torch import Tensor
+
+from slopewise.optimizers.settings import SwarmSettings
+
+Settings = TypeVar("Settings", bound=SwarmSettings)
+
+
+class Swarm(ABC, Generic[Settings]):
+    """Several searches at once, each for the lowest fitness in the cube from -1 to 1.
+
+    The caller maps the cube to weights, or to whatever it searches. All searches use the same random
+    numbers, so one takes the same course alone as in any company, and the draws are paid for once.
+    Nothing here reads a value back from the device.
+    """
+
+    def __init__(
+        self, settings: Settings, searches: int, dimensions: int, seed: int, device: torch.device
+    ) -> None:
+        self.settings = settings
+        self.device = device
+        self.shape = (settings.population, dimensions)
+        self.generator = torch.Generator(device).manual_seed(seed)
+        self.candidates = self.scatter().repeat(searches, 1, 1)
+        # The members that each search holds on to, and their fitness.
+        self.members = self.candidates
+        self.fitness = torch.full((searches, settings.population), torch.inf, device=device)
+        self.best = self.candidates[:, 0]
+        self.best_fitness = self.fitness[:, 0]
+        self.has_fitness = False
+
+    def ask(self) -> Tensor:
+        """The candidates to score next, `(searches, population, dimensions)`."""
+        if self.has_fitness:
+            self.candidates = self.propose()
+        return self.candidates
+
+    def tell(self, fitness: Tensor) -> None:
+        """Take the candidates' fitness, `(searches, population)`. One that is not finite is the worst."""
+        fitness = fitness.nan_to_num(torch.inf, torch.inf, torch.inf)
+        lowest, leader = fitness.min(dim=1, keepdim=True)
+        improved = lowest < self.best_fitness[:, None]
+        self.best = torch.where(improved, pick(self.candidates, leader)[:, 0], self.best)
+        self.best_fitness = torch.minimum(lowest[:, 0], self.best_fitness)
+        self.select(fitness)
+        self.has_fitness = True
+
+    @abstractmethod
+    def propose(self) -> Tensor:
+        """The next candidates, all inside the cube."""
+
+    def select(self, fitness: Tensor) -> None:
+        """Greedy selection: a candidate takes its member's place if it is fitter."""
+        self.members = torch.where((fitness < self.fitness)[..., None], self.candidates, self.members)
+        self.fitness = torch.minimum(fitness, self.fitness)
+
+    def uniform(self, *shape: int) -> Tensor:
+        """Random numbers from 0 to 1."""
+        return torch.rand(shape, generator=self.generator, device=self.device)
+
+    def scatter(self) -> Tensor:
+        """One population spread evenly over the cube."""
+        return self.uniform(*self.shape).mul_(2).sub_(1)
+
+
+def pick(population: Tensor, members: Tensor) -> Tensor:
+    """From each search's population, the members that its row of `members` numbers."""
+    return population.gather(1, members[..., None].expand(-1, -1, population.shape[2]))
