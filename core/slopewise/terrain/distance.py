@@ -1,11 +1,11 @@
 """Exact distance from every cell to the nearest feature."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
-from affine import Affine
 from numba import njit
 from numpy.typing import NDArray
 from rasterio.features import rasterize
@@ -37,10 +37,9 @@ def distance_to(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> La
         return cells
 
     def with_interiors(rows: slice, metres: Values) -> tuple[slice, Values]:
-        transform = grid.transform * Affine.translation(0, rows.start)
-        strip = shapely.box(*(transform * (0, len(metres))), *(transform * (grid.width, 0)))
-        if len(here := polygons.geometries[polygons.query(strip)]):
-            metres[rasterize(here, metres.shape, transform=transform, dtype="uint8") > 0] = 0
+        strip = replace(grid, north=grid.north - rows.start * grid.cell_m, height=len(metres))
+        if len(here := polygons.geometries[polygons.query(shapely.box(*strip.bounds))]):
+            metres[rasterize(here, metres.shape, transform=strip.transform, dtype="uint8") > 0] = 0
         return rows, metres
 
     strips = map_strips(measure, grid.strips(_TILE * grid.width))

@@ -13,7 +13,7 @@ _MOST_THREADS = 8
 
 
 def map_strips(work: Callable[[slice], Result], strips: Iterable[slice]) -> Iterator[tuple[slice, Result]]:
-    """Each strip with its result, in order. Unlike `Executor.map`, it does not run far ahead of its reader."""
+    """Each strip with its result, in order. `Executor.map` would run far ahead of a slow reader."""
     threads = min(os.cpu_count() or 1, _MOST_THREADS)
     pending: deque[Future[tuple[slice, Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:

@@ -1,0 +1,34 @@
+"""Ready-made studies to learn on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from slopewise.examples import balakot, valley
+from slopewise.progress import Reporter
+
+
+@dataclass(frozen=True)
+class Example:
+    """`write` makes a study folder, whole or not at all."""
+
+    title: str
+    summary: str
+    credit: str
+    write: Callable[[Path, Reporter], None]
+
+
+EXAMPLES: dict[str, Example] = {
+    "valley": Example(
+        valley.TITLE,
+        "An invented mountain county with every kind of layer. Made on this computer in seconds.",
+        valley.CREDIT,
+        valley.write_valley,
+    ),
+    "balakot": Example(
+        "Balakot, Pakistan",
+        "3,820 real landslides, most set off by the 2005 Kashmir earthquake. A download of 8 MB.",
+        balakot.CREDIT,
+        balakot.write_balakot,
+    ),
+}
