@@ -48,6 +48,11 @@ class Cache:
         """The file made from `key`; `make` writes it if it is not there yet."""
         path = self.path(*key, suffix=suffix)
         if not path.exists():
-            with replacing(path) as scratch:
-                make(scratch)
+            try:
+                with replacing(path) as scratch:
+                    make(scratch)
+            except OSError:
+                # Another process made it first: a folder, or on Windows an open file, cannot be replaced.
+                if not path.exists():
+                    raise
         return path

@@ -22,7 +22,8 @@ _TAG = "SLOPEWISE"
 class Layer:
     """Float32 values with NaN for missing (see `Factor`), and the account of what was done to get them.
 
-    `codes` are the numbers that stood for `classes` in the user's file, if it had any.
+    `codes` are the numbers that stood for `classes` in the user's file, if it had any. `coverage` is the
+    share of the grid's cells that have a value.
     """
 
     path: Path
@@ -32,6 +33,7 @@ class Layer:
     classes: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()
     notes: tuple[str, ...] = ()
+    coverage: float = 1.0
 
     @classmethod
     def open(cls, path: Path) -> "Layer":
@@ -73,10 +75,19 @@ class LayerWriter:
     def __init__(self, dataset: Any, facts: dict[str, Any]) -> None:
         self._dataset = dataset
         self.facts = facts
+        self._known_in_row = np.zeros(dataset.height, np.int64)
+
+    @property
+    def coverage(self) -> float:
+        return float(self._known_in_row.mean() / self._dataset.width)
 
     def write(self, rows: slice, values: NDArray[Any]) -> None:
         window = Window(0, rows.start or 0, values.shape[1], values.shape[0])
-        self._dataset.write(values.astype(np.float32, copy=False)[None], window=window)
+        values = values.astype(np.float32, copy=False)
+        self._dataset.write(values[None], window=window)
+        # Row by row is several times faster than counting along an axis.
+        known = [window.width - np.count_nonzero(row) for row in np.isnan(values)]
+        self._known_in_row[window.row_off : window.row_off + window.height] = known
 
 
 @contextmanager
@@ -86,7 +97,8 @@ def layer_writer(path: Path, grid: Grid, **facts: Any) -> Iterator[LayerWriter]:
     with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **profile) as dataset:
         writer = LayerWriter(dataset, facts)
         yield writer
-        dataset.update_tags(**{_TAG: json.dumps({"grid": asdict(grid), **writer.facts})})
+        facts = {"grid": asdict(grid), **writer.facts, "coverage": writer.coverage}
+        dataset.update_tags(**{_TAG: json.dumps(facts)})
 
 
 def write_layer(path: Path, grid: Grid, strips: Iterable[tuple[slice, NDArray[Any]]], **facts: Any) -> Layer:

@@ -1,11 +1,18 @@
 """One of the user's files, and what they told us about it."""
 
 import hashlib
+import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
+from typing import Literal
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import digest
+from slopewise.geodata import formats
+from slopewise.geodata.archives import unpack
+from slopewise.geodata.cache import Cache, digest
+from slopewise.geodata.wording import listed
 
 
 @dataclass(frozen=True)
@@ -21,6 +28,7 @@ class Source:
     x: str | None = None  # a table's coordinate columns; found by name when not given
     y: str | None = None
     nodata: float | None = None
+    height_unit: Literal["m", "ft"] | None = None  # of a DEM; overrides what the file states
 
     @property
     def name(self) -> str:
@@ -28,14 +36,61 @@ class Source:
 
     def files(self) -> list[Path]:
         """The file and the side files that are read with it."""
-        if not self.path.is_file():
-            raise InputError(f"{self.name} was not found in {self.path.parent}. Check its path in the study.")
-        return [self.path]
+        return list(formats.dataset_files(self.path).values())
 
     def key(self) -> str:
         """A name for the content and the options together, wherever the file lies."""
-        hashes = []
-        for path in self.files():
-            with path.open("rb") as file:
-                hashes.append(hashlib.file_digest(file, "sha256").hexdigest())
-        return digest(hashes, replace(self, path=Path(self.name)))
+        return digest([_content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
+
+    def dataset(self) -> Path:
+        """The file to open. Zips are unpacked into the user's cache, and names that GDAL trips on mended there."""
+        path = self._unzipped() if self.path.suffix.lower() in formats.ARCHIVES else self.path
+        files = formats.dataset_files(path)
+        main = next(iter(files))
+        if formats.suffix_of(files[main]) not in formats.DATASETS:
+            raise formats.unknown_format(self.name)
+        # pyogrio takes an exclamation mark for the end of an archive's name.
+        if "!" not in str(path) and all(name == file.name for name, file in files.items() if name != main):
+            return files[main].absolute()
+
+        def copy(folder: Path) -> None:
+            for name, file in files.items():
+                shutil.copyfile(file, folder / name.replace("!", "_"))
+
+        return self._folder("renamed", copy) / main.replace("!", "_")
+
+    def kind(self) -> Literal["raster", "vector", "table"]:
+        suffix = formats.suffix_of(self.dataset())
+        return "vector" if suffix in formats.VECTORS else "table" if suffix in formats.TABLES else "raster"
+
+    def _unzipped(self) -> Path:
+        folder = self._folder("unzipped", lambda target: unpack(self.path, target))
+        found = sorted(file for file in folder.rglob("*") if formats.suffix_of(file) in formats.DATASETS)
+        # A read-me or a list often travels with a layer.
+        spatial = [file for file in found if formats.suffix_of(file) not in formats.TABLES]
+        found = spatial or [file for file in found if file.suffix.lower() != ".txt"] or found
+        if len(found) != 1:
+            held = f"several datasets ({listed(file.name for file in found)})" if found else "no dataset"
+            raise InputError(f"{self.name} holds {held}. Unzip it and name the file to use.")
+        return found[0]
+
+    def _folder(self, purpose: str, fill: Callable[[Path], object]) -> Path:
+        def make(folder: Path) -> None:
+            folder.mkdir()
+            fill(folder)
+
+        return Cache.of_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
+
+
+def _content_hash(path: Path) -> str:
+    try:
+        status = path.stat()
+        return _hash_version(path.absolute(), status.st_size, status.st_mtime_ns)
+    except OSError as error:
+        raise InputError(f"{path.name} cannot be opened: {error.strerror}. Check its permissions.") from error
+
+
+@lru_cache(maxsize=4096)
+def _hash_version(path: Path, size: int, mtime_ns: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

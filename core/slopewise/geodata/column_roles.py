@@ -1,0 +1,134 @@
+"""What a column of a sample table is, judged by its name and its values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from slopewise.errors import InputError
+from slopewise.geodata.columns import as_numbers, as_texts, is_number, number_candidates, words
+from slopewise.geodata.coordinates import is_coordinate
+from slopewise.geodata.factor import Scale
+from slopewise.geodata.missing import is_sentinel
+
+_ID = re.compile(
+    r"(f|o|g|u|uu|object|point|unit|su|sample|row|ogcf)?id\d*|no|nr|row|index|unnamed\d*|systemindex"
+)
+_SIZE = re.compile(
+    r"(shape|st|su|unit|poly|polygon)?(area|perimeter|perim)(m|km|ha|sqm|sqkm)?2?|shapelen?g?t?h?"
+)
+_TIME = {"date", "year", "time", "datetime", "timestamp", "yr", "fecha", "datum"}
+_CLASS = re.compile(
+    r"geol\w*|lith\w*|formation|rock|soils?|landcover|landcove|landuse|cover|use|lulc|lc|lu|clc|corine|class\w*"
+    r"|type|code|cat|category|zone|unit|landforms?|geomorph\w*|vegetation|soiltype"
+)
+_MEASURE = {
+    "dist",
+    "distance",
+    "depth",
+    "density",
+    "thickness",
+    "percent",
+    "pct",
+    "fraction",
+    "mean",
+    "index",
+}
+_YES = ("true", "yes", "y", "t", "landslide", "presence", "present", "wahr", "vrai", "verdadero")
+_NO = (
+    "false",
+    "no",
+    "n",
+    "f",
+    "nonlandslide",
+    "nolandslide",
+    "stable",
+    "absence",
+    "absent",
+    "falsch",
+    "faux",
+    "falso",
+)
+_FEW_CODES = 60
+
+
+def names_classes(name: str) -> bool:
+    """
+    >>> names_classes("LandCover"), names_classes("soil_depth")
+    (True, False)
+    """
+    return any(_CLASS.fullmatch(word) for word in words(name)) and not _MEASURE.intersection(words(name))
+
+
+def names_time(name: str) -> bool:
+    return bool(_TIME.intersection(words(name)))
+
+
+def names_aspect(name: str) -> bool:
+    return "aspect" in words(name) and not {"sin", "cos", "std", "sd", "ratio", "class"}.intersection(
+        words(name)
+    )
+
+
+def why_no_factor(column: pd.Series) -> str | None:
+    """Why a column that the user did not ask for is no factor, or None if it is one."""
+    name = str(column.name)
+    joined = "".join(words(name))
+    numbers = as_numbers(column)
+    known = (as_texts(column) if numbers is None else numbers[~is_sentinel(numbers.to_numpy())]).dropna()
+    distinct = known.nunique()
+    if distinct < 2:
+        return "constant" if distinct else "empty"
+    if is_coordinate(name):
+        return "a coordinate"
+    if _SIZE.fullmatch(joined):
+        return "the size of a unit"
+    if _ID.fullmatch(joined) or (
+        words(name)[-1:] == ["id"] and not (names_classes(name) and distinct <= _FEW_CODES)
+    ):
+        return "an id"
+    if column.dtype.kind == "M" or (
+        names_time(name) and (numbers is None or known.between(1800, 2200).all())
+    ):
+        return "a date"
+    if numbers is not None:
+        counts_rows = distinct == len(column) >= 10 and (np.diff(np.sort(known)) == 1).all()
+        return "an id" if counts_rows else None
+    if not _mostly_numbers(column) and distinct > max(10, min(len(known) / 2, 250)):
+        return "free text or an id"
+    return None
+
+
+def _mostly_numbers(column: pd.Series) -> bool:
+    """Measurements with a few typing errors, as opposed to codes such as 1, 2 and 2a."""
+    texts = number_candidates(column)
+    numeric = texts[is_number(texts.str.replace(",", "."))]
+    many = numeric.nunique() > _FEW_CODES or numeric.str.contains("[.,]").any()
+    return len(numeric) > 0.6 * len(texts) and (many or not names_classes(str(column.name)))
+
+
+def scale_of(column: pd.Series) -> Scale:
+    numbers = as_numbers(column)
+    if numbers is None:
+        return "continuous" if _mostly_numbers(column) else "categorical"
+    name, known = str(column.name), numbers[~is_sentinel(numbers.to_numpy())].dropna()
+    few_codes = (known % 1 == 0).all() and known.nunique() <= _FEW_CODES
+    if names_aspect(name) and 20 < known.max() <= 360:
+        return "circular"
+    return "categorical" if few_codes and (names_classes(name) or names_aspect(name)) else "continuous"
+
+
+def read_label(column: pd.Series, file: str) -> pd.Series:
+    """The number of landslides in each row; NaN where it is not given."""
+    texts = number_candidates(column)
+    word = texts.str.lower().str.replace(r"[\s_-]", "", regex=True)
+    texts = texts.mask(word.isin(_YES), "1").mask(word.isin(_NO), "0")
+    counts = texts.where(is_number(texts)).astype(np.float64)
+    counts = counts[~is_sentinel(counts.to_numpy())]
+    odd = counts.index[~((counts >= 0) & (counts % 1 == 0))]
+    if len(odd):
+        raise InputError(
+            f'{file}: the label "{column.name}" holds "{texts[odd[0]][:40]}" in data row {odd[0] + 1}. '
+            "A label is 0 or 1, TRUE or FALSE, yes or no, or a count of landslides."
+        )
+    return counts.reindex(column.index)

@@ -1,0 +1,146 @@
+"""Coordinate reference systems: naming them, measuring in them, and choosing a metric one."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pyproj import CRS, Geod, Transformer
+from pyproj.exceptions import ProjError
+
+from slopewise.errors import InputError
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.limits import MAX_GRID_CELLS, MAX_GRID_SIDE, refuse_above
+from slopewise.geodata.source import Source
+
+Bounds = tuple[float, float, float, float]  # west, south, east, north
+
+WGS84 = "EPSG:4326"
+MAX_SCALE_ERROR = 0.01
+_EARTH = Geod(ellps="WGS84")
+
+
+@lru_cache(maxsize=256)
+def parsed(crs: str) -> CRS:
+    return CRS.from_user_input(crs)
+
+
+@lru_cache(maxsize=256)
+def _horizontal(text: str) -> str | None:
+    """The code of the CRS's horizontal part, else its WKT; None if it is tied to no place on Earth."""
+    crs = parsed(text)
+    crs = crs.sub_crs_list[0] if crs.is_compound else crs
+    if not (crs.is_projected or crs.is_geographic) or crs.name.lower().startswith("undefined"):
+        return None
+    if crs.is_geographic and crs.to_2d().equals(WGS84, ignore_axis_order=True):
+        return WGS84
+    authority = crs.to_authority()
+    return ":".join(authority) if authority else crs.to_wkt()
+
+
+def crs_of(source: Source, stated: str | None) -> str | None:
+    """The CRS in force: the one set on the file, else the one it states, else the study's."""
+    for text in (source.crs, stated, source.assumed_crs):
+        try:
+            if text and (crs := _horizontal(text)):
+                return crs
+        except ProjError as error:
+            raise InputError(
+                f'{source.name}: "{text[:60]}" is not a known CRS. Set one such as crs = "EPSG:32643".'
+            ) from error
+    return None
+
+
+def crs_name(crs: str | None) -> str:
+    return "no CRS" if crs is None else parsed(crs).name if "[" in crs else crs
+
+
+@lru_cache(maxsize=256)
+def transformer(origin: str, target: str) -> Transformer:
+    return Transformer.from_crs(parsed(origin), parsed(target), always_xy=True)
+
+
+def project(xy: NDArray[np.float64], origin: str | None, target: str | None) -> NDArray[np.float64]:
+    """The ``(n, 2)`` points in another CRS; infinite where they have no place in it."""
+    if origin is None or target is None or origin == target:
+        return xy
+    return np.column_stack(transformer(origin, target).transform(*xy.T.copy()))
+
+
+def bounds_of(xy: ArrayLike) -> Bounds:
+    (west, south), (east, north) = np.min(xy, axis=0), np.max(xy, axis=0)
+    return float(west), float(south), float(east), float(north)
+
+
+def lattice(bounds: Bounds, side: int) -> NDArray[np.float64]:
+    """`side` by `side` points over the bounds, edges included."""
+    x, y = np.meshgrid(np.linspace(*bounds[::2], side), np.linspace(*bounds[1::2], side))
+    return np.column_stack([x.ravel(), y.ravel()])
+
+
+def could_be_degrees(bounds: Bounds) -> bool:
+    """Whether these may be longitudes and latitudes, either way round."""
+    x, y = np.abs(bounds[::2]).max(), np.abs(bounds[1::2]).max()
+    return bool(max(x, y) <= 361 and min(x, y) <= 91)
+
+
+def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
+    """None if that is no place on Earth. East runs past 180 across the antimeridian."""
+    try:
+        west, south, east, north = transformer(crs, WGS84).transform_bounds(*bounds)
+    except ProjError:
+        return None
+    if not (could_be_degrees((west, south, east, north)) and south >= -91 and north <= 91):
+        return None
+    return west, south, east + 360 * (east < west), north
+
+
+def ground_m(start: NDArray[np.float64], step: ArrayLike, crs: str | None) -> NDArray[np.float64]:
+    """The length on the ground of one `step` in the CRS from each point."""
+    if crs is None:
+        return np.full(len(start), np.linalg.norm(step))
+    ends = np.hstack([project(start, crs, WGS84), project(start + np.asarray(step), crs, WGS84)])
+    return np.array([_EARTH.inv(*pair)[2] for pair in ends])
+
+
+def _is_ground_metres(crs: str, bounds: Bounds) -> bool:
+    if not parsed(crs).is_projected or parsed(crs).axis_info[0].unit_conversion_factor != 1:
+        return False
+    points = lattice(bounds, 3)
+    scales = np.array([ground_m(points, step, crs) for step in ((1, 0), (0, 1), (0.6, 0.8))])
+    return bool(np.all(np.abs(scales - 1) < MAX_SCALE_ERROR))
+
+
+def metric_crs(crs: str | None, bounds: Bounds) -> str | None:
+    """`crs` if it measures ground metres over `bounds`; else UTM, or a local projection where UTM fails."""
+    if crs is None or _is_ground_metres(crs, bounds) or not (box := lonlat_bounds(bounds, crs)):
+        return crs
+    longitude, latitude = ((box[0] + box[2]) / 2 + 180) % 360 - 180, (box[1] + box[3]) / 2
+    utm = f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6)}"
+    if box[1] >= -80 and box[3] <= 84 and _is_ground_metres(utm, bounds_in(bounds, crs, utm)):
+        return utm
+    longitude, latitude = project(np.reshape(bounds, (2, 2)).mean(axis=0)[None], crs, WGS84)[0]
+    local = CRS(proj="stere", lat_0=round(latitude, 2), lon_0=round(longitude, 2), datum="WGS84")
+    return CRS({**local.to_json_dict(), "name": "a local stereographic projection"}).to_wkt()
+
+
+def bounds_in(bounds: Bounds, origin: str | None, target: str | None) -> Bounds:
+    return bounds_of(project(lattice(bounds, 21), origin, target))
+
+
+def grid_over(bounds: Bounds, crs: str | None, cell_m: float, name: str) -> Grid:
+    """The grid that covers `bounds` from their north-west corner; `name` is the file they come from."""
+    if not (cell_m > 0 and np.isfinite([*bounds, cell_m]).all()):
+        raise InputError(
+            f"{name} cannot be laid on a grid of {cell_m:g} m cells. Check its CRS and cell_size."
+        )
+    west, south, east, north = bounds
+    width, height = (max(1, math.ceil(span / cell_m - 1e-3)) for span in (east - west, north - south))
+    remedy = "Clip it to the study area or set a larger cell_size."
+    refuse_above(MAX_GRID_CELLS, width * height, name, f"cells of {cell_m:g} m", remedy)
+    refuse_above(MAX_GRID_SIDE, max(width, height), name, f"cells of {cell_m:g} m along one side", remedy)
+    if crs and not _is_ground_metres(crs, bounds):
+        raise InputError(
+            f"{name} spans too much of the Earth for one true-to-scale grid. Clip it to the study area."
+        )
+    return Grid(crs, float(west), float(north), float(cell_m), width, height)

@@ -1,0 +1,65 @@
+"""Dates as inventories spell them."""
+
+import re
+from datetime import date
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.geodata.columns import number_candidates
+
+_TIME = r"(?:[T ,]+\d\d?:.*)?"
+_YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?{_TIME}")
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
+_MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
+_YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}){_TIME}")
+
+
+def read_dates(column: pd.Series, file: str) -> NDArray[np.datetime64]:
+    """Each row's day, NaT where blank or 0. A bare year or month stands for its first day."""
+    texts = number_candidates(column)
+    texts = texts[~texts.isin(["0", "-1", "-999", "-9999", "9999", "0000-00-00"])]
+    index, spellings = pd.factorize(texts.reindex(column.index))
+    where = f'{file}: column "{column.name}"'
+    day_first = _is_day_first(list(spellings), where)
+    days = []
+    for text in spellings:
+        try:
+            days.append(_day(text, day_first))
+        except (ValueError, OverflowError) as error:
+            raise InputError(
+                f'{where} holds "{text[:40]}", which is not a full date. Write dates as 2005-10-08, or as years.'
+            ) from error
+    return np.array([*days, None], "datetime64[D]")[index]
+
+
+def _is_day_first(spellings: list[str], where: str) -> bool:
+    """Whether 08/10/2005 is in October. One date such as 25/10/2005 settles it for the column."""
+    matches = [match for text in spellings if (match := _YEAR_LAST.fullmatch(text))]
+    day_first, month_first = (any(int(match[part]) > 12 for match in matches) for part in (1, 3))
+    if day_first != month_first:
+        return day_first
+    # No country writes the month first with dots.
+    unclear = [match[0] for match in matches if int(match[1]) != int(match[3]) and match[2] != "."]
+    if unclear:
+        raise InputError(
+            f'{where} does not show whether the day or the month comes first, as in "{unclear[0]}". '
+            "Write dates as 2005-10-08."
+        )
+    return True
+
+
+def _day(text: str, day_first: bool) -> date:
+    if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
+        return date(*(int(part or 1) for part in match.groups()))
+    if match := _MONTH_YEAR.fullmatch(text):
+        return date(int(match[2]), int(match[1]), 1)
+    if match := _YEAR_LAST.fullmatch(text):
+        day, month = (match[1], match[3]) if day_first else (match[3], match[1])
+        return date(int(match[4]), int(month), int(day))
+    if re.search(r"[A-Za-z]{3}", text) and re.search(r"\d{4}", text):
+        return parser.parse(text, default=pd.Timestamp(2000, 1, 1).to_pydatetime(), ignoretz=True).date()
+    raise ValueError(text)

@@ -1,0 +1,158 @@
+"""Where a file lies, and what would cure it when that is the wrong place."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from slopewise.errors import PlacementError
+from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_name, lonlat_bounds, parsed
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.source import Source
+
+Cure = dict[str, str | bool]
+
+# Faults, epicentres and rain gauges may lie this far outside a study.
+NEAR_M = 200_000
+_DEGREE_M = 111_200
+
+
+@dataclass(frozen=True)
+class Extent:
+    """A file's bounds in its own CRS. It belongs to a study if it lies within `reach_m` of the grid."""
+
+    name: str
+    crs: str | None
+    bounds: Bounds
+    reach_m: float = 0
+    swapped: bool | None = None  # whether swap_xy is set; None for a raster, which has no such setting
+
+    @classmethod
+    def of_grid(cls, grid: Grid) -> "Extent":
+        return cls("the study's grid", grid.crs, grid.bounds)
+
+    @classmethod
+    def of_features(
+        cls, source: Source, crs: str | None, bounds: Bounds, reach_m: float = NEAR_M
+    ) -> "Extent":
+        return cls(source.name, crs, bounds, reach_m, source.swap_xy)
+
+    @property
+    def lonlat(self) -> Bounds | None:
+        return lonlat_bounds(self.bounds, self.crs) if self.crs else None
+
+    def gap_m(self, other: "Extent") -> float:
+        """Roughly how far apart the two lie: 0 if they overlap, infinite if they cannot be compared."""
+        if self.crs is None and other.crs is None:
+            return math.hypot(*_gaps(self.bounds, other.bounds))
+        if not ((a := self.lonlat) and (b := other.lonlat)):
+            return math.inf
+        across, up = min(_gaps((a[0] + turn, a[1], a[2] + turn, a[3]), b) for turn in (-360, 0, 360))
+        return _DEGREE_M * math.hypot(across * math.cos(math.radians(b[1])), up)
+
+    def fits(self, other: "Extent") -> bool:
+        return self.gap_m(other) <= max(self.reach_m, other.reach_m)
+
+    def credibility(self) -> int:
+        """2 for a registered CRS used where it is meant to be, 1 for an unregistered one, else 0."""
+        if not (self.crs and self.lonlat):
+            return 0
+        area = parsed(self.crs).area_of_use
+        if area is None:
+            return 1
+        return 2 if self.gap_m(Extent("", WGS84, area.bounds)) <= NEAR_M else 0
+
+    def cure(self, anchor: "Extent", others: Sequence["Extent"] = ()) -> Cure:
+        """The settings that bring this file closest to `anchor`; empty if none brings it within reach."""
+        witnesses = sorted([anchor, *others], key=Extent.credibility, reverse=True)
+        trials = [
+            (trial.gap_m(anchor), cure) for trial, cure in self._trials(witnesses) if trial.fits(anchor)
+        ]
+        return min(trials, key=lambda trial: trial[0])[1] if trials else {}
+
+    def _trials(self, witnesses: Sequence["Extent"]) -> Iterator[tuple["Extent", Cure]]:
+        known = [witness.crs for witness in witnesses if witness.crs]
+        west, south, east, north = self.bounds
+        for crs in dict.fromkeys([self.crs, *known, WGS84]):
+            cure: Cure = {"crs": crs} if crs and crs != self.crs else {}
+            if cure:
+                yield replace(self, crs=crs), cure
+            if self.swapped is not None:
+                yield (
+                    replace(self, crs=crs, bounds=(south, west, north, east)),
+                    cure | {"swap_xy": not self.swapped},
+                )
+
+    def place(self) -> str:
+        if self.crs and (box := self.lonlat):
+            return f"at latitude {(box[1] + box[3]) / 2:.2f}, longitude {(box[0] + box[2]) / 2:.2f}"
+        return f"at x {self.bounds[0]:,.6g}, y {self.bounds[1]:,.6g}"
+
+    def error(self, fault: str, cure: Cure) -> PlacementError:
+        """The fault, followed by the cure as it is written in a study file."""
+        settings = ", ".join(
+            f"{key} = {str(value).lower() if isinstance(value, bool) else _toml_text(value)}"
+            for key, value in (cure or {"crs": "EPSG:..."}).items()
+        )
+        lead = "Set" if cure else "If it is the right file, set its true CRS,"
+        return PlacementError(
+            f'{self.name} {fault}. {lead} {settings} on it: in the study file, write {{ path = "{self.name}", '
+            f"{settings} }} in place of its name, or add the setting to its [[factors]] entry.",
+            self.name,
+            cure,
+        )
+
+
+def _toml_text(text: str) -> str:
+    return f"'{text}'" if '"' in text else f'"{text}"'
+
+
+def _gaps(a: Bounds, b: Bounds) -> tuple[float, float]:
+    return max(a[0] - b[2], b[0] - a[2], 0), max(a[1] - b[3], b[1] - a[3], 0)
+
+
+def misplaced(extent: Extent, anchor: Extent, others: Sequence[Extent] = ()) -> PlacementError:
+    """The error for a file that does not lie with `anchor`."""
+    cure = extent.cure(anchor, others)
+    if extent.crs is None and anchor.crs:
+        return extent.error(f"states no CRS, while {anchor.name} is in {crs_name(anchor.crs)}", cure)
+    if anchor.crs is None and extent.crs:
+        return PlacementError(
+            f"{extent.name} is in {crs_name(extent.crs)}, but {anchor.name} has no CRS. Set the study's, as in "
+            f"crs = {_toml_text(extent.crs)} at the top of the study file.",
+            extent.name,
+        )
+    fault = f"lies {extent.place()}, and does not overlap {anchor.name}, {anchor.place()}"
+    if "swap_xy" in cure:
+        fault += ": its x and y (longitude and latitude) are swapped"
+    elif cure:
+        fault += f": its CRS ({crs_name(extent.crs)}) looks wrong"
+    return extent.error(fault, cure)
+
+
+def require_near(extent: Extent, grid: Grid) -> None:
+    if not extent.fits(Extent.of_grid(grid)):
+        raise misplaced(extent, Extent.of_grid(grid))
+
+
+def no_overlap(name: str) -> PlacementError:
+    """The error for a file that lies near the grid, yet gives none of its cells a value."""
+    return PlacementError(
+        f"{name} has no data on the study's grid. Check that it covers the study area and that its CRS is right.",
+        name,
+    )
+
+
+def require_measurable(extent: Extent, cell: float = 0) -> None:
+    """Refuse a file that cannot give a grid in metres; `cell` is a raster's cell size in its own units."""
+    in_degrees = could_be_degrees(extent.bounds)
+    if extent.crs is None:
+        if in_degrees and cell < 0.1:
+            raise extent.error("states no CRS, and its coordinates look like degrees", {"crs": WGS84})
+    elif extent.lonlat is None:
+        cure: Cure = {"swap_xy": not extent.swapped} if in_degrees and extent.swapped is not None else {}
+        raise extent.error(
+            f"lies {extent.place()}, which is no place on Earth in {crs_name(extent.crs)}", cure
+        )
+    elif in_degrees and 0 < cell < 0.005 and parsed(extent.crs).is_projected:
+        fault = f"states {crs_name(extent.crs)}, but its coordinates look like degrees"
+        raise extent.error(fault, {"crs": WGS84})

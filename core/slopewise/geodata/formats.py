@@ -1,0 +1,74 @@
+"""The file formats that are read, and the side files that belong to each."""
+
+from pathlib import Path
+
+from slopewise.errors import InputError
+
+# A raster is opened by its own driver alone, so a file that points at other files or URLs is never followed.
+RASTER_DRIVERS = {
+    ".tif": "GTiff",
+    ".tiff": "GTiff",
+    ".asc": "AAIGrid",
+    ".img": "HFA",
+    ".sdat": "SAGA",
+    ".hgt": "SRTMHGT",
+}
+VECTORS = (".shp", ".gpkg", ".geojson", ".json", ".kml")
+TABLES = (".csv", ".tsv", ".txt", ".xlsx")
+ARCHIVES = (".zip", ".kmz")
+DATASETS = (*RASTER_DRIVERS, *VECTORS, *TABLES)
+
+# What replaces the main file's suffix in the name of each side file; * stands for that suffix.
+_NEEDED = {".shp": (".shx", ".dbf"), ".sdat": (".sgrd",)}
+_OF_ANY_RASTER = ("*.aux.xml", "*.vat.dbf", "*.vat.cpg", "*.msk", ".prj")
+_OF_TIFF = (".tfw", ".tifw", ".tiffw", ".wld")
+_OPTIONAL = {".shp": (".prj", ".cpg"), ".tif": _OF_TIFF, ".tiff": _OF_TIFF, ".img": (".ige", ".igw")}
+
+
+def suffix_of(path: Path) -> str:
+    """The format's usual suffix. ArcGIS saves ASCII grids as .txt, which is also a table's suffix."""
+    suffix = path.suffix.lower()
+    if suffix == ".txt" and path.is_file():
+        with path.open("rb") as file:
+            if file.read(64).lower().split()[:1] == [b"ncols"]:
+                return ".asc"
+    return suffix
+
+
+def unknown_format(name: str) -> InputError:
+    return InputError(
+        f"{name} is not in a format that Slopewise reads. Save it as GeoTIFF, ESRI ASCII, ERDAS .img, SAGA "
+        "or SRTM .hgt (rasters); shapefile, GeoPackage, GeoJSON, KML or KMZ (vectors); or CSV or XLSX (tables)."
+    )
+
+
+def unreadable(name: str, kind: str) -> InputError:
+    return InputError(
+        f"{name} cannot be read as {kind}: it is damaged, cut short or in another format. "
+        "Copy or export it again."
+    )
+
+
+def dataset_files(path: Path) -> dict[str, Path]:
+    """The main file and then its side files in any letter case, each under the name GDAL looks for."""
+    if not path.is_file():
+        raise InputError(f"{path.name} was not found in {path.parent}. Check its path in the study.")
+    siblings = {file.name.lower(): file for file in sorted(path.parent.iterdir())}
+
+    def find(name: str, needed: bool) -> Path | None:
+        exact = path.with_name(name)
+        found = exact if exact.is_file() else siblings.get(name.lower())
+        if needed and not found:
+            raise InputError(f"{path.name} cannot be read without {name}. Add that file beside it.")
+        return found
+
+    if path.suffix.lower() == ".sgrd":
+        path = find(f"{path.stem}.sdat", needed=True) or path
+    suffix = suffix_of(path)
+    needed = _NEEDED.get(suffix, ())
+    files = {path.stem + path.suffix.lower(): path}
+    for ending in needed + _OPTIONAL.get(suffix, ()) + (_OF_ANY_RASTER if suffix in RASTER_DRIVERS else ()):
+        name = path.stem + ending.replace("*", path.suffix.lower())
+        if found := find(name, ending in needed):
+            files[name] = found
+    return files

@@ -1,0 +1,187 @@
+"""A landslide inventory as samples on the grid."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache as once
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio.features
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.geodata.burning import burn, single_parts
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.columns import as_texts, find_name
+from slopewise.geodata.crs import project
+from slopewise.geodata.dates import read_dates
+from slopewise.geodata.extent import Extent, misplaced, no_overlap
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.polygon_cells import cells_inside
+from slopewise.geodata.raster_file import open_raster
+from slopewise.geodata.rasters import window_on
+from slopewise.geodata.source import Source
+from slopewise.geodata.storing import Strips
+from slopewise.geodata.vector_file import vector_extent
+from slopewise.geodata.vectors import Features, read_features
+from slopewise.geodata.wording import counted, listed, tally
+
+Filter = Mapping[str, Sequence[str | float]]
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """Parallel arrays with one entry a sample, in order of `landslide`, whose weights sum to 1 for each.
+
+    `footprint` is 1 on every cell that any landslide of the file touches, filtered out or not.
+    """
+
+    cells: NDArray[np.int64]
+    landslide: NDArray[np.int64]
+    weight: NDArray[np.float32]
+    dates: NDArray[np.datetime64] | None
+    count: int
+    footprint: Layer
+    notes: tuple[str, ...] = ()
+
+
+def read_inventory(
+    source: Source,
+    grid: Grid,
+    cache: Cache,
+    *,
+    date: str | None = None,
+    where: Filter | None = None,
+    samples_per_landslide: int = 1,
+) -> Inventory:
+    """Points, polygons, a table of coordinates or a raster. `where` keeps rows with one of the given values."""
+    if samples_per_landslide < 1:
+        raise InputError(f"{source.name}: samples_per_landslide must be 1 or more.")
+    features = once(lambda: _read_landslides(source, grid))
+
+    def save_samples(path: Path) -> None:
+        np.savez(path, **_samples(features(), source, grid, date, where or {}, samples_per_landslide))
+
+    def save_footprint(path: Path) -> None:
+        write_layer(path, grid, _footprint(features().frame.geometry.to_numpy(), grid))
+
+    key = source.key(), grid
+    options = (
+        date,
+        sorted((name, list(values)) for name, values in (where or {}).items()),
+        samples_per_landslide,
+    )
+    with np.load(cache.file("inventory", *key, options, make=save_samples, suffix=".npz")) as saved:
+        landslide = saved["landslide"]
+        sizes = np.bincount(landslide)
+        return Inventory(
+            cells=saved["cells"],
+            landslide=landslide,
+            weight=(1 / sizes[landslide]).astype(np.float32),
+            dates=saved["dates"] if date else None,
+            count=len(sizes),
+            footprint=Layer.open(cache.file("footprint", *key, make=save_footprint)),
+            notes=tuple(saved["notes"].tolist()),
+        )
+
+
+def _read_landslides(source: Source, grid: Grid) -> Features:
+    """One row a landslide. A polygon in several parts is one, but every point of a MultiPoint is its own."""
+    if source.kind() == "raster":
+        return _read_patches(source, grid)
+    features = read_features(source, grid)
+    frame = features.frame
+    several = frame.geom_type == "MultiPoint"
+    if several.any():
+        frame = pd.concat([frame[~several], frame[several].explode()]).sort_index(kind="stable")
+    return Features(frame.reset_index(drop=True), features.notes)
+
+
+def _read_patches(source: Source, grid: Grid) -> Features:
+    """Patches are traced on the raster's own cells, so that a coarser grid loses none."""
+    with open_raster(source) as raster:
+        window = window_on(raster, grid)
+        marked = np.vstack([np.abs(raster.read(strip)) > 0 for strip in raster.strips(window)])
+        transform = raster.transform @ Affine.translation(window.col_off, window.row_off)
+    if not marked.any():
+        raise InputError(
+            f"{source.name} marks no landslide on the study's grid: its cells are all 0 or nodata."
+        )
+    if marked.all():
+        raise InputError(
+            f"{source.name} marks every cell as a landslide. Cells with none must be 0 or nodata."
+        )
+    traced = rasterio.features.shapes(marked.view(np.uint8), marked, connectivity=8, transform=transform)
+    outlines = [shapely.geometry.shape(outline) for outline, _ in traced]
+    # Drawn back a little, a patch does not touch the cells that it only borders.
+    shapes = shapely.buffer(shapely.make_valid(outlines), -0.02 * raster.cell, join_style="mitre")
+    shapes = shapely.transform(shapes, lambda xy: project(xy, raster.crs, grid.crs))
+    note = f"Took each patch of touching cells as one landslide: {counted(len(shapes), 'patch')}."
+    return Features(gpd.GeoDataFrame(geometry=shapes), (note,))
+
+
+def _samples(
+    features: Features, source: Source, grid: Grid, date: str | None, where: Filter, most: int
+) -> dict[str, Any]:
+    frame = features.frame[_passes(features.frame, where, source.name)]
+    shapes = frame.geometry.to_numpy()
+    cells, row = cells_inside(shapes, grid, most)
+    if not len(cells):
+        raise _off_grid(source, grid)
+    kept, landslide = np.unique(row, return_inverse=True)
+    areas = shapely.area(shapes[kept])
+    small = np.count_nonzero((areas > 0) & (areas < grid.cell_m**2))
+    notes = list(features.notes) + tally(
+        (len(features.frame) - len(frame), "feature", "The filter left out {}."),
+        (len(frame) - len(kept), "feature", "Dropped {} outside the grid."),
+        (small, "polygon", "Kept {} smaller than a cell, with one sample each."),
+        (
+            (np.bincount(landslide) > 1).sum(),
+            "large polygon",
+            f"Spread up to {most} weighted samples over {{}}.",
+        ),
+    )
+    saved: dict[str, Any] = {"cells": cells, "landslide": landslide.astype(np.int64)}
+    if date:
+        days = read_dates(frame[find_name(frame.columns, date, source.name)].iloc[kept], source.name)
+        notes += tally((np.isnat(days).sum(), "landslide", "Found no date for {}."))
+        saved["dates"] = days[landslide]
+    return saved | {"notes": np.array(notes, str)}
+
+
+def _passes(frame: gpd.GeoDataFrame, where: Filter, name: str) -> NDArray[np.bool_]:
+    passes = np.ones(len(frame), bool)
+    for column, values in where.items():
+        texts = as_texts(frame[find_name(frame.columns, column, name)])
+        wanted = [text.lower() for value in values for text in as_texts(pd.Series([value])).dropna()]
+        passes &= texts.str.lower().isin(wanted).to_numpy()
+        if not passes.any():
+            raise InputError(
+                f'{name}: no feature passes the filter on "{column}" ({listed(values)}). '
+                f"Its values are: {listed(sorted(texts.dropna().unique()))}."
+            )
+    return passes
+
+
+def _off_grid(source: Source, grid: Grid) -> InputError:
+    if source.kind() != "raster":
+        extent, anchor = replace(vector_extent(source), reach_m=0), Extent.of_grid(grid)
+        if not extent.fits(anchor) or "swap_xy" in extent.cure(anchor):
+            return misplaced(extent, anchor)
+    return no_overlap(source.name)
+
+
+def _footprint(shapes: NDArray[np.object_], grid: Grid) -> Strips:
+    parts, _ = single_parts(shapes)
+    # Points need no drawing, and GDAL may give one on a cell's edge to the other cell.
+    anchors = grid.cells_at(shapely.get_coordinates(shapely.point_on_surface(parts)))
+    for rows, strip in burn(parts[shapely.get_dimensions(parts) > 0], 1, grid, all_touched=True):
+        here = anchors - rows.start * grid.width
+        strip.flat[here[(here >= 0) & (here < strip.size)]] = 1
+        yield rows, strip

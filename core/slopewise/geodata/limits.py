@@ -1,0 +1,17 @@
+"""The sizes past which input is refused. All lie well above real studies."""
+
+from slopewise.errors import InputError
+
+MAX_GRID_CELLS = 1_000_000_000
+MAX_GRID_SIDE = 200_000
+MAX_CLASSES = 1_000
+MAX_ROWS = 5_000_000
+MAX_COLUMNS = 2_000
+MAX_TABLE_BYTES = 500_000_000
+MAX_ZIP_BYTES = 20_000_000_000
+MAX_ZIP_MEMBERS = 10_000
+
+
+def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) -> None:
+    if count > limit:
+        raise InputError(f"{name} has {count:,} {things}; the limit is {limit:,}. {remedy}")

@@ -1,0 +1,166 @@
+"""Opening one band of a user's raster, and reading its true values."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio
+from numpy.typing import NDArray
+from rasterio.enums import MaskFlags
+from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
+from rasterio.windows import Window
+
+from slopewise.errors import InputError
+from slopewise.geodata import formats
+from slopewise.geodata.crs import Bounds, bounds_of, crs_of, ground_m, lattice, parsed, project
+from slopewise.geodata.extent import Extent
+from slopewise.geodata.grid import STRIP_CELLS
+from slopewise.geodata.missing import HEIGHT_SENTINELS, is_sentinel
+from slopewise.geodata.source import Source
+from slopewise.geodata.wording import counted
+
+_FOOT_M = 0.3048
+
+
+class Raster:
+    """An open band. `found` counts what `read` has turned into missing values."""
+
+    def __init__(self, source: Source, dataset: Any) -> None:
+        self.source, self.dataset, self.band = source, dataset, source.band
+        self.transform = dataset.transform
+        self.stated_crs = dataset.crs.to_wkt(version="WKT2_2019") if dataset.crs else None
+        self.crs = crs_of(source, self.stated_crs)
+        self.cell = math.sqrt(abs(self.transform.determinant))
+        self.whole = Window(0, 0, dataset.width, dataset.height)
+        self.scale, self.offset = dataset.scales[self.band - 1], dataset.offsets[self.band - 1]
+        self.unit = dataset.units[self.band - 1] or ""
+        self.found: Counter[str] = Counter()
+        corners = lattice((0, 0, dataset.width, dataset.height), 2)
+        self.extent = Extent(source.name, self.crs, bounds_of(_apply(self.transform, corners)))
+
+    def cell_sides_m(self) -> tuple[float, float]:
+        """The width and height on the ground of the middle cell."""
+        t, middle = self.transform, np.reshape(self.extent.bounds, (2, 2)).mean(axis=0)[None]
+        return float(ground_m(middle, (t.a, t.d), self.crs)[0]), float(
+            ground_m(middle, (t.b, t.e), self.crs)[0]
+        )
+
+    def pixels(self, xy: NDArray[np.float64], crs: str | None) -> NDArray[np.float64]:
+        """The column and row under each point."""
+        own = project(xy, crs, self.crs).copy()
+        if self.crs and parsed(self.crs).is_geographic:
+            start = (self.extent.bounds[0] + self.extent.bounds[2]) / 2 - 180
+            own[:, 0] = (own[:, 0] - start) % 360 + start
+        return _apply(~self.transform, own[np.isfinite(own).all(axis=1)])
+
+    def window_over(self, bounds: Bounds, crs: str | None, margin: int = 0) -> Window | None:
+        """The part of the raster under `bounds`, with `margin` more cells around it."""
+        pixels = self.pixels(lattice(bounds, 21), crs)
+        if not len(pixels):
+            return None
+        size = [self.dataset.width, self.dataset.height]
+        left, top = np.clip(np.floor(pixels.min(axis=0)) - margin, 0, size).astype(int).tolist()
+        right, bottom = np.clip(np.ceil(pixels.max(axis=0)) + margin, 0, size).astype(int).tolist()
+        return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
+
+    def strips(self, window: Window) -> Iterator[Window]:
+        rows, end = max(1, STRIP_CELLS // window.width), window.row_off + window.height
+        for top in range(window.row_off, end, rows):
+            yield Window(window.col_off, top, window.width, min(rows, end - top))
+
+    def read(self, window: Window, dtype: Any = np.float32, heights: bool = False) -> NDArray[Any]:
+        """Values with their scale and offset applied, and NaN for every kind of nodata."""
+        stored = self.dataset.read(self.band, window=window)
+        missing = np.zeros(stored.shape, bool)
+        for mark in (self.dataset.nodatavals[self.band - 1], self.source.nodata):
+            if mark is not None and math.isfinite(mark):
+                # A tag is decimal text, and often has fewer digits than the value it stands for.
+                slack = (
+                    0 if stored.dtype.kind != "f" or (mark % 1 == 0 and abs(mark) < 1e7) else abs(mark) * 1e-5
+                )
+                low, high = np.float64(mark - slack), np.float64(mark + slack)
+                missing |= (stored >= low) & (stored <= high) if slack else stored == low
+        if MaskFlags.per_dataset in self.dataset.mask_flag_enums[self.band - 1]:
+            missing |= self.dataset.read_masks(self.band, window=window) == 0
+        high_marks: tuple[float, ...] = HEIGHT_SENTINELS if heights and self.scale == 1 else ()
+        if stored.dtype.kind in "iu" and stored.itemsize > 1:
+            high_marks += (np.iinfo(stored.dtype).max,)
+        untagged = is_sentinel(stored, high_marks) & ~missing
+        self.found["sentinels"] += np.count_nonzero(untagged)
+        with np.errstate(over="ignore", invalid="ignore"):
+            values = stored.astype(dtype, copy=False)
+        np.putmask(values, missing | untagged, np.nan)
+        return values if (self.scale, self.offset) == (1, 0) else values * self.scale + self.offset
+
+    def height_unit(self) -> tuple[float, str | None]:
+        """Metres per unit of height, and the note to give if they are not metres."""
+        unit = (self.source.height_unit or self.unit).lower()
+        axes = (
+            parsed(self.source.crs or self.stated_crs).axis_info if self.source.crs or self.stated_crs else []
+        )
+        unit = unit or next((axis.unit_name for axis in axes if axis.direction == "up"), "")
+        if any(word in unit for word in ("ft", "foot", "feet")):
+            return _FOOT_M, "Heights were converted from feet to metres."
+        if not unit and self.crs and "foot" in parsed(self.crs).axis_info[0].unit_name.lower():
+            return _FOOT_M, (
+                "The file's CRS is in feet and it names no unit of height, so heights were converted from "
+                'feet too. If they are metres, set height_unit = "m" on it.'
+            )
+        return 1.0, None
+
+
+def _apply(transform: Any, xy: NDArray[np.float64]) -> NDArray[np.float64]:
+    matrix = np.reshape(tuple(transform)[:6], (2, 3))
+    return xy @ matrix[:, :2].T + matrix[:, 2]
+
+
+@contextmanager
+def open_raster(source: Source) -> Iterator[Raster]:
+    """Open the source's band. A failure to read it, then or later, is an InputError."""
+    path = source.dataset()
+    driver = formats.RASTER_DRIVERS.get(formats.suffix_of(path))
+    if driver is None:
+        raise InputError(
+            f"{source.name} is not a raster. Use a GeoTIFF, ESRI ASCII, ERDAS, SAGA or .hgt file here."
+        )
+    _require_plain_mask(path)
+    try:
+        with rasterio.Env(GDAL_CACHEMAX=128 << 20):
+            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+                dataset = rasterio.open(path, driver=driver)
+            with dataset:
+                _require_usable(source, dataset)
+                yield Raster(source, dataset)
+    except (RasterioError, CRSError, UnicodeDecodeError) as error:
+        hint = " An SRTM tile must keep its name, such as N27E086.hgt." if driver == "SRTMHGT" else ""
+        raise InputError(f"{formats.unreadable(source.name, 'a raster')}{hint}") from error
+
+
+def _require_plain_mask(path: Path) -> None:
+    """GDAL opens a mask file with any driver, so it has to be the TIFF that it should be."""
+    for name, side in formats.dataset_files(path).items():
+        if name.endswith(".msk"):
+            with side.open("rb") as file:
+                if file.read(4) not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
+                    raise formats.unreadable(side.name, "a mask")
+
+
+def _require_usable(source: Source, dataset: Any) -> None:
+    if not 1 <= source.band <= dataset.count:
+        raise InputError(
+            f"{source.name} has {counted(dataset.count, 'band')}, so band {source.band} cannot be used."
+        )
+    transform = dataset.transform
+    if transform.is_identity or transform.is_degenerate or not np.isfinite(tuple(transform)).all():
+        raise InputError(
+            f"{source.name} does not say where it lies. Add its world file (.tfw) or export it as a GeoTIFF."
+        )
+    if "complex" in dataset.dtypes[source.band - 1]:
+        raise InputError(
+            f"{source.name} holds complex numbers. Export the amplitude or the phase as a raster."
+        )

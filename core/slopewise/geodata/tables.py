@@ -1,0 +1,162 @@
+"""Reading CSV and XLSX tables as spreadsheets save them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from slopewise.errors import InputError
+from slopewise.geodata.columns import find_name, is_number, number_text
+from slopewise.geodata.formats import unreadable
+from slopewise.geodata.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, refuse_above
+from slopewise.geodata.numerals import with_numbers
+from slopewise.geodata.source import Source
+
+_HEAD_LINES = 200
+_SMALLER = "Keep only the rows and columns that the study needs."
+
+
+def read_table(source: Source) -> pd.DataFrame:
+    """The rows under the header, numbered from 0. A column is floats if it holds only numbers, else text."""
+    if source.kind() != "table":
+        raise InputError(f"{source.name} is not a table. Use a CSV or XLSX file here.")
+    path = source.dataset()
+    refuse_above(MAX_TABLE_BYTES, path.stat().st_size, source.name, "bytes", _SMALLER)
+    if path.suffix.lower() == ".xlsx":
+        cells, separator = _sheet_cells(source, path), None
+    else:
+        cells, separator = _text_cells(source.name, path)
+    # Spreadsheets separate by semicolons where the comma is the decimal mark.
+    return with_numbers(_under_header(cells, source.name), source.name, "," if separator == ";" else None)
+
+
+def _sheet_cells(source: Source, path: Path) -> pd.DataFrame:
+    """The named sheet, else the one with most cells: the others tend to be covers and notes."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        refuse_above(2 * MAX_TABLE_BYTES, size, source.name, "bytes unpacked", _SMALLER)
+        with CalamineWorkbook.from_path(path) as book:
+            names = book.sheet_names
+            names = [find_name(names, source.layer, source.name, "sheet")] if source.layer else names
+            sheet = max(map(book.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+            refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", _SMALLER)
+            rows = sheet.to_python()
+    except (CalamineError, zipfile.BadZipFile, ValueError) as error:
+        raise unreadable(source.name, "an XLSX workbook") from error
+    return pd.DataFrame([[_cell_text(cell) for cell in row] for row in rows], dtype="str")
+
+
+def _cell_text(cell: object) -> str:
+    if not isinstance(cell, float):
+        return str(cell)
+    text = number_text(cell) if cell.is_integer() else repr(cell)
+    # A fourth decimal keeps a stored 1.234 from being taken for grouped thousands.
+    return text + "0" if text[-4:-3] == "." else text
+
+
+def _text_cells(name: str, path: Path) -> tuple[pd.DataFrame, str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8" or as XLSX.') from error
+    if "\0" in text or not text.strip():
+        raise unreadable(name, "a table") if text.strip() else _no_rows(name)
+    refuse_above(MAX_ROWS, text.count("\n") - 1, name, "rows", _SMALLER)
+    try:
+        separator, widths = _separator(
+            [line for line in text.split("\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
+        )
+        refuse_above(MAX_COLUMNS, max(widths), name, "columns", _SMALLER)
+        cells = pd.read_csv(
+            io.StringIO(text),
+            sep=r"\s+" if separator == " " else separator,
+            header=None,
+            names=range(max(widths, default=1)),
+            dtype="str",
+            na_filter=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+        )
+    except (csv.Error, pd.errors.ParserError) as error:
+        line = re.search(r"(?:line|row) \d+", str(error))
+        raise InputError(
+            f"{name} has a stray quote or too many values{' near ' + line[0] if line else ''}. "
+            "Correct it, or save the table again from a spreadsheet."
+        ) from error
+    return cells, separator
+
+
+def _separator(lines: list[str]) -> tuple[str, list[int]]:
+    """The separator that cuts most lines into the same number of cells, and each line's number."""
+
+    def cut(separator: str) -> tuple[int, str, list[int]]:
+        spaced = [" ".join(line.split()) for line in lines] if separator == " " else lines
+        widths = [len(row) for row in csv.reader(spaced, delimiter=separator, skipinitialspace=True)]
+        return max(Counter(width for width in widths if width > 1).values(), default=0), separator, widths
+
+    best = max(map(cut, "\t;|,"), key=lambda trial: trial[0])
+    if best[0] < len(lines) / 2:
+        best = max(best, cut(" "), key=lambda trial: trial[0])
+    return best[1:]
+
+
+def _no_rows(name: str) -> InputError:
+    return InputError(f"{name} has no rows of data. It needs a row of column names and rows of values below.")
+
+
+def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
+    """Drop titles, comments, empty rows and columns, repeated headers and a closing total."""
+    if cells.empty:
+        raise _no_rows(name)
+    cells = cells.fillna("").apply(lambda column: column.str.strip())
+    filled = cells != ""
+    cells = cells.loc[filled.any(axis=1), filled.any()]
+    if len(cells) < 2:
+        raise _no_rows(name)
+    top = _header_row(cells.iloc[:_HEAD_LINES])
+    header, rows = cells.iloc[top], cells.iloc[top + 1 :]
+    if is_number(header[header != ""].str.replace(",", ".")).all():
+        raise InputError(f"{name} has no column names. Add a row of names above the values.")
+    first = rows.iloc[:, 0]
+    alone = (rows.iloc[:, 1:] == "").all(axis=1) & (rows.shape[1] > 1)
+    rows = rows[
+        ~(rows.eq(header).all(axis=1) | first.str.startswith("# ") | (alone & first.str.startswith("#")))
+    ]
+    if len(rows) and rows.iloc[-1].str.fullmatch(r"(?i)(grand )?(totals?|sum):?").any():
+        rows = rows.iloc[:-1]
+    if rows.empty:
+        raise _no_rows(name)
+    rows = rows.loc[:, (header != "") | (rows != "").any()]
+    if header[rows.columns[-1]] == "":
+        line = (rows.iloc[:, -1] != "").idxmax() + 1
+        raise InputError(
+            f"{name}: row {line} has more values than there are column names. Name every column, and put "
+            "values that hold the separator in quotes."
+        )
+    return rows.set_axis(_distinct(header[rows.columns]), axis=1).reset_index(drop=True)
+
+
+def _header_row(head: pd.DataFrame) -> int:
+    """The first row that is about as wide as the table; titles and captions above it are narrower."""
+    filled = head.to_numpy() != ""
+    counts = filled.sum(axis=1)
+    usual = np.sort(counts)[len(counts) * 3 // 4]
+    # pandas and R leave the first column, of row numbers, unnamed.
+    unnamed_first = ~filled[:, 0] & (counts > 1)
+    return int(np.argmax(counts + unnamed_first >= 0.75 * usual))
+
+
+def _distinct(header: pd.Series) -> list[str]:
+    names, seen = [], Counter[str]()
+    for cell in header:
+        name = " ".join(cell.split()) or "unnamed"
+        seen[name] += 1
+        names.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return names

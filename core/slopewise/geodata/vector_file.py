@@ -1,0 +1,224 @@
+"""Opening a user's vector file or table of coordinates, in its own CRS."""
+
+import mmap
+import re
+import struct
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from xml.parsers import expat
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pyogrio
+import shapely
+from pyogrio.errors import DataLayerError, DataSourceError
+
+from slopewise.errors import InputError
+from slopewise.geodata.columns import find_name
+from slopewise.geodata.coordinates import coordinate_columns, read_coordinates
+from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_of
+from slopewise.geodata.extent import Extent
+from slopewise.geodata.formats import dataset_files, unreadable
+from slopewise.geodata.limits import MAX_ROWS, refuse_above
+from slopewise.geodata.source import Source
+from slopewise.geodata.tables import read_table
+from slopewise.geodata.wording import listed
+
+_KML_STYLING = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
+_LINKED_CRS = re.compile(rb'"crs"\s*:\s*\{[^}]*"(?:href|url|link)"', re.IGNORECASE)
+
+
+def layer_names(source: Source) -> list[str]:
+    """The layers that hold shapes."""
+    with _opened(source) as target:
+        return _layers(target)
+
+
+def read_vector(source: Source, most: int | None = None) -> tuple[gpd.GeoDataFrame, str | None]:
+    """The features (the first `most`) as they are but for `swap_xy` and heights, and their CRS."""
+    if source.kind() == "table":
+        return _read_points(source)
+    with _opened(source) as target:
+        parts = {}
+        for layer in _chosen_layers(source, target):
+            info = pyogrio.read_info(target, layer=layer)
+            refuse_above(MAX_ROWS, info["features"], source.name, "features", "Clip it to the study area.")
+            parts[layer] = pyogrio.read_dataframe(
+                target,
+                layer=layer,
+                force_2d=True,
+                max_features=most,
+                on_invalid="fix",
+                datetime_as_string=True,
+            )
+    if len(parts) > 1:
+        frame = pd.concat([part.assign(folder=layer) for layer, part in parts.items()], ignore_index=True)
+    else:
+        (frame,) = parts.values()
+    if target.lower().endswith(".kml"):
+        frame = frame.drop(columns=list(_KML_STYLING), errors="ignore")
+    shapes = frame.geometry.to_numpy()
+    if source.swap_xy:
+        shapes = shapely.transform(shapes, lambda xy: xy[:, ::-1])
+    frame = gpd.GeoDataFrame(pd.DataFrame(frame).drop(columns=frame.geometry.name), geometry=shapes)
+    return frame, _crs(source, target, info["crs"], bounds_of_shapes(shapes, source.name))
+
+
+def vector_extent(source: Source) -> Extent:
+    """Where the file lies, from its header if it has one."""
+    return _extent(source, source.key())
+
+
+@lru_cache(maxsize=256)
+def _extent(source: Source, version: str) -> Extent:
+    if source.dataset().suffix.lower() in (".shp", ".gpkg"):
+        with _opened(source) as target:
+            info = pyogrio.read_info(target, layer=_chosen_layers(source, target)[0], force_total_bounds=True)
+        if info["features"] and info["total_bounds"] and np.isfinite(info["total_bounds"]).all():
+            west, south, east, north = info["total_bounds"]
+            bounds = (south, west, north, east) if source.swap_xy else (west, south, east, north)
+            return Extent.of_features(source, _crs(source, target, info["crs"], bounds), bounds)
+    frame, crs = read_vector(source)
+    return Extent.of_features(source, crs, bounds_of_shapes(frame.geometry.to_numpy(), source.name))
+
+
+def bounds_of_shapes(shapes: np.ndarray, name: str) -> Bounds:
+    boxes = shapely.bounds(shapes).reshape(-1, 4)
+    boxes = boxes[np.isfinite(boxes).all(axis=1)]
+    if not len(boxes):
+        raise _no_shapes(name)
+    return (*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
+
+
+def read_dbf(path: Path) -> pd.DataFrame:
+    with _reading(path.name):
+        if not _is_whole_dbf(path):
+            raise unreadable(path.name, "an attribute table")
+        return pyogrio.read_dataframe(path, read_geometry=False)
+
+
+def _no_shapes(name: str) -> InputError:
+    return InputError(f"{name} holds no points, lines or polygons. Export it again with its features.")
+
+
+def _read_points(source: Source) -> tuple[gpd.GeoDataFrame, str | None]:
+    table = read_table(source)
+    columns = coordinate_columns(source, table.columns)
+    if columns is None:
+        raise InputError(
+            f"{source.name} has no columns called x and y, or longitude and latitude. Set x and y on it to two "
+            f"of its columns: {listed(table.columns)}."
+        )
+    xy, crs = read_coordinates(source, table, *columns)
+    points = np.where(np.isnan(xy[:, 0]), None, shapely.points(xy))
+    return gpd.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=points), crs
+
+
+def _crs(source: Source, target: str, stated: str | None, bounds: Bounds) -> str | None:
+    # GDAL calls every GeoJSON without a CRS WGS84, also those that hold metres.
+    implied = target.startswith("GeoJSON:") and stated in (WGS84, "EPSG:4979")
+    return crs_of(source, None if implied and not could_be_degrees(bounds) else stated)
+
+
+def _layers(target: str) -> list[str]:
+    return [str(name) for name, shape in pyogrio.list_layers(target) if shape]
+
+
+def _chosen_layers(source: Source, target: str) -> list[str]:
+    """The source's layer. The folders of a KML file, which GDAL calls layers, are read together."""
+    names = _layers(target)
+    if not names:
+        raise _no_shapes(source.name)
+    if source.layer:
+        return [find_name(names, source.layer, source.name, "layer")]
+    if len(names) > 1 and not target.lower().endswith(".kml"):
+        raise InputError(
+            f'{source.name} has several layers: {listed(names)}. Choose one, as in layer = "{names[0]}".'
+        )
+    return names
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{name} has text that is not in the encoding it states. Export it again as UTF-8."
+        ) from error
+    except (
+        DataSourceError,
+        DataLayerError,
+        shapely.errors.ShapelyError,
+        expat.ExpatError,
+        ValueError,
+    ) as error:
+        raise unreadable(name, "a vector file") from error
+
+
+@contextmanager
+def _opened(source: Source) -> Iterator[str]:
+    """The name to give pyogrio, once the content is known to be of the format that the suffix says.
+
+    pyogrio cannot be held to one driver, and some of the others follow links to files and URLs.
+    """
+    if source.kind() != "vector":
+        raise InputError(
+            f"{source.name} is not a vector file. Use a shapefile, GeoPackage, GeoJSON or KML here."
+        )
+    path = source.dataset()
+    suffix = path.suffix.lower()
+    with _reading(source.name):
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            if suffix == ".shp":
+                _require_whole_shapefile(path)
+            elif not {".gpkg": _is_geopackage, ".kml": _is_kml}.get(suffix, _is_geojson)(content):
+                raise unreadable(source.name, "a vector file")
+        yield f"GeoJSON:{path}" if suffix in (".json", ".geojson") else str(path)
+
+
+def _is_geopackage(content: mmap.mmap) -> bool:
+    return content[:16] == b"SQLite format 3\0"
+
+
+def _is_geojson(content: mmap.mmap) -> bool:
+    return not _LINKED_CRS.search(content)
+
+
+def _is_kml(content: mmap.mmap) -> bool:
+    parser, roots = expat.ParserCreate(), []
+
+    def note_root(name: str, attributes: object) -> None:
+        roots.append(name.rpartition(":")[2])
+        parser.StartElementHandler = None
+
+    parser.StartElementHandler = note_root
+    parser.ParseFile(content)
+    return roots == ["kml"]
+
+
+def _require_whole_shapefile(path: Path) -> None:
+    """GDAL reads a shapefile that is cut short as one with fewer or empty features."""
+    for file in dataset_files(path).values():
+        suffix = file.suffix.lower()
+        if suffix in (".shp", ".shx"):
+            code, words = struct.unpack(">i20xi", _head(file, 28))
+            if code != 9994 or 2 * words > file.stat().st_size:
+                raise unreadable(file.name, "part of a shapefile")
+        elif suffix == ".dbf" and not _is_whole_dbf(file):
+            raise unreadable(file.name, "part of a shapefile")
+
+
+def _is_whole_dbf(path: Path) -> bool:
+    rows, header_bytes, row_bytes = struct.unpack("<4xIHH", _head(path, 12))
+    return 32 <= header_bytes <= path.stat().st_size - rows * row_bytes and rows <= MAX_ROWS
+
+
+def _head(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(size).ljust(size, b"\0")

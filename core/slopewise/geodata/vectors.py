@@ -1,0 +1,161 @@
+"""A user's features, cleaned and brought to the study's grid."""
+
+import math
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import shapely
+
+from slopewise.errors import InputError
+from slopewise.geodata.burning import burn, single_parts
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.columns import as_classes, find_name, require_numbers
+from slopewise.geodata.crs import crs_name, grid_over, metric_crs, project
+from slopewise.geodata.extent import Extent, require_measurable, require_near
+from slopewise.geodata.factor import Scale
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, layer_writer
+from slopewise.geodata.missing import as_bearings
+from slopewise.geodata.raster_file import open_raster
+from slopewise.geodata.rasters import strips_on, window_on
+from slopewise.geodata.source import Source
+from slopewise.geodata.storing import coverage_notes, write_classes, write_values
+from slopewise.geodata.vector_file import bounds_of_shapes, read_vector
+from slopewise.geodata.wording import listed, tally
+
+_DRAWING_CELLS = 4_000_000
+_NOWHERE = 1e15
+
+
+@dataclass(frozen=True)
+class Features:
+    """Valid, two-dimensional shapes with their attributes, numbered from 0, and the account of their repair."""
+
+    frame: gpd.GeoDataFrame
+    notes: tuple[str, ...] = ()
+
+
+def read_features(source: Source, grid: Grid | None) -> Features:
+    """The features in the grid's CRS, those outside it included. With no grid, in `grid_around`'s CRS."""
+    frame, own_crs = read_vector(source)
+    shapes = frame.geometry.to_numpy()
+    extent = Extent.of_features(source, own_crs, bounds_of_shapes(shapes, source.name))
+    if grid:
+        require_near(extent, grid)
+    else:
+        require_measurable(extent)
+    crs = grid.crs if grid else metric_crs(own_crs, extent.bounds)
+    notes = ["Swapped x and y."] if source.swap_xy else []
+    if crs != own_crs:
+        shapes = shapely.transform(shapes, partial(_project_finite, origin=own_crs, target=crs))
+        notes.append(f"Reprojected from {crs_name(own_crs)} to {crs_name(crs)}.")
+    usable = (np.abs(shapely.bounds(shapes)) < _NOWHERE).all(axis=1)
+    invalid = usable & ~shapely.is_valid(shapes)
+    shapes = shapes.copy()
+    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=True)
+    usable &= ~shapely.is_empty(shapes)
+    bounds_of_shapes(shapes[usable], source.name)
+    notes += tally(
+        (invalid.sum(), "invalid shape", "Repaired {}."),
+        ((~usable).sum(), "feature", "Dropped {} with no shape or no usable coordinates."),
+    )
+    attributes = frame.drop(columns="geometry")[usable].reset_index(drop=True)
+    return Features(gpd.GeoDataFrame(attributes, geometry=shapes[usable], crs=crs), tuple(notes))
+
+
+def _project_finite(xy: np.ndarray, origin: str | None, target: str | None) -> np.ndarray:
+    """A ring with an infinite corner cannot even be built, so such corners are moved to a known far place."""
+    return np.nan_to_num(project(xy, origin, target), nan=_NOWHERE, posinf=_NOWHERE, neginf=_NOWHERE)
+
+
+def grid_around(source: Source, cell_m: float | None = None) -> Grid:
+    """A metric grid over a file that comes with no raster, fine enough to draw its small polygons."""
+    frame = read_features(source, None).frame
+    west, south, east, north = frame.total_bounds
+    if cell_m is None:
+        areas = frame.area[frame.area > 0]
+        coarsest = max(east - west, north - south, 1) / 500
+        wanted = min(math.sqrt(areas.quantile(0.05)) / 10, coarsest) if len(areas) else coarsest
+        size = max(wanted, math.sqrt((east - west) * (north - south) / _DRAWING_CELLS))
+        cell_m = float(f"{size:.2g}")
+    crs = frame.crs.srs if frame.crs else None
+    # The spare half cell keeps points on the east and south edges on the grid.
+    return grid_over((west, south - cell_m / 2, east + cell_m / 2, north), crs, cell_m, source.name)
+
+
+def burn_column(source: Source, column: str | None, grid: Grid, scale: Scale, cache: Cache) -> Layer:
+    """Polygons as a layer of one column's values. `column` may be left out if the file has just one."""
+    make = partial(_burn_column, source, column, grid, scale)
+    return Layer.open(cache.file("column", source.key(), column, grid, scale, make=make))
+
+
+def burn_area(source: Source, grid: Grid, cache: Cache) -> Layer:
+    """1 inside the polygons, or where a raster is neither 0 nor nodata; NaN outside."""
+    return Layer.open(cache.file("area", source.key(), grid, make=partial(_burn_area, source, grid)))
+
+
+def _read_polygons(source: Source, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
+    """One row a polygon, largest first, so that a polygon that lies on a larger one is drawn over it."""
+    features = read_features(source, grid)
+    parts, owner = single_parts(features.frame.geometry.to_numpy())
+    areas = shapely.area(parts)
+    order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
+    if not len(order):
+        raise InputError(
+            f"{source.name} holds no polygons, which are needed here. Points and lines can serve as a distance "
+            "factor, and points as an interpolated one."
+        )
+    others = len(features.frame) - len(np.unique(owner[order]))
+    frame = features.frame.iloc[owner[order]].set_geometry(parts[order], crs=features.frame.crs)
+    return frame, [*features.notes, *tally((others, "feature", "Left out {} with no area."))]
+
+
+def _burn_column(source: Source, column: str | None, grid: Grid, scale: Scale, path: Path) -> None:
+    frame, notes = _read_polygons(source, grid)
+    names = [name for name in frame.columns if name != "geometry"]
+    if column is None and len(names) != 1:
+        raise InputError(
+            f"{source.name}: set column to the one that holds the factor. Its columns are: {listed(names)}."
+        )
+    cells = frame[find_name(names, column or names[0], source.name)]
+    cells = cells[~cells.index.duplicated()].sort_index()
+    if scale == "categorical":
+        values, classes = as_classes(cells)
+    else:
+        values = require_numbers(cells, source.name)
+    if np.isnan(values).all():
+        raise InputError(
+            f'{source.name}: column "{cells.name}" is empty. Choose another of: {listed(names)}.'
+        )
+    notes += tally((np.isnan(values).sum(), "polygon", f'Left out {{}} with no value in "{cells.name}".'))
+    values = values[cells.index.get_indexer(frame.index)]
+    known = ~np.isnan(values)
+    strips = burn(frame.geometry.to_numpy()[known], values[known], grid)
+    with layer_writer(path, grid, scale=scale) as writer:
+        if scale == "categorical":
+            drawn = [classes[int(code)] for code in write_classes(writer, strips, source.name)]
+            codes = [float(name) for name in drawn] if cells.dtype.kind in "iuf" else []
+            writer.facts.update(classes=drawn, codes=codes)
+            notes += tally(
+                (len(classes) - len(drawn), "class", "No cell of the grid falls in {} of the file.")
+            )
+        else:
+            write_values(writer, strips, as_bearings if scale == "circular" else None)
+        writer.facts["notes"] = notes + coverage_notes(writer, source.name)
+
+
+def _burn_area(source: Source, grid: Grid, path: Path) -> None:
+    with layer_writer(path, grid) as writer:
+        if source.kind() == "raster":
+            with open_raster(source) as raster:
+                window_on(raster, grid)
+                strips = strips_on(raster, grid, raster.read)
+                write_values(writer, strips, lambda values: np.where(np.abs(values) > 0, 1, np.nan))
+            notes = []
+        else:
+            frame, notes = _read_polygons(source, grid)
+            write_values(writer, burn(frame.geometry.to_numpy(), 1, grid))
+        writer.facts["notes"] = notes + coverage_notes(writer, source.name)

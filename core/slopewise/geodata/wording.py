@@ -1,0 +1,30 @@
+"""Counts and lists as they are written in notes and messages."""
+
+from collections.abc import Iterable
+
+
+def counted(count: int, thing: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "class")
+    ('1 row', '1,200 classes')
+    """
+    ending = "" if count == 1 else "es" if thing.endswith(("s", "ch")) else "s"
+    return f"{count:,} {thing}{ending}"
+
+
+def listed(names: Iterable[object], most: int = 15) -> str:
+    """
+    >>> listed("abcd", most=2)
+    'a, b and 2 more'
+    """
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def tally(*entries: tuple[int, str, str]) -> list[str]:
+    """A note for each (count, thing, sentence) whose count is not zero.
+
+    >>> tally((2, "row", "Dropped {}."), (0, "row", "Repaired {}."))
+    ['Dropped 2 rows.']
+    """
+    return [text.replace("{}", counted(int(count), thing), 1) for count, thing, text in entries if count]
