@@ -31,7 +31,7 @@ def read_dates(column: pd.Series, file: str) -> NDArray[np.datetime64]:
             days.append(_day(text, day_first))
         except (ValueError, OverflowError) as error:
             raise InputError(
-                f'{where} holds "{text[:40]}", which is not a full date. Write dates as 2005-10-08, or as years.'
+                f'{where} holds "{text[:40]}", which is not a full date. Write dates as 2005-10-08 or 2005.'
             ) from error
     return np.array([*days, None], "datetime64[D]")[index]
 

@@ -58,8 +58,19 @@ class Extent:
             return 0
         area = parsed(self.crs).area_of_use
         if area is None:
-            return 1
+            return 0 if self.is_off_centre() else 1
         return 2 if self.gap_m(Extent("", WGS84, area.bounds)) <= NEAR_M else 0
+
+    def is_off_centre(self) -> bool:
+        """Whether it lies far from the centre that its projection names: the mark of a garbled CRS."""
+        if not (self.crs and (box := self.lonlat)):
+            return False
+        crs = parsed(self.crs)
+        projection = (crs.source_crs if crs.is_bound and crs.source_crs else crs).coordinate_operation
+        return any(
+            part.name == "Latitude of projection centre" and abs(part.value - box[1]) > 20
+            for part in (projection.params if projection else ())
+        )
 
     def cure(self, anchor: "Extent", others: Sequence["Extent"] = ()) -> Cure:
         """The settings that bring this file closest to `anchor`; empty if none brings it within reach."""
@@ -95,8 +106,9 @@ class Extent:
         )
         lead = "Set" if cure else "If it is the right file, set its true CRS,"
         return PlacementError(
-            f'{self.name} {fault}. {lead} {settings} on it: in the study file, write {{ path = "{self.name}", '
-            f"{settings} }} in place of its name, or add the setting to its [[factors]] entry.",
+            f"{self.name} {fault}. {lead} {settings} on it: in the study file, write "
+            f'{{ path = "{self.name}", {settings} }} in place of its name, or add the setting to its '
+            "[[factors]] entry.",
             self.name,
             cure,
         )
@@ -117,8 +129,8 @@ def misplaced(extent: Extent, anchor: Extent, others: Sequence[Extent] = ()) -> 
         return extent.error(f"states no CRS, while {anchor.name} is in {crs_name(anchor.crs)}", cure)
     if anchor.crs is None and extent.crs:
         return PlacementError(
-            f"{extent.name} is in {crs_name(extent.crs)}, but {anchor.name} has no CRS. Set the study's, as in "
-            f"crs = {_toml_text(extent.crs)} at the top of the study file.",
+            f"{extent.name} is in {crs_name(extent.crs)}, but {anchor.name} has no CRS. Set the study's, "
+            f"as in crs = {_toml_text(extent.crs)} at the top of the study file.",
             extent.name,
         )
     fault = f"lies {extent.place()}, and does not overlap {anchor.name}, {anchor.place()}"
@@ -137,7 +149,7 @@ def require_near(extent: Extent, grid: Grid) -> None:
 def no_overlap(name: str) -> PlacementError:
     """The error for a file that lies near the grid, yet gives none of its cells a value."""
     return PlacementError(
-        f"{name} has no data on the study's grid. Check that it covers the study area and that its CRS is right.",
+        f"{name} has no data on the study's grid. Check its CRS, and that it covers the study area.",
         name,
     )
 

@@ -1,5 +1,6 @@
 """The file formats that are read, and the side files that belong to each."""
 
+import re
 from pathlib import Path
 
 from slopewise.errors import InputError
@@ -23,6 +24,33 @@ _NEEDED = {".shp": (".shx", ".dbf"), ".sdat": (".sgrd",)}
 _OF_ANY_RASTER = ("*.aux.xml", "*.vat.dbf", "*.vat.cpg", "*.msk", ".prj")
 _OF_TIFF = (".tfw", ".tifw", ".tiffw", ".wld")
 _OPTIONAL = {".shp": (".prj", ".cpg"), ".tif": _OF_TIFF, ".tiff": _OF_TIFF, ".img": (".ige", ".igw")}
+# Also the indexes, styles and pyramids that GIS programs leave beside a layer, which are not read.
+_SIDE_FILE = re.compile(
+    r"(\.(shp|tiff?|img|asc|sdat|hgt|gpkg|txt))?(\.(shx|dbf|prj|cpg|sgrd|mgrd|tfw|tiff?w|wld|ige|igw|msk|vat|aux"
+    r"|xml|ovr|rrd|sbn|sbx|qix|qpj|qml|qmd|lyrx?|sld|gpkg-wal|gpkg-shm))+$"
+)
+
+
+def is_side_file(name: str) -> bool:
+    return bool(_SIDE_FILE.search(name.lower()))
+
+
+def dataset_stem(name: str) -> str:
+    """What a main file's name and those of its side files share.
+
+    >>> dataset_stem("DEM.tif.aux.xml"), dataset_stem("dem.TIF")
+    ('dem', 'dem')
+    """
+    return _SIDE_FILE.sub("", name.lower()) if is_side_file(name) else Path(name).stem.lower()
+
+
+def orphaned(name: str) -> InputError:
+    suffix = Path(name).suffix.lower()
+    main = next(
+        (main for main, sides in _NEEDED.items() if suffix in (*sides, *_OPTIONAL.get(main, ())[1:])), ""
+    )
+    wanted = Path(name).stem + main if main else "the layer that it describes"
+    return InputError(f"{name} is a side file, and cannot be read without {wanted}. Add that file beside it.")
 
 
 def suffix_of(path: Path) -> str:
@@ -37,8 +65,8 @@ def suffix_of(path: Path) -> str:
 
 def unknown_format(name: str) -> InputError:
     return InputError(
-        f"{name} is not in a format that Slopewise reads. Save it as GeoTIFF, ESRI ASCII, ERDAS .img, SAGA "
-        "or SRTM .hgt (rasters); shapefile, GeoPackage, GeoJSON, KML or KMZ (vectors); or CSV or XLSX (tables)."
+        f"{name} is not in a format that Slopewise reads. Save it as GeoTIFF, ESRI ASCII, ERDAS .img, SAGA, "
+        "SRTM .hgt, shapefile, GeoPackage, GeoJSON, KML, KMZ, CSV or XLSX."
     )
 
 

@@ -60,7 +60,7 @@ def read_inventory(
     where: Filter | None = None,
     samples_per_landslide: int = 1,
 ) -> Inventory:
-    """Points, polygons, a table of coordinates or a raster. `where` keeps rows with one of the given values."""
+    """Points, polygons, a table of coordinates or a raster. `where` lists the values to keep by column."""
     if samples_per_landslide < 1:
         raise InputError(f"{source.name}: samples_per_landslide must be 1 or more.")
     features = once(lambda: _read_landslides(source, grid))

@@ -40,3 +40,7 @@ def check_placement(sources: Sequence[Source]) -> None:
         if standing(extent) > standing(first) and (curable or not extent.cure(first, extents)):
             raise misplaced(first, extent, extents)
         raise misplaced(extent, first, extents)
+    if first.is_off_centre():
+        raise first.error(
+            f"lies {first.place()}, far from the centre of its own CRS, which looks garbled", {}
+        )

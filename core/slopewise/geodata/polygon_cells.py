@@ -72,7 +72,7 @@ def _nearest(cells: Cells, owner: Cells, anchors: NDArray[np.float64], grid: Gri
 
 
 def _spread(cells: Cells, owner: Cells, grid: Grid, most: int) -> Cells:
-    """Equal steps along a Z-order curve, on which neighbours lie close, so each sample stands for a like area."""
+    """Equal steps along a Z-order curve, so that each sample stands for a compact patch of like area."""
     row, column = np.divmod(cells, grid.width)
     curve = sum(((row >> bit & 1) << 1 | column >> bit & 1) << 2 * bit for bit in range(18))
     order = np.lexsort((curve, owner))

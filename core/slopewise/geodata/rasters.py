@@ -55,7 +55,7 @@ def grid_of(source: Source, cell_m: float | None = None) -> Grid:
 
 
 def align_raster(source: Source, grid: Grid, scale: Scale, cache: Cache, elevation: bool = False) -> Layer:
-    """The raster on `grid`. With `elevation` it is a DEM: heights become metres, a border of zeros missing."""
+    """The raster on `grid`. With `elevation`, heights become metres and a border of zeros missing."""
     make = partial(_align, source, grid, scale, elevation)
     return Layer.open(cache.file("raster", source.key(), grid, scale, elevation, make=make))
 

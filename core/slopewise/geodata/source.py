@@ -43,7 +43,7 @@ class Source:
         return digest([_content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
 
     def dataset(self) -> Path:
-        """The file to open. Zips are unpacked into the user's cache, and names that GDAL trips on mended there."""
+        """The file to open. Zips, and files whose names GDAL trips on, get a plain copy in the cache."""
         path = self._unzipped() if self.path.suffix.lower() in formats.ARCHIVES else self.path
         files = formats.dataset_files(path)
         main = next(iter(files))

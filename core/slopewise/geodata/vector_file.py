@@ -38,6 +38,14 @@ def layer_names(source: Source) -> list[str]:
         return _layers(target)
 
 
+def feature_count(source: Source) -> int:
+    with _opened(source) as target:
+        layers = _chosen_layers(source, target)
+        return sum(
+            pyogrio.read_info(target, layer=name, force_feature_count=True)["features"] for name in layers
+        )
+
+
 def read_vector(source: Source, most: int | None = None) -> tuple[gpd.GeoDataFrame, str | None]:
     """The features (the first `most`) as they are but for `swap_xy` and heights, and their CRS."""
     if source.kind() == "table":
@@ -110,8 +118,8 @@ def _read_points(source: Source) -> tuple[gpd.GeoDataFrame, str | None]:
     columns = coordinate_columns(source, table.columns)
     if columns is None:
         raise InputError(
-            f"{source.name} has no columns called x and y, or longitude and latitude. Set x and y on it to two "
-            f"of its columns: {listed(table.columns)}."
+            f"{source.name} has no columns called x and y, or longitude and latitude. Set x and y on it "
+            f"to two of its columns: {listed(table.columns)}."
         )
     xy, crs = read_coordinates(source, table, *columns)
     points = np.where(np.isnan(xy[:, 0]), None, shapely.points(xy))

@@ -32,7 +32,7 @@ _NOWHERE = 1e15
 
 @dataclass(frozen=True)
 class Features:
-    """Valid, two-dimensional shapes with their attributes, numbered from 0, and the account of their repair."""
+    """Valid 2-D shapes with their attributes, numbered from 0, and the account of their repair."""
 
     frame: gpd.GeoDataFrame
     notes: tuple[str, ...] = ()
@@ -105,8 +105,8 @@ def _read_polygons(source: Source, grid: Grid) -> tuple[gpd.GeoDataFrame, list[s
     order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
     if not len(order):
         raise InputError(
-            f"{source.name} holds no polygons, which are needed here. Points and lines can serve as a distance "
-            "factor, and points as an interpolated one."
+            f"{source.name} holds no polygons, which are needed here. Points and lines can serve as a "
+            "distance factor, and points as an interpolated one."
         )
     others = len(features.frame) - len(np.unique(owner[order]))
     frame = features.frame.iloc[owner[order]].set_geometry(parts[order], crs=features.frame.crs)

@@ -1,0 +1,183 @@
+"""The likely use of one dataset, judged by its name and a glimpse of its content."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from slopewise.errors import InputError
+from slopewise.geodata.column_roles import (
+    names_aspect,
+    names_classes,
+    names_time,
+    read_label,
+    scale_of,
+    why_no_factor,
+)
+from slopewise.geodata.columns import as_numbers, as_texts, words
+from slopewise.geodata.coordinates import coordinate_columns
+from slopewise.geodata.dates import read_dates
+from slopewise.geodata.facts import FileFacts, Glimpse
+from slopewise.geodata.source import Source
+
+# Each pattern matches whole words of a name, joined by spaces.
+_SLIDE = r"(land ?)?(slides?|slips?)|lsl?|lslpts"
+_HINTS = {
+    "dem": r"dem|dtm|dsm|mnt|mde|dgm|elev\w*|altitude|heights?|srtm\w*|aw 3 d|aster|gdem|alos|fabdem|nasadem"
+    r"|copernicus|lidar",
+    "derived": r"slope|aspect|curv\w*|twi|spi|tpi|tri|dist\w*|ndvi|rain\w*|precip\w*|pga|flow|relief",
+    "picture": r"hillshade|shade\w*|ortho\w*|basemap",
+    "inventory": rf"{_SLIDE}|inventory|inventario|scarps?|scars?|rockfalls?|failures?|frane|deslizamientos?"
+    r"|glissements?|rutschung\w*",
+    "non_landslides": rf"(non?|not) ?({_SLIDE})|stable|absences?|negatives?",
+    "area": r"area|aoi|roi|boundary|extent|mask|outline|border|perimeter|limits?|basin|watershed|catchment",
+    "units": r"(slope|mapping|terrain) ?units?|sus?|units",
+    "gauges": r"gauges?|gages?|stations?|rain\w*|precip\w*|pga",
+    "water": r"rivers?|streams?|lakes?|water\w*|roads?|faults?|coast\w*",
+    "exposure": r"buildings?|houses?|districts?|admin\w*|wards?|villages?|schools?|parcels?|municipal\w*",
+    "label": rf"{_SLIDE}|label|target|presence|occurrence|response|event|failure",
+    "weak_label": r"y|class|status|count",
+    "class_name": r"name|descr\w*|label|legend",
+}
+
+
+def title_of(source: Source) -> str:
+    return source.layer or source.path.stem
+
+
+def hints(name: str, hint: str) -> bool:
+    """
+    >>> hints("AW3D30", "dem"), hints("demography", "dem")
+    (True, False)
+    """
+    return bool(re.search(rf"\b(?:{_HINTS[hint]})\b", " ".join(words(name))))
+
+
+def propose(seen: Glimpse) -> FileFacts:
+    """The facts with a proposal. `kind` and `column` are filled in for any role, in case the user picks factor."""
+    title = title_of(seen.facts.source)
+    name = re.sub(r"[\W_]+", "_", title.casefold()).strip("_") or "factor"
+    choose = {"raster": _for_raster, "table": _for_table}.get(seen.facts.form, _for_shapes)
+    facts = replace(seen.facts, name=name, **choose(seen, title))
+    if facts.kind == "distance" and "dist" not in name:
+        facts = replace(facts, name=f"{name}_distance")
+    return facts
+
+
+def looks_like_heights(values: np.ndarray) -> bool:
+    return (
+        len(np.unique(values)) > 50 and values.min() > -450 and values.max() < 8900 and np.ptp(values) > 100
+    )
+
+
+def _for_raster(seen: Glimpse, title: str) -> dict[str, Any]:
+    values = np.unique(seen.values)
+    codes = len(values) <= 60 and (values % 1 == 0).all()
+    if seen.named_classes or (names_classes(title) and (values % 1 == 0).all()):
+        kind = "categorical"
+    elif names_aspect(title) and 20 < values.max(initial=0) <= 360:
+        kind = "circular"
+    else:
+        measured = hints(title, "dem") or (hints(title, "derived") and not names_aspect(title))
+        kind = "categorical" if codes and len(values) and not measured else "continuous"
+    derived = hints(title, "derived")
+    if seen.picture or hints(title, "picture") or (len(seen.facts.bands) > 1 and not hints(title, "dem")):
+        role = "unused"
+    elif not derived and (named := _named_role(title, ("non_landslides", "inventory"))):
+        role = named
+    elif hints(title, "area") and np.count_nonzero(values) <= 1:
+        role = "area"
+    elif not derived and (hints(title, "dem") or seen.facts.source.path.suffix.lower() == ".hgt"):
+        role = "dem" if kind == "continuous" else "factor"
+    else:
+        role = "factor"
+    return {"role": role, "kind": kind}
+
+
+def _named_role(title: str, roles: tuple[str, ...]) -> str | None:
+    return next((role for role in roles if hints(title, role)), None)
+
+
+def _for_shapes(seen: Glimpse, title: str) -> dict[str, Any]:
+    form, rows = seen.facts.form, seen.rows
+    usable = [name for name in rows if why_no_factor(rows[name]) is None]
+    column = _best_column(rows[usable], title, measured=form == "points")
+    proposal: dict[str, Any] = {"kind": "distance", "date": _date_column(rows)}
+    if column and form == "polygons" and not hints(title, "water"):
+        proposal |= {"kind": scale_of(rows[column]), "column": column}
+    elif column and form == "points" and (hints(title, "gauges") or hints(column, "gauges")):
+        proposal |= {"kind": "interpolated", "column": column}
+    label = _label_column(rows)
+    if label and len(usable) > 2 and form != "lines" and not names_classes(title):
+        return proposal | {"role": "table", "label": label}
+    role = _named_role(title, ("non_landslides", "inventory"))
+    if form == "polygons":
+        whole_area = hints(title, "area") and (not role or seen.count <= 5) and not names_classes(title)
+        if whole_area or (seen.count == 1 and not role and not hints(title, "water")):
+            role = "area"
+        elif hints(title, "units") and not re.search("geol|lith|soil", title.lower()):
+            role = "units"
+    if hints(title, "exposure") and role in (None, "area"):
+        role = "unused"
+    return proposal | {"role": role or "factor"}
+
+
+def _for_table(seen: Glimpse, title: str) -> dict[str, Any]:
+    rows = seen.rows
+    label = _label_column(rows)
+    x, y = coordinate_columns(seen.facts.source, [name for name in rows if name != label]) or (None, None)
+    proposal = {"label": label, "x": x, "y": y}
+    usable = [name for name in rows if name != label and why_no_factor(rows[name]) is None]
+    if label and usable:
+        return proposal | {"role": "table"}
+    if x is None:
+        return proposal
+    return proposal | _for_shapes(replace(seen, facts=replace(seen.facts, form="points")), title)
+
+
+def _label_column(rows: pd.DataFrame) -> str | None:
+    """A column with a label's name that has both classes, else the last column if it is all 0 and 1."""
+
+    def counts(name: str) -> set[float]:
+        try:
+            return set(read_label(rows[name], "").dropna())
+        except InputError:
+            return set()
+
+    def is_label(name: str) -> bool:
+        found = counts(name)
+        return 0 in found and 2 <= len(found) <= 100
+
+    named = [name for name in rows if hints(name, "label") and not hints(name, "derived")]
+    named += [name for name in rows if re.fullmatch(_HINTS["weak_label"], name.lower())]
+    last = [name for name in rows.columns[-1:] if rows.shape[1] > 3 and counts(name) == {0, 1}]
+    return next(filter(is_label, named + last), None)
+
+
+def _date_column(rows: pd.DataFrame) -> str | None:
+    """The best-filled column that is named as a date and reads as one. The day of data entry is not one."""
+    filled = {}
+    for name in rows:
+        if names_time(name) and not re.search("entry|edit|updat|creat|modif", name.lower()):
+            try:
+                filled[name] = np.count_nonzero(~np.isnat(read_dates(rows[name], "")))
+            except InputError:
+                continue
+    return max((name for name in filled if filled[name]), key=filled.__getitem__, default=None)
+
+
+def _best_column(rows: pd.DataFrame, title: str, measured: bool) -> str | None:
+    """For gauges a number, for polygons rather class names; then one named like the file or like classes."""
+
+    def merit(name: str) -> tuple[bool, ...]:
+        text = as_numbers(rows[name]) is None
+        akin = any(word[:4] in name.lower() for word in words(title) if len(word) > 2)
+        if measured:
+            return hints(name, "gauges"), akin, not hints(name, "dem")
+        brief = text and as_texts(rows[name]).str.len().mean() < 40
+        return akin or names_classes(name), brief, text, hints(name, "class_name")
+
+    names = [name for name in rows if not measured or as_numbers(rows[name]) is not None]
+    return max(names, key=merit, default=None)
