@@ -90,7 +90,7 @@ def _notes(factor: TerrainFactor, drainage: Drainage, radius: int, cell_m: float
     """The scale that was really used, which the grid may have moved from the one asked for."""
     if radius:
         side = 2 * radius + 1
-        return [f"Measured in a window of {side} x {side} cells ({side * cell_m:,.0f} m)."]
+        return [f"Measured in a circle {side} cells ({side * cell_m:,.0f} m) wide."]
     if "drainage_threshold_m2" in factor.uses:
         return [f"Channels start where {drainage.threshold_m2:,.0f} m² drain through a cell."]
     return []

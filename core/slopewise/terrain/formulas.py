@@ -83,7 +83,7 @@ def relative_position(strip: Strip) -> Values:
 
 
 def entropy(strip: Strip) -> Values:
-    """S - ln S - 1, of the hypsometric integral S (Ai 1987)."""
+    """S - ln S - 1, of the hypsometric integral S."""
     integral = np.maximum(relative_position(strip), _LOWEST_INTEGRAL)
     return integral - np.log(integral) - 1
 

@@ -12,7 +12,7 @@ class TerrainSettings:
     window_m: float = option(
         300.0,
         "Window (m)",
-        "Side of the square in which position, relief and entropy are measured; at least three cells.",
+        "Width of the circle in which position, relief and entropy are measured; kept to 3 to 301 cells.",
         gt=0,
         le=5000,
     )

@@ -31,17 +31,19 @@ class Variogram:
 
 
 def fit_variogram(xy: NDArray[np.float64], values: NDArray[np.float64]) -> Variogram:
-    """Weighted least squares on lags with like numbers of pairs; short lags, which steer kriging, weigh most.
+    """Least squares on classes of distance. Short ones steer kriging, so they are finest and weigh most.
 
     For a given range the model is linear in its other two values, so trying ranges needs no starting guess.
     """
     distance_m, semivariance = pdist(xy), pdist(values[:, None], "sqeuclidean") / 2
-    lags = np.array_split(np.argsort(distance_m), min(_LAGS, len(distance_m) // 3))
+    ends = np.geomspace(len(xy) // 2, len(distance_m), min(_LAGS, len(xy) // 2)).astype(int)
+    lags = np.split(np.argsort(distance_m), ends[:-1])
     lag_m = np.array([distance_m[pairs].mean() for pairs in lags])
     observed = np.array([semivariance[pairs].mean() for pairs in lags])
+    weight = np.sqrt([len(pairs) for pairs in lags]) / lag_m
     fits = []
-    for range_m in np.geomspace(lag_m[0], 2 * distance_m.max(), 60).tolist():
+    for range_m in np.geomspace(lag_m[1], 2 * distance_m.max(), 60).tolist():
         terms = np.column_stack([np.ones(len(lags)), Variogram(0, 1, range_m)(lag_m)])
-        (nugget, partial_sill), misfit = nnls(terms / lag_m[:, None], observed / lag_m)
+        (nugget, partial_sill), misfit = nnls(terms * weight[:, None], observed * weight)
         fits.append((misfit, Variogram(float(nugget), float(partial_sill), range_m)))
     return min(fits, key=lambda fit: fit[0])[1]

@@ -1,4 +1,4 @@
-"""The mean, lowest and highest ground in a moving square, at a cost that barely grows with its size."""
+"""The mean, lowest and highest ground in a moving circle. A square would print its corners on the map."""
 
 from typing import NamedTuple
 
@@ -7,8 +7,10 @@ from scipy import ndimage
 
 from slopewise.terrain.formulas import Values
 
-# In radii: one for the window, and 2 sqrt(2) to the farthest cell that its missing ground is mirrored from.
+# In radii: one for the window, and up to 2 sqrt(2) more to the cells that missing ground is mirrored from.
 HALO_RADII = 4
+# Time grows with the radius and memory with its square, which matters on cells smaller than a metre.
+_LARGEST_RADIUS = 150
 
 
 class WindowHeights(NamedTuple):
@@ -18,37 +20,39 @@ class WindowHeights(NamedTuple):
 
 
 def window_radius(window_m: float, cell_m: float) -> int:
-    """Cells from the centre to the side of the odd window nearest in size.
+    """Cells from the centre to the rim of the window, an odd number of cells wide, nearest in size.
 
-    >>> window_radius(300, 30), window_radius(300, 1000)
-    (5, 1)
+    >>> window_radius(300, 30), window_radius(300, 1000), window_radius(300, 0.1)
+    (5, 1, 150)
     """
-    return max(1, int(window_m / cell_m / 2))
+    return min(max(1, int(window_m / cell_m / 2)), _LARGEST_RADIUS)
 
 
 def window_heights(padded: Values, halo: int, radius: int) -> WindowHeights:
     """The statistics around each cell inside the `halo`, which is `HALO_RADII` radii or more."""
     margin = halo - radius
     ground = _continued(padded, halo)[margin:-margin, margin:-margin]
-    side = 2 * radius + 1
+    steps = np.arange(-radius, radius + 1)
+    half_chords = np.sqrt((radius + 0.5) ** 2 - steps**2).astype(int)
+    total = _over_disc(np.add, 0, ground.astype(np.float64), half_chords)
     return WindowHeights(
-        _sliding(np.add, _sliding(np.add, ground.astype(np.float64), side).T, side).T.astype(np.float32)
-        / side**2,
-        _sliding(np.minimum, _sliding(np.minimum, ground, side).T, side).T,
-        _sliding(np.maximum, _sliding(np.maximum, ground, side).T, side).T,
+        (total / (2 * half_chords + 1).sum()).astype(np.float32),
+        _over_disc(np.minimum, np.inf, ground, half_chords),
+        _over_disc(np.maximum, -np.inf, ground, half_chords),
     )
 
 
-def _sliding(combine: np.ufunc, values: np.ndarray, length: int) -> np.ndarray:
-    """Combine every run of `length` rows (an odd number), from runs whose lengths are powers of two."""
-    count = len(values) - length + 1
-    result, covered, run = values[:count], 1, 1
-    while covered < length:
-        values = combine(values[:-run], values[run:])
-        run *= 2
-        if length & run:
-            result = combine(result, values[covered : covered + count])
-            covered += run
+def _over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
+    """Combine each cell's disc from its rows: one run of cells widens, and joins in wherever it fits."""
+    radius = len(half_chords) // 2
+    height, width = np.subtract(ground.shape, 2 * radius)
+    result = np.full((height, width), start, ground.dtype)
+    chord = ground[:, radius:-radius].copy()
+    for half in range(1, radius + 1):
+        for left in radius - half, radius + half:
+            combine(chord, ground[:, left : left + width], out=chord)
+        for top in np.flatnonzero(half_chords == half):
+            combine(result, chord[top : top + height], out=result)
     return result
 
 
