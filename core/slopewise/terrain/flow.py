@@ -206,10 +206,10 @@ def _join_basins(
 ) -> None:
     """Join the basins to the drained ground, lowest pass first (Prim's algorithm)."""
     passes = [(np.float32(-np.inf), np.int64(0), np.int64(_OUTLET))]  # the padded corner is in basin 0
-    for cell in range(basin.size):
-        if is_exit[cell] and basin[cell] and heights[cell] < pass_height[basin[cell]]:
-            pass_height[basin[cell]] = heights[cell]
-            heapq.heappush(passes, (heights[cell], np.int64(cell), np.int64(_OUTLET)))
+    for edge in range(basin.size):
+        if is_exit[edge] and basin[edge] and heights[edge] < pass_height[basin[edge]]:
+            pass_height[basin[edge]] = heights[edge]
+            heapq.heappush(passes, (heights[edge], np.int64(edge), np.int64(_OUTLET)))
     while passes:
         _, cell, way_out = heapq.heappop(passes)
         joined = basin[cell]

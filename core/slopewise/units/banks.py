@@ -15,10 +15,9 @@ from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
 from slopewise.terrain.flow import Flow, flow_of
 
-# A fork is these three bits below its size; a cell's code in a cut is the first two below its link's number.
-_ON_LINE, _SIDE, _FACES_SIDE, _BITS = 1, 2, 4, 3
+# These two bits lie below a fork's size, and in a cut below the number of a cell's link.
+_ON_LINE, _SIDE, _BITS = 1, 2, 2
 _LARGEST_FORK = np.iinfo(np.int32).max >> _BITS
-_BEARINGS = np.exp(1j * np.radians(np.arange(0, 360, 45))).astype(np.complex64)
 
 
 @dataclass(frozen=True)
@@ -28,19 +27,29 @@ class Banks:
     flow: Flow
     forks: NDArray[np.int32]
 
-    def half_basins(self, threshold_cells: int) -> NDArray[np.int32]:
-        """Twice the number of the stream link that each cell drains to, plus 1 on one bank; 0 in voids."""
-        codes = np.zeros(self.forks.size, np.int32)
-        _label_banks(self.flow.order, self.flow.downstream, self.forks, threshold_cells, codes)
-        codes >>= 1
+    def half_basins(self, threshold_cells: int, facing: NDArray[np.complex64]) -> NDArray[np.int32]:
+        """Twice the number of the stream link that each cell drains to, plus 1 on one bank; 0 in voids.
+
+        A cell on the line between the banks goes to the one that faces most nearly its way.
+        """
+        codes, links = self._codes(threshold_cells)
+        by_code = np.zeros((links + 1) << _BITS, np.complex64)
+        _add_facing(codes, facing, by_code)
+        _settle_lines(codes, facing, np.sign(by_code[_SIDE::4]) - np.sign(by_code[::4]))
         return codes
 
     def catchments(self, threshold_cells: int) -> NDArray[np.int32]:
         """The number of the stream link that each cell drains to; 0 in voids."""
-        return self.half_basins(threshold_cells) >> 1
+        codes, _ = self._codes(threshold_cells)
+        codes >>= _BITS
+        return codes
+
+    def _codes(self, threshold_cells: int) -> tuple[NDArray[np.int32], int]:
+        codes = np.zeros(self.forks.size, np.int32)
+        return codes, _label_banks(self.flow.order, self.flow.downstream, self.forks, threshold_cells, codes)
 
 
-def banks_of(dem: Layer, facing: NDArray[np.complex64], cache: Cache, inverted: bool = False) -> Banks:
+def banks_of(dem: Layer, cache: Cache, inverted: bool = False) -> Banks:
     flow = flow_of(dem, cache, inverted)
 
     def find_forks(path: Path) -> None:
@@ -49,10 +58,10 @@ def banks_of(dem: Layer, facing: NDArray[np.complex64], cache: Cache, inverted: 
         compass = np.zeros(2 * width + 3, np.int8)
         compass[[-width, 1 - width, 1, width + 1, width, width - 1, -1, -width - 1]] = range(8)
         main, second, forks = (np.zeros(dem.grid.size, np.int32) for _ in range(3))
-        _find_forks(flow.downstream, flow.upstream_cells, facing, compass, main, second, forks)
+        _find_forks(flow.downstream, flow.upstream_cells, compass, main, second, forks)
         np.save(path, forks)
 
-    path = cache.file("forks", dem.path.name, inverted, make=find_forks, suffix=".npy")
+    path = cache.file("stream forks", dem.path.name, inverted, make=find_forks, suffix=".npy")
     return Banks(flow, np.asarray(np.load(path, mmap_mode="c")))
 
 
@@ -60,7 +69,6 @@ def banks_of(dem: Layer, facing: NDArray[np.complex64], cache: Cache, inverted: 
 def _find_forks(
     downstream: NDArray,
     upstream_cells: NDArray,
-    facing: NDArray,
     compass: NDArray,
     main: NDArray,
     second: NDArray,
@@ -82,28 +90,40 @@ def _find_forks(
             inflow = compass[main[below] - below]
             outflow = inflow + 4 if downstream[below] == below else compass[downstream[below] - below]
             on_right = (compass[cell - below] - outflow) & 7 < (inflow - outflow) & 7
-            # A cell on the line itself lies on the right bank if it faces left of the way it drains.
-            faces_left = (facing[cell] * _BEARINGS[-compass[below - cell]]).imag < 0
             is_main = main[below] == cell
             size = min(second[below] if is_main else upstream_cells[cell], _LARGEST_FORK)
-            forks[cell] = size << _BITS | _ON_LINE * is_main | _SIDE * on_right | _FACES_SIDE * faces_left
+            forks[cell] = size << _BITS | _ON_LINE * is_main | _SIDE * on_right
 
 
 @njit(cache=True, nogil=True)
 def _label_banks(
     order: NDArray, downstream: NDArray, forks: NDArray, threshold_cells: int, codes: NDArray
-) -> None:
+) -> int:
     links = 0
     for cell in order:
         code = codes[downstream[cell]]
         if code & _ON_LINE or code == 0:
             fork = forks[cell]
-            own_side = (fork & _FACES_SIDE) >> 1
             if fork >> _BITS >= threshold_cells:
                 links += 1
-                code = links << 2 | own_side | _ON_LINE
-            elif fork & _ON_LINE:
-                code = code & ~_SIDE | own_side
-            else:
-                code = code & ~(_SIDE | _ON_LINE) | fork & _SIDE
+                code = links << _BITS | _ON_LINE
+            elif not fork & _ON_LINE:
+                code = code & ~_ON_LINE | fork & _SIDE
         codes[cell] = code
+    return links
+
+
+@njit(cache=True, nogil=True)
+def _add_facing(codes: NDArray, facing: NDArray, by_code: NDArray) -> None:
+    for cell in range(codes.size):
+        by_code[codes[cell]] += facing[cell]
+
+
+@njit(cache=True, nogil=True)
+def _settle_lines(codes: NDArray, facing: NDArray, toward_side: NDArray) -> None:
+    """Replace the bit that marks a line with a side. `toward_side` is how each link's two banks differ."""
+    for cell in range(codes.size):
+        code = codes[cell]
+        if code & _ON_LINE and (facing[cell] * toward_side[code >> _BITS].conjugate()).real > 0:
+            code |= _SIDE
+        codes[cell] = code >> 1

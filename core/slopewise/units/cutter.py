@@ -27,15 +27,15 @@ class Cutter:
         self.cell_m2 = dem.grid.cell_m**2
         self.facing = facing_of(dem, cache)
         self.left_out = left_out_of(dem, settings.plains_slope_deg, cache)
-        self.valleys = banks_of(dem, self.facing, cache)
-        self.ridges = banks_of(dem, self.facing, cache, True) if settings.method == "overlay" else None
+        self.valleys = banks_of(dem, cache)
+        self.ridges = banks_of(dem, cache, inverted=True) if settings.method == "overlay" else None
         self.ground_m2 = (self.valleys.flow.order.size - np.count_nonzero(self.left_out)) * self.cell_m2
         self.smallest_m2 = math.ceil(SMALLEST_THRESHOLD_CELLS * self.cell_m2)
         self.largest_m2 = math.floor(self.valleys.flow.largest_catchment_m2)
         if not self.ground_m2 and settings.plains_slope_deg is not None:
             raise InputError(
-                f"All of the DEM is a plain gentler than {settings.plains_slope_deg:g}°, so no slope units are "
-                "left. Lower plains_slope_deg, or remove it."
+                f"All of the DEM is a plain gentler than {settings.plains_slope_deg:g}°, so no slope units "
+                "are left. Lower plains_slope_deg, or remove it."
             )
         if not self.ground_m2 or self.largest_m2 < self.smallest_m2:
             raise InputError(
@@ -72,7 +72,7 @@ class Cutter:
         """The labellings whose overlay gives the units."""
         cells = self._cells(threshold_m2)
         if self.ridges is None:
-            labellings = [self.valleys.half_basins(cells)]
+            labellings = [self.valleys.half_basins(cells, self.facing)]
         else:
             labellings = [self.valleys.catchments(cells), self.ridges.catchments(cells)]
         for labels in labellings:
@@ -91,6 +91,6 @@ class Cutter:
             )
         if threshold_m2 > self.largest_m2:
             raise InputError(
-                f"A threshold of {threshold_m2:,.0f} m² is more than the DEM's largest catchment, so no stream "
-                f"would begin. {remedy}"
+                f"A threshold of {threshold_m2:,.0f} m² is more than the DEM's largest catchment, so no "
+                f"stream would begin. {remedy}"
             )

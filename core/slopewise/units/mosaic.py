@@ -1,4 +1,7 @@
-"""Units as runs of cells along the rows: far fewer than the cells, so joining and merging them is cheap."""
+"""Units as runs of cells along the rows: far fewer than the cells, so joining and merging them is cheap.
+
+The loops are compiled because each step depends on the last, and a slider waits for them.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -41,7 +41,8 @@ def outline_units(unit_map: UnitMap) -> GeoDataFrame:
 
 def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
     labels = np.fmax(unit_map.labels.read(), 0).astype(np.int32)
-    corners, ring_sizes, ring_counts, numbers = [], [], [], []
+    corners, ring_counts, numbers = [], [], []
+    ring_sizes: list[int] = []
     for shape, number in features.shapes(labels, labels > 0, transform=unit_map.labels.grid.transform):
         rings = shape["coordinates"]
         corners.append(np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64))
@@ -57,6 +58,8 @@ def _draft(given: NDArray[np.object_], grid: Grid) -> Draft:
     polygons = shapely.force_2d(given)
     broken = ~shapely.is_valid(polygons)
     polygons[broken] = shapely.make_valid(polygons[broken], method="structure", keep_collapsed=False)
+    mixed = shapely.get_type_id(polygons) == shapely.GeometryType.GEOMETRYCOLLECTION
+    polygons[mixed] = shapely.buffer(polygons[mixed], 0)  # drops the stray lines that clipping leaves
     area_m2 = shapely.area(polygons)
     if (no_area := np.flatnonzero(~(area_m2 > 0))).size:
         raise InputError(
@@ -88,7 +91,7 @@ def _draft(given: NDArray[np.object_], grid: Grid) -> Draft:
         "are too small or too overlapped to hold a cell's centre, and were given one cell each": (
             unseen.size - hidden
         ),
-        "have no cell of their own: they take the values under their centres, and show only as polygons": hidden,
+        "have no cell of their own: they take the values at their centres, and are in no raster": hidden,
     }
     table = {
         "area_m2": area_m2,

@@ -90,7 +90,7 @@ def threshold_for_count(cutter: Cutter, wanted: int, report: Reporter) -> float:
     """The threshold whose number of units is nearest `wanted`. The two are about inversely proportional."""
     low, high = cutter.smallest_m2, cutter.largest_m2
     counts: dict[int, int] = {}
-    guess = cutter.ground_m2 / wanted
+    guess = float(cutter.ground_m2 / wanted)
     for done in range(_COUNT_TRIES):
         report(Event("Choosing the scale", done / _COUNT_TRIES))
         threshold_m2 = min(max(round(guess), low), high)

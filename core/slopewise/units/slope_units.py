@@ -44,8 +44,8 @@ def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Report
     else:
         threshold_m2 = automatic_threshold(cutter, share(report, 0.3, 0.9))
         notes.append(
-            f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform aspect "
-            "within units against contrast between neighbours."
+            f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform "
+            "aspect within units against contrast between neighbours."
         )
 
     report(Event("Cutting slope units", 0.9))

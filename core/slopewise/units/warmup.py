@@ -14,10 +14,11 @@ from slopewise.units.zonal import summarise
 
 
 def warm_up() -> None:
-    """Run every kernel on a tiny simulated valley. Numba keeps the compiled code on disk for all processes."""
+    """Run every kernel on a tiny simulated valley. Numba keeps what it compiles on disk, for any process."""
     grid = Grid(None, west=0.0, north=0.0, cell_m=10.0, width=16, height=16)
     row, column = np.indices(grid.shape)
-    with tempfile.TemporaryDirectory() as folder:
+    # Windows will not delete a file that is still mapped into memory.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         dem = write_layer(Path(folder, "dem.tif"), grid, [(slice(None), 1 + row + 3 * np.abs(column - 8))])
         cache = Cache(Path(folder))
         summarise(cut_slope_units(dem, SlopeUnitSettings(), cache), {"elevation": dem}, cache)

@@ -44,7 +44,7 @@ def summarise(
         if layer.scale == "continuous":
             if f"{name}_spread" in layers:
                 raise InputError(
-                    f"The factor {name}_spread has the name that units give to the spread of {name}. Rename it."
+                    f"The factor {name}_spread clashes with the spread of {name} in each unit. Rename it."
                 )
             factors.append(layer.as_factor(f"{name}_spread"))
         make = partial(_save_summary, unit_map, numbers, layer)
