@@ -11,16 +11,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
+from slopewise.models.tensors import chunk_length, one_thread, to_device
 from slopewise.progress import Reporter
-
-# How many values one product may hold: a CPU wants them in its cache, a GPU wants few launches.
-CPU_CHUNK_VALUES = 2**19
-GPU_CHUNK_VALUES = 2**26
-
-
-def chunk_length(values_each: int, device: torch.device) -> int:
-    """How many rows or members to work on at once, when each takes `values_each` values."""
-    return max(1, (CPU_CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES) // values_each)
 
 
 @dataclass(frozen=True)
@@ -51,6 +43,7 @@ class FittedModel(ABC):
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         """The function from a chunk of inputs `(d, n)` on `device` to its scores `(n,)`."""
 
+    @one_thread()
     def predict(self, x: NDArray[np.floating], device: torch.device) -> NDArray[np.float32]:
         """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
         if x.ndim != 2 or x.shape[1] != self.inputs:
@@ -66,9 +59,3 @@ class FittedModel(ABC):
     def input_weights(self) -> NDArray[np.float64] | None:
         """Each input column's share of the model's weights, where the model has such a reading."""
         return None
-
-
-def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
-    """`values` as float32 on `device`; on the CPU, without a copy where torch can share the memory."""
-    shareable = values.flags.writeable and min(values.strides) >= 0
-    return torch.as_tensor(np.array(values, np.float32, copy=None if shareable else True), device=device)

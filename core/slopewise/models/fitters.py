@@ -10,7 +10,8 @@ from torch import Tensor
 
 from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import Job, to_device
+from slopewise.models.fitted import Job
+from slopewise.models.tensors import to_device
 from slopewise.models.network import Network
 from slopewise.models.objective import Objective
 from slopewise.models.samples import shuffled_rows, thin

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import FittedModel, Job, to_device
+from slopewise.models.fitted import FittedModel, Job
+from slopewise.models.tensors import to_device
 from slopewise.models.settings import LogisticSettings
 from slopewise.progress import Event
 

@@ -1,5 +1,6 @@
 """What the trainer asks of a network."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -27,8 +28,8 @@ class Network(Protocol):
     def penalised(self) -> NDArray[np.bool_]:
         """Which of the weights `(size,)` the ridge penalty holds small."""
 
-    def scores(self, weights: Tensor, x: Tensor) -> Tensor:
-        """The scores `(members, n)` that weights `(members, size)` give the same samples `(d, n)`."""
+    def scorer(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
+        """For weights `(members, size)`, the function from samples `(d, n)` to scores `(members, n)`."""
 
     def gradient(self, weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
         """The gradient of half the mean squared error, each member on its own batch `(members, d, n)`."""

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import chunk_length, to_device
+from slopewise.models.tensors import chunk_length, to_device
 from slopewise.models.network import Network
 from slopewise.models.samples import effective_size
 
@@ -23,7 +23,6 @@ class Objective:
 
     def __init__(self, network: Network, part: TrainingSet, ridge: float, device: torch.device) -> None:
         self.network = network
-        self.part = part
         self.x = to_device(np.ascontiguousarray(part.x.T), device)
         self.y = to_device(part.y, device)
         self.weight = to_device(part.weight, device)
@@ -31,11 +30,11 @@ class Objective:
 
     def error(self, weights: Tensor) -> Tensor:
         """The mean squared error of each member of `(members, size)`."""
-        members = chunk_length(self.network.width * len(self.y), self.x.device)
-        chunks = weights.tensor_split(-(-len(weights) // members))
-        return torch.cat(
-            [self.network.scores(c, self.x).sub_(self.y).square_() @ self.weight for c in chunks]
-        )
+        score = self.network.scorer(weights)
+        error = weights.new_zeros(len(weights))
+        for x, y, weight in self._chunks(self.network.width * len(weights)):
+            error.addmv_(score(x).sub_(y).square_(), weight)
+        return error
 
     def fitness(self, weights: Tensor) -> Tensor:
         """The error with the penalty."""
@@ -44,10 +43,14 @@ class Objective:
     def normal_equations(self, weights: Tensor) -> tuple[Tensor, Tensor]:
         """Half the gradient of one member's fitness, and half its Gauss-Newton curvature."""
         gradient, curvature = self.penalty * weights, torch.diag(self.penalty)
-        rows = chunk_length(self.network.size, self.x.device)
-        for x, y, weight in zip(*(t.split(rows, -1) for t in (self.x, self.y, self.weight)), strict=True):
+        for x, y, weight in self._chunks(self.network.size):
             scores, jacobian = self.network.jacobian(weights, x)
             weighted = jacobian * weight
             gradient.addmv_(weighted, scores - y)
             curvature.addmm_(weighted, jacobian.T)
         return gradient, curvature
+
+    def _chunks(self, values_each: int) -> list[tuple[Tensor, Tensor, Tensor]]:
+        rows = chunk_length(values_each, self.x.device)
+        cuts = (slice(start, start + rows) for start in range(0, len(self.y), rows))
+        return [(self.x[:, cut], self.y[cut], self.weight[cut]) for cut in cuts]

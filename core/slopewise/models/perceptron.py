@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn.functional import embedding_bag, normalize
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import FittedModel, Job, to_device
+from slopewise.models.fitted import FittedModel, Job
+from slopewise.models.tensors import distinct_rows, to_device
 from slopewise.models.settings import BpSettings, MlpSettings
 from slopewise.models.trainer import train
 
@@ -44,13 +46,21 @@ class Perceptron:
         hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(self._lengths(), 2)
         return hidden.view(-1, self.width, self.inputs), hidden_bias.mT, output, output_bias
 
-    def scores(self, weights: Tensor, x: Tensor) -> Tensor:
+    def scorer(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
         hidden, hidden_bias, output, output_bias = self.layers(weights)
-        # The members' hidden layers, stacked, make one large product.
-        sums = ((self.gain * hidden).flatten(0, 1) @ x).view(len(weights), self.width, -1)
-        sigmoids = sums.add_(hidden_bias, alpha=self.gain).sigmoid_()
-        bias = output_bias.sub(output.sum(2, keepdim=True), alpha=self.gain - 1)
-        return torch.bmm(self.gain * output, sigmoids).add_(bias).sigmoid_()[:, 0]
+        # The members' neurons, stacked, make one large product. Each member then adds up its own.
+        neurons, places = distinct_rows(torch.cat([hidden, hidden_bias], dim=2).flatten(0, 1))
+        hidden, hidden_bias = neurons.mul_(self.gain).split_with_sizes([self.inputs, 1], 1)
+        output_bias = output_bias[:, 0].sub(output.sum(2), alpha=self.gain - 1)
+        output = (self.gain * output).flatten()
+        firsts = torch.arange(0, len(places), self.width, device=weights.device)
+
+        def score(x: Tensor) -> Tensor:
+            sigmoids = torch.mm(hidden, x).add_(hidden_bias).sigmoid_()
+            sums = embedding_bag(places, sigmoids, firsts, mode="sum", per_sample_weights=output)
+            return sums.add_(output_bias).sigmoid_()
+
+        return score
 
     def gradient(self, weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
         scores, neurons, by_output, by_neuron = self._derivatives(weights, x)
@@ -96,15 +106,15 @@ class PerceptronModel(FittedModel):
 
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         network = self.network(self.settings, self.inputs)
-        weights = to_device(self.arrays["weights"], device)[None]
-        return lambda x: network.scores(weights, x)[0]
+        score = network.scorer(to_device(self.arrays["weights"], device)[None])
+        return lambda x: score(x)[0]
 
     def input_weights(self) -> NDArray[np.float64]:
         """Garson's (1991) shares: each neuron's output weight, split among the inputs by their weights."""
         weights = torch.from_numpy(np.abs(self.arrays["weights"], dtype=np.float64))
         hidden, _, output, _ = self.network(self.settings, self.inputs).layers(weights[None])
-        shares = output[0, 0] @ torch.nn.functional.normalize(hidden[0], p=1, dim=1, eps=1e-300)
-        return torch.nn.functional.normalize(shares, p=1, dim=0, eps=1e-300).numpy()
+        shares = output[0, 0] @ normalize(hidden[0], p=1, dim=1, eps=1e-300)
+        return normalize(shares, p=1, dim=0, eps=1e-300).numpy()
 
 
 class Mlp(PerceptronModel):

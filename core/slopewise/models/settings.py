@@ -29,7 +29,7 @@ class LogisticSettings:
 class NetworkSettings:
     """What the trainer needs to know of every network."""
 
-    ridge: float = _ridge(1.0)
+    ridge: float = _ridge(4.0)
     validation_share: float = option(
         0.15,
         "Validation share",

@@ -17,6 +17,7 @@ from slopewise.models.network import Network
 from slopewise.models.objective import Objective
 from slopewise.models.samples import split
 from slopewise.models.settings import NetworkSettings
+from slopewise.models.tensors import one_thread
 from slopewise.progress import Event
 
 # A loss has to fall by this share to count as progress.
@@ -65,6 +66,7 @@ class Watch:
         return self.weights.cpu().numpy()
 
 
+@one_thread()
 @torch.inference_mode()
 def train(
     network: Network, settings: NetworkSettings, sets: Sequence[TrainingSet], job: Job

@@ -8,43 +8,56 @@ from torch import Tensor
 from slopewise.optimizers.settings import BboSettings
 from slopewise.optimizers.swarm import Swarm, pick
 
+# Drawing every habitat's donor for every variable afresh would cost more than scoring the habitats.
+MIGRATION_PLANS = 2048
+
 
 class Biogeography(Swarm[BboSettings]):
-    """The members are habitats, kept in order of fitness, so that every rate belongs to a row.
+    """The members are habitats, kept in order of fitness.
 
-    Of n habitats the best holds n species and the worst one. With k species, a habitat's emigration
-    rate is k / (n + 1) and its immigration rate is the rest.
+    All rates depend on rank alone. So a stock of plans is drawn once, each saying where every rank gets one
+    variable from, and in each generation every variable takes a plan at random.
     """
 
     def __init__(
         self, settings: BboSettings, searches: int, dimensions: int, seed: int, device: torch.device
     ) -> None:
         super().__init__(settings, searches, dimensions, seed, device)
-        size = settings.population
-        self.ranks = torch.arange(size, device=device)[:, None]
-        species = size - self.ranks
-        self.immigration = 1 - species / (size + 1)
-        # A roulette wheel with one slot for each species: a look-up is far quicker than a search.
-        self.wheel = self.ranks.repeat_interleave(species[:, 0])
-        # In the steady state of linear rates the species count is binomial; unlikely counts mutate most.
-        likeliest = math.comb(size + 1, (size + 1) // 2)
-        rarity = [1 - math.comb(size + 1, count) / likeliest for count in range(size, 0, -1)]
-        self.mutation = settings.mutation * torch.tensor(rarity, device=device)[:, None]
+        chances = source_chances(settings.population, settings.mutation, device)
+        sources = torch.multinomial(chances, MIGRATION_PLANS, replacement=True, generator=self.generator).T
+        # A plan's mutants each read a row of their own, from random rows that follow the habitats.
+        mutant = sources == settings.population
+        self.plans = (sources + mutant * (mutant.cumsum(1) - 1)).contiguous()
+        self.random_rows = int(mutant.sum(1).max())
 
     def propose(self) -> Tensor:
-        migrate, mutate = self.uniform(2, *self.shape)
-        # A draw below a rate, divided by that rate, is uniform again: it also picks the donor or new value.
-        slots = len(self.wheel)
-        slot = (migrate * (slots / self.immigration)).clamp_(max=slots - 1).int()
-        donors = self.wheel.index_select(0, slot.flatten()).view(self.shape)
-        sources = torch.where(migrate < self.immigration, donors, self.ranks)
-        migrated = self.members.gather(1, sources.expand_as(self.members))
-        return torch.where(mutate < self.mutation, (mutate / self.mutation).mul_(2).sub_(1), migrated)
+        dimensions, reach = self.shape[1], 2 * self.settings.mutation_reach
+        drawn = torch.randint(MIGRATION_PLANS, (dimensions,), generator=self.generator, device=self.device)
+        best = self.members[:, :1]
+        low, high = (best - reach).clamp_(min=-1), (best + reach).clamp_(max=1)
+        fresh = torch.lerp(low, high, self.uniform(self.random_rows, dimensions))
+        sources = self.plans.index_select(0, drawn).T.expand_as(self.members)
+        return torch.cat([self.members, fresh], dim=1).gather(1, sources)
 
     def select(self, fitness: Tensor) -> None:
-        """The new habitats replace the old, except that the old elites displace any that are worse."""
-        elites = self.settings.elites
-        fitness, order = torch.cat([fitness, self.fitness[:, :elites]], dim=1).sort(dim=1, stable=True)
+        """The new habitats replace the old, except that the old elite displace any that are worse."""
         size = self.settings.population
-        self.members = pick(torch.cat([self.candidates, self.members[:, :elites]], dim=1), order[:, :size])
+        elite = math.ceil(self.settings.elite_share * size)
+        fitness, order = torch.cat([fitness, self.fitness[:, :elite]], dim=1).sort(dim=1, stable=True)
+        self.members = pick(torch.cat([self.candidates, self.members[:, :elite]], dim=1), order[:, :size])
         self.fitness = fitness[:, :size]
+
+
+def source_chances(size: int, mutation: float, device: torch.device) -> Tensor:
+    """For each rank, the chance of taking a variable from each rank and, last, of drawing it afresh.
+
+    The best habitat holds `size` species and the worst one. With k species, the emigration rate is
+    k / (size + 1) and the immigration rate is the rest. The steady state of such rates is binomial, and the
+    less likely a habitat's count is in it, the more the habitat mutates.
+    """
+    emigration = torch.arange(size, 0, -1, device=device) / (size + 1)
+    migration = torch.outer(1 - emigration, emigration / emigration.sum()) + torch.diag(emigration)
+    likeliest = math.comb(size + 1, (size + 1) // 2)
+    rarity = [1 - math.comb(size + 1, species) / likeliest for species in range(size, 0, -1)]
+    mutates = mutation * torch.tensor(rarity, device=device)[:, None]
+    return torch.cat([(1 - mutates) * migration, mutates], dim=1)

@@ -79,7 +79,20 @@ class BboSettings(SwarmSettings):
     mutation: float = option(
         0.005, "Mutation rate", "The highest chance that a value is drawn afresh.", ge=0, le=1
     )
-    elites: int = option(2, "Elites", "The best habitats, which outlive their generation.", ge=0, le=3)
+    mutation_reach: float = option(
+        0.25,
+        "Mutation reach",
+        "How far from the best habitat's value a new one may fall, as a share of the range; 1 is anywhere.",
+        gt=0,
+        le=1,
+    )
+    elite_share: float = option(
+        0.2,
+        "Elite share",
+        "The share of habitats, from the best down, that may outlive their turn.",
+        ge=0,
+        le=1,
+    )
 
 
 @dataclass(frozen=True)

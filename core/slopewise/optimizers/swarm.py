@@ -26,7 +26,7 @@ class Swarm(ABC, Generic[Settings]):
         self.device = device
         self.shape = (settings.population, dimensions)
         self.generator = torch.Generator(device).manual_seed(seed)
-        self.candidates = self.scatter().repeat(searches, 1, 1)
+        self.candidates = self.scatter(settings.population).repeat(searches, 1, 1)
         # The members that each search holds on to, and their fitness.
         self.members = self.candidates
         self.fitness = torch.full((searches, settings.population), torch.inf, device=device)
@@ -63,11 +63,13 @@ class Swarm(ABC, Generic[Settings]):
         """Random numbers from 0 to 1."""
         return torch.rand(shape, generator=self.generator, device=self.device)
 
-    def scatter(self) -> Tensor:
-        """One population spread evenly over the cube."""
-        return self.uniform(*self.shape).mul_(2).sub_(1)
+    def scatter(self, count: int) -> Tensor:
+        """`count` points drawn evenly from the cube."""
+        return torch.empty(count, self.shape[1], device=self.device).uniform_(-1, 1, generator=self.generator)
 
 
 def pick(population: Tensor, members: Tensor) -> Tensor:
     """From each search's population, the members that its row of `members` numbers."""
-    return population.gather(1, members[..., None].expand(-1, -1, population.shape[2]))
+    searches, size, dimensions = population.shape
+    rows = members + torch.arange(0, searches * size, size, device=members.device)[:, None]
+    return population.flatten(0, 1).index_select(0, rows.flatten()).view(searches, -1, dimensions)

@@ -1,0 +1,61 @@
+"""Fitting the work to the device."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+# How many values one product may hold: a CPU wants them in its cache, a GPU wants few launches.
+CPU_CHUNK_VALUES = 2**20
+GPU_CHUNK_VALUES = 2**26
+
+
+def chunk_length(values_each: int, device: torch.device) -> int:
+    """How many samples to work on at once, when each takes `values_each` values."""
+    return max(1, (CPU_CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES) // values_each)
+
+
+def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
+    """`values` as float32 on `device`; on the CPU, without a copy where torch can share the memory."""
+    shareable = values.flags.writeable and min(values.strides) >= 0
+    return torch.as_tensor(np.array(values, np.float32, copy=None if shareable else True), device=device)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch's CPU work on the calling thread.
+
+    These operations take microseconds. Split over threads, each waits for the slowest, and training is ten
+    times slower as soon as another program wants a core. The result also stays free of the core count.
+    """
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """A table of rows, and the place in it of each of `rows`.
+
+    A population that breeds by copying holds most of its neurons many times over, and a CPU saves most of its
+    work by computing each once. A GPU would lose more by waiting for their count, so it keeps them all.
+    """
+    every = torch.arange(len(rows), device=rows.device)
+    if not rows.is_cpu:
+        return rows, every
+    keys = rows.numpy().view(np.int32) @ _hash_factors(rows.shape[1])
+    distinct, places = torch.from_numpy(keys).unique(sorted=False, return_inverse=True)
+    return rows.index_select(0, distinct.scatter_(0, places, every)), places
+
+
+@cache
+def _hash_factors(count: int) -> NDArray[np.int64]:
+    """Odd 64-bit factors, under which two different rows as good as never add up alike."""
+    return np.random.default_rng(0).integers(2**63, size=count) | 1
