@@ -1,6 +1,7 @@
 """Cutting one DEM at any threshold, in memory."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,10 +26,12 @@ class Cutter:
     def __init__(self, dem: Layer, settings: SlopeUnitSettings, cache: Cache) -> None:
         self.grid, self.settings = dem.grid, settings
         self.cell_m2 = dem.grid.cell_m**2
-        self.facing = facing_of(dem, cache)
-        self.left_out = left_out_of(dem, settings.plains_slope_deg, cache)
-        self.valleys = banks_of(dem, cache)
-        self.ridges = banks_of(dem, cache, inverted=True) if settings.method == "overlay" else None
+        with ThreadPoolExecutor(1) as pool:  # the kernels release the GIL, so both routings run at once
+            ridges = pool.submit(banks_of, dem, cache, True) if settings.method == "overlay" else None
+            self.valleys = banks_of(dem, cache)
+            self.facing = facing_of(dem, cache)
+            self.left_out = left_out_of(dem, settings.plains_slope_deg, cache)
+            self.ridges = ridges.result() if ridges else None
         self.ground_m2 = (self.valleys.flow.order.size - np.count_nonzero(self.left_out)) * self.cell_m2
         self.smallest_m2 = math.ceil(SMALLEST_THRESHOLD_CELLS * self.cell_m2)
         self.largest_m2 = math.floor(self.valleys.flow.largest_catchment_m2)
