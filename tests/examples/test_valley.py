@@ -45,7 +45,7 @@ def band(path):
 
 @pytest.fixture(scope="module")
 def samples(valley, tmp_path_factory):
-    """Every listed factor, read back from the files, at the landslides and at cells all over the mapped area."""
+    """Every listed factor, read back from the files, at the landslides and all over the mapped area."""
     scratch = tmp_path_factory.mktemp("factors")
     with rasterio.open(valley / "dem.tif") as dataset:
         grid = Grid(str(dataset.crs), dataset.bounds.left, dataset.bounds.top, 30, *dataset.shape)

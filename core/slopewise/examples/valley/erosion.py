@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import ndimage
 
 from slopewise.examples.valley.mesh import Mesh, Nodes
@@ -64,7 +65,7 @@ def erode(random: np.random.Generator, hardness: Field, spacing_m: float, report
     return Mountains(mesh, heights + _BASE_LEVEL_M, downhill, mesh.catchment_m2(downhill), outlets)
 
 
-def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> Field:
+def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> NDArray[np.float64]:
     """Winding rivers from north to south: rows and columns as shares of the side, ``(2, rivers, points)``."""
     count = max(1, round(side * spacing_m / _VALLEY_SPACING_M))
     row = np.linspace(0, 0.99999, 4 * side)
@@ -77,7 +78,7 @@ def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> F
 
 def _balanced_gradient(catchment_m2: Field) -> Field:
     """Hillsides stand near the angle of repose; the main river falls less than one degree."""
-    return 0.68 * (1 + (catchment_m2 / 130_000) ** 1.5) ** -0.37
+    return 0.68 * np.power(1 + (catchment_m2 / 130_000) ** 1.5, -0.37)
 
 
 def _flood_plains(catchment_m2: Field) -> Field:
