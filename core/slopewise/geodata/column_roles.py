@@ -81,7 +81,7 @@ def why_no_factor(column: pd.Series) -> str | None:
         return "constant" if distinct else "empty"
     if is_coordinate(name):
         return "a coordinate"
-    if _SIZE.fullmatch(joined):
+    if names_size(name):
         return "the size of a unit"
     if _ID.fullmatch(joined) or (
         words(name)[-1:] == ["id"] and not (names_classes(name) and distinct <= _FEW_CODES)
@@ -97,6 +97,26 @@ def why_no_factor(column: pd.Series) -> str | None:
     if not _mostly_numbers(column) and distinct > max(10, min(len(known) / 2, 250)):
         return "free text or an id"
     return None
+
+
+def names_size(name: str) -> bool:
+    return bool(_SIZE.fullmatch("".join(words(name))))
+
+
+def follows_area(column: pd.Series, areas: pd.Series) -> bool:
+    """Whether the column is the units' area under another name, or classes of it.
+
+    Large units hold more landslides by size alone, so such a column flatters a score and spoils the map.
+    """
+    if len(areas) < 50 or areas.nunique() < len(areas) / 2 or areas.std() < 0.1 * areas.mean():
+        return False
+    by_area = column.loc[areas.sort_values().index]
+    numbers = as_numbers(by_area)
+    if numbers is not None and numbers.nunique() > _FEW_CODES:
+        return abs(numbers.rank().corr(areas.rank())) > 0.99
+    codes, _ = pd.factorize(by_area, use_na_sentinel=False)
+    changes_by_chance = len(codes) - np.sum(np.bincount(codes) ** 2) / len(codes)
+    return bool(np.count_nonzero(np.diff(codes)) < 0.1 * changes_by_chance)
 
 
 def _mostly_numbers(column: pd.Series) -> bool:

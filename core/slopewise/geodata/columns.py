@@ -96,7 +96,7 @@ def require_numbers(column: pd.Series, file: str) -> NDArray[np.float64]:
         odd = odd if len(odd) else texts[~is_number(texts)]
         raise InputError(
             f'{file}: column "{column.name}" should hold numbers, but data row {odd.index[0] + 1} holds '
-            f'"{odd.iloc[0][:40]}". Correct or empty that cell, or use the column as classes.'
+            f'"{odd.iloc[0][:40]}". Correct or empty that cell.'
         )
     values = numbers.to_numpy()
     return np.where(is_sentinel(values), np.nan, values)
@@ -110,6 +110,7 @@ def as_classes(column: pd.Series) -> tuple[NDArray[np.float64], list[str]]:
     if column.dtype.kind in "iuf":
         column = column.mask(is_sentinel(column.to_numpy(np.float64, na_value=np.nan)))
     texts = as_texts(column)
-    index, _ = pd.factorize(texts.where(texts.str.len() <= 3, texts.str.lower()))
+    keys = texts.str.normalize("NFKC").str.replace(r"\s+", " ", regex=True)
+    index, _ = pd.factorize(keys.where(keys.str.len() <= 3, keys.str.lower().str.removesuffix(".")))
     first = pd.Series(index).drop_duplicates()
     return np.where(index < 0, np.nan, index), texts.iloc[first.index[first >= 0]].tolist()

@@ -46,7 +46,7 @@ def crs_of(source: Source, stated: str | None) -> str | None:
                 return crs
         except ProjError as error:
             raise InputError(
-                f'{source.name}: "{text[:60]}" is not a known CRS. Set one such as crs = "EPSG:32643".'
+                f'{source.name}: "{text!s:.60}" is not a known CRS. Set one such as crs = "EPSG:32643".'
             ) from error
     return None
 
@@ -70,6 +70,10 @@ def project(xy: NDArray[np.float64], origin: str | None, target: str | None) -> 
 def bounds_of(xy: ArrayLike) -> Bounds:
     (west, south), (east, north) = np.min(xy, axis=0), np.max(xy, axis=0)
     return float(west), float(south), float(east), float(north)
+
+
+def middle_of(bounds: Bounds) -> NDArray[np.float64]:
+    return np.reshape(bounds, (2, 2)).mean(axis=0, keepdims=True)
 
 
 def lattice(bounds: Bounds, side: int) -> NDArray[np.float64]:
@@ -111,15 +115,23 @@ def _is_ground_metres(crs: str, bounds: Bounds) -> bool:
     return bool(np.all(np.abs(scales - 1) < MAX_SCALE_ERROR))
 
 
+def utm_zone(lonlat: Bounds) -> str:
+    """
+    >>> utm_zone((73.2, 34.5, 73.5, 34.8))
+    'EPSG:32643'
+    """
+    longitude, latitude = middle_of(lonlat)[0]
+    return f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6)}"
+
+
 def metric_crs(crs: str | None, bounds: Bounds) -> str | None:
     """`crs` if it measures ground metres over `bounds`; else UTM, or a local projection where UTM fails."""
     if crs is None or _is_ground_metres(crs, bounds) or not (box := lonlat_bounds(bounds, crs)):
         return crs
-    longitude, latitude = ((box[0] + box[2]) / 2 + 180) % 360 - 180, (box[1] + box[3]) / 2
-    utm = f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) // 6)}"
+    utm = utm_zone(box)
     if box[1] >= -80 and box[3] <= 84 and _is_ground_metres(utm, bounds_in(bounds, crs, utm)):
         return utm
-    longitude, latitude = project(np.reshape(bounds, (2, 2)).mean(axis=0)[None], crs, WGS84)[0]
+    longitude, latitude = project(middle_of(bounds), crs, WGS84)[0]
     local = CRS(proj="stere", lat_0=round(latitude, 2), lon_0=round(longitude, 2), datum="WGS84")
     return CRS({**local.to_json_dict(), "name": "a local stereographic projection"}).to_wkt()
 

@@ -30,8 +30,9 @@ def read_dates(column: pd.Series, file: str) -> NDArray[np.datetime64]:
         try:
             days.append(_day(text, day_first))
         except (ValueError, OverflowError) as error:
+            what = "a spreadsheet's day number" if re.fullmatch(r"\d{5}", text) else "not a full date"
             raise InputError(
-                f'{where} holds "{text[:40]}", which is not a full date. Write dates as 2005-10-08 or 2005.'
+                f'{where} holds "{text[:40]}", which is {what}. Write dates as 2005-10-08 or 2005.'
             ) from error
     return np.array([*days, None], "datetime64[D]")[index]
 

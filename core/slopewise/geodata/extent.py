@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from slopewise.errors import PlacementError
-from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_name, lonlat_bounds, parsed
+from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_name, lonlat_bounds, parsed, utm_zone
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.source import Source
 
@@ -68,7 +68,7 @@ class Extent:
         crs = parsed(self.crs)
         projection = (crs.source_crs if crs.is_bound and crs.source_crs else crs).coordinate_operation
         return any(
-            part.name == "Latitude of projection centre" and abs(part.value - box[1]) > 20
+            part.name == "Latitude of projection centre" and abs(float(part.value) - box[1]) > 20
             for part in (projection.params if projection else ())
         )
 
@@ -82,8 +82,9 @@ class Extent:
 
     def _trials(self, witnesses: Sequence["Extent"]) -> Iterator[tuple["Extent", Cure]]:
         known = [witness.crs for witness in witnesses if witness.crs]
+        zones = [utm_zone(box) for witness in witnesses if witness is not self and (box := witness.lonlat)]
         west, south, east, north = self.bounds
-        for crs in dict.fromkeys([self.crs, *known, WGS84]):
+        for crs in dict.fromkeys([self.crs, *known, WGS84, *zones]):
             cure: Cure = {"crs": crs} if crs and crs != self.crs else {}
             if cure:
                 yield replace(self, crs=crs), cure

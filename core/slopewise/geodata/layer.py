@@ -40,7 +40,8 @@ class Layer:
         with rasterio.open(path) as dataset:
             facts = json.loads(dataset.tags()[_TAG])
         grid = Grid(**facts.pop("grid"))
-        return cls(path, grid, **{key: tuple(v) if isinstance(v, list) else v for key, v in facts.items()})
+        facts.update({key: tuple(value) for key, value in facts.items() if isinstance(value, list)})
+        return cls(path, grid, **facts)
 
     def as_factor(self, name: str) -> Factor:
         return Factor(name, self.scale, self.classes, self.unit)

@@ -15,7 +15,8 @@ def cells_inside(shapes: NDArray[np.object_], grid: Grid, most: int) -> tuple[Ce
     A polygon gets cells whose centres it holds: the one nearest its middle, or several spread evenly over
     it. A point, a line or a polygon that holds no centre gets the cell under a point of it.
     """
-    frame = shapely.box(*grid.bounds)
+    # A hair inside the edge, so that every point of a clipped shape lies on a cell.
+    frame = shapely.box(*np.add(grid.bounds, np.array([1, 1, -1, -1]) * grid.cell_m * 1e-6))
     shapes = shapes.copy()
     shapely.prepare(frame)
     crossing = (shapely.get_dimensions(shapes) > 0) & ~shapely.contains(frame, shapes)
@@ -74,7 +75,9 @@ def _nearest(cells: Cells, owner: Cells, anchors: NDArray[np.float64], grid: Gri
 def _spread(cells: Cells, owner: Cells, grid: Grid, most: int) -> Cells:
     """Equal steps along a Z-order curve, so that each sample stands for a compact patch of like area."""
     row, column = np.divmod(cells, grid.width)
-    curve = sum(((row >> bit & 1) << 1 | column >> bit & 1) << 2 * bit for bit in range(18))
+    curve = np.zeros_like(cells)
+    for bit in range(max(grid.shape).bit_length()):
+        curve |= ((row >> bit & 1) << 1 | column >> bit & 1) << 2 * bit
     order = np.lexsort((curve, owner))
     _, starts, sizes = np.unique(owner[order], return_index=True, return_counts=True)
     taken = np.minimum(sizes, most)

@@ -56,12 +56,12 @@ def hints(name: str, hint: str) -> bool:
 
 
 def propose(seen: Glimpse) -> FileFacts:
-    """The facts with a proposal. `kind` and `column` are filled in for any role, in case the user picks factor."""
+    """The facts with a proposal. `kind` and `column` are there for any role, which the user may change."""
     title = title_of(seen.facts.source)
     name = re.sub(r"[\W_]+", "_", title.casefold()).strip("_") or "factor"
     choose = {"raster": _for_raster, "table": _for_table}.get(seen.facts.form, _for_shapes)
     facts = replace(seen.facts, name=name, **choose(seen, title))
-    if facts.kind == "distance" and "dist" not in name:
+    if (facts.role, facts.kind) == ("factor", "distance") and "dist" not in name:
         facts = replace(facts, name=f"{name}_distance")
     return facts
 

@@ -1,10 +1,11 @@
 """Opening one band of a user's raster, and reading its true values."""
 
 import math
+import re
 import warnings
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +18,20 @@ from rasterio.windows import Window
 
 from slopewise.errors import InputError
 from slopewise.geodata import formats
-from slopewise.geodata.crs import Bounds, bounds_of, crs_of, ground_m, lattice, parsed, project
+from slopewise.geodata.crs import Bounds, bounds_of, crs_of, ground_m, lattice, middle_of, parsed, project
 from slopewise.geodata.extent import Extent
-from slopewise.geodata.grid import STRIP_CELLS
+from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.missing import HEIGHT_SENTINELS, is_sentinel
 from slopewise.geodata.source import Source
 from slopewise.geodata.wording import counted
 
+_ASCII_HEADER = re.compile(rb"\W*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)", re.IGNORECASE)
 _FOOT_M = 0.3048
+_DEEPEST = -12_000
 
 
 class Raster:
-    """An open band. `found` counts what `read` has turned into missing values."""
+    """An open band. `met_sentinels` tells whether `read` has found nodata that the file does not declare."""
 
     def __init__(self, source: Source, dataset: Any) -> None:
         self.source, self.dataset, self.band = source, dataset, source.band
@@ -39,13 +42,14 @@ class Raster:
         self.whole = Window(0, 0, dataset.width, dataset.height)
         self.scale, self.offset = dataset.scales[self.band - 1], dataset.offsets[self.band - 1]
         self.unit = dataset.units[self.band - 1] or ""
-        self.found: Counter[str] = Counter()
+        self.met_sentinels = False
         corners = lattice((0, 0, dataset.width, dataset.height), 2)
         self.extent = Extent(source.name, self.crs, bounds_of(_apply(self.transform, corners)))
 
-    def cell_sides_m(self) -> tuple[float, float]:
-        """The width and height on the ground of the middle cell."""
-        t, middle = self.transform, np.reshape(self.extent.bounds, (2, 2)).mean(axis=0)[None]
+    def cell_sides_m(self, grid: Grid | None = None) -> tuple[float, float]:
+        """A cell's width and height on the ground, in the middle of the grid or else of the raster."""
+        t, bounds = self.transform, grid.bounds if grid else self.extent.bounds
+        middle = project(middle_of(bounds), grid.crs if grid else None, self.crs)
         return float(ground_m(middle, (t.a, t.d), self.crs)[0]), float(
             ground_m(middle, (t.b, t.e), self.crs)[0]
         )
@@ -91,7 +95,9 @@ class Raster:
         if stored.dtype.kind in "iu" and stored.itemsize > 1:
             high_marks += (np.iinfo(stored.dtype).max,)
         untagged = is_sentinel(stored, high_marks) & ~missing
-        self.found["sentinels"] += np.count_nonzero(untagged)
+        if heights and self.scale == 1:
+            untagged |= (stored < _DEEPEST) & ~missing
+        self.met_sentinels |= bool(untagged.any())
         with np.errstate(over="ignore", invalid="ignore"):
             values = stored.astype(dtype, copy=False)
         np.putmask(values, missing | untagged, np.nan)
@@ -129,6 +135,8 @@ def open_raster(source: Source) -> Iterator[Raster]:
             f"{source.name} is not a raster. Use a GeoTIFF, ESRI ASCII, ERDAS, SAGA or .hgt file here."
         )
     _require_plain_mask(path)
+    if driver == "AAIGrid":
+        _require_only_numbers(path, source.name, source.key())
     try:
         with rasterio.Env(GDAL_CACHEMAX=128 << 20):
             with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
@@ -148,6 +156,25 @@ def _require_plain_mask(path: Path) -> None:
             with side.open("rb") as file:
                 if file.read(4) not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
                     raise formats.unreadable(side.name, "a mask")
+
+
+@lru_cache(maxsize=256)
+def _require_only_numbers(path: Path, name: str, version: str) -> None:
+    """GDAL reads any word among an ASCII grid's values as 0."""
+    with path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if number <= 10 and _ASCII_HEADER.match(line):
+                continue
+            if (
+                line.translate(None, b"0123456789+-.,eE \t\r\n\x1a")
+                .lower()
+                .replace(b"nan", b"")
+                .replace(b"null", b"")
+            ):
+                raise InputError(
+                    f"{name}: line {number} holds something other than numbers. Write missing cells as the "
+                    "NODATA_value, or export the grid again."
+                )
 
 
 def _require_usable(source: Source, dataset: Any) -> None:

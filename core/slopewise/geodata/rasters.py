@@ -99,7 +99,7 @@ def _align(source: Source, grid: Grid, scale: Scale, elevation: bool, path: Path
         else:
             write_values(writer, strips_on(raster, grid, raster.read, Resampling.bilinear))
             writer.facts["unit"] = raster.unit
-        if raster.found["sentinels"]:
+        if raster.met_sentinels:
             notes.append("Stand-in values such as -9999, not declared as nodata, were taken as missing.")
         writer.facts["notes"] = notes + coverage_notes(writer, source.name)
 
@@ -174,13 +174,7 @@ def _copied(raster: Raster, grid: Grid, read: Reader, column: int, row: int) -> 
 
 def _shrink(raster: Raster, grid: Grid) -> tuple[float, float]:
     """How many of the raster's cells one grid cell spans, across and down; at least 1."""
-    west, south, east, north = grid.bounds
-    x, y = (west + east) / 2, (south + north) / 2
-    pixels = raster.pixels(np.array([[x, y], [x + grid.cell_m, y], [x, y + grid.cell_m]]), grid.crs)
-    if len(pixels) < 3:
-        return 1, 1
-    steps = np.abs(pixels[1:] - pixels[0]) % raster.dataset.shape[::-1]
-    across, down = np.maximum(np.hypot(*steps), 1)
+    across, down = np.fmax(grid.cell_m / np.array(raster.cell_sides_m(grid)), 1)
     return float(across), float(down)
 
 
@@ -226,7 +220,7 @@ def _resampling_notes(raster: Raster, grid: Grid, scale: Scale) -> list[str]:
     if raster.crs != grid.crs:
         notes.append(f"Reprojected from {crs_name(raster.crs)} to {crs_name(grid.crs)}.")
     if _offset(raster, grid) is None:
-        size = " by ".join(dict.fromkeys(f"{side:.3g}" for side in raster.cell_sides_m()))
+        size = " by ".join(dict.fromkeys(f"{side:.3g}" for side in raster.cell_sides_m(grid)))
         method = "by interpolation" if scale == "continuous" else "by taking the nearest cell"
         notes.append(f"Resampled from {size} m to {grid.cell_m:.3g} m cells {method}.")
     return notes

@@ -9,8 +9,8 @@ import shapely
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.geodata.column_roles import read_label, scale_of, why_no_factor
-from slopewise.geodata.columns import as_classes, find_name, require_numbers
+from slopewise.geodata.column_roles import follows_area, names_size, read_label, scale_of, why_no_factor
+from slopewise.geodata.columns import as_classes, as_numbers, find_name, require_numbers
 from slopewise.geodata.coordinates import coordinate_columns, read_coordinates
 from slopewise.geodata.crs import WGS84, bounds_of, could_be_degrees, crs_name, metric_crs, project
 from slopewise.geodata.extent import Extent, require_measurable
@@ -72,21 +72,24 @@ def read_samples(
             "A model needs rows with landslides and rows with none (0, FALSE or no)."
         )
 
+    areas = None if shapes is None else shapely.area(shapes[keep])
+    has_polygons = areas is not None and bool(areas.any())
+    areas = areas if has_polygons else None
     if columns is None:
-        columns, left_out = _usable_columns(frame[[name for name in others if name not in (position or ())]])
+        columns, left_out = _usable_columns(
+            frame[[name for name in others if name not in (position or ())]], areas
+        )
         notes += left_out
     if not columns:
         raise InputError(f"{file} has no column that can serve as a factor. {' '.join(notes)}".strip())
     given = {find_name(frame.columns, name, file): scale for name, scale in (scales or {}).items()}
-    areas = None if shapes is None else shapely.area(shapes[keep])
-    has_polygons = areas is not None and bool(areas.any())
     factors, values = [], np.empty((len(frame), len(columns)), np.float32)
     for place, name in enumerate(columns):
         cells = frame[find_name(frame.columns, name, file)]
         if cells.name == label:
             raise InputError(f'{file}: "{name}" is the label, so it cannot be a factor too.')
         scale = given.get(cells.name) or scale_of(cells)
-        values[:, place], classes = _values(cells, scale, areas if has_polygons else None, file)
+        values[:, place], classes = _values(cells, scale, areas, file)
         factors.append(Factor(name, scale, classes, "°" if scale == "circular" else ""))
         notes += _factor_notes(factors[-1], values[:, place], guessed=cells.name not in given)
     kept_xy = None if xy is None else xy[keep]
@@ -115,10 +118,15 @@ def _metres(source: Source, frame: pd.DataFrame, x: str, y: str) -> tuple[NDArra
     return project(xy, crs, target), notes
 
 
-def _usable_columns(frame: pd.DataFrame) -> tuple[list[str], list[str]]:
+def _usable_columns(frame: pd.DataFrame, areas: NDArray[np.float64] | None) -> tuple[list[str], list[str]]:
+    stated = (as_numbers(frame[name]) for name in frame.columns if names_size(name))
+    sizes = next(stated, None) if areas is None else pd.Series(areas, frame.index)
     by_reason: dict[str | None, list[str]] = {}
     for name in frame.columns:
-        by_reason.setdefault(why_no_factor(frame[name]), []).append(name)
+        reason = why_no_factor(frame[name])
+        if reason is None and sizes is not None and follows_area(frame[name], sizes):
+            reason = "the size of a unit"
+        by_reason.setdefault(reason, []).append(name)
     usable = by_reason.pop(None, [])
     return usable, [
         f"Left out as {reason}: {listed(names, len(names))}." for reason, names in by_reason.items()

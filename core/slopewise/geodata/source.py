@@ -66,6 +66,11 @@ class Source:
     def _unzipped(self) -> Path:
         folder = self._folder("unzipped", lambda target: unpack(self.path, target))
         found = sorted(file for file in folder.rglob("*") if formats.suffix_of(file) in formats.DATASETS)
+        if self.path.suffix.lower() == ".kmz":
+            # Its doc.kml may do no more than link to the file with the features.
+            found = [
+                file for file in found if file.suffix.lower() == ".kml" and b"Placemark" in file.read_bytes()
+            ]
         # A read-me or a list often travels with a layer.
         spatial = [file for file in found if formats.suffix_of(file) not in formats.TABLES]
         found = spatial or [file for file in found if file.suffix.lower() != ".txt"] or found

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import zipfile
+import zlib
 from collections import Counter
 from pathlib import Path
 
@@ -12,13 +13,14 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook
 
 from slopewise.errors import InputError
-from slopewise.geodata.columns import find_name, is_number, number_text
+from slopewise.geodata.columns import find_name, is_number, number_candidates, number_text
 from slopewise.geodata.formats import unreadable
-from slopewise.geodata.limits import MAX_COLUMNS, MAX_ROWS, MAX_TABLE_BYTES, refuse_above
+from slopewise.geodata.limits import MAX_COLUMNS, MAX_ROWS, MAX_SHEET_CELLS, MAX_TABLE_BYTES, refuse_above
 from slopewise.geodata.numerals import with_numbers
 from slopewise.geodata.source import Source
 
 _HEAD_LINES = 200
+_FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*>')
 _SMALLER = "Keep only the rows and columns that the study needs."
 
 
@@ -39,18 +41,35 @@ def read_table(source: Source) -> pd.DataFrame:
 def _sheet_cells(source: Source, path: Path) -> pd.DataFrame:
     """The named sheet, else the one with most cells: the others tend to be covers and notes."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-        refuse_above(2 * MAX_TABLE_BYTES, size, source.name, "bytes unpacked", _SMALLER)
+        _refuse_vast_sheets(path, source.name)
         with CalamineWorkbook.from_path(path) as book:
             names = book.sheet_names
             names = [find_name(names, source.layer, source.name, "sheet")] if source.layer else names
-            sheet = max(map(book.get_sheet_by_name, names), key=lambda sheet: sheet.height * sheet.width)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
             refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", _SMALLER)
-            rows = sheet.to_python()
-    except (CalamineError, zipfile.BadZipFile, ValueError) as error:
+            rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError) as error:
         raise unreadable(source.name, "an XLSX workbook") from error
+    # A value merged down a column holds for each of its rows.
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if left == right and top < len(rows) and left < len(rows[top]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
     return pd.DataFrame([[_cell_text(cell) for cell in row] for row in rows], dtype="str")
+
+
+def _refuse_vast_sheets(path: Path, name: str) -> None:
+    """A sheet is loaded as a full rectangle, so one stray cell in a far corner can exhaust memory."""
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+        refuse_above(MAX_TABLE_BYTES, size, name, "bytes unpacked", _SMALLER)
+        for member in archive.namelist():
+            if "worksheets/" in member and (filled := _FILLED_CELL.findall(archive.read(member))):
+                letters = max({column for column, _ in filled}, key=lambda column: (len(column), column))
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+                things = f"cells, as far as column {letters.decode()} and row {filled[-1][1].decode()}"
+                refuse_above(MAX_SHEET_CELLS, width * int(filled[-1][1]), name, things, _SMALLER)
 
 
 def _cell_text(cell: object) -> str:
@@ -112,7 +131,7 @@ def _no_rows(name: str) -> InputError:
 
 
 def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Drop titles, comments, empty rows and columns, repeated headers and a closing total."""
+    """Drop titles, comments, empty rows and columns, repeated headers, a row of units and a closing total."""
     if cells.empty:
         raise _no_rows(name)
     cells = cells.fillna("").apply(lambda column: column.str.strip())
@@ -131,6 +150,8 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     ]
     if len(rows) and rows.iloc[-1].str.fullmatch(r"(?i)(grand )?(totals?|sum):?").any():
         rows = rows.iloc[:-1]
+    if len(rows) > 2 and _is_units_row(rows.iloc[0], rows.iloc[1]):
+        rows = rows.iloc[1:]
     if rows.empty:
         raise _no_rows(name)
     rows = rows.loc[:, (header != "") | (rows != "").any()]
@@ -151,6 +172,12 @@ def _header_row(head: pd.DataFrame) -> int:
     # pandas and R leave the first column, of row numbers, unnamed.
     unnamed_first = ~filled[:, 0] & (counts > 1)
     return int(np.argmax(counts + unnamed_first >= 0.75 * usual))
+
+
+def _is_units_row(row: pd.Series, below: pd.Series) -> bool:
+    """Whether a row has words, such as "m" or "degrees", and no number, where the next row has numbers."""
+    over_numbers = row[is_number(below.str.replace(",", "."))]
+    return len(number_candidates(over_numbers)) > 1 and not over_numbers.str.match(r"[+-]?[.,]?\d").any()
 
 
 def _distinct(header: pd.Series) -> list[str]:

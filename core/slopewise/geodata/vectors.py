@@ -13,7 +13,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.burning import burn, single_parts
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.columns import as_classes, find_name, require_numbers
-from slopewise.geodata.crs import crs_name, grid_over, metric_crs, project
+from slopewise.geodata.crs import bounds_in, crs_name, grid_over, metric_crs, parsed, project
 from slopewise.geodata.extent import Extent, require_measurable, require_near
 from slopewise.geodata.factor import Scale
 from slopewise.geodata.grid import Grid
@@ -28,6 +28,7 @@ from slopewise.geodata.wording import listed, tally
 
 _DRAWING_CELLS = 4_000_000
 _NOWHERE = 1e15
+_REGION_M = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ def read_features(source: Source, grid: Grid | None) -> Features:
     crs = grid.crs if grid else metric_crs(own_crs, extent.bounds)
     notes = ["Swapped x and y."] if source.swap_xy else []
     if crs != own_crs:
+        shapes = _ready_to_project(shapes, extent, grid)
         shapes = shapely.transform(shapes, partial(_project_finite, origin=own_crs, target=crs))
         notes.append(f"Reprojected from {crs_name(own_crs)} to {crs_name(crs)}.")
     usable = (np.abs(shapely.bounds(shapes)) < _NOWHERE).all(axis=1)
@@ -60,10 +62,33 @@ def read_features(source: Source, grid: Grid | None) -> Features:
     bounds_of_shapes(shapes[usable], source.name)
     notes += tally(
         (invalid.sum(), "invalid shape", "Repaired {}."),
-        ((~usable).sum(), "feature", "Dropped {} with no shape or no usable coordinates."),
+        ((~usable).sum(), "feature", "Dropped {} with no shape, or no place near the study."),
     )
     attributes = frame.drop(columns="geometry")[usable].reset_index(drop=True)
     return Features(gpd.GeoDataFrame(attributes, geometry=shapes[usable], crs=crs), tuple(notes))
+
+
+def _ready_to_project(shapes: np.ndarray, extent: Extent, grid: Grid | None) -> np.ndarray:
+    """Long edges get corners, so that they bend with the projection.
+
+    A worldwide file is cut to the study's region: a polygon from the far side would smear across the grid.
+    """
+    if not (extent.crs and (box := extent.lonlat)):
+        return shapes
+    if grid and box[2] - box[0] > 60 and box[2] <= 181:
+        west, south, east, north = grid.bounds
+        region = (west - _REGION_M, south - _REGION_M, east + _REGION_M, north + _REGION_M)
+        shapes = shapely.intersection(
+            shapely.make_valid(shapes), shapely.box(*bounds_in(region, grid.crs, extent.crs))
+        )
+    step = 0.02 if parsed(extent.crs).is_geographic else 2_000
+    west, south, east, north = shapely.bounds(shapes).T
+    span = np.maximum(east - west, north - south)
+    long = (span > step) & (span < 20_000 * step)
+    long[long] = shapely.is_valid(shapes[long])
+    shapes = shapes.copy()
+    shapes[long] = shapely.segmentize(shapes[long], step)
+    return shapes
 
 
 def _project_finite(xy: np.ndarray, origin: str | None, target: str | None) -> np.ndarray:
@@ -148,13 +173,13 @@ def _burn_column(source: Source, column: str | None, grid: Grid, scale: Scale, p
 
 
 def _burn_area(source: Source, grid: Grid, path: Path) -> None:
+    notes: list[str] = []
     with layer_writer(path, grid) as writer:
         if source.kind() == "raster":
             with open_raster(source) as raster:
                 window_on(raster, grid)
                 strips = strips_on(raster, grid, raster.read)
                 write_values(writer, strips, lambda values: np.where(np.abs(values) > 0, 1, np.nan))
-            notes = []
         else:
             frame, notes = _read_polygons(source, grid)
             write_values(writer, burn(frame.geometry.to_numpy(), 1, grid))

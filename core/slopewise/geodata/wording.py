@@ -1,6 +1,7 @@
 """Counts and lists as they are written in notes and messages."""
 
 from collections.abc import Iterable
+from typing import SupportsInt
 
 
 def counted(count: int, thing: str) -> str:
@@ -21,7 +22,7 @@ def listed(names: Iterable[object], most: int = 15) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
-def tally(*entries: tuple[int, str, str]) -> list[str]:
+def tally(*entries: tuple[SupportsInt, str, str]) -> list[str]:
     """A note for each (count, thing, sentence) whose count is not zero.
 
     >>> tally((2, "row", "Dropped {}."), (0, "row", "Repaired {}."))

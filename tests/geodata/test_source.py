@@ -1,0 +1,88 @@
+import shutil
+import zipfile
+
+import pytest
+from shapely import Point
+
+from slopewise.errors import InputError
+from slopewise.geodata import archives
+from slopewise.geodata.archives import unpack
+from slopewise.geodata.rasters import grid_of
+from slopewise.geodata.source import Source
+from slopewise.geodata.vectors import read_features
+
+
+def zipped(path, members):
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return path
+
+
+def test_side_files_are_found_in_any_letter_case(vector, grid, tmp_path):
+    for file in vector([Point(5, 5)], "a.shp", place=["Muzaffarābād"]).files():
+        file.rename(tmp_path / ("slides!.shp" if file.suffix == ".shp" else f"Slides!{file.suffix.upper()}"))
+    source = Source(tmp_path / "slides!.shp")
+    assert len(source.files()) == 5
+    assert read_features(source, grid).frame.place[0] == "Muzaffarābād"
+
+
+def test_a_missing_file_or_side_file_is_named(vector, tmp_path):
+    source = vector([Point(5, 5)], "a.shp")
+    (tmp_path / "a.shx").unlink()
+    with pytest.raises(InputError, match=r"without a\.shx"):
+        source.files()
+    with pytest.raises(InputError, match=r"b\.tif was not found"):
+        Source(tmp_path / "b.tif").key()
+
+
+def test_a_saga_header_stands_for_its_grid(raster, ramp, grid, tmp_path):
+    raster(ramp, "a.sdat")
+    assert grid_of(Source(tmp_path / "a.sgrd")) == grid
+
+
+def test_the_key_follows_content_and_options_but_not_the_folder(vector, tmp_path):
+    source = vector([Point(5, 5)], "a.shp")
+    (tmp_path / "copy").mkdir()
+    for file in source.files():
+        shutil.copy(file, tmp_path / "copy")
+    key = source.key()
+    assert Source(tmp_path / "copy" / "a.shp").key() == key != Source(source.path, swap_xy=True).key()
+    (tmp_path / "a.prj").write_text("")
+    assert source.key() != key
+
+
+def test_a_shapefile_zipped_on_a_mac_is_one_dataset(vector, grid, tmp_path):
+    members = {f"data/{file.name}": file.read_bytes() for file in vector([Point(5, 5)], "a.shp").files()}
+    path = zipped(tmp_path / "a.zip", members | {"__MACOSX/data/._a.shp": "x", "data/.DS_Store": "x"})
+    assert unpack(path, tmp_path / "out") == [tmp_path / "out" / name for name in members]
+    assert len(read_features(Source(path), grid).frame) == 1
+
+
+def test_a_zip_of_several_datasets_is_no_source(tmp_path):
+    with pytest.raises(InputError, match=r"several datasets \(a.tif, b.tif\)"):
+        Source(zipped(tmp_path / "a.zip", {"a.tif": "", "b.tif": ""})).dataset()
+
+
+def test_a_zip_cannot_write_outside_its_folder(tmp_path):
+    link = zipfile.ZipInfo("link")
+    link.external_attr = 0o120777 << 16
+    for member in ("../up.txt", "a\\..\\..\\up.txt", str(tmp_path / "up.txt"), link):
+        with pytest.raises(InputError, match="outside the zip's folder"):
+            unpack(zipped(tmp_path / "a.zip", {"fine.txt": "x", member: "x"}), tmp_path / "out")
+    assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
+
+
+@pytest.mark.parametrize("limit", ["MAX_ZIP_BYTES", "MAX_ZIP_MEMBERS"])
+def test_a_zip_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
+    monkeypatch.setattr(archives, limit, 1)
+    with pytest.raises(InputError, match="the limit is 1"):
+        unpack(zipped(tmp_path / "a.zip", {"a": "x", "b": "x"}), tmp_path / "out")
+
+
+def test_a_damaged_zip_writes_nothing(tmp_path):
+    path = zipped(tmp_path / "a.zip", {"a": "sound", "b": "content"})
+    path.write_bytes(path.read_bytes().replace(b"content", b"damaged"))
+    with pytest.raises(InputError, match="cannot be read as a zip"):
+        unpack(path, tmp_path / "out")
+    assert not list((tmp_path / "out").iterdir())
