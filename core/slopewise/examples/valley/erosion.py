@@ -78,7 +78,7 @@ def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> N
 
 def _balanced_gradient(catchment_m2: Field) -> Field:
     """Hillsides stand near the angle of repose; the main river falls less than one degree."""
-    return 0.68 * np.power(1 + (catchment_m2 / 130_000) ** 1.5, -0.37)
+    return (0.68 * (1 + (catchment_m2 / 130_000) ** 1.5) ** -0.37).astype(np.float32, copy=False)
 
 
 def _flood_plains(catchment_m2: Field) -> Field:
