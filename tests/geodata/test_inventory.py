@@ -85,8 +85,10 @@ def test_a_filter_narrows_the_samples_but_not_the_footprint(vector, grid, cache)
 
 
 def test_a_table_in_degrees_is_wgs84_whatever_the_studys_crs(text, grid, cache):
-    source = text("Latitude;Longitude\n34,6006;73,365\n;\n0;0\n", assumed_crs=grid.crs)
-    assert read_inventory(source, grid, cache).count == 1
+    source = text(
+        "Latitude;Longitude\n34,6006;73,365\n;\n0;0\n134,6;73,365\n34,6006;73,365\n", assumed_crs=grid.crs
+    )
+    assert read_inventory(source, grid, cache).count == 2
 
 
 def test_a_swap_is_found_where_longitude_and_latitude_are_alike(text, cache):

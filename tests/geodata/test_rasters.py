@@ -75,6 +75,16 @@ def test_any_crs_ends_in_ground_metres(raster, cache, north_up, crs, west, north
     assert np.nanmedian(gradient) == pytest.approx(1, abs=0.005)
 
 
+@pytest.mark.parametrize(
+    ("crs", "west", "north", "cell"),
+    [("EPSG:4326", 0, 90, 10), ("ESRI:54009", -18_040_860, 9_020_430, 1_002_270)],
+)
+def test_a_world_raster_serves_a_local_grid(raster, cache, north_up, crs, west, north, cell):
+    source = raster(np.full((18, 36), 7.0), transform=north_up(west, north, cell), crs=crs)
+    andes = Grid("EPSG:32618", 500_000, 500_000, 100, 5, 5)
+    assert_allclose(align_raster(source, andes, "continuous", cache).read(), 7)
+
+
 def test_a_wide_raster_gets_a_local_projection_and_a_continent_is_refused(raster, north_up):
     values = np.ones((4, 20), np.float32)
     assert "stereographic" in grid_of(raster(values, transform=north_up(0, 5, 1), crs="EPSG:4326")).crs

@@ -94,9 +94,10 @@ def require_numbers(column: pd.Series, file: str) -> NDArray[np.float64]:
         texts = number_candidates(column)
         odd = texts[~is_number(texts.str.replace(",", "."))]
         odd = odd if len(odd) else texts[~is_number(texts)]
+        remedy = "Write decimal degrees." if "°" in odd.iloc[0] else "Correct or empty that cell."
         raise InputError(
             f'{file}: column "{column.name}" should hold numbers, but data row {odd.index[0] + 1} holds '
-            f'"{odd.iloc[0][:40]}". Correct or empty that cell.'
+            f'"{odd.iloc[0][:40]}". {remedy}'
         )
     values = numbers.to_numpy()
     return np.where(is_sentinel(values), np.nan, values)

@@ -66,6 +66,9 @@ def read_coordinates(
     if crs:
         known &= xy.any(axis=1)  # 0, 0 is how many programs write "no position"
     if _in_degrees(crs) and could_be_degrees(typical):
-        known &= (np.abs(xy).max(axis=1) <= 360) & (np.abs(xy).min(axis=1) <= 90)
+        # A mistyped row is dropped; a whole file with swapped columns is left for its own message.
+        latitude = 0 if source.swap_xy else 1
+        latitude = latitude if abs(typical[latitude]) <= 90 else 1 - latitude
+        known &= (np.abs(xy).max(axis=1) <= 360) & (np.abs(xy[:, latitude]) <= 90)
     xy[~known] = np.nan
     return xy[:, ::-1] if source.swap_xy else xy, crs

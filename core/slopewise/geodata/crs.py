@@ -93,7 +93,12 @@ def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
     try:
         west, south, east, north = transformer(crs, WGS84).transform_bounds(*bounds)
     except ProjError:
-        return None
+        west = south = east = north = math.inf
+    if not np.isfinite([west, south, east, north]).all():
+        # The edges of a world map, or one mistyped point, lie off the Earth while the rest is sound.
+        points = project(lattice(bounds, 101), crs, WGS84)
+        points = points[np.isfinite(points).all(axis=1)]
+        return bounds_of(points) if len(points) else None
     if not (could_be_degrees((west, south, east, north)) and south >= -91 and north <= 91):
         return None
     return west, south, east + 360 * (east < west), north

@@ -97,7 +97,7 @@ class Extent:
     def place(self) -> str:
         if self.crs and (box := self.lonlat):
             return f"at latitude {(box[1] + box[3]) / 2:.2f}, longitude {(box[0] + box[2]) / 2:.2f}"
-        return f"at x {self.bounds[0]:,.6g}, y {self.bounds[1]:,.6g}"
+        return f"at x {self.bounds[0]:,.2f}, y {self.bounds[1]:,.2f}"
 
     def error(self, fault: str, cure: Cure) -> PlacementError:
         """The fault, followed by the cure as it is written in a study file."""

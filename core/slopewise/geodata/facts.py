@@ -16,7 +16,7 @@ from slopewise.geodata.raster_file import Raster, open_raster
 from slopewise.geodata.source import Source
 from slopewise.geodata.tables import read_table
 from slopewise.geodata.vector_file import feature_count, read_vector
-from slopewise.geodata.wording import counted
+from slopewise.geodata.wording import counted, metres
 
 Form = Literal["raster", "points", "lines", "polygons", "table"]
 Role = Literal["dem", "inventory", "area", "non_landslides", "factor", "units", "table", "unused"]
@@ -87,7 +87,7 @@ def _of_raster(raster: Raster) -> Glimpse:
     rows = np.unique(np.linspace(0, dataset.height - 1, _SAMPLE_ROWS).astype(int))
     values = np.hstack([raster.read(Window((dataset.width - width) // 2, row, width, 1)) for row in rows])
     size_m = np.sqrt(np.prod(raster.cell_sides_m()))
-    size = f" of {size_m:.3g} m" if raster.crs and np.isfinite(size_m) else ""
+    size = f" of {metres(size_m)}" if raster.crs and np.isfinite(size_m) else ""
     bands = tuple(name or f"band {number}" for number, name in enumerate(dataset.descriptions, 1))
     several = f", {len(bands)} bands" if len(bands) > 1 else ""
     summary = f"{dataset.width:,} x {dataset.height:,} cells{size}{several}, {crs_name(raster.crs)}"

@@ -28,7 +28,7 @@ from slopewise.geodata.missing import as_bearings
 from slopewise.geodata.raster_file import Raster, open_raster
 from slopewise.geodata.source import Source
 from slopewise.geodata.storing import Strips, coverage_notes, write_classes, write_values
-from slopewise.geodata.wording import tally
+from slopewise.geodata.wording import metres, tally
 
 Reader = Callable[[Window], NDArray[Any]]
 
@@ -114,14 +114,14 @@ def _named(codes: list[float], names: dict[float, str]) -> list[str]:
 
 
 def _height_reader(raster: Raster, window: Window) -> tuple[Reader, list[str]]:
-    metres, unit_note = raster.height_unit()
+    unit_m, unit_note = raster.height_unit()
     border = _zero_border(raster, window)
 
     def read(part: Window) -> NDArray[np.float32]:
         heights = raster.read(part, heights=True)
         if border is not None:
             heights[border[part.toslices()]] = np.nan
-        return heights if metres == 1 else heights * metres
+        return heights if unit_m == 1 else heights * unit_m
 
     zeros = 0 if border is None else np.count_nonzero(border)
     notes = tally((zeros, "cell", "Took {} of height 0 along the edge (padding or sea) as missing."))
@@ -220,7 +220,7 @@ def _resampling_notes(raster: Raster, grid: Grid, scale: Scale) -> list[str]:
     if raster.crs != grid.crs:
         notes.append(f"Reprojected from {crs_name(raster.crs)} to {crs_name(grid.crs)}.")
     if _offset(raster, grid) is None:
-        size = " by ".join(dict.fromkeys(f"{side:.3g}" for side in raster.cell_sides_m(grid)))
+        size = " by ".join(dict.fromkeys(map(metres, raster.cell_sides_m(grid))))
         method = "by interpolation" if scale == "continuous" else "by taking the nearest cell"
-        notes.append(f"Resampled from {size} m to {grid.cell_m:.3g} m cells {method}.")
+        notes.append(f"Resampled from {size} to {metres(grid.cell_m)} cells {method}.")
     return notes

@@ -22,6 +22,14 @@ def listed(names: Iterable[object], most: int = 15) -> str:
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 
+def metres(length_m: float) -> str:
+    """
+    >>> metres(28.5549), metres(1112.0)
+    ('28.6 m', '1,110 m')
+    """
+    return f"{float(f'{length_m:.3g}'):,g} m"
+
+
 def tally(*entries: tuple[SupportsInt, str, str]) -> list[str]:
     """A note for each (count, thing, sentence) whose count is not zero.
 
