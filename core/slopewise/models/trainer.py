@@ -84,10 +84,11 @@ def train(
         )
         for training, (_, aside), most_steps in zip(fitter.objectives, splits, fitter.most_steps, strict=True)
     ]
-    step = 0
+    step = regular = 0
     while any(running := [watch.running for watch in watches]):
         ends = [watch.most_steps for watch in watches if watch.running]
-        regular = _next_look(step, fitter.stride)
+        if step == regular:
+            regular = _next_look(step, fitter.stride)
         steps = min(regular, *ends) - step
         weights = fitter.advance(steps, running)
         step += steps

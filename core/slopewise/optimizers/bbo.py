@@ -23,7 +23,7 @@ class Biogeography(Swarm[BboSettings]):
         self, settings: BboSettings, searches: int, dimensions: int, seed: int, device: torch.device
     ) -> None:
         super().__init__(settings, searches, dimensions, seed, device)
-        chances = source_chances(settings.population, settings.mutation, device)
+        chances = source_chances(settings.population, min(1, settings.mutations / dimensions), device)
         sources = torch.multinomial(chances, MIGRATION_PLANS, replacement=True, generator=self.generator).T
         # A plan's mutants each read a row of their own, from random rows that follow the habitats.
         mutant = sources == settings.population
@@ -31,11 +31,9 @@ class Biogeography(Swarm[BboSettings]):
         self.random_rows = int(mutant.sum(1).max())
 
     def propose(self) -> Tensor:
-        dimensions, reach = self.shape[1], 2 * self.settings.mutation_reach
+        searches, _, dimensions = self.members.shape
         drawn = torch.randint(MIGRATION_PLANS, (dimensions,), generator=self.generator, device=self.device)
-        best = self.members[:, :1]
-        low, high = (best - reach).clamp_(min=-1), (best + reach).clamp_(max=1)
-        fresh = torch.lerp(low, high, self.uniform(self.random_rows, dimensions))
+        fresh = self.scatter(self.random_rows).expand(searches, -1, -1)
         sources = self.plans.index_select(0, drawn).T.expand_as(self.members)
         return torch.cat([self.members, fresh], dim=1).gather(1, sources)
 
@@ -48,7 +46,7 @@ class Biogeography(Swarm[BboSettings]):
         self.fitness = fitness[:, :size]
 
 
-def source_chances(size: int, mutation: float, device: torch.device) -> Tensor:
+def source_chances(size: int, mutation_rate: float, device: torch.device) -> Tensor:
     """For each rank, the chance of taking a variable from each rank and, last, of drawing it afresh.
 
     The best habitat holds `size` species and the worst one. With k species, the emigration rate is
@@ -59,5 +57,5 @@ def source_chances(size: int, mutation: float, device: torch.device) -> Tensor:
     migration = torch.outer(1 - emigration, emigration / emigration.sum()) + torch.diag(emigration)
     likeliest = math.comb(size + 1, (size + 1) // 2)
     rarity = [1 - math.comb(size + 1, species) / likeliest for species in range(size, 0, -1)]
-    mutates = mutation * torch.tensor(rarity, device=device)[:, None]
+    mutates = mutation_rate * torch.tensor(rarity, device=device)[:, None]
     return torch.cat([(1 - mutates) * migration, mutates], dim=1)

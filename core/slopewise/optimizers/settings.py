@@ -76,15 +76,8 @@ class PsoSettings(SwarmSettings):
 
 @dataclass(frozen=True)
 class BboSettings(SwarmSettings):
-    mutation: float = option(
-        0.005, "Mutation rate", "The highest chance that a value is drawn afresh.", ge=0, le=1
-    )
-    mutation_reach: float = option(
-        0.25,
-        "Mutation reach",
-        "How far from the best habitat's value a new one may fall, as a share of the range; 1 is anywhere.",
-        gt=0,
-        le=1,
+    mutations: float = option(
+        0.5, "Mutations", "About how many of a habitat's values are drawn afresh each time.", ge=0, le=1000
     )
     elite_share: float = option(
         0.2,

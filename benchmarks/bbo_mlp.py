@@ -1,0 +1,113 @@
+"""BBO-MLP at the paper's size against the fastest of mealpy's BBO variants, on simulated samples.
+
+Both sides search the same network within the same bounds, with their default rates, and one function
+scores both results. The first run installs benchmarks/requirements.txt into benchmarks/.venv.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import venv
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from slopewise.device import choose_device, describe_device
+from slopewise.models.base import Model, TrainingSet
+from slopewise.models.perceptron import Mlp
+from slopewise.models.settings import MlpSettings
+from slopewise.models.training import fit_models
+from slopewise.optimizers.settings import BboSettings
+
+HERE = Path(__file__).parent
+POPULATION, GENERATIONS, SAMPLES, INPUTS, HIDDEN = 150, 1000, 750, 16, 8
+NETWORK = MlpSettings(hidden=HIDDEN, ridge=0, validation_share=0)
+VARIANTS = [(name, mode) for name in ("OriginalBBO", "DevBBO") for mode in ("single", "swarm", "thread")]
+TRIAL_GENERATIONS = 10
+TARGET_RATIO = 20
+
+
+def simulated_samples(seed: int) -> TrainingSet:
+    """Standardised factors, and labels drawn from a non-linear law of them."""
+    rng = np.random.default_rng(seed)
+    x = rng.standard_normal((SAMPLES, INPUTS), np.float32)
+    log_odds = x @ rng.normal(0, 0.4, INPUTS) + x[:, 0] * x[:, 1] + 2 * np.abs(x[:, 2]) - 1.6
+    y = (log_odds > rng.logistic(size=SAMPLES)).astype(np.float32)
+    return TrainingSet(x, y, np.ones_like(y))
+
+
+def peer_python() -> Path:
+    """The interpreter of the peer's environment, brought up to date."""
+    python = HERE / ".venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not python.exists():
+        venv.create(HERE / ".venv", with_pip=True)
+    subprocess.run([python, "-m", "pip", "install", "-qq", "-r", HERE / "requirements.txt"], check=True)
+    return python
+
+
+def run_mealpy(
+    python: Path, samples: TrainingSet, variant: tuple[str, str], generations: int, seed: int
+) -> tuple[float, Model]:
+    """The seconds of mealpy's search alone, and the network that it found."""
+    # Settings that hold OpenBLAS to an older kernel would handicap the peer.
+    environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "samples.npz")
+        np.savez(path, x=samples.x, y=samples.y)
+        task = {"samples": str(path), "variant": variant[0], "mode": variant[1], "seed": seed}
+        sizes = {"population": POPULATION, "generations": generations, "hidden": HIDDEN}
+        command = [str(python), str(HERE / "mealpy_peer.py"), json.dumps(task | sizes)]
+        result = json.loads(subprocess.check_output(command, env=environment))
+    return result["seconds"], Mlp(NETWORK, INPUTS, {"weights": np.array(result["weights"], np.float32)})
+
+
+def run_slopewise(
+    samples: TrainingSet, generations: int, seed: int, device: torch.device
+) -> tuple[float, Model]:
+    """The seconds of the product's whole training call, and its network."""
+    # mealpy does not count the first population as a generation.
+    search = BboSettings(population=POPULATION, iterations=generations + 1, patience=0, weight_limit=1)
+    start = time.perf_counter()
+    [model] = fit_models("mlp", NETWORK, "bbo", search, [samples], seed=seed, device=device)
+    return time.perf_counter() - start, model
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--generations", type=int, default=GENERATIONS)
+    parser.add_argument("--seeds", type=int, default=3, help="runs of each side; the medians are compared")
+    parser.add_argument("--device", default="cpu")
+    arguments = parser.parse_args()
+    device, python, samples = choose_device(arguments.device), peer_python(), simulated_samples(0)
+
+    trials = {variant: run_mealpy(python, samples, variant, TRIAL_GENERATIONS, 0)[0] for variant in VARIANTS}
+    for (name, mode), seconds in trials.items():
+        print(f"mealpy {name}, mode {mode}: {1000 * seconds / TRIAL_GENERATIONS:.0f} ms a generation")
+    fastest = min(trials, key=trials.__getitem__)
+
+    results = []
+    for seed in range(arguments.seeds):
+        peer = run_mealpy(python, samples, fastest, arguments.generations, seed)
+        ours = run_slopewise(samples, arguments.generations, seed, device)
+        results.append(
+            [(t, np.mean((m.predict(samples.x, device) - samples.y) ** 2)) for t, m in (peer, ours)]
+        )
+    (peer_s, peer_mse), (our_s, our_mse) = np.median(np.array(results), axis=0)
+    print(
+        f"\n{arguments.generations} generations of {POPULATION} habitats, median of {arguments.seeds} seeds"
+    )
+    print(f"mealpy {fastest[0]}, mode {fastest[1]}: {peer_s:.2f} s, MSE {peer_mse:.4f}")
+    print(f"Slopewise on {describe_device(device)}: {our_s:.2f} s, MSE {our_mse:.4f}")
+    met = peer_s / our_s >= TARGET_RATIO and our_mse <= peer_mse
+    verdict = "met" if met else "MISSED"
+    print(f"{peer_s / our_s:.1f}x faster; the target of {TARGET_RATIO}x at an MSE no worse is {verdict}")
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()
