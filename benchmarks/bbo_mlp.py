@@ -80,7 +80,7 @@ def run_slopewise(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--generations", type=int, default=GENERATIONS)
-    parser.add_argument("--seeds", type=int, default=3, help="runs of each side; the medians are compared")
+    parser.add_argument("--seeds", type=int, default=5, help="runs of each side; the means are compared")
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     device, python, samples = choose_device(arguments.device), peer_python(), simulated_samples(0)
@@ -97,10 +97,8 @@ def main() -> None:
         results.append(
             [(t, np.mean((m.predict(samples.x, device) - samples.y) ** 2)) for t, m in (peer, ours)]
         )
-    (peer_s, peer_mse), (our_s, our_mse) = np.median(np.array(results), axis=0)
-    print(
-        f"\n{arguments.generations} generations of {POPULATION} habitats, median of {arguments.seeds} seeds"
-    )
+    (peer_s, peer_mse), (our_s, our_mse) = np.mean(np.array(results), axis=0)
+    print(f"\n{arguments.generations} generations of {POPULATION} habitats, mean of {arguments.seeds} seeds")
     print(f"mealpy {fastest[0]}, mode {fastest[1]}: {peer_s:.2f} s, MSE {peer_mse:.4f}")
     print(f"Slopewise on {describe_device(device)}: {our_s:.2f} s, MSE {our_mse:.4f}")
     met = peer_s / our_s >= TARGET_RATIO and our_mse <= peer_mse

@@ -10,7 +10,7 @@ from slopewise.optimizers import OPTIMIZERS
 
 
 def test_the_registries_load_neither_torch_nor_scikit_learn():
-    code = "import sys, slopewise.models.base, slopewise.optimizers; print({'torch', 'sklearn'} & {*sys.modules})"
+    code = "import sys, slopewise.models, slopewise.optimizers; print({'torch', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

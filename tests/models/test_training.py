@@ -6,6 +6,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from slopewise.errors import CancelledError, InputError
+from slopewise.models import trainer
 from slopewise.models.settings import MlpSettings
 from slopewise.models.training import fit_models
 
@@ -58,14 +59,19 @@ def test_a_set_trains_alone_as_in_company(fit, simulate, pair):
     np.testing.assert_allclose(alone.predict(own.x, CPU), together.predict(own.x, CPU), atol=1e-3)
 
 
-def test_one_seed_gives_one_result_whoever_watches(fit, simulate, pair):
+def test_one_seed_gives_one_result(fit, simulate, pair):
     part = simulate(500)
-    first, again, other = (
-        fit(pair, [part], brief=True, **how)[0].predict(part.x, CPU)
-        for how in ({}, {"report": [].append}, {"seed": 1})
-    )
+    first, again, other = (fit(pair, [part], brief=True, seed=s)[0].predict(part.x, CPU) for s in (0, 0, 1))
     np.testing.assert_array_equal(first, again)
     assert np.array_equal(first, other) == (pair == "logistic")
+
+
+def test_reporting_every_step_changes_no_result(fit, simulate, pair, monkeypatch):
+    part, scores = simulate(500), []
+    for seconds in (1e-9, 1e3):
+        monkeypatch.setattr(trainer, "REPORT_EVERY_S", seconds)
+        scores.append(fit(pair, [part], brief=True, patience=10)[0].predict(part.x, CPU))
+    np.testing.assert_array_equal(*scores)
 
 
 def test_progress_rises_to_one(fit, simulate, pair):

@@ -94,7 +94,7 @@ def test_a_particle_moves_as_calculated_by_hand():
     swarm.candidates = torch.tensor([0.0, 0.2, -0.9, 0.95]).view(1, 4, 1)
     swarm.members = torch.tensor([0.1, 0.2, -0.9, 0.95]).view(1, 4, 1)
     swarm.velocity = torch.tensor([0.1, 0.0, 0.0, 0.8]).view(1, 4, 1)
-    swarm.best = torch.tensor([[0.2]])
+    swarm.fitness = torch.tensor([[1.0, 0.0, 1.0, 1.0]])
     swarm.uniform = lambda *shape: torch.full(shape, 0.5)
     # 0.05 + 0.01 + 0.05; at rest on the best; held to the speed limit; stopped at the wall.
     assert swarm.propose().flatten().tolist() == pytest.approx([0.11, 0.2, -0.7, 1.0])

@@ -11,10 +11,10 @@ from torch import Tensor
 from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import Job
-from slopewise.models.tensors import to_device
 from slopewise.models.network import Network
 from slopewise.models.objective import Objective
 from slopewise.models.samples import shuffled_rows, thin
+from slopewise.models.tensors import to_device
 from slopewise.optimizers.descent import Descent
 from slopewise.optimizers.swarm import Swarm
 
@@ -25,7 +25,7 @@ MOST_WATCHED_SAMPLES = 10_000
 
 
 class Fitter(ABC):
-    """Steps that never wait for the device. The trainer looks at the result every `stride` of them.
+    """Steps that never wait for the device. The trainer judges the result every `stride` of them.
 
     Tensors keep their shapes when a set stops, so that the others' rounding stays the same.
     """
@@ -60,7 +60,7 @@ class Fitter(ABC):
 class SwarmFitter(Fitter):
     """One search for each set, whose candidates are whole networks."""
 
-    stride = 10
+    stride = 25
 
     def __init__(self, network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> None:
         super().__init__(network, parts, ridge, job)
@@ -75,10 +75,8 @@ class SwarmFitter(Fitter):
     def curves(self) -> dict[str, float]:
         fitness = self.swarm.fitness[-1].cpu().numpy()
         fitness = fitness[np.isfinite(fitness)]
-        if not len(fitness):
-            return {}
-        best = float(self.swarm.best_fitness[-1])
-        return {"best": best, "mean": float(fitness.mean()), "spread": float(fitness.std())}
+        figures = {"best": np.min, "mean": np.mean, "spread": np.std}
+        return {name: float(figure(fitness)) for name, figure in figures.items() if len(fitness)}
 
 
 class DescentFitter(Fitter):

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel, Job
-from slopewise.models.tensors import to_device
 from slopewise.models.settings import LogisticSettings
+from slopewise.models.tensors import to_device
 from slopewise.progress import Event
 
 

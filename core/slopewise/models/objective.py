@@ -5,9 +5,9 @@ import torch
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.tensors import chunk_length, to_device
 from slopewise.models.network import Network
 from slopewise.models.samples import effective_size
+from slopewise.models.tensors import chunk_length, to_device
 
 # Near a score of one half, squared error changes half as fast as log loss, whose penalty is ridge / 2.
 # This makes a network's `ridge` about as strong as logistic regression's.

@@ -13,8 +13,8 @@ from torch.nn.functional import embedding_bag, normalize
 
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel, Job
-from slopewise.models.tensors import distinct_rows, to_device
 from slopewise.models.settings import BpSettings, MlpSettings
+from slopewise.models.tensors import distinct_rows, to_device
 from slopewise.models.trainer import train
 
 

@@ -1,8 +1,9 @@
 """The one training loop, for every network under every optimizer."""
 
 import math
+import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -22,6 +23,8 @@ from slopewise.progress import Event
 
 # A loss has to fall by this share to count as progress.
 LEAST_PROGRESS = 1e-3
+# Slow steps are reported this often, even between the steps at which the sets are judged.
+REPORT_EVERY_S = 0.2
 
 
 @dataclass
@@ -38,22 +41,26 @@ class Watch:
     lowest: float = math.inf
     plateau: float = math.inf
     plateau_step: int = 0
-    losses: dict[str, float] = field(default_factory=dict)
 
-    def look(self, weights: Tensor, step: int) -> None:
-        """Judge the set's weights `(1, size)` by validation error, or by fitness if nothing was set aside."""
-        self.losses = {"train_loss": float(self.training.error(weights))}
+    def losses(self, weights: Tensor) -> dict[str, float]:
+        """The mean squared errors of the set's weights `(1, size)`."""
+        losses = {"train_loss": float(self.training.error(weights))}
         if self.validation:
-            loss = self.losses["validation_loss"] = float(self.validation.error(weights))
-        else:
-            loss = float(self.training.fitness(weights))
+            losses["validation_loss"] = float(self.validation.error(weights))
+        return losses
+
+    def judge(self, weights: Tensor, step: int) -> dict[str, float]:
+        """Judge weights by validation error, or by fitness if nothing was set aside. Give their losses."""
+        losses = self.losses(weights)
+        loss = losses["validation_loss"] if self.validation else float(self.training.fitness(weights))
         if loss < self.lowest:
             self.lowest, self.weights = loss, weights[0].clone()
         if loss < self.plateau * (1 - LEAST_PROGRESS):
             self.plateau, self.plateau_step = loss, step
         stalled = 0 < self.patience <= step - self.plateau_step
-        arrived = self.losses["train_loss"] <= self.target_error
+        arrived = losses["train_loss"] <= self.target_error
         self.running = math.isfinite(loss) and step < self.most_steps and not stalled and not arrived
+        return losses
 
     def fraction(self, step: int) -> float:
         """How much of its work the set has done."""
@@ -84,26 +91,27 @@ def train(
         )
         for training, (_, aside), most_steps in zip(fitter.objectives, splits, fitter.most_steps, strict=True)
     ]
-    step = regular = 0
+    step, regular, affordable = 0, 0, 1
     while any(running := [watch.running for watch in watches]):
-        ends = [watch.most_steps for watch in watches if watch.running]
         if step == regular:
-            regular = _next_look(step, fitter.stride)
-        steps = min(regular, *ends) - step
-        weights = fitter.advance(steps, running)
+            regular = _next_judgement(step, fitter.stride)
+        steps = min(step + affordable, regular, *(w.most_steps for w in watches if w.running)) - step
+        started = time.perf_counter()
+        weights = fitter.advance(steps, running).unsqueeze(1)
         step += steps
-        # A set is never looked at just because another one ends here.
-        due = [watch.running and step in (regular, watch.most_steps) for watch in watches]
-        for index in np.flatnonzero(due).tolist():
-            watches[index].look(weights[index : index + 1], step)
-        fraction = float(np.mean([watch.fraction(step) for watch in watches]))
-        if due[-1]:
-            job.report(Event("Training", fraction, step, watches[-1].losses | fitter.curves()))
+        # Neither the clock nor another set's end decides when a set is judged.
+        due = [i for i, w in enumerate(watches) if w.running and step in (regular, w.most_steps)]
+        losses = {index: watches[index].judge(weights[index], step) for index in due}
+        fraction = sum(watch.fraction(step) for watch in watches) / len(watches)
+        if running[-1]:
+            last = losses.get(len(watches) - 1) or watches[-1].losses(weights[-1])
+            job.report(Event("Training", fraction, step, last | fitter.curves()))
         else:
             job.report(Event("Training", fraction))
+        affordable = math.ceil(steps * REPORT_EVERY_S / (time.perf_counter() - started))
     return [watch.result() for watch in watches]
 
 
-def _next_look(step: int, stride: int) -> int:
+def _next_judgement(step: int, stride: int) -> int:
     """Every `stride` steps, and more often at the start, where the curves fall fastest."""
     return min(step + 1 + step // 4, step + stride - step % stride)

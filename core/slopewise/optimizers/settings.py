@@ -83,7 +83,7 @@ class BboSettings(SwarmSettings):
         0.2,
         "Elite share",
         "The share of habitats, from the best down, that may outlive their turn.",
-        ge=0,
+        gt=0,
         le=1,
     )
 

@@ -27,12 +27,20 @@ class Swarm(ABC, Generic[Settings]):
         self.shape = (settings.population, dimensions)
         self.generator = torch.Generator(device).manual_seed(seed)
         self.candidates = self.scatter(settings.population).repeat(searches, 1, 1)
-        # The members that each search holds on to, and their fitness.
+        # The members that each search holds on to, its best so far among them, and their fitness.
         self.members = self.candidates
         self.fitness = torch.full((searches, settings.population), torch.inf, device=device)
-        self.best = self.candidates[:, 0]
-        self.best_fitness = self.fitness[:, 0]
         self.has_fitness = False
+
+    @property
+    def best(self) -> Tensor:
+        """Each search's best candidate so far, `(searches, dimensions)`."""
+        return pick(self.members, self.fitness.argmin(dim=1, keepdim=True))[:, 0]
+
+    @property
+    def best_fitness(self) -> Tensor:
+        """Each search's lowest fitness so far."""
+        return self.fitness.amin(dim=1)
 
     def ask(self) -> Tensor:
         """The candidates to score next, `(searches, population, dimensions)`."""
@@ -42,12 +50,7 @@ class Swarm(ABC, Generic[Settings]):
 
     def tell(self, fitness: Tensor) -> None:
         """Take the candidates' fitness, `(searches, population)`. One that is not finite is the worst."""
-        fitness = fitness.nan_to_num(torch.inf, torch.inf, torch.inf)
-        lowest, leader = fitness.min(dim=1, keepdim=True)
-        improved = lowest < self.best_fitness[:, None]
-        self.best = torch.where(improved, pick(self.candidates, leader)[:, 0], self.best)
-        self.best_fitness = torch.minimum(lowest[:, 0], self.best_fitness)
-        self.select(fitness)
+        self.select(fitness.nan_to_num(torch.inf, torch.inf, torch.inf))
         self.has_fitness = True
 
     @abstractmethod
