@@ -1,1 +1,27 @@
-"""Slopewise: validated landslide susceptibility maps."""
+"""Slopewise: validated landslide susceptibility maps.
+
+The names below are the Python API. Each is imported on first use, so ``import slopewise`` loads nothing heavy.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "InputError": "errors",
+    "ModelEntry": "study.entries",
+    "SlopeUnitSettings": "units.settings",
+    "Study": "study.folder",
+    "compare_scales": "workflow.scales",
+    "cut_units": "workflow.unit_export",
+    "read_runs": "study.results",
+    "run_study": "workflow.training",
+    "screen_factors": "workflow.screening",
+    "write_example": "examples",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'slopewise' has no attribute '{name}'")
+    return getattr(import_module(f"slopewise.{_HOMES[name]}"), name)

@@ -1,0 +1,39 @@
+"""What the commands print. Users' text is never read as markup."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+from slopewise.progress import Event, Reporter
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@contextmanager
+def progress_bar() -> Iterator[Reporter]:
+    console = Console(stderr=True)
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("Starting", total=1)
+
+        def report(event: Event) -> None:
+            description = f"{event.run}: {event.stage}" if event.run else event.stage
+            progress.update(task, completed=event.fraction, description=description)
+
+        yield report
+
+
+def show(table: "pd.DataFrame", notes: Iterable[str], out: Path) -> None:
+    for note in dict.fromkeys(notes):
+        print(f"Note: {note}")
+    print(
+        table.to_string(
+            index=False, na_rep="", float_format=lambda n: f"{n:,.0f}" if n >= 1000 else f"{n:.3f}"
+        )
+    )
+    print(f"Wrote the results to {out}")

@@ -1,0 +1,1 @@
+"""Held-out scores, their intervals and the yardsticks that they stand beside."""

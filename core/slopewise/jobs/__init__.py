@@ -1,0 +1,1 @@
+"""Background work: a queue in the server and a warm worker process."""

@@ -1,0 +1,1 @@
+"""Samples from mapping units, and the folds that hold some of them out."""

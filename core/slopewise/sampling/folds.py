@@ -1,0 +1,143 @@
+"""Parting the samples, so that each part can be held out in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.sampling.samples import Samples
+from slopewise.sampling.settings import ValidationSettings
+from slopewise.units.base import Ids
+
+MIN_LANDSLIDES = 10
+FEW_PER_FOLD = 20
+_BLOCKS_PER_FOLD = 8
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`fold` is the turn in which a row is held out, or -1 for never. `block` parts each fold further."""
+
+    scheme: str
+    fold: Ids
+    block: Ids
+    notes: tuple[str, ...] = ()
+
+    @property
+    def count(self) -> int:
+        return int(self.fold.max()) + 1
+
+
+def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Folds:
+    """All runs of a study share these. A study that cannot be scored is refused here, before any training."""
+    _require_both_classes(samples)
+    rng = np.random.default_rng(seed)
+    scheme, notes = settings.scheme, []
+    places = None if samples.xy is None else _group_centres(samples.xy, samples.group)
+    if scheme == "spatial" and places is None:
+        scheme = "random"
+        notes.append(
+            "The table has no coordinates, so its folds are random. Neighbouring samples can fall on both "
+            "sides, which flatters the scores. Give x and y columns for spatial folds."
+        )
+    order = _random_order(samples, rng)
+    if scheme == "spatial":
+        assert places is not None and samples.sites.xy is not None
+        fold = split_ground(places, samples.sites.xy, samples.sites.weight, settings.folds, rng)
+    elif scheme == "random":
+        fold = (order * settings.folds).astype(np.int64)
+    else:
+        fold = np.where(order < settings.test_share, 0, -1)
+    count = 1 if scheme == "holdout" else settings.folds
+    _require_usable(samples, fold, count)
+
+    block = rng.integers(_BLOCKS_PER_FOLD * 4, size=len(samples))[samples.group]
+    for turn in range(count) if places is not None else ():
+        here, slides = fold == turn, (fold == turn) & samples.label
+        block[here] = split_ground(
+            places[here], places[slides], samples.weight[slides], _BLOCKS_PER_FOLD, rng
+        )
+    fewest = min(samples.weight[(fold == turn) & samples.label].sum() for turn in range(count))
+    if fewest < FEW_PER_FOLD:
+        notes.append(
+            f"One fold holds only {fewest:.0f} landslide samples. Below about {FEW_PER_FOLD}, scores are noisy "
+            "and cannot rank models."
+        )
+    return Folds(scheme, fold, block, tuple(notes))
+
+
+def split_ground(
+    xy: NDArray[np.float64],
+    sites: NDArray[np.float64],
+    weight: NDArray[np.floating],
+    count: int,
+    rng: np.random.Generator,
+) -> Ids:
+    """Number each point by which of `count` convex regions it lies in; they hold like weights of `sites`.
+
+    The ground is halved again and again, across the sites' longest extent so that regions stay compact.
+    The seed turns each cut by up to 30 degrees.
+    """
+    if count == 1 or len(sites) < 2:
+        return np.zeros(len(xy), np.int64)
+    (xx, xy_product), (_, yy) = np.cov(sites.T)
+    angle = np.arctan2(2 * xy_product, xx - yy) / 2 + np.radians(rng.uniform(-30, 30))
+    axis = np.array([np.cos(angle), np.sin(angle)])
+    along, first = sites @ axis, count // 2
+    order = np.argsort(along)
+    last = int(np.abs(np.cumsum(weight[order])[:-1] - weight.sum() * first / count).argmin())
+    cut = along[order[last : last + 2]].mean()
+    near, near_sites = xy @ axis <= cut, along <= cut
+    region = np.empty(len(xy), np.int64)
+    region[near] = split_ground(xy[near], sites[near_sites], weight[near_sites], first, rng)
+    region[~near] = first + split_ground(
+        xy[~near], sites[~near_sites], weight[~near_sites], count - first, rng
+    )
+    return region
+
+
+def _group_centres(xy: NDArray[np.float64], group: Ids) -> NDArray[np.float64]:
+    sums = np.column_stack([np.bincount(group, coordinate) for coordinate in xy.T])
+    return (sums / np.bincount(group)[:, None])[group]
+
+
+def _random_order(samples: Samples, rng: np.random.Generator) -> NDArray[np.float64]:
+    """A random place in [0, 1) for each row: shared within a group, and even within each class."""
+    weight = np.bincount(samples.group, samples.weight)
+    has_landslide = np.bincount(samples.group, samples.label) > 0
+    place = np.empty(len(weight))
+    for members in (np.flatnonzero(has_landslide), np.flatnonzero(~has_landslide)):
+        shuffled = rng.permutation(members)
+        place[shuffled] = (np.cumsum(weight[shuffled]) - weight[shuffled] / 2) / weight[shuffled].sum()
+    return place[samples.group]
+
+
+def _require_both_classes(samples: Samples) -> None:
+    total, places = round(samples.landslides.sum()), len(np.unique(samples.group[samples.label]))
+    stable = np.count_nonzero(~samples.label & samples.trainable)
+    if total < MIN_LANDSLIDES:
+        raise InputError(
+            f"The study has {total} usable landslides, and a model needs at least {MIN_LANDSLIDES}. "
+            "Check the inventory or the label column, any filter on it, and the mapped area."
+        )
+    if places < MIN_LANDSLIDES:
+        raise InputError(
+            f"The landslides fall in only {places} different units, and a model needs at least {MIN_LANDSLIDES}. "
+            "Use smaller units or cells."
+        )
+    if stable < MIN_LANDSLIDES:
+        raise InputError(
+            f"The study has {stable} non-landslide samples, and a model needs at least {MIN_LANDSLIDES}: it "
+            "cannot learn from one class. Add ground or rows without landslides, or use smaller units."
+        )
+
+
+def _require_usable(samples: Samples, fold: Ids, count: int) -> None:
+    for turn in range(count):
+        for rows in ((fold == turn) & samples.scorable, (fold != turn) & samples.trainable):
+            if len(np.unique(samples.label[rows])) < 2:
+                raise InputError(
+                    f"Fold {turn + 1} of {count} would be left without landslides or without non-landslides, as "
+                    "the samples are few or clustered. Lower `folds` under [validation], or use smaller units."
+                )

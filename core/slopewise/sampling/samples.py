@@ -1,0 +1,85 @@
+"""The rows that every run of a study learns from and is scored on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from slopewise.geodata.factor import Factor
+from slopewise.units.base import Ids, Units, Values
+
+
+@dataclass(frozen=True)
+class Landslides:
+    """Landslides placed in units. A large one may have several entries, whose weights then sum to one."""
+
+    unit: Ids
+    landslide: Ids
+    weight: NDArray[np.floating]
+    xy: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
+class Samples:
+    """One row per unit: every unit with a landslide, then background units that stand for the rest."""
+
+    factors: tuple[Factor, ...]
+    values: Values
+    xy: NDArray[np.float64] | None
+    landslides: NDArray[np.float64]  # in the row's unit
+    area_m2: NDArray[np.float64]  # of the ground that the row stands for
+    group: Ids  # rows of one group are never parted by a fold
+    trainable: NDArray[np.bool_]
+    scorable: NDArray[np.bool_]
+    is_pool: bool  # the background is a draw from many more units, and training takes only some of it
+    sites: Landslides
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    @property
+    def label(self) -> NDArray[np.bool_]:
+        return self.landslides > 0
+
+    @property
+    def weight(self) -> NDArray[np.float64]:
+        """A row's say in a per-unit score: one, or its part of a landslide that has several samples."""
+        return np.where(self.label, np.minimum(self.landslides, 1), 1.0)
+
+
+def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | None = None) -> Samples:
+    """The user's own `stable` units, if given, are trained on; scores always use the even background."""
+    hit, row = np.unique(sites.unit, return_inverse=True)
+    background, stands_for = units.background(hit, np.random.default_rng(seed))
+    extra = (
+        np.empty(0, np.int64) if stable is None else np.setdiff1d(stable, np.concatenate([hit, background]))
+    )
+    ids = np.concatenate([hit, background, extra])
+    kind = np.repeat([0, 1, 2], [len(hit), len(background), len(extra)])
+    values, xy = units.values(ids), units.centres(ids)
+    area_m2 = units.areas_m2(ids) * np.where(kind > 0, stands_for / max(len(background), 1), 1)
+    return Samples(
+        factors=units.factors,
+        values=values,
+        xy=xy,
+        landslides=np.bincount(row, sites.weight, minlength=len(ids)),
+        area_m2=area_m2,
+        group=_groups(row, sites.landslide, values if xy is None else xy),
+        trainable=np.ones(len(ids), bool) if stable is None else (kind == 0) | np.isin(ids, stable),
+        scorable=kind < 2,
+        is_pool=stands_for > len(background) and stable is None,
+        sites=sites,
+    )
+
+
+def _groups(row: Ids, landslide: Ids, identity: NDArray[np.floating]) -> Ids:
+    """Join the rows of one landslide, and rows that repeat each other's place or, with no place, values."""
+    count = len(identity)
+    as_bytes = np.ascontiguousarray(identity).view(f"V{identity.shape[1] * identity.itemsize}").ravel()
+    twin = np.unique(as_bytes, return_inverse=True)[1]
+    start = np.concatenate([np.arange(count), row])
+    end = np.concatenate([count + twin, 2 * count + landslide])
+    links = coo_array((np.ones(len(start)), (start, end)), shape=(end.max() + 1,) * 2)
+    return np.unique(connected_components(links, directed=False)[1][:count], return_inverse=True)[1]

@@ -1,0 +1,1 @@
+"""Judging factors before training: classes, landslide frequency, collinearity and encodings."""

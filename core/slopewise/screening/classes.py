@@ -1,0 +1,118 @@
+"""Cutting a factor's values into classes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.geodata.factor import Factor
+from slopewise.screening.settings import ScreeningSettings
+
+Floats = NDArray[np.floating]
+
+COMPASS = ("North", "Northeast", "East", "Southeast", "South", "Southwest", "West", "Northwest")
+_JENKS_POINTS = 1000
+
+
+def equal_interval(values: Floats, count: int) -> Floats:
+    return np.linspace(values.min(), values.max(), count + 1)[1:-1]
+
+
+def quantile(values: Floats, count: int) -> Floats:
+    return np.quantile(values, np.arange(1, count) / count)
+
+
+def natural_breaks(values: Floats, count: int) -> Floats:
+    """Fisher-Jenks breaks, midway between the classes. Many values are stood for by their quantiles."""
+    import mapclassify  # slow to load, and most runs need no breaks
+
+    points = np.sort(values)
+    if len(points) > _JENKS_POINTS:
+        points = points[((np.arange(_JENKS_POINTS) + 0.5) * len(points) / _JENKS_POINTS).astype(int)]
+    distinct = np.unique(points)
+    tops = distinct[:-1]
+    if len(distinct) > count:
+        # Standardised, because the library sums squares in single precision.
+        classes = mapclassify.FisherJenks((points - points.mean()) / points.std(), count).yb
+        tops = points[np.flatnonzero(np.diff(classes))]
+    return (tops + distinct[np.searchsorted(distinct, tops, "right")]) / 2
+
+
+def geometric_interval(values: Floats, count: int) -> Floats:
+    """Class widths in a geometric series, with the ratio that fills the classes most evenly."""
+    ordered = np.sort(values)
+    widths = np.geomspace(1 / 10, 10, 201)[:, None] ** np.arange(count)
+    breaks = ordered[0] + np.ptp(ordered) * (widths.cumsum(1) / widths.sum(1, keepdims=True))[:, :-1]
+    members = np.diff(np.searchsorted(ordered, breaks), prepend=0, append=len(ordered))
+    return breaks[np.argmin((members**2).sum(1))]
+
+
+BREAKS: dict[str, Callable[[Floats, int], Floats]] = {
+    "natural_breaks": natural_breaks,
+    "quantile": quantile,
+    "equal_interval": equal_interval,
+    "geometric_interval": geometric_interval,
+}
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Named classes. Without `breaks`, a value is its own class number, or a bearing if `compass`."""
+
+    names: tuple[str, ...]
+    breaks: tuple[float, ...] | None = None
+    compass: bool = False
+
+    def of(self, values: NDArray[np.float32]) -> NDArray[np.intp]:
+        """Each value's class. A missing value gets the number after the last class; on a compass it is flat.
+
+        >>> Classes(("low", "high"), breaks=(10,)).of(np.float32([9, 10, np.nan]))
+        array([0, 1, 2])
+        """
+        if self.compass:
+            return np.where(np.isnan(values), len(COMPASS), (values + 22.5) // 45 % 8).astype(np.intp)
+        number = values if self.breaks is None else np.searchsorted(np.float32(self.breaks), values, "right")
+        return np.where(np.isnan(values), len(self.names), number).astype(np.intp)
+
+
+def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSettings) -> Classes:
+    """The classes of a factor, given a fair sample of its values."""
+    if factor.scale == "categorical":
+        return Classes(factor.classes)
+    default = "typed" if settings.breaks else "compass" if factor.scale == "circular" else "natural_breaks"
+    method = settings.method or default
+    if method == "compass":
+        if factor.scale != "circular":
+            raise InputError(
+                f"'{factor.name}' is not a bearing, so it has no compass sectors. Pick another method."
+            )
+        return Classes((*COMPASS, "Flat"), compass=True)
+    if method == "typed":
+        breaks = np.unique(settings.breaks)
+    else:
+        known = values[np.isfinite(values)].astype(np.float64)
+        breaks = _untied(BREAKS[method](known, settings.classes), known) if len(known) else np.empty(0)
+    return Classes(_range_names(breaks), tuple(breaks.tolist()))
+
+
+def _untied(breaks: Floats, values: Floats) -> Floats:
+    """Distinct breaks. One that falls on the lowest value would bound nothing, so it moves up to the next."""
+    above_lowest = values[values > values.min()]
+    return np.unique(np.maximum(breaks, above_lowest.min())) if len(above_lowest) else np.empty(0)
+
+
+def _range_names(breaks: Floats) -> tuple[str, ...]:
+    if not len(breaks):
+        return ("All values",)
+    for digits in range(4, 18):
+        texts = [np.format_float_positional(b, digits, fractional=False, trim="-") for b in breaks]
+        if len(set(texts)) == len(texts):
+            break
+    return (
+        f"below {texts[0]}",
+        *(f"{low} to {high}" for low, high in pairwise(texts)),
+        f"{texts[-1]} and above",
+    )

@@ -1,0 +1,158 @@
+"""Turning factor values into a model's inputs. A missing value is always shown as the average."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.geodata.factor import Factor
+from slopewise.screening.classes import Classes, Floats, classify
+from slopewise.screening.frequency import landslide_frequency, quantified
+from slopewise.screening.settings import Encoding, ScreeningSettings
+
+Values = NDArray[np.float32]
+
+# A class is judged on its own only if its landslides, plus those that an average class of its size would
+# have, number this many. Otherwise a handful of stable samples would score it as safe.
+MIN_CLASS_SUPPORT = 5
+
+
+@dataclass(frozen=True)
+class Scaled:
+    offset: float
+    scale: float
+    average: float
+    kind: Literal["scaled"] = "scaled"
+    width = 1
+
+    def encode(self, values: Values) -> Values:
+        return ((np.where(np.isnan(values), np.float32(self.average), values) - self.offset) / self.scale)[
+            None
+        ]
+
+
+@dataclass(frozen=True)
+class Bearing:
+    """Eastness and northness, so that 359° lies next to 1°. Flat ground has neither."""
+
+    kind: Literal["bearing"] = "bearing"
+    width = 2
+
+    def encode(self, values: Values) -> Values:
+        radians = np.radians(values)
+        return np.nan_to_num(np.stack([np.sin(radians), np.cos(radians)]), copy=False)
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """`table[input][class]`, with one more class for missing values. `pooled` classes count as average."""
+
+    classes: Classes
+    table: tuple[tuple[float, ...], ...]
+    pooled: tuple[str, ...]
+    kind: Literal["lookup"] = "lookup"
+
+    @property
+    def width(self) -> int:
+        return len(self.table)
+
+    def encode(self, values: Values) -> Values:
+        return np.array(self.table, np.float32).take(self.classes.of(values), axis=1)
+
+
+@dataclass(frozen=True)
+class Encoder:
+    factors: tuple[Factor, ...]
+    codes: tuple[Scaled | Bearing | Lookup, ...]
+
+    def encode(self, values: Values) -> Values:
+        """``(n, factors)`` values as ``(n, inputs)``."""
+        return np.concatenate(
+            [code.encode(column) for code, column in zip(self.codes, values.T, strict=True)]
+        ).T
+
+    def by_factor(self, per_input: Floats) -> dict[str, float]:
+        """Sum a figure that is given for each input over each factor's inputs."""
+        parts = np.split(per_input, np.cumsum([code.width for code in self.codes]))
+        return {factor.name: float(part.sum()) for factor, part in zip(self.factors, parts, strict=False)}
+
+    def pooled_classes(self) -> dict[str, tuple[str, ...]]:
+        """Per class factor, the classes that training saw too little of, or never saw."""
+        return {
+            factor.name: code.pooled
+            for factor, code in zip(self.factors, self.codes, strict=True)
+            if factor.scale == "categorical" and isinstance(code, Lookup) and code.pooled
+        }
+
+
+def fit_encoder(
+    factors: Sequence[Factor],
+    values: Values,
+    landslides: Floats,
+    ground: Floats,
+    default: Encoding,
+    settings: Mapping[str, ScreeningSettings],
+) -> Encoder:
+    """Learn every factor's code from training rows, given each row's landslides and the ground it stands for."""
+    codes = [
+        _fit_code(factor, column, landslides, ground, default, settings.get(factor.name, ScreeningSettings()))
+        for factor, column in zip(factors, values.T, strict=True)
+    ]
+    return Encoder(tuple(factors), tuple(codes))
+
+
+def _fit_code(
+    factor: Factor,
+    values: Values,
+    landslides: Floats,
+    ground: Floats,
+    default: Encoding,
+    settings: ScreeningSettings,
+) -> Scaled | Bearing | Lookup:
+    is_named = factor.scale == "categorical"
+    encoding = settings.encoding or ("one_hot" if is_named and default != "frequency" else default)
+    if encoding in ("one_hot", "frequency"):
+        classes = classify(factor, values, settings)
+        # Ties may leave fewer classes in one fold than in another; the number of inputs must not change.
+        width = max(len(classes.names), settings.classes if classes.breaks is not None else 0)
+        return _fit_lookup(classes, values, landslides, ground, width if encoding == "one_hot" else None)
+    if is_named:
+        raise InputError(
+            f"'{factor.name}' holds classes, whose codes are names and cannot be scaled by {encoding}. "
+            "Set its encoding to one_hot or frequency."
+        )
+    if factor.scale == "circular":
+        return Bearing()
+    known = values[np.isfinite(values)].astype(np.float64)
+    if not len(known) or known.min() == known.max():
+        return Scaled(0.0, np.finfo(np.float32).max.item(), 0.0)  # nothing was learnt, so no value has a say
+    offset, scale = (known.min(), np.ptp(known)) if encoding == "minmax" else (known.mean(), known.std())
+    return Scaled(float(offset), float(scale), float(known.mean()))
+
+
+def _fit_lookup(
+    classes: Classes, values: Values, landslides: Floats, ground: Floats, one_hot: int | None
+) -> Lookup:
+    """One-hot columns, `one_hot` of them, or else the single column of quantified frequencies."""
+    count, members = len(classes.names), classes.of(values)
+    slides = np.bincount(members, landslides, minlength=count + 1)
+    area = np.bincount(members, ground, minlength=count + 1)
+    judged = slides + landslides.sum() * area / area.sum() >= MIN_CLASS_SUPPORT
+    judged[count] = False
+    if one_hot:
+        # Centred on the judged classes, so that all zeros means their average.
+        samples = np.bincount(members, minlength=count + 1) * judged
+        table = np.eye(one_hot, count + 1) * judged
+        table = (table - (table @ samples / max(samples.sum(), 1))[:, None]) * judged
+    else:
+        # A class seen only on landslides gets the ground of one sample, so that its frequency is finite.
+        frequency = landslide_frequency(
+            slides, np.where(judged, np.maximum(area, ground[ground > 0].min()), area)
+        )
+        frequency = np.where(judged, frequency, 1.0)
+        table = np.append(quantified(frequency[:count]), 1 / (frequency[:count].sum() or 1))[None]
+    pooled = tuple(name for name, is_judged in zip(classes.names, judged, strict=False) if not is_judged)
+    return Lookup(classes, tuple(map(tuple, table.tolist())), pooled)

@@ -1,0 +1,52 @@
+"""Landslide frequency per factor class, after the slope-unit paper."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from slopewise.screening.classes import Classes, Floats
+
+
+def landslide_frequency(landslides: Floats, units: Floats) -> Floats:
+    """Each class's share of the landslides over its share of the units; above 1 is landslide-prone.
+
+    >>> landslide_frequency(np.array([6.0, 2.0, 0.0]), np.array([50.0, 50.0, 0.0]))
+    array([1.5, 0.5, 0. ])
+    """
+    return _ratio(_ratio(landslides, landslides.sum()), _ratio(units, units.sum()))
+
+
+def quantified(frequency: Floats) -> Floats:
+    """The paper's value for a class: its frequency over the sum of the factor's frequencies."""
+    return _ratio(frequency, frequency.sum())
+
+
+def frequency_table(
+    classes: Classes,
+    landslide_values: NDArray[np.float32],
+    landslides: Floats,
+    census: Iterable[NDArray[np.float32]],
+) -> pd.DataFrame:
+    """A factor's classes with their landslides and units, LPP and SUP in percent, LF and quantified value."""
+    names = [*classes.names, "No value"]
+    slides = np.bincount(classes.of(landslide_values), landslides, minlength=len(names))
+    units = np.sum([np.bincount(classes.of(values), minlength=len(names)) for values in census], axis=0)
+    frequency = landslide_frequency(slides, units)
+    table = pd.DataFrame(
+        {
+            "class": names,
+            "landslides": slides.round(3),
+            "units": units,
+            "lpp": 100 * _ratio(slides, slides.sum()),
+            "sup": 100 * _ratio(units, units.sum()),
+            "lf": frequency,
+            "quantified": quantified(frequency),
+        }
+    )
+    return table if units[-1] else table.iloc[:-1]
+
+
+def _ratio(part: Floats, whole: Floats | float) -> Floats:
+    return np.divide(part, whole, out=np.zeros(len(part)), where=np.asarray(whole) > 0)

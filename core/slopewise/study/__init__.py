@@ -1,0 +1,1 @@
+"""The validated settings, and the study folder on disk."""

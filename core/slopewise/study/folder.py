@@ -1,0 +1,103 @@
+"""A study on disk: its settings, and the way from them to its files."""
+
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache, digest, replacing
+from slopewise.geodata.source import Source
+from slopewise.study.files import FactorSettings, FileOptions, FileSettings
+from slopewise.study.settings import StudySettings, checked
+
+STUDY_FILE = "study.toml"
+
+
+@dataclass(frozen=True)
+class Study:
+    path: Path
+    settings: StudySettings
+    cache: Cache = field(default_factory=Cache.of_user)
+
+    @classmethod
+    def open(cls, path: Path | str) -> "Study":
+        """Read a study from its TOML file or its folder."""
+        path = Path(path).absolute()
+        path = path / STUDY_FILE if path.is_dir() else path
+        try:
+            written = tomllib.loads(path.read_text("utf-8-sig"))
+        except OSError as error:
+            raise InputError(
+                f"{path} cannot be opened: {error.strerror}. Give a study file or its folder."
+            ) from None
+        except ValueError as error:
+            raise InputError(
+                f"{path.name} is not TOML in UTF-8: {error}. Correct it and try again."
+            ) from None
+        return cls(path, checked(StudySettings, written, path.name))
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def results(self) -> Path:
+        return self.folder / "results"
+
+    def changed(self, **changes: Any) -> "Study":
+        """The study with some top-level settings replaced and all checked again. Nothing is saved."""
+        return replace(self, settings=checked(StudySettings, dict(self.settings) | changes, self.path.name))
+
+    def save(self) -> None:
+        write_settings(self.path, self.settings.written())
+
+    def source(self, file: FileSettings | FactorSettings) -> Source:
+        assert file.path is not None
+        options = {name: getattr(file, name) for name in FileOptions.model_fields}
+        if file is self.settings.table:
+            options |= self.settings.model_dump(include={"x", "y"}, exclude_none=True)
+        return Source(self.folder / file.path.replace("\\", "/"), assumed_crs=self.settings.crs, **options)
+
+    def files(self) -> Iterator[FileSettings | FactorSettings]:
+        """Every file in use, starting with the one that sets the grid if there is a DEM or a table."""
+        settings = self.settings
+        factors = [factor for factor in settings.factors if factor.path]
+        polygons = settings.units.path if settings.units.kind == "polygons" else None
+        others = settings.inventory, settings.area, settings.non_landslides
+        yield from filter(
+            None, (settings.dem, settings.table, *factors, *(f.nir for f in factors), polygons, *others)
+        )
+
+    def basis(self) -> str:
+        """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
+        aside = {"name", "trigger", "credit", "models", "sampling", "screening"}
+        data = self.settings.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
+        unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)
+        return digest(data, unused, [self.source(file).key() for file in self.files()])
+
+    def resolved(self) -> dict[str, Any]:
+        """The settings with every default written out and absolute paths, so that they open from anywhere."""
+        settings = self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
+        return settings.model_dump(
+            mode="json", exclude_none=True, context=lambda path: str(self.folder / path)
+        )
+
+
+def write_settings(path: Path, written: dict[str, Any]) -> None:
+    with replacing(path) as scratch:
+        scratch.write_text(tomli_w.dumps(written), "utf-8")
+
+
+def file_name(text: str) -> str:
+    """A user's name as one harmless file name. Names that had to change get a tag, which keeps them apart.
+
+    >>> file_name("mlp-bbo"), file_name("../a")[:5]
+    ('mlp-bbo', '___a-')
+    """
+    safe = re.sub(r"[^\w .()-]|^[. ]+|[. ]+$", lambda match: "_" * len(match[0]), text)
+    return safe if safe == text and len(text.encode()) <= 200 else f"{safe[:40]}-{digest(text)[:6]}"

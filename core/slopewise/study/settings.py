@@ -1,0 +1,175 @@
+"""The content of study.toml."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields, replace
+from difflib import get_close_matches
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, Field, ValidationError, model_validator
+
+from slopewise.errors import InputError
+from slopewise.options import option
+from slopewise.sampling.settings import SamplingSettings, ValidationSettings
+from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
+from slopewise.study.files import Crs, FactorSettings, FileSettings, InventorySettings, Name, Settings
+from slopewise.terrain import TERRAIN
+from slopewise.terrain.settings import TerrainSettings
+from slopewise.units.settings import SlopeUnitSettings
+
+FORMAT = 1
+
+Checked = TypeVar("Checked", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class UnitSettings(SlopeUnitSettings):
+    kind: Literal["cells", "slope_units", "polygons"] = option(
+        "cells", "Mapping units", "The pieces of ground that each get one score."
+    )
+    path: FileSettings | None = option(None, "Polygon file", "Your own units, for the kind polygons.")  # noqa: RUF009
+
+    def for_cutting(self) -> SlopeUnitSettings:
+        return SlopeUnitSettings(
+            **{field.name: getattr(self, field.name) for field in fields(SlopeUnitSettings)}
+        )
+
+
+class StudySettings(Settings):
+    format: int = Field(FORMAT, ge=1, description="The version of this file's format.")
+    name: Name = Field("Untitled study", description="Shown on every page.")
+    trigger: str | None = Field(None, description="What set the landslides off; printed with every map.")
+    credit: str | None = Field(None, description="Whose data this is.")
+    dem: FileSettings | None = Field(None, description="Elevations. Optional when factor rasters are given.")
+    inventory: InventorySettings | None = Field(
+        None, description="Landslide points, polygons, table or raster."
+    )
+    area: FileSettings | None = Field(None, description="Where landslides were looked for.")
+    non_landslides: FileSettings | None = Field(None, description="Your own stable places, to train on.")
+    table: FileSettings | None = Field(None, description="Ready-made samples, in place of dem and inventory.")
+    label: str | None = Field(None, description="The table's column that marks or counts landslides.")
+    x: str | None = Field(None, description="The table's column of eastings or longitudes.")
+    y: str | None = Field(None, description="The table's column of northings or latitudes.")
+    crs: Crs | None = Field(None, description="The CRS of files that state none.")
+    cell_size: float | None = Field(None, gt=0, description="In metres. Default: the DEM's.")
+    terrain: tuple[str, ...] | None = Field(
+        None, description="Factors from the DEM. Default: the standard set."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, description="One seed on one device gives one result.")
+    terrain_scales: TerrainSettings = TerrainSettings()
+    units: UnitSettings = UnitSettings()
+    sampling: SamplingSettings = SamplingSettings()
+    validation: ValidationSettings = ValidationSettings()
+    screening: dict[str, ScreeningSettings] = Field(default_factory=dict)
+    factors: tuple[FactorSettings, ...] = ()
+    models: tuple[ModelEntry, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_not_newer(cls, written: Any) -> Any:
+        if isinstance(written.get("format"), int) and written["format"] > FORMAT:
+            raise ValueError(f"it has format {written['format']}, and this Slopewise reads {FORMAT}; upgrade")
+        return written
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> "StudySettings":
+        for name in self.terrain or ():
+            if name not in TERRAIN:
+                raise ValueError(f"there is no terrain factor '{name}'; choose from {', '.join(TERRAIN)}")
+        _require_distinct("factors", [*self.terrain_factors, *(factor.name for factor in self.factors)])
+        _require_distinct("[[models]] entries", [entry.run_name for entry in self.models])
+        if self.table:
+            layers = [key for key in ("dem", "inventory", "area", "non_landslides") if getattr(self, key)]
+            layers += [f"the file of '{factor.name}'" for factor in self.factors if factor.path]
+            if layers or self.units.kind != "cells":
+                other = layers[0] if layers else "[units]"
+                raise ValueError(f"a table of ready-made samples cannot be combined with {other}; keep one")
+            if not self.label:
+                raise ValueError("a table needs label, the column that marks the landslides")
+        if self.units.kind == "slope_units" and not self.dem:
+            raise ValueError("slope units are cut from a DEM, and the study has none")
+        if self.units.kind == "polygons" and not self.units.path:
+            raise ValueError("polygon units need their file, as path under [units]")
+        for factor in self.factors:
+            if not (factor.path or self.table or self.units.kind == "polygons"):
+                raise ValueError(f"the factor '{factor.name}' needs a path")
+        return self
+
+    @property
+    def has_data(self) -> bool:
+        return bool(self.table or self.inventory)
+
+    @property
+    def terrain_factors(self) -> tuple[str, ...]:
+        """A layer of the user's own takes the place of the standard factor of the same name."""
+        if not self.dem:
+            return ()
+        if self.terrain is not None:
+            return self.terrain
+        own = {factor.name.casefold() for factor in self.factors}
+        return tuple(name for name, factor in TERRAIN.items() if factor.standard and name not in own)
+
+    def screening_of(self, name: str) -> ScreeningSettings:
+        """A factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one."""
+        settings = self.screening.get(name, ScreeningSettings())
+        listed = next((factor.encoding for factor in self.factors if factor.name == name), None)
+        return replace(settings, encoding=settings.encoding or listed)
+
+    def entries_for(self, models: Sequence[str | ModelEntry]) -> tuple[ModelEntry, ...]:
+        """The entries to run. ``"mlp:bbo"`` takes the settings of the `[[models]]` entries that match it."""
+        entries: dict[str, ModelEntry] = {}
+        for wanted in models:
+            matches = [wanted] if isinstance(wanted, ModelEntry) else self._matching(wanted)
+            entries |= {entry.run_name.casefold(): entry for entry in matches}
+        return tuple(entries.values()) or self.models or DEFAULT_ENTRIES
+
+    def _matching(self, text: str) -> list[ModelEntry]:
+        if named := [entry for entry in self.models if entry.name == text]:
+            return named
+        model, _, optimizer = text.strip().lower().partition(":")
+        plain = checked(
+            ModelEntry, {"model": model, "optimizer": optimizer or None}, f"'{text}' cannot be run"
+        )
+        alike = [entry for entry in self.models if entry.model == model]
+        same = [entry for entry in alike if entry.used_optimizer == plain.used_optimizer]
+        return same or (alike if not optimizer else []) or [plain]
+
+    def written(self) -> dict[str, Any]:
+        """As the study file holds it: only what differs from the defaults."""
+        return {"format": self.format} | self.model_dump(
+            mode="json", exclude_defaults=True, exclude_none=True
+        )
+
+
+def checked(kind: type[Checked], written: dict[str, Any], origin: str) -> Checked:
+    """Validate settings, and turn the first fault into one message that starts with `origin`."""
+    try:
+        return kind.model_validate(written)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    keys = " ".join(f"no. {key + 1}" if isinstance(key, int) else key for key in fault["loc"])
+    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+        near = get_close_matches(str(fault["loc"][-1]), _all_keys(kind), 1)
+        problem = f"'{keys}' is not a setting. " + (f"Did you mean '{near[0]}'?" if near else "Remove it.")
+    elif fault["type"] == "value_error":
+        problem = f"{fault['ctx']['error']}."
+    elif fault["type"] == "missing":
+        problem = f"'{keys}' is missing. Add it."
+    else:
+        problem = f"'{keys}' cannot be {fault['input']!r}. {fault['msg']}."
+    raise InputError(f"{origin}: {problem}")
+
+
+def _all_keys(kind: type[BaseModel]) -> set[str]:
+    schema = kind.model_json_schema()
+    return {
+        key for table in (schema, *schema.get("$defs", {}).values()) for key in table.get("properties", ())
+    }
+
+
+def _require_distinct(what: str, names: Iterable[str]) -> None:
+    seen: set[str] = set()
+    for name in names:
+        if name.casefold() in seen:
+            raise ValueError(f"two {what} are called '{name}'; give one another name")
+        seen.add(name.casefold())

@@ -1,0 +1,110 @@
+"""Grid cells as mapping units."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.units.base import Ids, Strips, Values
+
+# What is known of a cell. Each state implies those before it; a cell that lacks a factor has none.
+COMPLETE, SEARCHED, STABLE = 1, 2, 3
+
+BACKGROUND_PER_LANDSLIDE = 10
+BACKGROUND_LIMITS = 20_000, 500_000
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A cell is a unit only where every factor has a value: a gap is left blank, never guessed."""
+
+    layers: Mapping[str, Layer]
+    states: Layer
+
+    @classmethod
+    def of(
+        cls,
+        layers: Mapping[str, Layer],
+        ground: Layer | None,
+        area: Layer | None,
+        landslides: Layer,
+        cache: Cache,
+    ) -> "Cells":
+        """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint."""
+        # Flat ground has no aspect, which is no gap in the data.
+        needed = [layer for layer in layers.values() if layer.scale != "circular"] + (
+            [ground] if ground else []
+        )
+        needed = needed or list(layers.values())
+        grid = landslides.grid
+
+        def strips() -> Strips:
+            for rows in grid.strips():
+                complete = np.logical_and.reduce([np.isfinite(layer.read(rows)) for layer in needed])
+                searched = complete & np.isfinite(area.read(rows)) if area else complete
+                stable = searched & np.isnan(landslides.read(rows))
+                yield rows, complete.astype(np.float32) + searched + stable
+
+        key = sorted(layer.path.name for layer in needed), area and area.path.name, landslides.path.name
+        states = cache.file("cell states", *key, make=lambda path: write_layer(path, grid, strips()))
+        return cls(layers, Layer.open(states))
+
+    @property
+    def grid(self) -> Grid:
+        return self.states.grid
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(layer.as_factor(name) for name, layer in self.layers.items())
+
+    def values(self, ids: Ids) -> Values:
+        return np.column_stack([layer.at(ids) for layer in self.layers.values()])
+
+    def centres(self, ids: Ids) -> NDArray[np.float64]:
+        return self.grid.centres(ids)
+
+    def areas_m2(self, ids: Ids) -> NDArray[np.float64]:
+        return np.full(len(ids), self.grid.cell_m**2)
+
+    def locate(self, cells: Ids) -> Ids:
+        return np.where(self.states.at(cells) >= COMPLETE, cells, -1)
+
+    def is_searched(self, ids: Ids) -> NDArray[np.bool_]:
+        return self.states.at(ids) >= SEARCHED
+
+    def background(self, landslide_ids: Ids, rng: np.random.Generator) -> tuple[Ids, int]:
+        """One random cell from each of many equal runs of the stable cells, which spreads them evenly."""
+        strips = list(self.grid.strips())
+        counts = [np.count_nonzero(self.states.read(rows) == STABLE) for rows in strips]
+        total = int(sum(counts))
+        wanted = min(total, np.clip(BACKGROUND_PER_LANDSLIDE * len(landslide_ids), *BACKGROUND_LIMITS))
+        edges = np.linspace(0, total, wanted + 1).astype(np.int64)
+        ranks = rng.integers(edges[:-1], edges[1:])
+        starts = np.cumsum([0, *counts])
+        ids = []
+        for rows, start, stop in zip(strips, starts, starts[1:], strict=False):
+            stable = np.flatnonzero(self.states.read(rows) == STABLE)
+            ids.append(
+                rows.start * self.grid.width + stable[ranks[(ranks >= start) & (ranks < stop)] - start]
+            )
+        return np.concatenate(ids), total
+
+    def census(self, factor: int) -> Iterator[Values]:
+        layer = list(self.layers.values())[factor]
+        for rows in self.grid.strips():
+            yield layer.read(rows)[self.states.read(rows) >= SEARCHED]
+
+    def paint(self, score: Callable[[Values], Values]) -> Strips:
+        for rows in self.grid.strips():
+            complete = self.states.read(rows) >= COMPLETE
+            values = np.empty((len(self.layers), np.count_nonzero(complete)), np.float32)
+            for column, layer in zip(values, self.layers.values(), strict=True):
+                column[:] = layer.read(rows)[complete]
+            strip = np.full(complete.shape, np.nan, np.float32)
+            strip[complete] = score(values.T)
+            yield rows, strip

@@ -1,0 +1,1 @@
+"""The dashboard: its widgets, charts, map and routes."""

@@ -1,0 +1,1 @@
+"""The steps of a study, written once for the pages, the commands and the Python API."""

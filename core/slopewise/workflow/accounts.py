@@ -1,0 +1,69 @@
+"""The account of what was done to each input, and of how much of the ground it covers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.layer import Layer
+from slopewise.study.folder import Study
+from slopewise.workflow.layers import Layers
+
+GOOD_COVERAGE = 0.95
+
+
+@dataclass(frozen=True)
+class Account:
+    """`coverage` is the share of the DEM's ground, or of the grid if there is no DEM, that `layer` has values on."""
+
+    title: str
+    file: str
+    notes: tuple[str, ...]
+    layer: Layer | None = None
+    coverage: float | None = None
+
+
+def account_for(study: Study, layers: Layers) -> list[Account]:
+    settings, accounts = study.settings, []
+    if settings.dem and layers.dem:
+        name = study.source(settings.dem).name
+        accounts.append(Account("Elevation model", name, layers.dem.notes, layers.dem, layers.dem.coverage))
+    for title, file, points in (
+        ("Landslides", settings.inventory, layers.inventory),
+        ("Non-landslides", settings.non_landslides, layers.stable),
+    ):
+        if file and points:
+            accounts.append(Account(title, study.source(file).name, points.notes, points.footprint))
+    covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
+    for title, cover, layer in [("Mapped area", settings.area, layers.area), *covers]:
+        if cover and layer:
+            coverage = _coverage(layer, layers.dem, study.cache)
+            accounts.append(Account(title, study.source(cover).name, layer.notes, layer, coverage))
+    return accounts
+
+
+def coverage_warnings(study: Study, accounts: list[Account]) -> list[str]:
+    """Ground that lacks a factor is left blank, so a layer that blanks much of the map is named."""
+    used = {factor.name for factor in study.settings.factors if study.settings.screening_of(factor.name).use}
+    return [
+        f"{account.file} ({account.title}) covers only {account.coverage:.0%} of the ground, and the map is "
+        "left blank elsewhere. Extend the layer or switch the factor off."
+        for account in accounts
+        if account.title in used and account.coverage is not None and account.coverage < GOOD_COVERAGE
+    ]
+
+
+def _coverage(layer: Layer, dem: Layer | None, cache: Cache) -> float:
+    if dem is None or layer.coverage == 1:
+        return layer.coverage
+
+    def measure(path: Path) -> None:
+        both = (np.isfinite(layer.read(rows)) & np.isfinite(dem.read(rows)) for rows in dem.grid.strips())
+        path.write_text(
+            str(sum(int(np.count_nonzero(strip)) for strip in both) / (dem.coverage * dem.grid.size))
+        )
+
+    return float(
+        cache.file("coverage", layer.path.name, dem.path.name, make=measure, suffix=".txt").read_text()
+    )

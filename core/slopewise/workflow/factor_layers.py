@@ -1,0 +1,82 @@
+"""Making the layer of one `[[factors]]` entry, by its kind."""
+
+import json
+from dataclasses import replace
+from functools import cache as once
+from functools import partial
+from pathlib import Path
+
+import shapely
+
+from slopewise.errors import InputError
+from slopewise.geodata.column_roles import names_aspect
+from slopewise.geodata.columns import find_name, require_numbers
+from slopewise.geodata.facts import glimpse
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.proposals import propose
+from slopewise.geodata.rasters import align_raster
+from slopewise.geodata.vectors import burn_column, read_features
+from slopewise.study.files import FactorSettings
+from slopewise.study.folder import Study
+from slopewise.terrain.distance import distance_to
+from slopewise.terrain.interpolation import interpolate
+from slopewise.terrain.ndvi import ndvi
+
+
+def factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    source, cache, kind = study.source(factor), study.cache, factor.kind
+    if kind is None:
+        likely = propose(glimpse(source)).kind or "continuous"
+        raise InputError(
+            f"The factor '{factor.name}' does not say what {source.name} holds. Add its kind, probably "
+            f'kind = "{likely}".'
+        )
+    if kind == "ndvi":
+        assert factor.nir is not None
+        red, nir = (
+            align_raster(band, grid, "continuous", cache) for band in (source, study.source(factor.nir))
+        )
+        return Layer.open(cache.file("ndvi", red.path.name, nir.path.name, make=partial(ndvi, red, nir)))
+    if kind == "distance" or kind == "interpolated":
+        return _from_features(study, factor, grid)
+    if source.kind() != "raster":
+        return burn_column(source, factor.column, grid, kind, cache)
+    if (
+        kind == "continuous"
+        and names_aspect(factor.name)
+        and 20 < glimpse(source).values.max(initial=0) <= 360
+    ):
+        kind = "circular"  # or north would be both the lowest value and the highest
+    return align_raster(source, grid, kind, cache)
+
+
+def _from_features(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    """The distance to the features, or the surface through their readings."""
+    source = study.source(factor)
+    if source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, and the {factor.kind} factor '{factor.name}' is made from points, lines "
+            'or polygons. If the raster already holds the values, set kind = "continuous".'
+        )
+    features = once(lambda: read_features(source, grid))
+
+    def make(out: Path) -> None:
+        frame = features().frame
+        if factor.kind == "distance":
+            distance_to(frame.geometry.tolist(), grid, out)
+            return
+        readings = require_numbers(
+            frame[find_name(frame.columns, factor.column or "", source.name)], source.name
+        )
+        try:
+            interpolate(shapely.get_coordinates(frame.centroid), readings, grid, out, factor.method)
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from error
+
+    key = source.key(), grid
+    layer = Layer.open(study.cache.file(factor.kind, *key, factor.column, factor.method, make=make))
+    notes = study.cache.file(
+        "feature notes", *key, make=lambda path: path.write_text(json.dumps(features().notes)), suffix=".json"
+    )
+    return replace(layer, notes=(*json.loads(notes.read_text()), *layer.notes))

@@ -1,0 +1,80 @@
+"""From a study's files to layers on one grid."""
+
+from dataclasses import dataclass
+
+from slopewise.errors import InputError
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.inventory import Inventory, read_inventory
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.placement import check_placement
+from slopewise.geodata.rasters import align_raster, grid_of
+from slopewise.geodata.vectors import burn_area, grid_around
+from slopewise.progress import Event, Reporter, silent
+from slopewise.study.folder import Study
+from slopewise.terrain.derive import derive_terrain
+from slopewise.workflow.factor_layers import factor_layer
+
+_SAMPLES_PER_STABLE_POLYGON = 100
+
+
+@dataclass(frozen=True)
+class Layers:
+    grid: Grid
+    dem: Layer | None
+    factors: dict[str, Layer]
+    inventory: Inventory
+    area: Layer | None
+    stable: Inventory | None
+
+
+def align_layers(study: Study, report: Reporter = silent) -> Layers:
+    """Every layer is cached by the content it comes from, so only what changed is made again."""
+    settings, cache = study.settings, study.cache
+    if not settings.inventory:
+        raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
+    report(Event("Aligning layers", 0.0))
+    grid = _grid(study)
+    dem = area = stable = None
+    if settings.dem:
+        dem = align_raster(study.source(settings.dem), grid, "continuous", cache, elevation=True)
+    inventory = read_inventory(
+        study.source(settings.inventory),
+        grid,
+        cache,
+        date=settings.inventory.date,
+        where=settings.inventory.where,
+        # A landslide counts in one slope unit or polygon, however large it is.
+        samples_per_landslide=settings.inventory.samples_per_landslide
+        if settings.units.kind == "cells"
+        else 1,
+    )
+    if settings.area:
+        area = burn_area(study.source(settings.area), grid, cache)
+    if settings.non_landslides:
+        source = study.source(settings.non_landslides)
+        stable = read_inventory(source, grid, cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON)
+    own = {}
+    for done, factor in enumerate(settings.factors):
+        report(Event(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
+        if factor.path:
+            own[factor.name] = factor_layer(study, factor, grid)
+    report(Event("Deriving terrain factors", 0.6))
+    terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
+    return Layers(grid, dem, terrain | own, inventory, area, stable)
+
+
+def _grid(study: Study) -> Grid:
+    """The DEM's grid; else that of the first factor raster; else one drawn around the user's polygons."""
+    settings = study.settings
+    sources = [study.source(file) for file in study.files()]
+    gridded = [study.source(file) for file in (settings.dem, *settings.factors) if file and file.path]
+    raster = next((source for source in gridded if settings.dem or source.kind() == "raster"), None)
+    if raster:
+        check_placement([raster, *(source for source in sources if source != raster)])
+        return grid_of(raster, settings.cell_size)
+    if settings.units.kind == "polygons" and settings.units.path:
+        check_placement(sources)
+        return grid_around(study.source(settings.units.path), settings.cell_size)
+    raise InputError(
+        f"{study.path.name} has no raster to map on. Give a DEM, a factor raster or polygon units."
+    )

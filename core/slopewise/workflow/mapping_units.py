@@ -1,0 +1,126 @@
+"""Building a study's mapping units, with the factors that are switched on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.evaluation.metrics import area_under
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.samples import SampleTable
+from slopewise.geodata.vectors import grid_around, read_features
+from slopewise.progress import Reporter
+from slopewise.study.folder import Study
+from slopewise.units.base import Units, Values
+from slopewise.units.cells import Cells
+from slopewise.units.polygons import polygon_units
+from slopewise.units.regions import Regions, Rows
+from slopewise.units.slope_units import cut_slope_units
+from slopewise.units.unit_map import UnitMap
+from slopewise.units.zonal import summarise
+from slopewise.workflow.columns import read_columns
+from slopewise.workflow.layers import Layers
+
+_GIVES_ANSWER_AUC = 0.98
+
+
+@dataclass(frozen=True)
+class BuiltUnits:
+    """`offered` lists every factor that the units could have, switched on or not."""
+
+    units: Units
+    offered: tuple[Factor, ...]
+    unit_map: UnitMap | None = None
+    notes: tuple[str, ...] = ()
+
+
+def units_of_table(study: Study, table: SampleTable) -> BuiltUnits:
+    used, everywhere = _switched_on(study, table.factors), np.ones(len(table.values), bool)
+    factors, values = tuple(table.factors[index] for index in used), table.values[:, used]
+    if not (table.has_polygons and study.settings.table):
+        return BuiltUnits(Rows(factors, values, table.xy, np.ones(len(values)), everywhere), table.factors)
+    source = study.source(study.settings.table)
+    grid = grid_around(source, study.settings.cell_size)
+    unit_map = polygon_units(
+        read_features(source, grid).frame.geometry.iloc[table.rows].tolist(), grid, study.cache
+    )
+    units = Regions(
+        factors, values, unit_map.centres, unit_map.area_m2, everywhere, unit_map.labels, everywhere
+    )
+    return BuiltUnits(units, table.factors, unit_map, unit_map.notes)
+
+
+def units_of_layers(study: Study, layers: Layers, report: Reporter) -> BuiltUnits:
+    settings = study.settings.units
+    if settings.kind == "cells":
+        offered = tuple(layer.as_factor(name) for name, layer in layers.factors.items())
+        used = {
+            offered[index].name: layers.factors[offered[index].name] for index in _switched_on(study, offered)
+        }
+        return BuiltUnits(
+            Cells.of(used, layers.dem, layers.area, layers.inventory.footprint, study.cache), offered
+        )
+    if settings.kind == "slope_units":
+        assert layers.dem is not None
+        return _regions(
+            study, layers, cut_slope_units(layers.dem, settings.for_cutting(), study.cache, report)
+        )
+    assert settings.path is not None
+    features = read_features(study.source(settings.path), layers.grid)
+    unit_map = polygon_units(features.frame.geometry.tolist(), layers.grid, study.cache)
+    if layers.factors and all(factor.path for factor in study.settings.factors):
+        return _regions(study, layers, unit_map, notes=features.notes)
+    table = read_columns(study, settings.path)
+    if len(table.values) != unit_map.count:
+        raise InputError(f"Some polygons of {settings.path.path} cannot be placed on the grid. Remove them.")
+    return _regions(study, layers, unit_map, table, table.notes)
+
+
+def _regions(
+    study: Study,
+    layers: Layers,
+    unit_map: UnitMap,
+    ready: SampleTable | None = None,
+    notes: tuple[str, ...] = (),
+) -> BuiltUnits:
+    offered, values = summarise(unit_map, layers.factors, study.cache)
+    measured = len(offered)
+    if ready:
+        leaks = [] if study.settings.factors else _giving_the_answer(ready.values, unit_map, layers)
+        notes += tuple(
+            f'Left out "{ready.factors[index].name}", which counts the landslides.' for index in leaks
+        )
+        offered += tuple(factor for index, factor in enumerate(ready.factors) if index not in leaks)
+        values = np.hstack([values, np.delete(ready.values, leaks, axis=1)])
+    used = _switched_on(study, offered)
+    # As on cells, a unit that a layer misses is left blank; a gap in a ready column counts as the average.
+    complete = np.isfinite(
+        values[:, [i for i in used if i < measured and offered[i].scale != "circular"]]
+    ).all(axis=1)
+    searched = complete.copy()
+    if layers.area:
+        searched &= np.isfinite(layers.area.at(layers.grid.cells_at(unit_map.centres)))
+    factors = tuple(offered[index] for index in used)
+    units = Regions(
+        factors, values[:, used], unit_map.centres, unit_map.area_m2, searched, unit_map.labels, complete
+    )
+    return BuiltUnits(units, offered, unit_map, notes + unit_map.notes)
+
+
+def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers) -> list[int]:
+    """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score."""
+    hit = np.isin(np.arange(1, unit_map.count + 1), unit_map.labels.at(layers.inventory.cells)).astype(
+        np.float64
+    )
+    if hit.all() or not hit.any():
+        return []
+    aucs = [area_under(np.nan_to_num(column), hit, 1 - hit) for column in columns.T]
+    return [index for index, auc in enumerate(aucs) if max(auc, 1 - auc) > _GIVES_ANSWER_AUC]
+
+
+def _switched_on(study: Study, factors: Sequence[Factor]) -> list[int]:
+    used = [index for index, factor in enumerate(factors) if study.settings.screening_of(factor.name).use]
+    if not used:
+        raise InputError("The study has no factor in use. Add a factor, or switch one on.")
+    return used

@@ -1,0 +1,111 @@
+"""From a study to the samples and folds that all its runs share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from slopewise.errors import InputError
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.wording import tally
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.sampling.folds import Folds, make_folds
+from slopewise.sampling.samples import Landslides, Samples, gather_samples
+from slopewise.study.folder import Study
+from slopewise.units.base import MappedUnits
+from slopewise.workflow.accounts import Account, account_for, coverage_warnings
+from slopewise.workflow.columns import read_columns
+from slopewise.workflow.layers import Layers, align_layers
+from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """`layers` is None in a table study. `warnings` are what a reader of the map or the scores must know."""
+
+    study: Study
+    layers: Layers | None
+    built: BuiltUnits
+    samples: Samples
+    accounts: list[Account]
+    warnings: tuple[str, ...]
+
+    @cached_property
+    def folds(self) -> Folds:
+        try:
+            return make_folds(self.samples, self.study.settings.validation, self.study.settings.seed)
+        except InputError as error:
+            raise InputError(" ".join([str(error), *self.warnings])) from error
+
+    @property
+    def mapped(self) -> MappedUnits | None:
+        return self.built.units if isinstance(self.built.units, MappedUnits) else None
+
+    @property
+    def grid(self) -> Grid | None:
+        return self.mapped.grid if self.mapped else None
+
+    @property
+    def landslides(self) -> int:
+        return round(self.samples.landslides.sum())
+
+    @property
+    def account_lines(self) -> tuple[str, ...]:
+        return tuple(f"{one.file or one.title}: {note}" for one in self.accounts for note in one.notes)
+
+
+def prepare(study: Study, report: Reporter = silent) -> Prepared:
+    """Read, align and sample a study. Nothing is written but the cache, so this is also how a study is checked."""
+    return _from_table(study) if study.settings.table else _from_layers(study, report)
+
+
+def _from_table(study: Study) -> Prepared:
+    file = study.settings.table
+    assert file is not None
+    table = read_columns(study, file)
+    built = units_of_table(study, table)
+    hit = np.flatnonzero(table.landslides)
+    sites = Landslides(
+        hit, np.arange(len(hit)), table.landslides[hit].astype(np.float64), built.units.centres(hit)
+    )
+    account = Account("Samples", study.source(file).name, table.notes + built.notes)
+    return Prepared(
+        study, None, built, gather_samples(built.units, sites, study.settings.seed), [account], ()
+    )
+
+
+def _from_layers(study: Study, report: Reporter) -> Prepared:
+    layers = align_layers(study, share(report, 0, 0.6))
+    built = units_of_layers(study, layers, share(report, 0.6, 0.9))
+    units, inventory = built.units, layers.inventory
+    assert isinstance(units, MappedUnits)
+    report(Event("Drawing samples", 0.9))
+    accounts = account_for(study, layers)
+    if built.notes:
+        accounts.append(Account("Mapping units", "", built.notes))
+
+    located = units.locate(inventory.cells)
+    kept = units.is_searched(located)
+    share_kept = np.bincount(inventory.landslide, inventory.weight * kept, minlength=inventory.count)
+    has_unit = np.bincount(inventory.landslide, located >= 0, minlength=inventory.count) > 0
+    warnings = coverage_warnings(study, accounts) + tally(
+        (np.sum(~has_unit), "landslide", "Left out {} on ground that lacks a factor or belongs to no unit."),
+        (np.sum(has_unit & (share_kept == 0)), "landslide", "Left out {} outside the mapped area."),
+    )
+    if not kept.any():
+        file = next(account.file for account in accounts if account.layer == inventory.footprint)
+        raise InputError(" ".join([f"No landslide of {file} can be used.", *warnings]))
+    if not layers.area:
+        warnings.append(
+            "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody "
+            "looked, the map will be too low."
+        )
+    landslide = inventory.landslide[kept]
+    weight = inventory.weight[kept] / share_kept[landslide]
+    sites = Landslides(located[kept], landslide, weight, layers.grid.centres(inventory.cells[kept]))
+    stable = None
+    if layers.stable:
+        stable = units.locate(layers.stable.cells[np.isnan(inventory.footprint.at(layers.stable.cells))])
+        stable = stable[stable >= 0]
+    samples = gather_samples(units, sites, study.settings.seed, stable)
+    return Prepared(study, layers, built, samples, accounts, tuple(warnings))

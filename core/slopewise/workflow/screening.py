@@ -1,0 +1,77 @@
+"""Screening a study's factors: the tables of the Factors page and of `slopewise factors`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from slopewise.geodata.writing import export_layer
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.screening.classes import Classes, classify
+from slopewise.screening.collinearity import Collinearity
+from slopewise.screening.frequency import frequency_table
+from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.folder import Study, file_name
+from slopewise.study.results import write_table
+from slopewise.workflow.preparation import Prepared, prepare
+
+
+@dataclass(frozen=True)
+class Screening:
+    """The tables of the factors in use. They describe all the data; models learn their own, fold by fold."""
+
+    frequency: pd.DataFrame
+    collinearity: pd.DataFrame
+    correlations: pd.DataFrame
+    notes: tuple[str, ...]
+
+
+def screen_factors(
+    study: Study | Path | str, out: Path | str | None = None, *, report: Reporter = silent
+) -> Screening:
+    """LPP, LF, tolerance and VIF. With `out`, the tables and every aligned factor are also written there."""
+    study = study if isinstance(study, Study) else Study.open(study)
+    prepared = prepare(study, share(report, 0, 0.6))
+    report(Event("Screening factors", 0.6))
+    collinearity = collinearity_of(prepared)
+    table = collinearity.table(collinearity.names)
+    flags = [f"{row.factor} is {row.flag}." for row in table.itertuples() if row.flag]
+    screening = Screening(
+        frequency_tables(prepared, study),
+        table,
+        collinearity.correlations(collinearity.names),
+        (*prepared.account_lines, *prepared.warnings, *flags),
+    )
+    if out is not None:
+        layers = prepared.layers.factors if prepared.layers else {}
+        for done, (name, layer) in enumerate(layers.items()):
+            report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(layers)))
+            export_layer(layer, Path(out, "factors", f"{file_name(name)}.tif"))
+        write_table(Path(out, "frequency.csv"), screening.frequency)
+        write_table(Path(out, "collinearity.csv"), table[["factor", "tolerance", "vif"]])
+    return screening
+
+
+def collinearity_of(prepared: Prepared) -> Collinearity:
+    return Collinearity.of(prepared.samples.factors, prepared.samples.values[prepared.samples.scorable])
+
+
+def class_frequencies(
+    prepared: Prepared, name: str, settings: ScreeningSettings
+) -> tuple[Classes, pd.DataFrame]:
+    """One factor's classes, and its table over every searched unit."""
+    samples = prepared.samples
+    index = [factor.name for factor in samples.factors].index(name)
+    values, slides = samples.values[:, index], samples.label
+    # A pool is a fair sample of the ground only without the landslide rows that were added to it.
+    ground = samples.scorable & ~slides if samples.is_pool else samples.scorable
+    classes = classify(samples.factors[index], values[ground], settings)
+    census = prepared.built.units.census(index)
+    return classes, frequency_table(classes, values[slides], samples.landslides[slides], census)
+
+
+def frequency_tables(prepared: Prepared, study: Study) -> pd.DataFrame:
+    """Every factor's table, one below another, by the classes that `study` sets."""
+    names = [factor.name for factor in prepared.samples.factors]
+    tables = {name: class_frequencies(prepared, name, study.settings.screening_of(name))[1] for name in names}
+    return pd.concat(tables, names=["factor"]).reset_index("factor").reset_index(drop=True)

@@ -1,0 +1,108 @@
+"""Slope units as files: for `slopewise units` and the Units page's downloads."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from slopewise.geodata.cache import Cache, replacing
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.placement import check_placement
+from slopewise.geodata.rasters import align_raster, grid_of
+from slopewise.geodata.source import Source
+from slopewise.geodata.writing import write_cog
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.study.results import write_table
+from slopewise.terrain.derive import derive_terrain
+from slopewise.units.base import Values
+from slopewise.units.polygons import outline_units
+from slopewise.units.regions import Regions
+from slopewise.units.scale import scale_quality
+from slopewise.units.settings import SlopeUnitSettings
+from slopewise.units.slope_units import cut_slope_units
+from slopewise.units.unit_map import UnitMap
+from slopewise.units.zonal import summarise
+from slopewise.workflow.preparation import Prepared
+
+NO_UNIT = 0
+
+
+def cut_units(
+    dem: Path | str,
+    out: Path | str,
+    scales: Sequence[SlopeUnitSettings] = (SlopeUnitSettings(),),
+    *,
+    polygons: bool = False,
+    crs: str | None = None,
+    cell_size: float | None = None,
+    report: Reporter = silent,
+) -> pd.DataFrame:
+    """Write `units-<threshold>.tif` for each scale, and `scales.csv`, which is also returned."""
+    source, cache, rows = Source(Path(dem), crs=crs), Cache.of_user(), []
+    report(Event("Reading the DEM", 0.0))
+    check_placement([source])
+    layer = align_raster(source, grid_of(source, cell_size), "continuous", cache, elevation=True)
+    unit_maps = [
+        cut_slope_units(
+            layer, settings, cache, share(report, 0.5 * done / len(scales), 0.5 * (done + 1) / len(scales))
+        )
+        for done, settings in enumerate(scales)
+    ]
+    for done, unit_map in enumerate(unit_maps):
+        report(Event("Writing units", 0.5 + 0.5 * done / len(scales)))
+        stem = f"units-{unit_map.threshold_m2:.15g}"
+        write_unit_raster(Path(out, f"{stem}.tif"), unit_map)
+        if polygons:
+            terrain = derive_terrain(layer, ["elevation", "slope", "aspect"], cache)
+            _write_polygons(
+                Path(out, f"{stem}.gpkg"), unit_map, _columns(*summarise(unit_map, terrain, cache))
+            )
+        quality = scale_quality(layer, unit_map, cache)
+        rows.append(
+            {
+                "threshold_m2": unit_map.threshold_m2,
+                "units": unit_map.count,
+                "mean_area_m2": unit_map.area_m2.mean(),
+                "median_area_m2": np.median(unit_map.area_m2),
+                "aspect_variance": quality.variance,
+                "contrast": quality.contrast,
+            }
+        )
+    table = pd.DataFrame(rows)
+    write_table(Path(out, "scales.csv"), table)
+    return table
+
+
+def write_unit_raster(path: Path, unit_map: UnitMap) -> None:
+    labels = unit_map.labels
+    strips = ((rows, labels.read(rows)) for rows in labels.grid.strips())
+    write_cog(path, labels.grid, strips, dtype="int32", nodata=NO_UNIT)
+
+
+def write_study_units(path: Path, prepared: Prepared) -> None:
+    """The study's units as polygons, with their landslide counts and the factors in use."""
+    units, unit_map, sites = prepared.built.units, prepared.built.unit_map, prepared.samples.sites
+    assert isinstance(units, Regions) and unit_map is not None
+    columns = _columns(units.factors, units.table)
+    landslides = np.bincount(sites.unit, sites.weight, minlength=unit_map.count).round().astype(np.int64)
+    _write_polygons(path, unit_map, pd.concat([pd.Series(landslides, name="landslides"), columns], axis=1))
+
+
+def _columns(factors: Sequence[Factor], values: Values) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            factor.name: pd.Series(column).map(dict(enumerate(factor.classes))) if factor.classes else column
+            for factor, column in zip(factors, values.T, strict=True)
+        }
+    )
+
+
+def _write_polygons(path: Path, unit_map: UnitMap, columns: pd.DataFrame) -> None:
+    frame = outline_units(unit_map)
+    for place, name in enumerate(columns):
+        # A GeoPackage keeps two names for itself, and ignores letter case.
+        taken = {"fid", "geom", *(column.casefold() for column in frame)}
+        frame[f"{name}_{place}" if name.casefold() in taken else name] = columns.iloc[:, place]
+    with replacing(path) as scratch:
+        frame.to_file(scratch, layer="units", driver="GPKG")
