@@ -1,0 +1,29 @@
+"""The Slopewise dashboard: navigation and routes."""
+
+import streamlit as st
+
+from slopewise.web import server
+from slopewise.web.maps.routes import routes
+from slopewise.web.shell import run_page
+
+PAGES = {
+    "start": ("Start", "home"),
+    "data": ("Data", "upload_file"),
+    "factors": ("Factors", "layers"),
+    "units": ("Units", "landscape"),
+    "train": ("Train", "model_training"),
+    "compare": ("Compare", "leaderboard"),
+    "map": ("Map", "map"),
+}
+
+
+def main() -> None:
+    run_page(
+        [
+            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
+            for name, (title, icon) in PAGES.items()
+        ]
+    )
+
+
+app = st.App(main, routes=routes(), middleware=server.middleware(), lifespan=server.lifespan)

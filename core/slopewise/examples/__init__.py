@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from slopewise.errors import InputError
 from slopewise.examples import balakot, valley
-from slopewise.progress import Reporter
+from slopewise.progress import Reporter, silent
 
 
 @dataclass(frozen=True)
@@ -32,3 +33,11 @@ EXAMPLES: dict[str, Example] = {
         balakot.write_balakot,
     ),
 }
+
+
+def write_example(name: str, out: Path | str, *, report: Reporter = silent) -> Path:
+    """Write an example study to a new or empty folder, and return that folder."""
+    if name not in EXAMPLES:
+        raise InputError(f"There is no example '{name}'. Choose from {', '.join(EXAMPLES)}.")
+    EXAMPLES[name].write(Path(out), report)
+    return Path(out)

@@ -20,9 +20,9 @@ from slopewise.geodata.vector_file import layer_names, read_vector
 _PAPERWORK = ("readme", "license", "licence", "copying")
 
 
-def survey(folder: Path) -> list[FileFacts]:
-    """One entry for each dataset under `folder`, and for each layer of a GeoPackage."""
-    found = [entry for path in _main_files(folder) for entry in _examine(path)]
+def survey(folder: Path, exclude: Path | None = None) -> list[FileFacts]:
+    """One entry for each dataset under `folder`, and for each layer of a GeoPackage, but none under `exclude`."""
+    found = [entry for path in _main_files(folder) if exclude not in path.parents for entry in _examine(path)]
     entries = [facts for facts, _ in found]
     entries = _without_twins(entries)
     entries = _with_dem(entries, [heights for _, heights in found])

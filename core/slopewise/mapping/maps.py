@@ -11,7 +11,7 @@ from rasterio.windows import Window
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.zones import LANDSLIDE, PLAIN, ZONES, zone_codes
+from slopewise.mapping.zones import LANDSLIDE, PLAIN, ZONES, rgba, zone_codes
 from slopewise.progress import Event, Reporter
 from slopewise.units.base import MappedUnits, Strips, Values
 
@@ -51,7 +51,7 @@ def write_zones(
                 cells[:] += np.bincount(codes.ravel(), minlength=len(cells))
                 yield rows, codes
 
-    colours = {zone.code: (*bytes.fromhex(zone.colour[1:]), 255) for zone in ZONES}
+    colours = {zone.code: rgba(zone.colour) for zone in ZONES}
     legend = {f"ZONE_{zone.code}": zone.name for zone in ZONES}
     write_cog(path, grid, strips(), dtype="uint8", nodata=0, colours=colours, tags=tags | legend)
     return {zone.code: float(cells[zone.code] * grid.cell_m**2 / 1e6) for zone in ZONES}

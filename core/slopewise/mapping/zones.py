@@ -17,6 +17,11 @@ class Zone:
     colour: str
 
 
+def rgba(colour: str, alpha: int = 255) -> tuple[int, int, int, int]:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return red, green, blue, alpha
+
+
 SCORED_ZONES = (
     Zone(1, "Very low", "#ffffcc"),
     Zone(2, "Low", "#fee391"),

@@ -75,7 +75,9 @@ def fit_pipelines(
         device=device,
         report=report,
     )
-    return [(Pipeline(*fitted), rows) for *fitted, rows in zip(encoders, models, drawn, strict=True)]
+    return [
+        (Pipeline(encoder, model), rows) for encoder, model, rows in zip(encoders, models, drawn, strict=True)
+    ]
 
 
 def _training_set(recipe: Recipe, samples: Samples, rows: Ids) -> tuple[Encoder, TrainingSet]:

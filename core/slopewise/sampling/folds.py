@@ -53,11 +53,12 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
     _require_usable(samples, fold, count)
 
     block = rng.integers(_BLOCKS_PER_FOLD * 4, size=len(samples))[samples.group]
-    for turn in range(count) if places is not None else ():
-        here, slides = fold == turn, (fold == turn) & samples.label
-        block[here] = split_ground(
-            places[here], places[slides], samples.weight[slides], _BLOCKS_PER_FOLD, rng
-        )
+    if places is not None:
+        for turn in range(count):
+            here, slides = fold == turn, (fold == turn) & samples.label
+            block[here] = split_ground(
+                places[here], places[slides], samples.weight[slides], _BLOCKS_PER_FOLD, rng
+            )
     fewest = min(samples.weight[(fold == turn) & samples.label].sum() for turn in range(count))
     if fewest < FEW_PER_FOLD:
         notes.append(

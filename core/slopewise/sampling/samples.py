@@ -64,7 +64,7 @@ def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | Non
         factors=units.factors,
         values=values,
         xy=xy,
-        landslides=np.bincount(row, sites.weight, minlength=len(ids)),
+        landslides=np.bincount(row, sites.weight, minlength=len(ids)).astype(np.float64),
         area_m2=area_m2,
         group=_groups(row, sites.landslide, values if xy is None else xy),
         trainable=np.ones(len(ids), bool) if stable is None else (kind == 0) | np.isin(ids, stable),

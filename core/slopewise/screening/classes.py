@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.screening.settings import ScreeningSettings
 
-Floats = NDArray[np.floating]
+Floats = NDArray[Any]
 
 COMPASS = ("North", "Northeast", "East", "Southeast", "South", "Southwest", "West", "Northwest")
 _JENKS_POINTS = 1000
@@ -74,16 +75,24 @@ class Classes:
         """
         if self.compass:
             return np.where(np.isnan(values), len(COMPASS), (values + 22.5) // 45 % 8).astype(np.intp)
-        number = values if self.breaks is None else np.searchsorted(np.float32(self.breaks), values, "right")
+        number = (
+            values
+            if self.breaks is None
+            else np.searchsorted(np.array(self.breaks, np.float32), values, "right")
+        )
         return np.where(np.isnan(values), len(self.names), number).astype(np.intp)
+
+
+def method_of(factor: Factor, settings: ScreeningSettings) -> str:
+    usual = "compass" if factor.scale == "circular" else "natural_breaks"
+    return settings.method or ("typed" if settings.breaks else usual)
 
 
 def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSettings) -> Classes:
     """The classes of a factor, given a fair sample of its values."""
     if factor.scale == "categorical":
         return Classes(factor.classes)
-    default = "typed" if settings.breaks else "compass" if factor.scale == "circular" else "natural_breaks"
-    method = settings.method or default
+    method = method_of(factor, settings)
     if method == "compass":
         if factor.scale != "circular":
             raise InputError(

@@ -29,9 +29,8 @@ class Scaled:
     width = 1
 
     def encode(self, values: Values) -> Values:
-        return ((np.where(np.isnan(values), np.float32(self.average), values) - self.offset) / self.scale)[
-            None
-        ]
+        known = np.nan_to_num(values, nan=self.average)
+        return np.divide(known - self.offset, self.scale, dtype=np.float32)[None]
 
 
 @dataclass(frozen=True)

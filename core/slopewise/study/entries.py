@@ -1,6 +1,8 @@
 """A `[[models]]` entry, checked against the settings that its model and optimizer declare."""
 
+from collections.abc import Sequence
 from dataclasses import fields
+from itertools import count
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
@@ -50,6 +52,25 @@ class ModelEntry(BaseModel):
             return own, None
         given = {**spec.optimizer_defaults.get(optimizer, {}), **given}
         return own, TypeAdapter(OPTIMIZERS[optimizer].settings).validate_python(given)
+
+    def trained_by(self, optimizer: str) -> dict[str, Any]:
+        """The entry with another optimizer: the model's settings stay, and the old optimizer's go."""
+        own = {field.name for field in fields(MODELS[self.model].settings)}
+        return self.model_dump(include={"model", *own}) | {"optimizer": optimizer}
+
+
+def with_entry(
+    entries: Sequence[ModelEntry], index: int, written: dict[str, Any] | None
+) -> list[dict[str, Any]]:
+    """The entries with one replaced, added or, for None, removed. A second of a kind is numbered."""
+    others = [entry.model_dump() for entry in entries]
+    taken = {entry.run_name for place, entry in enumerate(entries) if place != index}
+    if written and not written.get("name"):
+        name = ModelEntry.model_construct(**written).run_name
+        if name in taken:
+            written = written | {"name": next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in taken)}
+    others[index : index + 1] = [written] if written else []
+    return others
 
 
 DEFAULT_ENTRIES = (ModelEntry(model="logistic"), ModelEntry(model="mlp"))

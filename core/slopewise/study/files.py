@@ -41,7 +41,7 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 class Settings(BaseModel):
     """A misspelt key is an error: ignoring it would quietly give another map than the one asked for."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, revalidate_instances="always")
 
 
 class FileOptions(Settings):
@@ -55,7 +55,7 @@ class FileOptions(Settings):
     y: str | None = Field(None, description="A table's column of northings or latitudes.")
     nodata: float | None = Field(None, description="A raster value that means missing.")
     height_unit: Literal["m", "ft"] | None = Field(
-        None, description="A DEM's unit. Default: as it states, else m."
+        None, description="A DEM's unit. Default: as the file implies."
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import tomli_w
 from slopewise.errors import InputError
 from slopewise.geodata.cache import Cache, digest, replacing
 from slopewise.geodata.source import Source
+from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
 from slopewise.study.settings import StudySettings, checked
 
@@ -53,6 +54,14 @@ class Study:
         """The study with some top-level settings replaced and all checked again. Nothing is saved."""
         return replace(self, settings=checked(StudySettings, dict(self.settings) | changes, self.path.name))
 
+    def screened(self, names: Iterable[str], **changes: Any) -> "Study":
+        """The study with the `[screening]` tables of some factors changed."""
+        tables = self.settings.screening
+        tables = tables | {name: replace(tables.get(name, ScreeningSettings()), **changes) for name in names}
+        return self.changed(
+            screening={name: table for name, table in tables.items() if table != ScreeningSettings()}
+        )
+
     def save(self) -> None:
         write_settings(self.path, self.settings.written())
 
@@ -76,6 +85,7 @@ class Study:
     def basis(self) -> str:
         """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
         aside = {"name", "trigger", "credit", "models", "sampling", "screening"}
+        aside |= {"units"} if self.settings.units.kind == "cells" else set()
         data = self.settings.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
         unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)
         return digest(data, unused, [self.source(file).key() for file in self.files()])

@@ -45,7 +45,7 @@ class ScaleTrials(BaseModel):
 def trials_basis(study: Study) -> str:
     """The study's basis apart from its scale, so that adopting a scale does not outdate the comparison."""
     return study.changed(
-        units=replace(study.settings.units, kind="cells", threshold_m2=None, count=None)
+        units=replace(study.settings.units, kind="slope_units", threshold_m2=None, count=None)
     ).basis()
 
 

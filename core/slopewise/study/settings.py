@@ -27,7 +27,7 @@ class UnitSettings(SlopeUnitSettings):
     kind: Literal["cells", "slope_units", "polygons"] = option(
         "cells", "Mapping units", "The pieces of ground that each get one score."
     )
-    path: FileSettings | None = option(None, "Polygon file", "Your own units, for the kind polygons.")  # noqa: RUF009
+    path: FileSettings | None = option(None, "Polygon file", "Your own units, for the kind polygons.")
 
     def for_cutting(self) -> SlopeUnitSettings:
         return SlopeUnitSettings(
@@ -67,7 +67,11 @@ class StudySettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _is_not_newer(cls, written: Any) -> Any:
-        if isinstance(written.get("format"), int) and written["format"] > FORMAT:
+        if (
+            isinstance(written, dict)
+            and isinstance(written.get("format"), int)
+            and written["format"] > FORMAT
+        ):
             raise ValueError(f"it has format {written['format']}, and this Slopewise reads {FORMAT}; upgrade")
         return written
 

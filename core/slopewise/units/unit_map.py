@@ -40,6 +40,12 @@ class UnitMap:
         return len(self.area_m2)
 
     @property
+    def has_plains(self) -> bool:
+        grid = self.labels.grid
+        labelled_m2 = self.labels.coverage * grid.size * grid.cell_m**2
+        return self.threshold_m2 is not None and bool(labelled_m2 - self.area_m2.sum() > grid.cell_m**2 / 2)
+
+    @property
     def notes(self) -> tuple[str, ...]:
         return self.labels.notes
 

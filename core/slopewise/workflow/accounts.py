@@ -22,13 +22,16 @@ class Account:
     notes: tuple[str, ...]
     layer: Layer | None = None
     coverage: float | None = None
+    has_values: bool = False  # the layer is more than a mask
 
 
 def account_for(study: Study, layers: Layers) -> list[Account]:
     settings, accounts = study.settings, []
     if settings.dem and layers.dem:
         name = study.source(settings.dem).name
-        accounts.append(Account("Elevation model", name, layers.dem.notes, layers.dem, layers.dem.coverage))
+        accounts.append(
+            Account("Elevation model", name, layers.dem.notes, layers.dem, layers.dem.coverage, True)
+        )
     for title, file, points in (
         ("Landslides", settings.inventory, layers.inventory),
         ("Non-landslides", settings.non_landslides, layers.stable),
@@ -39,7 +42,9 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     for title, cover, layer in [("Mapped area", settings.area, layers.area), *covers]:
         if cover and layer:
             coverage = _coverage(layer, layers.dem, study.cache)
-            accounts.append(Account(title, study.source(cover).name, layer.notes, layer, coverage))
+            accounts.append(
+                Account(title, study.source(cover).name, layer.notes, layer, coverage, layer != layers.area)
+            )
     return accounts
 
 

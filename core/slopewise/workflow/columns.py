@@ -1,12 +1,17 @@
 """Factors that come ready-made, as columns of a table or of the user's polygons."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import cast
+from functools import lru_cache
+from typing import Any, cast
 
 from slopewise.geodata.factor import Scale
 from slopewise.geodata.samples import SampleTable, read_samples
+from slopewise.geodata.source import Source
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
+from slopewise.study.settings import checked
+from slopewise.workflow.draft import Assignment, Draft
 
 
 def read_columns(study: Study, file: FileSettings) -> SampleTable:
@@ -24,3 +29,33 @@ def read_columns(study: Study, file: FileSettings) -> SampleTable:
         return table
     named = (replace(factor, name=entry.name) for factor, entry in zip(table.factors, listed, strict=True))
     return replace(table, factors=tuple(named))
+
+
+def chosen_columns(study: Study, draft: Draft, file: Assignment) -> dict[str, str | None]:
+    """The factor columns of a drafted table or unit file, with their kinds: as picked, else as they would be read."""
+    if entries := file.options.get("factors"):
+        return {entry.get("column", entry["name"]): entry.get("kind") for entry in entries}
+    if file.role == "units" and any(one.role in ("dem", "factor") for one in draft.files):
+        return {}
+    source = study.source(checked(FileSettings, file.keys_of(FileSettings), file.file_name))
+    return dict(
+        _usable_columns(source, source.key(), file.options.get("label") if file.role == "table" else None)
+    )
+
+
+@lru_cache(maxsize=16)
+def _usable_columns(source: Source, version: str, label: str | None) -> dict[str, str]:
+    return {factor.name: factor.scale for factor in read_samples(source, label).factors}
+
+
+def column_entries(
+    file: Assignment, before: Mapping[str, str | None], used: Sequence[str], classes: Sequence[str]
+) -> list[dict[str, Any]]:
+    """`[[factors]]` entries for the picked columns. A column that was not picked before is told from its content."""
+    earlier = {entry.get("column", entry["name"]): entry for entry in file.options.get("factors") or ()}
+    unclassed = {column: "continuous" if kind == "categorical" else kind for column, kind in before.items()}
+    return [
+        earlier.get(column, {"name": column, "column": column})
+        | {"kind": "categorical" if column in classes else unclassed.get(column)}
+        for column in used
+    ]

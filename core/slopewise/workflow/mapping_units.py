@@ -95,10 +95,10 @@ def _regions(
         values = np.hstack([values, np.delete(ready.values, leaks, axis=1)])
     used = _switched_on(study, offered)
     # As on cells, a unit that a layer misses is left blank; a gap in a ready column counts as the average.
-    complete = np.isfinite(
-        values[:, [i for i in used if i < measured and offered[i].scale != "circular"]]
-    ).all(axis=1)
+    needed = [index for index in used if index < measured and offered[index].scale != "circular"]
+    complete = np.isnan(values[:, needed]).sum(axis=1) == 0
     searched = complete.copy()
+    searched[unit_map.without_cells - 1] = False  # no landslide can be found in these, so none is ruled out
     if layers.area:
         searched &= np.isfinite(layers.area.at(layers.grid.cells_at(unit_map.centres)))
     factors = tuple(offered[index] for index in used)

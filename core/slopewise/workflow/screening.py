@@ -1,13 +1,16 @@
 """Screening a study's factors: the tables of the Factors page and of `slopewise factors`."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.layer import Layer, write_layer
 from slopewise.geodata.writing import export_layer
 from slopewise.progress import Event, Reporter, share, silent
-from slopewise.screening.classes import Classes, classify
+from slopewise.screening.classes import BREAKS, Classes, classify, method_of
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.frequency import frequency_table
 from slopewise.screening.settings import ScreeningSettings
@@ -75,3 +78,30 @@ def frequency_tables(prepared: Prepared, study: Study) -> pd.DataFrame:
     names = [factor.name for factor in prepared.samples.factors]
     tables = {name: class_frequencies(prepared, name, study.settings.screening_of(name))[1] for name in names}
     return pd.concat(tables, names=["factor"]).reset_index("factor").reset_index(drop=True)
+
+
+def choices_for(factor: Factor, settings: ScreeningSettings) -> dict[str, tuple[str, ...]]:
+    """The settings that apply to a factor, each with the choices that suit it; none listed means any."""
+    if factor.scale == "categorical":
+        return {"encoding": ("one_hot", "frequency")}
+    methods = (*BREAKS, "typed", *(["compass"] if factor.scale == "circular" else []))
+    detail = {"typed": ["breaks"], "compass": []}.get(method_of(factor, settings), ["classes"])
+    return {"method": methods, **dict.fromkeys(detail, ()), "encoding": ()}
+
+
+def factor_map(prepared: Prepared, name: str) -> Layer | None:
+    """A factor as the models see it: by cell, or with each unit's one value all over the unit."""
+    units, unit_map = prepared.mapped, prepared.built.unit_map
+    if units is None or unit_map is None:
+        return prepared.layers.factors[name] if prepared.layers else None
+    index = [factor.name for factor in units.factors].index(name)
+    factor, strips = units.factors[index], units.paint(lambda values: values[:, index])
+    make = partial(
+        write_layer,
+        grid=units.grid,
+        strips=strips,
+        scale=factor.scale,
+        unit=factor.unit,
+        classes=factor.classes,
+    )
+    return Layer.open(prepared.study.cache.file("unit factor", prepared.study.basis(), name, make=make))

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from functools import cached_property, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -163,7 +164,7 @@ class _Bench:
     def _save_held_out(self, validated: Validated, path: Path) -> None:
         """Each held-out prediction, so that any score can be checked or drawn again."""
         samples, folds, rows = self.prepared.samples, self.prepared.folds, np.isfinite(validated.held_out)
-        columns = {
+        columns: dict[str, Any] = {
             "score": validated.held_out,
             "landslides": samples.landslides,
             "area_m2": samples.area_m2,

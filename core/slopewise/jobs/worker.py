@@ -1,0 +1,52 @@
+"""The worker process. It keeps torch loaded between jobs, and never outlives the server."""
+
+import logging
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+from multiprocessing.connection import Connection
+
+from slopewise.errors import CancelledError, SlopewiseError
+from slopewise.progress import Event
+
+CANCEL = "cancel"
+
+
+def serve(connection: Connection) -> None:
+    """Take ``(task, arguments)``, send back events and then ``(state, message)``, and so on for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    pkgutil.resolve_name("slopewise.workflow.training")
+
+    def report(event: Event) -> None:
+        if connection.poll():
+            raise CancelledError
+        connection.send(event)
+
+    while True:
+        try:
+            request = connection.recv()
+        except EOFError:
+            return
+        if request == CANCEL:
+            continue
+        task, arguments = request
+        try:
+            pkgutil.resolve_name(task)(**arguments, report=report)
+            connection.send(("done", ""))
+        except CancelledError:
+            connection.send(("cancelled", ""))
+        except (SlopewiseError, OSError) as error:
+            connection.send(("failed", str(error)))
+        except Exception as error:
+            logging.getLogger(__name__).exception("%s failed", task)
+            connection.send(("failed", f"Slopewise met an unexpected fault, and changed nothing: {error!r}"))
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

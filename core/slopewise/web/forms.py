@@ -1,0 +1,112 @@
+"""Widgets that show a saved value and save what the user makes of it, and forms made from typed settings."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import Field, fields
+from functools import partial
+from typing import Any, Literal, get_args, get_origin
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.web import session
+from slopewise.web.text import words
+
+# A number box can be emptied only if it starts empty.
+optional_number = partial(st.number_input, value=None)
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    value: Any,
+    save: Callable[[Any], object],
+    key: str,
+    **options: Any,
+) -> Any:
+    """A widget that always shows `value`, even after a refusal or a change made elsewhere."""
+    key = f"{session.study_id()}/{key}"
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+    return widget(label, key=key, on_change=session.guarded(lambda: save(st.session_state[key])), **options)
+
+
+def settings_form(
+    settings: Any,
+    save: Callable[[str, Any], object],
+    key: str,
+    *,
+    only: Collection[str] = (),
+    choices: Mapping[str, Sequence[Any]] | None = None,
+    columns: int = 3,
+    unset: str = "Default",
+) -> None:
+    """One widget for each field of a dataclass, or for those in `only`. `save` gets a field's name and value.
+
+    `choices` narrows what a field offers, and `unset` is what an empty field is called.
+    """
+    shown = [field for field in fields(settings) if not only or field.name in only]
+    for start in range(0, len(shown), columns):
+        for field, column in zip(shown[start:], st.columns(columns), strict=False):
+            with column:
+                name = field.name
+                offered = (choices or {}).get(name, ())
+                _field_widget(
+                    field, getattr(settings, name), partial(save, name), f"{key}/{name}", offered, unset
+                )
+
+
+def _field_widget(
+    field: Field[Any], value: Any, save: Callable[[Any], object], key: str, offered: Sequence[Any], unset: str
+) -> None:
+    about, kind = field.metadata, field.type
+    show = partial(bound, label=about["title"], key=key, help=about["description"])
+    optional = type(None) in get_args(kind)
+    kind = get_args(kind)[0] if optional else kind
+    if get_origin(kind) is Literal:
+        choices = [None] * optional + list(dict.fromkeys(filter(None, [*(offered or get_args(kind)), value])))
+        show(
+            st.selectbox,
+            value=value,
+            save=save,
+            options=choices,
+            format_func=lambda c: words(c or unset),
+            placeholder=unset,
+        )
+    elif kind is bool:
+        show(st.toggle, value=value, save=save)
+    elif get_origin(kind) is tuple:
+        text = "; ".join(f"{number:.10g}" for number in value)
+        show(
+            st.text_input, value=text, save=lambda typed: save(parse_numbers(typed)), placeholder="15; 25; 35"
+        )
+    else:
+        cast = int if kind is int else float
+        limits = {
+            "min_value": about.get("ge", about.get("gt")),
+            "max_value": about.get("le", about.get("lt")),
+        }
+        limits = {name: cast(limit) for name, limit in limits.items() if limit is not None}
+        widget = partial(optional_number, placeholder=unset) if optional else st.number_input
+        step = 1 if kind is int else 10.0 ** math.floor(math.log10(abs(value or 1)) - 0.5)
+        style = "%d" if kind is int else "%.10g"
+        show(
+            widget,
+            value=value if value is None else cast(value),
+            save=save,
+            step=step,
+            format=style,
+            **limits,
+        )
+
+
+def parse_numbers(text: str) -> tuple[float, ...]:
+    """Numbers parted by semicolons, spaces, or commas with a space. A bare comma could mean three things.
+
+    >>> parse_numbers("15, 25.5; 35")
+    (15.0, 25.5, 35.0)
+    """
+    try:
+        return tuple(float(part) for part in text.replace(", ", " ").replace(";", " ").split())
+    except ValueError:
+        raise InputError(f"'{text}' is not a list of numbers. Write them as 15; 25.5; 1000.") from None

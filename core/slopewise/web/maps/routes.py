@@ -1,0 +1,90 @@
+"""The map's own routes: Leaflet, tiles, legends and click look-ups, all on the dashboard's port.
+
+A page publishes what it shows and gets a token. URLs hold tokens only, so they cannot name a file.
+"""
+
+import pkgutil
+import secrets
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import streamlit as st
+from cachetools import LRUCache
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from slopewise.geodata.cache import digest
+from slopewise.locations import app_folder
+
+_MAX_ZOOM = 24
+_secret = secrets.token_hex()
+_published: LRUCache[str, Any] = LRUCache(2048)
+_lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class View:
+    """`describe` gives the rows of the popup at a latitude and longitude."""
+
+    legends: list[dict[str, Any]]
+    describe: Callable[[float, float], list[tuple[str, str]]]
+
+
+def prefix() -> str:
+    """Custom routes do not follow Streamlit's base path by themselves."""
+    return "/" + "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), "slopewise"]))
+
+
+def publish(thing: object, *identity: object) -> str:
+    """The token of an overlay or a view. It changes whenever `identity` does, so browsers may keep tiles."""
+    token = digest(_secret, type(thing).__name__, *identity)
+    with _lock:
+        _published[token] = thing
+    return token
+
+
+def routes() -> list[BaseRoute]:
+    leaflet = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
+    return [
+        Mount(f"{prefix()}/leaflet", StaticFiles(directory=str(leaflet))),
+        Mount(f"{prefix()}/assets", StaticFiles(directory=app_folder() / "assets")),
+        Route(prefix() + "/tiles/{token}/{z:int}/{x:int}/{y:int}.png", _tile),
+        Route(prefix() + "/views/{token}", _legends),
+        Route(prefix() + "/views/{token}/at", _place),
+    ]
+
+
+def _find(request: Request, is_view: bool) -> Any:
+    with _lock:
+        thing = _published.get(request.path_params["token"])
+    if thing is None or isinstance(thing, View) != is_view:
+        raise HTTPException(404)
+    return thing
+
+
+def _tile(request: Request) -> Response:
+    overlay, (z, x, y) = _find(request, is_view=False), (request.path_params[key] for key in "zxy")
+    if z > _MAX_ZOOM or max(x, y) >= 2**z or not overlay.path.exists():
+        raise HTTPException(404)
+    png = pkgutil.resolve_name("slopewise.web.maps.tiles:draw_tile")(overlay, z, x, y)
+    return Response(
+        png, media_type="image/png", headers={"Cache-Control": "private, max-age=86400, immutable"}
+    )
+
+
+def _legends(request: Request) -> Response:
+    return JSONResponse(_find(request, is_view=True).legends)
+
+
+def _place(request: Request) -> Response:
+    try:
+        latitude, longitude = (float(request.query_params[key]) for key in ("lat", "lon"))
+    except (KeyError, ValueError):
+        raise HTTPException(400) from None
+    return JSONResponse(_find(request, is_view=True).describe(latitude, longitude))

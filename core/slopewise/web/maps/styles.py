@@ -1,0 +1,122 @@
+"""How a raster's values become colours, and what its legend says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from slopewise.mapping.zones import rgba
+from slopewise.screening.classes import Classes
+
+Values = NDArray[np.float32]
+Pixels = NDArray[np.uint8]
+Legend = dict[str, Any]
+
+VIRIDIS = ("#440154", "#3b528b", "#21918c", "#5ec962", "#fde725")
+# Paul Tol's muted and light schemes, which colour-blind readers can tell apart.
+DISTINCT = (
+    *("#88ccee", "#cc6677", "#ddcc77", "#117733", "#332288", "#aa4499", "#44aa99", "#999933", "#882255"),
+    *("#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#44bb99", "#bbcc33", "#aaaa00", "#dddddd"),
+)
+_CLEAR = (0, 0, 0, 0)
+
+
+class Style(Protocol):
+    @property
+    def resampling(self) -> Any: ...
+
+    def colour(self, values: Values) -> Pixels:
+        """RGBA for a tile's values, which are NaN where there are none."""
+
+    def legend(self) -> Legend: ...
+
+
+def blend(colours: Sequence[str], count: int) -> Pixels:
+    """`count` colours spread evenly along a ramp."""
+    stops, places = np.array([rgba(colour) for colour in colours]), np.linspace(0, len(colours) - 1, count)
+    return (
+        np.column_stack([np.interp(places, range(len(colours)), channel) for channel in stops.T])
+        .round()
+        .astype(np.uint8)
+    )
+
+
+@dataclass(frozen=True)
+class Ramp:
+    low: float
+    high: float
+    colours: tuple[str, ...] = VIRIDIS
+    ends: tuple[str, str] = ("", "")
+    resampling: str = "nearest"
+
+    def colour(self, values: Values) -> Pixels:
+        step = np.clip((values - self.low) * (255 / ((self.high - self.low) or 1)), 0, 255).round()
+        return np.vstack([blend(self.colours, 256), np.zeros((1, 4), np.uint8)])[
+            np.nan_to_num(step, nan=256).astype(np.intp)
+        ]
+
+    def legend(self) -> Legend:
+        return {"ramp": self.colours, "ends": self.ends}
+
+
+@dataclass(frozen=True)
+class Palette:
+    """One colour for each class; the legend lists the classes numbered in `listed`."""
+
+    classes: Classes
+    colours: tuple[str, ...]
+    listed: tuple[int, ...]
+    resampling = "nearest"
+
+    def colour(self, values: Values) -> Pixels:
+        table = np.array([*map(rgba, self.colours), _CLEAR], np.uint8)
+        return table[np.where(np.isnan(values), len(self.colours), self.classes.of(values))]
+
+    def legend(self) -> Legend:
+        return {"swatches": [(self.classes.names[index], self.colours[index]) for index in self.listed]}
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Wherever there is a value. Marks smaller than a pixel still show, and `grow` widens them."""
+
+    name: str
+    fill: str
+    grow: bool = False
+    resampling = "max"
+
+    def colour(self, values: Values) -> Pixels:
+        marked = np.isfinite(values)
+        marked = ndimage.binary_dilation(marked, np.ones((3, 3))) if self.grow else marked
+        return marked[..., None] * np.array(rgba(self.fill), np.uint8)
+
+    def legend(self) -> Legend:
+        return {"swatches": [(self.name, self.fill)]}
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """A line where two units meet. Unit 0, the plains, is filled with `plains` if that is given."""
+
+    line: str
+    plains: str | None = None
+    resampling = "nearest"
+
+    def colour(self, values: Values) -> Pixels:
+        labels = np.nan_to_num(values, nan=-1)
+        pixels = np.zeros((*labels.shape, 4), np.uint8)
+        if self.plains:
+            pixels[labels == 0] = rgba(self.plains, 190)
+        edge = (labels != np.roll(labels, -1, 0)) | (labels != np.roll(labels, -1, 1))
+        # Lines fade where they crowd, so that the ground stays visible from afar.
+        crowding = edge.sum() / max(np.count_nonzero(labels > 0), 1)
+        pixels[edge] = rgba(self.line, int(np.interp(crowding, [0.1, 0.3, 0.7], [230, 150, 50])))
+        return pixels
+
+    def legend(self) -> Legend:
+        return {
+            "swatches": [("Unit boundary", self.line)] + ([("Plain", self.plains)] if self.plains else [])
+        }

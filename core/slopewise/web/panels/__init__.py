@@ -1,0 +1,1 @@
+"""The parts that pages are laid out from, one module a page."""

@@ -1,0 +1,79 @@
+"""The Data page's second half: what was done to each input, and a look at it on the map."""
+
+from functools import partial
+
+import streamlit as st
+
+from slopewise.geodata.inventory import Inventory
+from slopewise.web import charts
+from slopewise.web.charts import data as data_charts
+from slopewise.web.maps import overlays, popups
+from slopewise.web.maps.leaflet import show_map
+from slopewise.web.tables import bullets, show_table
+from slopewise.web.text import factor_title, number, plain
+from slopewise.workflow.accounts import Account
+from slopewise.workflow.periods import period_counts, period_layer
+from slopewise.workflow.preparation import Prepared
+
+
+def summary(prepared: Prepared) -> None:
+    figures, grid = (
+        {"Landslides": f"{prepared.landslides:,}", "Factors": str(len(prepared.built.offered))},
+        prepared.grid,
+    )
+    if prepared.layers and grid:
+        figures |= {"Cell size": f"{number(grid.cell_m)} m", "Grid": f"{grid.width:,} by {grid.height:,}"}
+    else:
+        figures["Rows"] = f"{len(prepared.samples):,}"
+    for column, (name, figure) in zip(st.columns(4), figures.items(), strict=False):
+        column.metric(name, figure, border=True)
+    if prepared.warnings:
+        st.warning(bullets(prepared.warnings))
+
+
+def what_was_done(prepared: Prepared) -> None:
+    for account in prepared.accounts:
+        coverage = "" if account.coverage is None else f", covers {account.coverage:.0%}"
+        heading = f"**{plain(factor_title(account.title))}** :gray[{plain(account.file + coverage)}]"
+        st.markdown(f"{heading}\n{bullets(account.notes)}")
+
+
+def preview(prepared: Prepared) -> None:
+    grid, layers, unit_map = prepared.grid, prepared.layers, prepared.built.unit_map
+    if grid is None:
+        st.caption("A table of samples is scored but not mapped.")
+        return
+    if layers is None:
+        assert unit_map is not None
+        show_map(grid, None, [overlays.outlines(unit_map)], partial(popups.of_unit, unit_map), "data")
+        return
+    accounts: dict[str, Account] = {factor_title(one.title): one for one in prepared.accounts if one.layer}
+    left, right = st.columns(2)
+    title = left.selectbox("Preview", accounts, index=list(accounts).index("Landslides"))
+    layer, inventory = accounts[title].layer, layers.inventory
+    assert layer is not None
+    marks, shown = inventory.footprint, []
+    if inventory.dates is not None:
+        periods = period_counts(inventory)["period"]
+        if period := right.selectbox("Period", periods, index=None, placeholder="All periods"):
+            marks = period_layer(inventory, period, prepared.study.cache)
+    if accounts[title].has_values:
+        shown.append(overlays.values(layer, title))
+    elif layer != inventory.footprint:
+        shown.append(overlays.marked(layer, title, "#009e73", 0.45 if layer == layers.area else 1))
+    shown.append(overlays.marked(marks, colour="#c2255c"))
+    show_map(
+        grid, overlays.backdrop(prepared), shown, partial(popups.of_inputs, list(accounts.values())), "data"
+    )
+
+
+def periods(inventory: Inventory) -> None:
+    counts = period_counts(inventory)
+    chart, table = st.columns([3, 2])
+    with chart:
+        charts.show(data_charts.periods(counts), "periods")
+        st.caption(
+            "A date is often that of the image. If one period dominates, the map is mostly of that event."
+        )
+    with table:
+        show_table(counts, "periods")

@@ -1,0 +1,161 @@
+"""The Units page's parts."""
+
+import tempfile
+from collections.abc import Callable
+from dataclasses import fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import streamlit as st
+
+from slopewise.geodata.layer import Layer
+from slopewise.study.folder import Study
+from slopewise.study.settings import UnitSettings
+from slopewise.units.scale import scale_quality, suggested_thresholds
+from slopewise.units.settings import SlopeUnitSettings
+from slopewise.units.slope_units import cut_slope_units
+from slopewise.units.unit_map import UnitMap
+from slopewise.web import charts, session
+from slopewise.web.charts import data as data_charts
+from slopewise.web.forms import bound, settings_form
+from slopewise.web.maps import overlays, popups
+from slopewise.web.maps.leaflet import show_map
+from slopewise.web.progress import progress_bar
+from slopewise.web.tables import bullets, download
+from slopewise.web.text import area
+from slopewise.workflow.intake import adopt
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.unit_export import write_study_units, write_unit_raster
+
+_KINDS = {"cells": "Grid cells", "slope_units": "Slope units", "polygons": "My polygons"}
+_SCALE_FIELDS = ("threshold_m2", "count")
+_SLIDER_STOPS = 16
+
+
+def kind_picker(study: Study) -> None:
+    settings = study.settings
+    possible = {"cells": True, "slope_units": settings.dem, "polygons": settings.units.path}
+    bound(
+        st.segmented_control,
+        "The study is modelled on",
+        settings.units.kind,
+        lambda kind: use_units(replace(tried(session.open_study()), kind=kind)),
+        "unit_kind",
+        options=[kind for kind in _KINDS if possible[kind]],
+        format_func=_KINDS.get,
+        required=True,
+    )
+
+
+def tried(study: Study) -> UnitSettings:
+    """The settings that are being tried out. The study keeps its own until they are adopted."""
+    trial = st.session_state.get(f"{session.study_id()}/tried", {})
+    return replace(study.settings.units, **trial)
+
+
+def _try(**changes: Any) -> None:
+    key = f"{session.study_id()}/tried"
+    session.open_study().changed(units=replace(tried(session.open_study()), **changes))  # refuses a bad value
+    st.session_state[key] = st.session_state.get(key, {}) | changes
+
+
+def use_units(units: UnitSettings) -> None:
+    adopt(session.open_study().changed(units=units))
+    st.session_state.pop(f"{session.study_id()}/tried", None)
+
+
+def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
+    settings = tried(study)
+    left, right = st.columns([3, 2])
+    with right:
+        scale, figures = st.container(), st.container()
+        with st.expander("How units are cut"):
+            others = [field.name for field in fields(SlopeUnitSettings) if field.name not in _SCALE_FIELDS]
+            settings_form(
+                settings, lambda name, value: _try(**{name: value}), "units", only=others, columns=2
+            )
+    with scale:
+        slider, exact = st.container(), st.container()
+    with exact:
+        settings_form(settings, _try_scale, "units", only=_SCALE_FIELDS, columns=2, unset="Automatic")
+    with figures, progress_bar() as report:
+        unit_map = cut_slope_units(dem, settings.for_cutting(), study.cache, report)
+    with slider:
+        stops = sorted({*suggested_thresholds(dem, study.cache, _SLIDER_STOPS), unit_map.threshold_m2 or 0})
+        help_text = (
+            "The catchment area at which a stream begins. Clear both boxes below for the automatic scale."
+        )
+        save = partial(_try_scale, "threshold_m2")
+        bound(
+            st.select_slider,
+            "Scale",
+            unit_map.threshold_m2,
+            save,
+            "scale",
+            options=stops,
+            format_func=area,
+            help=help_text,
+        )
+    wanted = replace(settings, kind="slope_units")
+    with figures:
+        _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
+        in_use = wanted == study.settings.units
+        label = "These units are in use" if in_use else "Use these units"
+        st.button(label, type="primary", disabled=in_use, on_click=session.guarded(use_units), args=(wanted,))
+    with left:
+        _outline_map(prepared, unit_map)
+        _downloads(prepared if in_use else None, unit_map)
+
+
+def _try_scale(field: str, value: float | None) -> None:
+    _try(**dict.fromkeys(_SCALE_FIELDS) | {field: value})
+
+
+def own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:
+    left, right = st.columns([3, 2])
+    with left:
+        _outline_map(prepared, unit_map)
+        _downloads(prepared, unit_map)
+    with right:
+        _figures(unit_map, {})
+
+
+def _outline_map(prepared: Prepared, unit_map: UnitMap) -> None:
+    outlines = overlays.outlines(unit_map, "#b3261e", plains=unit_map.has_plains)
+    show_map(
+        unit_map.labels.grid,
+        overlays.backdrop(prepared),
+        [outlines],
+        partial(popups.of_unit, unit_map),
+        "units",
+        620,
+    )
+
+
+def _figures(unit_map: UnitMap, more: dict[str, str]) -> None:
+    figures = {"Units": f"{unit_map.count:,}", "Median area": area(float(np.median(unit_map.area_m2)))} | more
+    for column, (name, figure) in zip(st.columns(3), figures.items(), strict=False):
+        column.metric(name, figure)
+    charts.show(data_charts.unit_sizes(unit_map.area_m2), "unit sizes")
+    st.caption(bullets(unit_map.notes))
+
+
+def _downloads(prepared: Prepared | None, unit_map: UnitMap) -> None:
+    def content(name: str, write: Callable[[Path], None]) -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            write(Path(folder, name))
+            return Path(folder, name).read_bytes()
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download(
+            "GeoTIFF",
+            partial(content, "units.tif", partial(write_unit_raster, unit_map=unit_map)),
+            "units.tif",
+        )
+        if prepared:
+            write = partial(write_study_units, prepared=prepared)
+            download("GeoPackage with factors", partial(content, "units.gpkg", write), "units.gpkg")
+        else:
+            st.caption("Use these units to download them as polygons with their factors.")

@@ -1,0 +1,55 @@
+"""Showing long work as it goes."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import streamlit as st
+
+from slopewise.jobs.queue import Job
+from slopewise.progress import Event, Reporter
+from slopewise.web.text import plain
+
+
+@contextmanager
+def progress_bar() -> Iterator[Reporter]:
+    """For work of a few seconds, done by the page itself."""
+    bar = st.empty()
+
+    def report(event: Event) -> None:
+        bar.progress(min(event.fraction, 1.0), plain(event.stage))
+
+    try:
+        yield report
+    finally:
+        bar.empty()
+
+
+def follow(
+    job: Job | None, draw: Callable[[Job], None] | None = None, title: Callable[[str], str] = str
+) -> None:
+    """An active job's progress, twice a second and more, with Cancel; or else why it did not finish."""
+    if job and job.active:
+        _live(job, draw, title)
+    elif job and job.state == "failed":
+        st.error(plain(job.message), icon=":material/error:")
+    elif job and job.state == "cancelled":
+        st.info("Cancelled. Whatever had finished is kept.")
+
+
+@st.fragment(run_every=0.4)
+def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], str]) -> None:
+    if not job.active:
+        st.rerun()
+    event = job.latest
+    bar, button = st.columns([6, 1], vertical_alignment="bottom")
+    stage = (
+        "Cancelling"
+        if job.cancelled_at
+        else f"{title(event.run)}: {event.stage}"
+        if event.run
+        else event.stage
+    )
+    bar.progress(min(event.fraction, 1.0), plain(stage))
+    button.button("Cancel", on_click=job.cancel, width="stretch")
+    if draw:
+        draw(job)

@@ -1,0 +1,42 @@
+"""What the server owns for as long as it runs: its guard, its routes and its worker."""
+
+import pkgutil
+import threading
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import cache
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+
+from slopewise.jobs.queue import JobQueue
+
+
+@cache
+def job_queue() -> JobQueue:
+    return JobQueue()
+
+
+def middleware() -> list[Middleware]:
+    """Streamlit checks the Host header only on its WebSocket. A page on another site must not reach the rest."""
+    hosts = st.get_option("server.allowedHosts") or ["localhost", "127.0.0.1"]
+    return [Middleware(TrustedHostMiddleware, allowed_hosts=list(hosts), www_redirect=False)]
+
+
+@asynccontextmanager
+async def lifespan(app: st.App) -> AsyncIterator[None]:
+    queue = job_queue()
+    warm_up = threading.Timer(5, _warm_up)  # once the first page has had the machine to itself
+    warm_up.daemon = True
+    warm_up.start()
+    yield
+    warm_up.cancel()
+    queue.close()
+
+
+def _warm_up() -> None:
+    """Load and compile what later pages need while the user is still reading."""
+    pkgutil.resolve_name("slopewise.workflow.preparation")
+    pkgutil.resolve_name("mapclassify")
+    pkgutil.resolve_name("slopewise.units.warmup:warm_up")()

@@ -1,0 +1,101 @@
+"""The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.study.folder import Study
+from slopewise.study.library import Library
+from slopewise.web.text import plain
+
+if TYPE_CHECKING:
+    from slopewise.workflow.preparation import Prepared
+
+
+def sync_url() -> None:
+    """Changing page clears the URL's query, and a refresh clears the session: each restores the other."""
+    if study_id := st.query_params.get("study") or st.session_state.get("study_id"):
+        select_study(study_id)
+
+
+def select_study(study_id: str) -> None:
+    st.session_state["study_id"] = study_id
+    if st.query_params.get("study") != study_id:
+        st.query_params["study"] = study_id
+
+
+def study_id() -> str:
+    return st.session_state.get("study_id", "")
+
+
+def open_study() -> Study:
+    return Library.of_user().open(study_id())
+
+
+def go_to(page: str, chosen_id: str) -> NoReturn:
+    select_study(chosen_id)
+    st.switch_page(f"pages/{page}.py", query_params={"study": chosen_id})
+
+
+def next_step(page: str, label: str) -> None:
+    st.page_link(
+        f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params={"study": study_id()}
+    )
+
+
+def stop_with(message: str, page: str, label: str) -> NoReturn:
+    """An empty state: say what is missing and lead to where it is made."""
+    st.info(message)
+    next_step(page, label)
+    st.stop()
+
+
+def require_study() -> Study:
+    if study_id() not in Library.of_user().ids():
+        stop_with("No study is open.", "start", "Open or start one")
+    study = open_study()
+    st.sidebar.caption("Open study")
+    st.sidebar.markdown(f"**{plain(study.settings.name)}**")
+    return study
+
+
+def require_data() -> Study:
+    study = require_study()
+    if not study.settings.has_data:
+        stop_with("This study has no data yet.", "data", "Add files")
+    return study
+
+
+def prepared(study: Study) -> "Prepared":
+    """The study's layers and samples, shared by all pages until something that they depend on changes."""
+    return _prepared(study.path, study.basis(), study)
+
+
+@st.cache_resource(max_entries=6, show_spinner="Aligning layers and drawing samples…")
+def _prepared(path: object, basis: str, _study: Study) -> "Prepared":
+    from slopewise.workflow.preparation import prepare  # the Start page should not wait for this
+
+    return prepare(_study)
+
+
+def change(**settings: Any) -> None:
+    """Save new top-level settings of the open study."""
+    open_study().changed(**settings).save()
+
+
+def guarded(action: Callable[..., object]) -> Callable[..., None]:
+    """A widget's callback whose refusal becomes a message. The widget then shows the saved value again."""
+
+    def attempt(*arguments: Any) -> None:
+        try:
+            action(*arguments)
+        except InputError as error:
+            st.session_state["refusal"] = str(error)
+
+    return attempt
+
+
+def take_refusal() -> str | None:
+    return st.session_state.pop("refusal", None)

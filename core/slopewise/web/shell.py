@@ -1,0 +1,25 @@
+"""What surrounds every page: the sidebar, the open study's place in the URL, and messages."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.locations import app_folder
+from slopewise.web import session
+from slopewise.web.text import plain
+
+
+def run_page(pages: Sequence[st.Page]) -> None:
+    assets = app_folder() / "assets"
+    st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
+    st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
+    st.html(assets / "dashboard.css")
+    page = st.navigation(list(pages))
+    session.sync_url()
+    if refusal := session.take_refusal():
+        st.toast(plain(refusal), icon=":material/error:", duration="long")
+    try:
+        page.run()
+    except InputError as error:
+        st.error(plain(str(error)), icon=":material/error:")

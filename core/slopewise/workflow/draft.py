@@ -1,0 +1,155 @@
+"""What each file is for, as proposed and then corrected. A draft reaches study.toml only once it works."""
+
+from dataclasses import replace
+from pathlib import PurePosixPath
+from typing import Any
+
+from pydantic import BaseModel
+
+from slopewise.errors import InputError, PlacementError
+from slopewise.geodata.cache import replacing
+from slopewise.geodata.facts import FileFacts, Role
+from slopewise.study.files import FactorSettings, FileSettings, InventorySettings
+from slopewise.study.folder import Study
+from slopewise.study.settings import checked
+
+_FILE = ".draft.json"
+_ABOUT = ("name", "trigger", "crs", "cell_size")
+_SINGLE_ROLES: tuple[Role, ...] = ("dem", "inventory", "area", "non_landslides", "table")
+
+
+class Assignment(BaseModel):
+    """One use of one file. `options` are its keys in the study file; a table also has `label` and `factors`."""
+
+    role: Role
+    options: dict[str, Any]
+
+    @property
+    def dataset(self) -> tuple[str, str | None]:
+        return self.options["path"], self.options.get("layer")
+
+    @property
+    def file_name(self) -> str:
+        return PurePosixPath(self.options["path"]).name
+
+    def keys_of(self, kind: type[BaseModel]) -> dict[str, Any]:
+        return {
+            key: value
+            for key, value in self.options.items()
+            if key in kind.model_fields and value is not None
+        }
+
+
+class Draft(BaseModel):
+    about: dict[str, Any]
+    files: list[Assignment]
+
+    def add(self, study: Study, facts: FileFacts) -> None:
+        """Take up a new file's proposal. A new version of a file in use takes the old one's place."""
+        new = proposal(study, facts)
+        same = [
+            one for one in self.files if (one.file_name, one.dataset[1]) == (new.file_name, new.dataset[1])
+        ]
+        if same and all(one.role != "unused" for one in same):
+            for one in same:
+                one.options["path"] = new.options["path"]
+            return
+        if new.role != "factor" and any(one.role == new.role for one in self.files):
+            new.role = "unused"
+        self.files.append(new)
+
+    def give_role(self, index: int, role: Role, study: Study, facts: FileFacts | None) -> None:
+        """Choices already made stay, and the file's proposal fills in what its new role asks for."""
+        options = proposal(study, facts).options if facts else {}
+        self.files[index] = Assignment(role=role, options=options | self.files[index].options)
+
+    def use_again(self, index: int, study: Study, facts: FileFacts) -> None:
+        """One more factor from a file, such as another band or column."""
+        placed = proposal(study, facts).options | self.files[index].keys_of(FileSettings)
+        uses = sum(one.dataset == self.files[index].dataset for one in self.files)
+        self.files.insert(
+            index + 1, Assignment(role="factor", options=placed | {"name": f"{facts.name}_{uses + 1}"})
+        )
+
+    def cure(self, error: PlacementError) -> None:
+        for one in self.files:
+            if one.file_name == error.file:
+                one.options |= error.cure
+
+
+def proposal(study: Study, facts: FileFacts) -> Assignment:
+    options = {key: getattr(facts, key) for key in ("name", "kind", "column", "date", "label", "x", "y")}
+    options |= {"path": facts.source.path.relative_to(study.folder).as_posix(), "layer": facts.source.layer}
+    return Assignment(role=facts.role, options={key: value for key, value in options.items() if value})
+
+
+def read_draft(study: Study) -> Draft:
+    path = study.folder / _FILE
+    return Draft.model_validate_json(path.read_bytes()) if path.exists() else _draft_of(study)
+
+
+def keep_draft(study: Study, draft: Draft) -> None:
+    with replacing(study.folder / _FILE) as scratch:
+        scratch.write_text(draft.model_dump_json(), "utf-8")
+
+
+def discard_draft(study: Study) -> None:
+    (study.folder / _FILE).unlink(missing_ok=True)
+
+
+def has_draft(study: Study) -> bool:
+    return (study.folder / _FILE).exists()
+
+
+def _draft_of(study: Study) -> Draft:
+    settings, files = study.settings, []
+    ready = [factor.model_dump(exclude_defaults=True) for factor in settings.factors if not factor.path]
+    of_columns = {"factors": ready} if ready else {}
+    of_table = of_columns | settings.model_dump(include={"label", "x", "y"}, exclude_none=True)
+    for role in _SINGLE_ROLES:
+        if file := getattr(settings, role):
+            files.append(
+                Assignment(role=role, options=_options(file) | (of_table if role == "table" else {}))
+            )
+    if settings.units.path:
+        files.append(Assignment(role="units", options=_options(settings.units.path) | of_columns))
+    files += [
+        Assignment(role="factor", options=_options(factor)) for factor in settings.factors if factor.path
+    ]
+    return Draft(about=settings.model_dump(include=set(_ABOUT)), files=files)
+
+
+def _options(file: BaseModel) -> dict[str, Any]:
+    written = file.model_dump(mode="json", exclude_defaults=True)
+    return {"path": written} if isinstance(written, str) else written
+
+
+def drafted(study: Study, draft: Draft) -> Study:
+    """The study as the draft would have it. Its settings are checked, but its files are not yet read."""
+    changes: dict[str, Any] = dict.fromkeys((*_SINGLE_ROLES, "label", "x", "y")) | draft.about
+    factors, single = [], dict[str, Assignment]()
+    for one in draft.files:
+        if one.role == "factor":
+            factors.append(checked(FactorSettings, one.keys_of(FactorSettings), one.file_name))
+        elif one.role != "unused" and single.setdefault(one.role, one) is not one:
+            raise InputError(
+                f"{single[one.role].file_name} and {one.file_name} have the same role. Keep one."
+            )
+    if "inventory" not in single and "table" not in single:
+        raise InputError(
+            "No file holds the landslides. Give one the role of landslides, or of a sample table."
+        )
+    for role, one in single.items():
+        kind = InventorySettings if role == "inventory" else FileSettings
+        changes[role] = checked(kind, one.keys_of(kind), one.file_name)
+        if role == "table":
+            changes["label"] = one.options.get("label")
+        if role in ("table", "units"):
+            factors += one.options.get("factors") or []
+
+    units, polygons = study.settings.units, changes.pop("units", None)
+    if polygons != units.path:
+        units = replace(units, path=polygons, kind="polygons" if polygons else "cells")
+    if units.kind == "slope_units" and not changes["dem"]:
+        units = replace(units, kind="cells")
+    return study.changed(**changes, factors=factors, units=units)

@@ -1,0 +1,48 @@
+"""Keeping uploaded files. No file is ever overwritten, so a bad upload cannot harm a working study."""
+
+import filecmp
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+
+from slopewise.errors import InputError
+from slopewise.geodata.archives import unpack
+from slopewise.geodata.formats import dataset_stem, is_side_file
+from slopewise.study.folder import Study
+
+
+def store_uploads(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
+    """Files join the newest batch, where a late side file finds its layer, unless a name there is taken."""
+    with tempfile.TemporaryDirectory(dir=study.folder, prefix=".uploading-") as name:
+        scratch = Path(name)
+        for given, content in uploads:
+            path = scratch / re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", given)
+            with path.open("wb") as file:
+                shutil.copyfileobj(content, file)
+            if path.suffix.lower() == ".zip":
+                unpack(path, scratch / (path.stem.rstrip(". ") or "zip"))
+                path.unlink()
+        arrived = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
+        if not arrived:
+            raise InputError("The upload holds no files. Check the zip and add it again.")
+        numbers = [int(batch.name) for batch in study.folder.glob("files/*") if batch.name.isdecimal()]
+        batch = study.folder / "files" / str(max(numbers, default=1))
+        taken = [path for path in arrived if (batch / path).exists()]
+        if not all(filecmp.cmp(scratch / path, batch / path, shallow=False) for path in taken):
+            batch, taken = batch.with_name(str(int(batch.name) + 1)), []
+        for path in set(arrived).difference(taken):
+            (batch / path).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / path).rename(batch / path)
+
+
+def remove_upload(study: Study, path: Path) -> None:
+    """Delete a file that the study does not use, with its side files unless another file shares them."""
+    if any(study.source(file).path == path for file in study.files()):
+        raise InputError(f"{path.name} is in use. Set it to not used and save before you remove it.")
+    family = [other for other in path.parent.iterdir() if dataset_stem(other.name) == dataset_stem(path.name)]
+    shared = any(other != path and not is_side_file(other.name) for other in family)
+    for file in [path] if shared else family:
+        file.unlink()

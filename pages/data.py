@@ -1,0 +1,27 @@
+"""Data: the study's files, their roles, and what was done to them."""
+
+import streamlit as st
+
+from slopewise.web import session
+from slopewise.web.panels import accounts, files
+
+st.title("Data")
+study = session.require_study()
+files.drop_zone(study)
+files.file_list(study)
+
+if study.settings.has_data:
+    prepared = session.prepared(study)
+    accounts.summary(prepared)
+    left, right = st.columns([3, 2])
+    with left:
+        accounts.preview(prepared)
+    with right:
+        st.subheader("What was done")
+        accounts.what_was_done(prepared)
+    if prepared.layers and prepared.layers.inventory.dates is not None:
+        st.subheader("Landslides by period")
+        accounts.periods(prepared.layers.inventory)
+    with st.container(horizontal=True):
+        session.next_step("factors", "Next: look at the factors")
+        session.next_step("train", "Or go straight to training")

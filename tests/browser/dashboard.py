@@ -1,0 +1,135 @@
+"""Starting the real server, and driving it as a user would."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+import urllib.request
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import psutil
+from playwright.sync_api import expect
+
+PATIENCE_MS = 120_000
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+
+
+@dataclass
+class Server:
+    process: subprocess.Popen
+    port: int
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+
+@contextmanager
+def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", **environment):
+    """The dashboard, launched from `folder`, which also holds its studies and its log."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
+    with (folder / "server.log").open("a") as log:
+        arguments = [*command, "--port", str(port), "--no-browser"]
+        server = Server(subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log), port)
+    try:
+        for _ in range(600):
+            assert server.process.poll() is None, (folder / "server.log").read_text()
+            try:
+                urllib.request.urlopen(f"{server.url}{base}/_stcore/health", timeout=5).close()
+                break
+            except OSError:
+                time.sleep(0.1)
+        yield server
+    finally:
+        if server.process.poll() is None:
+            family = psutil.Process(server.process.pid).children(recursive=True)
+            server.process.terminate()
+            server.process.wait(30)
+            for survivor in psutil.wait_procs(family, 10)[1]:
+                survivor.kill()
+
+
+class Dashboard:
+    """A browser tab. `outside` collects every request that tries to leave the server; none is let through."""
+
+    def __init__(self, page, url):
+        self.page, self.url, self.outside = page, url, []
+        page.set_default_timeout(PATIENCE_MS)
+        expect.set_options(timeout=PATIENCE_MS)
+        page.context.route(lambda address: "://127.0.0.1:" not in address, self._block)
+        page.goto(url)
+        self.settle()
+
+    def _block(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
+
+    def settle(self):
+        """Wait until the page has stopped running, and fail if it shows a traceback."""
+        for _ in range(2):
+            self.page.wait_for_timeout(250)
+            self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+        faults = self.page.get_by_test_id("stException")
+        assert not faults.count(), faults.first.inner_text()
+
+    def go(self, title):
+        self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
+        self.settle()
+
+    def press(self, name, nth=0):
+        self.page.get_by_role("button", name=name).nth(nth).click()
+        self.settle()
+
+    def choose(self, label, option, nth=0):
+        self.page.get_by_role("combobox", name=label).nth(nth).click()
+        self.page.get_by_role("option", name=option).first.click()
+        self.settle()
+
+    def fill(self, label, text, nth=0):
+        box = self.page.get_by_label(label, exact=True).nth(nth)
+        box.fill(text)
+        box.press("Enter")
+        self.settle()
+
+    def sees(self, text):
+        expect(self.page.get_by_text(text).first).to_be_visible()
+
+    def new_study(self, name, files):
+        self.go("Start")
+        self.page.get_by_label("Study name").fill(name)
+        self.press("Create study")
+        self.upload(files)
+
+    def upload(self, files):
+        self.page.locator("input[type=file]").set_input_files(files)
+        self.page.wait_for_timeout(300)
+        expect(self.page.get_by_test_id("stFileChip")).to_have_count(0)
+        self.settle()
+
+    def table(self, nth=0):
+        """A table's rows, from the text that stands behind its canvas."""
+        rows = self.page.get_by_test_id("stDataFrame").nth(nth).locator("tbody tr")
+        rows.first.wait_for(state="attached")
+        return [row.locator("td").all_text_contents() for row in rows.all()]
+
+    def map(self):
+        """The map's frame, once its tiles have come."""
+        frame = self.page.locator("iframe").first.element_handle().content_frame()
+        frame.wait_for_selector(".leaflet-tile-loaded")
+        frame.wait_for_function("Object.values(map._layers).every((layer) => !layer.isLoading?.())")
+        self.page.wait_for_timeout(400)
+        return frame
+
+    def click_map(self, latitude, longitude, zoom=17):
+        """Centre the map on a place, click it, and read the popup."""
+        frame = self.map()
+        frame.evaluate(f"void map.closePopup().setView([{latitude}, {longitude}], {zoom}, {{animate: false}})")
+        frame.locator("#map_div").click()
+        rows = frame.locator("table.place tr")
+        rows.first.wait_for()
+        return {row.locator("th").inner_text(): row.locator("td").inner_text() for row in rows.all()}
