@@ -14,6 +14,7 @@ PAGES = {
     "train": ("Train", "model_training"),
     "compare": ("Compare", "leaderboard"),
     "map": ("Map", "map"),
+    "what_if": ("What-if", "science"),
 }
 
 

@@ -13,7 +13,12 @@ import psutil
 from playwright.sync_api import expect
 
 PATIENCE_MS = 120_000
-CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+CHROMIUM_FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+]
 
 
 @dataclass
@@ -35,7 +40,9 @@ def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", **envi
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
         arguments = [*command, "--port", str(port), "--no-browser"]
-        server = Server(subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log), port)
+        server = Server(
+            subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log), port
+        )
     try:
         for _ in range(600):
             assert server.process.poll() is None, (folder / "server.log").read_text()
@@ -128,7 +135,9 @@ class Dashboard:
     def click_map(self, latitude, longitude, zoom=17):
         """Centre the map on a place, click it, and read the popup."""
         frame = self.map()
-        frame.evaluate(f"void map.closePopup().setView([{latitude}, {longitude}], {zoom}, {{animate: false}})")
+        frame.evaluate(
+            f"void map.closePopup().setView([{latitude}, {longitude}], {zoom}, {{animate: false}})"
+        )
         frame.locator("#map_div").click()
         rows = frame.locator("table.place tr")
         rows.first.wait_for()

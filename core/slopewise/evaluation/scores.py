@@ -37,6 +37,7 @@ class Scores:
     test: dict[str, float]  # the mean over held-out folds
     held_out: Ranking
     threshold: float
+    fold_thresholds: tuple[float, ...]
 
 
 def held_out_rows(samples: Samples, folds: Folds) -> Iterator[NDArray[np.bool_]]:

@@ -12,14 +12,15 @@ from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, silent
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
-from slopewise.units.base import Values
+from slopewise.units.base import Ids, Values
 
 
 @dataclass(frozen=True)
 class Validated:
     final: Pipeline
+    rows: Ids  # that the final pipeline learnt from
+    of_folds: tuple[Pipeline, ...]
     held_out: Values  # each row's score from the model that did not see it; NaN if it was never held out
-    thresholds: tuple[float, ...]  # of the folds
     scores: Scores
 
 
@@ -52,5 +53,6 @@ def cross_validate(
         test={name: float(np.mean([test[name] for test in tests])) for name in METRICS},
         held_out=rank_held_out(held_out, samples, folds, seed),
         threshold=thresholds[-1],
+        fold_thresholds=tuple(thresholds[:-1]),
     )
-    return Validated(fitted[-1][0], held_out, tuple(thresholds[:-1]), scores)
+    return Validated(*fitted[-1], tuple(pipeline for pipeline, _ in fitted[:-1]), held_out, scores)

@@ -18,3 +18,4 @@ class Factor:
     scale: Scale = "continuous"
     classes: tuple[str, ...] = ()
     unit: str = ""
+    family: str = ""  # the factor that this one is a spread or another scale of, if any

@@ -42,7 +42,7 @@ class Pipeline:
         return {} if weights is None else self.encoder.by_factor(weights)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir()
+        folder.mkdir(parents=True)
         (folder / "encoder.json").write_bytes(TypeAdapter(Encoder).dump_json(self.encoder, indent=1))
         save_model(self.model, folder)
 

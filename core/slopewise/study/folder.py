@@ -84,7 +84,7 @@ class Study:
 
     def basis(self) -> str:
         """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
-        aside = {"name", "trigger", "credit", "models", "sampling", "screening"}
+        aside = {"name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"}
         aside |= {"units"} if self.settings.units.kind == "cells" else set()
         data = self.settings.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
         unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)

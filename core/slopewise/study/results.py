@@ -16,7 +16,6 @@ from slopewise.evaluation.scores import Ranking, Scores
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.writing import table_csv
-from slopewise.mapping.zones import Zoning
 from slopewise.study.folder import file_name
 from slopewise.study.settings import FORMAT
 
@@ -25,6 +24,7 @@ SUSCEPTIBILITY = "susceptibility.tif"
 ZONES = "zones.tif"
 HELD_OUT = "held_out.npz"
 MODEL = "model"
+FOLD_MODELS = "fold_models"
 SETTINGS = "settings.toml"  # a study file that repeats the run
 METRICS_TABLE = "metrics.csv"
 
@@ -49,7 +49,6 @@ class Run(BaseModel):
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None
-    zoning: Zoning | None
     accounts: tuple[str, ...]  # what was done to the inputs
     notes: tuple[str, ...]  # what a reader of the map or the scores must know
 

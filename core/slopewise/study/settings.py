@@ -8,10 +8,12 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from slopewise.errors import InputError
+from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
+from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import Crs, FactorSettings, FileSettings, InventorySettings, Name, Settings
 from slopewise.terrain import TERRAIN
 from slopewise.terrain.settings import TerrainSettings
@@ -60,6 +62,8 @@ class StudySettings(Settings):
     units: UnitSettings = UnitSettings()
     sampling: SamplingSettings = SamplingSettings()
     validation: ValidationSettings = ValidationSettings()
+    zones: ZoneSettings = ZoneSettings()
+    exposure: ExposureSettings = ExposureSettings()
     screening: dict[str, ScreeningSettings] = Field(default_factory=dict)
     factors: tuple[FactorSettings, ...] = ()
     models: tuple[ModelEntry, ...] = ()

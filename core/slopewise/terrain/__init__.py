@@ -38,11 +38,11 @@ TERRAIN: dict[str, TerrainFactor] = {
     ),
     "plan_curvature": TerrainFactor(
         "Plan curvature", "Negative in hollows, which gather water, and positive on spurs, which shed it.",
-        "1/100 m", formulas.plan_curvature, standard=True,
+        "per 100 m", formulas.plan_curvature, standard=True,
     ),
     "profile_curvature": TerrainFactor(
         "Profile curvature", "Positive where the slope steepens downhill, negative where it eases.",
-        "1/100 m", formulas.profile_curvature, standard=True,
+        "per 100 m", formulas.profile_curvature, standard=True,
     ),
     "twi": TerrainFactor(
         "Wetness index (TWI)", "High where much land drains onto gentle ground, which stays wet.", "",

@@ -1,6 +1,7 @@
 """Factors per unit."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import cache as once
 from functools import partial
 from pathlib import Path
@@ -46,7 +47,7 @@ def summarise(
                 raise InputError(
                     f"The factor {name}_spread clashes with the spread of {name} in each unit. Rename it."
                 )
-            factors.append(layer.as_factor(f"{name}_spread"))
+            factors.append(replace(layer.as_factor(f"{name}_spread"), family=name))
         make = partial(_save_summary, unit_map, numbers, layer)
         path = cache.file("summary", unit_map.labels.path.name, layer.path.name, make=make, suffix=".npy")
         columns.append(np.load(path))

@@ -9,7 +9,8 @@ from slopewise.geodata.writing import table_csv, table_xlsx
 from slopewise.web.text import plain, words
 
 # A column's heading, its number format and the meaning of its term.
-_COLUMNS: dict[str, tuple[str, str | None, str | None]] = {
+Column = tuple[str, str | None, str | None]
+_COLUMNS: dict[str, Column] = {
     "landslides": ("Landslides", "localized", None),
     "units": ("Units", "localized", "Cells, slope units or table rows."),
     "lpp": ("LPP %", "%.2f", "The class's share of the landslides."),
@@ -36,12 +37,18 @@ _COLUMNS: dict[str, tuple[str, str | None, str | None]] = {
 
 
 def show_table(
-    table: pd.DataFrame, file_stem: str, titles: Mapping[str, Callable[[str], str]] | None = None
+    table: pd.DataFrame,
+    file_stem: str,
+    titles: Mapping[str, Callable[[str], str]] | None = None,
+    columns: Mapping[str, Column] | None = None,
 ) -> None:
-    """`titles` rewrites columns of identifiers for the screen; the downloads keep them."""
+    """`titles` rewrites columns of identifiers for the screen; the downloads keep them.
+
+    `columns` describes those that only this table has.
+    """
     config = {}
     for name in table:
-        label, style, meaning = _COLUMNS.get(name, (words(name), "%.3f", None))
+        label, style, meaning = {**_COLUMNS, **(columns or {})}.get(name, (words(name), "%.3f", None))
         if table[name].dtype.kind in "fi":
             style = "%d" if style == "%.3f" and table[name].dtype.kind == "i" else style
             config[name] = st.column_config.NumberColumn(label, format=style, help=meaning)

@@ -7,9 +7,8 @@ import pandas as pd
 import rasterio
 
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.zones import LANDSLIDE, SCORED_ZONES, ZONES
+from slopewise.mapping.zones import LANDSLIDE, SCORED_ZONES, ZONES, Zoning
 from slopewise.study import results
-from slopewise.study.results import Run
 from slopewise.workflow.preparation import Prepared
 
 
@@ -39,11 +38,10 @@ def score_at(folder: Path, x: float, y: float) -> tuple[float | None, str | None
     )
 
 
-def zone_table(run: Run) -> pd.DataFrame:
+def zone_table(zoning: Zoning) -> pd.DataFrame:
     """From the top zone down, with shares in percent. The held-out landslides are counted by their scores."""
-    assert run.zoning is not None
-    areas, lowest = run.zoning.areas_km2, dict(zip(SCORED_ZONES, (0.0, *run.zoning.breaks), strict=True))
-    captured = dict(zip(SCORED_ZONES, run.zoning.held_out_shares, strict=True))
+    areas, lowest = zoning.areas_km2, dict(zip(SCORED_ZONES, (0.0, *zoning.breaks), strict=True))
+    captured = dict(zip(SCORED_ZONES, zoning.held_out_shares, strict=True))
     zones = [*reversed(SCORED_ZONES), *(zone for zone in ZONES[LANDSLIDE.code - 1 :] if areas[zone.code])]
     return pd.DataFrame(
         {

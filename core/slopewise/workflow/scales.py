@@ -9,6 +9,7 @@ from slopewise.progress import Reporter, share, silent
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.scale_trials import ScaleTrial, ScaleTrials, save_trials, trials_basis
+from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.training import validate_entry
 
@@ -30,7 +31,9 @@ def compare_scales(
         units = replace(study.settings.units, kind="slope_units", threshold_m2=threshold_m2, count=None)
         try:
             prepared = prepare(study.changed(units=units), share(part, 0, 0.3))
-            ranking = validate_entry(prepared, entry, chosen, share(part, 0.3, 1)).scores.held_out
+            ranking = validate_entry(
+                inputs_for(prepared, entry.model), entry, chosen, share(part, 0.3, 1)
+            ).scores.held_out
         except InputError as error:
             refusals.append(f"At {threshold_m2:,.0f} m²: {error}")
             continue

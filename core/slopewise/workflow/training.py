@@ -4,9 +4,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,15 +15,16 @@ from slopewise.evaluation.scores import Ranking
 from slopewise.evaluation.validation import Validated, cross_validate
 from slopewise.evaluation.yardsticks import yardsticks
 from slopewise.geodata.wording import listed
-from slopewise.mapping.maps import write_susceptibility, write_zones
-from slopewise.mapping.zones import Zoning, capture_breaks, landslide_shares
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study, write_settings
 from slopewise.study.results import Run
+from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.run_maps import write_maps
+from slopewise.workflow.trained import Trained
 
 _PREPARING = 0.1  # shares of the progress bar
 _TRAINING = 0.85
@@ -82,7 +82,7 @@ class _Bench:
         return yardsticks(prepared.samples, prepared.folds, prepared.study.settings.seed, sized=sized)
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
-        prepared, started, history = self.prepared, time.perf_counter(), []
+        prepared, started, history = inputs_for(self.prepared, entry.model), time.perf_counter(), []
 
         def record(event: Event) -> None:
             if event.step is not None:
@@ -101,7 +101,9 @@ class _Bench:
         }
         repeat = prepared.study.changed(models=[entry.model_dump() | settings]).resolved()
         with results.writing_run(self.out, entry.run_name) as folder:
-            zoning = self._map(validated, entry, folder, share(report, _TRAINING, 1))
+            trained = Trained.of(entry.run_name, prepared, validated)
+            trained.save(folder)
+            write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
             run = Run(
                 name=entry.run_name,
                 model=entry.model,
@@ -119,58 +121,11 @@ class _Bench:
                 factor_weights=validated.final.factor_weights(),
                 pooled_classes=pooled,
                 grid=prepared.grid,
-                zoning=zoning,
                 accounts=prepared.account_lines,
                 notes=(*prepared.warnings, *prepared.folds.notes, *notes),
             )
-            validated.final.save(folder / results.MODEL)
-            self._save_held_out(validated, folder / results.HELD_OUT)
             write_settings(folder / results.SETTINGS, repeat)
             (folder / results.RECORD).write_text(run.model_dump_json(), "utf-8")
         comparable = [other for other in results.read_runs(self.out) if other.basis == self.basis]
         results.write_table(self.out / results.METRICS_TABLE, results.metrics_table(comparable))
         return run
-
-    def _map(self, validated: Validated, entry: ModelEntry, folder: Path, report: Reporter) -> Zoning | None:
-        prepared, units, unit_map = self.prepared, self.prepared.mapped, self.prepared.built.unit_map
-        if units is None:
-            return None
-        settings = prepared.study.settings
-        about = {
-            "STUDY": settings.name,
-            "RUN": entry.run_name,
-            "TRIGGER": settings.trigger,
-            "CREDIT": settings.credit,
-        }
-        tags = {key: text for key, text in about.items() if text}
-        scores = folder / results.SUSCEPTIBILITY
-        write_susceptibility(
-            scores, units, partial(validated.final.predict, device=self.device), tags, report
-        )
-        slides = prepared.samples.label & np.isfinite(validated.held_out)
-        held_out = validated.held_out[slides], prepared.samples.landslides[slides]
-        breaks = capture_breaks(*held_out)
-        areas_km2 = write_zones(
-            folder / results.ZONES,
-            scores,
-            units.grid,
-            breaks,
-            tags,
-            landslides=prepared.layers.inventory.footprint if prepared.layers else None,
-            unit_labels=unit_map.labels if unit_map else None,
-        )
-        return Zoning(breaks, landslide_shares(*held_out, breaks), areas_km2)
-
-    def _save_held_out(self, validated: Validated, path: Path) -> None:
-        """Each held-out prediction, so that any score can be checked or drawn again."""
-        samples, folds, rows = self.prepared.samples, self.prepared.folds, np.isfinite(validated.held_out)
-        columns: dict[str, Any] = {
-            "score": validated.held_out,
-            "landslides": samples.landslides,
-            "area_m2": samples.area_m2,
-            "fold": folds.fold,
-            "block": folds.block,
-            "xy": samples.xy,
-        }
-        arrays = {name: column[rows] for name, column in columns.items() if column is not None}
-        np.savez_compressed(path, allow_pickle=False, thresholds=validated.thresholds, **arrays)

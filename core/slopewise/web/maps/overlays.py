@@ -16,6 +16,7 @@ from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Marks, Outlines, Palett
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.text import number
 from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.run_maps import read_zoning
 
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
@@ -69,12 +70,11 @@ def scores(run: Run, folder: Path, opacity: float) -> Overlay:
 
 
 def zones(run: Run, folder: Path, opacity: float) -> Overlay:
-    assert run.grid is not None and run.zoning is not None
+    assert run.grid is not None
+    zoning = read_zoning(folder)
     classes = Classes(tuple(zone.name for zone in ZONES), tuple(zone.code for zone in ZONES[1:]))
     others = [
-        index
-        for index, zone in enumerate(ZONES)
-        if zone not in SCORED_ZONES and run.zoning.areas_km2[zone.code]
+        index for index, zone in enumerate(ZONES) if zone not in SCORED_ZONES and zoning.areas_km2[zone.code]
     ]
     palette = Palette(
         classes, tuple(zone.colour for zone in ZONES), (*reversed(range(len(SCORED_ZONES))), *others)

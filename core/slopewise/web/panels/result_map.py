@@ -14,6 +14,7 @@ from slopewise.web.tables import bullets, download, show_table
 from slopewise.web.text import plain, run_name_title
 from slopewise.workflow.comparison import Comparison, standing
 from slopewise.workflow.lookup import zone_table
+from slopewise.workflow.run_maps import read_zoning
 
 
 def pick_run(comparison: Comparison) -> Run:
@@ -76,7 +77,7 @@ def zones(study: Study, run: Run) -> None:
     st.caption(
         "From the top, the zones capture 50, 80, 95 and 99% of landslides that the model had not seen."
     )
-    show_table(zone_table(run), "zones")
+    show_table(zone_table(read_zoning(run.folder(study.results))), "zones")
     with st.container(horizontal=True):
         for label, name in (("Score GeoTIFF", results.SUSCEPTIBILITY), ("Zones GeoTIFF", results.ZONES)):
             download(label, (run.folder(study.results) / name).read_bytes, name)

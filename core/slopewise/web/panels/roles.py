@@ -88,9 +88,8 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
     facts = listing.facts.get(file.dataset)
     name, role, choices, more = st.columns([3.2, 2, 6, 1], vertical_alignment="bottom")
     layer = f" ({file.dataset[1]})" if file.dataset[1] else ""
-    name.markdown(
-        f"**{plain(file.file_name + layer)}**  \n:small[:gray[{plain(facts.summary) if facts else 'Not readable here'}]]"
-    )
+    summary = facts.summary if facts else "Cannot be read"
+    name.markdown(f"**{plain(file.file_name + layer)}**  \n:small[:gray[{plain(summary)}]]")
 
     def save_role(new: Role) -> None:
         with editing_draft(session.open_study()) as draft:

@@ -1,0 +1,1 @@
+"""The hand-over: the report, the print map and the exports."""
