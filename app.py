@@ -14,6 +14,7 @@ PAGES = {
     "train": ("Train", "model_training"),
     "compare": ("Compare", "leaderboard"),
     "map": ("Map", "map"),
+    "exposure": ("Exposure", "home_work"),
     "what_if": ("What-if", "science"),
 }
 

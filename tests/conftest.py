@@ -1,9 +1,12 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
+import slopewise
+from slopewise.examples.valley import write_valley
 from slopewise.geodata.cache import Cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
@@ -32,3 +35,19 @@ def private_folders(tmp_path_factory):
 @pytest.fixture
 def cache(tmp_path):
     return Cache(tmp_path / "cache")
+
+
+@pytest.fixture(scope="session")
+def valley(tmp_path_factory, private_folders):
+    """A small simulated study. Copy it before changing it."""
+    folder = tmp_path_factory.mktemp("simulated") / "valley"
+    write_valley(folder, size=260)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained_valley(tmp_path_factory, valley):
+    """The valley with the runs `logistic` and `mlp`. Copy it before changing it."""
+    folder = shutil.copytree(valley, tmp_path_factory.mktemp("trained") / "valley")
+    slopewise.run_study(folder, models=["logistic", "mlp"])
+    return folder

@@ -8,6 +8,7 @@ import time
 import urllib.request
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import parse_qs, urlsplit
 
 import psutil
 from playwright.sync_api import expect
@@ -64,13 +65,18 @@ def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", **envi
 class Dashboard:
     """A browser tab. `outside` collects every request that tries to leave the server; none is let through."""
 
-    def __init__(self, page, url):
-        self.page, self.url, self.outside = page, url, []
+    def __init__(self, page, url, studies=None):
+        self.page, self.studies, self.outside = page, studies, []
         page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
         page.context.route(lambda address: "://127.0.0.1:" not in address, self._block)
         page.goto(url)
         self.settle()
+
+    @property
+    def folder(self):
+        """That of the open study."""
+        return self.studies / parse_qs(urlsplit(self.page.url).query)["study"][0]
 
     def _block(self, route):
         self.outside.append(route.request.url)

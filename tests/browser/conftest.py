@@ -1,0 +1,62 @@
+import os
+import secrets
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    names = os.environ.get("SLOPEWISE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "no Chromium on the PATH; set SLOPEWISE_CHROMIUM"
+        )
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("dashboard")
+
+
+@pytest.fixture(scope="session")
+def server(home, private_folders):
+    with serving(home) as running:
+        yield running
+
+
+@pytest.fixture
+def tab(browser):
+    context = browser.new_context(viewport={"width": 1440, "height": 1000})
+    yield context.new_page()
+    context.close()
+
+
+@pytest.fixture
+def visit(tab, server, home):
+    """Open the dashboard, with a copy of a study if one is given. No visit may reach outside the server."""
+    visits = []
+
+    def open_dashboard(study=None, page=""):
+        address = f"{server.url}/{page}"
+        if study:
+            study_id = f"copy-{secrets.token_hex(3)}"
+            shutil.copytree(study, home / "studies" / study_id, copy_function=shutil.copyfile)
+            address += f"?study={study_id}"
+        visits.append(Dashboard(tab, address, home / "studies"))
+        return visits[-1]
+
+    yield open_dashboard
+    assert [request for dashboard in visits for request in dashboard.outside] == []
