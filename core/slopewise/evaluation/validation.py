@@ -7,7 +7,8 @@ import torch
 
 from slopewise.evaluation.metrics import METRICS, best_threshold, score_predictions
 from slopewise.evaluation.scores import Scores, held_out_rows, rank_held_out
-from slopewise.pipelines.pipeline import Pipeline, fit_pipelines
+from slopewise.pipelines.fitting import fit_pipelines
+from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, silent
 from slopewise.sampling.folds import Folds

@@ -45,7 +45,6 @@ class Run(BaseModel):
     landslides: int
     scores: Scores
     yardsticks: dict[str, Ranking]
-    history: list[dict[str, float]]
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None

@@ -20,6 +20,7 @@ from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study, write_settings
+from slopewise.study.history import History
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
@@ -82,11 +83,10 @@ class _Bench:
         return yardsticks(prepared.samples, prepared.folds, prepared.study.settings.seed, sized=sized)
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
-        prepared, started, history = inputs_for(self.prepared, entry.model), time.perf_counter(), []
+        prepared, started, history = inputs_for(self.prepared, entry.model), time.perf_counter(), History()
 
         def record(event: Event) -> None:
-            if event.step is not None:
-                history.append({"step": event.step, **event.values})
+            history.record(event)
             report(event)
 
         validated = validate_entry(prepared, entry, self.device, share(record, 0, _TRAINING))
@@ -103,6 +103,7 @@ class _Bench:
         with results.writing_run(self.out, entry.run_name) as folder:
             trained = Trained.of(entry.run_name, prepared, validated)
             trained.save(folder)
+            history.save(folder)
             write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
             run = Run(
                 name=entry.run_name,
@@ -117,7 +118,6 @@ class _Bench:
                 landslides=prepared.landslides,
                 scores=validated.scores,
                 yardsticks=self.yardsticks,
-                history=history,
                 factor_weights=validated.final.factor_weights(),
                 pooled_classes=pooled,
                 grid=prepared.grid,

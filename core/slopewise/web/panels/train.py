@@ -14,6 +14,7 @@ from slopewise.models import MODELS
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.study.entries import ModelEntry, with_entry
 from slopewise.study.folder import Study
+from slopewise.study.history import History
 from slopewise.web import charts, session
 from slopewise.web.charts import training
 from slopewise.web.forms import bound, settings_form
@@ -21,8 +22,6 @@ from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain, run_name_title
 from slopewise.workflow.comparison import compare_runs
-
-History = Sequence[Mapping[str, float]]
 
 
 def models(study: Study) -> None:
@@ -123,11 +122,12 @@ def _finished(study: Study) -> None:
     st.success(plain(f"Trained on {runs[0].device}: {', '.join(run_name_title(run.name) for run in runs)}."))
     session.next_step("compare", "Next: compare the held-out scores")
     for run in runs:
-        if len(run.history) > 1:
-            _curves(run.name, run.history, run.name)
+        points = History.load(run.folder(study.results)).points
+        if len(points) > 1:
+            _curves(run.name, points, run.name)
 
 
-def _curves(name: str, history: History, key: str) -> None:
+def _curves(name: str, history: Sequence[Mapping[str, float]], key: str) -> None:
     frame = pd.DataFrame(history)
     figures = {"Convergence": training.convergence} if "best" in frame else {}
     for column, (title, draw) in zip(
