@@ -1,6 +1,6 @@
 """BBO-MLP at the paper's size against the fastest of mealpy's BBO variants, on simulated samples.
 
-Both sides search the same network within the same bounds, with their default rates, and one function
+Both sides search the same network within the same bounds, with their own default settings, and one function
 scores both results. The first run installs benchmarks/requirements.txt into benchmarks/.venv.
 """
 
@@ -26,7 +26,7 @@ from slopewise.optimizers.settings import BboSettings
 
 HERE = Path(__file__).parent
 POPULATION, GENERATIONS, SAMPLES, INPUTS, HIDDEN = 150, 1000, 750, 16, 8
-NETWORK = MlpSettings(hidden=HIDDEN, ridge=0, validation_share=0)
+NETWORK = MlpSettings(hidden=HIDDEN, ridge=0, validation_share=0, target_error=0)
 VARIANTS = [(name, mode) for name in ("OriginalBBO", "DevBBO") for mode in ("single", "swarm", "thread")]
 TRIAL_GENERATIONS = 10
 TARGET_RATIO = 20

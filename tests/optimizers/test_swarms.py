@@ -54,7 +54,7 @@ def search(swarm, function, iterations):
 def test_a_swarm_nears_the_minimum_of_a_standard_function_and_beats_blind_search(
     name, function, close_enough
 ):
-    swarm = search(start(name), lambda x: function(x - OPTIMUM), 1000)
+    swarm = search(start(name, start_spread=1), lambda x: function(x - OPTIMUM), 1000)
     blind = function(torch.rand(50_000, 5, generator=torch.Generator().manual_seed(0)) * 2 - 1 - OPTIMUM)
     assert swarm.best_fitness < min(close_enough, blind.min())
     assert function(swarm.best - OPTIMUM) == pytest.approx(float(swarm.best_fitness), abs=1e-4)

@@ -49,12 +49,11 @@ def shuffled_rows(part: TrainingSet, count: int, rng: np.random.Generator) -> It
     edges *= size / edges[-1]
     waiting = np.empty(0, np.intp)
     while True:
-        passes = [waiting]
-        for _ in range(-((len(waiting) - count) // size)):
+        while len(waiting) < count:
             rows = np.searchsorted(edges[:-1], np.arange(size) + rng.random(), side="right")
-            passes.append(rng.permutation(rows))
-        drawn, waiting = np.split(np.concatenate(passes), [count])
-        yield drawn
+            waiting = np.concatenate([waiting, rng.permutation(rows)])
+        yield waiting[:count]
+        waiting = waiting[count:]
 
 
 def _shuffled_classes(part: TrainingSet, rng: np.random.Generator) -> list[NDArray[np.intp]]:

@@ -38,7 +38,7 @@ class NetworkSettings:
         le=0.5,
     )
     target_error: float = option(
-        0.0, "Target error", "Stop once the mean squared training error is this low.", ge=0, le=1
+        0.01, "Target error", "Stop once the mean squared training error is this low.", ge=0, le=1
     )
 
 

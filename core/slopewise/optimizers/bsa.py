@@ -14,7 +14,7 @@ class BacktrackingSearch(Swarm[BsaSettings]):
         self, settings: BsaSettings, searches: int, dimensions: int, seed: int, device: torch.device
     ) -> None:
         super().__init__(settings, searches, dimensions, seed, device)
-        self.history = self.scatter(settings.population).expand_as(self.members)
+        self.history = self.scatter(settings.start_spread).expand_as(self.members)
         self.columns = torch.arange(dimensions, device=device)
 
     def propose(self) -> Tensor:
@@ -23,7 +23,7 @@ class BacktrackingSearch(Swarm[BsaSettings]):
         self.history = history.index_select(1, self.uniform(self.shape[0]).argsort())
         scale = self.settings.amplitude * torch.randn(1, generator=self.generator, device=self.device)
         trial = torch.addcmul(self.members, scale * self.crossover_map(), self.history - self.members)
-        return torch.where(trial.abs() > 1, self.scatter(self.shape[0]), trial)
+        return torch.where(trial.abs() > 1, self.scatter(1), trial)
 
     def crossover_map(self) -> Tensor:
         """Which values mutate: one for each member and, in half of the generations, a random share more."""

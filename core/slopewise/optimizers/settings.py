@@ -59,6 +59,13 @@ class SwarmSettings:
     weight_limit: float = option(
         1.0, "Weight limit", "Weights are searched between minus and plus this value.", gt=0, le=100
     )
+    start_spread: float = option(
+        0.3,
+        "Starting spread",
+        "The share of the range, about its middle, where the search starts.",
+        gt=0,
+        le=1,
+    )
     fitness_samples: int = option(
         3000, "Samples for fitness", "Larger training sets are thinned to this many samples.", ge=100
     )
@@ -77,10 +84,17 @@ class PsoSettings(SwarmSettings):
 @dataclass(frozen=True)
 class BboSettings(SwarmSettings):
     mutations: float = option(
-        0.5, "Mutations", "About how many of a habitat's values are drawn afresh each time.", ge=0, le=1000
+        0.3, "Mutations", "About how many of a habitat's values are drawn afresh each time.", ge=0, le=1000
+    )
+    mutation_reach: float = option(
+        0.2,
+        "Mutation reach",
+        "How far from the best habitat's value a new one may fall, as a share of the range; 1 is anywhere.",
+        gt=0,
+        le=1,
     )
     elite_share: float = option(
-        0.2,
+        0.5,
         "Elite share",
         "The share of habitats, from the best down, that may outlive their turn.",
         gt=0,

@@ -26,7 +26,7 @@ class Swarm(ABC, Generic[Settings]):
         self.device = device
         self.shape = (settings.population, dimensions)
         self.generator = torch.Generator(device).manual_seed(seed)
-        self.candidates = self.scatter(settings.population).repeat(searches, 1, 1)
+        self.candidates = self.scatter(settings.start_spread).repeat(searches, 1, 1)
         # The members that each search holds on to, its best so far among them, and their fitness.
         self.members = self.candidates
         self.fitness = torch.full((searches, settings.population), torch.inf, device=device)
@@ -66,9 +66,9 @@ class Swarm(ABC, Generic[Settings]):
         """Random numbers from 0 to 1."""
         return torch.rand(shape, generator=self.generator, device=self.device)
 
-    def scatter(self, count: int) -> Tensor:
-        """`count` points drawn evenly from the cube."""
-        return torch.empty(count, self.shape[1], device=self.device).uniform_(-1, 1, generator=self.generator)
+    def scatter(self, spread: float) -> Tensor:
+        """One population, drawn evenly from -`spread` to `spread`."""
+        return torch.empty(self.shape, device=self.device).uniform_(-spread, spread, generator=self.generator)
 
 
 def pick(population: Tensor, members: Tensor) -> Tensor:
