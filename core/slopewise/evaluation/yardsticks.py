@@ -24,7 +24,7 @@ def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dic
         scores["Coordinates alone"] = score = np.zeros(len(samples))
         xy = samples.xy - samples.xy.mean(axis=0)
         for turn, held_out in enumerate(held_out_rows(samples, folds)):
-            rows = draw_training_rows(samples, folds.fold != turn, SamplingSettings(), seed)
+            rows = draw_training_rows(samples, folds.fold != turn, SamplingSettings(), seed).rows
             weight = balanced(samples.label[rows], samples.weight[rows])
             share = min(1.0, _MAX_FOREST_ROWS / len(rows))
             forest = ExtraTreesRegressor(

@@ -19,7 +19,18 @@ from slopewise.geodata.vector_file import feature_count, read_vector
 from slopewise.geodata.wording import counted, metres
 
 Form = Literal["raster", "points", "lines", "polygons", "table"]
-Role = Literal["dem", "inventory", "area", "non_landslides", "factor", "units", "table", "unused"]
+Role = Literal[
+    "dem",
+    "inventory",
+    "area",
+    "non_landslides",
+    "factor",
+    "units",
+    "table",
+    "test_inventory",
+    "test_area",
+    "unused",
+]
 Kind = Literal["continuous", "categorical", "circular", "distance", "interpolated"]
 
 _SAMPLE_FEATURES = 2_000

@@ -59,8 +59,12 @@ def read_inventory(
     date: str | None = None,
     where: Filter | None = None,
     samples_per_landslide: int = 1,
+    footprint_before: np.datetime64 | None = None,
 ) -> Inventory:
-    """Points, polygons, a table of coordinates or a raster. `where` lists the values to keep by column."""
+    """Points, polygons, a table of coordinates or a raster. `where` lists the values to keep by column.
+
+    With `footprint_before`, the footprint lacks the landslides of that day or later.
+    """
     if samples_per_landslide < 1:
         raise InputError(f"{source.name}: samples_per_landslide must be 1 or more.")
     features = once(lambda: _read_landslides(source, grid))
@@ -69,7 +73,11 @@ def read_inventory(
         np.savez(path, **_samples(features(), source, grid, date, where or {}, samples_per_landslide))
 
     def save_footprint(path: Path) -> None:
-        write_layer(path, grid, _footprint(features().frame.geometry.to_numpy(), grid))
+        frame = features().frame
+        if date and footprint_before is not None:
+            days = read_dates(frame[find_name(frame.columns, date, source.name)], source.name)
+            frame = frame[~(days >= footprint_before)]
+        write_layer(path, grid, _footprint(frame.geometry.to_numpy(), grid))
 
     key = source.key(), grid
     options = (
@@ -86,7 +94,11 @@ def read_inventory(
             weight=(1 / sizes[landslide]).astype(np.float32),
             dates=saved["dates"] if date else None,
             count=len(sizes),
-            footprint=Layer.open(cache.file("footprint", *key, make=save_footprint)),
+            footprint=Layer.open(
+                cache.file(
+                    "footprint", *key, footprint_before and (date, footprint_before), make=save_footprint
+                )
+            ),
             notes=tuple(saved["notes"].tolist()),
         )
 

@@ -28,7 +28,7 @@ def fit_pipelines(
     report: Reporter = silent,
 ) -> list[tuple[Pipeline, Ids]]:
     """One pipeline per part, with the rows that it learnt from. The models train together, as one batch."""
-    drawn = [draw_training_rows(samples, part, recipe.sampling, seed) for part in parts]
+    drawn = [draw_training_rows(samples, part, recipe.sampling, seed).rows for part in parts]
     encoders, sets = zip(*(_training_set(recipe, samples, rows) for rows in drawn), strict=True)
     models = fit_models(
         recipe.model,

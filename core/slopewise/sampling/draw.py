@@ -1,26 +1,71 @@
-"""Choosing the rows that one model trains on."""
+"""Choosing the rows that one model trains on. Nothing outside its training part sways the choice."""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
+from slopewise.errors import InputError
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
+from slopewise.screening.encoding import fit_encoder
 from slopewise.units.base import Ids
 
 MIN_POOL_DRAW = 2000
+MAX_BUFFER_M = 10_000.0
+_GROUND_LEFT = 0.1
+
+
+@dataclass(frozen=True)
+class Draw:
+    rows: Ids
+    buffer_m: float | None = None
 
 
 def draw_training_rows(
-    samples: Samples, part: NDArray[np.bool_], settings: SamplingSettings, seed: int
-) -> Ids:
-    """Every landslide of `part`, and random non-landslides from it. Nothing outside `part` sways the draw."""
-    usable = part & samples.trainable
+    samples: Samples,
+    part: NDArray[np.bool_],
+    settings: SamplingSettings,
+    seed: int,
+    pool_ratio: float | None = None,
+) -> Draw:
+    """Every landslide of `part`, and non-landslides from it. `pool_ratio` is the model's own ratio on cells."""
+    rng, usable = np.random.default_rng(seed), part & samples.trainable
     slides, stable = np.flatnonzero(usable & samples.label), np.flatnonzero(usable & ~samples.label)
-    if settings.ratio is not None:
-        wanted = max(1, round(settings.ratio * samples.weight[slides].sum()))
-    else:
-        wanted = max(len(slides), MIN_POOL_DRAW) if samples.is_pool else len(stable)
-    return np.sort(np.concatenate([slides, np.random.default_rng(seed).permutation(stable)[:wanted]]))
+    buffer_m = None
+    if settings.method == "buffer":
+        distance_m = _distances_m(samples, slides, stable)
+        buffer_m = settings.buffer_m or min(
+            MAX_BUFFER_M, _largest_buffer_m(distance_m, samples.area_m2[stable])
+        )
+        stable = stable[distance_m >= buffer_m]
+    wanted = _wanted(samples, settings, slides, pool_ratio) or len(stable)
+    stable = rng.permutation(stable)
+    if settings.method == "kmeans" and wanted < len(stable):
+        stable = rng.permutation(_nearest_cluster_centres(samples, slides, stable, wanted, seed))
+    classes = rng.permutation(slides), stable[:wanted]
+    kept = [rows[: max(2, round(settings.share * len(rows)))] for rows in classes]
+    return Draw(np.sort(np.concatenate(kept)), buffer_m)
+
+
+def require_buffer_fits(samples: Samples, parts: list[NDArray[np.bool_]], settings: SamplingSettings) -> None:
+    """Refuse a buffer that leaves too little ground in any part, naming the largest that works in all."""
+    if settings.method != "buffer" or settings.buffer_m is None:
+        return
+    largest_m = np.inf
+    for part in parts:
+        slides, stable = (
+            np.flatnonzero(part & samples.trainable & rows) for rows in (samples.label, ~samples.label)
+        )
+        largest_m = min(
+            largest_m, _largest_buffer_m(_distances_m(samples, slides, stable), samples.area_m2[stable])
+        )
+    if settings.buffer_m > largest_m:
+        raise InputError(
+            f"A buffer of {settings.buffer_m:,.0f} m leaves less than a tenth of the ground to draw non-landslides "
+            f"from. The largest that works is {largest_m:,.0f} m: set buffer_m to that or less."
+        )
 
 
 def balanced(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[np.float64]:
@@ -31,3 +76,45 @@ def balanced(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[
     """
     totals = np.where(label, weight[label].sum(), weight[~label].sum())
     return weight * len(label) / (2 * totals)
+
+
+def _wanted(
+    samples: Samples, settings: SamplingSettings, slides: Ids, pool_ratio: float | None
+) -> int | None:
+    """How many non-landslides to draw; None for all."""
+    landslides = samples.weight[slides].sum()
+    if settings.method == "all":
+        return None
+    if settings.ratio is not None or settings.method != "random":
+        return max(2, round((settings.ratio or 1) * landslides))
+    return max(round((pool_ratio or 1) * landslides), MIN_POOL_DRAW) if samples.is_pool else None
+
+
+def _distances_m(samples: Samples, slides: Ids, stable: Ids) -> NDArray[np.float64]:
+    if samples.xy is None:
+        raise InputError(
+            "A buffer needs coordinates, and the table has none. Give x and y, or draw at random."
+        )
+    return KDTree(samples.xy[slides]).query(samples.xy[stable])[0]
+
+
+def _largest_buffer_m(distance_m: NDArray[np.float64], area_m2: NDArray[np.float64]) -> float:
+    return float(np.floor(np.quantile(distance_m, 1 - _GROUND_LEFT, weights=area_m2, method="inverted_cdf")))
+
+
+def _nearest_cluster_centres(samples: Samples, slides: Ids, stable: Ids, count: int, seed: int) -> Ids:
+    """The DRNN paper's sample: K-means in factor space, and from each cluster the unit nearest its centre."""
+    from sklearn.cluster import KMeans  # slow to load
+
+    rows = np.concatenate([slides, stable])
+    encoder = fit_encoder(
+        samples.factors, samples.values[rows], samples.landslides[rows], samples.area_m2[rows], "zscore", {}
+    )
+    points, first = np.unique(encoder.encode(samples.values[stable]), axis=0, return_index=True)
+    if len(points) <= count:
+        return stable[first]
+    # With thousands of clusters, k-means++ would take far longer than the clustering.
+    fitted = KMeans(count, init="random", n_init=1, max_iter=10, random_state=seed).fit(points)
+    offsets = np.linalg.norm(points - fitted.cluster_centers_[fitted.labels_], axis=1)
+    nearest_first = np.argsort(offsets, kind="stable")
+    return stable[first[nearest_first[np.unique(fitted.labels_[nearest_first], return_index=True)[1]]]]

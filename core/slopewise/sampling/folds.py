@@ -12,12 +12,13 @@ from slopewise.units.base import Ids
 
 MIN_LANDSLIDES = 10
 FEW_PER_FOLD = 20
-_BLOCKS_PER_FOLD = 8
+_REGIONS = 5
+_BLOCKS = 60  # over all folds
 
 
 @dataclass(frozen=True)
 class Folds:
-    """`fold` is the turn in which a row is held out, or -1 for never. `block` parts each fold further."""
+    """`fold` is the turn in which a row is held out, or -1 for never. `block` numbers patches within folds."""
 
     scheme: str
     fold: Ids
@@ -33,39 +34,61 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
     """All runs of a study share these. A study that cannot be scored is refused here, before any training."""
     _require_both_classes(samples)
     rng = np.random.default_rng(seed)
-    scheme, notes = settings.scheme, []
+    scheme, count, notes = settings.scheme or "spatial", settings.folds or _REGIONS, []
     places = None if samples.xy is None else _group_centres(samples.xy, samples.group)
-    if scheme == "spatial" and places is None:
+    order = _random_order(samples, rng)
+    if scheme == "random":
+        count = settings.folds or paper_fold_count(_sample_count(samples), len(samples.factors))
+    elif scheme == "spatial" and places is None:
         scheme = "random"
         notes.append(
             "The table has no coordinates, so its folds are random. Neighbouring samples can fall on both "
             "sides, which flatters the scores. Give x and y columns for spatial folds."
         )
-    order = _random_order(samples, rng)
     if scheme == "spatial":
         assert places is not None and samples.sites.xy is not None
-        fold = split_ground(places, samples.sites.xy, samples.sites.weight, settings.folds, rng)
+        fold = split_ground(places, samples.sites.xy, samples.sites.weight, count, rng)
     elif scheme == "random":
-        fold = (order * settings.folds).astype(np.int64)
+        fold = (order * count).astype(np.int64)
     else:
-        fold = np.where(order < settings.test_share, 0, -1)
-    count = 1 if scheme == "holdout" else settings.folds
+        count, fold = (
+            1,
+            np.where(order < settings.test_share if scheme == "holdout" else samples.scorable, 0, -1),
+        )
     _require_usable(samples, fold, count)
 
-    block = rng.integers(_BLOCKS_PER_FOLD * 4, size=len(samples))[samples.group]
-    if places is not None:
-        for turn in range(count):
-            here, slides = fold == turn, (fold == turn) & samples.label
-            block[here] = split_ground(
-                places[here], places[slides], samples.weight[slides], _BLOCKS_PER_FOLD, rng
-            )
+    block = np.empty(len(samples), np.int64)
+    for turn in range(-1, count):
+        block[fold == turn] = blocks_within(samples, np.flatnonzero(fold == turn), _BLOCKS // count, rng)
     fewest = min(samples.weight[(fold == turn) & samples.label].sum() for turn in range(count))
     if fewest < FEW_PER_FOLD:
         notes.append(
             f"One fold holds only {fewest:.0f} landslide samples. Below about {FEW_PER_FOLD}, scores are noisy "
             "and cannot rank models."
         )
-    return Folds(scheme, fold, block, tuple(notes))
+    return Folds(scheme, fold, block + (fold + 1) * _BLOCKS, tuple(notes))
+
+
+def paper_fold_count(samples: int, factors: int) -> int:
+    """The PSO-DBN paper's K: near log10 of the samples, with more than three samples a factor in each fold.
+
+    >>> paper_fold_count(1336, 8)
+    3
+    """
+    return max(2, min(round(np.log10(samples)), (samples - 1) // (3 * factors)))
+
+
+def blocks_within(samples: Samples, rows: Ids, count: int, rng: np.random.Generator) -> Ids:
+    """Part some rows into up to `count` patches of ground, or at random if they have no place. Groups stay whole."""
+    group = np.unique(samples.group[rows], return_inverse=True)[1]
+    if samples.xy is None or not len(rows):
+        return rng.permutation(len(rows))[group] % count
+    places, slides = _group_centres(samples.xy[rows], group), samples.label[rows]
+    return split_ground(places, places[slides], samples.weight[rows][slides], count, rng)
+
+
+def _sample_count(samples: Samples) -> int:
+    return 2 * round(samples.landslides.sum()) if samples.is_pool else len(samples)
 
 
 def split_ground(
@@ -115,7 +138,8 @@ def _random_order(samples: Samples, rng: np.random.Generator) -> NDArray[np.floa
 
 
 def _require_both_classes(samples: Samples) -> None:
-    total, places = round(samples.landslides.sum()), len(np.unique(samples.group[samples.label]))
+    slides = samples.label & samples.trainable
+    total, places = round(samples.landslides[slides].sum()), len(np.unique(samples.group[slides]))
     stable = np.count_nonzero(~samples.label & samples.trainable)
     if total < MIN_LANDSLIDES:
         raise InputError(

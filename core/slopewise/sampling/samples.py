@@ -1,6 +1,7 @@
 """The rows that every run of a study learns from and is scored on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,10 @@ class Landslides:
     landslide: Ids
     weight: NDArray[np.floating]
     xy: NDArray[np.float64] | None
+    dates: NDArray[np.datetime64] | None = None
+
+    def take(self, entries: NDArray[Any]) -> "Landslides":
+        return replace(self, **{name: array[entries] for name, array in _arrays(self).items()})
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Samples:
     scorable: NDArray[np.bool_]
     is_pool: bool  # the background is a draw from many more units, and training takes only some of it
     sites: Landslides
+    site_rows: Ids  # the row that each entry of `sites` counts in
 
     def __len__(self) -> int:
         return len(self.values)
@@ -47,6 +53,39 @@ class Samples:
     def weight(self) -> NDArray[np.float64]:
         """A row's say in a per-unit score: one, or its part of a landslide that has several samples."""
         return np.where(self.label, np.minimum(self.landslides, 1), 1.0)
+
+    def take(self, rows: Ids) -> "Samples":
+        """Only these rows, which are sorted and include every landslide, to be used whole."""
+        arrays = {name: array[rows] for name, array in _arrays(self).items() if name != "site_rows"}
+        arrays["group"] = np.unique(arrays["group"], return_inverse=True)[1]
+        arrays["scorable"] = arrays["trainable"]
+        return replace(self, **arrays, site_rows=np.searchsorted(rows, self.site_rows), is_pool=False)
+
+    def tested_on(self, test: "Samples") -> "Samples":
+        """These rows to train on, and then the rows of another period or inventory to score on."""
+        train = replace(self, scorable=np.zeros(len(self), bool))
+        test = replace(
+            test,
+            trainable=np.zeros(len(test), bool),
+            group=test.group + len(self),
+            site_rows=test.site_rows + len(self),
+        )
+        return replace(_joined(train, test), sites=_joined(train.sites, test.sites))
+
+
+def _arrays(record: Any) -> dict[str, Any]:
+    values = {field.name: getattr(record, field.name) for field in fields(record)}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def _joined(first: Any, second: Any) -> Any:
+    """One record's arrays after another's. An array that only one of them has is dropped."""
+    others = _arrays(second)
+    joined = {
+        name: np.concatenate([a, others[name]]) if name in others else None
+        for name, a in _arrays(first).items()
+    }
+    return replace(first, **joined)
 
 
 def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | None = None) -> Samples:
@@ -71,6 +110,7 @@ def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | Non
         scorable=kind < 2,
         is_pool=stands_for > len(background) and stable is None,
         sites=sites,
+        site_rows=row,
     )
 
 

@@ -14,7 +14,7 @@ from slopewise.geodata.cache import Cache, digest, replacing
 from slopewise.geodata.source import Source
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
-from slopewise.study.settings import StudySettings, checked
+from slopewise.study.settings import LAYER_KEYS, StudySettings, checked
 
 STUDY_FILE = "study.toml"
 
@@ -77,7 +77,7 @@ class Study:
         settings = self.settings
         factors = [factor for factor in settings.factors if factor.path]
         polygons = settings.units.path if settings.units.kind == "polygons" else None
-        others = settings.inventory, settings.area, settings.non_landslides
+        others = [getattr(settings, key) for key in LAYER_KEYS if key != "dem"]
         yield from filter(
             None, (settings.dem, settings.table, *factors, *(f.nir for f in factors), polygons, *others)
         )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from slopewise.errors import InputError
 from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
-from slopewise.sampling.settings import SamplingSettings, ValidationSettings
+from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
@@ -20,6 +20,7 @@ from slopewise.terrain.settings import TerrainSettings
 from slopewise.units.settings import SlopeUnitSettings
 
 FORMAT = 1
+LAYER_KEYS = "dem", "inventory", "area", "non_landslides", "test_inventory", "test_area"
 
 Checked = TypeVar("Checked", bound=BaseModel)
 
@@ -48,6 +49,12 @@ class StudySettings(Settings):
     )
     area: FileSettings | None = Field(None, description="Where landslides were looked for.")
     non_landslides: FileSettings | None = Field(None, description="Your own stable places, to train on.")
+    test_inventory: InventorySettings | None = Field(
+        None, description="Other landslides, used only to score."
+    )
+    test_area: FileSettings | None = Field(
+        None, description="Where test or later landslides were looked for."
+    )
     table: FileSettings | None = Field(None, description="Ready-made samples, in place of dem and inventory.")
     label: str | None = Field(None, description="The table's column that marks or counts landslides.")
     x: str | None = Field(None, description="The table's column of eastings or longitudes.")
@@ -87,7 +94,7 @@ class StudySettings(Settings):
         _require_distinct("factors", [*self.terrain_factors, *(factor.name for factor in self.factors)])
         _require_distinct("[[models]] entries", [entry.run_name for entry in self.models])
         if self.table:
-            layers = [key for key in ("dem", "inventory", "area", "non_landslides") if getattr(self, key)]
+            layers = [key for key in LAYER_KEYS if getattr(self, key)]
             layers += [f"the file of '{factor.name}'" for factor in self.factors if factor.path]
             if layers or self.units.kind != "cells":
                 other = layers[0] if layers else "[units]"
@@ -102,6 +109,20 @@ class StudySettings(Settings):
             if not (factor.path or self.table or self.units.kind == "polygons"):
                 raise ValueError(f"the factor '{factor.name}' needs a path")
         return self
+
+    @model_validator(mode="after")
+    def _can_be_validated(self) -> "StudySettings":
+        if self.scheme == "temporal" and not (self.inventory and self.inventory.date):
+            raise ValueError("temporal validation needs the inventory's date column")
+        if self.scheme == "temporal" and not self.validation.date:
+            raise ValueError("temporal validation needs date under [validation], such as date = 2005-10-08")
+        if self.scheme == "test_inventory" and not self.test_inventory:
+            raise ValueError("validation on a test inventory needs that file, as test_inventory")
+        return self
+
+    @property
+    def scheme(self) -> Scheme:
+        return self.validation.scheme or ("test_inventory" if self.test_inventory else "spatial")
 
     @property
     def has_data(self) -> bool:

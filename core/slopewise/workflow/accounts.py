@@ -7,6 +7,7 @@ import numpy as np
 
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
+from slopewise.study.files import FactorSettings
 from slopewise.study.folder import Study
 from slopewise.workflow.layers import Layers
 
@@ -34,16 +35,26 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
         )
     for title, file, points in (
         ("Landslides", settings.inventory, layers.inventory),
+        ("Test landslides", settings.test_inventory, layers.test and layers.test.inventory),
         ("Non-landslides", settings.non_landslides, layers.stable),
     ):
         if file and points:
             accounts.append(Account(title, study.source(file).name, points.notes, points.footprint))
+    test_area = layers.test and layers.test.area
+    areas = [("Mapped area", settings.area, layers.area), ("Area of the test", settings.test_area, test_area)]
     covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
-    for title, cover, layer in [("Mapped area", settings.area, layers.area), *covers]:
+    for title, cover, layer in [*areas, *covers]:
         if cover and layer:
             coverage = _coverage(layer, layers.dem, study.cache)
             accounts.append(
-                Account(title, study.source(cover).name, layer.notes, layer, coverage, layer != layers.area)
+                Account(
+                    title,
+                    study.source(cover).name,
+                    layer.notes,
+                    layer,
+                    coverage,
+                    isinstance(cover, FactorSettings),
+                )
             )
     return accounts
 

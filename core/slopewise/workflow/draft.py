@@ -11,11 +11,11 @@ from slopewise.geodata.cache import replacing
 from slopewise.geodata.facts import FileFacts, Role
 from slopewise.study.files import FactorSettings, FileSettings, InventorySettings
 from slopewise.study.folder import Study
-from slopewise.study.settings import checked
+from slopewise.study.settings import LAYER_KEYS, checked
 
 _FILE = ".draft.json"
 _ABOUT = ("name", "trigger", "crs", "cell_size")
-_SINGLE_ROLES: tuple[Role, ...] = ("dem", "inventory", "area", "non_landslides", "table")
+_SINGLE_ROLES = (*LAYER_KEYS, "table")
 
 
 class Assignment(BaseModel):
@@ -140,7 +140,7 @@ def drafted(study: Study, draft: Draft) -> Study:
             "No file holds the landslides. Give one the role of landslides, or of a sample table."
         )
     for role, one in single.items():
-        kind = InventorySettings if role == "inventory" else FileSettings
+        kind = InventorySettings if role.endswith("inventory") else FileSettings
         changes[role] = checked(kind, one.keys_of(kind), one.file_name)
         if role == "table":
             changes["label"] = one.options.get("label")

@@ -8,23 +8,34 @@ from slopewise.geodata.inventory import Inventory, read_inventory
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.placement import check_placement
 from slopewise.geodata.rasters import align_raster, grid_of
-from slopewise.geodata.vectors import burn_area, grid_around
+from slopewise.geodata.vectors import grid_around
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
 from slopewise.workflow.factor_layers import factor_layer
+from slopewise.workflow.surveys import Survey, read_surveys
 
 _SAMPLES_PER_STABLE_POLYGON = 100
 
 
 @dataclass(frozen=True)
 class Layers:
+    """The footprint of `inventory` has every landslide known to the study, so that no map shows one as safe.
+
+    `training` is what models learn from. `test` is a later period or another inventory, if scores come from one.
+    """
+
     grid: Grid
     dem: Layer | None
     factors: dict[str, Layer]
     inventory: Inventory
-    area: Layer | None
     stable: Inventory | None
+    training: Survey
+    test: Survey | None
+
+    @property
+    def area(self) -> Layer | None:
+        return self.training.area
 
 
 def align_layers(study: Study, report: Reporter = silent) -> Layers:
@@ -34,22 +45,10 @@ def align_layers(study: Study, report: Reporter = silent) -> Layers:
         raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
     report(Event("Aligning layers", 0.0))
     grid = _grid(study)
-    dem = area = stable = None
+    dem = stable = None
     if settings.dem:
         dem = align_raster(study.source(settings.dem), grid, "continuous", cache, elevation=True)
-    inventory = read_inventory(
-        study.source(settings.inventory),
-        grid,
-        cache,
-        date=settings.inventory.date,
-        where=settings.inventory.where,
-        # A landslide counts in one slope unit or polygon, however large it is.
-        samples_per_landslide=settings.inventory.samples_per_landslide
-        if settings.units.kind == "cells"
-        else 1,
-    )
-    if settings.area:
-        area = burn_area(study.source(settings.area), grid, cache)
+    inventory, training, test = read_surveys(study, settings.inventory, grid)
     if settings.non_landslides:
         source = study.source(settings.non_landslides)
         stable = read_inventory(source, grid, cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON)
@@ -60,7 +59,7 @@ def align_layers(study: Study, report: Reporter = silent) -> Layers:
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
     terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
-    return Layers(grid, dem, terrain | own, inventory, area, stable)
+    return Layers(grid, dem, terrain | own, inventory, stable, training, test)
 
 
 def _grid(study: Study) -> Grid:

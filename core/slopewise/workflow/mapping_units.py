@@ -59,7 +59,10 @@ def units_of_layers(study: Study, layers: Layers, report: Reporter) -> BuiltUnit
             offered[index].name: layers.factors[offered[index].name] for index in _switched_on(study, offered)
         }
         return BuiltUnits(
-            Cells.of(used, layers.dem, layers.area, layers.inventory.footprint, study.cache), offered
+            Cells.of(
+                used, layers.dem, layers.training.area, layers.training.inventory.footprint, study.cache
+            ),
+            offered,
         )
     if settings.kind == "slope_units":
         assert layers.dem is not None
@@ -99,8 +102,8 @@ def _regions(
     complete = np.isnan(values[:, needed]).sum(axis=1) == 0
     searched = complete.copy()
     searched[unit_map.without_cells - 1] = False  # no landslide can be found in these, so none is ruled out
-    if layers.area:
-        searched &= np.isfinite(layers.area.at(layers.grid.cells_at(unit_map.centres)))
+    if layers.training.area:
+        searched &= np.isfinite(layers.training.area.at(layers.grid.cells_at(unit_map.centres)))
     factors = tuple(offered[index] for index in used)
     units = Regions(
         factors, values[:, used], unit_map.centres, unit_map.area_m2, searched, unit_map.labels, complete

@@ -1,13 +1,12 @@
 """From a study to the samples and folds that all its runs share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.wording import tally
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import Landslides, Samples, gather_samples
@@ -17,6 +16,7 @@ from slopewise.workflow.accounts import Account, account_for, coverage_warnings
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
+from slopewise.workflow.surveys import place_landslides
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,11 @@ class Prepared:
 
     @cached_property
     def folds(self) -> Folds:
+        settings = self.study.settings
         try:
-            return make_folds(self.samples, self.study.settings.validation, self.study.settings.seed)
+            return make_folds(
+                self.samples, replace(settings.validation, scheme=settings.scheme), settings.seed
+            )
         except InputError as error:
             raise InputError(" ".join([str(error), *self.warnings])) from error
 
@@ -75,37 +78,32 @@ def _from_table(study: Study) -> Prepared:
 
 
 def _from_layers(study: Study, report: Reporter) -> Prepared:
-    layers = align_layers(study, share(report, 0, 0.6))
+    layers, seed = align_layers(study, share(report, 0, 0.6)), study.settings.seed
     built = units_of_layers(study, layers, share(report, 0.6, 0.9))
-    units, inventory = built.units, layers.inventory
+    units = built.units
     assert isinstance(units, MappedUnits)
     report(Event("Drawing samples", 0.9))
     accounts = account_for(study, layers)
     if built.notes:
         accounts.append(Account("Mapping units", "", built.notes))
 
-    located = units.locate(inventory.cells)
-    kept = units.is_searched(located)
-    share_kept = np.bincount(inventory.landslide, inventory.weight * kept, minlength=inventory.count)
-    has_unit = np.bincount(inventory.landslide, located >= 0, minlength=inventory.count) > 0
-    warnings = coverage_warnings(study, accounts) + tally(
-        (np.sum(~has_unit), "landslide", "Left out {} on ground that lacks a factor or belongs to no unit."),
-        (np.sum(has_unit & (share_kept == 0)), "landslide", "Left out {} outside the mapped area."),
-    )
-    if not kept.any():
-        file = next(account.file for account in accounts if account.layer == inventory.footprint)
-        raise InputError(" ".join([f"No landslide of {file} can be used.", *warnings]))
+    gaps = coverage_warnings(study, accounts)
+    sites, warnings = place_landslides(units, layers.training, gaps)
+    stable = None
+    if layers.stable:
+        cells = layers.stable.cells
+        stable = units.locate(cells[np.isnan(layers.training.inventory.footprint.at(cells))])
+        stable = stable[stable >= 0]
+    samples = gather_samples(units, sites, seed, stable)
+    if layers.test:
+        searched_again = units_of_layers(study, replace(layers, training=layers.test), silent).units
+        assert isinstance(searched_again, MappedUnits)
+        test_sites, test_warnings = place_landslides(searched_again, layers.test, gaps)
+        samples = samples.tested_on(gather_samples(searched_again, test_sites, seed + 1))
+        warnings += test_warnings
     if not layers.area:
         warnings.append(
             "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody "
             "looked, the map will be too low."
         )
-    landslide = inventory.landslide[kept]
-    weight = inventory.weight[kept] / share_kept[landslide]
-    sites = Landslides(located[kept], landslide, weight, layers.grid.centres(inventory.cells[kept]))
-    stable = None
-    if layers.stable:
-        stable = units.locate(layers.stable.cells[np.isnan(inventory.footprint.at(layers.stable.cells))])
-        stable = stable[stable >= 0]
-    samples = gather_samples(units, sites, study.settings.seed, stable)
-    return Prepared(study, layers, built, samples, accounts, tuple(warnings))
+    return Prepared(study, layers, built, samples, accounts, (*gaps, *warnings))

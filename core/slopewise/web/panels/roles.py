@@ -29,6 +29,8 @@ _ROLES: dict[Role, tuple[str, tuple[Form, ...]]] = {
     "non_landslides": ("Non-landslides", _ANY),
     "units": ("Mapping units", ("polygons",)),
     "table": ("Sample table", ("table", "points", "polygons")),
+    "test_inventory": ("Test landslides", _ANY),
+    "test_area": ("Area mapped for the test", ("polygons", "raster")),
     "unused": ("Not used", _ANY),
 }
 _KINDS: dict[FactorKind, tuple[str, tuple[Form, ...]]] = {
@@ -114,7 +116,9 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
         return
     row = _Row(study, listing, index, facts)
     with choices.container(horizontal=True):
-        {"factor": _factor, "inventory": _inventory, "table": _table}.get(file.role, lambda row: None)(row)
+        {"factor": _factor, "inventory": _inventory, "test_inventory": _inventory, "table": _table}.get(
+            file.role, lambda row: None
+        )(row)
     with more.popover("More", key=f"more/{index}"):
         _more(row)
     if file.role in ("table", "units"):

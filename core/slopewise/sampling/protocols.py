@@ -1,0 +1,38 @@
+"""The papers' own ways of scoring, kept to show how much they flatter."""
+
+from dataclasses import dataclass
+
+from slopewise.sampling.settings import SamplingSettings, ValidationSettings
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Non-landslides are drawn once, by `sampling`, and serve for training and for testing alike."""
+
+    title: str
+    sampling: SamplingSettings
+    validation: ValidationSettings
+
+
+PROTOCOLS = {
+    "pso-dbn": Protocol(
+        "PSO-DBN paper: distant non-landslides, random folds",
+        SamplingSettings("buffer", ratio=1),
+        ValidationSettings("random"),
+    ),
+    "drnn": Protocol(
+        "DRNN paper: K-means non-landslides, random 70/30",
+        SamplingSettings("kmeans", ratio=1),
+        ValidationSettings("holdout"),
+    ),
+    "bbo-mlp": Protocol(
+        "BBO and BSA paper: random non-landslides, random 70/30",
+        SamplingSettings("random", ratio=1),
+        ValidationSettings("holdout"),
+    ),
+    "slope-unit-bp": Protocol(
+        "Slope-unit paper: all units, random 80/20",
+        SamplingSettings("all"),
+        ValidationSettings("holdout", test_share=0.2),
+    ),
+}

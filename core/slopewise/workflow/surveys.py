@@ -1,0 +1,126 @@
+"""The landslides that a study trains on, and those of another period or inventory that it is tested on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.inventory import Inventory, read_inventory
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.vectors import burn_area
+from slopewise.geodata.wording import tally
+from slopewise.sampling.folds import MIN_LANDSLIDES
+from slopewise.sampling.samples import Landslides
+from slopewise.study.files import InventorySettings
+from slopewise.study.folder import Study
+from slopewise.units.base import MappedUnits
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Landslides, and where they were looked for; None is everywhere. Its footprint is never a non-landslide."""
+
+    file: str
+    inventory: Inventory
+    area: Layer | None
+    noun: str = "landslide"
+    warnings: tuple[str, ...] = ()
+
+
+def read_surveys(
+    study: Study, file: InventorySettings, grid: Grid
+) -> tuple[Inventory, Survey, Survey | None]:
+    """The whole inventory, the survey to train on, and the survey to test on if the scheme has one."""
+    settings, name = study.settings, study.source(file).name
+    area, test_area = (
+        burn_area(study.source(f), grid, study.cache) if f else None
+        for f in (settings.area, settings.test_area)
+    )
+    whole = learnt = _read(study, file, grid)
+    if settings.test_inventory:
+        tested, test_name = (
+            _read(study, settings.test_inventory, grid),
+            study.source(settings.test_inventory).name,
+        )
+        whole = replace(whole, footprint=_union(whole.footprint, tested.footprint, study.cache))
+    if settings.scheme == "temporal":
+        assert whole.dates is not None
+        day = np.datetime64(settings.validation.date)
+        learnt = _only(_read(study, file, grid, before=day), whole.dates < day)
+        tested, test_name = _only(whole, whole.dates >= day), name
+        if min(learnt.count, tested.count) < MIN_LANDSLIDES:
+            raise InputError(
+                f"{name} has {learnt.count:,} landslides before {day} and {tested.count:,} from then on, and each "
+                f"period needs at least {MIN_LANDSLIDES}. Choose another date under [validation]."
+            )
+    elif settings.scheme != "test_inventory":
+        return whole, Survey(name, whole, area), None
+
+    # A landslide that was only mapped again would be recognised, not predicted.
+    on_old = (
+        np.bincount(tested.landslide, tested.weight * np.isfinite(learnt.footprint.at(tested.cells))) >= 0.5
+    )
+    warnings = tally((on_old.sum(), "test landslide", "Left out {} on top of the training landslides."))
+    fresh = replace(_only(tested, ~on_old[tested.landslide]), footprint=whole.footprint)
+    return (
+        whole,
+        Survey(name, learnt, area),
+        Survey(test_name, fresh, test_area or area, "test landslide", tuple(warnings)),
+    )
+
+
+def place_landslides(units: MappedUnits, survey: Survey, gaps: Sequence[str]) -> tuple[Landslides, list[str]]:
+    """The landslides that fall in searched units, and what became of the rest. `gaps` may be the cause of that."""
+    inventory = survey.inventory
+    located = units.locate(inventory.cells)
+    kept = units.is_searched(located)
+    share_kept = np.bincount(inventory.landslide, inventory.weight * kept, minlength=inventory.count)
+    has_unit = np.bincount(inventory.landslide, located >= 0, minlength=inventory.count) > 0
+    warnings = list(survey.warnings) + tally(
+        (np.sum(~has_unit), survey.noun, "Left out {} on ground that lacks a factor or belongs to no unit."),
+        (np.sum(has_unit & (share_kept == 0)), survey.noun, "Left out {} outside the mapped area."),
+    )
+    if not kept.any():
+        raise InputError(" ".join([f"No {survey.noun} of {survey.file} can be used.", *warnings, *gaps]))
+    weight = inventory.weight / np.where(kept, share_kept[inventory.landslide], 1)
+    xy = units.grid.centres(inventory.cells)
+    return Landslides(located, inventory.landslide, weight, xy, inventory.dates).take(kept), warnings
+
+
+def _read(
+    study: Study, file: InventorySettings, grid: Grid, before: np.datetime64 | None = None
+) -> Inventory:
+    # A landslide counts in one slope unit or polygon, however large it is.
+    most = file.samples_per_landslide if study.settings.units.kind == "cells" else 1
+    return read_inventory(
+        study.source(file),
+        grid,
+        study.cache,
+        date=file.date,
+        where=file.where,
+        samples_per_landslide=most,
+        footprint_before=before,
+    )
+
+
+def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
+    numbers, landslide = np.unique(inventory.landslide[kept], return_inverse=True)
+    return replace(
+        inventory,
+        cells=inventory.cells[kept],
+        landslide=landslide,
+        weight=inventory.weight[kept],
+        dates=None if inventory.dates is None else inventory.dates[kept],
+        count=len(numbers),
+    )
+
+
+def _union(first: Layer, second: Layer, cache: Cache) -> Layer:
+    strips = ((rows, np.fmax(first.read(rows), second.read(rows))) for rows in first.grid.strips())
+    make = partial(write_layer, grid=first.grid, strips=strips)
+    return Layer.open(cache.file("union", first.path.name, second.path.name, make=make))
