@@ -75,8 +75,9 @@ class SwarmFitter(Fitter):
     def curves(self) -> dict[str, float]:
         fitness = self.swarm.fitness[-1].cpu().numpy()
         fitness = fitness[np.isfinite(fitness)]
-        figures = {"best": np.min, "mean": np.mean, "spread": np.std}
-        return {name: float(figure(fitness)) for name, figure in figures.items() if len(fitness)}
+        if not len(fitness):
+            return {}
+        return {"best": float(fitness.min()), "mean": float(fitness.mean()), "spread": float(fitness.std())}
 
 
 class DescentFitter(Fitter):
