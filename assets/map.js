@@ -1,6 +1,21 @@
-// The map's legend and click popup. Everything from the server is set as text, never as HTML.
+// The map's legend, popup, search box and drawing, and keeping a row of maps in step.
+// Everything from the server is set as text, never as HTML.
 window.slopewise = (() => {
-  let map, legend, viewUrl;
+  const PEN = { color: "#0b57d0", weight: 3, fillOpacity: 0.12, interactive: false };
+  const TOOLS = {
+    polygon: { fewest: 3, hint: "Click the corners of the area" },
+    line: { fewest: 2, hint: "Click along the line" },
+    points: { fewest: 1, hint: "Click to pick" },
+  };
+  let map, row, viewUrl, title, legend, search, toolbar, shapes, sketch;
+  let placed = false, following = false, asked = 0;
+  let drawn = null, points = [], finished = false;
+
+  // Each map has a frame of its own. The page around them remembers the views, so they outlive a frame.
+  const views = (window.parent.slopewiseViews ??= {});
+  const others = () =>
+    Array.from(window.parent.document.querySelectorAll("iframe"), (frame) => frame.contentDocument?.defaultView?.slopewise)
+      .filter((other) => other && other !== window.slopewise && other.row() === row);
 
   const element = (tag, parent, text = "", className = "") => {
     const node = L.DomUtil.create(tag, className, parent);
@@ -8,62 +23,173 @@ window.slopewise = (() => {
     return node;
   };
 
+  function panel(position, className, tag = "div") {
+    const node = element(tag, null, "", `panel ${className}`);
+    L.DomEvent.disableClickPropagation(node).disableScrollPropagation(node);
+    Object.assign(L.control({ position }), { onAdd: () => node }).addTo(map);
+    return node;
+  }
+
   function drawLegends(legends) {
-    const box = legend.getContainer();
-    box.replaceChildren();
+    const listed = new Set();
+    legend.replaceChildren();
     for (const { title, ramp, ends, swatches } of legends) {
-      if (title) element("strong", box, title);
+      const section = element("div", null, "", "section");
+      if (title) element("strong", section, title);
       if (ramp) {
-        element("div", box, "", "ramp").style.background = `linear-gradient(to right, ${ramp.join()})`;
-        const labels = element("div", box, "", "ends");
+        element("div", section, "", "ramp").style.background = `linear-gradient(to right, ${ramp.join()})`;
+        const labels = element("div", section, "", "ends");
         ends.forEach((end) => element("span", labels, end));
       }
-      for (const [name, colour] of swatches ?? []) {
-        const row = element("div", box, "", "swatch");
-        element("i", row).style.background = colour;
-        element("span", row, name).title = name;
+      for (const [name, fill] of swatches ?? []) {
+        if (!title && listed.has(name + fill)) continue;
+        listed.add(name + fill);
+        const line = element("div", section, "", "swatch");
+        element("i", line).style.background = fill;
+        element("span", line, name).title = name;
       }
+      if (section.hasChildNodes()) legend.append(section);
     }
   }
 
-  async function describe({ latlng }) {
-    const response = await fetch(`${viewUrl}/at?lat=${latlng.lat}&lon=${latlng.wrap().lng}`);
+  async function describe({ lat, lng }) {
+    const turn = ++asked, place = L.latLng(lat, lng);
+    const response = await fetch(`${viewUrl}/at?lat=${lat}&lon=${place.wrap().lng}`);
     const rows = response.ok ? await response.json() : [];
-    if (!rows.length) return;
+    if (turn !== asked || !rows.length) return;
     const table = element("table", null, "", "place");
     for (const [name, value] of rows) {
-      const row = element("tr", table);
-      element("th", row, name);
-      element("td", row, value);
+      const line = element("tr", table, "", value ? "" : "heading");
+      element("th", line, name).colSpan = value ? 1 : 2;
+      element("td", line, value);
     }
-    L.popup({ maxWidth: 380, maxHeight: 300 }).setLatLng(latlng).setContent(table).openOn(map);
+    const size = map.getSize();
+    L.popup({ maxWidth: Math.min(400, size.x - 70), maxHeight: size.y - 170, autoPanPaddingTopLeft: [5, 55] })
+      .setLatLng(place).setContent(table).openOn(map);
+  }
+
+  function open(place) {
+    describe(place);
+    others().forEach((other) => other.describe(place));
+  }
+
+  function addSearch() {
+    const form = panel("topright", "search", "form");
+    search = element("input", form);
+    search.setAttribute("aria-label", "Go to coordinates");
+    const fault = element("div", form, "", "fault");
+    search.oninput = () => (fault.textContent = "");
+    // The frame's sandbox may forbid forms, so Enter is taken from the keyboard.
+    search.onkeydown = async (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      const answer = await (await fetch(`${viewUrl}/find?text=${encodeURIComponent(search.value)}`)).json();
+      fault.textContent = answer.fault ?? "";
+      if (!answer.place) return;
+      map.setView(answer.place, Math.max(map.getZoom(), 14), { animate: false });
+      if (!drawn) open(L.latLng(answer.place));
+    };
+  }
+
+  // streamlit-folium hands `drawnItems` to Python on Leaflet.draw's events.
+  function send() {
+    const geometry = { type: "MultiPoint", coordinates: points.map(({ lat, lng }) => [lng, lat]) };
+    const whole = finished || (drawn === "points" && points.length);
+    const features = whole ? [{ type: "Feature", properties: { drawn }, geometry }] : [];
+    window.drawnItems = { toGeoJSON: () => ({ features }) };
+    map.fire("draw:edited");
+  }
+
+  function edit(newPoints, done = false) {
+    [points, finished] = [newPoints, done];
+    sketch.clearLayers();
+    toolbar.replaceChildren();
+    send();
+    if (!drawn) return;
+    const style = { ...PEN, dashArray: done ? null : "6 6" };
+    if (drawn !== "points" && points.length) (drawn === "polygon" ? L.polygon : L.polyline)(points, style).addTo(sketch);
+    points.forEach((point) => L.circleMarker(point, { ...PEN, radius: 4, fillColor: "#fff", fillOpacity: 1 }).addTo(sketch));
+    element("span", toolbar, done ? "Drawn" : TOOLS[drawn].hint);
+    const button = (name, enabled, onclick) =>
+      Object.assign(element("button", toolbar, name), { disabled: !enabled, onclick: (event) => { event.stopPropagation(); onclick(); } });
+    if (drawn !== "points") button("Finish", !done && points.length >= TOOLS[drawn].fewest, () => edit(points, true));
+    button("Undo", points.length, () => edit(points.slice(0, -1)));
+    button("Clear", points.length, () => edit([]));
+  }
+
+  // A second click on the last corner, as in a double click, finishes; so does one on a polygon's first.
+  function addPoint({ latlng, containerPoint }) {
+    const near = (point) => point && map.latLngToContainerPoint(point).distanceTo(containerPoint) < 7;
+    if (drawn === "points") return edit(points.some(near) ? points.filter((point) => !near(point)) : [...points, latlng]);
+    if (finished) return;
+    if (near(points.at(-1)) || (drawn === "polygon" && near(points[0]))) edit(points, points.length >= TOOLS[drawn].fewest);
+    else edit([...points, latlng]);
+  }
+
+  function follow({ centre, zoom }) {
+    following = true;
+    map.options.zoomSnap = 0;
+    map.setView(centre, zoom, { animate: false });
+    map.options.zoomSnap = 1;
+    following = false;
+  }
+
+  function lead() {
+    if (following || !placed) return;
+    const { lat, lng } = map.getCenter();
+    views[row] = { centre: [lat, lng], zoom: map.getZoom() };
+    others().forEach((other) => other.follow(views[row]));
+  }
+
+  // The frame has no size until its page has laid it out.
+  function resize(bounds) {
+    following = true;
+    map.invalidateSize();
+    if (map.getSize().x && views[row]) follow(views[row]);
+    else if (map.getSize().x) {
+      map.options.zoomSnap = 0.25;
+      map.fitBounds(bounds, { animate: false });
+      map.options.zoomSnap = 1;
+    }
+    placed ||= map.getSize().x > 0;
+    following = false;
   }
 
   return {
-    start(leafletMap, bounds) {
-      map = leafletMap;
-      legend = L.control({ position: "bottomright" });
-      legend.onAdd = () => element("div", null, "", "legend");
-      legend.addTo(map);
-      map.on("click", describe);
+    row: () => placed && row,
+    follow,
+    describe,
+
+    start(leafletMap, bounds, name) {
+      [map, row] = [leafletMap, name];
       map.setView(L.latLngBounds(bounds).getCenter(), 10);
-      // The frame has no size until its page has laid it out.
-      let fitted = false;
-      new ResizeObserver(() => {
-        map.invalidateSize();
-        if (fitted || !map.getSize().x) return;
-        fitted = true;
-        map.options.zoomSnap = 0.25;
-        map.fitBounds(bounds, { animate: false });
-        map.options.zoomSnap = 1;
-      }).observe(map.getContainer());
+      title = element("div", map.getContainer(), "", "panel title");
+      legend = panel("bottomright", "legend");
+      toolbar = panel("bottomleft", "toolbar");
+      addSearch();
+      shapes = L.geoJSON(null, { ...PEN, style: PEN, pointToLayer: (_, at) => L.circleMarker(at, { ...PEN, radius: 4 }) }).addTo(map);
+      sketch = L.layerGroup().addTo(map);
+      map.on("click", (event) => (drawn ? addPoint(event) : open(event.latlng)));
+      map.on("move", lead);
+      new ResizeObserver(() => resize(bounds)).observe(map.getContainer());
     },
 
     async show(url) {
       viewUrl = url;
+      asked++;
       map.closePopup();
       const response = await fetch(url);
-      if (response.ok && url === viewUrl) drawLegends(await response.json());
+      const view = response.ok && (await response.json());
+      if (!view || url !== viewUrl) return;
+      title.textContent = view.title;
+      search.placeholder = `Go to: ${view.hint}`;
+      drawLegends(view.legends);
+      shapes.clearLayers().addData(view.shapes);
+      if (view.drawn === drawn) return;
+      drawn = view.drawn;
+      map.doubleClickZoom.disable();
+      map.getContainer().classList.add("drawing");
+      edit([]);
     },
   };
 })();

@@ -1,17 +1,15 @@
-"""Writing a run's two maps, block by block."""
+"""Writing and reading a map of scores, block by block."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.zones import LANDSLIDE, PLAIN, ZONES, rgba, zone_codes
 from slopewise.progress import Event, Reporter
 from slopewise.units.base import MappedUnits, Strips, Values
 
@@ -27,31 +25,8 @@ def write_susceptibility(
     write_cog(path, units.grid, strips(), tags=tags)
 
 
-def write_zones(
-    path: Path,
-    susceptibility: Path,
-    grid: Grid,
-    breaks: tuple[float, ...],
-    tags: dict[str, str],
-    *,
-    landslides: Layer | None,
-    unit_labels: Layer | None,
-) -> dict[int, float]:
-    """Cut the scores into zones and return each zone's area in km². A mapped landslide is never "low"."""
-    cells = np.zeros(len(ZONES) + 1, np.int64)
-
-    def strips() -> Iterator[tuple[slice, NDArray[np.uint8]]]:
-        with rasterio.open(susceptibility) as scores:
-            for rows in grid.strips():
-                codes = zone_codes(scores.read(1, window=Window.from_slices(rows, (0, grid.width))), breaks)
-                if unit_labels:
-                    codes[unit_labels.read(rows) == 0] = PLAIN.code
-                if landslides:
-                    codes[np.isfinite(landslides.read(rows))] = LANDSLIDE.code
-                cells[:] += np.bincount(codes.ravel(), minlength=len(cells))
-                yield rows, codes
-
-    colours = {zone.code: rgba(zone.colour) for zone in ZONES}
-    legend = {f"ZONE_{zone.code}": zone.name for zone in ZONES}
-    write_cog(path, grid, strips(), dtype="uint8", nodata=0, colours=colours, tags=tags | legend)
-    return {zone.code: float(cells[zone.code] * grid.cell_m**2 / 1e6) for zone in ZONES}
+def read_strips(path: Path, grid: Grid) -> Iterator[tuple[slice, NDArray[Any]]]:
+    """A map's values in the grid's own strips."""
+    with rasterio.open(path) as dataset:
+        for rows in grid.strips():
+            yield rows, dataset.read(1, window=Window.from_slices(rows, (0, grid.width)))

@@ -1,51 +1,226 @@
-"""A run's maps."""
+"""A run's maps: its scores, and its zones under the study's settings."""
 
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
+import pandas as pd
 from pydantic import TypeAdapter
 
-from slopewise.mapping.maps import write_susceptibility, write_zones
-from slopewise.mapping.zones import Zoning, capture_breaks, landslide_shares
+from slopewise.errors import InputError
+from slopewise.evaluation.metrics import area_under
+from slopewise.evaluation.scores import held_out_rows
+from slopewise.geodata.cache import digest
+from slopewise.geodata.grid import Grid
+from slopewise.mapping.maps import write_susceptibility
+from slopewise.mapping.scale import largest_scale
+from slopewise.mapping.zones import Zone, scored_zones
+from slopewise.mapping.zoning import Evidence, Ground, Zoning, write_zones
 from slopewise.progress import Reporter
 from slopewise.study import results
-from slopewise.workflow.trained import Trained
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.units.base import Values
+from slopewise.workflow.preparation import Prepared
 
-_ZONING = "zoning.json"
+if TYPE_CHECKING:  # redrawing zones needs no torch
+    import torch
+
+    from slopewise.workflow.trained import Trained
+
+_RECORD = "zones.json"
 
 
-def write_maps(trained: Trained, folder: Path, device: torch.device, report: Reporter) -> None:
+@dataclass(frozen=True)
+class _Record:
+    recipe: str
+    scale: int
+    zoning: Zoning
+
+
+@dataclass(frozen=True)
+class ZonedMap:
+    """The zones GeoTIFF at `path`, cut from the scores at `scores`. `key` changes whenever its content does.
+
+    `largest_scale` is the denominator of the largest scale at which the map may be used.
+    """
+
+    path: Path
+    scores: Path
+    grid: Grid
+    key: str
+    largest_scale: int
+    zoning: Zoning
+
+    @property
+    def zones(self) -> tuple[Zone, ...]:
+        """The scored zones, lowest first, then mapped landslides and plains if the map has any."""
+        return self.zoning.zones
+
+    @property
+    def scored(self) -> tuple[Zone, ...]:
+        return scored_zones(self.breaks)
+
+    @property
+    def high(self) -> tuple[Zone, ...]:
+        """High and, where there is one, very high."""
+        return tuple(zone for zone in self.scored if zone.name in ("High", "Very high"))
+
+    @property
+    def breaks(self) -> tuple[float, ...]:
+        """The lowest scores of zones 2 and up. A run that cannot rank the ground has none; see `warnings`."""
+        return self.zoning.breaks
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.zoning.warnings
+
+    @property
+    def min_area_m2(self) -> float:
+        return self.zoning.min_cells * self.grid.cell_m**2
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """From the top zone down, with shares in percent. The areas are those of the GeoTIFF.
+
+        `pc` is a zone's share of the searched ground and `pl` its share of the landslides, both counting a
+        mapped landslide to the zone beneath it; `ld` is `pl` over `pc`.
+        """
+        zoning, scored = self.zoning, [zone.code for zone in self.scored]
+        zones = [*reversed(self.scored), *self.zones[len(scored) :]]
+
+        def percent(tally: tuple[float, ...]) -> pd.Series:
+            kept = pd.Series(tally)[scored]
+            return 100 * kept / kept.sum()
+
+        cells = pd.Series(zoning.cells)[[zone.code for zone in zones]]
+        table = pd.DataFrame({"zone": [zone.name for zone in zones]}, cells.index)
+        table["lowest_score"] = pd.Series((0.0, *self.breaks), scored)
+        table["area_km2"] = cells * self.grid.cell_m**2 / 1e6
+        table["area_share"] = 100 * cells / cells.sum()
+        table["pc"] = percent(zoning.searched_cells)
+        for part, tally in (("held_out", zoning.held_out), ("fitted", zoning.fitted)):
+            table[f"pl_{part}"] = percent(tally)
+            table[f"ld_{part}"] = table[f"pl_{part}"] / table["pc"].replace(0, np.nan)
+        return table.reset_index(drop=True)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the zones mean, in the figures of the zones as they are exported."""
+        zoning, notes = self.zoning, []
+        if self.breaks:
+            high = self.table.iloc[: len(self.high)]
+            notes.append(
+                f"{' and '.join(reversed(high['zone'].tolist())).capitalize()} ground is {high['pc'].sum():.0f}% "
+                f"of the searched area and holds {high['pl_held_out'].sum():.0f}% of the landslides that the "
+                "model had not seen."
+            )
+        if self.breaks and zoning.method != "landslides_captured":
+            notes.append(
+                "These zones are cut by score alone, so they move with the model and the sample ratio."
+            )
+        if self.breaks and zoning.min_cells > 1:
+            ground = sum(zoning.cells[1:])
+            notes.append(
+                f"Patches under {self.min_area_m2:,.0f} m² were merged or grown: {zoning.raised_cells / ground:.1%} "
+                f"of the ground rose, and {zoning.lowered_cells / ground:.1%} fell by one zone."
+            )
+        notes.append(
+            f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a survey of a site."
+        )
+        return tuple(notes)
+
+
+def write_maps(trained: "Trained", folder: Path, device: "torch.device", report: Reporter) -> None:
     """Scores and zones, if the study's units have a place on a map."""
-    prepared, units, unit_map = trained.prepared, trained.prepared.mapped, trained.prepared.built.unit_map
-    if units is None:
+    prepared, scores = trained.prepared, folder / results.SUSCEPTIBILITY
+    if prepared.mapped is None:
         return
-    settings = prepared.study.settings
-    about = {
-        "STUDY": settings.name,
-        "RUN": trained.name,
-        "TRIGGER": settings.trigger,
-        "CREDIT": settings.credit,
-    }
-    tags = {key: text for key, text in about.items() if text}
-    scores = folder / results.SUSCEPTIBILITY
-    write_susceptibility(scores, units, partial(trained.final.predict, device=device), tags, report)
-    slides = prepared.samples.label & np.isfinite(trained.held_out)
-    held_out = trained.held_out[slides], prepared.samples.landslides[slides]
-    breaks = capture_breaks(*held_out)
-    areas_km2 = write_zones(
-        folder / results.ZONES,
-        scores,
-        units.grid,
-        breaks,
-        tags,
-        landslides=prepared.layers.inventory.footprint if prepared.layers else None,
-        unit_labels=unit_map.labels if unit_map else None,
+    tags = map_tags(prepared.study, trained.name)
+    write_susceptibility(scores, prepared.mapped, partial(trained.final.predict, device=device), tags, report)
+    _write_zones(folder, scores, prepared.study, trained.name, prepared, trained.held_out)
+
+
+def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
+    """The run's zones under the study's `[zones]`, redrawn from its scores if it was made under others.
+
+    A run on other data than the study has now keeps the zones that it was made with.
+    """
+    if run.grid is None:
+        raise InputError(f"The run '{run.name}' is of a table of samples, which is scored but not mapped.")
+    own = folder = run.folder(study.results)
+    scores, record, recipe = own / results.SUSCEPTIBILITY, _read_record(own), _recipe(study, run.name)
+    if record.recipe != recipe and run.basis == study.basis():
+
+        def redraw(scratch: Path) -> None:
+            scratch.mkdir()
+            _write_zones(scratch, scores, study, run.name, prepared, held_out_scores(study, run))
+
+        folder = study.cache.file("zones", run_key(run), recipe, make=redraw, suffix="")
+        record = _read_record(folder)
+    key = digest(run_key(run), record.recipe)
+    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning)
+
+
+def run_key(run: Run) -> str:
+    """Names what is derived from a run. A copy of the run has the same key, and a repeat of it another."""
+    return digest(run.name, run.basis, run.finished.isoformat())
+
+
+def held_out_scores(study: Study, run: Run) -> Values:
+    with np.load(run.folder(study.results) / results.HELD_OUT) as saved:
+        return saved["score"]
+
+
+def map_tags(study: Study, run_name: str) -> dict[str, str]:
+    settings = study.settings
+    about = {"STUDY": settings.name, "RUN": run_name, "TRIGGER": settings.trigger, "CREDIT": settings.credit}
+    return {key: text for key, text in about.items() if text}
+
+
+def _recipe(study: Study, run_name: str) -> str:
+    """All that the zones GeoTIFF takes from the study's settings."""
+    zones = study.settings.zones
+    return digest(
+        zones.used_method, zones.breaks or zones.classes, zones.min_area_m2, map_tags(study, run_name)
     )
-    zoning = Zoning(breaks, landslide_shares(*held_out, breaks), areas_km2)
-    (folder / _ZONING).write_bytes(TypeAdapter(Zoning).dump_json(zoning))
 
 
-def read_zoning(folder: Path) -> Zoning:
-    return TypeAdapter(Zoning).validate_json((folder / _ZONING).read_bytes())
+def _read_record(folder: Path) -> _Record:
+    try:
+        return TypeAdapter(_Record).validate_json((folder / _RECORD).read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"{folder / _RECORD} is missing or damaged. Train the run again.") from None
+
+
+def _write_zones(
+    folder: Path, scores: Path, study: Study, run_name: str, prepared: Prepared, held_out: Values
+) -> None:
+    grid, layers, unit_map, samples = (
+        prepared.grid,
+        prepared.layers,
+        prepared.built.unit_map,
+        prepared.samples,
+    )
+    assert grid is not None and samples.sites.xy is not None
+    ground = Ground(
+        grid,
+        layers.inventory.footprint if layers else None,
+        layers.area if layers else None,
+        unit_map.labels if unit_map else None,
+    )
+    capture = np.mean(
+        [
+            area_under(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
+            for rows in held_out_rows(samples, prepared.folds)
+        ]
+    )
+    rows, cells = samples.site_rows, grid.cells_at(samples.sites.xy)
+    evidence = Evidence(cells, samples.sites.weight, held_out[rows], samples.trainable[rows], float(capture))
+    scale = largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
+    tags = map_tags(study, run_name) | {"LARGEST_SCALE": f"1:{scale}"}
+    zoning = write_zones(folder / results.ZONES, scores, ground, evidence, study.settings.zones, tags)
+    record = _Record(_recipe(study, run_name), scale, zoning)
+    (folder / _RECORD).write_bytes(TypeAdapter(_Record).dump_json(record))

@@ -1,19 +1,26 @@
 """The map on a page. Panning and clicking stay in the browser, and never rerun the page."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 import folium
 import numpy as np
+import shapely
+import streamlit as st
 from folium.template import Template
 from pyproj import Transformer
 from streamlit_folium import st_folium
 
+from slopewise.errors import InputError
+from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
+from slopewise.web.maps.places import find_place
 from slopewise.web.maps.routes import View, prefix, publish
 from slopewise.web.maps.tiles import Overlay, display_crs
 
 Describe = Callable[[float, float], list[tuple[str, str]]]
+Drawn = Literal["polygon", "line", "points"]
 
 _ONLINE = {
     "Streets (online)": "OpenStreetMap.Mapnik",
@@ -21,6 +28,15 @@ _ONLINE = {
     "Satellite (online)": "Esri.WorldImagery",
 }
 _MAX_ZOOM = 20
+
+
+@dataclass(frozen=True)
+class Pane:
+    """One of several maps. `title` is plain text; `describe` gives a popup's rows for an x and y."""
+
+    title: str
+    overlays: Sequence[Overlay]
+    describe: Describe
 
 
 class _Script(folium.MacroElement):
@@ -40,51 +56,137 @@ def show_map(
     describe: Describe,
     key: str,
     height: int = 560,
+    *,
+    shapes: Sequence[shapely.Geometry] = (),
 ) -> None:
-    """`describe` gives a popup's rows for an x and y. Overlays change in place, so the view stays put."""
-    to_degrees = Transformer.from_crs(display_crs(grid), "EPSG:4326", always_xy=True)
-    west, south, east, north = to_degrees.transform_bounds(*grid.bounds)
-    bounds = [[south, west], [north, east if east > west else east + 360]]
+    """`describe` gives a popup's rows for an x and y. Overlays change in place, so the view stays put.
 
-    base = folium.Map(tiles=None, control_scale=True, max_zoom=_MAX_ZOOM)
-    base.default_js = [("leaflet", f"{prefix()}/leaflet/leaflet.js"), ("map", f"{prefix()}/assets/map.js")]
-    base.default_css = [("leaflet", f"{prefix()}/leaflet/leaflet.css"), ("map", f"{prefix()}/assets/map.css")]
-    offline = _tile_layer(backdrop, bounds, 0) if backdrop else folium.FeatureGroup()
-    offline.layer_name, offline.overlay = "Hillshade" if backdrop else "No backdrop", False
-    offline.add_to(base)
-    if grid.crs:
-        for name, provider in _ONLINE.items():
-            folium.TileLayer(provider, name=name, show=False, z_index=0).add_to(base)
-        folium.LayerControl().add_to(base)
-    base.add_child(_Script(f"slopewise.start(map_div, {bounds})"))
+    `shapes`, a few geometries in the grid's CRS, are outlined on top.
+    """
+    show_maps(grid, backdrop, [Pane("", overlays, describe)], key, height, shapes=shapes)
 
-    def describe_degrees(latitude: float, longitude: float) -> list[tuple[str, str]]:
-        x, y = to_degrees.transform(longitude, latitude, direction="INVERSE")
-        if not np.isfinite([x, y]).all() or grid.cells_at([[x, y]])[0] < 0:
+
+def show_maps(
+    grid: Grid,
+    backdrop: Overlay | None,
+    panes: Sequence[Pane],
+    key: str,
+    height: int = 560,
+    *,
+    shapes: Sequence[shapely.Geometry] = (),
+) -> None:
+    """Maps side by side that pan and zoom in step. A click on one opens the same place on all."""
+    for place, (column, pane) in enumerate(zip(st.columns(len(panes), gap="xsmall"), panes, strict=True)):
+        with column:
+            _Map(grid, key, place).show(backdrop, pane, height, shapes)
+
+
+def draw_on_map(
+    grid: Grid,
+    backdrop: Overlay | None,
+    overlays: Sequence[Overlay],
+    drawn: Drawn,
+    key: str,
+    height: int = 480,
+    *,
+    shapes: Sequence[shapely.Geometry] = (),
+) -> shapely.Geometry | None:
+    """A map to draw on by clicks, and what was drawn, in the grid's CRS; None until there is something.
+
+    The page reruns when a polygon or line is finished or cleared, and after each of the points, which come
+    as a MultiPoint. Another `key` starts afresh.
+    """
+    sheet = _Map(grid, key, 0)
+    answer = sheet.show(backdrop, Pane("", overlays, lambda x, y: []), height, shapes, drawn)
+    features = [one for one in answer.get("all_drawings") or () if one["properties"]["drawn"] == drawn]
+    if not features:
+        return None
+    points = sheet.to_grid(np.array(features[0]["geometry"]["coordinates"], np.float64))
+    if not np.isfinite(points).all():
+        raise InputError("The drawing lies far outside the study area. Clear it and draw again.")
+    if drawn == "polygon":  # an outline that crosses itself keeps all that it encloses
+        return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False) or None
+    return shapely.LineString(points) if drawn == "line" else shapely.MultiPoint(points)
+
+
+class _Map:
+    """The map at `place` in the row of maps called `key`."""
+
+    def __init__(self, grid: Grid, key: str, place: int) -> None:
+        self.grid, self.key, self.place = grid, key, place
+        self.degrees = Transformer.from_crs(display_crs(grid), "EPSG:4326", always_xy=True)
+        west, south, east, north = self.degrees.transform_bounds(*grid.bounds)
+        self.bounds = [[south, west], [north, east if east > west else east + 360]]
+
+    def to_grid(self, lon_lat: np.ndarray) -> np.ndarray:
+        return np.column_stack(self.degrees.transform(*lon_lat.T, direction="INVERSE"))
+
+    def to_degrees(self, xy: np.ndarray) -> np.ndarray:
+        """Longitudes run on past 180°, as the bounds do."""
+        longitude, latitude = self.degrees.transform(*xy.T)
+        return np.column_stack([longitude + 360 * (longitude < self.bounds[0][1] - 180), latitude])
+
+    def show(
+        self,
+        backdrop: Overlay | None,
+        pane: Pane,
+        height: int,
+        shapes: Sequence[shapely.Geometry],
+        drawn: Drawn | None = None,
+    ) -> dict[str, Any]:
+        content = {
+            "title": pane.title,
+            "legends": [
+                {"title": one.title, **one.style.legend()} for one in pane.overlays if one.title is not None
+            ],
+            "shapes": [shapely.transform(shape, self.to_degrees).__geo_interface__ for shape in shapes],
+            "drawn": drawn,
+            "hint": "Latitude, longitude or x, y" if self.grid.crs else "x, y",
+        }
+        view = View(content, lambda *place: self._describe(pane.describe, *place), self._find)
+        token = publish(view, self.key, self.place, self.grid, pane.overlays, content)
+        shown = folium.FeatureGroup()
+        for level, overlay in enumerate(pane.overlays, 1):
+            self._tile_layer(overlay, level).add_to(shown)
+        shown.add_child(_Script(f'slopewise.show("{prefix()}/views/{token}")'))
+        return st_folium(
+            self._base(backdrop),
+            key=f"{self.key}/{self.place}/{bool(drawn)}",
+            height=height,
+            use_container_width=True,
+            returned_objects=["all_drawings"] if drawn else [],
+            feature_group_to_add=shown,
+        )
+
+    def _base(self, backdrop: Overlay | None) -> folium.Map:
+        base, root = folium.Map(tiles=None, control_scale=True, max_zoom=_MAX_ZOOM), prefix()
+        base.default_js = [("leaflet", f"{root}/leaflet/leaflet.js"), ("map", f"{root}/assets/map.js")]
+        base.default_css = [("leaflet", f"{root}/leaflet/leaflet.css"), ("map", f"{root}/assets/map.css")]
+        offline = self._tile_layer(backdrop, 0) if backdrop else folium.FeatureGroup()
+        offline.layer_name, offline.overlay = "Hillshade" if backdrop else "No backdrop", False
+        offline.add_to(base)
+        if self.grid.crs:
+            for name, provider in _ONLINE.items():
+                folium.TileLayer(provider, name=name, show=False, z_index=0).add_to(base)
+            folium.LayerControl().add_to(base)
+        base.add_child(_Script(f'slopewise.start(map_div, {self.bounds}, "{digest(self.key, self.grid)}")'))
+        return base
+
+    def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
+        token = publish(overlay, overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
+        url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
+        extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
+        return folium.TileLayer(
+            url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
+        )
+
+    def _describe(self, describe: Describe, latitude: float, longitude: float) -> list[tuple[str, str]]:
+        x, y = self.degrees.transform(longitude, latitude, direction="INVERSE")
+        if not np.isfinite([x, y]).all() or self.grid.cells_at([[x, y]])[0] < 0:
             return []
-        place = f"{latitude:.5f}, {longitude:.5f}" if grid.crs else f"x {x:,.0f}, y {y:,.0f}"
+        place = f"{latitude:.5f}, {longitude:.5f}" if self.grid.crs else f"x {x:,.0f}, y {y:,.0f}"
         return [*describe(x, y), ("Place", place)]
 
-    legends = [{"title": one.title, **one.style.legend()} for one in overlays if one.title is not None]
-    view = publish(View(legends, describe_degrees), key, overlays)
-    shown = folium.FeatureGroup()
-    for level, overlay in enumerate(overlays, 1):
-        _tile_layer(overlay, bounds, level).add_to(shown)
-    shown.add_child(_Script(f'slopewise.show("{prefix()}/views/{view}")'))
-    st_folium(
-        base,
-        key=key,
-        height=height,
-        use_container_width=True,
-        returned_objects=[],
-        feature_group_to_add=shown,
-    )
-
-
-def _tile_layer(overlay: Overlay, bounds: list[list[float]], level: int) -> folium.TileLayer:
-    token = publish(overlay, overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
-    url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
-    extent: dict[str, Any] = {"bounds": bounds} if bounds[1][1] <= 180 else {}
-    return folium.TileLayer(
-        url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
-    )
+    def _find(self, text: str) -> tuple[float, float]:
+        longitude, latitude = self.to_degrees(np.array([find_place(text, self.grid)]))[0].tolist()
+        return latitude, longitude

@@ -5,18 +5,18 @@ from pathlib import Path
 import numpy as np
 
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES, ZONES
+from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES
 from slopewise.screening.classes import Classes, classify
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study import results
 from slopewise.study.results import Run
 from slopewise.terrain.derive import hillshade
 from slopewise.units.unit_map import UnitMap
-from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Marks, Outlines, Palette, Ramp, blend
+from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Coded, Marks, Outlines, Palette, Ramp, blend
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.text import number
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import read_zoning
+from slopewise.workflow.run_maps import ZonedMap
 
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
@@ -69,17 +69,10 @@ def scores(run: Run, folder: Path, opacity: float) -> Overlay:
     return Overlay(folder / results.SUSCEPTIBILITY, run.grid, ramp, "Susceptibility score", opacity)
 
 
-def zones(run: Run, folder: Path, opacity: float) -> Overlay:
-    assert run.grid is not None
-    zoning = read_zoning(folder)
-    classes = Classes(tuple(zone.name for zone in ZONES), tuple(zone.code for zone in ZONES[1:]))
-    others = [
-        index for index, zone in enumerate(ZONES) if zone not in SCORED_ZONES and zoning.areas_km2[zone.code]
-    ]
-    palette = Palette(
-        classes, tuple(zone.colour for zone in ZONES), (*reversed(range(len(SCORED_ZONES))), *others)
-    )
-    return Overlay(folder / results.ZONES, run.grid, palette, "Susceptibility", opacity)
+def zones(zoned: ZonedMap, opacity: float, path: Path | None = None) -> Overlay:
+    """`path` is another raster in the same codes."""
+    listed = (*reversed(zoned.scored), *zoned.zones[len(zoned.scored) :])
+    return Overlay(path or zoned.path, zoned.grid, Coded(listed), "Susceptibility", opacity)
 
 
 def _with_unit(title: str, layer: Layer) -> str:

@@ -1,7 +1,5 @@
 """The rows of the popup that a click on the map opens."""
 
-from pathlib import Path
-
 import numpy as np
 
 from slopewise.geodata.factor import Factor
@@ -12,6 +10,7 @@ from slopewise.web.text import area, factor_title, number
 from slopewise.workflow.accounts import Account
 from slopewise.workflow.lookup import place_at, score_at, shown_value
 from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.run_maps import ZonedMap
 
 Rows = list[tuple[str, str]]
 
@@ -34,10 +33,13 @@ def of_unit(unit_map: UnitMap, x: float, y: float) -> Rows:
     return [("Unit", f"No. {label:.0f}, {area(unit_map.area_m2[int(label) - 1])}")]
 
 
-def of_run(run: Run, folder: Path, prepared: Prepared | None, x: float, y: float) -> Rows:
+def of_run(run: Run, zoned: ZonedMap, prepared: Prepared | None, x: float, y: float) -> Rows:
     """`prepared` adds the factor values, and is None for a run on other data than the study has now."""
-    score, zone = score_at(folder, x, y)
-    rows = [("Zone", zone or "Not mapped"), ("Score", "None" if score is None else f"{score:.3f}")]
+    score, zone = score_at(zoned, x, y)
+    rows = [
+        ("Zone", zone.name if zone else "Not mapped"),
+        ("Score", "None" if score is None else f"{score:.3f}"),
+    ]
     if prepared is None:
         return rows
     if prepared.built.unit_map:

@@ -19,6 +19,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from slopewise.errors import InputError
 from slopewise.geodata.cache import digest
 from slopewise.locations import app_folder
 
@@ -30,10 +31,13 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class View:
-    """`describe` gives the rows of the popup at a latitude and longitude."""
+    """`content` is for assets/map.js. `describe` gives the rows of the popup at a latitude and longitude, and
+    `find` the latitude and longitude of typed coordinates.
+    """
 
-    legends: list[dict[str, Any]]
+    content: dict[str, Any]
     describe: Callable[[float, float], list[tuple[str, str]]]
+    find: Callable[[str], tuple[float, float]]
 
 
 def prefix() -> str:
@@ -55,8 +59,9 @@ def routes() -> list[BaseRoute]:
         Mount(f"{prefix()}/leaflet", StaticFiles(directory=str(leaflet))),
         Mount(f"{prefix()}/assets", StaticFiles(directory=app_folder() / "assets")),
         Route(prefix() + "/tiles/{token}/{z:int}/{x:int}/{y:int}.png", _tile),
-        Route(prefix() + "/views/{token}", _legends),
+        Route(prefix() + "/views/{token}", _content),
         Route(prefix() + "/views/{token}/at", _place),
+        Route(prefix() + "/views/{token}/find", _typed_place),
     ]
 
 
@@ -78,8 +83,8 @@ def _tile(request: Request) -> Response:
     )
 
 
-def _legends(request: Request) -> Response:
-    return JSONResponse(_find(request, is_view=True).legends)
+def _content(request: Request) -> Response:
+    return JSONResponse(_find(request, is_view=True).content)
 
 
 def _place(request: Request) -> Response:
@@ -88,3 +93,12 @@ def _place(request: Request) -> Response:
     except (KeyError, ValueError):
         raise HTTPException(400) from None
     return JSONResponse(_find(request, is_view=True).describe(latitude, longitude))
+
+
+def _typed_place(request: Request) -> Response:
+    try:
+        return JSONResponse(
+            {"place": _find(request, is_view=True).find(request.query_params.get("text", ""))}
+        )
+    except InputError as error:
+        return JSONResponse({"fault": str(error)})

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from slopewise.mapping.zones import rgba
+from slopewise.mapping.zones import Zone, rgba
 from slopewise.screening.classes import Classes
 
 Values = NDArray[np.float32]
@@ -77,6 +77,22 @@ class Palette:
 
     def legend(self) -> Legend:
         return {"swatches": [(self.classes.names[index], self.colours[index]) for index in self.listed]}
+
+
+@dataclass(frozen=True)
+class Coded:
+    """Whole numbers from 0 to 254, each with its name and colour. Other values are clear."""
+
+    zones: tuple[Zone, ...]
+    resampling = "nearest"
+
+    def colour(self, values: Values) -> Pixels:
+        table = np.zeros((256, 4), np.uint8)
+        table[[zone.code for zone in self.zones]] = [rgba(zone.colour) for zone in self.zones]
+        return table[np.nan_to_num(values, nan=255).astype(np.uint8)]
+
+    def legend(self) -> Legend:
+        return {"swatches": [(zone.name, zone.colour) for zone in self.zones]}
 
 
 @dataclass(frozen=True)

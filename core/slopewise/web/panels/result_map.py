@@ -13,8 +13,7 @@ from slopewise.web.maps.leaflet import show_map
 from slopewise.web.tables import bullets, download, show_table
 from slopewise.web.text import plain, run_name_title
 from slopewise.workflow.comparison import Comparison, standing
-from slopewise.workflow.lookup import zone_table
-from slopewise.workflow.run_maps import read_zoning
+from slopewise.workflow.run_maps import zoned
 
 
 def pick_run(comparison: Comparison) -> Run:
@@ -54,14 +53,15 @@ def result_map(
 ) -> None:
     assert run.grid is not None
     prepared, folder = session.prepared(study), run.folder(study.results)
-    shown = [(overlays.zones if layer == "Zones" else overlays.scores)(run, folder, opacity)]
+    zones = zoned(study, run, prepared)
+    shown = [overlays.zones(zones, opacity) if layer == "Zones" else overlays.scores(run, folder, opacity)]
     if not is_current:
         st.warning("The study's data has changed since this map was made. Train again before you rely on it.")
     if is_current and "Units" in extras and prepared.built.unit_map:
         shown.append(overlays.outlines(prepared.built.unit_map))
     if "Landslides" in extras and prepared.layers:
         shown.append(overlays.marked(prepared.layers.inventory.footprint))
-    describe = partial(popups.of_run, run, folder, prepared if is_current else None)
+    describe = partial(popups.of_run, run, zones, prepared if is_current else None)
     show_map(run.grid, overlays.backdrop(prepared), shown, describe, "result", 620)
 
 
@@ -77,7 +77,7 @@ def zones(study: Study, run: Run) -> None:
     st.caption(
         "From the top, the zones capture 50, 80, 95 and 99% of landslides that the model had not seen."
     )
-    show_table(zone_table(read_zoning(run.folder(study.results))), "zones")
+    show_table(zoned(study, run, session.prepared(study)).table, "zones")
     with st.container(horizontal=True):
         for label, name in (("Score GeoTIFF", results.SUSCEPTIBILITY), ("Zones GeoTIFF", results.ZONES)):
             download(label, (run.folder(study.results) / name).read_bytes, name)
