@@ -1,59 +1,88 @@
-"""Scores of one set of predictions. The two classes always weigh the same, however many samples each has."""
+"""Every metric, with its spread. The two classes weigh the same, however many samples each has.
+
+Neighbouring samples are not independent, so the spread comes from redrawing whole blocks of ground. Each
+metric is a sum over blocks or pairs of blocks, which gives all the redraws at once.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.sampling.draw import balanced
-
-Floats = NDArray[np.floating]
+from slopewise.evaluation.curves import Floats, area_under  # noqa  TEMP
+from slopewise.evaluation.predictions import Predictions
 
 METRICS = ("auc", "accuracy", "kappa", "f1", "mcc", "mse", "mae", "rmse")
+_REDRAWS = 1000
 
 
-def capture_curve(score: Floats, found: Floats, spent: Floats) -> tuple[Floats, Floats, Floats]:
-    """The shares of `spent` and of `found` at or above each distinct score, from the top, and those scores.
+@dataclass(frozen=True)
+class Estimate:
+    """Predictions on the same samples get the same redraws, so subtracting two estimates pairs them."""
 
-    With non-landslides spent and landslides found this is the ROC curve; with area spent, the prediction rate.
-    """
-    levels, rank = np.unique(-score, return_inverse=True)
-    x, y = (np.cumsum(np.bincount(rank + 1, weight)) / weight.sum() for weight in (spent, found))
-    return x, y, np.append(np.inf, -levels)
+    value: float
+    redrawn: Floats
 
+    @property
+    def interval(self) -> tuple[float, float]:
+        low, high = np.quantile(self.redrawn, [0.025, 0.975]).tolist()
+        return low, high
 
-def area_under(score: Floats, found: Floats, spent: Floats) -> float:
-    """
-    >>> area_under(np.array([0.9, 0.8, 0.3, 0.1]), np.array([1.0, 0, 1, 0]), np.array([0.0, 1, 0, 1]))
-    0.75
-    """
-    x, y, _ = capture_curve(score, found, spent)
-    return float(np.trapezoid(y, x))
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.redrawn - other.redrawn)
 
 
-def best_threshold(score: Floats, label: NDArray[np.bool_], weight: Floats) -> float:
-    """The cut with the highest Kappa, midway between two scores."""
-    false, true, levels = capture_curve(score, weight * label, weight * ~label)
-    best = 1 + int(np.argmax((true - false)[1:]))
-    return float(levels[best : best + 2].mean())
+def estimate(predictions: Predictions) -> dict[str, Estimate]:
+    """The mean over the folds of each of `METRICS`, and of `capture`."""
+    rng = np.random.default_rng(0)
+    folds = [_of_fold(fold, rng) for fold in predictions.folds()]
+    means = {name: np.mean([fold[name] for fold in folds], axis=0) for name in folds[0]}
+    return {name: Estimate(float(mean[0]), mean[1:]) for name, mean in means.items()}
 
 
-def score_predictions(
-    score: Floats, label: NDArray[np.bool_], weight: Floats, threshold: float
-) -> dict[str, float]:
-    """Every metric of `METRICS`. A score at or above the threshold calls a landslide."""
-    share = balanced(label, weight) / len(label)
-    called, error = score >= threshold, np.abs(score.astype(np.float64) - label)
-    hits, false_alarms = share[called & label].sum(), share[called & ~label].sum()
+def _of_fold(fold: Predictions, rng: np.random.Generator) -> dict[str, Floats]:
+    """Each metric on the samples as they are, and then on every redraw."""
+    block = np.unique(fold.block, return_inverse=True)[1]
+    count = int(block.max()) + 1
+    # Drawing one block fewer than there are gives the right variance for few blocks (Rao and Wu 1988).
+    draws = np.vstack(
+        [np.ones(count), rng.multinomial(max(count - 1, 1), np.full(count, 1 / count), _REDRAWS)]
+    )
+    _, slides, stable = fold.per_unit()
+    lacks_a_class = (draws @ np.bincount(block, slides)) * (draws @ np.bincount(block, stable)) == 0
+    draws[lacks_a_class] = 1
+
+    def mean(values: NDArray[np.generic], weight: Floats) -> Floats:
+        return (draws @ np.bincount(block, weight * values)) / (draws @ np.bincount(block, weight))
+
+    called, error = fold.score >= fold.cut, np.abs(fold.score.astype(np.float64) - fold.label)
+    found, false_alarms = mean(called, slides), mean(called, stable)
     # With half of the weight in each class, chance agreement is one half.
-    kappa, call_rate = 2 * (hits - false_alarms), hits + false_alarms
-    mse = share @ error**2
-    scores = {
-        "auc": area_under(score, weight * label, weight * ~label),
+    kappa, call_rate = found - false_alarms, (found + false_alarms) / 2
+    spread = 2 * np.sqrt(np.maximum(call_rate * (1 - call_rate), 0))
+    mse = (mean(error**2, slides) + mean(error**2, stable)) / 2
+    return {
+        "auc": _areas_under(*fold.per_unit(), block, draws),
         "accuracy": (1 + kappa) / 2,
         "kappa": kappa,
-        "f1": 2 * hits / (call_rate + 0.5),
-        "mcc": kappa / (2 * np.sqrt(call_rate * (1 - call_rate))) if 0 < called.sum() < len(called) else 0.0,
+        "f1": found / (call_rate + 0.5),
+        "mcc": np.divide(kappa, spread, out=np.zeros(len(draws)), where=spread > 0),
         "mse": mse,
-        "mae": share @ error,
+        "mae": (mean(error, slides) + mean(error, stable)) / 2,
         "rmse": np.sqrt(mse),
+        "capture": _areas_under(*fold.per_area(), block, draws),
     }
-    return {name: float(value) for name, value in scores.items()}
+
+
+def _areas_under(
+    score: Floats, found: Floats, spent: Floats, block: NDArray[np.intp], draws: Floats
+) -> Floats:
+    levels, rank = np.unique(score, return_inverse=True)
+    count, hit = draws.shape[1], found > 0
+    wins = np.empty((count, count))  # of one block's landslides over another's ground
+    for other in range(count):
+        at_level = np.bincount(rank[block == other], spent[block == other], len(levels))
+        beaten = (at_level.cumsum() - at_level / 2)[rank[hit]]
+        wins[:, other] = np.bincount(block[hit], found[hit] * beaten, count)
+    pairs = (draws @ np.bincount(block, found)) * (draws @ np.bincount(block, spent))
+    return ((draws @ wins) * draws).sum(axis=1) / pairs

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
-from slopewise.evaluation.scores import Ranking, held_out_rows, rank_held_out
+from slopewise.evaluation.predictions import Predictions
 from slopewise.sampling.draw import balanced, draw_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
@@ -12,25 +12,25 @@ from slopewise.sampling.settings import SamplingSettings
 _MAX_FOREST_ROWS = 5000
 
 
-def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dict[str, Ranking]:
-    """Slope alone, coordinates alone and, if the units differ in size, unit area alone."""
+def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dict[str, Predictions]:
+    """Slope alone, coordinates alone and, if the units differ in size, unit area alone. They only rank."""
     scores = {}
     slopes = [
         index for index, factor in enumerate(samples.factors) if factor.name.lower().startswith("slope")
     ]
-    if slopes:
+    if slopes and samples.factors[slopes[0]].scale == "continuous":
         scores["Slope alone"] = np.nan_to_num(samples.values[:, slopes[0]].astype(np.float64))
     if samples.xy is not None:
         scores["Coordinates alone"] = score = np.zeros(len(samples))
         xy = samples.xy - samples.xy.mean(axis=0)
-        for turn, held_out in enumerate(held_out_rows(samples, folds)):
+        for turn, held_out in enumerate(folds.held_out_rows(samples)):
             rows = draw_training_rows(samples, folds.fold != turn, SamplingSettings(), seed).rows
-            weight = balanced(samples.label[rows], samples.weight[rows])
-            share = min(1.0, _MAX_FOREST_ROWS / len(rows))
-            forest = ExtraTreesRegressor(
-                30, min_samples_leaf=3, bootstrap=True, max_samples=share, random_state=seed
-            )
-            score[held_out] = forest.fit(xy[rows], samples.label[rows], weight).predict(xy[held_out])
+            rows = np.random.default_rng(seed).permutation(rows)[:_MAX_FOREST_ROWS]
+            label = samples.label[rows]
+            forest = ExtraTreesRegressor(30, min_samples_leaf=3, random_state=seed)
+            weight = balanced(label, samples.weight[rows]) if label.any() else None
+            score[held_out] = forest.fit(xy[rows], label, weight).predict(xy[held_out])
     if sized:
         scores["Unit area alone"] = samples.area_m2
-    return {name: rank_held_out(score, samples, folds, seed) for name, score in scores.items()}
+    no_cuts = np.full(folds.count, np.inf)
+    return {name: Predictions.held_out(score, no_cuts, samples, folds) for name, score in scores.items()}

@@ -12,40 +12,46 @@ from slopewise.models.training import fit_models
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, silent
-from slopewise.sampling.draw import balanced, draw_training_rows
+from slopewise.sampling.draw import Draw, balanced, draw_training_rows, require_buffer_fits
 from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
 from slopewise.units.base import Ids
 
 
 def fit_pipelines(
-    recipe: Recipe,
+    recipes: Sequence[Recipe],
     samples: Samples,
     parts: Sequence[NDArray[np.bool_]],
     *,
     seed: int,
     device: torch.device,
     report: Reporter = silent,
-) -> list[tuple[Pipeline, Ids]]:
-    """One pipeline per part, with the rows that it learnt from. The models train together, as one batch."""
-    drawn = [draw_training_rows(samples, part, recipe.sampling, seed).rows for part in parts]
-    encoders, sets = zip(*(_training_set(recipe, samples, rows) for rows in drawn), strict=True)
-    models = fit_models(
-        recipe.model,
-        recipe.settings,
-        recipe.optimizer,
-        recipe.optimizer_settings,
-        sets,
-        seed=seed,
-        device=device,
-        report=report,
-    )
-    return [
-        (Pipeline(encoder, model), rows) for encoder, model, rows in zip(encoders, models, drawn, strict=True)
+) -> tuple[list[Draw], list[list[Pipeline]]]:
+    """The rows drawn from each part, and for each recipe one pipeline a part.
+
+    The recipes differ only in their plans, and the models all train together.
+    """
+    first = recipes[0]
+    require_buffer_fits(samples, parts, first.sampling)
+    draws = [draw_training_rows(samples, part, first.sampling, seed) for part in parts]
+    encoders, sets = zip(*(_training_set(first, samples, draw.rows, seed) for draw in draws), strict=True)
+    fitted = [
+        fit_models(
+            r.model,
+            r.settings,
+            r.optimizer,
+            r.optimizer_settings,
+            sets,
+            seed=seed,
+            device=device,
+            report=report,
+        )
+        for r in recipes
     ]
+    return draws, [list(map(Pipeline, encoders, models)) for models in fitted]
 
 
-def _training_set(recipe: Recipe, samples: Samples, rows: Ids) -> tuple[Encoder, TrainingSet]:
+def _training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tuple[Encoder, TrainingSet]:
     values, label = samples.values[rows], samples.label[rows]
     landslides, ground = samples.landslides[rows], samples.area_m2[rows]
     encoder = fit_encoder(

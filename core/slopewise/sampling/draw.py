@@ -1,5 +1,6 @@
 """Choosing the rows that one model trains on. Nothing outside its training part sways the choice."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,7 +50,9 @@ def draw_training_rows(
     return Draw(np.sort(np.concatenate(kept)), buffer_m)
 
 
-def require_buffer_fits(samples: Samples, parts: list[NDArray[np.bool_]], settings: SamplingSettings) -> None:
+def require_buffer_fits(
+    samples: Samples, parts: Sequence[NDArray[np.bool_]], settings: SamplingSettings
+) -> None:
     """Refuse a buffer that leaves too little ground in any part, naming the largest that works in all."""
     if settings.method != "buffer" or settings.buffer_m is None:
         return

@@ -29,6 +29,9 @@ class Folds:
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
+    def held_out_rows(self, samples: Samples) -> list[NDArray[np.bool_]]:
+        return [(self.fold == turn) & samples.scorable for turn in range(self.count)]
+
 
 def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Folds:
     """All runs of a study share these. A study that cannot be scored is refused here, before any training."""

@@ -51,8 +51,7 @@ class Samples:
 
     @property
     def weight(self) -> NDArray[np.float64]:
-        """A row's say in a per-unit score: one, or its part of a landslide that has several samples."""
-        return np.where(self.label, np.minimum(self.landslides, 1), 1.0)
+        return row_weights(self.landslides)
 
     def take(self, rows: Ids) -> "Samples":
         """Only these rows, which are sorted and include every landslide, to be used whole."""
@@ -71,6 +70,11 @@ class Samples:
             site_rows=test.site_rows + len(self),
         )
         return replace(_joined(train, test), sites=_joined(train.sites, test.sites))
+
+
+def row_weights(landslides: NDArray[np.floating]) -> NDArray[np.float64]:
+    """A row's say in a per-unit score: one, or its part of a landslide that has several samples."""
+    return np.where(landslides > 0, np.minimum(landslides, 1), 1.0)
 
 
 def _arrays(record: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
+from slopewise.evaluation.periods import PeriodScore
 from slopewise.evaluation.scores import Ranking, Scores
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
@@ -45,10 +46,12 @@ class Run(BaseModel):
     landslides: int
     scores: Scores
     yardsticks: dict[str, Ranking]
+    periods: list[PeriodScore]
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None
     accounts: tuple[str, ...]  # what was done to the inputs
+    cautions: tuple[str, ...]  # what the scores say against the map
     notes: tuple[str, ...]  # what a reader of the map or the scores must know
 
     def folder(self, results: Path) -> Path:
@@ -76,17 +79,26 @@ def require_room(results: Path, name: str) -> None:
 
 
 @contextmanager
-def writing_run(results: Path, name: str) -> Iterator[Path]:
+def writing_run(results: Path, run: Run) -> Iterator[Path]:
     """A scratch folder that takes the run's place once it is whole; an earlier run stays until then."""
     results.mkdir(parents=True, exist_ok=True)
-    folder = results / file_name(name)
+    folder = run.folder(results)
     with tempfile.TemporaryDirectory(dir=results, prefix=".writing-") as scratch:
         new = Path(scratch, "new")
         new.mkdir()
         yield new
+        (new / RECORD).write_text(run.model_dump_json(), "utf-8")
         if folder.exists():
             shutil.move(folder, Path(scratch, "old"))
         new.rename(folder)
+    write_metrics(results, run.basis)
+
+
+def write_metrics(results: Path, basis: str) -> None:
+    """Only runs on the same samples and folds belong in one table."""
+    write_table(
+        results / METRICS_TABLE, metrics_table([run for run in read_runs(results) if run.basis == basis])
+    )
 
 
 def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:

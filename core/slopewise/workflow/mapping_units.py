@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.evaluation.metrics import area_under
+from slopewise.evaluation.curves import area_under
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.samples import SampleTable
 from slopewise.geodata.vectors import grid_around, read_features

@@ -3,27 +3,25 @@
 import numpy as np
 import pandas as pd
 
+from slopewise.evaluation.periods import periods_of
 from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.layer import Layer, write_layer
 
-UNDATED = "No date"
 
-
-def periods_of(inventory: Inventory) -> pd.Series:
-    """Each sample's year, or its month if all fall in one year."""
-    dates = pd.Series(inventory.dates)
-    return dates.dt.strftime("%Y" if dates.dt.year.nunique() > 1 else "%Y-%m").fillna(UNDATED)
+def _periods(inventory: Inventory) -> pd.Series:
+    assert inventory.dates is not None
+    return periods_of(inventory.dates)
 
 
 def period_counts(inventory: Inventory) -> pd.DataFrame:
-    counts = pd.Series(inventory.weight).groupby(periods_of(inventory)).sum().round().astype(int)
+    counts = pd.Series(inventory.weight).groupby(_periods(inventory)).sum().round().astype(int)
     return counts.rename_axis("period").reset_index(name="landslides")
 
 
 def period_layer(inventory: Inventory, period: str, cache: Cache) -> Layer:
     """1 on the sample cells of one period's landslides."""
-    grid, cells = inventory.footprint.grid, inventory.cells[periods_of(inventory) == period]
+    grid, cells = inventory.footprint.grid, inventory.cells[_periods(inventory) == period]
     row, column = np.divmod(cells, grid.width)
 
     def strip(rows: slice) -> np.ndarray:

@@ -7,9 +7,11 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
+from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import Landslides, Samples, gather_samples
+from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
 from slopewise.workflow.accounts import Account, account_for, coverage_warnings
@@ -47,6 +49,18 @@ class Prepared:
     @property
     def grid(self) -> Grid | None:
         return self.mapped.grid if self.mapped else None
+
+    @property
+    def is_sized(self) -> bool:
+        """Whether the units differ in area."""
+        return self.built.unit_map is not None
+
+    def recipe(self, entry: ModelEntry, study: Study | None = None) -> Recipe:
+        """`study` may differ from the prepared one in what samples do not depend on, such as encodings."""
+        settings = (study or self.study).settings
+        screening = {factor.name: settings.screening_of(factor.name) for factor in self.samples.factors}
+        own, optimizer = entry.settings()
+        return Recipe(entry.model, own, entry.used_optimizer, optimizer, settings.sampling, screening)
 
     @property
     def landslides(self) -> int:

@@ -29,7 +29,9 @@ class Trained:
 
     @classmethod
     def of(cls, name: str, prepared: Prepared, validated: Validated) -> "Trained":
-        return cls(name, prepared, validated.final, validated.of_folds, validated.held_out, validated.rows)
+        return cls(
+            name, prepared, validated.final, validated.of_folds, validated.held_out, validated.draw.rows
+        )
 
     def save(self, folder: Path) -> None:
         self.final.save(folder / results.MODEL)

@@ -11,16 +11,20 @@ import numpy as np
 import torch
 
 from slopewise.device import choose_device, describe_device
-from slopewise.evaluation.scores import Ranking
+from slopewise.evaluation.cautions import cautions
+from slopewise.evaluation.metrics import estimate
+from slopewise.evaluation.periods import period_scores
+from slopewise.evaluation.predictions import Predictions
+from slopewise.evaluation.scores import ranking
 from slopewise.evaluation.validation import Validated, cross_validate
 from slopewise.evaluation.yardsticks import yardsticks
 from slopewise.geodata.wording import listed
-from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study, write_settings
 from slopewise.study.history import History
+from slopewise.study.predictions import save_predictions
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
@@ -57,16 +61,6 @@ def run_study(
     ]
 
 
-def validate_entry(
-    prepared: Prepared, entry: ModelEntry, device: torch.device, report: Reporter
-) -> Validated:
-    settings, samples = prepared.study.settings, prepared.samples
-    own, optimizer = entry.settings()
-    screening = {factor.name: settings.screening_of(factor.name) for factor in samples.factors}
-    recipe = Recipe(entry.model, own, entry.used_optimizer, optimizer, settings.sampling, screening)
-    return cross_validate(recipe, samples, prepared.folds, seed=settings.seed, device=device, report=report)
-
-
 @dataclass(frozen=True)
 class _Bench:
     """What the runs of one call share."""
@@ -77,55 +71,70 @@ class _Bench:
     out: Path
 
     @cached_property
-    def yardsticks(self) -> dict[str, Ranking]:
+    def yardsticks(self) -> dict[str, Predictions]:
         prepared = self.prepared
-        sized = prepared.built.unit_map is not None
-        return yardsticks(prepared.samples, prepared.folds, prepared.study.settings.seed, sized=sized)
+        return yardsticks(
+            prepared.samples, prepared.folds, prepared.study.settings.seed, sized=prepared.is_sized
+        )
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
-        prepared, started, history = inputs_for(self.prepared, entry.model), time.perf_counter(), History()
+        report(Event("Preparing", 0.0))
+        prepared, history, started = inputs_for(self.prepared, entry.model), History(), time.perf_counter()
 
         def record(event: Event) -> None:
             history.record(event)
             report(event)
 
-        validated = validate_entry(prepared, entry, self.device, share(record, 0, _TRAINING))
-        seconds = time.perf_counter() - started
-        pooled = validated.final.encoder.pooled_classes()
+        [validated] = cross_validate(
+            [prepared.recipe(entry)],
+            prepared.samples,
+            prepared.folds,
+            seed=prepared.study.settings.seed,
+            device=self.device,
+            report=share(record, 0, _TRAINING),
+        )
+        run = self._record(entry, prepared, validated, time.perf_counter() - started)
+        trained = Trained.of(run.name, prepared, validated)
+        resolved = entry.model_dump() | {
+            k: v for part in filter(None, entry.settings()) for k, v in asdict(part).items()
+        }
+        with results.writing_run(self.out, run) as folder:
+            trained.save(folder)
+            history.save(folder)
+            save_predictions(folder, validated.parts | self.yardsticks)
+            write_settings(folder / results.SETTINGS, prepared.study.changed(models=[resolved]).resolved())
+            write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
+        return run
+
+    def _record(self, entry: ModelEntry, prepared: Prepared, validated: Validated, seconds: float) -> Run:
+        folds, pooled = prepared.folds, validated.final.encoder.pooled_classes()
+        periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
             f"{name}: training saw too little or nothing of {listed(classes)}, scored as the average class."
             for name, classes in pooled.items()
         ]
-        settings = {
-            key: value for part in filter(None, entry.settings()) for key, value in asdict(part).items()
-        }
-        repeat = prepared.study.changed(models=[entry.model_dump() | settings]).resolved()
-        with results.writing_run(self.out, entry.run_name) as folder:
-            trained = Trained.of(entry.run_name, prepared, validated)
-            trained.save(folder)
-            history.save(folder)
-            write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
-            run = Run(
-                name=entry.run_name,
-                model=entry.model,
-                optimizer=entry.used_optimizer,
-                basis=self.basis,
-                finished=datetime.now(UTC),
-                seconds=seconds,
-                device=describe_device(self.device),
-                scheme=prepared.folds.scheme,
-                sized_units=prepared.built.unit_map is not None,
-                landslides=prepared.landslides,
-                scores=validated.scores,
-                yardsticks=self.yardsticks,
-                factor_weights=validated.final.factor_weights(),
-                pooled_classes=pooled,
-                grid=prepared.grid,
-                accounts=prepared.account_lines,
-                notes=(*prepared.warnings, *prepared.folds.notes, *notes),
+        if validated.draw.buffer_m is not None:
+            notes.append(
+                f"Training non-landslides lie {validated.draw.buffer_m:,.0f} m or more from any landslide."
             )
-            write_settings(folder / results.SETTINGS, repeat)
-            (folder / results.RECORD).write_text(run.model_dump_json(), "utf-8")
-        comparable = [other for other in results.read_runs(self.out) if other.basis == self.basis]
-        results.write_table(self.out / results.METRICS_TABLE, results.metrics_table(comparable))
-        return run
+        return Run(
+            name=entry.run_name,
+            model=entry.model,
+            optimizer=entry.used_optimizer,
+            basis=self.basis,
+            finished=datetime.now(UTC),
+            seconds=seconds,
+            device=describe_device(self.device),
+            scheme=folds.scheme,
+            sized_units=prepared.is_sized,
+            landslides=prepared.landslides,
+            scores=validated.scores,
+            yardsticks={name: ranking(one, estimate(one)) for name, one in self.yardsticks.items()},
+            periods=periods,
+            factor_weights=validated.final.factor_weights(),
+            pooled_classes=pooled,
+            grid=prepared.grid,
+            accounts=prepared.account_lines,
+            cautions=tuple(cautions(validated.scores, periods, folds.scheme)),
+            notes=(*prepared.warnings, *folds.notes, *notes),
+        )

@@ -1,0 +1,31 @@
+"""What a run's scores say against trusting its map, in plain words."""
+
+from collections.abc import Sequence
+
+from slopewise.evaluation.periods import PeriodScore
+from slopewise.evaluation.scores import Scores
+from slopewise.geodata.wording import listed
+
+_WEAK = 0.6  # a capture below this is little better than the 0.5 of chance
+_WIDE_GAP = 0.15
+
+
+def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str) -> list[str]:
+    held_out, fitted, found = scores.held_out, scores.fitted, []
+    if held_out.auc_interval[0] <= 0.5:
+        found.append(
+            f"This model does no better than chance on held-out samples (AUC {held_out.auc:.2f}). Do not use its map."
+        )
+    if scheme == "temporal" and (held_out.auc < _WEAK or fitted.auc - held_out.auc > _WIDE_GAP):
+        found.append(
+            f"The two periods disagree: the model fits the earlier landslides with an AUC of {fitted.auc:.2f}, but "
+            f"scores {held_out.auc:.2f} on the later ones. They may have had different triggers, or have been "
+            "mapped in different areas."
+        )
+    elif weak := [one for one in periods if one.capture < _WEAK < held_out.capture]:
+        found.append(
+            f"The periods disagree: the landslides of {listed(one.period for one in weak)} are predicted little or "
+            f"no better than by chance (capture {listed(f'{one.capture:.2f}' for one in weak)}, against "
+            f"{held_out.capture:.2f} overall). The map describes the other periods."
+        )
+    return found

@@ -1,0 +1,32 @@
+"""The curve that ROC, success rate and prediction rate all are, and the threshold read from it."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating]
+
+
+def capture_curve(score: Floats, found: Floats, spent: Floats) -> tuple[Floats, Floats, Floats]:
+    """The shares of `spent` and of `found` at or above each distinct score, from the top, and those scores.
+
+    With non-landslides spent and landslides found this is the ROC curve; with area spent, the prediction rate.
+    """
+    levels, rank = np.unique(-score, return_inverse=True)
+    x, y = (np.cumsum(np.bincount(rank + 1, weight)) / weight.sum() for weight in (spent, found))
+    return x, y, np.append(np.inf, -levels)
+
+
+def area_under(score: Floats, found: Floats, spent: Floats) -> float:
+    """
+    >>> area_under(np.array([0.9, 0.8, 0.3, 0.1]), np.array([1.0, 0, 1, 0]), np.array([0.0, 1, 0, 1]))
+    0.75
+    """
+    x, y, _ = capture_curve(score, found, spent)
+    return float(np.trapezoid(y, x))
+
+
+def best_threshold(score: Floats, label: NDArray[np.bool_], weight: Floats) -> float:
+    """The cut with the highest Kappa when the classes weigh the same, midway between two scores."""
+    false, true, levels = capture_curve(score, weight * label, weight * ~label)
+    best = 1 + int(np.argmax((true - false)[1:]))
+    return float(levels[best : best + 2].mean())

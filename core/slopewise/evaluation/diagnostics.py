@@ -1,0 +1,62 @@
+"""Closer looks at predictions. As in every metric, the folds weigh the same, and so do the two classes."""
+
+import numpy as np
+import pandas as pd
+
+from slopewise.evaluation.curves import Floats, capture_curve
+from slopewise.evaluation.predictions import Predictions
+from slopewise.sampling.draw import balanced
+
+_RECALL_STEPS = np.linspace(0.01, 1, 100)
+
+
+def confusion(predictions: Predictions, threshold: float | None = None) -> Floats:
+    """Shares of all samples: rows are landslides then non-landslides, columns called a landslide then not.
+
+    With no `threshold`, each model uses the one that it learnt in training.
+    """
+    called = predictions.score >= (predictions.cut if threshold is None else threshold)
+    return (
+        np.bincount(2 * ~predictions.label + ~called, _shares(predictions), 4)
+        .reshape(2, 2)
+        .astype(np.float64)
+    )
+
+
+def precision_recall(predictions: Predictions) -> pd.DataFrame:
+    precisions = []
+    for fold in predictions.folds():
+        false, true, _ = capture_curve(*fold.per_unit())
+        first = np.searchsorted(true, _RECALL_STEPS - 1e-9)
+        precisions.append(true[first] / (true[first] + false[first]))
+    return pd.DataFrame({"recall": _RECALL_STEPS, "precision": np.mean(precisions, axis=0)})
+
+
+def calibration(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
+    """The share of landslides among the samples in each tenth of the score range that holds 1% of them."""
+    shares = _shares(predictions)
+    place = np.minimum((predictions.score * bins).astype(np.intp), bins - 1)
+    total, score, observed = (
+        np.bincount(place, shares * v, bins) for v in (1, predictions.score, predictions.label)
+    )
+    filled = total >= 0.01
+    return pd.DataFrame(
+        {"score": score[filled] / total[filled], "observed": observed[filled] / total[filled]}
+    )
+
+
+def rank_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """The BBO paper's ranking. In each column the best of n rows scores n and the worst 1; the sums are ranked.
+
+    >>> rank_scores(pd.DataFrame({"train": [0.9, 0.8, 0.7], "test": [0.7, 0.8, 0.6]})).to_dict("list")
+    {'rank_score': [5.0, 5.0, 2.0], 'rank': [1, 1, 3]}
+    """
+    total = table.rank().sum(axis=1)
+    return pd.DataFrame({"rank_score": total, "rank": total.rank(ascending=False, method="min").astype(int)})
+
+
+def _shares(predictions: Predictions) -> Floats:
+    shares, turns = np.empty(len(predictions.score)), np.unique(predictions.fold)
+    for turn, fold in zip(turns, predictions.folds(), strict=True):
+        shares[predictions.fold == turn] = balanced(fold.label, fold.weight) / len(fold.score) / len(turns)
+    return shares

@@ -1,0 +1,115 @@
+"""Which factors a model relies on, and how its score follows each.
+
+Related factors, such as a slope and its other scales, always move together, and so do a class's one-hot columns.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from slopewise.evaluation.curves import area_under
+from slopewise.geodata.factor import Factor
+from slopewise.progress import Event, Reporter
+from slopewise.sampling.folds import Folds
+from slopewise.sampling.samples import Samples
+from slopewise.screening.classes import classify
+from slopewise.screening.settings import ScreeningSettings
+from slopewise.units.base import Ids, Values
+
+Predict = Callable[[Values], Values]
+
+_SHUFFLES = 3
+_ROWS_PER_CLASS = 800  # in each fold
+_CURVE_ROWS = 400
+_CURVE_CLASSES = 12
+_FEWEST_DONORS = 10
+
+
+@dataclass(frozen=True)
+class Importance:
+    """The fall in held-out capture when the factor is shuffled: the mean over the folds, and their range."""
+
+    factor: str
+    loss: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Response:
+    """The mean score of the ground when it is given each level of the factor: a number, or a class's name."""
+
+    factor: str
+    unit: str
+    levels: tuple[float, ...] | tuple[str, ...]
+    scores: tuple[float, ...]
+
+
+def families(factors: Sequence[Factor]) -> dict[str, list[int]]:
+    """The columns of each factor and of those that derive from it."""
+    grouped: dict[str, list[int]] = {}
+    for column, factor in enumerate(factors):
+        grouped.setdefault(factor.family or factor.name, []).append(column)
+    return grouped
+
+
+def permutation_importance(
+    of_folds: Sequence[Predict], samples: Samples, folds: Folds, seed: int, report: Reporter
+) -> list[Importance]:
+    """Each fold's model is judged on that fold alone, so a factor that was only memorised counts for nothing."""
+    rng, groups = np.random.default_rng(seed), families(samples.factors)
+    losses = np.empty((folds.count, len(groups)))
+    for turn, (predict, held_out) in enumerate(zip(of_folds, folds.held_out_rows(samples), strict=True)):
+        report(Event("Shuffling factors", turn / folds.count))
+        classes = [np.flatnonzero(held_out & rows) for rows in (samples.label, ~samples.label)]
+        drawn = [rng.permutation(rows)[:_ROWS_PER_CLASS] for rows in classes]
+        rows = np.concatenate(drawn)
+        stands_for = np.repeat(
+            [len(a) / len(b) for a, b in zip(classes, drawn, strict=True)], list(map(len, drawn))
+        )
+        terms = samples.landslides[rows] * stands_for, samples.area_m2[rows] * stands_for
+        intact = area_under(predict(samples.values[rows]), *terms)
+        for place, columns in enumerate(groups.values()):
+            donors = rng.choice(rows, len(rows) * _SHUFFLES)
+            scores = predict(_borrowing(samples.values, np.tile(rows, _SHUFFLES), donors, columns))
+            losses[turn, place] = intact - np.mean(
+                [area_under(s, *terms) for s in np.split(scores, _SHUFFLES)]
+            )
+    found = [
+        Importance(name, float(loss.mean()), float(loss.min()), float(loss.max()))
+        for name, loss in zip(groups, losses.T, strict=True)
+    ]
+    return sorted(found, key=lambda importance: -importance.loss)
+
+
+def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Response]:
+    """Partial dependence. A level is borrowed from real samples, so that related factors stay in keeping."""
+    rng, responses = np.random.default_rng(seed), []
+    ground = np.flatnonzero(samples.trainable & ~samples.label)
+    rows, everything = rng.choice(ground, _CURVE_ROWS), np.flatnonzero(samples.trainable)
+    for name, columns in families(samples.factors).items():
+        factor, values = samples.factors[columns[0]], samples.values[everything, columns[0]]
+        is_number = factor.scale == "continuous"
+        classes = classify(
+            factor,
+            values,
+            ScreeningSettings(method="quantile" if is_number else None, classes=_CURVE_CLASSES),
+        )
+        member = classes.of(values)
+        filled = [index for index in range(len(classes.names)) if np.sum(member == index) >= _FEWEST_DONORS]
+        donors = [rng.choice(everything[member == index], _CURVE_ROWS) for index in filled]
+        scores = tuple(
+            float(predict(_borrowing(samples.values, rows, some, columns)).mean()) for some in donors
+        )
+        medians = tuple(float(np.median(values[member == index])) for index in filled if is_number)
+        responses.append(
+            Response(name, factor.unit, medians or tuple(classes.names[i] for i in filled), scores)
+        )
+    return responses
+
+
+def _borrowing(values: Values, rows: Ids, donors: Ids, columns: list[int]) -> Values:
+    mixed = values[rows]
+    mixed[:, columns] = values[np.ix_(donors, columns)]
+    return mixed

@@ -1,0 +1,47 @@
+"""Which of several runs is best, and which cannot be told apart from it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from slopewise.evaluation.metrics import Estimate
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`behind` is the best run's lead over each other run, and `over_yardsticks` over each yardstick, paired."""
+
+    measure: str
+    best: str
+    score: float
+    behind: dict[str, Estimate]
+    over_yardsticks: dict[str, Estimate]
+
+    @classmethod
+    def of(cls, measure: str, runs: Mapping[str, Estimate], yardsticks: Mapping[str, Estimate]) -> "Verdict":
+        best = max(runs, key=lambda name: runs[name].value)
+        behind = {name: runs[best] - other for name, other in runs.items() if name != best}
+        return cls(
+            measure, best, runs[best].value, behind, {name: runs[best] - y for name, y in yardsticks.items()}
+        )
+
+    def sentences(self, title: Callable[[str], str] = str) -> list[str]:
+        measure = "AUC" if self.measure == "auc" else self.measure
+        leads = "has the highest held-out" if self.behind else "has a held-out"
+        said = [f"{title(self.best)} {leads} {measure}{',' if self.behind else ' of'} {self.score:.3f}."]
+        for leads_over, name in ((self.behind, title), (self.over_yardsticks, str.lower)):
+            clear = [name(other) for other, lead in leads_over.items() if lead.interval[0] > 0]
+            alike = [
+                name(other) for other, lead in leads_over.items() if lead.interval[0] <= 0 <= lead.interval[1]
+            ]
+            worse = [name(other) for other, lead in leads_over.items() if lead.interval[1] < 0]
+            wordings = (
+                ("It is clearly better than", clear),
+                ("It cannot be told apart from", alike),
+                ("It is worse than", worse),
+            )
+            said += [f"{wording} {_joined(names)}." for wording, names in wordings if names]
+        return said
+
+
+def _joined(names: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

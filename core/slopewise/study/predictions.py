@@ -1,0 +1,22 @@
+"""A run's predictions on disk, from which any score or chart can be made again."""
+
+from collections.abc import Mapping
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+
+from slopewise.evaluation.predictions import Predictions
+
+_FILE = "predictions.npz"
+
+
+def save_predictions(folder: Path, parts: Mapping[str, Predictions]) -> None:
+    """The parts are "train", "test" and each yardstick by its name."""
+    arrays = {f"{part}.{name}": column for part, one in parts.items() for name, column in vars(one).items()}
+    np.savez_compressed(folder / _FILE, allow_pickle=False, **arrays)
+
+
+def load_predictions(folder: Path, part: str) -> Predictions:
+    with np.load(folder / _FILE) as saved:
+        return Predictions(**{field.name: saved[f"{part}.{field.name}"] for field in fields(Predictions)})
