@@ -4,47 +4,201 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from slopewise.models.settings import BpSettings, LogisticSettings, MlpSettings
+from slopewise.models import settings
+from slopewise.models.dimensions import Choice, Range, Space
+from slopewise.models.ensemble.settings import EnsembleSettings
+from slopewise.optimizers import DESCENTS, SWARMS
+
+Search = Literal["settings", "weights"]
 
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """One model. `implementation` names its class, which `pkgutil.resolve_name` imports on use.
-
-    `optimizers` lists the sensible ones, the default first, and `optimizer_defaults` holds the settings
-    that this model wants for them in place of their own defaults. `encoding` is for continuous factors.
-    """
+    """One model. `implementation` names its class, which `pkgutil.resolve_name` imports on use."""
 
     title: str
     summary: str
     settings: type
     implementation: str
+    # The sensible optimizers. A network's first is its default; other models need none.
     optimizers: tuple[str, ...] = ()
+    # What a swarm may search, the default first.
+    searches: tuple[Search, ...] = ("settings",)
+    # For continuous factors. With `fixed_encoding`, no factor may ask for another.
     encoding: Literal["zscore", "minmax", "frequency"] = "zscore"
+    fixed_encoding: bool = False
+    # Whether the model also sees the terrain around each place.
+    context: bool = False
+    # Non-landslides for each landslide on cells, unless the study says otherwise.
+    ratio: float | None = None
+    space: Space = field(default_factory=dict)
+    # What this model wants for an optimizer, in place of its own defaults and of `space`.
     optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    optimizer_spaces: Mapping[str, Space] = field(default_factory=dict)
+    tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def descents(self) -> tuple[str, ...]:
+        """The optimizers that can fit a candidate's weights while a swarm tunes its settings."""
+        return tuple(name for name in self.optimizers if name in DESCENTS)
+
+    @property
+    def default_optimizer(self) -> str | None:
+        return self.optimizers[0] if self.descents else None
+
+
+_RATE = Range(0.002, 0.03, log=True)
+_RIDGE = Range(0.5, 50.0, log=True)
+_DEEP_SPACE: Space = {
+    "learning_rate": Range(0.001, 0.02, log=True),
+    "ridge": _RIDGE,
+    "node_drop": Range(0.0, 0.3),
+}
+_DEEP_DEFAULTS = {"adam": {"learning_rate": 0.004, "epochs": 200, "patience_steps": 300}}
 
 MODELS: dict[str, ModelSpec] = {
+    "ensemble": ModelSpec(
+        "Ensemble",
+        "Averages several different models, which also see the terrain around each place; "
+        "the best map with nothing to set.",
+        EnsembleSettings,
+        "slopewise.models.ensemble.model:Ensemble",
+        context=True,
+        ratio=5.0,
+    ),
     "logistic": ModelSpec(
         "Logistic regression",
         "Adds up the factors, each with one weight: the simple baseline that other models have to beat.",
-        LogisticSettings,
+        settings.LogisticSettings,
         "slopewise.models.logistic:Logistic",
+        optimizers=SWARMS,
+        space={"ridge": Range(0.01, 1000.0, log=True)},
+    ),
+    "frequency_ratio": ModelSpec(
+        "Frequency ratio",
+        "Adds up how often landslides occur in each factor's class: the classic method, checkable by hand.",
+        settings.FrequencyRatioSettings,
+        "slopewise.models.frequency_ratio:FrequencyRatio",
+        encoding="frequency",
+        fixed_encoding=True,
+    ),
+    "forest": ModelSpec(
+        "Random forest",
+        "Averages many decision trees, each grown on a random draw of the samples.",
+        settings.ForestSettings,
+        "slopewise.models.trees:Forest",
+        optimizers=SWARMS,
+        space={
+            "leaf_samples": Range(1, 30, log=True),
+            "split_share": Range(0.1, 0.6),
+            "splits": Choice(("best", "random")),
+        },
+        tuning_defaults={"population": 6, "iterations": 3, "fitness_samples": 1500},
+    ),
+    "boosting": ModelSpec(
+        "Gradient boosting",
+        "Adds up small decision trees, each of which corrects the mistakes of those before it.",
+        settings.BoostingSettings,
+        "slopewise.models.trees:Boosting",
+        optimizers=SWARMS,
+        space={
+            "learning_rate": Range(0.015, 0.2, log=True),
+            "leaves": Range(3, 24, log=True),
+            "leaf_samples": Range(5, 60, log=True),
+        },
+        tuning_defaults={"population": 6, "iterations": 4},
     ),
     "mlp": ModelSpec(
         "Multilayer perceptron (MLP)",
         "A small neural network that can learn curved responses and factors that act together.",
-        MlpSettings,
+        settings.MlpSettings,
         "slopewise.models.perceptron:Mlp",
-        optimizers=("adam", "lm", "pso", "bbo", "bsa"),
+        optimizers=("adam", "lm", *SWARMS),
+        searches=("weights", "settings"),
+        space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Choice((4, 8, 16))},
     ),
     "bp": ModelSpec(
         "Back-propagation network (BP)",
         "A very small neural network on each class's landslide frequency, which also weighs the factors.",
-        BpSettings,
+        settings.BpSettings,
         "slopewise.models.perceptron:Bp",
-        optimizers=("sgd", "adam", "lm", "pso", "bbo", "bsa"),
+        optimizers=("sgd", "adam", "lm", *SWARMS),
+        searches=("weights", "settings"),
         encoding="frequency",
-        optimizer_defaults={"sgd": {"epochs": 10_000, "patience": 3000}},
+        space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Choice((3, 6))},
+        optimizer_defaults={"sgd": {"epochs": 10_000, "patience_steps": 3000}},
+    ),
+    "dbn": ModelSpec(
+        "Deep belief network (DBN)",
+        "Two layers first learn the factors' patterns without labels, and then learn to tell landslides.",
+        settings.DbnSettings,
+        "slopewise.models.belief:Dbn",
+        optimizers=(*SWARMS, "adam", "sgd"),
+        encoding="minmax",
+        space={
+            "batch_size": Choice((64, 128)),
+            "learning_rate": Range(0.005, 0.05, log=True),
+            "rbm_learning_rate": Range(0.01, 0.5, log=True),
+            "rbm_epochs": Range(2, 15),
+            "epochs": Range(30, 150),
+        },
+        optimizer_defaults={
+            "adam": {"learning_rate": 0.02, "epochs": 300},
+            "sgd": {
+                "learning_rate": 0.29,
+                "per_sample": False,
+                "batch_size": 63,
+                "epochs": 565,
+                "patience_steps": 3000,
+            },
+        },
+        optimizer_spaces={
+            "sgd": {
+                "batch_size": Range(16, 128),
+                "learning_rate": Range(0.01, 0.5),
+                "rbm_learning_rate": Range(0.01, 0.5),
+                "rbm_epochs": Range(5, 100),
+                "epochs": Range(50, 600),
+            }
+        },
+    ),
+    "drnn": ModelSpec(
+        "Deep random neural network (DRNN)",
+        "A very deep network that leaves out nodes and layers at random, so that it cannot learn by heart.",
+        settings.DrnnSettings,
+        "slopewise.models.deep:Drnn",
+        optimizers=("adam", *SWARMS),
+        space=_DEEP_SPACE,
+        optimizer_defaults=_DEEP_DEFAULTS,
+        tuning_defaults={"population": 6, "iterations": 3},
+    ),
+    "cnn": ModelSpec(
+        "Convolutional network (CNN)",
+        "Slides small filters along the list of factors, to find patterns among neighbours in it.",
+        settings.CnnSettings,
+        "slopewise.models.deep:Cnn",
+        optimizers=("adam", *SWARMS),
+        space=_DEEP_SPACE,
+        optimizer_defaults=_DEEP_DEFAULTS,
+        tuning_defaults={"population": 8, "iterations": 4},
+    ),
+    "dnn": ModelSpec(
+        "Deep feed-forward network (DNN)",
+        "A plain neural network of several layers.",
+        settings.DnnSettings,
+        "slopewise.models.deep:Dnn",
+        optimizers=("adam", *SWARMS),
+        space={**_DEEP_SPACE, "depth": Range(2, 4)},
+        optimizer_defaults=_DEEP_DEFAULTS,
+    ),
+    "adaann": ModelSpec(
+        "AdaBoost of small networks (ADAANN)",
+        "Trains small networks one after another, each giving more weight to the last one's mistakes.",
+        settings.AdaAnnSettings,
+        "slopewise.models.adaboost:AdaAnn",
+        optimizers=("adam", *SWARMS),
+        space={"learning_rate": _RATE, "ridge": _RIDGE, "shrinkage": Range(0.1, 1.0)},
+        optimizer_defaults={"adam": {"epochs": 200, "patience_steps": 200}},
+        tuning_defaults={"population": 6, "iterations": 4},
     ),
 }

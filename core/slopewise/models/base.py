@@ -12,11 +12,15 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Inputs `(n, d)`, labels of 0 or 1, and the weight that every loss gives each sample."""
+    """Inputs `(n, d)`, labels of 0 or 1, and the weight that every loss gives each sample.
+
+    Samples of one `block` are neighbours or copies, so no split of the set may part them.
+    """
 
     x: NDArray[np.float32]
     y: NDArray[np.float32]
     weight: NDArray[np.float32]
+    block: NDArray[np.integer] | None = None
 
 
 class Model(Protocol):

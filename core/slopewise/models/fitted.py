@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from slopewise.models.base import TrainingSet
 from slopewise.models.tensors import chunk_length, one_thread, to_device
-from slopewise.progress import Reporter
+from slopewise.progress import Reporter, share
 
 
 @dataclass(frozen=True)
@@ -26,18 +27,41 @@ class Job:
     report: Reporter
 
 
+@dataclass(frozen=True)
+class Task:
+    """One model to fit. A network stops early by `aside`, or else by a share that it takes from `part`."""
+
+    settings: Any
+    optimizer_settings: Any
+    part: TrainingSet
+    aside: TrainingSet | None = None
+
+
 @dataclass(frozen=True, eq=False)
 class FittedModel(ABC):
     """All that a model has learnt is in `arrays`, on the host, so it is saved as it is and runs anywhere."""
 
     settings: Any
     inputs: int
-    arrays: dict[str, NDArray[np.float32]]
+    arrays: dict[str, NDArray[Any]]
+    _scorers: dict[torch.device, Callable[[Tensor], Tensor]] = field(
+        default_factory=dict, init=False, repr=False
+    )
 
     @classmethod
     @abstractmethod
     def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
         """One model for each set."""
+
+    @classmethod
+    def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
+        """One model for each task, whose settings may differ."""
+        models: list[Self] = []
+        for settings, alike in groupby(tasks, key=lambda task: task.settings):
+            sets = [task.part for task in alike]
+            report = share(job.report, len(models) / len(tasks), (len(models) + len(sets)) / len(tasks))
+            models += cls.fit(settings, sets, replace(job, report=report))
+        return models
 
     @abstractmethod
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -48,7 +72,9 @@ class FittedModel(ABC):
         """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"The model takes rows of {self.inputs} inputs, not an array of {x.shape}.")
-        score = self.scorer(device)
+        if device not in self._scorers:
+            self._scorers[device] = self.scorer(device)
+        score = self._scorers[device]
         scores = np.empty(len(x), np.float32)
         rows = chunk_length(self.inputs + 16, device)
         for start in range(0, len(x), rows):

@@ -86,7 +86,8 @@ def train(
             training,
             Objective(network, aside, 0, job.device) if aside else None,
             most_steps,
-            job.optimizer_settings.patience,
+            getattr(job.optimizer_settings, "patience_steps", None)
+            or getattr(job.optimizer_settings, "patience", 0),
             settings.target_error,
         )
         for training, (_, aside), most_steps in zip(fitter.objectives, splits, fitter.most_steps, strict=True)

@@ -1,8 +1,7 @@
-"""Training any registered model on several sets at once."""
+"""Training any plans on several sets at once."""
 
 from collections.abc import Sequence
 from pkgutil import resolve_name
-from typing import Any
 
 import numpy as np
 import torch
@@ -11,40 +10,33 @@ from slopewise.errors import InputError
 from slopewise.models import MODELS
 from slopewise.models.base import Model, TrainingSet
 from slopewise.models.fitted import Job
+from slopewise.models.plan import Plan
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.progress import Reporter, silent
 
 
 def fit_models(
-    model: str,
-    settings: Any,
-    optimizer: str | None,
-    optimizer_settings: Any,
+    plans: Sequence[Plan],
     sets: Sequence[TrainingSet],
-    *,
+    *old,
     seed: int,
     device: torch.device,
     report: Reporter = silent,
-) -> list[Model]:
-    """One trained model for each set, which owes nothing to the other sets.
+) -> list[list[Model]]:
+    """For each plan, one trained model for each set, which owes nothing to the other plans and sets.
 
-    The last set's curves are reported, so the final model's set goes there. None for the optimizer, or for
-    its settings, takes the model's default.
+    The last set's curves are reported, so the final model's set goes there.
     """
-    spec = MODELS[model]
-    if optimizer is not None and optimizer not in spec.optimizers:
-        remedy = f"Use one of: {', '.join(spec.optimizers)}." if spec.optimizers else "It needs none."
-        raise InputError(f"The model '{model}' cannot be trained by the optimizer '{optimizer}'. {remedy}")
+    if old:  # TEMPORARY: until callers pass plans
+        return fit_models([Plan(plans, sets, *old[:2])], old[2], seed=seed, device=device, report=report)[0]
     for part in sets:
         _check(part)
-    optimizer_type = None
-    if spec.optimizers:
-        optimizer = optimizer or spec.optimizers[0]
-        optimizer_type = resolve_name(OPTIMIZERS[optimizer].implementation)
-        if optimizer_settings is None:
-            optimizer_settings = OPTIMIZERS[optimizer].settings(**spec.optimizer_defaults.get(optimizer, {}))
-    job = Job(optimizer_type, optimizer_settings, seed, device, report)
-    return resolve_name(spec.implementation).fit(settings, sets, job)
+    models = []
+    for plan in plans:
+        optimizer = plan.optimizer and resolve_name(OPTIMIZERS[plan.optimizer].implementation)
+        job = Job(optimizer, plan.optimizer_settings, seed, device, report)
+        models.append(resolve_name(MODELS[plan.model].implementation).fit(plan.settings, sets, job))
+    return models
 
 
 def _check(part: TrainingSet) -> None:

@@ -1,6 +1,8 @@
 """Optimizers, which know nothing of networks, and their registry. Importing this loads no torch."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from slopewise.optimizers.settings import (
     AdamSettings,
@@ -8,18 +10,23 @@ from slopewise.optimizers.settings import (
     BsaSettings,
     LmSettings,
     PsoSettings,
+    RandomSettings,
     SgdSettings,
 )
 
 
 @dataclass(frozen=True)
 class OptimizerSpec:
-    """One optimizer. `implementation` names its class, which `pkgutil.resolve_name` imports on use."""
+    """One optimizer. `implementation` names its class, which `pkgutil.resolve_name` imports on use.
+
+    A swarm's own defaults suit the many dimensions of weights; `tuning_defaults` suit a few settings.
+    """
 
     title: str
     summary: str
     settings: type
     implementation: str
+    tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
 
 
 OPTIMIZERS: dict[str, OptimizerSpec] = {
@@ -46,17 +53,30 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
         "Many candidates move like a flock, each drawn to its own best find and to the flock's.",
         PsoSettings,
         "slopewise.optimizers.pso:ParticleSwarm",
+        {"inertia": 0.5, "speed_limit": 0.3},
     ),
     "bbo": OptimizerSpec(
         "Biogeography-based optimization (BBO)",
         "Weak candidates borrow parts of strong ones, as species migrate between islands.",
         BboSettings,
         "slopewise.optimizers.bbo:Biogeography",
+        {"mutations": 1.0, "mutation_reach": 0.3, "elite_share": 0.3},
     ),
     "bsa": OptimizerSpec(
         "Backtracking search (BSA)",
         "Candidates try steps guided by an earlier generation and keep only those that help.",
         BsaSettings,
         "slopewise.optimizers.bsa:BacktrackingSearch",
+        {"amplitude": 1.0},
+    ),
+    "random": OptimizerSpec(
+        "Random search",
+        "Tries candidates at random and keeps the best: the yardstick for the cleverer searches.",
+        RandomSettings,
+        "slopewise.optimizers.random_search:RandomSearch",
+        {"reach": 1.0},
     ),
 }
+
+DESCENTS = ("adam", "sgd")
+SWARMS = ("pso", "bbo", "bsa", "random")

@@ -11,8 +11,15 @@ class DescentSettings:
 
     batch_size: int = option(128, "Batch size", "Samples seen in one step.", ge=1, le=4096)
     epochs: int = option(1000, "Most passes", "The most passes over the training samples.", ge=1, le=100_000)
-    patience: int = option(
-        500, "Patience", "Stop after this many steps without progress; 0 never stops early.", ge=0
+    patience_steps: int = option(
+        500, "Patience in steps", "Stop after this many steps without progress; 0 never stops early.", ge=0
+    )
+    rate_decay: float = option(
+        1.0,
+        "Rate decay",
+        "The learning rate is multiplied by this after each quarter of the passes.",
+        gt=0,
+        le=1,
     )
 
 
@@ -26,7 +33,10 @@ class AdamSettings(DescentSettings):
 @dataclass(frozen=True)
 class SgdSettings(DescentSettings):
     learning_rate: float = option(
-        0.01, "Learning rate", "The rate for each sample; a step adds up its batch's corrections.", gt=0, le=1
+        0.01, "Learning rate", "How much of the gradient one step follows.", gt=0, le=1
+    )
+    per_sample: bool = option(
+        True, "Rate per sample", "A step adds up its batch's corrections. Off: it takes their mean."
     )
     momentum: float = option(
         0.0, "Momentum", "The share of the last step that carries into the next.", ge=0, lt=1
@@ -109,4 +119,15 @@ class BsaSettings(SwarmSettings):
     )
     amplitude: float = option(
         3.0, "Step scale", "Steps are scaled by this times a standard normal number.", gt=0, le=10
+    )
+
+
+@dataclass(frozen=True)
+class RandomSettings(SwarmSettings):
+    reach: float = option(
+        0.01,
+        "Reach",
+        "How far from the best so far a candidate may fall, as a share of the range; 1 is anywhere.",
+        gt=0,
+        le=1,
     )

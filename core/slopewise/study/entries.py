@@ -1,62 +1,159 @@
 """A `[[models]]` entry, checked against the settings that its model and optimizer declare."""
 
-from collections.abc import Sequence
-from dataclasses import fields
+import dataclasses
+from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import count
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
-from slopewise.models import MODELS
-from slopewise.optimizers import OPTIMIZERS
-from slopewise.study.files import Name
+from slopewise.errors import InputError
+from slopewise.models import MODELS, Search
+from slopewise.models.budgets import Budget
+from slopewise.models.plan import Plan, make_plan
+from slopewise.optimizers import SWARMS
+from slopewise.pipelines.recipe import Recipe
+from slopewise.sampling.settings import SamplingSettings
+from slopewise.screening.settings import Encoding, ScreeningSettings
+from slopewise.study.files import Name, Settings
+from slopewise.study.presets import PRESETS, Preset
+
+_adapter = cache(TypeAdapter)
+
+
+class _OwnSampling(Settings):
+    """Checks an entry's `sampling` table, which would otherwise take any key as the entry does."""
+
+    sampling: SamplingSettings | None = None
 
 
 class ModelEntry(BaseModel):
-    """Every further key is a setting of the model or of its optimizer."""
+    """Every further key is a setting of the model or of its optimizer, and is left out of any search."""
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
-    model: str = Field(description="The model's name.")
+    model: str = Field(description="The model's name. A preset brings its own.")
     optimizer: str | None = Field(None, description="Default: the model's own.")
-    search: Literal["weights"] | None = Field(None, description="What a swarm searches.")
+    search: Search | None = Field(None, description="What a swarm searches. Default: the model's own.")
+    preset: str | None = Field(None, description="A paper's settings, by name.")
+    budget: Budget = Field("standard", description="How much effort the settings that are not given get.")
+    encoding: Encoding | None = Field(
+        None, description="For factors that name none. Default: the model's own."
+    )
+    sampling: SamplingSettings | None = Field(None, description="In place of the study's `[sampling]`.")
     name: Name | None = Field(None, description="Needed only to tell two entries apart.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        _OwnSampling(sampling=written.get("sampling"))
+        if (preset := written.get("preset")) is None:
+            return written
+        if not isinstance(preset, str) or preset not in PRESETS:
+            raise ValueError(f"there is no preset '{preset}'; choose from {', '.join(PRESETS)}")
+        model = PRESETS[preset].model
+        if written.get("model", model) != model:
+            raise ValueError(f"the preset '{preset}' is for the model '{model}'; leave 'model' out")
+        return written | {"model": model}
 
     @model_validator(mode="after")
     def _is_known(self) -> "ModelEntry":
         if self.model not in MODELS:
             raise ValueError(f"there is no model '{self.model}'; choose from {', '.join(MODELS)}")
-        offered = MODELS[self.model].optimizers
-        if self.optimizer not in (None, *offered):
-            remedy = f"choose from {', '.join(offered)}" if offered else "it needs none"
-            raise ValueError(f"'{self.model}' cannot be trained by '{self.optimizer}'; {remedy}")
-        known = [field.name for settings in self.settings() if settings for field in fields(settings)]
-        for key in self.model_extra or ():
+        spec = MODELS[self.model]
+        if spec.fixed_encoding and self.encoding not in (None, spec.encoding):
+            raise ValueError(f"'{self.model}' takes only the encoding '{spec.encoding}'")
+        try:
+            known = self.setting_fields()
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        for key in self.given:
             if key not in known:
-                raise ValueError(f"{self.run_name} has no setting '{key}'; it has {', '.join(known)}")
+                raise ValueError(
+                    f"{self.run_name} has no setting '{key}'; it has {', '.join(known) or 'none'}"
+                )
         return self
 
     @property
+    def paper(self) -> Preset | None:
+        return PRESETS[self.preset] if self.preset else None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The settings that the entry states itself."""
+        return self.model_extra or {}
+
+    @property
     def run_name(self) -> str:
-        return self.name or "-".join(filter(None, [self.model, self.optimizer]))
+        usual = self.paper and self.optimizer == self.paper.optimizer
+        return self.name or "-".join(
+            filter(None, [self.preset or self.model, None if usual else self.optimizer])
+        )
 
     @property
     def used_optimizer(self) -> str | None:
-        return self.optimizer or next(iter(MODELS[self.model].optimizers), None)
+        return self.optimizer or (
+            self.paper.optimizer if self.paper else MODELS[self.model].default_optimizer
+        )
 
-    def settings(self) -> tuple[Any, Any]:
-        """The model's settings and its optimizer's, or None for a model that has none."""
-        spec, optimizer, given = MODELS[self.model], self.used_optimizer, self.model_extra or {}
-        own = TypeAdapter[Any](spec.settings).validate_python(given)
-        if optimizer is None:
-            return own, None
-        given = {**spec.optimizer_defaults.get(optimizer, {}), **given}
-        return own, TypeAdapter(OPTIMIZERS[optimizer].settings).validate_python(given)
+    @property
+    def used_search(self) -> Search | None:
+        return (self.search or MODELS[self.model].searches[0]) if self.used_optimizer in SWARMS else None
 
-    def trained_by(self, optimizer: str) -> dict[str, Any]:
-        """The entry with another optimizer: the model's settings stay, and the old optimizer's go."""
-        own = {field.name for field in fields(MODELS[self.model].settings)}
-        return self.model_dump(include={"model", *own}) | {"optimizer": optimizer}
+    @property
+    def used_encoding(self) -> Encoding:
+        return self.encoding or (self.paper or MODELS[self.model]).encoding
+
+    @property
+    def own_sampling(self) -> SamplingSettings | None:
+        """The sampling that this entry takes in place of the study's."""
+        return self.sampling or (self.paper.sampling if self.paper else None)
+
+    def plan(self) -> Plan:
+        """The model and its search, with every setting decided."""
+        return make_plan(
+            self.model,
+            self.used_optimizer,
+            self.search,
+            self.given,
+            defaults=self.paper and self.paper.settings,
+            budget=self.budget,
+            build=lambda kind, keys: _adapter(kind).validate_python(keys),
+        )
+
+    def recipe(self, sampling: SamplingSettings, screening: Mapping[str, ScreeningSettings]) -> Recipe:
+        """All that decides what is learnt, given the study's own sampling and screening."""
+        if MODELS[self.model].fixed_encoding:
+            screening = {name: dataclasses.replace(one, encoding=None) for name, one in screening.items()}
+        return Recipe(self.plan(), self.used_encoding, self.own_sampling or sampling, screening)
+
+    def settings(self) -> tuple[Any, Any]:  # TEMPORARY: until callers use `recipe`
+        plan = self.plan()
+        return plan.settings, plan.optimizer_settings
+
+    def setting_fields(self) -> dict[str, dataclasses.Field[Any]]:
+        """The further keys that this entry accepts."""
+        return self.plan().fields()
+
+    def resolved(self) -> dict[str, Any]:
+        """The entry with every setting written out but those that it searches, so that it repeats the run."""
+        used = {
+            "optimizer": self.used_optimizer,
+            "search": self.used_search,
+            "encoding": self.used_encoding,
+            "sampling": self.own_sampling and dataclasses.asdict(self.own_sampling),
+            "name": self.run_name,
+        }
+        return {k: v for k, v in (self.model_dump() | used | self.plan().values()).items() if v is not None}
+
+    def trained_by(self, optimizer: str | None, search: Search | None = None) -> dict[str, Any]:
+        """The entry with another optimizer or search: the model's settings stay, and the old optimizer's go."""
+        own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
+        kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
+        return kept | {"optimizer": optimizer, "search": search}
 
 
 def with_entry(

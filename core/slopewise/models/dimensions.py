@@ -1,0 +1,41 @@
+"""The dimensions of a search space. Each maps a place from 0 to 1 to a setting's value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+Value = int | float | str
+
+
+@dataclass(frozen=True)
+class Range:
+    """Numbers from `low` to `high`: whole ones if both ends are, and evenly by ratio if `log`.
+
+    >>> Range(16, 128).at(0.5), Range(0.001, 0.1, log=True).at(0.5)
+    (72, 0.01)
+    """
+
+    low: float
+    high: float
+    log: bool = False
+
+    def at(self, place: float) -> Value:
+        low, high = self.low, self.high
+        value = low * (high / low) ** place if self.log else low + (high - low) * place
+        return round(value) if isinstance(low + high, int) else float(f"{value:.4g}")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of a few values, each as likely.
+
+    >>> Choice(("best", "random")).at(1.0)
+    'random'
+    """
+
+    values: tuple[Value, ...]
+
+    def at(self, place: float) -> Value:
+        return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
+
+
+Space = Mapping[str, Range | Choice]

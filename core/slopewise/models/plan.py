@@ -1,0 +1,157 @@
+"""What is to be trained, with every setting decided. Reading or making a plan loads no torch."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import Field, dataclass, fields, replace
+from typing import Any, Literal
+
+from slopewise.errors import InputError
+from slopewise.models import MODELS, Search
+from slopewise.models.budgets import Budget, scaled, scaled_dimension
+from slopewise.models.dimensions import Choice, Range
+from slopewise.models.space import search_space
+from slopewise.optimizers import OPTIMIZERS, SWARMS
+from slopewise.options import option
+
+# A swarm that tunes settings pays for a whole training with each candidate.
+_TUNING_SWARM = {
+    "population": 10,
+    "iterations": 6,
+    "patience": 3,
+    "start_spread": 1.0,
+    "fitness_samples": 2000,
+}
+
+
+@dataclass(frozen=True)
+class TuningSettings:
+    inner_folds: int = option(
+        1,
+        "Inner folds",
+        "Candidates are judged on this many folds of the training samples; 1 sets a third of them aside.",
+        ge=1,
+        le=10,
+    )
+    fitness: Literal["squared_error", "misclassified"] = option(
+        "squared_error", "Fitness", "Misclassified is one minus the accuracy, which is the noisier guide."
+    )
+    descent: Literal["adam", "sgd"] | None = option(
+        None, "Weights fitted by", "The optimizer that trains each candidate network."
+    )
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """A swarm's search of `space`, which names settings of the model or of the optimizer that fits it."""
+
+    optimizer: str
+    swarm: Any
+    settings: TuningSettings
+    space: tuple[tuple[str, Range | Choice], ...]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`optimizer` fits the weights, if the model has need of one. `tuning` first chooses some settings."""
+
+    model: str
+    settings: Any
+    optimizer: str | None = None
+    optimizer_settings: Any = None
+    tuning: Tuning | None = None
+
+    @property
+    def parts(self) -> list[Any]:
+        """The dataclasses that hold the settings. No two have a field of the same name."""
+        search = [self.tuning.swarm, self.tuning.settings] if self.tuning else []
+        return [part for part in (self.settings, self.optimizer_settings, *search) if part]
+
+    def fields(self) -> dict[str, Field[Any]]:
+        """Every setting that has a say in this plan."""
+        idle = {"weight_limit"} if self.tuning else set()
+        if self.tuning and len(MODELS[self.model].descents) < 2:
+            idle.add("descent")
+        return {field.name: field for part in self.parts for field in fields(part) if field.name not in idle}
+
+    def values(self) -> dict[str, Any]:
+        """The value of every setting that is not searched."""
+        kept = self.fields().keys() - dict(self.tuning.space if self.tuning else ())
+        return {name: value for part in self.parts for name, value in vars(part).items() if name in kept}
+
+    def at(self, found: Mapping[str, Any]) -> "Plan":
+        """The untuned plan at one point of the search space."""
+        own, optimizer = (
+            part and replace(part, **_keys_of(type(part), found))
+            for part in (self.settings, self.optimizer_settings)
+        )
+        return Plan(self.model, own, self.optimizer, optimizer)
+
+
+def make_plan(
+    model: str,
+    optimizer: str | None = None,
+    search: Search | None = None,
+    given: Mapping[str, Any] | None = None,
+    *,
+    defaults: Mapping[str, Any] | None = None,
+    budget: Budget = "standard",
+    build: Callable[[type, dict[str, Any]], Any] = lambda kind, keys: kind(**keys),
+) -> Plan:
+    """The plan for flat keys. `given` ones are final; `defaults` yield to the budget and to a search.
+
+    `build` makes a settings class from its keys, and may check them. Keys that no part has are ignored.
+    """
+    spec, given, defaults = MODELS[model], given or {}, defaults or {}
+    optimizer = optimizer or spec.default_optimizer
+
+    def settings(kind: type, preferred: Mapping[str, Any], **final: Any) -> Any:
+        keys = _keys_of(kind, vars(kind()) | dict(preferred) | dict(defaults))
+        keys = {name: scaled(name, value, budget) for name, value in keys.items()}
+        return build(kind, keys | _keys_of(kind, given) | final)
+
+    def fitted_by(name: str | None) -> Plan:
+        fitting = name and settings(OPTIMIZERS[name].settings, spec.optimizer_defaults.get(name, {}))
+        return Plan(model, settings(spec.settings, {}), name, fitting)
+
+    if _searched(model, optimizer, search) != "settings":
+        return fitted_by(optimizer)
+    assert optimizer is not None
+    descent = given.get("descent") or defaults.get("descent") or next(iter(spec.descents), None)
+    if descent not in (spec.descents or (None,)):
+        raise InputError(f"the weights of '{model}' cannot be fitted by '{descent}'; leave 'descent' out")
+    space = tuple(
+        (name, scaled_dimension(name, dimension, budget))
+        for name, dimension in search_space(model, descent).items()
+        if name not in given
+    )
+    searcher = OPTIMIZERS[optimizer]
+    swarm = settings(searcher.settings, {**_TUNING_SWARM, **searcher.tuning_defaults, **spec.tuning_defaults})
+    tuning = Tuning(optimizer, swarm, settings(TuningSettings, {}, descent=descent), space)
+    return replace(fitted_by(descent), tuning=tuning)
+
+
+def batches(plans: Sequence[Plan]) -> list[list[int]]:
+    """The places of the plans that train together: untuned ones of one model and optimizer."""
+    groups: dict[object, list[int]] = {}
+    for index, plan in enumerate(plans):
+        alone = plan.tuning and plan.tuning.space
+        groups.setdefault(index if alone else (plan.model, plan.optimizer), []).append(index)
+    return list(groups.values())
+
+
+def _searched(model: str, optimizer: str | None, search: Search | None) -> Search:
+    """What the optimizer searches, if it is a sensible one for the model."""
+    spec = MODELS[model]
+    if optimizer not in (None, *spec.optimizers):
+        remedy = f"choose from {', '.join(spec.optimizers)}" if spec.optimizers else "it needs none"
+        raise InputError(f"'{model}' cannot be trained by '{optimizer}'; {remedy}")
+    if optimizer not in SWARMS:
+        if search == "settings":
+            raise InputError(f"settings are searched only by the optimizers {', '.join(SWARMS)}")
+        return "weights"
+    if search not in (None, *spec.searches):
+        raise InputError(f"'{optimizer}' can search the settings of '{model}', but not its weights")
+    return search or spec.searches[0]
+
+
+def _keys_of(kind: type, keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {field.name: keys[field.name] for field in fields(kind) if field.name in keys}
