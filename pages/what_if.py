@@ -2,4 +2,19 @@
 
 import streamlit as st
 
+from slopewise.web import session
+from slopewise.web.panels import scenario_change, scenario_outcome, scenarios
+
 st.title("What-if")
+study = session.require_data()
+
+with st.container(horizontal=True, vertical_alignment="bottom"):
+    run = scenarios.pick_current_run(study)
+    scenario = scenarios.pick_scenario(study)
+prepared = session.prepared(study)
+
+scenarios.list_changes(study, scenario)
+scenario_change.add_change(study, run, prepared, scenario)
+if scenario.changes:
+    scenario_outcome.show_outcome(study, run, prepared, scenario)
+scenario_outcome.compare(study, run, prepared)

@@ -1,0 +1,1 @@
+"""What lies in each zone: buildings, roads and people."""

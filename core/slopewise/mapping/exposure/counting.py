@@ -1,0 +1,85 @@
+"""Counting what lies in each zone, district and unit."""
+
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
+from slopewise.mapping.exposure.placing import Placed
+from slopewise.mapping.maps import read_strips
+from slopewise.mapping.zones import CODES
+
+
+@dataclass(frozen=True)
+class Asset:
+    """Buildings, road or people by rising cell number, each with its district or -1."""
+
+    cells: NDArray[np.int64]
+    amounts: NDArray[np.float64]
+    districts: NDArray[np.int32]
+    outside: float  # off the grid
+    notes: tuple[str, ...]
+
+    @classmethod
+    def open(cls, folder: Path) -> "Asset":
+        """The arrays stay on disk: people may fill every cell of a large grid."""
+        arrays = (
+            np.load(folder / f"{name}.npy", mmap_mode="r") for name in ("cells", "amounts", "districts")
+        )
+        outside, notes = json.loads((folder / "about.json").read_text())
+        return cls(next(arrays), next(arrays), next(arrays), outside, tuple(notes))
+
+    def within(self, rows: slice, grid: Grid) -> slice:
+        return slice(*np.searchsorted(self.cells, [rows.start * grid.width, rows.stop * grid.width]))
+
+
+def save_asset(folder: Path, placed: Placed, districts: NDArray[np.int32]) -> None:
+    folder.mkdir()
+    for name, array in {"cells": placed.cells, "amounts": placed.amounts, "districts": districts}.items():
+        np.save(folder / f"{name}.npy", array)
+    (folder / "about.json").write_text(json.dumps([placed.outside, placed.notes]))
+
+
+def values_under(asset: Asset, path: Path, grid: Grid) -> NDArray:
+    """The value of a raster on the grid under each part of the asset."""
+    return np.concatenate(
+        [
+            strip.ravel()[asset.cells[asset.within(rows, grid)] - rows.start * grid.width]
+            for rows, strip in read_strips(path, grid)
+        ]
+    )
+
+
+def count_by_zone(asset: Asset, zones: Path, grid: Grid, districts: int) -> NDArray[np.float64]:
+    """Amounts by district and zone code. The first row is of the ground in no district."""
+    return _cross(asset.districts, values_under(asset, zones, grid), asset.amounts, districts)
+
+
+def area_by_zone_km2(zones: Path, grid: Grid, districts: Layer | None) -> NDArray[np.float64]:
+    """As `count_by_zone`, for the ground itself."""
+    count = len(districts.classes) if districts else 0
+    cells = np.zeros((count + 1, CODES))
+    for rows, codes in read_strips(zones, grid):
+        district = np.fmax(districts.read(rows), -1).astype(np.int32).ravel() if districts else np.int32(-1)
+        cells += _cross(district, codes.ravel(), None, count)
+    return cells * grid.cell_m**2 / 1e6
+
+
+def _cross(district: NDArray | np.int32, code: NDArray, amounts: NDArray | None, count: int) -> NDArray:
+    return np.bincount((district + 1) * CODES + code, amounts, (count + 1) * CODES).reshape(-1, CODES)
+
+
+def coarser(grid: Grid, side_m: float) -> Grid:
+    """Squares of whole cells, about `side_m` wide, that cover the grid.
+
+    >>> coarser(Grid(None, 0, 0, cell_m=30, width=20, height=8), 250)
+    Grid(crs=None, west=0, north=0, cell_m=240, width=3, height=1)
+    """
+    side = max(1, round(side_m / grid.cell_m))
+    return replace(
+        grid, cell_m=side * grid.cell_m, width=-(-grid.width // side), height=-(-grid.height // side)
+    )

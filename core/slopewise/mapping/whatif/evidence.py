@@ -1,0 +1,81 @@
+"""What a model was trained on, and so which questions it can answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.factor import Factor
+from slopewise.sampling.samples import Samples
+from slopewise.units.base import Ids, Values
+
+# With 50, a class's landslide rate is known to within about a third. Far fewer keep a class from being pooled
+# in training, but a scenario lets that one rate speak for any amount of ground.
+MIN_SUPPORT = 50
+
+_ROUNDING = 1e-5  # of a factor's largest value
+
+
+@dataclass(frozen=True)
+class ClassSupport:
+    """The training samples of one class.
+
+    `support` counts its non-landslides as no more than the landslides that average ground of its size would
+    hold, or drawing more non-landslides would make a rare class look well known.
+    """
+
+    name: str
+    landslides: int
+    non_landslides: int
+    support: int
+
+    @property
+    def is_enough(self) -> bool:
+        return self.support >= MIN_SUPPORT
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Per factor, the lowest and highest value in training and, if it has classes, the support of each."""
+
+    factors: tuple[Factor, ...]
+    lowest: Values
+    highest: Values
+    classes: dict[str, tuple[ClassSupport, ...]]
+
+    @classmethod
+    def of(cls, samples: Samples, rows: Ids) -> "Evidence":
+        values = samples.values[rows]
+        classes = {
+            factor.name: _class_support(factor, column, samples, rows)
+            for factor, column in zip(samples.factors, values.T, strict=True)
+            if factor.scale == "categorical"
+        }
+        return cls(samples.factors, np.fmin.reduce(values), np.fmax.reduce(values), classes)
+
+    def leaves_range(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
+        """Where a value is now beyond the training range, and further than it was."""
+        if self.factors[factor].scale != "continuous":
+            return np.zeros(len(after), bool)
+        low, high = self.lowest[factor], self.highest[factor]
+        slack = _ROUNDING * max(abs(low), abs(high))
+        return (after < np.fmin(before, low) - slack) | (after > np.fmax(before, high) + slack)
+
+    def enters_rare_class(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
+        classes = self.classes.get(self.factors[factor].name, ())
+        rare = [index for index, one in enumerate(classes) if not one.is_enough]
+        return np.isin(after, rare) & (before != after)
+
+
+def _class_support(factor: Factor, values: Values, samples: Samples, rows: Ids) -> tuple[ClassSupport, ...]:
+    count, label = len(factor.classes), samples.label[rows]
+    member = np.nan_to_num(values, nan=count).astype(np.intp)
+    slides, stable, ground = (
+        np.bincount(member, weight, minlength=count + 1)
+        for weight in (samples.weight[rows] * label, ~label, samples.area_m2[rows])
+    )
+    support = slides + np.minimum(stable, slides.sum() * ground / ground.sum())
+    return tuple(
+        ClassSupport(name, round(slides[index]), round(stable[index]), int(support[index]))
+        for index, name in enumerate(factor.classes)
+    )

@@ -1,0 +1,140 @@
+"""Named what-if scenarios, kept in scenarios.toml beside the study file."""
+
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from slopewise.errors import InputError
+from slopewise.study.files import FileSettings, Name, Settings
+from slopewise.study.folder import Study, write_settings
+from slopewise.study.settings import checked
+
+FORMAT = 1
+FILE = "scenarios.toml"
+
+Point = tuple[float, float]  # x and y in the CRS of the study's grid
+_LARGEST = 1e12
+
+
+class Area(Settings):
+    """Units are picked by a point in each, which keeps its meaning when the units are cut anew."""
+
+    polygon: tuple[Point, ...] = Field((), description="The corners of a drawn area.")
+    file: FileSettings | None = Field(None, description="Polygons, or a raster that is not 0 inside.")
+    units_at: tuple[Point, ...] = Field((), description="A point in each picked unit.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> "Area":
+        if sum(map(bool, (self.polygon, self.file, self.units_at))) != 1 or 0 < len(self.polygon) < 3:
+            raise ValueError("an area is a polygon of three or more corners, a file or some units; give one")
+        return self
+
+
+class _Change(Settings):
+    factor: Name
+    area: Area | None = Field(None, description="Default: everywhere.")
+
+    def files(self) -> list[FileSettings]:
+        return list(filter(None, [getattr(self, "file", None), self.area and self.area.file]))
+
+
+class Scale(_Change):
+    kind: Literal["scale"] = "scale"
+    percent: float = Field(ge=-100, le=1e6, description="20 makes every value a fifth larger.")
+
+
+class Shift(_Change):
+    kind: Literal["shift"] = "shift"
+    by: float = Field(ge=-_LARGEST, le=_LARGEST, description="Added to every value, in the factor's unit.")
+
+
+class Reclass(_Change):
+    kind: Literal["reclass"] = "reclass"
+    classes: tuple[str, ...] = Field((), description="The classes that change. Default: all.")
+    to: str
+
+
+class Replace(_Change):
+    kind: Literal["replace"] = "replace"
+    file: FileSettings = Field(description="Where it has no value, the old one stays.")
+    column: str | None = Field(None, description="Default: the column that the factor was made from.")
+
+
+class AddRoad(_Change):
+    kind: Literal["add_road"] = "add_road"
+    line: tuple[Point, ...] = Field((), description="The points of a drawn road.")
+    file: FileSettings | None = Field(None, description="The new roads, or other features.")
+
+    @model_validator(mode="after")
+    def _is_one_thing(self) -> "AddRoad":
+        if bool(self.line) == bool(self.file) or len(self.line) == 1:
+            raise ValueError("a new road is a line of two or more points, or a file; give one")
+        return self
+
+
+Change = Annotated[Scale | Shift | Reclass | Replace | AddRoad, Field(discriminator="kind")]
+
+
+class Scenario(Settings):
+    """Its changes are made in order."""
+
+    name: Name
+    changes: tuple[Change, ...] = ()
+
+
+class _ScenarioFile(Settings):
+    format: int = Field(FORMAT, ge=1)
+    scenarios: tuple[Scenario, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_distinct_names(self) -> "_ScenarioFile":
+        names = [scenario.name.casefold() for scenario in self.scenarios]
+        for scenario in self.scenarios:
+            if names.count(scenario.name.casefold()) > 1:
+                raise ValueError(f"there is already a scenario called '{scenario.name}'; choose another name")
+        return self
+
+
+def read_scenarios(study: Study) -> tuple[Scenario, ...]:
+    path = _path(study)
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
+    except ValueError as error:
+        raise InputError(f"{FILE} is not TOML in UTF-8: {error}. Correct it, or remove it.") from None
+    if isinstance(written.get("format"), int) and written["format"] > FORMAT:
+        raise InputError(
+            f"{FILE} has format {written['format']}, and this Slopewise reads {FORMAT}. Upgrade."
+        )
+    return checked(_ScenarioFile, written, FILE).scenarios
+
+
+def save_scenario(study: Study, scenario: Scenario, replacing: str | None = None) -> None:
+    """Add a scenario, or put it in the place of the one called `replacing`."""
+    saved = read_scenarios(study)
+    others = [scenario if one.name == replacing else one for one in saved]
+    _write(study, others if any(one.name == replacing for one in saved) else [*saved, scenario])
+
+
+def remove_scenario(study: Study, name: str) -> None:
+    _write(study, [one for one in read_scenarios(study) if one.name != name])
+
+
+def _write(study: Study, scenarios: list[Scenario]) -> None:
+    checked(_ScenarioFile, {"scenarios": scenarios}, FILE)
+    written = [
+        {
+            "name": scenario.name,
+            "changes": [
+                {"kind": change.kind} | change.model_dump(mode="json", exclude_defaults=True)
+                for change in scenario.changes
+            ],
+        }
+        for scenario in scenarios
+    ]
+    write_settings(_path(study), {"format": FORMAT, "scenarios": written})
+
+
+def _path(study: Study) -> Path:
+    return study.folder / FILE

@@ -1,0 +1,183 @@
+"""The Exposure page's parts."""
+
+from functools import partial
+
+import pandas as pd
+import shapely
+import streamlit as st
+
+from slopewise.geodata.facts import Form
+from slopewise.geodata.grid import Grid
+from slopewise.study.folder import Study
+from slopewise.web import charts, session
+from slopewise.web.charts import exposure as exposure_charts
+from slopewise.web.forms import bound
+from slopewise.web.maps import overlays
+from slopewise.web.maps.leaflet import show_map
+from slopewise.web.panels import file_choice
+from slopewise.web.progress import progress_bar
+from slopewise.web.tables import Column, bullets, downloads, show_table
+from slopewise.web.text import plain
+from slopewise.workflow import exposure as workflow
+from slopewise.workflow.exposure import Exposure, amount_text
+from slopewise.workflow.lookup import score_at
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.run_maps import ZonedMap
+
+TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
+STYLES = {"people": "%,.0f", "buildings": "%,d", "roads_km": "%,.1f"}
+
+_FORMS: dict[str, tuple[Form, ...]] = {
+    "buildings": ("points", "polygons", "table"),
+    "roads": ("lines",),
+    "population": ("raster",),
+    "districts": ("polygons",),
+}
+_WORST = "In a high zone or on a mapped landslide."
+_COLUMNS: dict[str, Column] = {
+    **{name: (title, STYLES[name], None) for name, title in TITLES.items()},
+    **{f"{name}_worst": (f"{title} exposed", STYLES[name], _WORST) for name, title in TITLES.items()},
+    "latitude": ("Latitude", "%.5f", None),
+    "longitude": ("Longitude", "%.5f", None),
+    "x": ("x", "%.0f", None),
+    "y": ("y", "%.0f", None),
+}
+_LISTED_UNITS = 20
+
+
+def choose_files(study: Study, grid: Grid) -> None:
+    """A choice is saved only if its file can be placed on the map."""
+    settings, files = study.settings.exposure, file_choice.offered_files(study, sum(_FORMS.values(), ()))
+
+    def save(key: str, value: object) -> None:
+        current = session.open_study()
+        changes = {key: value} | ({"district_name": None} if key == "districts" else {})
+        changed = current.changed(exposure=dict(current.settings.exposure) | changes)
+        if value:
+            workflow.read_assets(changed, grid)
+        changed.save()
+
+    def save_file(key: str, title: str | None) -> None:
+        save(key, files[title].file if title else None)
+
+    with st.expander(
+        "What to count",
+        expanded=st.session_state.setdefault(f"{session.study_id()}/choosing", not settings.has_assets),
+    ):
+        for column, (key, forms) in zip(st.columns(len(_FORMS)), _FORMS.items(), strict=True):
+            file = getattr(settings, key)
+            chosen = file_choice.title(file) if file else None
+            titles = [title for title, one in files.items() if one.facts.form in forms]
+            with column:
+                bound(
+                    st.selectbox,
+                    key.capitalize(),
+                    chosen,
+                    partial(save_file, key),
+                    f"exposure/{key}",
+                    options=list(dict.fromkeys([None, *titles, chosen])),
+                    format_func=lambda title: title or "None",
+                    placeholder="None",
+                )
+                if key == "population" and file:
+                    bound(
+                        st.selectbox,
+                        "It holds",
+                        settings.population_per,
+                        partial(save, "population_per"),
+                        "exposure/per",
+                        options=["cell", "km2"],
+                        format_func={"cell": "People in each cell", "km2": "People per km²"}.get,
+                    )
+                if key == "districts" and chosen in files:
+                    bound(
+                        st.selectbox,
+                        "Named by",
+                        settings.district_name,
+                        partial(save, "district_name"),
+                        "exposure/name",
+                        options=list(
+                            dict.fromkeys([None, *files[chosen].facts.columns, settings.district_name])
+                        ),
+                        format_func=lambda name: name or "The likeliest column",
+                        placeholder="The likeliest column",
+                    )
+        file_choice.uploader(study, "exposure")
+
+
+def counted(study: Study, zones: ZonedMap) -> Exposure:
+    with progress_bar() as report:
+        exposure = workflow.count_exposure(study, zones, report)
+    if exposure is None:
+        st.info("Choose buildings, roads or a population raster to see what lies in each zone.")
+        st.stop()
+    return exposure
+
+
+def headline(exposure: Exposure, zones: ZonedMap) -> None:
+    for warning in zones.warnings:
+        st.warning(plain(warning))
+    if not zones.high:
+        return
+    for column, name in zip(st.columns(len(TITLES)), exposure.assets, strict=False):
+        worst, total = exposure.in_worst[name], exposure.on_map[name]
+        share = f"{worst / total:.0%} of {amount_text(name, total)} on the map"
+        column.metric(
+            f"{TITLES[name]} exposed", amount_text(name, worst), share, "off", delta_arrow="off", border=True
+        )
+    st.caption(f"Exposed means in a high zone or on a mapped landslide. {workflow.MEANING}")
+
+
+def by_zone(exposure: Exposure, zones: ZonedMap) -> None:
+    table, chart = st.columns(2, gap="medium")
+    with table:
+        show_table(exposure.by_zone, "exposure_by_zone", columns=_COLUMNS)
+    with chart:
+        titles = {"area_km2": "Area"} | {name: TITLES[name] for name in exposure.assets}
+        charts.show(exposure_charts.shares(exposure.by_zone, titles, workflow.top_down(zones)), "shares")
+    st.caption(bullets(exposure.notes))
+
+
+def by_district(exposure: Exposure) -> None:
+    if exposure.by_district.empty:
+        st.info("Choose a file of districts above to count by district.")
+        return
+    show_table(exposure.districts, "exposure_of_districts", columns=_COLUMNS)
+    downloads(lambda: exposure.by_district, "exposure_by_district_and_zone", "By district and zone,")
+
+
+def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure) -> None:
+    by = st.segmented_control(
+        "Rank by", exposure.assets, default=exposure.assets[0], required=True, format_func=TITLES.__getitem__
+    )
+    table = workflow.rank_units(study, prepared, zones, by)
+    if table.empty:
+        st.info("None is in a high zone or on a mapped landslide.")
+        return
+    top, unit_map = table.head(_LISTED_UNITS), prepared.built.unit_map
+    things = "units" if unit_map else f"squares of about {workflow.SQUARE_M} m"
+    st.caption(
+        f"The {len(top)} most exposed of {len(table):,} {things}. The table counts only what is exposed."
+    )
+    shown = [overlays.zones(zones, 0.6), *([overlays.outlines(unit_map)] if unit_map else [])]
+    marks = shapely.points(top[["x", "y"]].to_numpy()).tolist()
+    describe = partial(_describe, prepared, zones, table)
+    show_map(zones.grid, overlays.backdrop(prepared), shown, describe, "exposure", 480, shapes=marks)
+    hidden = ["x", "y"] * bool(zones.grid.crs) + ["unit"] * (not unit_map)
+    show_table(top.drop(columns=hidden), "most_exposed", columns=_COLUMNS)
+    downloads(lambda: table, "exposure_ranked", "Whole list,")
+
+
+def _describe(
+    prepared: Prepared, zones: ZonedMap, table: pd.DataFrame, x: float, y: float
+) -> list[tuple[str, str]]:
+    zone = score_at(zones, x, y)[1]
+    rows = [("Zone", zone.name if zone else workflow.NOT_MAPPED)]
+    for unit in table[table["unit"] == workflow.unit_at(prepared, x, y)].to_dict("records"):
+        rows.append(("Rank", f"{unit['rank']:,} of {len(table):,}"))
+        rows += [
+            (f"{title} exposed", amount_text(name, unit[name]))
+            for name, title in TITLES.items()
+            if name in unit
+        ]
+    return rows

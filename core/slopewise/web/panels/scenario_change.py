@@ -1,0 +1,177 @@
+"""The form that adds one change to a scenario."""
+
+from typing import Any
+
+import shapely
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.geodata.facts import Form
+from slopewise.mapping.whatif.evidence import MIN_SUPPORT
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.study.scenarios import Scenario, save_scenario
+from slopewise.study.settings import checked
+from slopewise.web import session
+from slopewise.web.maps import overlays
+from slopewise.web.maps.leaflet import Drawn, draw_on_map
+from slopewise.web.panels import file_choice
+from slopewise.web.panels.file_choice import Offered
+from slopewise.web.progress import progress_bar
+from slopewise.web.text import factor_title, plain
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.scenario_factors import TERRAIN_STAYS, Changeable, changeable_factors
+from slopewise.workflow.scenario_outcome import support_text
+from slopewise.workflow.what_if import class_support, try_scenario
+
+_KINDS = {
+    "scale": "Scale",
+    "shift": "Shift",
+    "reclass": "Change a class",
+    "replace": "Replace the layer",
+    "add_road": "Add a road",
+}
+_EVERYWHERE, _DRAWN, _FILE, _UNITS = "Everywhere", "Draw an area", "From a file", "Pick units"
+
+# A change's keys in scenarios.toml, or None while the form lacks something.
+Written = dict[str, Any] | None
+
+
+def add_change(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
+    """A change is saved only if the run can answer it."""
+    offered = {name: one for name, one in changeable_factors(prepared).items() if one.kinds}
+    if not offered:
+        session.stop_with(
+            f"This run has no factor that can be changed. {TERRAIN_STAYS}", "data", "Add a layer"
+        )
+    key = f"{session.study_id()}/{scenario.name}/{len(scenario.changes)}"
+    box = st.expander("Add a change", expanded=not scenario.changes, key=key, on_change="rerun")
+    if not box.open:
+        return
+    with box:
+        form = _Form(study, run, prepared, key)
+        written = form.fill(offered)
+        if not st.button("Apply", type="primary", disabled=written is None):
+            return
+        try:
+            changes = [*scenario.changes, written]
+            longer = checked(Scenario, {"name": scenario.name, "changes": changes}, "The change")
+            with progress_bar() as report:
+                try_scenario(study, run, prepared, longer, report=report)
+            save_scenario(study, longer, scenario.name)
+        except InputError as error:
+            st.error(plain(str(error)), icon=":material/error:")
+        else:
+            st.rerun()
+
+
+class _Form:
+    def __init__(self, study: Study, run: Run, prepared: Prepared, key: str) -> None:
+        self.study, self.run, self.prepared, self.key = study, run, prepared, key
+        self.needs_files = False
+
+    def fill(self, offered: dict[str, Changeable]) -> Written:
+        with st.container(horizontal=True, gap="medium"):
+            name = st.selectbox("Factor", offered, format_func=factor_title, width=220, help=TERRAIN_STAYS)
+            target = offered[name]
+            kind = st.segmented_control(
+                "Change", target.kinds, default=target.kinds[0], required=True, format_func=_KINDS.__getitem__,
+                help="A road can be added to a factor that is a distance to features.",
+            )  # fmt: skip
+        assert kind is not None
+        what = self._road(name) if kind == "add_road" else self._what(kind, target)
+        where = {} if kind == "add_road" and "file" not in (what or {}) else self._where(name)
+        if self.needs_files:
+            file_choice.uploader(self.study, "what-if")
+        return None if what is None or where is None else {"kind": kind, "factor": name, **what, **where}
+
+    def _what(self, kind: str, target: Changeable) -> Written:
+        if kind == "scale":
+            return {
+                "percent": st.number_input("By (%)", -100.0, value=20.0, step=5.0, format="%g", width=220)
+            }
+        if kind == "shift":
+            label = plain(f"Add ({target.factor.unit})" if target.factor.unit else "Add")
+            by = st.number_input(
+                label, value=None, format="%g", placeholder="Negative to take away", width=220
+            )
+            return None if by is None else {"by": by}
+        return self._reclass(target) if kind == "reclass" else self._replacement(target)
+
+    def _reclass(self, target: Changeable) -> Written:
+        support = {
+            one.name: one for one in class_support(self.study, self.run, self.prepared)[target.factor.name]
+        }
+
+        def title(name: str) -> str:
+            return f"{name} ({'' if support[name].is_enough else 'too few: '}{support_text(support[name])})"
+
+        left, right = st.columns(2)
+        classes = left.multiselect("From", support, placeholder="Every class")
+        to = right.selectbox(
+            "To",
+            support,
+            index=None,
+            format_func=title,
+            help=f"The training samples behind each class. It takes about {MIN_SUPPORT} for an answer.",
+        )
+        return None if to is None else {"classes": classes, "to": to}
+
+    def _replacement(self, target: Changeable) -> Written:
+        kind = target.entry.kind if target.entry else None
+        forms: dict[str | None, tuple[Form, ...]] = {
+            "distance": ("points", "lines", "polygons", "table"),
+            "interpolated": ("points", "table"),
+        }
+        with st.container(horizontal=True, gap="medium"):
+            chosen = self._file("New layer", ("raster", *forms.get(kind, ("polygons",))))
+            if not chosen or chosen.facts.form == "raster" or target.is_distance:
+                return chosen and {"file": chosen.file}
+            columns, own = chosen.facts.columns, target.entry and target.entry.column
+            column = st.selectbox(
+                "Column", columns, columns.index(own) if own in columns else None, width=220
+            )
+        return None if column is None else {"file": chosen.file, "column": column}
+
+    def _road(self, name: str) -> Written:
+        if st.radio("The road", ["Draw it", _FILE], horizontal=True) == _FILE:
+            chosen = self._file("New roads", ("lines", "points", "polygons"))
+            return chosen and {"file": chosen.file}
+        line = self._draw(name, "line")
+        return None if line is None else {"line": _points(line)}
+
+    def _where(self, name: str) -> Written:
+        ways = [_EVERYWHERE, _DRAWN, _FILE] + [_UNITS] * bool(self.prepared.built.unit_map)
+        way = st.radio("Where", ways, horizontal=True)
+        if way == _EVERYWHERE:
+            return {}
+        if way == _FILE:
+            chosen = self._file("Area", ("polygons", "raster"))
+            return chosen and {"area": {"file": chosen.file}}
+        shape = self._draw(name, "polygon" if way == _DRAWN else "points")
+        if shape is None:
+            return None
+        if way == _UNITS:
+            return {"area": {"units_at": _points(shape)}}
+        if len(shapely.get_rings(shapely.get_parts(shape))) > 1:
+            st.warning("The outline crosses itself. Undo its last corners, or clear it and draw again.")
+            return None
+        return {"area": {"polygon": _points(shape)[:-1]}}
+
+    def _file(self, label: str, forms: tuple[Form, ...]) -> Offered | None:
+        self.needs_files = True
+        files = file_choice.offered_files(self.study, forms)
+        return files.get(st.selectbox(label, files, None, width=380, key=f"{self.key}/{label}") or "")
+
+    def _draw(self, name: str, drawn: Drawn) -> shapely.Geometry | None:
+        """Over the factor that is to change, which shows where the forest or the roads are."""
+        prepared, unit_map = self.prepared, self.prepared.built.unit_map
+        assert prepared.grid is not None
+        layer = prepared.layers.factors.get(name) if prepared.layers else None
+        shown = [overlays.values(layer, factor_title(name))] if layer else []
+        shown += [overlays.outlines(unit_map)] if unit_map else []
+        return draw_on_map(prepared.grid, overlays.backdrop(prepared), shown, drawn, f"{self.key}/{drawn}")
+
+
+def _points(shape: shapely.Geometry) -> list[list[float]]:
+    return shapely.get_coordinates(shape).round(2).tolist()

@@ -1,0 +1,172 @@
+"""A scenario's maps and tables, and all scenarios side by side."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import rasterio
+import shapely
+import streamlit as st
+
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.writing import export_layer
+from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, NO_ANSWER
+from slopewise.mapping.zones import Zone
+from slopewise.study.folder import Study, file_name
+from slopewise.study.results import Run
+from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios
+from slopewise.web import charts
+from slopewise.web.charts.exposure import scenario_areas
+from slopewise.web.maps import overlays
+from slopewise.web.maps.leaflet import Pane, show_maps
+from slopewise.web.maps.styles import Coded, Ramp
+from slopewise.web.maps.tiles import Overlay
+from slopewise.web.panels.exposure import STYLES, TITLES
+from slopewise.web.progress import progress_bar
+from slopewise.web.tables import Column, bullets, download, show_table
+from slopewise.web.text import plain
+from slopewise.workflow import scenario_outcome as workflow
+from slopewise.workflow.exposure import amount_text, top_down
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.scenario_outcome import Outcome
+from slopewise.workflow.what_if import try_saved, try_scenario
+
+_FALLS_TO_RISES = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
+_STATES = Zone(BEYOND_RANGE, "Beyond the training range", "#ddaa00"), Zone(NO_ANSWER, "No answer", "#444444")
+_COLUMNS: dict[str, Column] = {
+    "before_km2": ("Before km²", "%.2f", None),
+    "after_km2": ("After km²", "%.2f", None),
+    "change_km2": ("Change km²", "%+.2f", None),
+    "from_zone": ("From", None, None),
+    "to_zone": ("To", None, None),
+    "moved_km2": ("Area km²", "%.3f", None),
+    "high_km2": ("High zones km²", "%.2f", None),
+    "rose_km2": ("Up km²", "%.2f", "Ground that moves to a higher zone."),
+    "fell_km2": ("Down km²", "%.2f", "Ground that moves to a lower zone."),
+    "beyond_range_km2": ("Extrapolated km²", "%.2f", "Ground that leaves the training range."),
+    "no_answer_km2": ("No answer km²", "%.2f", "Ground that enters a class with too few samples."),
+    **{
+        f"{name}_{when}": (
+            f"{title} {when}",
+            STYLES[name].replace("%", "%+" if when == "change" else "%"),
+            None,
+        )
+        for name, title in TITLES.items()
+        for when in ("before", "after", "change")
+    },
+}
+
+
+def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
+    with progress_bar() as report:
+        outcome = try_scenario(study, run, prepared, scenario, report=report)
+    exposure = workflow.exposure_change(study, outcome)
+    _headline(outcome, exposure)
+    for warning in outcome.warnings:
+        st.warning(plain(warning), icon=":material/warning:")
+    _maps(prepared, outcome)
+    st.markdown(bullets(outcome.summary))
+    st.caption(workflow.MEANING)
+
+    zones, moves = st.columns([3, 2], gap="medium")
+    with zones:
+        st.subheader("Area by zone")
+        show_table(outcome.zone_table, "scenario_zones", columns=_COLUMNS)
+    with moves:
+        st.subheader("Ground that moves")
+        show_table(outcome.move_table, "scenario_moves", columns=_COLUMNS)
+    if exposure is not None:
+        st.subheader("Exposure")
+        show_table(exposure, "scenario_exposure", columns=_COLUMNS)
+    with st.container(horizontal=True):
+        stem = file_name(scenario.name)
+        download("Score GeoTIFF", partial(_compressed, outcome.scores), f"{stem} score.tif")
+        download("Zones GeoTIFF", outcome.zones.read_bytes, f"{stem} zones.tif")
+        download("Difference GeoTIFF", partial(_compressed, outcome.difference), f"{stem} difference.tif")
+
+
+def compare(study: Study, run: Run, prepared: Prepared) -> None:
+    """Worked out only when asked for: on a slow model, each scenario may take a while."""
+    if len(read_scenarios(study)) < 2 or not st.toggle("Compare all scenarios"):
+        return
+    with progress_bar() as report:
+        outcomes, refusals = try_saved(study, run, prepared, report)
+    for name, reason in refusals.items():
+        st.warning(plain(f"{name}: {reason}"))
+    if not outcomes:
+        return
+    st.caption("Changes are those in the high zones.")
+    show_table(workflow.compare_outcomes(study, outcomes), "scenarios", columns=_COLUMNS)
+    names = ["Today", *(outcome.scenario.name for outcome in outcomes)]
+    areas = [outcomes[0].zone_table["before_km2"], *(outcome.zone_table["after_km2"] for outcome in outcomes)]
+    charts.show(scenario_areas(names, areas, top_down(outcomes[0].before)), "scenarios")
+
+
+def _headline(outcome: Outcome, exposure: pd.DataFrame | None) -> None:
+    before, after = outcome.high_km2
+    figures = [("High zones", f"{after:,.2f} km²", f"{after - before:+z,.2f} km²")]
+    for name, (old, new) in workflow.in_worst(outcome, exposure).items():
+        figures.append((f"{TITLES[name]} exposed", amount_text(name, new), amount_text(name, new - old, "+")))
+    for column, (label, value, change) in zip(st.columns(1 + len(TITLES)), figures, strict=False):
+        moved = any(digit in change for digit in "123456789")
+        column.metric(
+            label,
+            value,
+            change if moved else "No change",
+            "inverse" if moved else "off",
+            delta_arrow="auto" if moved else "off",
+            border=True,
+        )
+
+
+def _maps(prepared: Prepared, outcome: Outcome) -> None:
+    before, touched = outcome.before, outcome.figures.touched
+    reach = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a trifle must not look alarming
+    ramp = Ramp(-reach, reach, _FALLS_TO_RISES, (f"{-reach:g}", f"+{reach:g}"))
+    difference = [Overlay(outcome.difference, before.grid, ramp, "Change of score", 0.85)]
+    areas_m2 = touched.beyond_range_m2, touched.no_answer_m2
+    states = tuple(state for state, area_m2 in zip(_STATES, areas_m2, strict=True) if area_m2)
+    marks = [Overlay(outcome.states, before.grid, Coded(states), "", 0.75)] if states else []
+    difference += marks if marks and st.toggle("Mark where the answer is weak", True) else []
+    describe = partial(_describe, outcome)
+    panes = [
+        Pane("Before", [overlays.zones(before, 0.7)], describe),
+        Pane("After", [overlays.zones(before, 0.7, outcome.zones)], describe),
+        Pane("Difference", difference, describe),
+    ]
+    show_maps(
+        before.grid, overlays.backdrop(prepared), panes, "what-if", 520, shapes=_drawings(outcome.scenario)
+    )
+
+
+def _drawings(scenario: Scenario) -> list[shapely.Geometry]:
+    areas = [change.area for change in scenario.changes if change.area]
+    return [
+        *(shapely.Polygon(area.polygon) for area in areas if area.polygon),
+        *(shapely.MultiPoint(area.units_at) for area in areas if area.units_at),
+        *(shapely.LineString(one.line) for one in scenario.changes if isinstance(one, AddRoad) and one.line),
+    ]
+
+
+def _describe(outcome: Outcome, x: float, y: float) -> list[tuple[str, str]]:
+    def value(path: Path) -> float:
+        with rasterio.open(path) as raster:
+            return next(raster.sample([(x, y)]))[0].item()
+
+    before, rows = outcome.before, []
+    names = {zone.code: zone.name for zone in before.zones}
+    for when, zones, scores in (
+        ("Before", before.path, before.scores),
+        ("After", outcome.zones, outcome.scores),
+    ):
+        zone, score = names.get(int(value(zones)), "Not mapped"), value(scores)
+        rows.append((when, zone if np.isnan(score) else f"{zone}, {score:.3f}"))
+    return rows + [("Caution", state.name) for state in _STATES if state.code == value(outcome.states)]
+
+
+def _compressed(path: Path) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        export_layer(Layer.open(path), Path(folder, path.name))
+        return Path(folder, path.name).read_bytes()

@@ -1,0 +1,223 @@
+"""What lies in a run's zones: buildings, roads and people, by zone, by district and by unit."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache as once
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from slopewise.errors import InputError
+from slopewise.geodata.crs import WGS84, project
+from slopewise.geodata.extent import no_overlap
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.source import Source
+from slopewise.mapping.exposure import counting
+from slopewise.mapping.exposure.counting import Asset
+from slopewise.mapping.exposure.districts import district_layer, read_districts
+from slopewise.mapping.exposure.placing import Placed, place_buildings, place_people, place_roads
+from slopewise.mapping.zones import LANDSLIDE, Zone
+from slopewise.progress import Event, Reporter, silent
+from slopewise.study.files import FileSettings
+from slopewise.study.folder import Study
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.run_maps import ZonedMap
+
+# The tables' columns, and how a sentence names each.
+ASSETS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}
+NOT_MAPPED, OUTSIDE, NO_DISTRICT = "Not mapped", "Outside the map", "In no district"
+SQUARE_M = 250  # on cells, exposure is ranked by squares of about this size
+MEANING = (
+    "Exposure counts what stands where landslides may start. It is not risk or loss, and what lies in a low "
+    "zone below a high one may still be reached by debris."
+)
+
+
+@dataclass(frozen=True)
+class Assets:
+    """The study's exposure files on its grid, by their column in the tables."""
+
+    placed: dict[str, Asset]
+    districts: Layer | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Each table has a column for each of `assets`, which adds up to all that its file holds.
+
+    `by_district` has a row for each district and zone that meet, and is empty without districts. `worst`
+    names the high zones and the mapped landslides.
+    """
+
+    assets: tuple[str, ...]
+    worst: tuple[str, ...]
+    by_zone: pd.DataFrame
+    by_district: pd.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def in_worst(self) -> pd.Series:
+        return self.by_zone.loc[self.by_zone["zone"].isin(self.worst), list(self.assets)].sum()
+
+    @property
+    def on_map(self) -> pd.Series:
+        return self.by_zone.loc[self.by_zone["zone"] != OUTSIDE, list(self.assets)].sum()
+
+    @property
+    def districts(self) -> pd.DataFrame:
+        """A row for each district, the most exposed first: its totals and, as `<asset>_worst`, their worst part."""
+        table, assets = self.by_district, list(self.assets)
+        worst = table[assets].mul(table["zone"].isin(self.worst), axis=0).add_suffix("_worst")
+        totals = table.join(worst).groupby("district", sort=False).sum(numeric_only=True)
+        columns = [name for asset in assets for name in (f"{asset}_worst", asset)]
+        return totals[columns].sort_values(columns[0], ascending=False, kind="stable").reset_index()
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        return tuple(
+            f"{amount_text(name, worst)} of {amount_text(name, total)} {ASSETS[name]} on the map "
+            f"({worst / total:.0%}) are in a high zone or on a mapped landslide."
+            for name, worst, total in zip(self.assets, self.in_worst, self.on_map, strict=True)
+        )
+
+
+def amount_text(asset: str, amount: float, sign: str = "") -> str:
+    """
+    >>> amount_text("people", 1234.4), amount_text("roads_km", -0.01, "+")
+    ('1,234', '+0.0')
+    """
+    return f"{amount:{sign}z,.{1 if asset == 'roads_km' else 0}f}"
+
+
+def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
+    """Each file is placed once and cached, so this is also how the `[exposure]` table is checked."""
+    settings = study.settings.exposure
+    source = study.source(settings.districts) if settings.districts else None
+    layer = district_layer(source, settings.district_name, grid, study.cache) if source else None
+    polygons = once(lambda: read_districts(source, settings.district_name, grid) if source else None)
+
+    def make(file: Source, place: Callable[[Source, Grid], Placed], folder: Path) -> None:
+        placed, districts = place(file, grid), np.int32(-1)
+        if not len(placed.cells):
+            raise no_overlap(file.name)
+        if layer and placed.xy is None:
+            districts = np.fmax(layer.at(placed.cells), -1)
+        elif placed.xy is not None and (shapes := polygons()):
+            districts = shapes.at(placed.xy)
+        counting.save_asset(folder, placed, np.broadcast_to(districts, placed.cells.shape).astype(np.int32))
+
+    files: dict[str, tuple[FileSettings | None, Callable[[Source, Grid], Placed]]] = {
+        "people": (settings.population, partial(place_people, per_km2=settings.population_per == "km2")),
+        "buildings": (settings.buildings, place_buildings),
+        "roads_km": (settings.roads, place_roads),
+    }
+    assets, notes = {}, []
+    for done, (name, (given, place)) in enumerate(files.items()):
+        if given:
+            file = study.source(given)
+            report(Event(f"Placing {file.name}", done / len(files)))
+            key = (
+                name,
+                file.key(),
+                name == "people" and settings.population_per,
+                grid,
+                layer and layer.path.name,
+            )
+            folder = study.cache.file("asset", *key, make=partial(make, file, place), suffix="")
+            assets[name] = Asset.open(folder)
+            notes += [f"{file.name}: {note}" for note in assets[name].notes]
+    if source and layer:
+        notes += [f"{source.name}: {note}" for note in layer.notes]
+    return Assets(assets, layer, tuple(notes))
+
+
+def count_exposure(
+    study: Study, zones: ZonedMap, report: Reporter = silent, *, path: Path | None = None
+) -> Exposure | None:
+    """None if the study names no buildings, roads or population. `path` is another raster in the same codes."""
+    if not study.settings.exposure.has_assets:
+        return None
+    assets, grid, path = read_assets(study, zones.grid, report), zones.grid, path or zones.path
+    names = [NO_DISTRICT, *(assets.districts.classes if assets.districts else ())]
+    counts = {"area_km2": counting.area_by_zone_km2(path, grid, assets.districts)}
+    for name, asset in assets.placed.items():
+        counts[name] = counting.count_by_zone(asset, path, grid, len(names) - 1)
+
+    listed = {zone.code: zone.name for zone in top_down(zones)} | {0: NOT_MAPPED}
+    district, code = (axis.ravel() for axis in np.meshgrid(range(len(names)), list(listed), indexing="ij"))
+    table = pd.DataFrame(
+        {"district": np.array(names, object)[district], "zone": [listed[one] for one in code]}
+    )
+    table = table.assign(**{name: count[district, code] for name, count in counts.items()})
+    outside = {name: asset.outside for name, asset in assets.placed.items()}
+    table.loc[len(table)] = {"district": OUTSIDE, "zone": OUTSIDE, "area_km2": 0.0, **outside}
+    if "buildings" in table:
+        table["buildings"] = table["buildings"].astype(np.int64)
+    by_zone = table.groupby("zone", sort=False)[list(counts)].sum()
+    by_zone = by_zone[by_zone.any(axis=1) | ~by_zone.index.isin([NOT_MAPPED, OUTSIDE])]
+    by_district = table[table[list(counts)].any(axis=1) & bool(assets.districts)].reset_index(drop=True)
+    worst = tuple(zone.name for zone in worst_zones(zones))
+    return Exposure(tuple(assets.placed), worst, by_zone.reset_index(), by_district, assets.notes)
+
+
+def top_down(zones: ZonedMap) -> list[Zone]:
+    """The map's classes as tables list them: mapped landslides, then the scored zones from the top."""
+    others = zones.zones[len(zones.scored) :]
+    return sorted((*reversed(zones.scored), *others), key=lambda zone: zone != LANDSLIDE)
+
+
+def worst_zones(zones: ZonedMap) -> tuple[Zone, ...]:
+    return (*zones.high, LANDSLIDE)
+
+
+def rank_units(study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None) -> pd.DataFrame:
+    """The units with the most of `by` in the worst zones, and then the highest score; by default, people.
+
+    A score is no probability, so it is not multiplied in: a town on safe ground would outrank a hamlet on a
+    failing slope. Cells are ranked by squares of about `SQUARE_M`, whose `unit` is their number row by row.
+    """
+    grid, unit_map = zones.grid, prepared.built.unit_map
+    assets, squares = read_assets(study, grid), counting.coarser(grid, SQUARE_M)
+    by = by or next(iter(assets.placed), "people")
+    if by not in assets.placed:
+        raise InputError(f"The study has no {by} to rank by. Name their file under [exposure].")
+    count = (unit_map.count if unit_map else squares.size) + 1
+    amounts, highest = {}, np.full(count, np.nan, np.float32)
+    for name, asset in assets.placed.items():
+        under = partial(counting.values_under, asset, grid=grid)
+        exposed = np.isin(under(zones.path), [zone.code for zone in worst_zones(zones)])
+        if unit_map:
+            unit = np.fmax(under(unit_map.labels.path)[exposed], 0).astype(np.int64)
+        else:
+            unit = squares.cells_at(grid.centres(asset.cells[exposed])) + 1
+        amounts[name] = np.bincount(unit, asset.amounts[exposed], count)
+        if name == by:
+            np.fmax.at(highest, unit, under(zones.scores)[exposed])
+    numbers = np.flatnonzero(amounts[by][1:]) + 1
+    numbers = numbers[np.lexsort((-highest[numbers], -amounts[by][numbers]))]
+    xy = unit_map.centres[numbers - 1] if unit_map else squares.centres(numbers - 1)
+    xy = xy.clip(np.add(grid.bounds[:2], grid.cell_m / 2), np.subtract(grid.bounds[2:], grid.cell_m / 2))
+
+    table = pd.DataFrame({"rank": np.arange(1, len(numbers) + 1), "unit": numbers})
+    if layer := assets.districts:
+        district = np.fmax(layer.at(grid.cells_at(xy)), -1).astype(np.intp)
+        table["district"] = np.array([*layer.classes, NO_DISTRICT], object)[district]
+    for name, amount in amounts.items():
+        table[name] = amount[numbers].astype(np.int64 if name == "buildings" else np.float64)
+    table = table.assign(highest_score=highest[numbers], x=xy[:, 0], y=xy[:, 1])
+    if grid.crs:
+        table["latitude"], table["longitude"] = project(xy, grid.crs, WGS84).T[::-1]
+    return table
+
+
+def unit_at(prepared: Prepared, x: float, y: float) -> int:
+    """The number that `rank_units` gives the unit or square at a point; 0 for none."""
+    grid, unit_map = prepared.grid, prepared.built.unit_map
+    assert grid is not None
+    if unit_map:
+        return int(np.fmax(unit_map.labels.at(grid.cells_at([[x, y]]))[0], 0))
+    return int(counting.coarser(grid, SQUARE_M).cells_at([[x, y]])[0]) + 1

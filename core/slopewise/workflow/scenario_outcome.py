@@ -1,0 +1,222 @@
+"""What a scenario does to a run's map: its rasters, its tables, and both in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from slopewise.geodata.wording import counted, listed
+from slopewise.mapping.whatif import rasters
+from slopewise.mapping.whatif.evidence import ClassSupport
+from slopewise.study.files import FileSettings
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift
+from slopewise.workflow.exposure import ASSETS, count_exposure, top_down, worst_zones
+from slopewise.workflow.run_maps import ZonedMap
+
+MEANING = (
+    "This is the model's association, not a causal forecast: it shows how the model scores ground that has the "
+    "new values today. Every other factor is held as it is, even one that would follow in reality, as "
+    "greenness follows a clearing."
+)
+
+
+@dataclass(frozen=True)
+class Figures:
+    touched: rasters.Touched
+    moves: tuple[tuple[int, ...], ...]  # cells, by zone code before and after
+    fold_changes: tuple[float, ...]  # the mean change of score by each fold's model
+    beyond: dict[str, tuple[float, float, float]]  # by factor: m² past its training range, and that range
+    classes: dict[str, tuple[ClassSupport, ...]]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The new `zones` are cut by the breaks and rules of `before`."""
+
+    scenario: Scenario
+    before: ZonedMap
+    folder: Path
+    figures: Figures
+
+    @property
+    def scores(self) -> Path:
+        return self.folder / rasters.SCORES
+
+    @property
+    def zones(self) -> Path:
+        """In the codes of `before`."""
+        return self.folder / rasters.ZONES
+
+    @property
+    def difference(self) -> Path:
+        """After less before, and NaN where nothing was scored again."""
+        return self.folder / rasters.DIFFERENCE
+
+    @property
+    def states(self) -> Path:
+        """0 unchanged, 1 changed, 2 beyond the training range, 3 no answer."""
+        return self.folder / rasters.STATES
+
+    @property
+    def _moves_km2(self) -> np.ndarray:
+        return np.array(self.figures.moves) * self.before.grid.cell_m**2 / 1e6
+
+    @property
+    def rose_km2(self) -> float:
+        return float(np.triu(self._moves_km2).sum())
+
+    @property
+    def fell_km2(self) -> float:
+        return float(np.tril(self._moves_km2).sum())
+
+    @property
+    def high_km2(self) -> tuple[float, float]:
+        """The area of the high zones, before and after."""
+        table = self.zone_table
+        high = table[table["zone"].isin([zone.name for zone in self.before.high])]
+        return float(high["before_km2"].sum()), float(high["after_km2"].sum())
+
+    @property
+    def zone_table(self) -> pd.DataFrame:
+        zones, moves = top_down(self.before), self._moves_km2
+        codes = [zone.code for zone in zones]
+        before = np.take(self.before.zoning.cells, codes) * self.before.grid.cell_m**2 / 1e6
+        change = (moves.sum(axis=0) - moves.sum(axis=1))[codes]
+        areas = {"before_km2": before, "after_km2": (before + change).clip(0), "change_km2": change}
+        return pd.DataFrame({"zone": [zone.name for zone in zones], **areas})
+
+    @property
+    def move_table(self) -> pd.DataFrame:
+        """Each move between two zones, the largest first."""
+        names, moves = {zone.code: zone.name for zone in self.before.zones}, self._moves_km2
+        rows = [(names[old], names[new], moves[old, new]) for old, new in np.argwhere(moves)]
+        table = pd.DataFrame(rows, columns=["from_zone", "to_zone", "moved_km2"])
+        return table.sort_values("moved_km2", ascending=False, ignore_index=True)
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        touched, folds, (before, after) = self.figures.touched, self.figures.fold_changes, self.high_km2
+        if not touched.area_m2:
+            return ("No score changes, so the map stays exactly as it is.",)
+        return (
+            f"The scenario touches {_km2(touched.area_m2 / 1e6)}, where the score changes by "
+            f"{touched.mean_change:+.3f} on average; the fold models say {min(folds):+.3f} to {max(folds):+.3f}.",
+            f"{_km2(self.rose_km2)} moves to a higher zone and {_km2(self.fell_km2)} to a lower one. The high "
+            f"zones go from {_km2(before)} to {_km2(after)}.",
+            *(
+                f"Behind '{one.name}' stand {support_text(one)}."
+                for change in self.scenario.changes
+                if isinstance(change, Reclass)
+                for one in self.figures.classes[change.factor]
+                if one.name == change.to
+            ),
+        )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Where the answer is weak or withheld."""
+        touched, folds, warnings = self.figures.touched, self.figures.fold_changes, []
+        if touched.beyond_range_m2:
+            factors = listed(
+                f"{name} on {_km2(area_m2 / 1e6)} (trained on {low:,.4g} to {high:,.4g})"
+                for name, (area_m2, low, high) in self.figures.beyond.items()
+            )
+            warnings.append(
+                f"On {_km2(touched.beyond_range_m2 / 1e6)} the scenario leaves the training range, so the "
+                f"scores there are extrapolated: {factors}."
+            )
+        if touched.no_answer_m2:
+            warnings.append(
+                f"No answer for {_km2(touched.no_answer_m2 / 1e6)}, which would fall in a class that training "
+                "saw too little of. That ground keeps its old score in every map and table."
+            )
+        if folds and min(*folds, touched.mean_change) < 0 < max(*folds, touched.mean_change):
+            warnings.append(
+                "Models trained on different parts of the data disagree on whether the score rises or falls. "
+                "Do not rely on the direction of this change."
+            )
+        return tuple(warnings)
+
+
+def support_text(support: ClassSupport) -> str:
+    return f"{counted(support.landslides, 'landslide')} and {counted(support.non_landslides, 'other sample')}"
+
+
+def describe_change(change: Change) -> str:
+    """
+    >>> describe_change(Scale(factor="rainfall", percent=20))
+    'rainfall +20%, everywhere'
+    """
+    area = change.area
+    if isinstance(change, Scale):
+        what = f"{change.factor} {change.percent:+g}%"
+    elif isinstance(change, Shift):
+        what = f"{change.factor} {change.by:+g}"
+    elif isinstance(change, Reclass):
+        what = f"{change.factor}: {listed(change.classes) or 'every class'} to {change.to}"
+    elif isinstance(change, Replace):
+        what = f"{change.factor} replaced by {_name(change.file)}"
+    else:
+        what = f"{change.factor}: {_name(change.file) if change.file else 'a drawn line'} added"
+    if area is None:
+        return what if change.kind == "add_road" else f"{what}, everywhere"
+    if area.file:
+        return f"{what}, within {_name(area.file)}"
+    return f"{what}, in {'a drawn area' if area.polygon else counted(len(area.units_at), 'picked unit')}"
+
+
+def exposure_change(study: Study, outcome: Outcome) -> pd.DataFrame | None:
+    """A row for each zone, and for each asset `<asset>_before`, `_after` and `_change`. None with no assets."""
+    before = count_exposure(study, outcome.before)
+    after = count_exposure(study, outcome.before, path=outcome.zones)
+    if before is None or after is None:
+        return None
+    table = before.by_zone[["zone"]].copy()
+    for asset in before.assets:
+        old, new = before.by_zone[asset], after.by_zone[asset]
+        table[f"{asset}_before"], table[f"{asset}_after"], table[f"{asset}_change"] = old, new, new - old
+    return table
+
+
+def in_worst(outcome: Outcome, change: pd.DataFrame | None) -> dict[str, tuple[float, float]]:
+    """Each asset's amount in the high zones and on mapped landslides, before and after."""
+    if change is None:
+        return {}
+    worst = change[change["zone"].isin([zone.name for zone in worst_zones(outcome.before)])]
+    return {
+        asset: (worst[f"{asset}_before"].sum(), worst[f"{asset}_after"].sum())
+        for asset in ASSETS
+        if f"{asset}_before" in worst
+    }
+
+
+def compare_outcomes(study: Study, outcomes: Sequence[Outcome]) -> pd.DataFrame:
+    """A row for each scenario; `<asset>_change` is the change in the high zones."""
+    rows: list[Mapping[str, object]] = []
+    for outcome in outcomes:
+        touched, (before, after) = outcome.figures.touched, outcome.high_km2
+        exposed = in_worst(outcome, exposure_change(study, outcome))
+        rows.append(
+            {
+                "scenario": outcome.scenario.name,
+                "high_km2": after,
+                "change_km2": after - before,
+                "rose_km2": outcome.rose_km2,
+                "fell_km2": outcome.fell_km2,
+                **{f"{asset}_change": new - old for asset, (old, new) in exposed.items()},
+                "beyond_range_km2": touched.beyond_range_m2 / 1e6,
+                "no_answer_km2": touched.no_answer_m2 / 1e6,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _km2(area_km2: float) -> str:
+    return f"{area_km2:,.1f} km²" if area_km2 >= 10 else f"{area_km2:.2g} km²"
+
+
+def _name(file: FileSettings) -> str:
+    return PurePosixPath(file.path).name

@@ -1,0 +1,70 @@
+import pytest
+
+from slopewise.errors import InputError
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import (
+    AddRoad,
+    Area,
+    Reclass,
+    Replace,
+    Scale,
+    Scenario,
+    Shift,
+    read_scenarios,
+    remove_scenario,
+    save_scenario,
+)
+from slopewise.study.settings import StudySettings
+
+
+@pytest.fixture
+def study(tmp_path):
+    return Study(tmp_path / "study.toml", StudySettings())
+
+
+def test_every_kind_of_change_comes_back_as_it_was_saved(study):
+    changes = (
+        Scale(factor="rain", percent=20, area=Area(polygon=[(0, 0), (9, 0), (9, 9)])),
+        Shift(factor="pga", by=0.1, area=Area(units_at=[(1, 2)])),
+        Reclass(factor="use", classes=["Forest"], to="Bare", area=Area(file="plan.gpkg")),
+        Replace(factor="rain", file={"path": "2050.tif", "band": 2}),
+        AddRoad(factor="roads", line=[(0, 0), (5, 5)]),
+    )
+    scenarios = Scenario(name="All", changes=changes), Scenario(name="Empty")
+    for scenario in scenarios:
+        save_scenario(study, scenario)
+    assert read_scenarios(study) == scenarios
+
+
+def test_names_stay_text_and_make_no_files(study):
+    names = ["<b>x</b>", "=1+1", "../a"]
+    for name in names:
+        save_scenario(study, Scenario(name=name))
+    assert [scenario.name for scenario in read_scenarios(study)] == names
+    assert [path.name for path in study.folder.iterdir()] == ["scenarios.toml"]
+
+
+def test_a_scenario_is_renamed_in_place_and_never_over_another(study):
+    for name in "ab":
+        save_scenario(study, Scenario(name=name))
+    save_scenario(study, Scenario(name="c"), replacing="a")
+    with pytest.raises(InputError, match="already a scenario called"):
+        save_scenario(study, Scenario(name="B"), replacing="c")
+    assert [scenario.name for scenario in read_scenarios(study)] == ["c", "b"]
+    remove_scenario(study, "c")
+    assert read_scenarios(study) == (Scenario(name="b"),)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("format = 2", "has format 2"),
+        ("[[scenarios", "is not TOML"),
+        ('[[scenarios]]\nname = "a"\nchanges = [{kind = "scale", factor = "r", percent = -150}]', "-150"),
+        ('[[scenarios]]\nname = "a"\nchanges = [{kind = "add_road", factor = "r"}]', "a new road is a line"),
+    ],
+)
+def test_a_faulty_file_gets_one_message(study, text, message):
+    (study.folder / "scenarios.toml").write_text(text)
+    with pytest.raises(InputError, match=rf"scenarios\.toml.*{message}"):
+        read_scenarios(study)

@@ -1,0 +1,284 @@
+import shutil
+from dataclasses import dataclass, replace
+
+import geopandas as gpd
+import numpy as np
+import pytest
+import rasterio
+import shapely
+import torch
+
+import slopewise
+from slopewise.errors import InputError
+from slopewise.geodata.layer import write_layer
+from slopewise.geodata.writing import export_layer
+from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, NO_ANSWER
+from slopewise.mapping.zones import LANDSLIDE
+from slopewise.pipelines.pipeline import Pipeline
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.study.scenarios import AddRoad, Area, Reclass, Replace, Scale, Scenario, Shift, save_scenario
+from slopewise.workflow.context import inputs_for
+from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.scenario_factors import changeable_factors
+from slopewise.workflow.scenario_outcome import compare_outcomes, exposure_change
+from slopewise.workflow.trained import open_run
+from slopewise.workflow.what_if import class_support, try_saved, try_scenario
+
+
+def read(path):
+    with rasterio.open(path) as raster:
+        return raster.read(1)
+
+
+@dataclass
+class Case:
+    study: Study
+    run: Run
+    prepared: Prepared
+
+    @classmethod
+    def trained(cls, study, model="logistic"):
+        return cls(study, slopewise.run_study(study, models=[model])[0], prepare(study))
+
+    def attempt(self, *changes):
+        return try_scenario(self.study, self.run, self.prepared, Scenario(name="a", changes=changes))
+
+    def points(self, *shares):
+        """Places given as shares of the grid's width and height, from its north-west corner."""
+        grid = self.prepared.grid
+        sides = np.array([grid.width, -grid.height]) * grid.cell_m
+        return (np.array(shares) * sides + (grid.west, grid.north)).tolist()
+
+    def west_half(self):
+        return Area(polygon=self.points((0, 0), (0.5, 0), (0.5, 1), (0, 1)))
+
+    def raster(self, name, values, like):
+        layer = self.prepared.layers.factors[like]
+        facts = {"scale": layer.scale, "classes": layer.classes}
+        scratch = write_layer(self.study.cache.path(name), layer.grid, [(slice(None), values)], **facts)
+        export_layer(scratch, self.study.folder / name)
+        return name
+
+    def mapped_afresh(self, name, **entry):
+        """The run's scores for a study that was given the changed layer from the start."""
+        factors = [
+            {"name": name, **entry} if one.name == name else one for one in self.study.settings.factors
+        ]
+        units = inputs_for(prepare(self.study.changed(factors=factors)), self.run.model).mapped
+        final = open_run(self.study, self.run, self.prepared).final
+        return np.vstack([strip for _, strip in units.paint(lambda v: final.predict(v, torch.device("cpu")))])
+
+
+@pytest.fixture(scope="module")
+def cases(valley, tmp_path_factory):
+    def copy():
+        return Study.open(shutil.copytree(valley, tmp_path_factory.mktemp("what-if") / "valley"))
+
+    cells, polygons = Case.trained(copy()), copy()
+    x, y = np.array(cells.points(*(np.indices((26, 26)).reshape(2, -1).T / 26))).T
+    plots = shapely.box(x, y - 300, x + 300, y)
+    columns = {"wetness": np.random.default_rng(0).random(len(plots))}
+    gpd.GeoDataFrame(columns, geometry=plots, crs=cells.prepared.grid.crs).to_file(
+        polygons.folder / "plots.gpkg"
+    )
+    factors = [*polygons.settings.factors, {"name": "wetness", "column": "wetness"}]
+    return {
+        "cells": cells,
+        "slope_units": Case.trained(copy().changed(units={"kind": "slope_units", "threshold_m2": 30_000})),
+        "polygons": Case.trained(
+            polygons.changed(units={"kind": "polygons", "path": "plots.gpkg"}, factors=factors)
+        ),
+    }
+
+
+@pytest.fixture(params=["cells", "slope_units", "polygons"])
+def case(cases, request):
+    return cases[request.param]
+
+
+@pytest.fixture
+def cells(cases):
+    return cases["cells"]
+
+
+@pytest.mark.parametrize("changes", [(), (Scale(factor="rainfall", percent=0), Shift(factor="pga", by=0))])
+def test_an_empty_scenario_changes_nothing_exactly(case, changes):
+    outcome = case.attempt(*changes)
+    np.testing.assert_array_equal(read(outcome.scores), read(outcome.before.scores))
+    np.testing.assert_array_equal(read(outcome.zones), read(outcome.before.path))
+    assert outcome.move_table.empty and not outcome.warnings
+    assert not exposure_change(case.study, outcome).filter(like="_change").to_numpy().any()
+
+
+def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(case):
+    rain = case.prepared.layers.factors["rainfall"].read()
+    rain[:, : rain.shape[1] // 2] *= np.float32(1.2)
+    expected = case.mapped_afresh(
+        "rainfall", kind="continuous", path=case.raster("wet.tif", rain, "rainfall")
+    )
+    scaled = case.attempt(Scale(factor="rainfall", percent=20, area=case.west_half()))
+    for outcome in scaled, case.attempt(Replace(factor="rainfall", file="wet.tif")):
+        np.testing.assert_allclose(read(outcome.scores), expected, atol=1e-5)
+    assert np.nanmax(np.abs(read(scaled.difference))) > 0.01
+
+
+def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
+    line, roads = (
+        case.points((0.1, 0.2), (0.5, 0.6), (0.9, 0.3)),
+        gpd.read_file(case.study.folder / "roads.gpkg"),
+    )
+    both = gpd.GeoSeries([*roads.geometry, shapely.LineString(line)], crs=roads.crs)
+    both.to_file(case.study.folder / "more_roads.gpkg")
+    outcome = case.attempt(AddRoad(factor="road_distance", line=line))
+    expected = case.mapped_afresh("road_distance", kind="distance", path="more_roads.gpkg")
+    np.testing.assert_allclose(read(outcome.scores), expected, atol=1e-5)
+    assert outcome.figures.touched.area_m2 > 0
+
+
+def test_an_area_cuts_a_new_road_and_not_its_effect(cells):
+    cut = AddRoad(factor="road_distance", line=cells.points((0.1, 0.5), (0.9, 0.5)), area=cells.west_half())
+    short = AddRoad(factor="road_distance", line=cells.points((0.1, 0.5), (0.5, 0.5)))
+    np.testing.assert_allclose(read(cells.attempt(cut).scores), read(cells.attempt(short).scores), atol=1e-6)
+
+
+def test_area_and_exposure_are_conserved_and_the_tables_are_those_of_the_rasters(case):
+    outcome = case.attempt(Scale(factor="rainfall", percent=25), Shift(factor="pga", by=0.05))
+    before, after, cell_km2 = read(outcome.before.path), read(outcome.zones), 0.03**2
+    table = outcome.zone_table.set_index("zone")
+    for zone in outcome.before.zones:
+        assert table.loc[zone.name, "after_km2"] == pytest.approx(np.sum(after == zone.code) * cell_km2)
+    assert outcome.rose_km2 == pytest.approx(np.sum(after > before) * cell_km2)
+    assert outcome.move_table["moved_km2"].sum() == pytest.approx(np.sum(after != before) * cell_km2) != 0
+    np.testing.assert_array_equal(after == LANDSLIDE.code, before == LANDSLIDE.code)
+    exposure = exposure_change(case.study, outcome).filter(like="_change")
+    assert exposure.to_numpy().any()
+    np.testing.assert_allclose(exposure.sum(), 0, atol=1e-6)
+
+
+def test_a_zone_moves_only_the_way_that_its_score_did(cells):
+    outcome = cells.attempt(Scale(factor="rainfall", percent=30, area=cells.west_half()))
+    moved = np.sign(read(outcome.zones).astype(int) - read(outcome.before.path))
+    assert moved.any()
+    np.testing.assert_array_equal(moved[moved != 0], np.sign(read(outcome.difference))[moved != 0])
+
+
+def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
+    rows, predict = [], Pipeline.predict
+    monkeypatch.setattr(
+        Pipeline, "predict", lambda *given, **named: rows.append(len(given[1])) or predict(*given, **named)
+    )
+    change = Shift(
+        factor="pga", by=0.01, area=Area(polygon=cells.points((0.1, 0.1), (0.2, 0.1), (0.2, 0.2), (0.1, 0.2)))
+    )
+    cells.attempt(change)
+    assert set(rows) == {26 * 26}
+    rows.clear()
+    cells.attempt(change)
+    assert not rows
+
+
+def test_ground_beyond_the_training_range_is_marked(cells):
+    trained = open_run(cells.study, cells.run, cells.prepared)
+    column = [factor.name for factor in trained.prepared.samples.factors].index("rainfall")
+    highest = trained.prepared.samples.values[trained.rows, column].max()
+    outcome = cells.attempt(Shift(factor="rainfall", by=200))
+    beyond = (cells.prepared.layers.factors["rainfall"].read() + 200 > highest) & np.isfinite(
+        read(outcome.scores)
+    )
+    assert 0 < beyond.mean() < 1
+    assert np.mean((read(outcome.states) == BEYOND_RANGE) != beyond) < 1e-3
+    assert "leaves the training range" in outcome.warnings[0]
+
+
+def test_picked_units_change_and_no_others(cases):
+    case = cases["slope_units"]
+    unit_map = case.prepared.built.unit_map
+    outcome = case.attempt(
+        Shift(factor="pga", by=0.1, area=Area(units_at=unit_map.centres[[3, 40]].tolist()))
+    )
+    np.testing.assert_array_equal(
+        np.isfinite(read(outcome.difference)), np.isin(unit_map.labels.read(), [4, 41])
+    )
+
+
+def test_a_ready_column_changes_in_the_polygons_of_an_area(cases):
+    case = cases["polygons"]
+    assert changeable_factors(case.prepared)["wetness"].kinds == ("scale", "shift")
+    changed = np.isfinite(
+        read(case.attempt(Shift(factor="wetness", by=0.2, area=case.west_half())).difference)
+    )
+    assert changed[:, :130].mean() > 0.95 and not changed[:, 130:].any()
+
+
+def test_a_class_changes_only_where_it_was_and_says_what_stands_behind_it(cells):
+    use = cells.prepared.layers.factors["land_use"]
+    outcome = cells.attempt(Reclass(factor="land_use", classes=["Forest"], to="Grassland"))
+    forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(outcome.scores))
+    np.testing.assert_array_equal(np.isfinite(read(outcome.difference)), forest)
+    assert "Behind 'Grassland' stand" in outcome.summary[-1]
+
+
+def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(cells):
+    rare = class_support(cells.study, cells.run, cells.prepared)["land_use"][-1]
+    assert not rare.is_enough
+    boxes = [shapely.box(*np.ravel(cells.points((west, 0.9), (west + 0.2, 0.1)))) for west in (0.1, 0.6)]
+
+    def planned(*names):
+        plan = gpd.GeoDataFrame({"plan": names}, geometry=boxes, crs=cells.prepared.grid.crs)
+        plan.to_file(cells.study.folder / "plan.gpkg")
+        return cells.attempt(Replace(factor="land_use", file="plan.gpkg", column="plan"))
+
+    outcome = planned("GRASSLAND", rare.name)
+    same = cells.attempt(
+        Reclass(factor="land_use", to="Grassland", area=Area(polygon=boxes[0].exterior.coords[:]))
+    )
+    np.testing.assert_allclose(read(outcome.scores), read(same.scores), atol=1e-6)
+    withheld = read(outcome.states) == NO_ANSWER
+    assert withheld[:, 130:].any() and not withheld[:, :130].any()
+    assert any(warning.startswith("No answer for") for warning in outcome.warnings)
+    with pytest.raises(InputError, match=r"plan\.gpkg has classes .* never seen \(Vineyard\)"):
+        planned("Forest", "Vineyard")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (Scale(factor="slope", percent=10), "all come from one DEM"),
+        (Scale(factor="snow", percent=10), "no factor 'snow'"),
+        (Scale(factor="land_use", percent=10), "cannot be scaled"),
+        (AddRoad(factor="rainfall", line=[(0, 0), (1, 1)]), "cannot be given a new road"),
+        (Reclass(factor="land_use", to="Moon"), "no class 'Moon'"),
+        (Shift(factor="pga", by=1, area=Area(polygon=[(0, 0), (9, 0), (9, 9)])), "holds no cell"),
+        (Shift(factor="pga", by=1, area=Area(polygon=[(0, 0), (1, 1), (2, 2)])), "holds no cell"),
+        (Shift(factor="pga", by=1, area=Area(units_at=[(0, 0)])), "now maps cells"),
+        (Replace(factor="pga", file="gone.tif"), "gone.tif"),
+    ],
+)
+def test_a_change_that_cannot_be_made_says_why(cells, change, message):
+    with pytest.raises(InputError, match=message):
+        cells.attempt(change)
+
+
+def test_a_run_on_other_data_is_refused(cells):
+    with pytest.raises(InputError, match="Train it again"):
+        replace(cells, study=cells.study.changed(seed=1)).attempt()
+
+
+def test_saved_scenarios_are_compared_and_one_without_an_answer_spoils_no_other(cells):
+    for name, factor in {"=1+1": "rainfall", "../a": "slope"}.items():
+        save_scenario(cells.study, Scenario(name=name, changes=[Scale(factor=factor, percent=20)]))
+    outcomes, refusals = try_saved(cells.study, cells.run, cells.prepared)
+    (row,) = compare_outcomes(cells.study, outcomes).to_dict("records")
+    assert list(refusals) == ["../a"] and row["scenario"] == "=1+1"
+    assert row["change_km2"] == pytest.approx(np.diff(outcomes[0].high_km2)[0])
+
+
+def test_clearing_balakot_for_a_rare_farmland_class_gets_no_answer(real_data, tmp_path):
+    folder = shutil.copytree(real_data / "balakot", tmp_path / "balakot", copy_function=shutil.copyfile)
+    folder.chmod(0o700)
+    case = Case.trained(Study.open(folder))
+    with pytest.raises(InputError, match=r"No answer: .*'Non terrace agriculture' \(landslides: 0,"):
+        case.attempt(Reclass(factor="land_cover", classes=["Forest"], to="Non terrace agriculture"))
+    before, after = case.attempt(Reclass(factor="land_cover", classes=["Forest"], to="Shrub land")).high_km2
+    assert after > before
