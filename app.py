@@ -13,9 +13,11 @@ PAGES = {
     "units": ("Units", "landscape"),
     "train": ("Train", "model_training"),
     "compare": ("Compare", "leaderboard"),
+    "experiments": ("Experiments", "experiment"),
     "map": ("Map", "map"),
     "exposure": ("Exposure", "home_work"),
     "what_if": ("What-if", "science"),
+    "report": ("Report", "description"),
 }
 
 

@@ -3,20 +3,28 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import compare
+from slopewise.web.panels import compare, run_details
 from slopewise.workflow.comparison import compare_runs
 
 st.title("Compare")
-comparison = compare_runs(session.require_data())
+study = session.require_data()
+comparison = compare_runs(study)
 runs = comparison.current
 
-compare.stale(comparison.stale)
+run_details.stale_note(comparison.stale)
 if not runs:
+    run_details.manage(study, comparison)
     session.stop_with("No model has been trained on the study's data as it is now.", "train", "Train one")
 
-compare.headline(runs)
-compare.curves(runs)
-st.subheader("Every metric")
-compare.all_metrics(runs)
-compare.factor_weights(runs)
+compare.verdict(study, runs)
+session.lazy_tabs(
+    {
+        "Overview": lambda: compare.overview(runs),
+        "Every metric": lambda: compare.all_metrics(runs),
+        "Curves and errors": lambda: compare.curves(study, runs),
+        "What it relies on": lambda: run_details.explanation(study, runs),
+        "The papers' way": lambda: run_details.protocols(study, runs),
+        "Runs": lambda: run_details.manage(study, comparison),
+    }
+)
 session.next_step("map", "Next: explore the map")

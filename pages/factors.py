@@ -9,18 +9,19 @@ st.title("Factors")
 study = session.require_data()
 prepared = session.prepared(study)
 
-frequency, collinearity = st.tabs(
-    ["Landslide frequency", "Collinearity and choice"], key="factor_tab", on_change="rerun"
-)
-if frequency.open:
-    with frequency:
-        factors.frequency(study, prepared)
-else:
-    with collinearity:
-        factors.collinearity(study, prepared)
-        st.subheader("Factors in use")
-        factors.switches(study, prepared)
-        if study.settings.dem:
-            factors.terrain(study)
 
+def collinearity_and_choice() -> None:
+    factors.collinearity(study, prepared)
+    st.subheader("Factors in use")
+    factors.switches(study, prepared)
+    if study.settings.dem:
+        factors.terrain(study)
+
+
+session.lazy_tabs(
+    {
+        "Landslide frequency": lambda: factors.frequency(study, prepared),
+        "Collinearity and choice": collinearity_and_choice,
+    }
+)
 session.next_step("units", "Next: choose the mapping units")

@@ -18,7 +18,7 @@ elif dem:
     st.caption("A slope unit is one face of a hill, from a valley line up to the ridge, and gets one score.")
     units.explorer(study, prepared, dem)
     st.header("Which scale predicts best?")
-    scales.experiment(study, dem)
+    scales.experiment(study)
 else:
     st.info("Slope units are cut from an elevation model, and this study has none.")
 

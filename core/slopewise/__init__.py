@@ -11,10 +11,12 @@ _HOMES = {
     "ModelEntry": "study.entries",
     "SlopeUnitSettings": "units.settings",
     "Study": "study.folder",
-    "compare_scales": "workflow.scales",
+    "explain_run": "workflow.importance",
     "cut_units": "workflow.unit_export",
     "read_runs": "study.results",
+    "run_experiment": "workflow.experiments.sweep",
     "run_study": "workflow.training",
+    "score_by_protocol": "workflow.protocols",
     "screen_factors": "workflow.screening",
     "write_example": "examples",
 }

@@ -2,8 +2,11 @@
 
 import sys
 
+from slopewise.cli import handover
 from slopewise.cli.commands import app
 from slopewise.errors import InputError
+
+app.add_typer(handover.app)
 
 
 def main() -> None:

@@ -9,6 +9,11 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_mar
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's TOML file, or its folder.")]
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME[:OPTIMIZER]", help="Such as mlp:bbo, or a preset; repeat for several."),
+]
+Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -105,17 +110,57 @@ def units(
 def run(
     study: StudyPath,
     out: Out,
-    model: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME[:OPTIMIZER]", help="Such as mlp:bbo; repeat for several."),
-    ] = None,
-    device: Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")] = "auto",
+    model: Models = None,
+    device: Device = "auto",
 ) -> None:
     """Train, validate and map."""
     from slopewise.cli.console import progress_bar, show
-    from slopewise.workflow.comparison import held_out_table
+    from slopewise.workflow.comparison import held_out_table, verdict
     from slopewise.workflow.training import run_study
 
     with progress_bar() as report:
         runs = run_study(study, out, model or (), device=device, report=report)
-    show(held_out_table(runs), [note for run in runs for note in (*run.accounts, *run.notes)], out)
+    notes = [note for run in runs for note in (*run.accounts, *run.notes)]
+    notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
+    show(held_out_table(runs), [*notes, " ".join(verdict(runs, out).sentences())], out)
+
+
+@app.command()
+def experiment(
+    name: Annotated[
+        str, typer.Argument(help="Such as inertia, population or setting; a wrong name lists them all.")
+    ],
+    study: StudyPath,
+    out: Out,
+    model: Models = None,
+    setting: Annotated[
+        str | None, typer.Option(help="The setting to vary. Default: the experiment's own.")
+    ] = None,
+    value: Annotated[list[str] | None, typer.Option(help="A value to try; repeat for several.")] = None,
+    budget: Annotated[
+        Literal["quick", "standard", "thorough"], typer.Option(help="For each trial.")
+    ] = "quick",
+    device: Device = "auto",
+) -> None:
+    """Run one of the papers' experiments. Run it again to resume it."""
+    from slopewise.cli.console import progress_bar, show
+    from slopewise.display.charts import write_html
+    from slopewise.display.charts.experiments import charts_of
+    from slopewise.workflow.experiments.requests import parse_values
+    from slopewise.workflow.experiments.sweep import run_experiment
+
+    values = parse_values(" ".join(value or ()))
+    with progress_bar() as report:
+        sweep = run_experiment(
+            name,
+            study,
+            out,
+            models=model or (),
+            setting=setting,
+            values=values,
+            budget=budget,
+            device=device,
+            report=report,
+        )
+    write_html(out / f"{name}.html", charts_of(sweep))
+    show(sweep.table(), sweep.refusals, out)

@@ -10,11 +10,11 @@ _WEAK = 0.6  # a capture below this is little better than the 0.5 of chance
 _WIDE_GAP = 0.15
 
 
-def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str) -> list[str]:
+def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized: bool) -> list[str]:
     held_out, fitted, found = scores.held_out, scores.fitted, []
-    if held_out.auc_interval[0] <= 0.5:
+    if (held_out.capture_interval if sized else held_out.auc_interval)[0] <= 0.5:
         found.append(
-            f"This model does no better than chance on held-out samples (AUC {held_out.auc:.2f}). Do not use its map."
+            "On held-out ground this model is not clearly better than chance. Do not zone by its map."
         )
     if scheme == "temporal" and (held_out.auc < _WEAK or fitted.auc - held_out.auc > _WIDE_GAP):
         found.append(

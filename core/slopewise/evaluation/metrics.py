@@ -5,6 +5,7 @@ metric is a sum over blocks or pairs of blocks, which gives all the redraws at o
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,7 +53,7 @@ def _of_fold(fold: Predictions, rng: np.random.Generator) -> dict[str, Floats]:
     lacks_a_class = (draws @ np.bincount(block, slides)) * (draws @ np.bincount(block, stable)) == 0
     draws[lacks_a_class] = 1
 
-    def mean(values: NDArray[np.generic], weight: Floats) -> Floats:
+    def mean(values: NDArray[Any], weight: Floats) -> Floats:
         return (draws @ np.bincount(block, weight * values)) / (draws @ np.bincount(block, weight))
 
     called, error = fold.score >= fold.cut, np.abs(fold.score.astype(np.float64) - fold.label)

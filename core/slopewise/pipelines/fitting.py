@@ -6,16 +6,18 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from slopewise.models import MODELS
 from slopewise.models.base import TrainingSet
 from slopewise.models.training import fit_models
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, silent
 from slopewise.sampling.draw import Draw, balanced, draw_training_rows, require_buffer_fits
+from slopewise.sampling.folds import blocks_within
 from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
 from slopewise.units.base import Ids
+
+_INNER_BLOCKS = 60  # patches of a training part, which early stopping and tuning set aside whole
 
 
 def fit_pipelines(
@@ -33,30 +35,17 @@ def fit_pipelines(
     """
     first = recipes[0]
     require_buffer_fits(samples, parts, first.sampling)
-    draws = [draw_training_rows(samples, part, first.sampling, seed) for part in parts]
+    draws = [draw_training_rows(samples, part, first.sampling, seed, first.pool_ratio) for part in parts]
     encoders, sets = zip(*(_training_set(first, samples, draw.rows, seed) for draw in draws), strict=True)
-    fitted = [
-        fit_models(
-            r.model,
-            r.settings,
-            r.optimizer,
-            r.optimizer_settings,
-            sets,
-            seed=seed,
-            device=device,
-            report=report,
-        )
-        for r in recipes
-    ]
+    fitted = fit_models([recipe.plan for recipe in recipes], sets, seed=seed, device=device, report=report)
     return draws, [list(map(Pipeline, encoders, models)) for models in fitted]
 
 
 def _training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tuple[Encoder, TrainingSet]:
     values, label = samples.values[rows], samples.label[rows]
     landslides, ground = samples.landslides[rows], samples.area_m2[rows]
-    encoder = fit_encoder(
-        samples.factors, values, landslides, ground, MODELS[recipe.model].encoding, recipe.screening
-    )
+    encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
     # Landslides are weighed against ground, so that a unit does not score high merely by being large.
-    weight = balanced(label, np.where(label, landslides, ground))
-    return encoder, TrainingSet(encoder.encode(values), label.astype(np.float32), weight.astype(np.float32))
+    weight = balanced(label, np.where(label, landslides, ground)).astype(np.float32)
+    block = blocks_within(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
+    return encoder, TrainingSet(encoder.encode(values), label.astype(np.float32), weight, block)

@@ -50,6 +50,10 @@ class Study:
     def results(self) -> Path:
         return self.folder / "results"
 
+    @property
+    def experiments(self) -> Path:
+        return self.results / ".experiments"
+
     def changed(self, **changes: Any) -> "Study":
         """The study with some top-level settings replaced and all checked again. Nothing is saved."""
         return replace(self, settings=checked(StudySettings, dict(self.settings) | changes, self.path.name))

@@ -17,7 +17,7 @@ from slopewise.evaluation.scores import Ranking, Scores
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.writing import table_csv
-from slopewise.study.folder import file_name
+from slopewise.study.folder import Study, file_name
 from slopewise.study.settings import FORMAT
 
 RECORD = "run.json"
@@ -42,7 +42,7 @@ class Run(BaseModel):
     seconds: float
     device: str
     scheme: str
-    sized_units: bool  # the units differ in area, so runs are ranked by capture and not by AUC
+    sized_units: bool  # the units differ in area
     landslides: int
     scores: Scores
     yardsticks: dict[str, Ranking]
@@ -53,6 +53,11 @@ class Run(BaseModel):
     accounts: tuple[str, ...]  # what was done to the inputs
     cautions: tuple[str, ...]  # what the scores say against the map
     notes: tuple[str, ...]  # what a reader of the map or the scores must know
+
+    @property
+    def measure(self) -> str:
+        """What ranks it. Large units hold more landslides by size alone, which capture does not reward."""
+        return "capture" if self.sized_units else "auc"
 
     def folder(self, results: Path) -> Path:
         return results / file_name(self.name)
@@ -69,6 +74,16 @@ def read_runs(results: Path) -> list[Run]:
                 f"{record} is damaged or from a newer Slopewise. Upgrade, or remove its folder."
             ) from None
     return sorted(runs, key=lambda run: run.finished)
+
+
+def find_run(study: Study, name: str) -> Run:
+    """A run of the study that is not stale."""
+    runs = {run.name: run for run in read_runs(study.results)}
+    if name not in runs:
+        raise InputError(f"The study has no run '{name}'. It has: {', '.join(runs) or 'none yet'}.")
+    if runs[name].basis != study.basis():
+        raise InputError(f"The study's data has changed since the run '{name}'. Train it again.")
+    return runs[name]
 
 
 def require_room(results: Path, name: str) -> None:

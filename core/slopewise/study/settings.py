@@ -15,6 +15,7 @@ from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import Crs, FactorSettings, FileSettings, InventorySettings, Name, Settings
+from slopewise.study.presets import PRESETS
 from slopewise.terrain import TERRAIN
 from slopewise.terrain.settings import TerrainSettings
 from slopewise.units.settings import SlopeUnitSettings
@@ -156,10 +157,9 @@ class StudySettings(Settings):
         if named := [entry for entry in self.models if entry.name == text]:
             return named
         model, _, optimizer = text.strip().lower().partition(":")
-        plain = checked(
-            ModelEntry, {"model": model, "optimizer": optimizer or None}, f"'{text}' cannot be run"
-        )
-        alike = [entry for entry in self.models if entry.model == model]
+        key = "preset" if model in PRESETS else "model"
+        plain = checked(ModelEntry, {key: model, "optimizer": optimizer or None}, f"'{text}' cannot be run")
+        alike = [entry for entry in self.models if getattr(entry, key) == model]
         same = [entry for entry in alike if entry.used_optimizer == plain.used_optimizer]
         return same or (alike if not optimizer else []) or [plain]
 

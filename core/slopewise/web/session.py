@@ -1,6 +1,6 @@
 """The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
@@ -43,6 +43,16 @@ def next_step(page: str, label: str) -> None:
     st.page_link(
         f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params={"study": study_id()}
     )
+
+
+def lazy_tabs(tabs: Mapping[str, Callable[[], None]]) -> None:
+    """Tabs of which only the open one is worked out."""
+    for tab, draw in zip(
+        st.tabs(list(tabs), key=f"tabs/{next(iter(tabs))}", on_change="rerun"), tabs.values(), strict=True
+    ):
+        if tab.open:
+            with tab:
+                draw()
 
 
 def stop_with(message: str, page: str, label: str) -> NoReturn:

@@ -1,33 +1,8 @@
-"""Names and numbers as the dashboard shows them."""
+"""Keeping users' text from being read as Markdown."""
 
 import re
 
-from slopewise.models import MODELS
-from slopewise.optimizers import OPTIMIZERS
-from slopewise.terrain import TERRAIN
-
-_WORDS = {
-    "auc": "AUC",
-    "f1": "F-measure",
-    "mcc": "MCC",
-    "mse": "MSE",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "ndvi": "NDVI",
-    "pga": "PGA",
-    "idw": "Inverse distance (IDW)",
-    "minmax": "Min-max",
-    "zscore": "Z-score",
-    "one_hot": "One-hot",
-    "frequency": "Landslide frequency (LF)",
-    "typed": "Typed breaks",
-    "compass": "Compass sector",
-    "half_basins": "Half-basins",
-    "overlay": "Valley and ridge overlay",
-    "spatial": "Spatial folds",
-    "random": "Random folds",
-    "holdout": "Random holdout",
-}
+from slopewise.display.text import area, factor_title, number, pair_title, run_name_title, words  # noqa TEMP
 
 
 def plain(text: str) -> str:
@@ -37,46 +12,3 @@ def plain(text: str) -> str:
     \!\[a\]\(b\)
     """
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
-
-
-def words(name: object) -> str:
-    """An identifier as words.
-
-    >>> words("equal_interval"), words("pga")
-    ('Equal interval', 'PGA')
-    """
-    text = str(name)
-    return _WORDS.get(text) or text[:1].upper() + text[1:].replace("_", " ")
-
-
-def factor_title(name: str) -> str:
-    if name.endswith("_spread"):
-        return f"{factor_title(name.removesuffix('_spread'))}, spread"
-    return TERRAIN[name].title if name in TERRAIN else words(name)
-
-
-def pair_title(model: str, optimizer: str | None) -> str:
-    """
-    >>> pair_title("mlp", "bbo")
-    'MLP with BBO'
-    """
-    titles = [MODELS[model].title] + ([OPTIMIZERS[optimizer].title] if optimizer else [])
-    return " with ".join(re.sub(r".*\((.*)\)$", r"\1", title) for title in titles)
-
-
-def run_name_title(name: str) -> str:
-    """What a run is, unless the user gave it a name of their own."""
-    model, _, optimizer = name.partition("-")
-    return pair_title(model, optimizer) if model in MODELS and optimizer in ("", *OPTIMIZERS) else name
-
-
-def number(value: float) -> str:
-    """
-    >>> number(1234.5678), number(0.012345)
-    ('1,235', '0.0123')
-    """
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def area(area_m2: float) -> str:
-    return f"{number(area_m2 / 1e6)} km²" if area_m2 >= 1e6 else f"{number(area_m2 / 1e4)} ha"

@@ -2,11 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
 
 import pandas as pd
 
-from slopewise.evaluation.scores import Ranking
+from slopewise.evaluation.diagnostics import rank_scores
+from slopewise.evaluation.metrics import METRICS, Estimate, estimate
+from slopewise.evaluation.scores import Interval, Ranking
+from slopewise.evaluation.verdict import Verdict
 from slopewise.study.folder import Study
+from slopewise.study.predictions import load_predictions
 from slopewise.study.results import Run, read_runs
 
 
@@ -25,14 +31,30 @@ def compare_runs(study: Study) -> Comparison:
     return Comparison(current, [run for run in runs if run.basis != basis])
 
 
-def standing(run: Run, ranking: Ranking | None = None) -> tuple[float, tuple[float, float]]:
-    """The figure that ranks a run or one of its yardsticks, and its interval: capture on sized units, else AUC."""
+def standing(run: Run, ranking: Ranking | None = None) -> tuple[float, Interval]:
+    """The figure that ranks a run or one of its yardsticks, and its interval."""
     ranking = ranking or run.scores.held_out
-    return (
-        (ranking.capture, ranking.capture_interval)
-        if run.sized_units
-        else (ranking.auc, ranking.auc_interval)
-    )
+    return getattr(ranking, run.measure), getattr(ranking, f"{run.measure}_interval")
+
+
+def verdict(runs: Sequence[Run], results: Path) -> Verdict:
+    """From paired differences: every run is scored on the same redraws of the same held-out ground."""
+
+    def of(run: Run, part: str) -> Estimate:
+        return _estimates(run.folder(results), run.finished, part)[run.measure]
+
+    first = runs[0]
+    yardsticks = {name: of(first, name) for name in first.yardsticks}
+    return Verdict.of(first.measure, {run.name: of(run, "test") for run in runs}, yardsticks)
+
+
+@lru_cache(maxsize=64)
+def _estimates(folder: Path, version: object, part: str) -> dict[str, Estimate]:
+    return estimate(load_predictions(folder, part))
+
+
+def interval_text(interval: Interval) -> str:
+    return f"{interval[0]:.3f} to {interval[1]:.3f}"
 
 
 def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
@@ -43,7 +65,33 @@ def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
     for name, ranking, kappa in rankings + [
         (name, ranking, None) for name, ranking in first.yardsticks.items()
     ]:
-        figure, (low, high) = standing(first, ranking)
-        ranked = {"capture" if first.sized_units else "auc": figure, "interval": f"{low:.3f} to {high:.3f}"}
+        figure, interval = standing(first, ranking)
+        ranked = {first.measure: figure, "interval": interval_text(interval)}
         rows.append({"held out": name, **ranked, "auc": ranking.auc, "kappa": kappa})
     return pd.DataFrame(rows)
+
+
+def part_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd.DataFrame:
+    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score."""
+    rows = []
+    for run in runs:
+        values, spans = getattr(run.scores, part), getattr(run.scores, f"{part}_intervals")
+        metrics = {name: interval_text(spans[name]) if intervals else values[name] for name in METRICS}
+        rows.append({"run": run.name, **metrics})
+    table = pd.DataFrame(rows)
+    if not intervals:
+        aucs = pd.DataFrame(
+            {"train": run.scores.train["auc"], "test": run.scores.test["auc"]} for run in runs
+        )
+        table = table.assign(
+            seconds=[run.seconds for run in runs], rank_score=rank_scores(aucs)["rank_score"]
+        )
+    return table
+
+
+def period_table(runs: Sequence[Run]) -> pd.DataFrame:
+    """Each period's landslides, and how well each run captures them when they are held out."""
+    table = pd.DataFrame({"period": one.period, "landslides": one.landslides} for one in runs[0].periods)
+    return pd.concat(
+        [table, pd.DataFrame({run.name: [one.capture for one in run.periods] for run in runs})], axis=1
+    )

@@ -1,12 +1,12 @@
 """A dated inventory, period by period."""
 
-import numpy as np
 import pandas as pd
 
 from slopewise.evaluation.periods import periods_of
-from slopewise.geodata.cache import Cache, digest
+from slopewise.geodata.cache import Cache
 from slopewise.geodata.inventory import Inventory
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer
+from slopewise.workflow.sample_maps import marks_layer
 
 
 def _periods(inventory: Inventory) -> pd.Series:
@@ -21,16 +21,4 @@ def period_counts(inventory: Inventory) -> pd.DataFrame:
 
 def period_layer(inventory: Inventory, period: str, cache: Cache) -> Layer:
     """1 on the sample cells of one period's landslides."""
-    grid, cells = inventory.footprint.grid, inventory.cells[_periods(inventory) == period]
-    row, column = np.divmod(cells, grid.width)
-
-    def strip(rows: slice) -> np.ndarray:
-        marks = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
-        here = (row >= rows.start) & (row < rows.stop)
-        marks[row[here] - rows.start, column[here]] = 1
-        return marks
-
-    strips = ((rows, strip(rows)) for rows in grid.strips())
-    return Layer.open(
-        cache.file("marks", grid, digest(cells.tolist()), make=lambda p: write_layer(p, grid, strips))
-    )
+    return marks_layer(inventory.footprint.grid, inventory.cells[_periods(inventory) == period], cache)

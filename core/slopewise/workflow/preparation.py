@@ -55,12 +55,11 @@ class Prepared:
         """Whether the units differ in area."""
         return self.built.unit_map is not None
 
-    def recipe(self, entry: ModelEntry, study: Study | None = None) -> Recipe:
-        """`study` may differ from the prepared one in what samples do not depend on, such as encodings."""
-        settings = (study or self.study).settings
-        screening = {factor.name: settings.screening_of(factor.name) for factor in self.samples.factors}
-        own, optimizer = entry.settings()
-        return Recipe(entry.model, own, entry.used_optimizer, optimizer, settings.sampling, screening)
+    def recipe(self, entry: ModelEntry) -> Recipe:
+        settings = self.study.settings
+        return entry.recipe(
+            settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
+        )
 
     @property
     def landslides(self) -> int:

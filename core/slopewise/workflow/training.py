@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
@@ -95,14 +95,13 @@ class _Bench:
         )
         run = self._record(entry, prepared, validated, time.perf_counter() - started)
         trained = Trained.of(run.name, prepared, validated)
-        resolved = entry.model_dump() | {
-            k: v for part in filter(None, entry.settings()) for k, v in asdict(part).items()
-        }
         with results.writing_run(self.out, run) as folder:
             trained.save(folder)
             history.save(folder)
             save_predictions(folder, validated.parts | self.yardsticks)
-            write_settings(folder / results.SETTINGS, prepared.study.changed(models=[resolved]).resolved())
+            write_settings(
+                folder / results.SETTINGS, prepared.study.changed(models=[entry.resolved()]).resolved()
+            )
             write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
         return run
 
@@ -135,6 +134,6 @@ class _Bench:
             pooled_classes=pooled,
             grid=prepared.grid,
             accounts=prepared.account_lines,
-            cautions=tuple(cautions(validated.scores, periods, folds.scheme)),
+            cautions=tuple(cautions(validated.scores, periods, folds.scheme, prepared.is_sized)),
             notes=(*prepared.warnings, *folds.notes, *notes),
         )

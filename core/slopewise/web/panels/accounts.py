@@ -4,9 +4,9 @@ from functools import partial
 
 import streamlit as st
 
+from slopewise.display.charts import data as data_charts
 from slopewise.geodata.inventory import Inventory
 from slopewise.web import charts
-from slopewise.web.charts import data as data_charts
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.tables import bullets, show_table

@@ -6,13 +6,13 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.display.charts import data as data_charts
 from slopewise.geodata.factor import Factor
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study
 from slopewise.terrain import TERRAIN
 from slopewise.web import charts, session
-from slopewise.web.charts import data as data_charts
 from slopewise.web.forms import bound, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map

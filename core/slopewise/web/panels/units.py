@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import streamlit as st
 
+from slopewise.display.charts import data as data_charts
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
 from slopewise.study.settings import UnitSettings
@@ -18,7 +19,6 @@ from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.web import charts, session
-from slopewise.web.charts import data as data_charts
 from slopewise.web.forms import bound, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map

@@ -7,7 +7,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from slopewise.web.charts import GREY, colour, figure, label
+from slopewise.display.charts import GREY, colour, figure, label
 
 
 def frequency(table: pd.DataFrame) -> go.Figure:

@@ -1,0 +1,5 @@
+"""The commands that take finished runs elsewhere."""
+
+import typer
+
+app = typer.Typer()

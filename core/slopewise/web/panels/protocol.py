@@ -1,0 +1,96 @@
+"""The Train page's choice of non-landslides and of validation, each drawn on the map."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from slopewise.geodata.grid import Grid
+from slopewise.sampling.settings import SamplingSettings
+from slopewise.study.folder import Study
+from slopewise.web import session
+from slopewise.web.forms import bound, settings_form
+from slopewise.web.maps import overlays, popups
+from slopewise.web.maps.leaflet import show_map
+from slopewise.web.tables import bullets
+from slopewise.workflow.intake import adopt
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.sample_maps import DrawnSamples, drawing_grid, drawn_samples, fold_layer
+from slopewise.workflow.schemes import schemes_for, validated_by
+
+
+def validation(study: Study, prepared: Prepared) -> None:
+    def save(field: str, value: Any) -> None:
+        adopt(validated_by(session.open_study(), prepared, **{field: value}))
+
+    settings, scheme, grid = study.settings.validation, study.settings.scheme, drawing_grid(prepared)
+    left, right = st.columns([1, 2])
+    with left:
+        detail = {"spatial": ["folds"], "random": ["folds"], "holdout": ["test_share"]}.get(scheme, [])
+        choices = {"scheme": schemes_for(study)}
+        settings_form(settings, save, "validation", only=["scheme", *detail], choices=choices, columns=1)
+        if scheme == "temporal":
+            bound(_any_date, "Test from", settings.date, partial(save, "date"), "validation/date")
+        bound(
+            st.number_input,
+            "Seed",
+            study.settings.seed,
+            lambda seed: session.change(seed=seed),
+            "seed",
+            min_value=0,
+        )
+        st.caption(bullets(prepared.folds.notes))
+    if grid:
+        with right:
+            folds = fold_layer(prepared, grid)
+            shown = [overlays.values(folds, "Held out in")]
+            shown += [overlays.marked(prepared.layers.inventory.footprint)] if prepared.layers else []
+            show_map(
+                grid,
+                overlays.backdrop(prepared),
+                shown,
+                partial(popups.of_layer, folds, "Fold"),
+                "folds",
+                420,
+            )
+
+
+_any_date = partial(st.date_input, min_value="1800-01-01", max_value="2200-01-01")
+
+
+def sampling(study: Study, prepared: Prepared) -> None:
+    grid = drawing_grid(prepared)
+
+    def save(field: str, value: Any) -> None:
+        study = session.open_study()
+        study = study.changed(sampling=replace(study.settings.sampling, **{field: value}))
+        if grid:
+            _drawn(
+                study.basis(), study.settings.sampling, grid, prepared
+            )  # refuses a buffer that is too wide
+        study.save()
+
+    settings = study.settings.sampling
+    left, right = st.columns([1, 2])
+    with left:
+        detail = {"all": [], "buffer": ["ratio", "buffer_m"]}.get(settings.method, ["ratio"])
+        choices = {} if grid else {"method": ("random", "kmeans", "all")}
+        settings_form(settings, save, "sampling", only=["method", *detail], choices=choices, columns=1)
+        st.caption("This is for training only. Scores always come from non-landslides spread evenly.")
+        if grid is None:
+            return
+        drawn = _drawn(study.basis(), settings, grid, prepared)
+        beyond = "" if drawn.buffer_m is None else f", {drawn.buffer_m:,.0f} m or more from any landslide"
+        st.markdown("**{:,}** landslide samples and **{:,}** non-landslides{}.".format(*drawn.counts, beyond))
+    with right:
+        shown = [
+            overlays.marked(drawn.non_landslides, "Non-landslide", "#0072b2"),
+            overlays.marked(drawn.landslides, "Landslide", "#d55e00"),
+        ]
+        show_map(grid, overlays.backdrop(prepared), shown, lambda x, y: [], "samples", 420)
+
+
+@st.cache_resource(max_entries=12, show_spinner="Drawing samples…")
+def _drawn(basis: str, settings: SamplingSettings, _grid: Grid, _prepared: Prepared) -> DrawnSamples:
+    return drawn_samples(_prepared, _grid, settings)

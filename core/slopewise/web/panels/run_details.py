@@ -1,0 +1,141 @@
+"""The Compare page's looks at one run: what it relies on, the papers' protocols, and looking after it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import pandas as pd
+import streamlit as st
+
+from slopewise.display.charts import importance, scores
+from slopewise.display.text import factor_title, run_name_title
+from slopewise.jobs import tasks
+from slopewise.sampling.protocols import PROTOCOLS
+from slopewise.study.folder import Study
+from slopewise.study.protocol_scores import load_protocol_scores
+from slopewise.study.results import Run
+from slopewise.web import charts, session
+from slopewise.web.charts import training
+from slopewise.web.progress import follow
+from slopewise.web.server import job_queue
+from slopewise.web.tables import downloads, show_table
+from slopewise.web.text import plain
+from slopewise.workflow.comparison import Comparison, interval_text
+from slopewise.workflow.importance import saved_explanation
+from slopewise.workflow.runs import delete_run, entry_of, rename_run
+
+_EXPLAIN = "slopewise.workflow.importance:explain_run"
+_PROTOCOL = "slopewise.workflow.protocols:score_by_protocol"
+_CURVES_SHOWN = 6
+
+
+def _pick(runs: Sequence[Run]) -> Run:
+    by_name = {run.name: run for run in runs}
+    return by_name[st.selectbox("Run", by_name, format_func=run_name_title, width=320)]
+
+
+def _start(label: str, task: str, **arguments: object) -> None:
+    job = job_queue().find(session.study_id(), task)
+    if st.button(label, type="primary", disabled=bool(job and job.active)):
+        job_queue().submit(session.study_id(), task, **arguments)
+
+
+def explanation(study: Study, runs: Sequence[Run]) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = _pick(runs)
+        found = saved_explanation(study, run)
+        if not found:
+            _start("Work out what it relies on", _EXPLAIN, study=study, run=run.name)
+    follow(job_queue().find(session.study_id(), _EXPLAIN))
+    left, right = st.columns(2)
+    if found:
+        with left:
+            st.subheader("Held-out importance")
+            charts.show(importance.importances(found.importances), "importance")
+            st.caption("Factors that say the same thing cover for each other, so each can look unimportant.")
+            downloads(lambda: pd.DataFrame(map(asdict, found.importances)), "importance")
+    if run.factor_weights:
+        with right if found else left:
+            st.subheader("Factor weights")
+            weights = {factor_title(name): weight for name, weight in run.factor_weights.items()}
+            charts.show(training.factor_weights(weights), "weights")
+            st.caption(
+                "By Garson's method: each factor's share of the network's weights, whatever their sign."
+            )
+    if found:
+        st.subheader("Response curves")
+        names, responses = (
+            [one.factor for one in found.importances],
+            {one.factor: one for one in found.responses},
+        )
+        shown, columns = st.multiselect("Factors", names, names[:_CURVES_SHOWN], factor_title), st.columns(3)
+        for index, name in enumerate(shown):
+            with columns[index % len(columns)]:
+                charts.show(importance.response(responses[name]), f"response/{name}")
+        st.caption(
+            "The mean score if all ground had that value. This is the model's association, not a cause."
+        )
+
+
+def protocols(study: Study, runs: Sequence[Run]) -> None:
+    st.write(
+        "The papers split their samples at random, and some pick non-landslides that are easy to tell apart. "
+        "Train the same model their way to see how much that adds, without the map getting any better."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = _pick(runs)
+        protocol = st.selectbox(
+            "Protocol", PROTOCOLS, format_func=lambda name: PROTOCOLS[name].title, width=460
+        )
+        found = load_protocol_scores(run.folder(study.results), protocol)
+        if not found:
+            _start("Score it their way", _PROTOCOL, study=study, run=run.name, protocol=protocol)
+    follow(job_queue().find(session.study_id(), _PROTOCOL))
+    if found:
+        charts.show(scores.protocols(found), "protocols")
+        table = pd.DataFrame(map(asdict, found))
+        show_table(table.assign(interval=table["interval"].map(interval_text)), "protocols")
+
+
+def manage(study: Study, comparison: Comparison) -> None:
+    job = job_queue().find(session.study_id(), tasks.TRAIN)
+    busy = bool(job and job.active)
+    follow(job, title=run_name_title)
+    for run in comparison.current + comparison.stale:
+        with st.container(border=True, horizontal=True, vertical_alignment="center"):
+            stale = " :orange-badge[Stale]" if run in comparison.stale else ""
+            when = f"{run.finished.astimezone():%d %b %Y, %H:%M}, {run.seconds:.1f} s on {run.device}"
+            st.markdown(
+                f"**{plain(run_name_title(run.name))}**{stale}  \n:gray[{plain(when)}]", width="stretch"
+            )
+            with (
+                st.popover("Rename", disabled=busy, key=f"rename/{run.name}"),
+                st.form(f"name/{run.name}", border=False),
+            ):
+                st.text_input("New name", run.name, max_chars=100, key=f"new name/{run.name}")
+                st.form_submit_button("Save name", on_click=session.guarded(_rename), args=(study, run))
+            st.button("Run again", f"again/{run.name}", on_click=_run_again, args=(study, run), disabled=busy)
+            with st.popover("Delete", disabled=busy, key=f"delete/{run.name}"):
+                st.write("Its scores, maps and model cannot be brought back.")
+                st.button(
+                    "Delete for good",
+                    f"sure/{run.name}",
+                    on_click=delete_run,
+                    args=(study, run),
+                    type="primary",
+                )
+
+
+def _rename(study: Study, run: Run) -> None:
+    rename_run(study, run, st.session_state[f"new name/{run.name}"])
+
+
+def _run_again(study: Study, run: Run) -> None:
+    job_queue().submit(session.study_id(), tasks.TRAIN, study=study, models=[entry_of(study, run)])
+
+
+def stale_note(runs: Sequence[Run]) -> None:
+    if runs:
+        names = ", ".join(run_name_title(run.name) for run in runs)
+        st.info(
+            plain(f"Stale, and so not ranked, because the data or the folds have changed since: {names}.")
+        )

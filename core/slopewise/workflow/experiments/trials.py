@@ -1,0 +1,141 @@
+"""An experiment as a list of trials. Each finished trial is kept, so a stopped sweep resumes where it was."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from pydantic import BaseModel
+
+from slopewise.errors import InputError
+from slopewise.evaluation.diagnostics import rank_scores
+from slopewise.evaluation.scores import Scores
+from slopewise.geodata.cache import digest, replacing
+from slopewise.study.entries import ModelEntry
+from slopewise.study.folder import Study
+from slopewise.study.settings import FORMAT
+from slopewise.workflow.experiments import EXPERIMENTS, Experiment
+from slopewise.workflow.experiments.variations import with_keys
+
+MAX_TRIALS = 500
+
+
+class Request(BaseModel):
+    """Which experiment to run. What is left empty is the experiment's own."""
+
+    name: str
+    models: tuple[str, ...] = ()
+    setting: str | None = None
+    values: tuple[Any, ...] = ()
+    budget: str = "quick"
+
+    @property
+    def experiment(self) -> Experiment:
+        if self.name not in EXPERIMENTS:
+            raise InputError(f"There is no experiment '{self.name}'. Choose from {', '.join(EXPERIMENTS)}.")
+        return EXPERIMENTS[self.name]
+
+    @property
+    def varied(self) -> str:
+        return self.setting or self.experiment.setting
+
+
+class Outcome(BaseModel):
+    """A trial's scores, or why it has none. `mean_fitness` is the swarm's, by iteration, if it had one."""
+
+    format: int = FORMAT
+    scores: Scores | None = None
+    refusal: str | None = None
+    units: int | None = None
+    seconds: float = 0
+    mean_fitness: dict[int, float] = {}
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`value` is None for the experiment's reference."""
+
+    model: str
+    value: Any
+    study: Study
+    entry: ModelEntry
+    path: Path
+
+    def outcome(self) -> Outcome | None:
+        return Outcome.model_validate_json(self.path.read_bytes()) if self.path.exists() else None
+
+    def keep(self, outcome: Outcome) -> None:
+        with replacing(self.path) as scratch:
+            scratch.write_text(outcome.model_dump_json(), "utf-8")
+
+
+def plan_trials(study: Study, request: Request, folder: Path) -> list[Trial]:
+    """A trial's file is named by all that decides its outcome, so changed data or settings never reuse one."""
+    experiment, basis = request.experiment, study.basis()
+    values = request.values or (
+        experiment.values(study) if callable(experiment.values) else experiment.values
+    )
+    models = request.models or experiment.models
+    if len(values) * len(models) > MAX_TRIALS:
+        raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
+
+    def trial(model: str, value: Any) -> Trial:
+        varied, entry = study, with_keys(study.settings.entries_for([model])[0], {"budget": request.budget})
+        if value is not None:
+            varied, entry = experiment.vary(study, entry, request.varied, value)
+        learning = varied.settings.model_dump_json(include={"sampling", "screening"})
+        key = digest(basis if varied is study else varied.basis(), learning, entry.resolved())
+        return Trial(model.replace(":", "-"), value, varied, entry, folder / "trials" / f"{key}.json")
+
+    trials = [trial(model, value) for model in models for value in dict.fromkeys(values)]
+    return trials + ([trial(experiment.reference, None)] if experiment.reference else [])
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What has finished of an experiment."""
+
+    request: Request
+    planned: int
+    finished: list[tuple[Trial, Outcome]]
+
+    @classmethod
+    def of(cls, request: Request, trials: Sequence[Trial]) -> "Sweep":
+        return cls(
+            request, len(trials), [(trial, outcome) for trial in trials if (outcome := trial.outcome())]
+        )
+
+    @property
+    def measure(self) -> str:
+        """Larger units hold more landslides by size alone, so units are ranked by capture."""
+        return "capture" if any(outcome.units for _, outcome in self.finished) else "auc"
+
+    @property
+    def refusals(self) -> list[str]:
+        return [
+            f"{trial.model} at {trial.value}: {one.refusal}" for trial, one in self.finished if one.refusal
+        ]
+
+    def table(self) -> pd.DataFrame:
+        """`rank` is by the held-out measure alone; the paper's `rank_score` also counts the training fit."""
+        rows = []
+        for trial, outcome in self.finished:
+            if scores := outcome.scores:
+                low, high = getattr(scores.held_out, f"{self.measure}_interval")
+                row = {"model": trial.model, self.request.varied: trial.value}
+                row |= {"units": outcome.units} if outcome.units else {}
+                row |= {self.measure: getattr(scores.held_out, self.measure), "low": low, "high": high}
+                row |= {name: scores.test[name] for name in ("auc", "kappa", "accuracy", "rmse")}
+                rows.append(row | {"train_auc": scores.train["auc"], "seconds": outcome.seconds})
+        table = pd.DataFrame(rows)
+        if rows:
+            table["rank_score"] = rank_scores(table[["train_auc", "auc"]])["rank_score"]
+            table["rank"] = table[self.measure].rank(ascending=False, method="min").astype(int)
+        return table
+
+    def spread(self) -> pd.DataFrame:
+        """Each model's mean and standard deviation over its trials."""
+        table = self.table().groupby("model", sort=False)[["auc", "kappa", "accuracy"]].agg(["mean", "std"])
+        table.columns = [name if part == "mean" else f"{name}_deviation" for name, part in table.columns]
+        return table.reset_index()

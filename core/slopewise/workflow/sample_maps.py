@@ -1,0 +1,97 @@
+"""The folds and the training samples, as layers to look at."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from slopewise.geodata.cache import Cache, digest
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.sampling.draw import draw_training_rows, require_buffer_fits
+from slopewise.sampling.settings import SamplingSettings
+from slopewise.units.base import Ids, Strips
+from slopewise.workflow.preparation import Prepared
+
+_FOLD_MAP_CELLS = 250_000
+
+
+@dataclass(frozen=True)
+class DrawnSamples:
+    landslides: Layer
+    non_landslides: Layer
+    counts: tuple[int, int]
+    buffer_m: float | None
+
+
+def marks_layer(grid: Grid, cells: Ids, cache: Cache) -> Layer:
+    """1 on the given cells."""
+    row, column = np.divmod(cells[cells >= 0], grid.width)
+
+    def strips() -> Strips:
+        for rows in grid.strips():
+            marks = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
+            here = (row >= rows.start) & (row < rows.stop)
+            marks[row[here] - rows.start, column[here]] = 1
+            yield rows, marks
+
+    make = partial(write_layer, grid=grid, strips=strips())
+    return Layer.open(cache.file("marks", grid, digest(cells.tobytes()), make=make))
+
+
+def drawing_grid(prepared: Prepared) -> Grid | None:
+    """The study's grid; for a table of points, one drawn around them; None for samples with no place."""
+    xy = prepared.samples.xy
+    if prepared.grid or xy is None:
+        return prepared.grid
+    cell_m = max(float(np.ptp(xy, axis=0).max()), 1) / 400
+    (west, south), (east, north) = xy.min(axis=0) - 10 * cell_m, xy.max(axis=0) + 10 * cell_m
+    return Grid(
+        None,
+        float(west),
+        float(north),
+        cell_m,
+        round((east - west) / cell_m),
+        round((north - south) / cell_m),
+    )
+
+
+def drawn_samples(prepared: Prepared, grid: Grid, settings: SamplingSettings) -> DrawnSamples:
+    """What a final model would be trained on."""
+    samples, parts = prepared.samples, [prepared.folds.fold != turn for turn in range(prepared.folds.count)]
+    everything = np.ones(len(samples), bool)
+    require_buffer_fits(samples, [*parts, everything], settings)
+    draw = draw_training_rows(samples, everything, settings, prepared.study.settings.seed)
+    assert samples.xy is not None
+    cells, label = grid.cells_at(samples.xy[draw.rows]), samples.label[draw.rows]
+    slides, stable = (marks_layer(grid, cells[rows], prepared.study.cache) for rows in (label, ~label))
+    return DrawnSamples(slides, stable, (int(label.sum()), int((~label).sum())), draw.buffer_m)
+
+
+def fold_layer(prepared: Prepared, grid: Grid) -> Layer:
+    """Each place in the colour of its nearest sample's fold, as far as samples reach. Class 0 is never held out."""
+    samples, folds = prepared.samples, prepared.folds
+    assert samples.xy is not None
+    shown = np.flatnonzero(samples.scorable | samples.label)
+    step = max(1, round((grid.size / _FOLD_MAP_CELLS) ** 0.5))
+    coarse = Grid(
+        grid.crs, grid.west, grid.north, grid.cell_m * step, -(-grid.width // step), -(-grid.height // step)
+    )
+    xy = samples.xy[shown]
+
+    def strips() -> Strips:
+        tree = KDTree(xy)
+        reach_m = max(3 * float(np.quantile(tree.query(xy, 2)[0][:, 1], 0.9)), coarse.cell_m)
+        nearest = tree.query(coarse.centres(np.arange(coarse.size)), distance_upper_bound=reach_m)[1]
+        yield (
+            slice(None),
+            np.append(folds.fold[shown] + 1, np.nan)[nearest].reshape(coarse.shape).astype(np.float32),
+        )
+
+    names = [
+        "Training only",
+        *(f"Fold {turn + 1}" if folds.count > 1 else "Held out" for turn in range(folds.count)),
+    ]
+    make = partial(write_layer, grid=coarse, strips=strips(), scale="categorical", classes=names)
+    return Layer.open(prepared.study.cache.file("folds", prepared.study.basis(), make=make))

@@ -1,0 +1,5 @@
+"""Report: the hand-over."""
+
+import streamlit as st
+
+st.title("Report")
