@@ -8,7 +8,7 @@ window.slopewise = (() => {
     points: { fewest: 1, hint: "Click to pick" },
   };
   let map, row, viewUrl, title, legend, search, toolbar, shapes, sketch;
-  let placed = false, following = false, asked = 0;
+  let placed = false, explains = false, following = false, asked = 0;
   let drawn = null, points = [], finished = false;
 
   // Each map has a frame of its own. The page around them remembers the views, so they outlive a frame.
@@ -52,20 +52,34 @@ window.slopewise = (() => {
     }
   }
 
-  async function describe({ lat, lng }) {
-    const turn = ++asked, place = L.latLng(lat, lng);
-    const response = await fetch(`${viewUrl}/at?lat=${lat}&lon=${place.wrap().lng}`);
-    const rows = response.ok ? await response.json() : [];
-    if (turn !== asked || !rows.length) return;
-    const table = element("table", null, "", "place");
-    for (const [name, value] of rows) {
-      const line = element("tr", table, "", value ? "" : "heading");
+  const tableRows = (rows) =>
+    rows.map(([name, value]) => {
+      const line = element("tr", null, "", value ? "" : "heading");
       element("th", line, name).colSpan = value ? 1 : 2;
       element("td", line, value);
-    }
+      return line;
+    });
+
+  // What the rasters say comes at once; the reasons take the run's models, and follow.
+  async function describe({ lat, lng }) {
+    const turn = ++asked, place = L.latLng(lat, lng);
+    const ask = async (more = "") => {
+      const response = await fetch(`${viewUrl}/at?lat=${lat}&lon=${place.wrap().lng}${more}`);
+      return response.ok ? response.json() : [];
+    };
+    const rows = await ask();
+    if (turn !== asked || !rows.length) return;
+    const table = element("table", null, "", "place");
+    table.append(...tableRows(rows));
     const size = map.getSize();
-    L.popup({ maxWidth: Math.min(400, size.x - 70), maxHeight: size.y - 170, autoPanPaddingTopLeft: [5, 55] })
-      .setLatLng(place).setContent(table).openOn(map);
+    const popup = L.popup({ maxWidth: Math.min(400, size.x - 70), maxHeight: size.y / 2 + 20 });
+    popup.setLatLng(place).setContent(table).openOn(map);
+    if (!explains) return;
+    const waiting = element("tr", null, "", "waiting");
+    element("th", waiting, "Working out why…").colSpan = 2;
+    (table.querySelector(".heading") ?? table.lastChild).before(waiting);
+    waiting.replaceWith(...tableRows(await ask("&why")));
+    if (popup.isOpen()) popup.update();
   }
 
   function open(place) {
@@ -182,6 +196,7 @@ window.slopewise = (() => {
       const view = response.ok && (await response.json());
       if (!view || url !== viewUrl) return;
       title.textContent = view.title;
+      explains = view.explains;
       search.placeholder = `Go to: ${view.hint}`;
       drawLegends(view.legends);
       shapes.clearLayers().addData(view.shapes);

@@ -1,12 +1,29 @@
 """What a study and a run say about one place."""
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 
 from slopewise.geodata.factor import Factor
+from slopewise.mapping.reasons import contributions, families
 from slopewise.mapping.zones import Zone
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.units.base import MappedUnits, Values
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
+
+if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first opened
+    import torch
+
+    from slopewise.mapping.applicability import Applicability
+    from slopewise.workflow.trained import Trained
+
+_USUAL_PLACES = 200
 
 
 def shown_value(factor: Factor, value: float) -> float | str | None:
@@ -18,8 +35,7 @@ def place_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str
     """The factor values of the unit at a point; none where there is no unit."""
     units = prepared.mapped
     assert units is not None
-    ids = units.locate(units.grid.cells_at([[x, y]]))
-    values = units.values(ids)[0] if ids[0] >= 0 else ()
+    values = _values_at(units, x, y).ravel()
     return {factor: shown_value(factor, value) for factor, value in zip(units.factors, values, strict=False)}
 
 
@@ -28,3 +44,111 @@ def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | 
     with rasterio.open(zoned.scores) as scores, rasterio.open(zoned.path) as zones:
         score, code = (next(raster.sample([(x, y)]))[0] for raster in (scores, zones))
     return None if np.isnan(score) else float(score), {zone.code: zone for zone in zoned.zones}.get(code)
+
+
+@dataclass(frozen=True)
+class Reason:
+    """How far a family of factors moves a place's score from that of the usual ground.
+
+    `factor` and `value` are those of the family's first member. `rank` is the share of the ground on which a
+    continuous factor is lower.
+    """
+
+    family: str
+    push: float
+    factor: Factor
+    value: float | str | None
+    rank: float | None
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`reasons`, strongest first, add up to the score less `usual`. `low` and `high` are over the folds."""
+
+    usual: float
+    low: float
+    high: float
+    unfamiliar: bool
+    reasons: tuple[Reason, ...]
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """A run's models, opened to say why a place has its score and how sure that is."""
+
+    trained: "Trained"
+    device: "torch.device"
+
+    @classmethod
+    def open(cls, study: Study, run: Run, prepared: Prepared, device: str = "cpu") -> "Explainer":
+        from slopewise.device import choose_device
+        from slopewise.workflow.trained import open_run
+
+        return cls(open_run(study, run, prepared), choose_device(device))
+
+    @property
+    def units(self) -> MappedUnits:
+        units = self.trained.prepared.mapped
+        assert units is not None
+        return units
+
+    def explain(self, x: float, y: float) -> Explanation | None:
+        """None where there is no unit. The same place always gets the same answer."""
+        values, factors = _values_at(self.units, x, y), self.units.factors
+        if not len(values):
+            return None
+        names, group = families(factors)
+        pushes = contributions(self._predict, values[0], self._usual, group, self._rng())
+        reasons = []
+        for number in np.argsort(-np.abs(pushes)):
+            first = int(np.argmax(group == number))
+            factor, value, usual = factors[first], values[0, first], self._usual[:, first]
+            ranked = factor.scale == "continuous" and np.isfinite(value)
+            rank = float(np.mean(usual < value) + np.mean(usual == value) / 2) if ranked else None
+            reasons.append(
+                Reason(names[number], float(pushes[number]), factor, shown_value(factor, value), rank)
+            )
+        scores = self.all_scores(values)[:, 0].tolist()
+        usual_score, unfamiliar = scores[0] - float(pushes.sum()), bool(self.is_unfamiliar(values)[0])
+        return Explanation(usual_score, min(scores), max(scores), unfamiliar, tuple(reasons))
+
+    def all_scores(self, values: Values) -> Values:
+        """One row for the final model, then one for each fold's."""
+        pipelines = self.trained.final, *self.trained.of_folds
+        return np.array([pipeline.predict(values, self.device) for pipeline in pipelines])
+
+    def is_unfamiliar(self, values: Values) -> NDArray[np.bool_]:
+        """Outside the area of applicability, or in a class that training saw too little of to judge."""
+        unfamiliar = self._applicability.is_unfamiliar(values)
+        pooled = self.trained.final.encoder.pooled_classes()
+        for factor, column in zip(self.units.factors, values.T, strict=True):
+            if factor.name in pooled:
+                unfamiliar |= np.isin(column, [factor.classes.index(name) for name in pooled[factor.name]])
+        return unfamiliar
+
+    def _predict(self, values: Values) -> Values:
+        return self.trained.final.predict(values, self.device)
+
+    def _rng(self) -> np.random.Generator:
+        return np.random.default_rng(self.trained.prepared.study.settings.seed)
+
+    @cached_property
+    def _usual(self) -> Values:
+        """Places drawn evenly over the searched ground."""
+        samples = self.trained.prepared.samples
+        ground = samples.area_m2 * samples.scorable
+        return samples.values[self._rng().choice(len(samples), _USUAL_PLACES, p=ground / ground.sum())]
+
+    @cached_property
+    def _applicability(self) -> "Applicability":
+        from slopewise.mapping.applicability import Applicability
+
+        prepared, rows = self.trained.prepared, self.trained.rows
+        samples, fold = prepared.samples, prepared.folds.fold
+        return Applicability.of(samples.factors, samples.values[rows], fold[rows], self._predict, self._rng())
+
+
+def _values_at(units: MappedUnits, x: float, y: float) -> Values:
+    """One row, or none where there is no unit."""
+    ids = units.locate(units.grid.cells_at([[x, y]]))
+    return units.values(ids[ids >= 0])

@@ -1,5 +1,6 @@
 """The map on a page. Panning and clicking stay in the browser, and never rerun the page."""
 
+import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -32,11 +33,15 @@ _MAX_ZOOM = 20
 
 @dataclass(frozen=True)
 class Pane:
-    """One of several maps. `title` is plain text; `describe` gives a popup's rows for an x and y."""
+    """One of several maps. `title` is plain text; `describe` gives a popup's rows for an x and y.
+
+    The rows of `explain` may take longer: they join the popup, above its first heading, when they come.
+    """
 
     title: str
     overlays: Sequence[Overlay]
     describe: Describe
+    explain: Describe | None = None
 
 
 class _Script(folium.MacroElement):
@@ -109,6 +114,11 @@ def draw_on_map(
     return shapely.LineString(points) if drawn == "line" else shapely.MultiPoint(points)
 
 
+def _tab() -> str:
+    """Tells browser tabs apart: two may show the same overlays and still describe different runs."""
+    return st.session_state.setdefault("map_tab", secrets.token_hex())
+
+
 class _Map:
     """The map at `place` in the row of maps called `key`."""
 
@@ -141,10 +151,11 @@ class _Map:
             ],
             "shapes": [shapely.transform(shape, self.to_degrees).__geo_interface__ for shape in shapes],
             "drawn": drawn,
+            "explains": pane.explain is not None,
             "hint": "Latitude, longitude or x, y" if self.grid.crs else "x, y",
         }
-        view = View(content, lambda *place: self._describe(pane.describe, *place), self._find)
-        token = publish(view, self.key, self.place, self.grid, pane.overlays, content)
+        view = View(content, lambda *place: self._describe(pane, *place), self._find)
+        token = publish(view, self.key, self.place, self.grid, pane.overlays, content, _tab())
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
             self._tile_layer(overlay, level).add_to(shown)
@@ -180,12 +191,14 @@ class _Map:
             url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
         )
 
-    def _describe(self, describe: Describe, latitude: float, longitude: float) -> list[tuple[str, str]]:
+    def _describe(self, pane: Pane, latitude: float, longitude: float, why: bool) -> list[tuple[str, str]]:
         x, y = self.degrees.transform(longitude, latitude, direction="INVERSE")
         if not np.isfinite([x, y]).all() or self.grid.cells_at([[x, y]])[0] < 0:
             return []
+        if why:
+            return pane.explain(x, y) if pane.explain else []
         place = f"{latitude:.5f}, {longitude:.5f}" if self.grid.crs else f"x {x:,.0f}, y {y:,.0f}"
-        return [*describe(x, y), ("Place", place)]
+        return [*pane.describe(x, y), ("Place", place)]
 
     def _find(self, text: str) -> tuple[float, float]:
         longitude, latitude = self.to_degrees(np.array([find_place(text, self.grid)]))[0].tolist()

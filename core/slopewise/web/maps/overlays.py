@@ -5,19 +5,21 @@ from pathlib import Path
 import numpy as np
 
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES
+from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES, Zone
 from slopewise.screening.classes import Classes, classify
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study import results
 from slopewise.study.results import Run
 from slopewise.terrain.derive import hillshade
 from slopewise.units.unit_map import UnitMap
-from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Coded, Marks, Outlines, Palette, Ramp, blend
+from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Coded, Hatch, Marks, Outlines, Palette, Ramp, blend
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.text import number
+from slopewise.workflow.map_layers import Marked
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
 
+_PURPLES = ("#f7fcfd", "#b3cde3", "#8c96c6", "#8856a7", "#5c0a5a")
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
 
@@ -38,7 +40,8 @@ def marked(
 
 def outlines(unit_map: UnitMap, colour: str = "#1b1b1b", *, plains: bool = False) -> Overlay:
     labels = unit_map.labels
-    return Overlay(labels.path, labels.grid, Outlines(colour, PLAIN.colour if plains else None))
+    style = Outlines(colour, PLAIN.colour if plains else None, float(np.sqrt(unit_map.area_m2.mean())))
+    return Overlay(labels.path, labels.grid, style)
 
 
 def classed(layer: Layer, classes: Classes, title: str) -> Overlay:
@@ -73,6 +76,42 @@ def zones(zoned: ZonedMap, opacity: float, path: Path | None = None) -> Overlay:
     """`path` is another raster in the same codes."""
     listed = (*reversed(zoned.scored), *zoned.zones[len(zoned.scored) :])
     return Overlay(path or zoned.path, zoned.grid, Coded(listed), "Susceptibility", opacity)
+
+
+def reach(ground: Marked) -> Overlay:
+    return _hatched(ground, "#0b57d0", "/", 70)
+
+
+def unsearched(ground: Marked) -> Overlay:
+    return _hatched(ground, "#4a4a4a", "\\", 25)
+
+
+def unfamiliar(ground: Marked) -> Overlay:
+    return _hatched(ground, "#000000", ".", 70)
+
+
+def hits_and_misses(hits: Marked, misses: Marked) -> list[Overlay]:
+    """Misses lie on top, since they are what a reader must not overlook."""
+    return [
+        Overlay(one.layer.path, one.layer.grid, Marks(one.name, colour, grow=True), title)
+        for one, colour, title in ((hits, "#56d4ff", "Unseen landslides"), (misses, "#000000", ""))
+    ]
+
+
+def uncertainty(layer: Layer, opacity: float) -> Overlay:
+    """On one scale for every run, so that a shaky run does not look like a steady one."""
+    ramp = Ramp(0, 0.5, _PURPLES, ("0 steady", "0.5 or more"))
+    return Overlay(layer.path, layer.grid, ramp, "Score range over folds", opacity)
+
+
+def disagreement(layer: Layer, most: int, opacity: float) -> Overlay:
+    names = "Same zone", "1 zone apart", *(f"{count} zones apart" for count in range(2, most + 1))
+    steps = tuple(Zone(code, name, _PURPLES[code]) for code, name in enumerate(names))
+    return Overlay(layer.path, layer.grid, Coded(steps), "Runs", opacity)
+
+
+def _hatched(ground: Marked, ink: str, pattern: str, tint: int) -> Overlay:
+    return Overlay(ground.layer.path, ground.layer.grid, Hatch(ground.name, ink, pattern, tint))
 
 
 def _with_unit(title: str, layer: Layer) -> str:

@@ -31,12 +31,13 @@ _lock = threading.Lock()
 
 @dataclass(frozen=True)
 class View:
-    """`content` is for assets/map.js. `describe` gives the rows of the popup at a latitude and longitude, and
-    `find` the latitude and longitude of typed coordinates.
+    """`content` is for assets/map.js, and `find` gives the latitude and longitude of typed coordinates.
+
+    `describe` gives the rows of the popup at a latitude and longitude, or the slower ones that explain them.
     """
 
     content: dict[str, Any]
-    describe: Callable[[float, float], list[tuple[str, str]]]
+    describe: Callable[[float, float, bool], list[tuple[str, str]]]
     find: Callable[[str], tuple[float, float]]
 
 
@@ -92,7 +93,12 @@ def _place(request: Request) -> Response:
         latitude, longitude = (float(request.query_params[key]) for key in ("lat", "lon"))
     except (KeyError, ValueError):
         raise HTTPException(400) from None
-    return JSONResponse(_find(request, is_view=True).describe(latitude, longitude))
+    try:
+        return JSONResponse(
+            _find(request, is_view=True).describe(latitude, longitude, "why" in request.query_params)
+        )
+    except InputError as error:
+        return JSONResponse([("Not available", str(error))])
 
 
 def _typed_place(request: Request) -> Response:

@@ -1,7 +1,7 @@
 """How a raster's values become colours, and what its legend says."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -54,9 +54,8 @@ class Ramp:
 
     def colour(self, values: Values) -> Pixels:
         step = np.clip((values - self.low) * (255 / ((self.high - self.low) or 1)), 0, 255).round()
-        return np.vstack([blend(self.colours, 256), np.zeros((1, 4), np.uint8)])[
-            np.nan_to_num(step, nan=256).astype(np.intp)
-        ]
+        table = np.vstack([blend(self.colours, 256), np.zeros((1, 4), np.uint8)])
+        return _paint(table, np.nan_to_num(step, nan=256).astype(np.intp))
 
     def legend(self) -> Legend:
         return {"ramp": self.colours, "ends": self.ends}
@@ -73,7 +72,7 @@ class Palette:
 
     def colour(self, values: Values) -> Pixels:
         table = np.array([*map(rgba, self.colours), _CLEAR], np.uint8)
-        return table[np.where(np.isnan(values), len(self.colours), self.classes.of(values))]
+        return _paint(table, np.where(np.isnan(values), len(self.colours), self.classes.of(values)))
 
     def legend(self) -> Legend:
         return {"swatches": [(self.classes.names[index], self.colours[index]) for index in self.listed]}
@@ -89,7 +88,7 @@ class Coded:
     def colour(self, values: Values) -> Pixels:
         table = np.zeros((256, 4), np.uint8)
         table[[zone.code for zone in self.zones]] = [rgba(zone.colour) for zone in self.zones]
-        return table[np.nan_to_num(values, nan=255).astype(np.uint8)]
+        return _paint(table, np.nan_to_num(values, nan=255).astype(np.uint8))
 
     def legend(self) -> Legend:
         return {"swatches": [(zone.name, zone.colour) for zone in self.zones]}
@@ -107,32 +106,71 @@ class Marks:
     def colour(self, values: Values) -> Pixels:
         marked = np.isfinite(values)
         marked = ndimage.binary_dilation(marked, np.ones((3, 3))) if self.grow else marked
-        return marked[..., None] * np.array(rgba(self.fill), np.uint8)
+        return _paint(np.array([_CLEAR, rgba(self.fill)], np.uint8), marked.view(np.uint8))
 
     def legend(self) -> Legend:
         return {"swatches": [(self.name, self.fill)]}
 
 
 @dataclass(frozen=True)
-class Outlines:
-    """A line where two units meet. Unit 0, the plains, is filled with `plains` if that is given."""
+class Hatch:
+    """Lines over wherever there is a value, which leave the colours beneath readable.
 
-    line: str
-    plains: str | None = None
+    `pattern` is "/", "\\" or "." so that overlays differ by more than colour. It repeats within a tile's width.
+    """
+
+    name: str
+    ink: str
+    pattern: str
+    tint: int = 40
     resampling = "nearest"
 
     def colour(self, values: Values) -> Pixels:
+        row, column = np.ogrid[: values.shape[0], : values.shape[1]]
+        if self.pattern == ".":
+            inked = (row % 4 < 2) & ((column + row // 4 * 4) % 8 < 2)
+        else:
+            inked = (column + (row if self.pattern == "/" else -row)) % 8 < 2
+        table = np.array([_CLEAR, rgba(self.ink, self.tint), rgba(self.ink, 235)], np.uint8)
+        return _paint(table, np.isfinite(values) * (1 + inked))
+
+    def legend(self) -> Legend:
+        ink, tint = self.ink, f"{self.ink}{self.tint:02x}"
+        angle = 135 if self.pattern == "/" else 45
+        lines = f"repeating-linear-gradient({angle}deg, {ink} 0 1.5px, {tint} 1.5px 5px)"
+        dots = f"radial-gradient({ink} 1.2px, {tint} 1.3px) 0 0 / 5px 5px"
+        return {"swatches": [(self.name, dots if self.pattern == "." else lines)]}
+
+
+@dataclass(frozen=True)
+class Outlines:
+    """A line where two units meet. Unit 0, the plains, is filled with `plains` if that is given.
+
+    `unit_m` is the width of a typical unit.
+    """
+
+    line: str
+    plains: str | None = None
+    unit_m: float = np.inf
+    alpha: int = 230
+    resampling = "nearest"
+
+    def seen_at(self, pixel_m: float) -> "Outlines":
+        """Lines fade as they crowd, so that the ground stays visible from afar: by zoom, alike in all tiles."""
+        return replace(self, alpha=int(np.interp(self.unit_m / pixel_m, [2, 7, 20], [25, 130, 230])))
+
+    def colour(self, values: Values) -> Pixels:
         labels = np.nan_to_num(values, nan=-1)
-        pixels = np.zeros((*labels.shape, 4), np.uint8)
-        if self.plains:
-            pixels[labels == 0] = rgba(self.plains, 190)
         edge = (labels != np.roll(labels, -1, 0)) | (labels != np.roll(labels, -1, 1))
-        # Lines fade where they crowd, so that the ground stays visible from afar.
-        crowding = edge.sum() / max(np.count_nonzero(labels > 0), 1)
-        pixels[edge] = rgba(self.line, int(np.interp(crowding, [0.1, 0.3, 0.7], [230, 150, 50])))
-        return pixels
+        table = [_CLEAR, rgba(self.plains, 190) if self.plains else _CLEAR, rgba(self.line, self.alpha)]
+        return _paint(np.array(table, np.uint8), np.where(edge, 2, labels == 0))
 
     def legend(self) -> Legend:
         return {
             "swatches": [("Unit boundary", self.line)] + ([("Plain", self.plains)] if self.plains else [])
         }
+
+
+def _paint(table: Pixels, index: NDArray[Any]) -> Pixels:
+    """Several times faster than ``table[index]``."""
+    return table.take(index, axis=0)

@@ -1,21 +1,35 @@
-"""Drawing one Web Mercator tile of a raster."""
+"""Drawing one Web Mercator tile of a raster.
+
+A tile reads about as many cells as it has pixels, however far it is zoomed out. A warping tiler reads every
+cell under the tile unless the raster has overviews, which the cached layers do without.
+"""
 
 import io
-from contextlib import ExitStack
+import math
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import rasterio
+from numpy.typing import NDArray
 from PIL import Image
-from rasterio.vrt import WarpedVRT
-from rio_tiler.errors import TileOutsideBounds
-from rio_tiler.io import Reader
+from pyproj import Transformer
+from rasterio.windows import Window
+from scipy import ndimage
 
 from slopewise.geodata.grid import Grid
-from slopewise.web.maps.styles import Style
+from slopewise.mapping.maps import pooled, pooled_marks, read_values
+from slopewise.web.maps.styles import Outlines, Style, Values
 
-_MARGIN = 2  # pixels read beyond the tile, so that outlines and marks join up across its edges
+_WORLD_M = 2 * math.pi * 6378137
+_PIXELS = 256
+_MARGIN = 2  # pixels drawn beyond the tile, so that outlines and marks join up across its edges
+_SIDE = _PIXELS + 2 * _MARGIN
+# Only a mesh of pixels is projected. Between them, interpolation is off by far less than a pixel.
+_MESH = np.linspace(0, _SIDE - 1, 17)
+_BETWEEN = np.column_stack([np.interp(range(_SIDE), _MESH, node) for node in np.eye(len(_MESH))])
+_KEPT_STEP = 4  # marks pooled by this much are kept in memory
 
 
 @dataclass(frozen=True)
@@ -37,20 +51,57 @@ def display_crs(grid: Grid) -> str:
 
 def draw_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
     """A PNG, which is clear off the raster."""
-    with ExitStack() as stack:
-        dataset = stack.enter_context(rasterio.open(overlay.path))
-        if overlay.grid.crs is None:
-            crs = display_crs(overlay.grid)
-            same = {"transform": dataset.transform, "width": dataset.width, "height": dataset.height}
-            dataset = stack.enter_context(WarpedVRT(dataset, src_crs=crs, crs=crs, **same))
-        try:
-            tile = Reader("", dataset=dataset).tile(
-                x, y, z, buffer=_MARGIN, reproject_method=overlay.style.resampling
-            )
-            pixels = overlay.style.colour(tile.array[0].astype(np.float32).filled(np.nan))
-            image = Image.fromarray(pixels[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
-        except TileOutsideBounds:
-            image = Image.new("RGBA", (1, 1))
+    grid, style = overlay.grid, overlay.style
+    to_grid, ground_per_map_m = _projection(grid)
+    size_m = _WORLD_M / _PIXELS / 2**z
+    along = _MESH + 0.5 - _MARGIN
+    east, north = (x * _PIXELS + along) * size_m - _WORLD_M / 2, _WORLD_M / 2 - (y * _PIXELS + along) * size_m
+    xs, ys = np.nan_to_num(to_grid.transform(*np.meshgrid(east, north)), posinf=1e12, neginf=-1e12)
+    row, column = (_BETWEEN @ (m / grid.cell_m) @ _BETWEEN.T for m in (grid.north - ys, xs - grid.west))
+    inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
+    image = Image.new("RGBA", (1, 1))
+    if inside.any():
+        pixel_m = size_m * ground_per_map_m
+        values = np.full(inside.shape, np.nan, np.float32)
+        values[inside] = _sample(overlay, row[inside], column[inside], max(1, int(pixel_m / grid.cell_m)))
+        style = style.seen_at(pixel_m) if isinstance(style, Outlines) else style
+        image = Image.fromarray(style.colour(values)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
+
+
+@lru_cache(16)
+def _projection(grid: Grid) -> tuple[Transformer, float]:
+    """From Web Mercator to the grid, and the ground metres in a Mercator metre at the grid's centre."""
+    to_grid = Transformer.from_crs("EPSG:3857", display_crs(grid), always_xy=True)
+    west, south, east, north = grid.bounds
+    northing = to_grid.transform((west + east) / 2, (south + north) / 2, direction="INVERSE")[1]
+    return to_grid, 1 / math.cosh(2 * math.pi * northing / _WORLD_M)
+
+
+def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float64], step: int) -> Values:
+    """The raster at fractional rows and columns, where a pixel spans `step` cells or a little more."""
+    resampling, path = overlay.style.resampling, overlay.path
+    if resampling == "max" and step > 1:
+        step = 1 << step.bit_length()  # blocks no smaller than a pixel, so that none falls between two
+    if resampling == "max" and step >= _KEPT_STEP:
+        blocks = _coarse_marks(path, path.stat().st_mtime_ns, step)
+        return np.where(blocks[row.astype(np.intp) // step, column.astype(np.intp) // step], 1, np.nan)
+    top, left = (max(int(places.min()) // step - 1, 0) * step for places in (row, column))
+    height = min((int(row.max()) // step + 2) * step, overlay.grid.height) - top
+    width = min((int(column.max()) // step + 2) * step, overlay.grid.width) - left
+    shape = -(-height // step), -(-width // step)
+    with rasterio.Env(GTIFF_DIRECT_IO=True), rasterio.open(path) as dataset:
+        values = read_values(dataset, Window(left, top, width, height), shape)
+    row, column = (row - top) * (shape[0] / height), (column - left) * (shape[1] / width)
+    if resampling == "bilinear":
+        return ndimage.map_coordinates(values, [row - 0.5, column - 0.5], order=1, mode="nearest")
+    return values[row.astype(np.intp), column.astype(np.intp)]
+
+
+@lru_cache(32)
+def _coarse_marks(path: Path, version: int, step: int) -> NDArray[np.bool_]:
+    if step == _KEPT_STEP:
+        return pooled_marks(path, step)
+    return pooled(_coarse_marks(path, version, step // 2), 2)

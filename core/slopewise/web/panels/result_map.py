@@ -1,84 +1,129 @@
-"""The Map page's parts."""
+"""The Map page's controls and its map."""
 
-from functools import partial
+from typing import Any
 
 import streamlit as st
 
-from slopewise.study import results
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.web import session
-from slopewise.web.maps import overlays, popups
-from slopewise.web.maps.leaflet import show_map
-from slopewise.web.tables import bullets, download, show_table
-from slopewise.web.text import plain, run_name_title
+from slopewise.web.maps import overlays
+from slopewise.web.maps.leaflet import show_maps
+from slopewise.web.panels import map_layers as drawn
+from slopewise.web.panels.map_layers import Choices, RunLayers
+from slopewise.web.tables import bullets
+from slopewise.web.text import factor_title, plain, run_name_title
 from slopewise.workflow.comparison import Comparison, standing
-from slopewise.workflow.run_maps import zoned
 
 
 def pick_run(comparison: Comparison) -> Run:
     """The best current run comes first."""
-    runs = {run.name: run for run in comparison.current + comparison.stale if run.grid}
+    runs = _mapped(comparison)
     if not runs:
         if comparison.current:
             session.stop_with("A table of samples is scored but not mapped.", "compare", "See its scores")
         session.stop_with("No model has been trained yet.", "train", "Train one")
+    return runs[st.selectbox("Run", runs, format_func=lambda name: _title(runs[name], comparison), width=380)]
 
-    def title(name: str) -> str:
-        measure = "capture" if runs[name].sized_units else "AUC"
-        about = (
-            "out of date"
-            if runs[name] in comparison.stale
-            else f"held-out {measure} {standing(runs[name])[0]:.3f}"
+
+def pick_runs(study: Study, comparison: Comparison) -> list[RunLayers]:
+    """One run, or two to see side by side."""
+    chosen = [pick_run(comparison)]
+    others = {name: run for name, run in _mapped(comparison).items() if run.grid == chosen[0].grid}
+    del others[chosen[0].name]
+    if others:
+        name = st.selectbox(
+            "Beside it",
+            others,
+            None,
+            lambda name: _title(others[name], comparison),
+            placeholder="No second map",
+            width=380,
         )
-        return f"{run_name_title(name)} ({about})"
-
-    return runs[st.selectbox("Run", runs, format_func=title, width=380)]
-
-
-def layer_controls(run: Run) -> tuple[str, float, list[str]]:
-    layer = st.segmented_control("Show", ["Zones", "Score"], default="Zones", required=True)
-    opacity = st.slider("Opacity", 0.0, 1.0, 0.7, 0.05, width=160)
-    extras = st.pills(
-        "On top",
-        ["Landslides", "Units"][: 1 + run.sized_units],
-        selection_mode="multi",
-        default=["Landslides"],
-    )
-    return layer, opacity, extras
+        chosen += [others[name]] if name else []
+    peers = [run for run in comparison.current if run in chosen or len(chosen) == 1]
+    prepared = session.prepared(study)
+    return [RunLayers(study, prepared, run, run in comparison.current, peers) for run in chosen]
 
 
-def result_map(
-    study: Study, run: Run, is_current: bool, layer: str, opacity: float, extras: list[str]
-) -> None:
-    assert run.grid is not None
-    prepared, folder = session.prepared(study), run.folder(study.results)
-    zones = zoned(study, run, prepared)
-    shown = [overlays.zones(zones, opacity) if layer == "Zones" else overlays.scores(run, folder, opacity)]
-    if not is_current:
-        st.warning("The study's data has changed since this map was made. Train again before you rely on it.")
-    if is_current and "Units" in extras and prepared.built.unit_map:
-        shown.append(overlays.outlines(prepared.built.unit_map))
-    if "Landslides" in extras and prepared.layers:
-        shown.append(overlays.marked(prepared.layers.inventory.footprint))
-    describe = partial(popups.of_run, run, zones, prepared if is_current else None)
-    show_map(run.grid, overlays.backdrop(prepared), shown, describe, "result", 620)
+def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
+    """Only what this study has is offered."""
+    prepared, layers = shown.prepared, shown.prepared.layers
+    factors = [factor.name for factor in prepared.built.units.factors] if prepared.mapped else []
+    factors = list(dict.fromkeys([*factors, *(layers.factors if layers else ())]))
+    main = {
+        drawn.ZONES: True,
+        drawn.SCORE: True,
+        drawn.UNCERTAINTY: shown.is_current,
+        drawn.DISAGREEMENT: shown.is_current and len(comparison.current) > 1,
+        drawn.FACTOR: factors,
+        drawn.NOTHING: True,
+    }
+    on_top = {
+        drawn.REACH: layers and layers.dem,
+        drawn.UNSEARCHED: layers,
+        drawn.UNFAMILIAR: True,
+        drawn.LANDSLIDES: layers,
+        drawn.HITS: True,
+        drawn.UNITS: prepared.built.unit_map,
+    }
+    with st.container(horizontal=True, gap="medium"):
+        layer = st.segmented_control("Show", _offered(main), default=drawn.ZONES, required=True)
+        factor = None
+        if layer == drawn.FACTOR:
+            factor = st.selectbox("Factor", factors, format_func=factor_title, width=240)
+        opacity = st.slider("Opacity", 0.0, 1.0, 0.7, 0.05, width=160)
+    usual = [name for name in (drawn.REACH, drawn.UNSEARCHED) if on_top[name]]
+    extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual)
+    return Choices(layer, factor, opacity, extras)
 
 
-def meaning(study: Study) -> None:
-    trigger = study.settings.trigger or "whatever set off the mapped landslides"
-    st.caption(
+def result_map(shown: list[RunLayers], choices: Choices) -> None:
+    first = shown[0]
+    # The map keeps its place in the page, and so its frame, whatever comes and goes above it.
+    with st.container():
+        with st.spinner("Drawing zones…"):
+            panes, notes = zip(*(one.pane(choices, titled=len(shown) > 1) for one in shown), strict=True)
+        for one in shown:
+            about = f"{run_name_title(one.run.name)}: " if len(shown) > 1 else ""
+            for warning in _warnings(one):
+                st.warning(plain(about + warning), icon=":material/warning:")
+        drawn.make_doubts(shown, choices)
+    show_maps(first.zoned.grid, overlays.backdrop(first.prepared), panes, "result", 640)
+    trigger = first.study.settings.trigger or "whatever set off the mapped landslides"
+    meaning = (
         "A relative score of where landslides like the mapped ones start. It is not a probability of when, nor "
-        f"risk, and ground below a high zone is not safe. It holds for this trigger only: {plain(trigger)}."
+        f"risk, and ground below a high zone is not safe. It holds for this trigger only: {trigger}."
     )
+    if len(shown) > 1:
+        sides = zip(("Left", "Right"), notes, notes[::-1], strict=True)
+        notes = tuple(
+            [note if note in other else f"{side}: {note}" for note in own] for side, own, other in sides
+        )
+    st.caption(bullets([meaning, *(note for own in notes for note in own)]))
 
 
-def zones(study: Study, run: Run) -> None:
-    st.caption(
-        "From the top, the zones capture 50, 80, 95 and 99% of landslides that the model had not seen."
-    )
-    show_table(zoned(study, run, session.prepared(study)).table, "zones")
-    with st.container(horizontal=True):
-        for label, name in (("Score GeoTIFF", results.SUSCEPTIBILITY), ("Zones GeoTIFF", results.ZONES)):
-            download(label, (run.folder(study.results) / name).read_bytes, name)
-    st.caption(bullets([*run.notes, *filter(None, [study.settings.credit])]))
+def _warnings(shown: RunLayers) -> list[str]:
+    warnings = list(shown.zoned.warnings)
+    if not shown.is_current:
+        warnings.append(
+            "The study's data has changed since this map was made, so it keeps the zones that it was made with "
+            "and lacks the reach of debris. Train again before you rely on it."
+        )
+    if shown.zoned.breaks and standing(shown.run)[1][0] <= 0.5:
+        warnings.append("The held-out score's interval reaches down to chance. Do not zone land on this run.")
+    return warnings
+
+
+def _mapped(comparison: Comparison) -> dict[str, Run]:
+    return {run.name: run for run in comparison.current + comparison.stale if run.grid}
+
+
+def _title(run: Run, comparison: Comparison) -> str:
+    measure = "capture" if run.sized_units else "AUC"
+    about = "out of date" if run in comparison.stale else f"held-out {measure} {standing(run)[0]:.3f}"
+    return f"{run_name_title(run.name)} ({about})"
+
+
+def _offered(available: dict[str, Any]) -> list[str]:
+    return [name for name, has in available.items() if has]

@@ -1,0 +1,80 @@
+"""How the zones are cut, what they hold, and their files."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.study import results
+from slopewise.study.folder import file_name
+from slopewise.web import session
+from slopewise.web.forms import settings_form
+from slopewise.web.panels.map_layers import RunLayers
+from slopewise.web.tables import Column, bullets, download, show_table
+from slopewise.web.text import plain, run_name_title
+from slopewise.workflow.zone_export import write_zone_package
+
+_COLUMNS: dict[str, Column] = {
+    "area_km2": ("Area km²", "%.2f", "As in the exported zones."),
+    "pc": (
+        "PC %",
+        "%.1f",
+        "The zone's share of the searched ground, with the mapped landslides that lie in it.",
+    ),
+    "pl_held_out": (
+        "PL % held out",
+        "%.1f",
+        "Its share of landslides, each scored by a model that had not seen it.",
+    ),
+    "ld_held_out": ("LD held out", "%.2f", "Landslide density, PL over PC. Above 1 is landslide-prone."),
+    "pl_fitted": (
+        "PL % fitted",
+        "%.1f",
+        "Its share of the landslides that the model learnt from, which flatters.",
+    ),
+    "ld_fitted": ("LD fitted", "%.2f", "PL fitted over PC."),
+}
+
+
+def zone_settings(shown: RunLayers) -> None:
+    """The settings are the study's, so every page, download and report follows them."""
+    settings, layers = shown.study.settings.zones, shown.prepared.layers
+    fields = ["method", "breaks" if settings.breaks else "classes", "min_area_m2"]
+    fields += ["reach_angle_deg"] if layers and layers.dem else []
+    fields += ["unsearched_beyond_m"] if layers and not layers.area else []
+    settings = replace(settings, method=settings.used_method)
+    settings_form(settings, partial(_save, shown.zoned.breaks), "zones", only=fields, columns=5)
+
+
+def zone_table(shown: RunLayers, titled: bool) -> None:
+    zoned, stem = shown.zoned, file_name(shown.run.name)
+    if titled:
+        st.markdown(f"**{plain(run_name_title(shown.run.name))}**")
+    show_table(zoned.table, f"{stem}-zones", columns=_COLUMNS)
+
+    def package() -> bytes:
+        overlays = {"debris_reach": shown.reach, "unsearched_ground": shown.unsearched}
+        key = zoned.key, [marked and marked.layer.path.name for marked in overlays.values()]
+        write = partial(write_zone_package, zoned=zoned, overlays=overlays)
+        return shown.study.cache.file("zone package", key, make=write, suffix=".gpkg").read_bytes()
+
+    with st.container(horizontal=True):
+        download("Score GeoTIFF", zoned.scores.read_bytes, f"{stem}-{results.SUSCEPTIBILITY}")
+        download("Zones GeoTIFF", zoned.path.read_bytes, f"{stem}-{results.ZONES}")
+        download("Zone polygons", package, f"{stem}-zones.gpkg")
+    st.caption(bullets([*zoned.notes, *shown.run.notes, *filter(None, [shown.study.settings.credit])]))
+
+
+def _save(shown_breaks: tuple[float, ...], name: str, value: Any) -> None:
+    """Typed breaks start from those on the map, and go when another method is picked."""
+    changes = {name: value}
+    if name == "method":
+        start = sorted({float(f"{score:.3g}") for score in shown_breaks} - {0, 1})
+        changes["breaks"] = () if value != "typed" else tuple(start) if len(start) > 1 else (0.3, 0.6)
+    try:
+        settings = replace(session.open_study().settings.zones, **changes)
+    except ValueError as error:
+        raise InputError(f"Not saved: {error}.") from None
+    session.change(zones=vars(settings))

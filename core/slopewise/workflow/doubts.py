@@ -1,0 +1,79 @@
+"""How sure a run is: the layers that take its models to make. They are made on demand, and cached."""
+
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.progress import Event, Reporter, silent
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.units.base import Values
+from slopewise.workflow.lookup import Explainer
+from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.run_maps import run_key
+
+Doubt = Literal["uncertainty", "applicability"]
+
+MAKE_DOUBT = "slopewise.workflow.doubts:make_doubt"
+_ROWS_PER_REPORT = 1 << 16
+
+
+def uncertainty(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
+    """The highest less the lowest score that the fold models and the final one give each place."""
+    return _layer("uncertainty", study, run, prepared, report)
+
+
+def unfamiliar_ground(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Marked:
+    """The ground outside the area of applicability."""
+    return Marked(
+        _layer("applicability", study, run, prepared, report),
+        "Unlike the training ground",
+        "This ground is unlike anything that the model learnt from, so the held-out scores do not vouch for it.",
+    )
+
+
+def is_made(doubt: Doubt, study: Study, run: Run) -> bool:
+    """Whether the layer is in the cache, so that asking for it loads no model."""
+    return study.cache.path(doubt, run_key(run)).exists()
+
+
+def make_doubt(doubt: Doubt, study: Study, run: Run, report: Reporter) -> None:
+    """For the dashboard's worker."""
+    _layer(doubt, study, run, prepare(study), report)
+
+
+def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Reporter) -> Layer:
+    stage, measure = {
+        "uncertainty": ("Scoring with every fold's model", _spread),
+        "applicability": ("Comparing with the training ground", _unfamiliar),
+    }[doubt]
+
+    def write(path: Path) -> None:
+        report(Event(stage, 0.0))
+        explainer, unit_map = Explainer.open(study, run, prepared, device="auto"), prepared.built.unit_map
+        grid, done = explainer.units.grid, 0
+
+        def by_parts(values: Values) -> Values:
+            """Reporting between the parts lets the work be cancelled, however slow the model."""
+            nonlocal done
+            parts = [np.empty(0, np.float32)]
+            for start in range(0, len(values), _ROWS_PER_REPORT):
+                parts.append(measure(explainer, values[start : start + _ROWS_PER_REPORT]))
+                done += len(parts[-1])
+                report(Event(stage, done / (unit_map.count if unit_map else grid.size)))
+            return np.concatenate(parts)
+
+        write_layer(path, grid, explainer.units.paint(by_parts))
+
+    return Layer.open(study.cache.file(doubt, run_key(run), make=write))
+
+
+def _spread(explainer: Explainer, values: Values) -> Values:
+    return np.ptp(explainer.all_scores(values), axis=0)
+
+
+def _unfamiliar(explainer: Explainer, values: Values) -> Values:
+    return np.where(explainer.is_unfamiliar(values), np.float32(1), np.float32(np.nan))

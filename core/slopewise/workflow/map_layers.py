@@ -1,0 +1,173 @@
+"""What a map must show beside its zones, made without predicting: each is a cached layer."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.mapping.maps import pooled_marks, read_strips
+from slopewise.mapping.zones import LANDSLIDE, zone_codes
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.run_maps import ZonedMap, held_out_scores
+
+Masks = Iterable[tuple[slice, NDArray[np.bool_]]]
+
+_BLOCKS_PER_DISTANCE = 20  # distances from landslides are measured to within this part of the limit
+
+
+@dataclass(frozen=True)
+class Marked:
+    """`layer` is 1 on the marked cells and NaN elsewhere. `name` is for a legend, and `meaning` a sentence."""
+
+    layer: Layer
+    name: str
+    meaning: str
+
+    @property
+    def area_km2(self) -> float:
+        grid = self.layer.grid
+        return self.layer.coverage * grid.size * grid.cell_m**2 / 1e6
+
+
+def debris_reach(study: Study, zoned: ZonedMap, prepared: Prepared) -> Marked | None:
+    """Ground outside the high zones that debris from them or from mapped landslides could reach.
+
+    It takes a DEM, and a run that ranks the ground.
+    """
+    dem, angle = prepared.layers and prepared.layers.dem, study.settings.zones.reach_angle_deg
+    if not (dem and zoned.high and dem.grid == zoned.grid):
+        return None
+
+    def masks() -> Masks:
+        from slopewise.mapping import reach  # these load numba
+        from slopewise.terrain.flow import flow_of
+
+        starts = [zone.code for zone in (*zoned.high, LANDSLIDE)]
+        sources = np.vstack([np.isin(codes, starts) for _, codes in read_strips(zoned.path, zoned.grid)])
+        downstream = flow_of(dem, study.cache).downstream
+        reached = reach.debris_reach(dem.read(), sources, downstream, dem.grid.cell_m, angle)
+        return ((rows, reached[rows]) for rows in dem.grid.strips())
+
+    return Marked(
+        _mask(study, ("reach", zoned.key, dem.path.name, angle), zoned.grid, masks),
+        f"Debris could reach ({angle:g}°)",
+        f"Debris from a high zone or a mapped landslide could run here, within a reach angle of {angle:g}°. "
+        "Debris flows in channels and very large landslides run further.",
+    )
+
+
+def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
+    """Ground outside the mapped area or, if none was given, far from any landslide. None for a table study."""
+    if prepared.layers is None:
+        return None
+    layers, limit_m = prepared.layers, study.settings.zones.unsearched_beyond_m
+    grid, area, footprint = layers.grid, layers.area, layers.inventory.footprint
+    ground = layers.dem or next(iter(layers.factors.values()), None)
+
+    def masks() -> Masks:
+        beyond = (lambda rows: np.isnan(area.read(rows))) if area else _far_from(footprint, limit_m)
+        for rows in grid.strips():
+            yield rows, beyond(rows) & (np.isfinite(ground.read(rows)) if ground else True)
+
+    key = (
+        "unsearched",
+        ground and ground.path.name,
+        area.path.name if area else (footprint.path.name, limit_m),
+    )
+    layer = _mask(study, key, grid, masks)
+    if area:
+        meaning = "Nobody looked for landslides here: the score is carried over from the mapped area."
+        return Marked(layer, "Outside the mapped area", meaning)
+    return Marked(
+        layer,
+        f"No landslide within {limit_m / 1000:g} km",
+        f"No mapped area was given, so all the ground is taken as searched. This ground is over {limit_m / 1000:g} km "
+        "from any mapped landslide: it may be stable, or nobody may have looked.",
+    )
+
+
+def hits_and_misses(
+    study: Study, run: Run, zoned: ZonedMap, prepared: Prepared
+) -> tuple[Marked, Marked] | None:
+    """The landslide samples that a model which had not seen them scored high, and those that it did not."""
+    samples, grid = prepared.samples, zoned.grid
+    if not zoned.high or samples.sites.xy is None:
+        return None
+    codes = zone_codes(held_out_scores(study, run)[samples.site_rows], zoned.breaks)
+    cells, is_hit = grid.cells_at(samples.sites.xy), codes >= zoned.high[0].code
+
+    def marked(name: str, chosen: NDArray[np.bool_], where: str) -> Marked:
+        def masks() -> Masks:
+            for rows in grid.strips():
+                mask, here = np.zeros((rows.stop - rows.start, grid.width), bool), cells[chosen]
+                here = here - rows.start * grid.width
+                mask.flat[here[(here >= 0) & (here < mask.size)]] = True
+                yield rows, mask
+
+        meaning = f"A model that had not seen them put {samples.sites.weight[chosen].sum():,.0f} landslides {where}."
+        return Marked(_mask(study, (name, zoned.key), grid, masks), name, meaning)
+
+    hits = marked("Hit", is_hit, "in a high zone")
+    return hits, marked("Miss", ~is_hit & (codes > 0), "in a lower zone")
+
+
+def disagreement(study: Study, maps: Sequence[ZonedMap]) -> Layer | None:
+    """How many zones lie between the runs' highest and lowest. It takes two runs that rank the ground.
+
+    Zones are compared, since the scores of two models are on different scales.
+    """
+    ranked = [one for one in maps if one.breaks]
+    if len(ranked) < 2:
+        return None
+    grid = ranked[0].grid
+
+    def write(path: Path) -> None:
+        def strips() -> Iterable[tuple[slice, NDArray[np.float32]]]:
+            for parts in zip(*(read_strips(one.path, grid) for one in ranked), strict=True):
+                codes = np.array([strip for _, strip in parts])
+                low, high = codes.min(axis=0), codes.max(axis=0)
+                scored = (low > 0) & (high < LANDSLIDE.code)
+                yield parts[0][0], np.where(scored, high - low, np.float32(np.nan))
+
+        write_layer(path, grid, strips())
+
+    return Layer.open(study.cache.file("disagreement", sorted(one.key for one in ranked), make=write))
+
+
+def factor_map(study: Study, prepared: Prepared, name: str) -> Layer:
+    """A factor as the models see it: on slope units and polygons, one value for each."""
+    units, layers, unit_map = prepared.mapped, prepared.layers, prepared.built.unit_map
+    names = [factor.name for factor in prepared.built.units.factors]
+    if layers and (unit_map is None or name not in names):
+        return layers.factors[name]
+    assert units is not None
+    column = names.index(name)
+    factor = units.factors[column]
+
+    def write(path: Path) -> None:
+        strips = units.paint(lambda values: values[:, column])
+        write_layer(path, units.grid, strips, scale=factor.scale, unit=factor.unit, classes=factor.classes)
+
+    return Layer.open(study.cache.file("factor by unit", study.basis(), name, make=write))
+
+
+def _mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[], Masks]) -> Layer:
+    def write(path: Path) -> None:
+        write_layer(path, grid, ((rows, np.where(mask, np.float32(1), np.nan)) for rows, mask in masks()))
+
+    return Layer.open(study.cache.file(*key, make=write))
+
+
+def _far_from(marks: Layer, limit_m: float) -> Callable[[slice], NDArray[np.bool_]]:
+    """Measured between blocks of cells, so that a large grid takes little memory."""
+    grid = marks.grid
+    step = max(1, int(limit_m / _BLOCKS_PER_DISTANCE / grid.cell_m))
+    far = ndimage.distance_transform_edt(~pooled_marks(marks.path, step)) * step * grid.cell_m > limit_m
+    return lambda rows: far[np.arange(rows.start, rows.stop) // step][:, np.arange(grid.width) // step]
