@@ -31,18 +31,22 @@ def window_radius(window_m: float, cell_m: float) -> int:
 def window_heights(padded: Values, halo: int, radius: int) -> WindowHeights:
     """The statistics around each cell inside the `halo`, which is `HALO_RADII` radii or more."""
     margin = halo - radius
-    ground = _continued(padded, halo)[margin:-margin, margin:-margin]
-    steps = np.arange(-radius, radius + 1)
-    half_chords = np.sqrt((radius + 0.5) ** 2 - steps**2).astype(int)
-    total = _over_disc(np.add, 0, ground.astype(np.float64), half_chords)
+    ground = continued_ground(padded, halo)[margin:-margin, margin:-margin]
+    half_chords = disc(radius)
+    total = over_disc(np.add, 0, ground.astype(np.float64), half_chords)
     return WindowHeights(
         (total / (2 * half_chords + 1).sum()).astype(np.float32),
-        _over_disc(np.minimum, np.inf, ground, half_chords),
-        _over_disc(np.maximum, -np.inf, ground, half_chords),
+        over_disc(np.minimum, np.inf, ground, half_chords),
+        over_disc(np.maximum, -np.inf, ground, half_chords),
     )
 
 
-def _over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
+def disc(radius: int) -> np.ndarray:
+    """How many cells each row of a circle reaches to either side of its middle."""
+    return np.sqrt((radius + 0.5) ** 2 - np.arange(-radius, radius + 1) ** 2).astype(int)
+
+
+def over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
     """Combine each cell's disc from its rows: one run of cells widens, and joins in wherever it fits."""
     radius = len(half_chords) // 2
     height, width = np.subtract(ground.shape, 2 * radius)
@@ -56,7 +60,7 @@ def _over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords:
     return result
 
 
-def _continued(padded: Values, halo: int) -> Values:
+def continued_ground(padded: Values, halo: int) -> Values:
     """Carry the ground into voids and past edges, by mirroring it through the nearest known point.
 
     A window that was merely cut short would make the upper edge of every slope a ridge and halve its relief.

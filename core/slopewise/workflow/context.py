@@ -1,7 +1,51 @@
 """The factors that a model takes."""
 
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.geodata.factor import Factor
+from slopewise.models import MODELS
+from slopewise.terrain.context import CONTEXT, derive_context
+from slopewise.units.cells import Cells
 from slopewise.workflow.preparation import Prepared
 
 
+@dataclass(frozen=True)
+class _CellsInContext(Cells):
+    """The layers named in `context` are factors of `CONTEXT`, and belong with their families."""
+
+    context: tuple[str, ...]
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(
+            replace(factor, family=CONTEXT[factor.name].family) if factor.name in self.context else factor
+            for factor in super().factors
+        )
+
+
 def inputs_for(prepared: Prepared, model: str) -> Prepared:
-    return prepared
+    """The same samples and folds, with context factors after the study's own if the model wants them.
+
+    Only cells get context, since a larger unit already sums up its surroundings, and only for the terrain
+    factors in use. As with those, a layer of the user's own takes the place of one of the same name.
+    """
+    cells, layers, samples = prepared.built.units, prepared.layers, prepared.samples
+    if not (MODELS[model].context and isinstance(cells, Cells) and layers and layers.dem):
+        return prepared
+    families = cells.layers.keys() & prepared.study.settings.terrain_factors
+    taken = layers.factors.keys() | cells.layers.keys()
+    names = tuple(name for name, one in CONTEXT.items() if one.family in families and name not in taken)
+    if not names:
+        return prepared
+    context = derive_context(layers.dem, names, prepared.study.cache)
+    units = _CellsInContext({**cells.layers, **context}, cells.states, names)
+    assert samples.xy is not None
+    sampled = cells.grid.cells_at(samples.xy)
+    values = np.column_stack([samples.values, *(layer.at(sampled) for layer in context.values())])
+    return replace(
+        prepared,
+        built=replace(prepared.built, units=units),
+        samples=replace(samples, factors=units.factors, values=values),
+    )

@@ -1,0 +1,82 @@
+"""The network member: several small ReLU networks, trained as one tensor and averaged in the log-odds."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from slopewise.models.base import TrainingSet
+from slopewise.models.leaves import Arrays
+from slopewise.models.samples import effective_size, shuffled_rows
+from slopewise.models.tensors import chunk_length, to_device
+from slopewise.optimizers.descent import Adam
+from slopewise.optimizers.settings import AdamSettings
+from slopewise.progress import Event, Reporter
+
+_HIDDEN = 48
+_STEPS = 500
+_ADAM = AdamSettings(batch_size=128, learning_rate=0.03)
+_RIDGE = 0.22  # over the root of the effective sample size
+_STEPS_BETWEEN_REPORTS = 100
+
+
+def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device, report: Reporter) -> Arrays:
+    """Minimise the cross-entropy, each network from its own start and on its own draws of the samples.
+
+    A ridge penalty and a rate that falls to zero take the place of early stopping, which would need samples
+    set aside, and would judge by the neighbours of those that were fitted.
+    """
+    rng, inputs = np.random.default_rng(seed), part.x.shape[1]
+    lengths = [_HIDDEN * inputs, _HIDDEN, _HIDDEN, 1]
+    spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / _HIDDEN**0.5, 0], lengths)
+    weights = to_device(rng.normal(0, spreads, (count, len(spreads))), device)
+    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * _RIDGE / effective_size(part) ** 0.5, device)
+    hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(lengths, 2)
+    layers = hidden.view(count, _HIDDEN, inputs), hidden_bias.mT, output, output_bias
+
+    x, y, adam = to_device(part.x, device).contiguous(), to_device(part.y, device), Adam(_ADAM, weights)
+    batches = shuffled_rows(part, _STEPS_BETWEEN_REPORTS * count * _ADAM.batch_size, rng)
+    for first in range(0, _STEPS, _STEPS_BETWEEN_REPORTS):
+        report(Event("Training", first / _STEPS))
+        drawn = torch.as_tensor(next(batches), device=device).view(_STEPS_BETWEEN_REPORTS, -1)
+        for step, rows in enumerate(drawn, first):
+            batch = (
+                x.index_select(0, rows).view(count, -1, inputs),
+                y.index_select(0, rows).view(count, 1, -1),
+            )
+            adam.settings = replace(_ADAM, learning_rate=_ADAM.learning_rate * (1 - step / _STEPS))
+            adam.step(gradient(*layers, *batch).addcmul_(penalty, weights))
+
+    # The mean of the networks' log-odds is one network with all their neurons.
+    merged = {
+        "hidden": hidden.reshape(-1, inputs),
+        "hidden_bias": hidden_bias.reshape(-1, 1),
+        "output": output.flatten() / count,
+        "output_bias": output_bias.mean().reshape(1),
+    }
+    return {name: values.contiguous().cpu().numpy() for name, values in merged.items()}
+
+
+def gradient(
+    hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor, y: Tensor
+) -> Tensor:
+    """Of each network's mean cross-entropy on its own batch `(networks, n, d)`, with labels `(networks, 1, n)`."""
+    neurons = torch.baddbmm(hidden_bias, hidden, x.mT).relu_()
+    error = torch.baddbmm(output_bias, output, neurons).sigmoid_().sub_(y).div_(x.shape[1])
+    by_output = torch.bmm(error, neurons.mT)[:, 0]
+    by_neuron = neurons.sign_().mul_(error).mul_(output.mT)
+    return torch.cat([torch.bmm(by_neuron, x).flatten(1), by_neuron.sum(2), by_output, error.sum(2)], dim=1)
+
+
+def networks_scorer(arrays: Arrays, device: torch.device) -> Callable[[Tensor], Tensor]:
+    hidden, hidden_bias, output, output_bias = (
+        to_device(arrays[name], device) for name in ("hidden", "hidden_bias", "output", "output_bias")
+    )
+
+    def odds(x: Tensor) -> Tensor:
+        return torch.addmv(output_bias, torch.addmm(hidden_bias, hidden, x).relu_().T, output)
+
+    length = chunk_length(4 * len(hidden), device)
+    return lambda x: torch.cat([odds(chunk) for chunk in x.split(length, dim=1)]).sigmoid_()
