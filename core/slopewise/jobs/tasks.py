@@ -6,7 +6,6 @@ from slopewise.examples import write_example
 from slopewise.progress import Reporter, share
 
 TRAIN = "slopewise.workflow.training:run_study"
-COMPARE_SCALES = "slopewise.workflow.scales:compare_scales"
 FIRST_MAP = "slopewise.jobs.tasks:first_map"
 
 
