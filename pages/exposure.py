@@ -19,6 +19,7 @@ panels.headline(exposure, zones)
 
 st.subheader("By zone")
 panels.by_zone(exposure, zones)
+panels.beside_zones(study, prepared, zones)
 
 st.subheader("By district")
 panels.by_district(exposure)

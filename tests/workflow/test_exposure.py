@@ -10,7 +10,15 @@ import shapely
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
-from slopewise.workflow.exposure import NO_DISTRICT, OUTSIDE, count_exposure, rank_units, unit_at
+from slopewise.workflow.exposure import (
+    NO_DISTRICT,
+    OUTSIDE,
+    count_exposure,
+    exposure_beside_zones,
+    rank_units,
+    unit_at,
+)
+from slopewise.workflow.map_layers import debris_reach
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.run_maps import zoned
 
@@ -87,6 +95,16 @@ def test_squares_are_ranked_by_what_they_hold_in_the_worst_zones(study, prepared
     ranked = rank_units(study, prepared, zones, "buildings")
     assert ranked["buildings"].tolist() == squares.value_counts().tolist()
     assert unit_at(prepared, ranked["x"][0], ranked["y"][0]) == ranked["unit"][0]
+
+
+def test_buildings_in_the_reach_of_debris_and_on_unsearched_ground_are_counted(
+    study, prepared, zones, buildings
+):
+    reach, unsearched = exposure_beside_zones(study, prepared, zones)["buildings"]
+    with rasterio.open(debris_reach(study, zones, prepared).layer.path) as raster:
+        assert reach == np.nansum(list(raster.sample(shapely.get_coordinates(buildings.geometry)))) > 0
+    outside = ~buildings.within(gpd.read_file(study.folder / "mapped_area.gpkg").geometry[0])
+    assert unsearched == pytest.approx(outside.sum(), abs=0.01 * len(buildings))
 
 
 def test_a_study_without_assets_has_no_exposure(study, prepared, zones):

@@ -123,6 +123,14 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
     assert np.nanmax(np.abs(read(scaled.difference))) > 0.01
 
 
+def test_a_model_that_takes_more_factors_than_the_study_lists_is_given_them(cells, tmp_path):
+    case = Case.trained(Study.open(shutil.copytree(cells.study.folder, tmp_path / "valley")), "ensemble")
+    assert len(inputs_for(case.prepared, "ensemble").samples.factors) > len(case.prepared.samples.factors)
+    shaken = case.raster("shaken.tif", case.prepared.layers.factors["pga"].read() + np.float32(0.1), "pga")
+    expected = case.mapped_afresh("pga", kind="continuous", path=shaken)
+    np.testing.assert_allclose(read(case.attempt(Shift(factor="pga", by=0.1)).scores), expected, atol=1e-5)
+
+
 def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
     line, roads = (
         case.points((0.1, 0.2), (0.5, 0.6), (0.9, 0.3)),

@@ -37,7 +37,7 @@ class _Change(Settings):
     area: Area | None = Field(None, description="Default: everywhere.")
 
     def files(self) -> list[FileSettings]:
-        return list(filter(None, [getattr(self, "file", None), self.area and self.area.file]))
+        return list(filter(None, [getattr(self, "file", None), self.area.file if self.area else None]))
 
 
 class Scale(_Change):

@@ -23,6 +23,7 @@ from slopewise.mapping.zones import LANDSLIDE, Zone
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
+from slopewise.workflow.map_layers import debris_reach, unsearched_ground
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
 
@@ -90,6 +91,7 @@ def amount_text(asset: str, amount: float, sign: str = "") -> str:
     >>> amount_text("people", 1234.4), amount_text("roads_km", -0.01, "+")
     ('1,234', '+0.0')
     """
+    amount *= 1 + 1e-12  # halves round away from zero, as in the tables on screen
     return f"{amount:{sign}z,.{1 if asset == 'roads_km' else 0}f}"
 
 
@@ -101,14 +103,15 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
     polygons = once(lambda: read_districts(source, settings.district_name, grid) if source else None)
 
     def make(file: Source, place: Callable[[Source, Grid], Placed], folder: Path) -> None:
-        placed, districts = place(file, grid), np.int32(-1)
+        placed = place(file, grid)
         if not len(placed.cells):
             raise no_overlap(file.name)
+        districts = np.full(len(placed.cells), -1, np.int32)
         if layer and placed.xy is None:
-            districts = np.fmax(layer.at(placed.cells), -1)
+            districts[:] = np.fmax(layer.at(placed.cells), -1)
         elif placed.xy is not None and (shapes := polygons()):
             districts = shapes.at(placed.xy)
-        counting.save_asset(folder, placed, np.broadcast_to(districts, placed.cells.shape).astype(np.int32))
+        counting.save_asset(folder, placed, districts)
 
     files: dict[str, tuple[FileSettings | None, Callable[[Source, Grid], Placed]]] = {
         "people": (settings.population, partial(place_people, per_km2=settings.population_per == "km2")),
@@ -162,6 +165,18 @@ def count_exposure(
     by_district = table[table[list(counts)].any(axis=1) & bool(assets.districts)].reset_index(drop=True)
     worst = tuple(zone.name for zone in worst_zones(zones))
     return Exposure(tuple(assets.placed), worst, by_zone.reset_index(), by_district, assets.notes)
+
+
+def exposure_beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> pd.DataFrame:
+    """What the zones alone would pass over: a row for the reach of debris, and one for unsearched ground."""
+    assets, rows = read_assets(study, zones.grid).placed, []
+    for ground in filter(None, (debris_reach(study, zones, prepared), unsearched_ground(study, prepared))):
+        amounts = {
+            name: asset.amounts[counting.values_under(asset, ground.layer.path, zones.grid) > 0].sum()
+            for name, asset in assets.items()
+        }
+        rows.append({"ground": ground.name, "area_km2": ground.area_km2, **amounts})
+    return pd.DataFrame(rows)
 
 
 def top_down(zones: ZonedMap) -> list[Zone]:

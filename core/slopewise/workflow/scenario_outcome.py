@@ -30,6 +30,7 @@ class Figures:
     fold_changes: tuple[float, ...]  # the mean change of score by each fold's model
     beyond: dict[str, tuple[float, float, float]]  # by factor: m² past its training range, and that range
     classes: dict[str, tuple[ClassSupport, ...]]
+    notes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -100,7 +101,7 @@ class Outcome:
     def summary(self) -> tuple[str, ...]:
         touched, folds, (before, after) = self.figures.touched, self.figures.fold_changes, self.high_km2
         if not touched.area_m2:
-            return ("No score changes, so the map stays exactly as it is.",)
+            return ("No score changes, so the map stays exactly as it is.", *self.figures.notes)
         return (
             f"The scenario touches {_km2(touched.area_m2 / 1e6)}, where the score changes by "
             f"{touched.mean_change:+.3f} on average; the fold models say {min(folds):+.3f} to {max(folds):+.3f}.",
@@ -113,6 +114,7 @@ class Outcome:
                 for one in self.figures.classes[change.factor]
                 if one.name == change.to
             ),
+            *self.figures.notes,
         )
 
     @property

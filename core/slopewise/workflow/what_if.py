@@ -116,5 +116,20 @@ def _work_out(
         fold_changes=rescorer.mean_changes([partial(one.predict, device=chosen) for one in trained.of_folds]),
         beyond={name: (area_m2, *ranges[name]) for name, area_m2 in rescorer.beyond_m2.most_common()},
         classes=evidence.classes,
+        notes=_notes(prepared, scenario, evidence),
     )
     (folder / _FIGURES).write_bytes(TypeAdapter(Figures).dump_json(figures))
+
+
+def _notes(prepared: Prepared, scenario: Scenario, evidence: Evidence) -> tuple[str, ...]:
+    """Why a change may do less than it seems to ask for."""
+    notes = []
+    if prepared.built.unit_map and any(change.factor in evidence.classes for change in scenario.changes):
+        notes.append(
+            "A unit is scored by its commonest class, so a change to a small part of it does not show."
+        )
+    if any(change.kind == "add_road" for change in scenario.changes):
+        notes.append(
+            "A new road changes the distance to roads alone: its cuts, fills and drains are not modelled."
+        )
+    return tuple(notes)

@@ -39,8 +39,9 @@ class Asset:
 
 def save_asset(folder: Path, placed: Placed, districts: NDArray[np.int32]) -> None:
     folder.mkdir()
-    for name, array in {"cells": placed.cells, "amounts": placed.amounts, "districts": districts}.items():
-        np.save(folder / f"{name}.npy", array)
+    np.save(folder / "cells.npy", placed.cells)
+    np.save(folder / "amounts.npy", placed.amounts)
+    np.save(folder / "districts.npy", districts)
     (folder / "about.json").write_text(json.dumps([placed.outside, placed.notes]))
 
 

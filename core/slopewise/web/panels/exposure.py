@@ -25,7 +25,7 @@ from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
 
 TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
-STYLES = {"people": "%,.0f", "buildings": "%,d", "roads_km": "%,.1f"}
+STYLES = {"people": "%,.0f", "buildings": "%,.0f", "roads_km": "%,.1f"}
 
 _FORMS: dict[str, tuple[Form, ...]] = {
     "buildings": ("points", "polygons", "table"),
@@ -136,6 +136,18 @@ def by_zone(exposure: Exposure, zones: ZonedMap) -> None:
         titles = {"area_km2": "Area"} | {name: TITLES[name] for name in exposure.assets}
         charts.show(exposure_charts.shares(exposure.by_zone, titles, workflow.top_down(zones)), "shares")
     st.caption(bullets(exposure.notes))
+
+
+def beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
+    with st.spinner("Following debris downhill…"):
+        table = workflow.exposure_beside_zones(study, prepared, zones)
+    if not table.empty:
+        st.subheader("What the zones leave out")
+        st.caption(
+            "Ground below a high zone is not safe, and a score is less sure where nobody may have looked for "
+            "landslides. These are counted in the zones above too."
+        )
+        show_table(table, "exposure_beside_zones", columns=_COLUMNS)
 
 
 def by_district(exposure: Exposure) -> None:

@@ -107,9 +107,9 @@ class _Form:
             return f"{name} ({'' if support[name].is_enough else 'too few: '}{support_text(support[name])})"
 
         left, right = st.columns(2)
-        classes = left.multiselect("From", support, placeholder="Every class")
+        classes = left.multiselect("From classes", support, placeholder="Every class")
         to = right.selectbox(
-            "To",
+            "To class",
             support,
             index=None,
             format_func=title,
@@ -126,7 +126,7 @@ class _Form:
         with st.container(horizontal=True, gap="medium"):
             chosen = self._file("New layer", ("raster", *forms.get(kind, ("polygons",))))
             if not chosen or chosen.facts.form == "raster" or target.is_distance:
-                return chosen and {"file": chosen.file}
+                return {"file": chosen.file} if chosen else None
             columns, own = chosen.facts.columns, target.entry and target.entry.column
             column = st.selectbox(
                 "Column", columns, columns.index(own) if own in columns else None, width=220
@@ -136,7 +136,7 @@ class _Form:
     def _road(self, name: str) -> Written:
         if st.radio("The road", ["Draw it", _FILE], horizontal=True) == _FILE:
             chosen = self._file("New roads", ("lines", "points", "polygons"))
-            return chosen and {"file": chosen.file}
+            return {"file": chosen.file} if chosen else None
         line = self._draw(name, "line")
         return None if line is None else {"line": _points(line)}
 
@@ -147,7 +147,7 @@ class _Form:
             return {}
         if way == _FILE:
             chosen = self._file("Area", ("polygons", "raster"))
-            return chosen and {"area": {"file": chosen.file}}
+            return {"area": {"file": chosen.file}} if chosen else None
         shape = self._draw(name, "polygon" if way == _DRAWN else "points")
         if shape is None:
             return None

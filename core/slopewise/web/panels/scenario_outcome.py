@@ -1,6 +1,7 @@
 """A scenario's maps and tables, and all scenarios side by side."""
 
 import tempfile
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +11,10 @@ import rasterio
 import shapely
 import streamlit as st
 
+from slopewise.errors import InputError
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import export_layer
 from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, NO_ANSWER
-from slopewise.mapping.zones import Zone
 from slopewise.study.folder import Study, file_name
 from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios
@@ -21,7 +22,7 @@ from slopewise.web import charts
 from slopewise.web.charts.exposure import scenario_areas
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
-from slopewise.web.maps.styles import Coded, Ramp
+from slopewise.web.maps.styles import Hatch, Pixels, Ramp, Values
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.panels.exposure import STYLES, TITLES
 from slopewise.web.progress import progress_bar
@@ -34,7 +35,6 @@ from slopewise.workflow.scenario_outcome import Outcome
 from slopewise.workflow.what_if import try_saved, try_scenario
 
 _FALLS_TO_RISES = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
-_STATES = Zone(BEYOND_RANGE, "Beyond the training range", "#ddaa00"), Zone(NO_ANSWER, "No answer", "#444444")
 _COLUMNS: dict[str, Column] = {
     "before_km2": ("Before km²", "%.2f", None),
     "after_km2": ("After km²", "%.2f", None),
@@ -59,9 +59,29 @@ _COLUMNS: dict[str, Column] = {
 }
 
 
+@dataclass(frozen=True)
+class _State(Hatch):
+    """Hatches only the cells that hold `code`."""
+
+    code: int = 0
+
+    def colour(self, values: Values) -> Pixels:
+        return super().colour(np.where(values == self.code, values, np.nan))
+
+
+_STATES = (
+    _State("Beyond the training range", "#000000", "/", 0, BEYOND_RANGE),
+    _State("No answer", "#333333", ".", 120, NO_ANSWER),
+)
+
+
 def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
-    with progress_bar() as report:
-        outcome = try_scenario(study, run, prepared, scenario, report=report)
+    try:
+        with progress_bar() as report:
+            outcome = try_scenario(study, run, prepared, scenario, report=report)
+    except InputError as error:
+        st.error(plain(str(error)), icon=":material/error:")
+        return
     exposure = workflow.exposure_change(study, outcome)
     _headline(outcome, exposure)
     for warning in outcome.warnings:
@@ -126,13 +146,11 @@ def _maps(prepared: Prepared, outcome: Outcome) -> None:
     reach = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a trifle must not look alarming
     ramp = Ramp(-reach, reach, _FALLS_TO_RISES, (f"{-reach:g}", f"+{reach:g}"))
     difference = [Overlay(outcome.difference, before.grid, ramp, "Change of score", 0.85)]
-    areas_m2 = touched.beyond_range_m2, touched.no_answer_m2
-    states = tuple(state for state, area_m2 in zip(_STATES, areas_m2, strict=True) if area_m2)
-    marks = [Overlay(outcome.states, before.grid, Coded(states), "", 0.75)] if states else []
-    difference += marks if marks and st.toggle("Mark where the answer is weak", True) else []
+    for state, area_m2 in zip(_STATES, (touched.beyond_range_m2, touched.no_answer_m2), strict=True):
+        difference += [Overlay(outcome.states, before.grid, state, "", 0.6)] if area_m2 else []
     describe = partial(_describe, outcome)
     panes = [
-        Pane("Before", [overlays.zones(before, 0.7)], describe),
+        Pane("Before", [replace(overlays.zones(before, 0.7), title=None)], describe),
         Pane("After", [overlays.zones(before, 0.7, outcome.zones)], describe),
         Pane("Difference", difference, describe),
     ]
@@ -144,7 +162,7 @@ def _maps(prepared: Prepared, outcome: Outcome) -> None:
 def _drawings(scenario: Scenario) -> list[shapely.Geometry]:
     areas = [change.area for change in scenario.changes if change.area]
     return [
-        *(shapely.Polygon(area.polygon) for area in areas if area.polygon),
+        *(shapely.LineString([*area.polygon, area.polygon[0]]) for area in areas if area.polygon),
         *(shapely.MultiPoint(area.units_at) for area in areas if area.units_at),
         *(shapely.LineString(one.line) for one in scenario.changes if isinstance(one, AddRoad) and one.line),
     ]

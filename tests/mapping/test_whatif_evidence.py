@@ -1,0 +1,38 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from slopewise.geodata.factor import Factor
+from slopewise.mapping.whatif.evidence import Evidence
+
+
+def evidence_of(landslides, stable):
+    """Counts by class, with each row's class number as a second, continuous factor."""
+    member = np.concatenate([np.repeat(range(len(counts)), counts) for counts in (landslides, stable)])
+    label = np.arange(len(member)) < sum(landslides)
+    samples = SimpleNamespace(
+        factors=(Factor("use", "categorical", ("Common", "Rare", "Safe")), Factor("rain")),
+        values=np.float32([member, member]).T,
+        label=label,
+        weight=np.ones(len(member)),
+        area_m2=np.where(label, 1.0, 1e9 / sum(stable)),
+    )
+    return Evidence.of(samples, np.arange(len(member)))
+
+
+@pytest.mark.parametrize("ratio", [1, 5, 20])
+def test_drawing_more_non_landslides_does_not_make_a_rare_class_known(ratio):
+    _, rare, safe = evidence_of([1000, 0, 0], np.array([780, 20, 200]) * ratio).classes["use"]
+    assert (rare.non_landslides, rare.support, rare.is_enough) == (
+        20 * ratio,
+        pytest.approx(20, abs=1),
+        False,
+    )
+    assert safe.is_enough  # wide ground with no landslide is evidence too
+
+
+def test_only_a_change_that_goes_further_out_leaves_the_range():
+    before, after = np.float32([[1, 1, 1, 5, 5, np.nan], [2, 2.1, -1, 4, 6, np.nan]])
+    leaves = evidence_of([9, 9, 9], [9, 9, 9]).leaves_range(1, before, after)
+    assert leaves.tolist() == [False, True, True, False, True, False]
