@@ -24,6 +24,7 @@ class Study:
     path: Path
     settings: StudySettings
     cache: Cache = field(default_factory=Cache.of_user)
+    results_elsewhere: Path | None = None  # where `slopewise run --out` put the runs
 
     @classmethod
     def open(cls, path: Path | str) -> "Study":
@@ -48,7 +49,7 @@ class Study:
 
     @property
     def results(self) -> Path:
-        return self.folder / "results"
+        return self.results_elsewhere or self.folder / "results"
 
     @property
     def experiments(self) -> Path:

@@ -38,13 +38,16 @@ class Layers:
         return self.training.area
 
 
-def align_layers(study: Study, report: Reporter = silent) -> Layers:
-    """Every layer is cached by the content it comes from, so only what changed is made again."""
+def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = True) -> Layers:
+    """Every layer is cached by the content it comes from, so only what changed is made again.
+
+    Ground that is only to be scored needs no inventory.
+    """
     settings, cache = study.settings, study.cache
-    if not settings.inventory:
+    if to_train and not settings.inventory:
         raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
     report(Event("Aligning layers", 0.0))
-    grid = _grid(study)
+    grid = grid_for(study)
     dem = stable = None
     if settings.dem:
         dem = align_raster(study.source(settings.dem), grid, "continuous", cache, elevation=True)
@@ -62,7 +65,7 @@ def align_layers(study: Study, report: Reporter = silent) -> Layers:
     return Layers(grid, dem, terrain | own, inventory, stable, training, test)
 
 
-def _grid(study: Study) -> Grid:
+def grid_for(study: Study) -> Grid:
     """The DEM's grid; else that of the first factor raster; else one drawn around the user's polygons."""
     settings = study.settings
     sources = [study.source(file) for file in study.files()]

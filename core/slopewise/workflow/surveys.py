@@ -33,9 +33,12 @@ class Survey:
 
 
 def read_surveys(
-    study: Study, file: InventorySettings, grid: Grid
+    study: Study, file: InventorySettings | None, grid: Grid
 ) -> tuple[Inventory, Survey, Survey | None]:
     """The whole inventory, the survey to train on, and the survey to test on if the scheme has one."""
+    if file is None:
+        nothing = _no_landslides(grid, study.cache)
+        return nothing, Survey("", nothing, None), None
     settings, name = study.settings, study.source(file).name
     area, test_area = (
         burn_area(study.source(f), grid, study.cache) if f else None
@@ -105,6 +108,16 @@ def _read(
         where=file.where,
         samples_per_landslide=most,
         footprint_before=before,
+    )
+
+
+def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
+    strips = ((rows, np.full((rows.stop - rows.start, grid.width), np.nan)) for rows in grid.strips())
+    footprint = Layer.open(
+        cache.file("no landslides", grid, make=partial(write_layer, grid=grid, strips=strips))
+    )
+    return Inventory(
+        np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32), None, 0, footprint
     )
 
 

@@ -28,6 +28,7 @@ from slopewise.study.predictions import save_predictions
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.provenance import save_provenance
 from slopewise.workflow.run_maps import write_maps
 from slopewise.workflow.trained import Trained
 
@@ -98,6 +99,7 @@ class _Bench:
         with results.writing_run(self.out, run) as folder:
             trained.save(folder)
             history.save(folder)
+            save_provenance(trained, folder)
             save_predictions(folder, validated.parts | self.yardsticks)
             write_settings(
                 folder / results.SETTINGS, prepared.study.changed(models=[entry.resolved()]).resolved()

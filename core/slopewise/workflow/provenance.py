@@ -1,0 +1,73 @@
+"""What a run was made from and with, written while it is trained: later, files and libraries may be others."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import rasterio
+from pydantic import BaseModel
+
+from slopewise.errors import InputError
+from slopewise.geodata.source import _content_hash
+
+if TYPE_CHECKING:
+    from slopewise.workflow.trained import Trained
+
+FILE = "provenance.json"
+
+# The libraries whose version can change a score or a map.
+_LIBRARIES = (
+    "slopewise torch numpy scipy scikit-learn numba pandas rasterio geopandas shapely pyproj mapclassify"
+)
+
+
+class Input(BaseModel):
+    file: str
+    bytes: int
+    sha256: str
+
+
+class Provenance(BaseModel):
+    """`study_file` is the only field that speaks of the author's computer, and is never handed on."""
+
+    study_file: Path | None = None
+    seed: int
+    versions: dict[str, str]
+    inputs: list[Input]
+    threshold_m2: float | None  # at which slope units were cut, however it was chosen
+    ranges: dict[str, tuple[float, float]]  # of each continuous factor, in the final model's samples
+
+
+def save_provenance(trained: "Trained", folder: Path) -> None:
+    prepared = trained.prepared
+    study, samples, unit_map = prepared.study, prepared.samples, prepared.built.unit_map
+    paths = dict.fromkeys(path for file in study.files() for path in study.source(file).files())
+    provenance = Provenance(
+        study_file=study.path,
+        seed=study.settings.seed,
+        versions={
+            **{name: version(name) for name in _LIBRARIES.split()},
+            "GDAL": rasterio.__gdal_version__,
+            "Python": platform.python_version(),
+            "System": f"{platform.system()} {platform.machine()}",
+        },
+        inputs=[
+            Input(file=path.name, bytes=path.stat().st_size, sha256=_content_hash(path)) for path in paths
+        ],
+        threshold_m2=unit_map.threshold_m2 if unit_map else None,
+        ranges={
+            factor.name: (float(np.nanmin(values)), float(np.nanmax(values)))
+            for factor, values in zip(samples.factors, samples.values[trained.rows].T, strict=True)
+            if factor.scale == "continuous" and np.isfinite(values).any()
+        },
+    )
+    (folder / FILE).write_text(provenance.model_dump_json(indent=1), "utf-8")
+
+
+def read_provenance(folder: Path) -> Provenance:
+    try:
+        return Provenance.model_validate_json((folder / FILE).read_bytes())
+    except (OSError, ValueError):
+        raise InputError(f"The run '{folder.name}' has no readable {FILE}. Train it again.") from None
