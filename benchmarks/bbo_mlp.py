@@ -20,6 +20,7 @@ import torch
 from slopewise.device import choose_device, describe_device
 from slopewise.models.base import Model, TrainingSet
 from slopewise.models.perceptron import Mlp
+from slopewise.models.plan import Plan
 from slopewise.models.settings import MlpSettings
 from slopewise.models.training import fit_models
 from slopewise.optimizers.settings import BboSettings
@@ -73,7 +74,7 @@ def run_slopewise(
     # mealpy does not count the first population as a generation.
     search = BboSettings(population=POPULATION, iterations=generations + 1, patience=0, weight_limit=1)
     start = time.perf_counter()
-    [model] = fit_models("mlp", NETWORK, "bbo", search, [samples], seed=seed, device=device)
+    [[model]] = fit_models([Plan("mlp", NETWORK, "bbo", search)], [samples], seed=seed, device=device)
     return time.perf_counter() - start, model
 
 

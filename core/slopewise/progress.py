@@ -5,14 +5,32 @@ from dataclasses import dataclass, field, replace
 
 
 @dataclass(frozen=True)
+class SwarmView:
+    """A swarm at one iteration: by dimension, each candidate's value and that of the best so far.
+
+    A candidate's fitness is None until it is scored, and if its training diverged.
+    """
+
+    iteration: int
+    positions: dict[str, list[int | float | str]]
+    fitness: list[float | None]
+    best: dict[str, int | float | str]
+
+
+@dataclass(frozen=True)
 class Event:
-    """Work is `fraction` (0 to 1) done. Training adds one point of its curves: `values` at `step`."""
+    """Work is `fraction` (0 to 1) done. Training adds one point of its curves: `values` at `step`.
+
+    The curves of a `trial` are those of a passing network, such as a swarm's candidate.
+    """
 
     stage: str
     fraction: float
     step: int | None = None
     values: dict[str, float] = field(default_factory=dict)
     run: str | None = None
+    swarm: SwarmView | None = None
+    trial: bool = False
 
 
 # A reporter may raise CancelledError to stop the work.
@@ -34,3 +52,8 @@ def share(report: Reporter, start: float, end: float, run: str | None = None) ->
         report(replace(event, fraction=start + (end - start) * event.fraction, run=run or event.run))
 
     return report_part
+
+
+def as_trial(report: Reporter, stage: str) -> Reporter:
+    """A reporter for training that is only one step of `stage`."""
+    return lambda event: report(replace(event, stage=stage, trial=True))

@@ -67,7 +67,13 @@ class FittedModel(ABC):
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         """The function from a chunk of inputs `(d, n)` on `device` to its scores `(n,)`."""
 
+    @property
+    def values_per_row(self) -> int:
+        """About how many values scoring holds for each row, by which the rows are cut into chunks."""
+        return self.inputs + 16
+
     @one_thread()
+    @torch.inference_mode()
     def predict(self, x: NDArray[np.floating], device: torch.device) -> NDArray[np.float32]:
         """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
         if x.ndim != 2 or x.shape[1] != self.inputs:
@@ -76,7 +82,7 @@ class FittedModel(ABC):
             self._scorers[device] = self.scorer(device)
         score = self._scorers[device]
         scores = np.empty(len(x), np.float32)
-        rows = chunk_length(self.inputs + 16, device)
+        rows = chunk_length(self.values_per_row, device)
         for start in range(0, len(x), rows):
             chunk = to_device(x[start : start + rows], device)
             scores[start : start + rows] = score(chunk.T).cpu().numpy()

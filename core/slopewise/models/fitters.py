@@ -1,8 +1,8 @@
-"""How each family of optimizers is applied to a network's weights, for all sets at once."""
+"""How swarms and Levenberg-Marquardt are applied to the weights of a population of networks."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import torch
@@ -11,135 +11,150 @@ from torch import Tensor
 from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import Job
-from slopewise.models.network import Network
+from slopewise.models.network import RIDGE_SCALE, Member
 from slopewise.models.objective import Objective
-from slopewise.models.samples import shuffled_rows, thin
+from slopewise.models.samples import Split, effective_size, thin
 from slopewise.models.tensors import to_device
-from slopewise.optimizers.descent import Descent
 from slopewise.optimizers.swarm import Swarm
+from slopewise.progress import SwarmView
 
 # Levenberg-Marquardt's time grows with the cube of the number of weights.
 MOST_LM_WEIGHTS = 2000
-# A descent's training error is measured on at most this many samples.
-MOST_WATCHED_SAMPLES = 10_000
+# How many of a swarm's weights, and of its candidates, are reported for drawing it.
+_SHOWN_WEIGHTS, _SHOWN_CANDIDATES = 6, 150
 
 
 class Fitter(ABC):
-    """Steps that never wait for the device. The trainer judges the result every `stride` of them.
-
-    Tensors keep their shapes when a set stops, so that the others' rounding stays the same.
-    """
+    """Steps that never wait for the device. The trainer judges the result every `stride` of them."""
 
     stride: int
     most_steps: list[int]
+    patience: list[int]
 
-    def __init__(self, network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> None:
-        self.network = network
-        self.settings = job.optimizer_settings
-        limit = getattr(self.settings, "fitness_samples", MOST_WATCHED_SAMPLES)
-        thinned = [thin(part, limit, np.random.default_rng([job.seed, 1])) for part in parts]
-        self.objectives = [Objective(network, part, ridge, job.device) for part in thinned]
-        self.start = to_device(network.initial(np.random.default_rng([job.seed, 2])), job.device)
+    def __init__(self, members: Sequence[Member], job: Job) -> None:
+        self.network = members[0].network
+        self.settings = members[0].optimizer_settings
+        self.seed = job.seed
+
+        @cache
+        def measured(samples: Split) -> tuple[Objective, float]:
+            part, size = self.measured(samples.fitted)
+            return Objective(self.network, part, job.device), size
+
+        self.objectives, sizes = zip(*(measured(member.samples) for member in members), strict=True)
+        ridges = [
+            RIDGE_SCALE * member.settings.ridge / size for member, size in zip(members, sizes, strict=True)
+        ]
+        self.penalty = to_device(np.outer(ridges, self.network.penalised()), job.device)
+        self.start = to_device(np.stack([member.start for member in members]), job.device)
+
+    def measured(self, part: TrainingSet) -> tuple[TrainingSet, float]:
+        """The samples on which the training error is measured, and the count that the penalty is divided by."""
+        thinned = thin(part, self.settings.fitness_samples, np.random.default_rng([self.seed, 1]))
+        return thinned, effective_size(thinned)
 
     @abstractmethod
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
-        """Take `steps` steps; give each set's weights `(sets, size)`, of no meaning if it is not running."""
+        """Take `steps` steps; give each member's weights, of no meaning if it is not running."""
 
-    def curves(self) -> dict[str, float]:
-        """The optimizer's own figures for the last set."""
-        return {}
+    def view(self, step: int) -> tuple[dict[str, float], SwarmView | None]:
+        """The optimizer's own figures for the last member."""
+        return {}, None
+
+
+class WholeSetFitter(Fitter):
+    """For optimizers that score trials on the whole set. Tensors keep their shapes when a member stops."""
+
+    def __init__(self, members: Sequence[Member], job: Job) -> None:
+        super().__init__(members, job)
+        self.most_steps = [self.settings.iterations] * len(members)
+        self.patience = [self.settings.patience] * len(members)
 
     def fitness(self, weights: Tensor, running: Sequence[bool]) -> Tensor:
-        """The fitness `(sets, members)` of each set's members; sets that have stopped cost nothing."""
+        """The penalised error `(members, trials)`; members that have stopped cost nothing."""
         fitness = weights.new_full(weights.shape[:2], torch.inf)
         for index in np.flatnonzero(running).tolist():
-            fitness[index] = self.objectives[index].fitness(weights[index])
+            trials = weights[index]
+            fitness[index] = self.objectives[index].error(trials).addmv_(trials.square(), self.penalty[index])
         return fitness
 
 
-class SwarmFitter(Fitter):
-    """One search for each set, whose candidates are whole networks."""
+class SwarmFitter(WholeSetFitter):
+    """One search for each member, whose candidates are whole networks."""
 
     stride = 25
 
-    def __init__(self, network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> None:
-        super().__init__(network, parts, ridge, job)
-        self.most_steps = [self.settings.iterations] * len(parts)
-        self.swarm: Swarm = job.optimizer(self.settings, len(parts), network.size, job.seed, job.device)
+    def __init__(self, members: Sequence[Member], job: Job) -> None:
+        super().__init__(members, job)
+        self.swarm: Swarm = job.optimizer(
+            self.settings, len(members), self.network.size, job.seed, job.device
+        )
 
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
         for _ in range(steps):
-            self.swarm.tell(self.fitness(self.swarm.ask() * self.settings.weight_limit, running))
+            self.latest = self.fitness(self.swarm.ask() * self.settings.weight_limit, running)
+            self.swarm.tell(self.latest)
         return self.swarm.best * self.settings.weight_limit
 
-    def curves(self) -> dict[str, float]:
-        fitness = self.swarm.fitness[-1].cpu().numpy()
-        fitness = fitness[np.isfinite(fitness)]
-        if not len(fitness):
-            return {}
-        return {"best": float(fitness.min()), "mean": float(fitness.mean()), "spread": float(fitness.std())}
+    def view(self, step: int) -> tuple[dict[str, float], SwarmView | None]:
+        shown = np.unique(np.linspace(0, self.network.size - 1, _SHOWN_WEIGHTS).astype(int))
+        names = [f"weight {index + 1}" for index in shown]
+        points = (
+            torch.cat([self.swarm.best[-1:], self.swarm.candidates[-1, :_SHOWN_CANDIDATES]]).cpu().numpy()
+        )
+        best, *_ = rows = (points[:, shown].astype(float) * self.settings.weight_limit).round(4)
+        positions = dict(zip(names, rows[1:].T.tolist(), strict=True))
+        fitness = shown_fitness(self.latest[-1, :_SHOWN_CANDIDATES].tolist())
+        return swarm_curves(self.swarm), SwarmView(
+            step, positions, fitness, dict(zip(names, best.tolist(), strict=True))
+        )
 
 
-class DescentFitter(Fitter):
-    """One member for each set. Every step takes a batch of the same size from each, in one product."""
-
-    stride = 100
-
-    def __init__(self, network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> None:
-        super().__init__(network, parts, ridge, job)
-        batch_size = self.settings.batch_size
-        self.most_steps = [math.ceil(self.settings.epochs * len(part.y) / batch_size) for part in parts]
-        self.descent: Descent = job.optimizer(self.settings, self.start.repeat(len(parts), 1))
-        self.penalty = torch.stack([objective.penalty for objective in self.objectives])
-        self.x = to_device(np.concatenate([part.x for part in parts]), job.device)
-        self.y = to_device(np.concatenate([part.y for part in parts]), job.device)
-        self.first_rows = np.cumsum([0] + [len(part.y) for part in parts[:-1]])
-        self.batches = [shuffled_rows(p, batch_size, np.random.default_rng([job.seed, 3])) for p in parts]
-
-    def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
-        rows = np.array([[next(batches) for batches in self.batches] for _ in range(steps)])
-        rows += self.first_rows[:, None]
-        weights, shape = self.descent.position, rows.shape[1:]
-        for batch in torch.as_tensor(rows.reshape(steps, -1), device=weights.device):
-            x = self.x.index_select(0, batch).view(*shape, -1).mT
-            gradient = self.network.gradient(weights, x, self.y.index_select(0, batch).view(shape))
-            self.descent.step(gradient.addcmul_(self.penalty, weights))
-        return weights
-
-
-class LeastSquaresFitter(Fitter):
-    """One member for each set, whose damped normal equations are solved together."""
+class LeastSquaresFitter(WholeSetFitter):
+    """The members' damped normal equations are solved together."""
 
     stride = 1
 
-    def __init__(self, network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> None:
-        if network.size > MOST_LM_WEIGHTS:
+    def __init__(self, members: Sequence[Member], job: Job) -> None:
+        if (size := members[0].network.size) > MOST_LM_WEIGHTS:
             raise InputError(
-                f"This network has {network.size:,} weights, and Levenberg-Marquardt takes at most "
+                f"This network has {size:,} weights, and Levenberg-Marquardt takes at most "
                 f"{MOST_LM_WEIGHTS:,}. Use fewer hidden neurons or factors, or the optimizer 'adam'."
             )
-        super().__init__(network, parts, ridge, job)
-        self.most_steps = [self.settings.iterations] * len(parts)
-        weights = self.start.repeat(len(parts), 1)
-        loss = self.fitness(weights[:, None], [True] * len(parts))[:, 0]
-        self.solver = job.optimizer(self.settings, weights, loss)
-        self.gradient = torch.zeros_like(weights)
+        super().__init__(members, job)
+        loss = self.fitness(self.start[:, None], [True] * len(members))[:, 0]
+        self.solver = job.optimizer(self.settings, self.start, loss)
+        self.gradient = torch.zeros_like(self.start)
         self.curvature = torch.diag_embed(self.gradient)
 
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
         for _ in range(steps):
             for index in np.flatnonzero(running).tolist():
-                equations = self.objectives[index].normal_equations(self.solver.position[index])
-                self.gradient[index], self.curvature[index] = equations
+                self.gradient[index], self.curvature[index] = self.normal_equations(index)
             trial = self.solver.ask(self.gradient, self.curvature)
             self.solver.tell(self.fitness(trial[:, None], running)[:, 0])
         return self.solver.position
 
+    def normal_equations(self, index: int) -> tuple[Tensor, Tensor]:
+        """Half the gradient of one member's fitness, and half its Gauss-Newton curvature."""
+        weights, penalty = self.solver.position[index], self.penalty[index]
+        gradient, curvature = penalty * weights, torch.diag(penalty)
+        for x, y, weight in self.objectives[index].chunks(self.network.size):
+            scores, jacobian = self.network.jacobian(weights, x)
+            weighted = jacobian * weight
+            gradient.addmv_(weighted, scores - y)
+            curvature.addmm_(weighted, jacobian.T)
+        return gradient, curvature
 
-def start_fitter(network: Network, parts: Sequence[TrainingSet], ridge: float, job: Job) -> Fitter:
-    """The fitter for the family that the job's optimizer belongs to."""
-    if issubclass(job.optimizer, Swarm):
-        return SwarmFitter(network, parts, ridge, job)
-    if issubclass(job.optimizer, Descent):
-        return DescentFitter(network, parts, ridge, job)
-    return LeastSquaresFitter(network, parts, ridge, job)
+
+def swarm_curves(swarm: Swarm) -> dict[str, float]:
+    """The best, the mean and the spread of the fitness of the members that the last search holds."""
+    fitness = swarm.fitness[-1].cpu().numpy()
+    fitness = fitness[np.isfinite(fitness)]
+    if not len(fitness):
+        return {}
+    return {"best": float(fitness.min()), "mean": float(fitness.mean()), "spread": float(fitness.std())}
+
+
+def shown_fitness(fitness: Sequence[float]) -> list[float | None]:
+    return [round(value, 5) if np.isfinite(value) else None for value in fitness]

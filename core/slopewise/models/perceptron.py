@@ -1,9 +1,8 @@
 """Networks of one hidden layer and a sigmoid output: the MLP (tanh) and the BP network (sigmoid)."""
 
-from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -11,15 +10,15 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import embedding_bag, normalize
 
-from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import FittedModel, Job
+from slopewise.models.network import RIDGE_SCALE, Batch, Network
+from slopewise.models.network_model import NetworkModel
+from slopewise.models.scaling import Scaler, unscaled, z_scores
 from slopewise.models.settings import BpSettings, MlpSettings
-from slopewise.models.tensors import distinct_rows, to_device
-from slopewise.models.trainer import train
+from slopewise.models.tensors import distinct_rows
 
 
 @dataclass(frozen=True)
-class Perceptron:
+class Perceptron(Network):
     """A member's row holds the hidden weights (neuron by neuron), hidden biases, output weights and bias.
 
     A neuron gives g sigmoid(g z) - (g - 1), which is the sigmoid for a `gain` g of 1 and tanh for 2.
@@ -30,6 +29,7 @@ class Perceptron:
     width: int
     gain: int
     initial_range: tuple[float, float]
+    ridge_scale = RIDGE_SCALE
 
     @property
     def size(self) -> int:
@@ -62,21 +62,31 @@ class Perceptron:
 
         return score
 
-    def gradient(self, weights: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        scores, neurons, by_output, by_neuron = self._derivatives(weights, x)
-        error = (scores - y.unsqueeze(1)).div_(x.shape[2])
-        by_output, by_neuron = by_output.mul_(error), by_neuron.mul_(error)
-        hidden = torch.bmm(by_neuron, x.mT).flatten(1)
-        return torch.cat([hidden, by_neuron.sum(2), neurons.mul_(by_output).sum(2), by_output.sum(2)], dim=1)
+    def learner(self, weights: Tensor, drop: Tensor) -> Callable[[Batch], Tensor]:
+        """The loss is half the squared error."""
+        layers = self.layers(weights)
+
+        def gradient(batch: Batch) -> Tensor:
+            scores, neurons, by_output, by_neuron = self._derivatives(layers, batch.x)
+            error = scores.sub_(batch.y).mul_(batch.share)
+            by_output, by_neuron = by_output.mul_(error), by_neuron.mul_(error)
+            hidden = torch.bmm(by_neuron, batch.x.mT).flatten(1)
+            return torch.cat(
+                [hidden, by_neuron.sum(2), neurons.mul_(by_output).sum(2), by_output.sum(2)], dim=1
+            )
+
+        return gradient
 
     def jacobian(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-        scores, neurons, by_output, by_neuron = (t[0] for t in self._derivatives(weights[None], x[None]))
+        scores, neurons, by_output, by_neuron = (
+            t[0] for t in self._derivatives(self.layers(weights[None]), x[None])
+        )
         hidden = (by_neuron[:, None] * x).flatten(0, 1)
         return scores[0], torch.cat([hidden, by_neuron, neurons * by_output, by_output])
 
-    def _derivatives(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    def _derivatives(self, layers: Sequence[Tensor], x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """The scores, the neurons' values, and the scores' derivatives by the output's and neurons' sums."""
-        hidden, hidden_bias, output, output_bias = self.layers(weights)
+        hidden, hidden_bias, output, output_bias = layers
         neurons = torch.baddbmm(hidden_bias, hidden, x, beta=self.gain, alpha=self.gain).sigmoid_()
         slopes = torch.addcmul(neurons, neurons, neurons, value=-1)
         if self.gain != 1:
@@ -90,29 +100,14 @@ class Perceptron:
         return [self.width * self.inputs, self.width, self.width, 1]
 
 
-class PerceptronModel(FittedModel):
+class PerceptronModel(NetworkModel):
     """One trained member."""
-
-    @staticmethod
-    @abstractmethod
-    def network(settings: Any, inputs: int) -> Perceptron:
-        """The architecture that the settings describe."""
-
-    @classmethod
-    def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
-        inputs = sets[0].x.shape[1]
-        trained = train(cls.network(settings, inputs), settings, sets, job)
-        return [cls(settings, inputs, {"weights": weights}) for weights in trained]
-
-    def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
-        network = self.network(self.settings, self.inputs)
-        score = network.scorer(to_device(self.arrays["weights"], device)[None])
-        return lambda x: score(x)[0]
 
     def input_weights(self) -> NDArray[np.float64]:
         """Garson's (1991) shares: each neuron's output weight, split among the inputs by their weights."""
         weights = torch.from_numpy(np.abs(self.arrays["weights"], dtype=np.float64))
-        hidden, _, output, _ = self.network(self.settings, self.inputs).layers(weights[None])
+        network = cast(Perceptron, self.network(self.settings, self.inputs))
+        hidden, _, output, _ = network.layers(weights[None])
         shares = output[0, 0] @ normalize(hidden[0], p=1, dim=1, eps=1e-300)
         return normalize(shares, p=1, dim=0, eps=1e-300).numpy()
 
@@ -133,30 +128,6 @@ class Bp(PerceptronModel):
     def network(settings: BpSettings, inputs: int) -> Perceptron:
         return Perceptron(inputs, settings.hidden, gain=1, initial_range=(0.1, 0.3))
 
-    @classmethod
-    def fit(cls, settings: BpSettings, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
-        if not settings.standardise:
-            return super().fit(settings, sets, job)
-        scalings = [_scaling(part) for part in sets]
-        scaled = [
-            replace(part, x=(part.x - scaling["centre"]) / scaling["scale"])
-            for part, scaling in zip(sets, scalings, strict=True)
-        ]
-        models = super().fit(settings, scaled, job)
-        return [replace(m, arrays=m.arrays | scaling) for m, scaling in zip(models, scalings, strict=True)]
-
-    def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
-        score = super().scorer(device)
-        if not self.settings.standardise:
-            return score
-        centre, scale = (to_device(self.arrays[name], device)[:, None] for name in ("centre", "scale"))
-        return lambda x: score((x - centre).div_(scale))
-
-
-def _scaling(part: TrainingSet) -> dict[str, NDArray[np.float32]]:
-    """Weighted z-scores, held back where a column is nearly constant so that a rare class stays modest."""
-    centre = np.average(part.x, axis=0, weights=part.weight.astype(np.float64))
-    deviation = np.sqrt(np.average((part.x - centre) ** 2, axis=0, weights=part.weight))
-    span = np.ptp(part.x, axis=0)
-    scale = np.where(span > 0, np.maximum(deviation, span / 6), 1)
-    return {"centre": centre.astype(np.float32), "scale": scale.astype(np.float32)}
+    @staticmethod
+    def scaling(settings: BpSettings) -> Scaler:
+        return z_scores if settings.standardise else unscaled

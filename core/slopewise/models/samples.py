@@ -1,33 +1,49 @@
 """Splitting, thinning and batching one training set, by its own contents and its own random numbers."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
 
 # With fewer of either class set aside, the validation loss is mostly noise and the samples are better fitted.
 FEWEST_VALIDATION_SAMPLES = 30
 
 
-def split(
-    part: TrainingSet, share: float, rng: np.random.Generator
-) -> tuple[TrainingSet, TrainingSet | None]:
-    """The samples to fit, and `share` of each class to validate on if that is enough to judge by."""
-    classes = _shuffled_classes(part, rng)
-    counts = [round(share * len(rows)) for rows in classes]
-    if min(counts) < FEWEST_VALIDATION_SAMPLES:
-        return _subset(part, classes), None
-    fitted, aside = zip(*((rows[n:], rows[:n]) for rows, n in zip(classes, counts, strict=True)), strict=True)
-    return _subset(part, list(fitted)), _subset(part, list(aside))
+@dataclass(frozen=True, eq=False)
+class Split:
+    """The samples to fit, and any that are set aside to judge the fit."""
+
+    fitted: TrainingSet
+    aside: TrainingSet | None = None
+
+
+def split(part: TrainingSet, share: float, rng: np.random.Generator) -> Split:
+    """Set `share` of each class aside, if that is enough to judge by."""
+    aside = _places(part, rng) < share
+    enough = min(map(len, _classes(part, aside) + _classes(part, ~aside))) >= FEWEST_VALIDATION_SAMPLES
+    return _parted(part, aside) if enough else Split(_subset(part, _classes(part, part.weight > 0)))
+
+
+def inner_folds(part: TrainingSet, count: int, rng: np.random.Generator) -> list[Split]:
+    """`count` folds, each set aside in turn; for a count of 1, a third is set aside once."""
+    for dealt in (part, replace(part, block=None)):  # a few large blocks can leave a fold without a class
+        fold = (_places(dealt, rng) * (count if count > 1 else 3)).astype(int)
+        asides = [fold == turn for turn in range(count)]
+        if all(len(rows) for aside in asides for rows in _classes(part, aside) + _classes(part, ~aside)):
+            return [_parted(part, aside) for aside in asides]
+    raise InputError("There are too few landslides to tune settings on. Use fewer inner folds, or no search.")
 
 
 def thin(part: TrainingSet, limit: int, rng: np.random.Generator) -> TrainingSet:
     """At most `limit` samples. The rarer class keeps up to half of the places."""
     if len(part.y) <= limit:
         return part
-    rare, common = sorted(_shuffled_classes(part, rng), key=len)
+    rare, common = sorted(map(rng.permutation, _classes(part, part.weight > 0)), key=len)
     rare = rare[: limit // 2]
     return _subset(part, [rare, common[: limit - len(rare)]])
 
@@ -46,18 +62,33 @@ def shuffled_rows(part: TrainingSet, count: int, rng: np.random.Generator) -> It
     """
     size = len(part.y)
     edges = np.cumsum(part.weight, dtype=np.float64)
-    edges *= size / edges[-1]
+    edges = edges[:-1] * (size / edges[-1])
     waiting = np.empty(0, np.intp)
     while True:
-        while len(waiting) < count:
-            rows = np.searchsorted(edges[:-1], np.arange(size) + rng.random(), side="right")
-            waiting = np.concatenate([waiting, rng.permutation(rows)])
-        yield waiting[:count]
-        waiting = waiting[count:]
+        passes = [waiting]
+        for offset in rng.random(max(0, math.ceil((count - len(waiting)) / size))):
+            times = np.diff(np.ceil(edges - offset).clip(0, size), prepend=0, append=size).astype(np.intp)
+            passes.append(rng.permutation(np.repeat(np.arange(size), times)))
+        drawn, waiting = np.split(np.concatenate(passes), [count])
+        yield drawn
 
 
-def _shuffled_classes(part: TrainingSet, rng: np.random.Generator) -> list[NDArray[np.intp]]:
-    return [rng.permutation(np.flatnonzero((part.y == label) & (part.weight > 0))) for label in (0, 1)]
+def _places(part: TrainingSet, rng: np.random.Generator) -> NDArray[np.float64]:
+    """A random place from 0 to 1 for each block's rows, such that any stretch has its share of either class."""
+    block = np.arange(len(part.y)) if part.block is None else np.unique(part.block, return_inverse=True)[1]
+    landslides, others = (np.bincount(block, (part.y == label) & (part.weight > 0)) for label in (1, 0))
+    places, order = np.zeros(len(landslides)), rng.permutation(len(landslides))
+    for sizes in (landslides[order], (others * (landslides == 0))[order]):
+        places[order[sizes > 0]] = (np.cumsum(sizes) - sizes / 2)[sizes > 0] / sizes.sum()
+    return places[block]
+
+
+def _parted(part: TrainingSet, aside: NDArray[np.bool_]) -> Split:
+    return Split(_subset(part, _classes(part, ~aside)), _subset(part, _classes(part, aside)))
+
+
+def _classes(part: TrainingSet, among: NDArray[np.bool_]) -> list[NDArray[np.intp]]:
+    return [np.flatnonzero(among & (part.y == label) & (part.weight > 0)) for label in (0, 1)]
 
 
 def _subset(part: TrainingSet, classes: list[NDArray[np.intp]]) -> TrainingSet:

@@ -1,6 +1,6 @@
 """Fitting the work to the device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -12,12 +12,62 @@ from torch import Tensor
 
 # How many values one product may hold: a CPU wants them in its cache, a GPU wants few launches.
 CPU_CHUNK_VALUES = 2**20
-GPU_CHUNK_VALUES = 2**26
+GPU_CHUNK_VALUES = 2**28
+# Of a GPU's free bytes, this many are allowed for each value: four for it, the rest for what is made from it.
+_BYTES_PER_VALUE = 64
 
 
 def chunk_length(values_each: int, device: torch.device) -> int:
     """How many samples to work on at once, when each takes `values_each` values."""
-    return max(1, (CPU_CHUNK_VALUES if device.type == "cpu" else GPU_CHUNK_VALUES) // values_each)
+    return max(1, chunk_values(device) // values_each)
+
+
+def chunk_values(device: torch.device) -> int:
+    """A power of two, so that a slight change in the free memory changes no sum's rounding."""
+    if device.type == "cuda":
+        unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        free = torch.cuda.mem_get_info(device)[0] + unused
+    elif device.type == "mps":
+        free = torch.mps.recommended_max_memory() - torch.mps.current_allocated_memory()
+    else:
+        return CPU_CHUNK_VALUES
+    return min(GPU_CHUNK_VALUES, 2 ** (max(free // _BYTES_PER_VALUE, 1).bit_length() - 1))
+
+
+def replayed(step: Callable[..., None], device: torch.device) -> Callable[..., None]:
+    """`step`, which changes its state in place and takes tensors of fixed shapes, as cheap to call as it gets."""
+    return _Graphed(step) if device.type == "cuda" else step
+
+
+class _Graphed:
+    """A step is dozens of tiny kernels, whose launches cost more than they do. A CUDA graph launches them as one."""
+
+    WARM_UP_STEPS = 3
+
+    def __init__(self, step: Callable[..., None]) -> None:
+        self.step = step
+        self.calls = 0
+        self.stream = torch.cuda.Stream()
+        self.graph = torch.cuda.CUDAGraph()
+        self.arguments: list[Tensor] = []
+
+    def __call__(self, *arguments: Tensor) -> None:
+        self.calls += 1
+        if self.calls <= self.WARM_UP_STEPS:
+            # Real steps, on a side stream as torch asks, in which cuBLAS sets itself up.
+            self.stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(self.stream):
+                self.step(*arguments)
+            torch.cuda.current_stream().wait_stream(self.stream)
+            return
+        if not self.arguments:
+            self.arguments = [argument.clone() for argument in arguments]
+            # Capturing records the kernels and runs none.
+            with torch.cuda.graph(self.graph, stream=self.stream):
+                self.step(*self.arguments)
+        for fixed, argument in zip(self.arguments, arguments, strict=True):
+            fixed.copy_(argument)
+        self.graph.replay()
 
 
 def to_device(values: NDArray[Any], device: torch.device) -> Tensor:

@@ -4,115 +4,172 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
-from slopewise.errors import InputError
-from slopewise.models.base import TrainingSet
+from slopewise.models.descent_fitter import DescentFitter, batch_width, most_steps
 from slopewise.models.fitted import Job
-from slopewise.models.fitters import start_fitter
-from slopewise.models.network import Network
-from slopewise.models.objective import Objective
-from slopewise.models.samples import split
-from slopewise.models.settings import NetworkSettings
-from slopewise.models.tensors import one_thread
-from slopewise.progress import Event
+from slopewise.models.fitters import Fitter, LeastSquaresFitter, SwarmFitter
+from slopewise.models.lanes import cores, side_by_side
+from slopewise.models.network import Member
+from slopewise.models.objective import Objective, errors
+from slopewise.models.samples import Split
+from slopewise.models.tensors import chunk_values, one_thread
+from slopewise.optimizers.descent import Descent
+from slopewise.optimizers.swarm import Swarm
+from slopewise.progress import Event, Reporter
 
 # A loss has to fall by this share to count as progress.
 LEAST_PROGRESS = 1e-3
-# Slow steps are reported this often, even between the steps at which the sets are judged.
+# Slow steps are reported this often, even between the steps at which the members are judged.
 REPORT_EVERY_S = 0.2
+# A step of fewer multiplications than this spends its time in Python, where a second thread only gets in the way.
+LEAST_WORK_FOR_A_THREAD = 1_000_000
 
 
 @dataclass
 class Watch:
-    """Follows one set: keeps its best weights so far and decides when it stops."""
+    """Follows one member's losses, and decides when it stops."""
 
-    training: Objective
-    validation: Objective | None
     most_steps: int
     patience: int
     target_error: float
+    is_validated: bool
     running: bool = True
-    weights: Tensor | None = None
     lowest: float = math.inf
     plateau: float = math.inf
     plateau_step: int = 0
 
-    def losses(self, weights: Tensor) -> dict[str, float]:
-        """The mean squared errors of the set's weights `(1, size)`."""
-        losses = {"train_loss": float(self.training.error(weights))}
-        if self.validation:
-            losses["validation_loss"] = float(self.validation.error(weights))
-        return losses
+    def is_due(self, step: int, regular: int) -> bool:
+        """Neither the clock nor another member's end decides this. With no rule to stop by, the last weights count."""
+        has_rule = bool(self.is_validated or self.patience or self.target_error)
+        return self.running and (step == self.most_steps or (step == regular and has_rule))
 
-    def judge(self, weights: Tensor, step: int) -> dict[str, float]:
-        """Judge weights by validation error, or by fitness if nothing was set aside. Give their losses."""
-        losses = self.losses(weights)
-        loss = losses["validation_loss"] if self.validation else float(self.training.fitness(weights))
-        if loss < self.lowest:
-            self.lowest, self.weights = loss, weights[0].clone()
+    def judge(self, loss: float, training_error: float, step: int) -> bool:
+        """Whether these are the member's best weights so far."""
         if loss < self.plateau * (1 - LEAST_PROGRESS):
             self.plateau, self.plateau_step = loss, step
         stalled = 0 < self.patience <= step - self.plateau_step
-        arrived = losses["train_loss"] <= self.target_error
+        arrived = training_error <= self.target_error
         self.running = math.isfinite(loss) and step < self.most_steps and not stalled and not arrived
-        return losses
+        is_best, self.lowest = loss < self.lowest, min(self.lowest, loss)
+        return is_best
 
     def fraction(self, step: int) -> float:
-        """How much of its work the set has done."""
+        """How much of its work the member has done."""
         return step / self.most_steps if self.running else 1.0
 
-    def result(self) -> NDArray[np.float32]:
-        """The best weights that the set has had."""
-        if self.weights is None:
-            raise InputError("Training diverged at once. Lower the learning rate, or rescale the factors.")
-        return self.weights.cpu().numpy()
+
+def train(members: Sequence[Member], job: Job, stage: str = "Training") -> list[NDArray[np.float32]]:
+    """Each member's best weights, or NaN if it diverged at once. The last member's curves are reported."""
+    if not members:
+        return []
+    groups, threads = _groups(members, job)
+    groups.sort(key=max, reverse=True)
+    works = [
+        partial(_train_group, [members[index] for index in group], job, stage, group is groups[0])
+        for group in groups
+    ]
+    with one_thread():
+        results = side_by_side(works, job.report, threads)
+    trained = {
+        index: row
+        for group, rows in zip(groups, results, strict=True)
+        for index, row in zip(group, rows, strict=True)
+    }
+    return [trained[index] for index in range(len(members))]
+
+
+def start_fitter(members: Sequence[Member], job: Job) -> Fitter:
+    """The fitter for the family that the job's optimizer belongs to."""
+    if issubclass(job.optimizer, Swarm):
+        return SwarmFitter(members, job)
+    if issubclass(job.optimizer, Descent):
+        return DescentFitter(members, job)
+    return LeastSquaresFitter(members, job)
+
+
+def _groups(members: Sequence[Member], job: Job) -> tuple[list[list[int]], int]:
+    """The members that step together, and how many such groups to run at once."""
+    descends, alike = issubclass(job.optimizer, Descent), {}
+    for index, member in enumerate(members):
+        settings = member.optimizer_settings
+        shape = (batch_width(member, job.device), getattr(settings, "momentum", 0)) if descends else settings
+        alike.setdefault((member.network, shape), []).append(index)
+    if not descends:
+        return list(alike.values()), 1
+    threads, room = cores() if job.device.type == "cpu" else 1, 4 * chunk_values(job.device)
+    steps = [most_steps(member) for member in members]
+    total = sum(
+        step * batch_width(m, job.device) * m.network.size for step, m in zip(steps, members, strict=True)
+    )
+    groups, heaviest = [], 0
+    for (network, (width, _)), group in alike.items():
+        work = len(group) * width * network.size
+        its_threads = round(threads * sum(steps[index] for index in group) * width * network.size / total)
+        for_memory = math.ceil(len(group) * (2 * width * network.width + 8 * network.size) / room)
+        pieces = min(len(group), max(for_memory, min(its_threads, work // LEAST_WORK_FOR_A_THREAD)))
+        groups += [group[piece::pieces] for piece in range(pieces)]
+        heaviest = max(heaviest, work // pieces)
+    return groups, threads if heaviest >= LEAST_WORK_FOR_A_THREAD else 1
 
 
 @one_thread()
 @torch.inference_mode()
-def train(
-    network: Network, settings: NetworkSettings, sets: Sequence[TrainingSet], job: Job
-) -> list[NDArray[np.float32]]:
-    """Each set's best weights. The curves that are reported are those of the last set."""
-    splits = [split(part, settings.validation_share, np.random.default_rng([job.seed, 0])) for part in sets]
-    fitter = start_fitter(network, [fitted for fitted, _ in splits], settings.ridge, job)
+def _train_group(
+    members: Sequence[Member], job: Job, stage: str, is_followed: bool, report: Reporter
+) -> NDArray[np.float32]:
+    fitter, last = start_fitter(members, job), len(members) - 1
+
+    @cache
+    def validation(samples: Split) -> Objective | None:
+        return samples.aside and Objective(fitter.network, samples.aside, job.device)
+
+    validations = [validation(member.samples) for member in members]
     watches = [
-        Watch(
-            training,
-            Objective(network, aside, 0, job.device) if aside else None,
-            most_steps,
-            getattr(job.optimizer_settings, "patience_steps", None)
-            or getattr(job.optimizer_settings, "patience", 0),
-            settings.target_error,
-        )
-        for training, (_, aside), most_steps in zip(fitter.objectives, splits, fitter.most_steps, strict=True)
+        Watch(steps, patience, member.settings.target_error, bool(member.samples.aside))
+        for member, steps, patience in zip(members, fitter.most_steps, fitter.patience, strict=True)
     ]
-    step, regular, affordable = 0, 0, 1
+    best = torch.full_like(fitter.start, torch.nan)
+    step, regular, affordable, reported = 0, 0, 1, -math.inf
     while any(running := [watch.running for watch in watches]):
         if step == regular:
             regular = _next_judgement(step, fitter.stride)
         steps = min(step + affordable, regular, *(w.most_steps for w in watches if w.running)) - step
         started = time.perf_counter()
-        weights = fitter.advance(steps, running).unsqueeze(1)
+        weights = fitter.advance(steps, running)
         step += steps
-        # Neither the clock nor another set's end decides when a set is judged.
-        due = [i for i, w in enumerate(watches) if w.running and step in (regular, w.most_steps)]
-        losses = {index: watches[index].judge(weights[index], step) for index in due}
+        due = [index for index, watch in enumerate(watches) if watch.is_due(step, regular)]
+        is_drawn = (
+            is_followed
+            and running[last]
+            and (step == regular or last in due or started - reported > REPORT_EVERY_S / 2)
+        )
+        scored = sorted({*due, last}) if is_drawn else due
+        training, held_out = (errors(sets, weights, scored) for sets in (fitter.objectives, validations))
+        if due:
+            penalties = (weights.square() * fitter.penalty).sum(1).tolist()
+            losses = [held_out[i] if validations[i] else training[i] + penalties[i] for i in due]
+            better = [
+                i for i, loss in zip(due, losses, strict=True) if watches[i].judge(loss, training[i], step)
+            ]
+            best[better] = weights[better]
         fraction = sum(watch.fraction(step) for watch in watches) / len(watches)
-        if running[-1]:
-            last = losses.get(len(watches) - 1) or watches[-1].losses(weights[-1])
-            job.report(Event("Training", fraction, step, last | fitter.curves()))
+        if is_drawn:
+            figures, swarm = fitter.view(step)
+            figures |= {fitter.network.curve: training[last], "validation_loss": held_out[last]}
+            values = {name: float(value) for name, value in figures.items() if math.isfinite(value)}
+            report(Event(stage, fraction, step, values, swarm=swarm))
+            reported = started
         else:
-            job.report(Event("Training", fraction))
+            report(Event(stage, fraction))
         affordable = math.ceil(steps * REPORT_EVERY_S / (time.perf_counter() - started))
-    return [watch.result() for watch in watches]
+    return best.cpu().numpy()
 
 
 def _next_judgement(step: int, stride: int) -> int:
     """Every `stride` steps, and more often at the start, where the curves fall fastest."""
-    return min(step + 1 + step // 4, step + stride - step % stride)
+    return min(step + 1 + step // 3, step + stride - step % stride)

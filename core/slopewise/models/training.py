@@ -1,6 +1,7 @@
 """Training any plans on several sets at once."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pkgutil import resolve_name
 
 import numpy as np
@@ -9,16 +10,19 @@ import torch
 from slopewise.errors import InputError
 from slopewise.models import MODELS
 from slopewise.models.base import Model, TrainingSet
-from slopewise.models.fitted import Job
-from slopewise.models.plan import Plan
+from slopewise.models.fitted import FittedModel, Job, Task
+from slopewise.models.plan import Plan, batches
+from slopewise.models.tuning import tune
 from slopewise.optimizers import OPTIMIZERS
-from slopewise.progress import Reporter, silent
+from slopewise.progress import Reporter, share, silent
+
+_TUNING = 0.85  # the search's share of the progress
 
 
 def fit_models(
     plans: Sequence[Plan],
     sets: Sequence[TrainingSet],
-    *old,
+    *,
     seed: int,
     device: torch.device,
     report: Reporter = silent,
@@ -27,15 +31,34 @@ def fit_models(
 
     The last set's curves are reported, so the final model's set goes there.
     """
-    if old:  # TEMPORARY: until callers pass plans
-        return fit_models([Plan(plans, sets, *old[:2])], old[2], seed=seed, device=device, report=report)[0]
     for part in sets:
         _check(part)
-    models = []
-    for plan in plans:
-        optimizer = plan.optimizer and resolve_name(OPTIMIZERS[plan.optimizer].implementation)
-        job = Job(optimizer, plan.optimizer_settings, seed, device, report)
-        models.append(resolve_name(MODELS[plan.model].implementation).fit(plan.settings, sets, job))
+    fitted: dict[int, list[Model]] = {}
+    for batch in batches(plans):
+        own = share(report, len(fitted) / len(plans), (len(fitted) + len(batch)) / len(plans))
+        models = _fit_batch([plans[index] for index in batch], sets, seed, device, own)
+        fitted |= {index: list(models[n * len(sets) : (n + 1) * len(sets)]) for n, index in enumerate(batch)}
+    return [fitted[index] for index in range(len(plans))]
+
+
+def _fit_batch(
+    plans: Sequence[Plan], sets: Sequence[TrainingSet], seed: int, device: torch.device, report: Reporter
+) -> list[FittedModel]:
+    first = plans[0]
+    kind: type[FittedModel] = resolve_name(MODELS[first.model].implementation)
+    optimizer = first.optimizer and resolve_name(OPTIMIZERS[first.optimizer].implementation)
+    job = Job(optimizer, first.optimizer_settings, seed, device, report)
+    chosen = [(plan, part) for plan in plans for part in sets]
+    if first.tuning and first.tuning.space:
+        chosen = list(
+            zip(tune(kind, first, sets, replace(job, report=share(report, 0, _TUNING))), sets, strict=True)
+        )
+        job = replace(job, report=share(report, _TUNING, 1))
+    models = kind.fit_tasks(
+        [Task(plan.settings, plan.optimizer_settings, part) for plan, part in chosen], job
+    )
+    if any(np.isnan(values).any() for model in models for values in model.arrays.values()):
+        raise InputError("Training diverged. Lower the learning rate, or rescale the factors.")
     return models
 
 

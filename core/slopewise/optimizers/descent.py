@@ -1,6 +1,7 @@
 """Optimizers that follow the gradient, for a whole population of positions `(members, dimensions)`."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -9,34 +10,52 @@ from slopewise.optimizers.settings import AdamSettings, SgdSettings
 
 
 class Descent(ABC):
-    """Moves `position` in place."""
+    """Changes `position` and its own `memory` only in place, so that a CUDA graph can repeat a step."""
 
+    settings: Any
     position: Tensor
+    memory: list[Tensor]
+
+    @staticmethod
+    def rate(settings: Any) -> float:
+        """The rate that `step` takes for these settings."""
+        return settings.learning_rate
+
+    def step(self, gradient: Tensor, rates: Tensor | None = None) -> None:
+        """Take one step, given the gradient of a batch's mean loss. `rates` `(members, 1)` replace the settings'."""
+        self.move(gradient, gradient.new_full((), self.rate(self.settings)) if rates is None else rates)
 
     @abstractmethod
-    def step(self, gradient: Tensor) -> None:
-        """Take one step, given the gradient of a batch's mean loss at `position`."""
+    def move(self, gradient: Tensor, rate: Tensor) -> None:
+        """The method's own update."""
+
+    def keep(self, members: Tensor) -> None:
+        """Go on with only these members."""
+        self.position = self.position.index_select(0, members)
+        self.memory = [values.index_select(0, members) for values in self.memory]
 
 
 class Sgd(Descent):
-    """Gradient descent with momentum. The rate is per sample, so the batch size hardly changes a pass."""
+    """Gradient descent with momentum."""
 
     def __init__(self, settings: SgdSettings, position: Tensor) -> None:
         self.settings = settings
         self.position = position
-        self.velocity = torch.zeros_like(position)
+        self.memory = [torch.zeros_like(position)] if self.settings.momentum else []
 
-    def step(self, gradient: Tensor) -> None:
-        settings = self.settings
-        self.velocity = torch.add(gradient, self.velocity, alpha=settings.momentum)
-        self.position.sub_(self.velocity, alpha=settings.learning_rate * settings.batch_size)
+    @staticmethod
+    def rate(settings: SgdSettings) -> float:
+        """At a rate per sample, the batch size hardly changes what a pass does."""
+        return settings.learning_rate * (settings.batch_size if settings.per_sample else 1)
+
+    def move(self, gradient: Tensor, rate: Tensor) -> None:
+        for velocity in self.memory:
+            gradient = velocity.mul_(self.settings.momentum).add_(gradient)
+        self.position.addcmul_(gradient, rate, value=-1)
 
 
 class Adam(Descent):
-    """Adam with its authors' constants (Kingma and Ba 2015).
-
-    Written out because the first use of `torch.optim` takes longer than training one of these networks.
-    """
+    """Adam with its authors' constants (Kingma and Ba 2015). Unlike torch's, it gives each member its own rate."""
 
     MEAN_DECAY = 0.9
     SQUARE_DECAY = 0.999
@@ -45,14 +64,16 @@ class Adam(Descent):
     def __init__(self, settings: AdamSettings, position: Tensor) -> None:
         self.settings = settings
         self.position = position
-        self.mean = torch.zeros_like(position)
-        self.square = torch.zeros_like(position)
-        self.steps = 0
+        self.memory = [torch.zeros_like(position), torch.zeros_like(position)]
+        # The running means of 1, which are 1 - decay ** steps, correct the others for starting at 0.
+        self.one = position.new_ones(())
+        self.corrections = position.new_zeros(()), position.new_zeros(())
 
-    def step(self, gradient: Tensor) -> None:
-        self.steps += 1
-        self.mean.lerp_(gradient, 1 - self.MEAN_DECAY)
-        self.square.lerp_(gradient.square(), 1 - self.SQUARE_DECAY)
-        size = (self.square / (1 - self.SQUARE_DECAY**self.steps)).sqrt_().add_(self.EPSILON)
-        rate = self.settings.learning_rate / (1 - self.MEAN_DECAY**self.steps)
-        self.position.addcdiv_(self.mean, size, value=-rate)
+    def move(self, gradient: Tensor, rate: Tensor) -> None:
+        mean, square = self.memory
+        mean.lerp_(gradient, 1 - self.MEAN_DECAY)
+        square.mul_(self.SQUARE_DECAY).addcmul_(gradient, gradient, value=1 - self.SQUARE_DECAY)
+        of_mean = self.corrections[0].lerp_(self.one, 1 - self.MEAN_DECAY)
+        of_size = self.corrections[1].lerp_(self.one, 1 - self.SQUARE_DECAY).sqrt()
+        size = square.sqrt().add_(of_size, alpha=self.EPSILON)
+        self.position.addcmul_(torch.div(mean, size, out=size), rate * of_size / of_mean, value=-1)

@@ -1,20 +1,47 @@
-"""A run's training curves: gathered from its progress events, and kept beside its record."""
+"""A run's training curves and its swarm's moves: gathered from its progress events, and kept beside its record."""
 
 from pathlib import Path
+from typing import TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from slopewise.progress import Event
+from slopewise.progress import Event, SwarmView
 
 _FILE = "history.json"
+# A longer history loses every other one of its older entries.
+_MOST_POINTS, _MOST_SWARMS = 5000, 200
+
+Point = dict[str, float]
+Entry = TypeVar("Entry")
 
 
 class History(BaseModel):
-    points: list[dict[str, float]] = []
+    """`points` follow each other through the stages, each of which counts its own steps and has its own keys.
+
+    `trial` holds the curves of the passing network that is in training, such as a swarm's candidate.
+    """
+
+    points: list[Point] = []
+    swarms: list[SwarmView] = []
+    trial: list[Point] = Field([], exclude=True)
 
     def record(self, event: Event) -> None:
+        """Lists only grow or are replaced, so another thread may read them meanwhile."""
+        if event.trial:
+            if event.step is not None:
+                # A curve that starts again replaces its forerunner.
+                kept = [p for p in self.trial if event.step > p["step"] or p.keys().isdisjoint(event.values)]
+                self.trial = [*kept, {"step": event.step, **event.values}]
+            return
         if event.step is not None:
             self.points.append({"step": event.step, **event.values})
+        if event.swarm:
+            repeats = bool(self.swarms) and self.swarms[-1].iteration == event.swarm.iteration
+            self.swarms = [*self.swarms[: len(self.swarms) - repeats], event.swarm]
+        if len(self.points) > _MOST_POINTS:
+            self.points = _thinned(self.points, _MOST_POINTS // 10)
+        if len(self.swarms) > _MOST_SWARMS:
+            self.swarms = _thinned(self.swarms, _MOST_SWARMS // 10)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(self.model_dump_json(), "utf-8")
@@ -22,3 +49,8 @@ class History(BaseModel):
     @classmethod
     def load(cls, folder: Path) -> "History":
         return cls.model_validate_json((folder / _FILE).read_bytes())
+
+
+def _thinned(entries: list[Entry], kept: int) -> list[Entry]:
+    """The first `kept`, where most happens, and every other one of the rest, back from the last."""
+    return entries[:kept] + entries[:kept:-2][::-1]

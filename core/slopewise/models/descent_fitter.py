@@ -1,0 +1,123 @@
+"""Mini-batch descent for a population whose members differ in samples, rate, batch size and length."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from slopewise.models.base import TrainingSet
+from slopewise.models.fitted import Job
+from slopewise.models.fitters import Fitter
+from slopewise.models.network import RIDGE_SCALE, Batch, Member
+from slopewise.models.samples import effective_size, shuffled_rows, thin
+from slopewise.models.tensors import replayed, to_device
+from slopewise.optimizers.descent import Descent
+
+# The training error is measured on at most this many samples.
+MOST_WATCHED_SAMPLES = 2500
+# Batches are drawn from this many shuffled passes, over and over, unless that would be too many rows.
+_PASSES, _MOST_ROWS = 32, 2**21
+# Batches are padded to a multiple of this. A CPU pays for padding, a GPU for each further group of members.
+_CPU_PADDING, _GPU_PADDING = 32, 128
+# Members that have stopped are dropped once no more than this share is still running.
+_CPU_DROP_AT, _GPU_DROP_AT = 0.9, 0.25
+
+
+def batch_width(member: Member, device: torch.device) -> int:
+    """The rows in this member's padded batch. It is no other member's business, nor then is the rounding."""
+    padding = _CPU_PADDING if device.type == "cpu" else _GPU_PADDING
+    return math.ceil(member.optimizer_settings.batch_size / padding) * padding
+
+
+def most_steps(member: Member) -> int:
+    settings = member.optimizer_settings
+    return math.ceil(settings.epochs * len(member.samples.fitted.y) / settings.batch_size)
+
+
+def row_order(part: TrainingSet, seed: int) -> np.ndarray:
+    """The cycle of row numbers from which a set's members take their batches in turn."""
+    passes = min(_PASSES, max(2, _MOST_ROWS // len(part.y)))
+    return next(shuffled_rows(part, passes * len(part.y), np.random.default_rng([seed, 3])))
+
+
+class DescentFitter(Fitter):
+    """Every step takes one batch for each member, and one batched product for each layer."""
+
+    stride = 100
+
+    def __init__(self, members: Sequence[Member], job: Job) -> None:
+        super().__init__(members, job)
+        self.device, self.width = job.device, batch_width(members[0], job.device)
+        settings = [member.optimizer_settings for member in members]
+        self.most_steps = [most_steps(member) for member in members]
+        self.patience = [one.patience_steps for one in settings]
+        self.batch_sizes = np.array([one.batch_size for one in settings])
+        self.rates = np.array([job.optimizer.rate(one) for one in settings])
+        self.decays = np.array([one.rate_decay for one in settings])
+        self.drops = np.array([getattr(member.settings, "node_drop", 0.0) for member in members])
+        self.is_penalised = any(member.settings.ridge for member in members)
+        self._load_samples(members)
+        self.noise = np.random.default_rng([job.seed, 4])
+        self.steps = 0
+        self.descent: Descent = job.optimizer(self.settings, self.start.clone())
+        self.weights = self.start.clone()
+        self.live = np.arange(len(members))
+        self.step = self._stepper()
+
+    def measured(self, part: TrainingSet) -> tuple[TrainingSet, float]:
+        return thin(part, MOST_WATCHED_SAMPLES, np.random.default_rng([self.seed, 1])), effective_size(part)
+
+    def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
+        kept = np.flatnonzero(np.array(running)[self.live])
+        if len(kept) <= len(self.live) * (_CPU_DROP_AT if self.device.type == "cpu" else _GPU_DROP_AT):
+            self.descent.keep(self._indices(kept))
+            self.live = self.live[kept]
+            self.step = self._stepper()
+        live, numbers = self.live, np.arange(self.steps, self.steps + steps)[:, None]
+        starts = self.first_rows[live] + numbers * self.batch_sizes[live] % self.row_counts[live]
+        rows = self.batches.index_select(0, self._indices(starts.ravel())).view(steps, -1)
+        quarters = 4 * numbers // np.array(self.most_steps)[live]
+        rates = to_device((self.rates[live] * self.decays[live] ** quarters)[..., None], self.device)
+        noise = to_device(self.noise.random((steps, self.network.draws(self.width)), np.float32), self.device)
+        for arguments in zip(rows, rates, noise, strict=True):
+            self.step(*arguments)
+        self.steps += steps
+        return self.weights.index_copy_(0, self._indices(live), self.descent.position)
+
+    def _load_samples(self, members: Sequence[Member]) -> None:
+        """One table of all sets. A set's members read the same endless order of its rows, each at its own pace."""
+        tables: list[np.ndarray] = []
+        orders: list[np.ndarray] = []
+        places = {}
+        for samples in dict.fromkeys(member.samples for member in members):
+            order = row_order(samples.fitted, self.seed)
+            places[samples] = sum(map(len, orders)), len(order)
+            orders.append(np.resize(order, len(order) + self.width) + sum(map(len, tables)))
+            tables.append(np.column_stack([samples.fitted.x, samples.fitted.y]))
+        self.first_rows, self.row_counts = np.array([places[member.samples] for member in members]).T
+        self.table = to_device(np.ascontiguousarray(np.concatenate(tables)), self.device)
+        self.batches = self._indices(np.concatenate(orders)).unfold(0, self.width, 1)
+
+    def _stepper(self) -> Callable[[Tensor, Tensor, Tensor], None]:
+        """One step of the live members, given their rows, their rates and the step's random numbers."""
+        descent, table, sizes = self.descent, self.table, self.batch_sizes[self.live, None, None]
+        share = to_device((np.arange(self.width) < sizes) / sizes, self.device)
+        penalty = self.penalty[self._indices(self.live)] * (self.network.ridge_scale / RIDGE_SCALE)
+        gradient_of = self.network.learner(
+            descent.position, to_device(self.drops[self.live, None, None], self.device)
+        )
+        drawn = table.new_empty(share.numel(), table.shape[1])
+        x, y = drawn.view(len(share), self.width, -1).mT.split_with_sizes([table.shape[1] - 1, 1], 1)
+        is_penalised = self.is_penalised
+
+        def step(rows: Tensor, rate: Tensor, noise: Tensor) -> None:
+            torch.index_select(table, 0, rows, out=drawn)
+            gradient = gradient_of(Batch(x, y, share, noise))
+            descent.step(gradient.addcmul_(penalty, descent.position) if is_penalised else gradient, rate)
+
+        return replayed(step, self.device)
+
+    def _indices(self, values: np.ndarray) -> Tensor:
+        return torch.as_tensor(values, dtype=torch.int64, device=self.device)

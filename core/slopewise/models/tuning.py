@@ -1,0 +1,110 @@
+"""A swarm's search for a model's settings. Each training set has its own search, which sees nothing else."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pkgutil import resolve_name
+
+import numpy as np
+import torch
+
+from slopewise.errors import InputError
+from slopewise.models.base import TrainingSet
+from slopewise.models.dimensions import Space, Value
+from slopewise.models.fitted import FittedModel, Job, Task
+from slopewise.models.fitters import shown_fitness, swarm_curves
+from slopewise.models.plan import Plan, Tuning
+from slopewise.models.samples import Split, inner_folds, thin
+from slopewise.models.space import settings_at
+from slopewise.models.trainer import Watch
+from slopewise.optimizers import OPTIMIZERS
+from slopewise.optimizers.swarm import Swarm
+from slopewise.progress import Event, SwarmView, as_trial, share
+
+Found = dict[str, Value]
+
+
+def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: Job) -> list[Plan]:
+    """The best untuned plan for each set. All sets' candidates train together; the last set's search is reported."""
+    tuning = plan.tuning
+    assert tuning is not None
+    space, iterations = dict(tuning.space), tuning.swarm.iterations
+    optimizer = resolve_name(OPTIMIZERS[tuning.optimizer].implementation)
+    swarm: Swarm = optimizer(tuning.swarm, len(sets), len(space), job.seed, job.device)
+    judge = _Judge(kind, plan, tuning, sets, job.seed)
+    watches = [Watch(iterations, tuning.swarm.patience, -1, is_validated=True) for _ in sets]
+    best: Found = {}
+    for iteration in range(1, iterations + 1):
+        if not any(running := [watch.running for watch in watches]):
+            break
+        stage = f"Searching settings, iteration {iteration} of {iterations}"
+        report = share(job.report, (iteration - 1) / iterations, iteration / iterations)
+        asked = [
+            _found(space, points) if runs else [] for points, runs in zip(swarm.ask(), running, strict=True)
+        ]
+        positions = {name: [found[name] for found in asked[-1]] for name in space}
+        if running[-1]:
+            report(Event(stage, 0, swarm=SwarmView(iteration, positions, [None] * len(asked[-1]), best)))
+        fitness = judge.fitness(asked, replace(job, report=as_trial(report, stage)))
+        swarm.tell(torch.tensor(fitness, dtype=torch.float32, device=job.device))
+        for watch, lowest in zip(watches, swarm.best_fitness.tolist(), strict=True):
+            if watch.running:
+                watch.judge(min(lowest, 1.0), 0, iteration)  # a search whose candidates all diverged goes on
+        if running[-1]:
+            best = _found(space, swarm.best)[-1]
+            view = SwarmView(iteration, positions, shown_fitness(fitness[-1].tolist()), best)
+            report(Event(stage, 1, iteration, swarm_curves(swarm), swarm=view))
+    if not swarm.best_fitness.isfinite().all():
+        raise InputError(
+            "Every candidate of the search diverged. Set a lower learning rate, or rescale the factors."
+        )
+    return [plan.at(found) for found in _found(space, swarm.best)]
+
+
+def _found(space: Space, points: torch.Tensor) -> list[Found]:
+    return [settings_at(space, places) for places in ((points + 1) / 2).tolist()]
+
+
+class _Judge:
+    """Scores candidates on each set's inner folds, and remembers them, since a swarm often repeats itself."""
+
+    def __init__(
+        self, kind: type[FittedModel], plan: Plan, tuning: Tuning, sets: Sequence[TrainingSet], seed: int
+    ) -> None:
+        self.kind, self.plan, self.tuning = kind, plan, tuning
+        self.folds = [self._folds(part, np.random.default_rng([seed, 7])) for part in sets]
+        self.known: dict[tuple[int, Plan], float] = {}
+
+    def fitness(self, asked: Sequence[Sequence[Found]], job: Job) -> np.ndarray:
+        """`(sets, population)`, infinite where nothing was asked and NaN where training diverged."""
+        keys = [
+            [(index, self.plan.at(found)) for found in candidates] for index, candidates in enumerate(asked)
+        ]
+        new = [key for key in dict.fromkeys(key for own in keys for key in own) if key not in self.known]
+        tasks = [
+            Task(plan.settings, plan.optimizer_settings, fold.fitted, fold.aside)
+            for index, plan in new
+            for fold in self.folds[index]
+        ]
+        if tasks:
+            errors = [
+                self._error(*pair, job.device)
+                for pair in zip(self.kind.fit_tasks(tasks, job), tasks, strict=True)
+            ]
+            self.known |= zip(new, np.reshape(errors, (len(new), -1)).mean(axis=1).tolist(), strict=True)
+        return np.array(
+            [[self.known[key] for key in own] or [np.inf] * self.tuning.swarm.population for own in keys]
+        )
+
+    def _folds(self, part: TrainingSet, rng: np.random.Generator) -> list[Split]:
+        limit = self.tuning.swarm.fitness_samples
+        folds = inner_folds(part, self.tuning.settings.inner_folds, rng)
+        return [
+            Split(thin(fold.fitted, limit, rng), fold.aside and thin(fold.aside, limit, rng))
+            for fold in folds
+        ]
+
+    def _error(self, model: FittedModel, task: Task, device: torch.device) -> float:
+        assert task.aside is not None
+        miss = np.abs(model.predict(task.aside.x, device) - task.aside.y)
+        errors = miss.round() if self.tuning.settings.fitness == "misclassified" else miss**2
+        return float(np.average(errors, weights=task.aside.weight))
