@@ -7,18 +7,22 @@ from slopewise.geodata.factor import Factor
 from slopewise.mapping.whatif.evidence import Evidence
 
 
-def evidence_of(landslides, stable):
-    """Counts by class, with each row's class number as a second, continuous factor."""
+def evidence_of(landslides, stable, untrained=0):
+    """Counts by class, with each row's class number as a second, continuous factor.
+
+    The first `untrained` non-landslides are not drawn for training.
+    """
     member = np.concatenate([np.repeat(range(len(counts)), counts) for counts in (landslides, stable)])
     label = np.arange(len(member)) < sum(landslides)
     samples = SimpleNamespace(
         factors=(Factor("use", "categorical", ("Common", "Rare", "Safe")), Factor("rain")),
         values=np.float32([member, member]).T,
         label=label,
+        scorable=np.ones(len(member), bool),
         weight=np.ones(len(member)),
         area_m2=np.where(label, 1.0, 1e9 / sum(stable)),
     )
-    return Evidence.of(samples, np.arange(len(member)))
+    return Evidence.of(samples, np.delete(np.arange(len(member)), sum(landslides) + np.arange(untrained)))
 
 
 @pytest.mark.parametrize("ratio", [1, 5, 20])
@@ -30,6 +34,11 @@ def test_drawing_more_non_landslides_does_not_make_a_rare_class_known(ratio):
         False,
     )
     assert safe.is_enough  # wide ground with no landslide is evidence too
+
+
+def test_a_sampler_that_favours_a_rare_class_does_not_make_it_known():
+    rare = evidence_of([1000, 0, 0], [9800, 200, 0], untrained=9000).classes["use"][1]
+    assert (rare.non_landslides, rare.is_enough) == (200, False)
 
 
 def test_only_a_change_that_goes_further_out_leaves_the_range():

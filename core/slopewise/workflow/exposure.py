@@ -138,17 +138,15 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
     return Assets(assets, layer, tuple(notes))
 
 
-def count_exposure(
-    study: Study, zones: ZonedMap, report: Reporter = silent, *, path: Path | None = None
-) -> Exposure | None:
-    """None if the study names no buildings, roads or population. `path` is another raster in the same codes."""
+def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> Exposure | None:
+    """None if the study names no buildings, roads or population."""
     if not study.settings.exposure.has_assets:
         return None
-    assets, grid, path = read_assets(study, zones.grid, report), zones.grid, path or zones.path
+    assets, grid = read_assets(study, zones.grid, report), zones.grid
     names = [NO_DISTRICT, *(assets.districts.classes if assets.districts else ())]
-    counts = {"area_km2": counting.area_by_zone_km2(path, grid, assets.districts)}
+    counts = {"area_km2": counting.area_by_zone_km2(zones.path, grid, assets.districts)}
     for name, asset in assets.placed.items():
-        counts[name] = counting.count_by_zone(asset, path, grid, len(names) - 1)
+        counts[name] = counting.count_by_zone(asset, zones.path, grid, len(names) - 1)
 
     listed = {zone.code: zone.name for zone in top_down(zones)} | {0: NOT_MAPPED}
     district, code = (axis.ravel() for axis in np.meshgrid(range(len(names)), list(listed), indexing="ij"))

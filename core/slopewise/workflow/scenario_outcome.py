@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 
 from slopewise.geodata.wording import counted, listed
+from slopewise.mapping.exposure.counting import count_by_zone
 from slopewise.mapping.whatif import rasters
 from slopewise.mapping.whatif.evidence import ClassSupport
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift
-from slopewise.workflow.exposure import ASSETS, count_exposure, top_down, worst_zones
+from slopewise.workflow.exposure import ASSETS, read_assets, top_down, worst_zones
 from slopewise.workflow.run_maps import ZonedMap
 
 MEANING = (
@@ -172,14 +173,18 @@ def describe_change(change: Change) -> str:
 
 def exposure_change(study: Study, outcome: Outcome) -> pd.DataFrame | None:
     """A row for each zone, and for each asset `<asset>_before`, `_after` and `_change`. None with no assets."""
-    before = count_exposure(study, outcome.before)
-    after = count_exposure(study, outcome.before, path=outcome.zones)
-    if before is None or after is None:
+    if not study.settings.exposure.has_assets:
         return None
-    table = before.by_zone[["zone"]].copy()
-    for asset in before.assets:
-        old, new = before.by_zone[asset], after.by_zone[asset]
-        table[f"{asset}_before"], table[f"{asset}_after"], table[f"{asset}_change"] = old, new, new - old
+    before, zones = outcome.before, top_down(outcome.before)
+    assets, codes = read_assets(study, before.grid), [zone.code for zone in zones]
+    districts = len(assets.districts.classes) if assets.districts else 0
+    table = pd.DataFrame({"zone": [zone.name for zone in zones]})
+    for name, asset in assets.placed.items():
+        old, new = (
+            count_by_zone(asset, path, before.grid, districts).sum(axis=0)[codes]
+            for path in (before.path, outcome.zones)
+        )
+        table[f"{name}_before"], table[f"{name}_after"], table[f"{name}_change"] = old, new, new - old
     return table
 
 

@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from threading import Lock
 from typing import TYPE_CHECKING
 
+from cachetools import LRUCache, cached
 from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
@@ -18,7 +20,7 @@ from slopewise.study.results import Run
 from slopewise.study.scenarios import Scenario, read_scenarios
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap, zoned
+from slopewise.workflow.run_maps import ZonedMap, run_key, zoned
 from slopewise.workflow.scenario_factors import with_changes
 from slopewise.workflow.scenario_outcome import Figures, Outcome
 
@@ -71,7 +73,9 @@ def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Seque
     return dict(Evidence.of(trained.prepared.samples, trained.rows).classes)
 
 
+@cached(LRUCache(2), key=lambda study, run, _: (run_key(run), study.basis(), study.cache), lock=Lock())
 def _open(study: Study, run: Run, prepared: Prepared) -> "Trained":
+    """Remembered, since opening a run of trees takes as long as the scenario itself."""
     from slopewise.workflow.trained import open_run  # loads torch, which a cached outcome does not need
 
     return open_run(study, run, prepared)

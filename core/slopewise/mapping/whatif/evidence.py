@@ -48,7 +48,7 @@ class Evidence:
         values = samples.values[rows]
         classes = {
             factor.name: _class_support(factor, column, samples, rows)
-            for factor, column in zip(samples.factors, values.T, strict=True)
+            for factor, column in zip(samples.factors, samples.values.T, strict=True)
             if factor.scale == "categorical"
         }
         return cls(samples.factors, np.fmin.reduce(values), np.fmax.reduce(values), classes)
@@ -68,12 +68,12 @@ class Evidence:
 
 
 def _class_support(factor: Factor, values: Values, samples: Samples, rows: Ids) -> tuple[ClassSupport, ...]:
+    """The ground is measured on the even background: a sampler such as K-means favours rare classes."""
     count, label = len(factor.classes), samples.label[rows]
     member = np.nan_to_num(values, nan=count).astype(np.intp)
-    slides, stable, ground = (
-        np.bincount(member, weight, minlength=count + 1)
-        for weight in (samples.weight[rows] * label, ~label, samples.area_m2[rows])
-    )
+    slides = np.bincount(member[rows], samples.weight[rows] * label, count + 1)
+    stable = np.bincount(member[rows], ~label, count + 1)
+    ground = np.bincount(member, samples.area_m2 * samples.scorable, count + 1)
     support = slides + np.minimum(stable, slides.sum() * ground / ground.sum())
     return tuple(
         ClassSupport(name, round(slides[index]), round(stable[index]), int(support[index]))
