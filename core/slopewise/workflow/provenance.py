@@ -28,6 +28,10 @@ class Input(BaseModel):
     bytes: int
     sha256: str
 
+    @classmethod
+    def of(cls, path: Path) -> "Input":
+        return cls(file=path.name, bytes=path.stat().st_size, sha256=_content_hash(path))
+
 
 class Provenance(BaseModel):
     """`study_file` is the only field that speaks of the author's computer, and is never handed on."""
@@ -53,9 +57,7 @@ def save_provenance(trained: "Trained", folder: Path) -> None:
             "Python": platform.python_version(),
             "System": f"{platform.system()} {platform.machine()}",
         },
-        inputs=[
-            Input(file=path.name, bytes=path.stat().st_size, sha256=_content_hash(path)) for path in paths
-        ],
+        inputs=list(map(Input.of, paths)),
         threshold_m2=unit_map.threshold_m2 if unit_map else None,
         ranges={
             factor.name: (float(np.nanmin(values)), float(np.nanmax(values)))

@@ -1,0 +1,83 @@
+"""The one style of the printed figures, and the forms in which they are saved."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib as mpl
+import matplotlib.style
+from matplotlib import font_manager
+from matplotlib.figure import Figure
+
+INK = "#1f2933"
+MUTED = "#5f6b76"
+MM_PER_INCH = 25.4
+
+# Matplotlib's own font covers Latin, Greek, Cyrillic and Arabic. Other scripts need one of the system's.
+_FONTS = (
+    "DejaVu Sans",
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Microsoft YaHei",
+    "Nirmala UI",
+    "Arial Unicode MS",
+)
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Figures are made and saved within this. A name such as ``$x$`` is never read as a formula."""
+    installed = set(font_manager.get_font_names())
+    style: dict[Any, Any] = {
+        "text.parse_math": False,
+        "font.family": [name for name in _FONTS if name in installed],
+        "font.size": 8,
+        "text.color": INK,
+        "axes.edgecolor": MUTED,
+        "axes.linewidth": 0.6,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.labelcolor": INK,
+        "xtick.color": MUTED,
+        "ytick.color": MUTED,
+        "xtick.labelcolor": INK,
+        "ytick.labelcolor": INK,
+        "legend.frameon": False,
+        "pdf.fonttype": 42,  # text that can be searched and copied
+        "svg.hashsalt": "slopewise",
+    }
+    with mpl.style.context(["default", style]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield
+
+
+def new_figure(width_mm: float, height_mm: float, **options: Any) -> Figure:
+    return Figure((width_mm / MM_PER_INCH, height_mm / MM_PER_INCH), **options)
+
+
+def as_svg(figure: Figure) -> str:
+    """A data address. As an image, a chart can run no script and shares no id with another."""
+    return _address(figure, "svg+xml", format="svg", metadata={"Date": None, "Creator": None})
+
+
+def as_jpeg(figure: Figure) -> str:
+    """A data address, for maps: shaded relief is several times larger as PNG."""
+    return _address(figure, "jpeg", format="jpeg", dpi=220, pil_kwargs={"quality": 85, "subsampling": 0})
+
+
+def shortened(text: str, most: int) -> str:
+    """
+    >>> shortened("Muzaffarabad\\nFormation", 16)
+    'Muzaffarabad Fo…'
+    """
+    line = " ".join(text.split())
+    return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def _address(figure: Figure, kind: str, **options: Any) -> str:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, **options)
+    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

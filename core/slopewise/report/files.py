@@ -1,0 +1,73 @@
+"""The hand-over's files, and where the dashboard keeps them. This loads nothing that draws."""
+
+import io
+import zipfile
+from importlib.metadata import version
+from pathlib import Path
+
+from slopewise.geodata.cache import digest, replacing
+from slopewise.progress import Reporter
+from slopewise.study.folder import Study
+from slopewise.study.results import Run, read_runs
+from slopewise.study.scenarios import read_scenarios
+from slopewise.workflow.run_maps import run_key
+
+REPORT = "report.html"
+MAP_PDF = "map.pdf"
+MAP_PNG = "map.png"
+TABLES = "tables.xlsx"
+GIS = "gis"
+STUDY_ZIP = "study.zip"
+
+MAKE_HANDOVER = "slopewise.report.files:make_handover"
+MAKE_ZIP = "slopewise.report.files:make_zip"
+
+
+def handover_folder(study: Study, run: Run) -> Path:
+    """It exists only while nothing that it speaks of has changed, so an outdated report is never offered."""
+    return study.cache.path("hand-over", run.name, _state(study), suffix="")
+
+
+def zip_path(study: Study) -> Path:
+    trials = sorted(file.name for file in study.experiments.rglob("*"))
+    return study.cache.path("study zip", _state(study), trials, suffix=".zip")
+
+
+def make_handover(study: Study, run: Run, report: Reporter) -> None:
+    """For the dashboard's worker."""
+    from slopewise.report.handover import write_report
+
+    if not (folder := handover_folder(study, run)).exists():
+        with replacing(folder) as scratch:
+            write_report(study, scratch, run=run.name, report=report)
+
+
+def make_zip(study: Study, report: Reporter) -> None:
+    """For the dashboard's worker."""
+    from slopewise.workflow.packing import pack_study
+
+    pack_study(study, zip_path(study), report=report)
+
+
+def zipped(folder: Path) -> bytes:
+    """A folder's files as one download."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        for file in sorted(folder.iterdir()):
+            archive.write(file, file.name)
+    return buffer.getvalue()
+
+
+def _state(study: Study) -> str:
+    scenarios = read_scenarios(study)
+    files = study.settings.exposure.files()
+    files += [file for scenario in scenarios for change in scenario.changes for file in change.files()]
+    sources = [study.source(file) for file in files]
+    return digest(
+        version("slopewise"),
+        study.basis(),
+        study.settings.model_dump_json(),
+        [scenario.model_dump_json() for scenario in scenarios],
+        [source.path.is_file() and source.key() for source in sources],
+        list(map(run_key, read_runs(study.results))),
+    )

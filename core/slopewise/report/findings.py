@@ -1,0 +1,133 @@
+"""All that a hand-over says, asked once of the same workflow steps that the dashboard's pages use."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+import pandas as pd
+import tomli_w
+
+from slopewise.evaluation.verdict import Verdict
+from slopewise.geodata.layer import Layer
+from slopewise.progress import Event, Reporter, share
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.study.settings import StudySettings
+from slopewise.workflow import doubts, map_layers
+from slopewise.workflow.comparison import Comparison, compare_runs, verdict
+from slopewise.workflow.exposure import Exposure, count_exposure, rank_units
+from slopewise.workflow.importance import Explanation, explain_run
+from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.provenance import Provenance, read_provenance
+from slopewise.workflow.run_maps import ZonedMap, zoned
+from slopewise.workflow.runs import settings_of
+from slopewise.workflow.scenario_outcome import Outcome
+from slopewise.workflow.screening import Screening, screen_factors
+from slopewise.workflow.what_if import try_saved
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """What only a run with a map has. `unanswered` says, by name, why a saved scenario has no outcome."""
+
+    zones: ZonedMap
+    reach: Marked | None
+    unsearched: Marked | None
+    unfamiliar: Marked
+    uncertainty: Layer
+    exposure: Exposure | None
+    most_exposed: pd.DataFrame | None
+    outcomes: list[Outcome]
+    unanswered: dict[str, str]
+
+    @property
+    def overlays(self) -> dict[str, Marked]:
+        """Those that mark any ground, by the name of their GIS layer."""
+        every = {
+            "debris_reach": self.reach,
+            "unsearched_ground": self.unsearched,
+            "unfamiliar_ground": self.unfamiliar,
+        }
+        return {name: marked for name, marked in every.items() if marked and marked.area_km2}
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`made_with` and `provenance` are from the time of training; `study` is as it is now."""
+
+    study: Study
+    run: Run
+    prepared: Prepared
+    comparison: Comparison
+    verdict: Verdict
+    screening: Screening
+    explanation: Explanation
+    made_with: StudySettings
+    provenance: Provenance
+    mapped: Mapped | None
+
+    @property
+    def runs(self) -> list[Run]:
+        """The reported run, then the other current ones from the best down."""
+        return sorted(self.comparison.current, key=lambda run: run.name != self.run.name)
+
+    @property
+    def warnings(self) -> list[str]:
+        """What speaks against the map, and so goes wherever the map does."""
+        flattering = [
+            "The held-out samples were picked at random, so the model had seen their neighbours. Every score "
+            "and share of landslides given here flatters it."
+        ] * (self.run.scheme in ("random", "holdout"))
+        return [*self.run.cautions, *(self.mapped.zones.warnings if self.mapped else ()), *flattering]
+
+    @property
+    def settings_text(self) -> str:
+        """A study file that repeats the run, with every input named but not placed."""
+        written = self.made_with.model_dump(
+            mode="json", exclude_none=True, context=lambda path: PureWindowsPath(path).name
+        )
+        return tomli_w.dumps(written)
+
+    @property
+    def zones_text(self) -> str:
+        return tomli_w.dumps(
+            self.study.settings.model_dump(mode="json", include={"zones"}, exclude_none=True)
+        )
+
+
+def gather(study: Study, run: Run, device: str, report: Reporter) -> Findings:
+    """`run` must be a current one."""
+    provenance = read_provenance(run.folder(study.results))
+    prepared, comparison = prepare(study, share(report, 0, 0.1)), compare_runs(study)
+    return Findings(
+        study,
+        run,
+        prepared,
+        comparison,
+        verdict(comparison.current, study.results),
+        screen_factors(study, report=share(report, 0.1, 0.25)),
+        explain_run(study, run.name, device=device, report=share(report, 0.25, 0.45)),
+        settings_of(study, run),
+        provenance,
+        _mapped(study, run, prepared, share(report, 0.45, 1)) if run.grid else None,
+    )
+
+
+def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> Mapped:
+    report(Event("Zoning", 0.0))
+    zones = zoned(study, run, prepared)
+    reach, unsearched = (
+        map_layers.debris_reach(study, zones, prepared),
+        map_layers.unsearched_ground(study, prepared),
+    )
+    uncertainty = doubts.uncertainty(study, run, prepared, share(report, 0.1, 0.5))
+    unfamiliar = doubts.unfamiliar_ground(study, run, prepared, share(report, 0.5, 0.7))
+    exposure = count_exposure(study, zones, share(report, 0.7, 0.8))
+    most_exposed = rank_units(study, prepared, zones) if exposure else None
+    outcomes, refusals = try_saved(study, run, prepared, share(report, 0.8, 1))
+    # A missing file's message names its folder, which is nobody else's business.
+    unanswered = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
+    return Mapped(
+        zones, reach, unsearched, unfamiliar, uncertainty, exposure, most_exposed, outcomes, unanswered
+    )

@@ -1,0 +1,55 @@
+"""Writing the hand-over: the report, the print map, GIS layers and tables of one run."""
+
+import tempfile
+from pathlib import Path
+
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.report.document import document
+from slopewise.report.drawing import house_style
+from slopewise.report.files import GIS, MAP_PDF, MAP_PNG, REPORT, STUDY_ZIP, TABLES
+from slopewise.report.findings import gather
+from slopewise.report.gis import write_gis
+from slopewise.report.maps import Painter
+from slopewise.report.print_map import write_print_map
+from slopewise.report.tables import tables_of, workbook
+from slopewise.study.folder import Study
+from slopewise.workflow.finished import current_run, open_results
+from slopewise.workflow.packing import pack_study
+
+
+def write_report(
+    results: Study | Path | str,
+    out: Path | str,
+    *,
+    run: str | None = None,
+    pack: bool = False,
+    device: str = "auto",
+    report: Reporter = silent,
+) -> list[Path]:
+    """Report on the named run, or else the best; with `pack`, add the whole study as a zip. Returns the files.
+
+    `results` is a study or a folder that `run_study` wrote to. Nothing in `out` changes until all is ready, so
+    a report never lies beside the map of another run. A table of samples has no map and no GIS layers.
+    """
+    study, out = results if isinstance(results, Study) else open_results(results, run), Path(out)
+    chosen = current_run(study, run)
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=out, prefix=".writing-") as name, house_style():
+        scratch, findings = Path(name), gather(study, chosen, device, share(report, 0, 0.6))
+        painter = Painter(findings, findings.mapped) if findings.mapped else None
+        report(Event("Writing the report", 0.6))
+        tables = tables_of(findings)
+        (scratch / TABLES).write_bytes(workbook(findings, tables))
+        (scratch / REPORT).write_text(document(findings, tables, painter), "utf-8")
+        if painter:
+            report(Event("Drawing the print map", 0.7))
+            write_print_map(painter, scratch / MAP_PDF, scratch / MAP_PNG)
+            report(Event("Writing GIS layers", 0.85))
+            write_gis(findings, painter.mapped, scratch / GIS)
+        if pack:
+            pack_study(study, scratch / STUDY_ZIP, report=share(report, 0.95, 1))
+        files = sorted(file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file())
+        for file in files:
+            (out / file).parent.mkdir(exist_ok=True)
+            (scratch / file).replace(out / file)
+    return [out / file for file in files]

@@ -1,0 +1,270 @@
+"""Drawing a map on paper: colours over relief, hatched overlays, places, a grid, a scale bar and a north arrow."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import matplotlib as mpl
+import numpy as np
+import rasterio
+import shapely
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import Normalize, to_hex, to_rgb
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Polygon, Rectangle
+from matplotlib.patheffects import withStroke
+from matplotlib.ticker import MultipleLocator, StrMethodFormatter
+from matplotlib.transforms import Affine2D, ScaledTranslation
+from numpy.typing import NDArray
+from rasterio.windows import Window
+from scipy import ndimage
+
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.vectors import read_features
+from slopewise.mapping.maps import read_values
+from slopewise.mapping.zones import CODES
+from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, new_figure, shortened
+from slopewise.report.findings import Findings, Mapped
+from slopewise.terrain.derive import hillshade
+from slopewise.workflow.exposure import read_assets
+
+Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
+Lines = list[NDArray[np.float64]]
+
+_MOST_PIXELS = 3200  # along a side: 300 to the inch on A3
+_HATCH_PIXELS_PER_MM = 12
+_MOST_NAMES = 40
+_HALO = [withStroke(linewidth=2, foreground="white")]
+
+
+@dataclass(frozen=True)
+class Hatching:
+    """Lines that leave the colours beneath readable. They rise to the right, or else fall."""
+
+    ink: str
+    rising: bool
+    pitch_mm: float
+    tint: float
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """`colours` names one of Matplotlib's. The ends are fixed, so that the maps of two runs can be compared."""
+
+    colours: str
+    low: float
+    high: float
+
+    def stops(self, count: int) -> list[tuple[float, str]]:
+        colours = map(to_hex, mpl.colormaps[self.colours](np.linspace(0, 1, count)))
+        return list(zip(np.linspace(self.low, self.high, count).round(4).tolist(), colours, strict=True))
+
+
+SCORE = Ramp("viridis", 0, 1)
+UNCERTAINTY = Ramp("Purples", 0, 0.5)
+DIFFERENCE = Ramp("RdBu_r", -0.2, 0.2)
+HATCHINGS = {
+    "debris_reach": Hatching("#0b5cad", True, 0.5, 0.35),
+    "unsearched_ground": Hatching("#444444", False, 1.5, 0.08),
+    "unfamiliar_ground": Hatching("#d4007f", True, 0.75, 0.3),
+}
+LINES = {
+    "Road": {"color": "#000000", "linewidth": 0.6},
+    "District boundary": {"color": "#00695c", "linewidth": 1.0, "linestyle": (0, (5, 1.5, 1, 1.5))},
+}
+ON_ZONES = ("debris_reach", "unsearched_ground")
+
+
+@dataclass(frozen=True)
+class Painter:
+    """Draws the maps of one report, which share their relief and their places."""
+
+    findings: Findings
+    mapped: Mapped
+
+    @property
+    def grid(self) -> Grid:
+        return self.mapped.zones.grid
+
+    def zones(self) -> Picture:
+        colours = np.ones((CODES, 3), np.float32)
+        for zone in self.mapped.zones.zones:
+            colours[zone.code] = to_rgb(zone.colour)
+        return colours[np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)]
+
+    def ramp(self, path: Path, ramp: Ramp) -> Picture:
+        colours = mpl.colormaps[ramp.colours].with_extremes(bad="white")
+        return colours(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)[..., :3] / np.float32(
+            255
+        )
+
+    def draw(
+        self, axes: Axes, picture: Picture, overlays: Sequence[str] = (), *, in_full: bool = True
+    ) -> None:
+        """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
+        west, south, east, north = self.grid.bounds
+        extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
+        shaded = (picture * self._relief * 255).clip(0, 255).astype(np.uint8)
+        axes.imshow(shaded, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
+        for name in overlays:
+            if name in self.mapped.overlays:
+                axes.imshow(self._hatched(name, width_mm), extent=extent, aspect="auto", interpolation="auto")
+        axes.spines[:].set(visible=True, color=INK)
+        if in_full:
+            self._draw_places(axes)
+            _draw_grid(axes, _round_length(25 * (east - west) / width_mm * 2))
+            _draw_north_arrow(axes)
+        else:
+            axes.set(xticks=[], yticks=[])
+        axes.set(xlim=(west, east), ylim=(south, north))
+
+    def figure(self, picture: Picture, overlays: Sequence[str], width_mm: float, height_mm: float) -> Figure:
+        """A map for the report, as large as fits. A narrow one is one of a pair, and is kept bare."""
+        in_full = width_mm > 100
+        left, bottom = (6, 15) if in_full else (0.5, 10)
+        mm_per_cell = min(
+            (width_mm - left - 1) / self.grid.width, (height_mm - bottom - 1) / self.grid.height
+        )
+        across, down = self.grid.width * mm_per_cell, self.grid.height * mm_per_cell
+        figure = new_figure(width_mm, down + bottom + 1)
+        left = (width_mm + left - 1 - across) / 2
+        self.draw(axes_at(figure, left, bottom, across, down), picture, overlays, in_full=in_full)
+        metres_per_mm = self.grid.cell_m / mm_per_cell
+        draw_scale_bar(figure, min(left + 1, width_mm / 3), 5, metres_per_mm, width_mm / 3)
+        return figure
+
+    @cached_property
+    def lines(self) -> dict[str, Lines]:
+        """The study's roads and districts, by which readers find their place."""
+        study, exposure, found = self.findings.study, self.findings.study.settings.exposure, {}
+        for name, file in zip(LINES, (exposure.roads, exposure.districts), strict=True):
+            if file:
+                shapes = read_features(study.source(file), self.grid).frame.geometry.to_numpy()
+                outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
+                # Merged, or a boundary that two districts share would be drawn twice and fill its own dashes.
+                merged = outlines if name == "Road" else shapely.line_merge(shapely.union_all(outlines))
+                found[name] = [shapely.get_coordinates(part) for part in shapely.get_parts(merged)]
+        return found
+
+    @cached_property
+    def _names(self) -> list[tuple[float, float, str]]:
+        """Each district's name, at the point deepest inside it."""
+        study = self.findings.study
+        layer = read_assets(study, self.grid).districts if study.settings.exposure.districts else None
+        if layer is None or len(layer.classes) > _MOST_NAMES:
+            return []
+        west, south, east, north = self.grid.bounds
+        numbers, names = self._read(layer.path, self._shape(200)), []
+        for number, name in enumerate(layer.classes):
+            depth = ndimage.distance_transform_edt(np.pad(numbers == number, 1))[1:-1, 1:-1]
+            down, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
+            if depth.max() > 2:
+                names.append((west + across * (east - west), north - down * (north - south), name))
+        return names
+
+    @cached_property
+    def _relief(self) -> Picture:
+        """Level ground leaves a colour as the legend has it; shade is light, so that zones stay apart."""
+        layers = self.findings.prepared.layers
+        if not (layers and layers.dem):
+            return np.ones((1, 1, 1), np.float32)
+        shade = self._read(hillshade(layers.dem, self.findings.study.cache).path)
+        return np.nan_to_num(1 + (shade - 180) / 800, nan=1).clip(max=1.02)[..., None]
+
+    def _draw_places(self, axes: Axes) -> None:
+        for name, lines in self.lines.items():
+            axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINES[name]))  # type: ignore[arg-type]
+        for x, y, name in self._names:
+            axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
+
+    def _hatched(self, name: str, width_mm: float) -> NDArray[np.uint8]:
+        style, width = HATCHINGS[name], round(width_mm * _HATCH_PIXELS_PER_MM)
+        shape = max(1, round(width * self.grid.height / self.grid.width)), max(1, width)
+        marked = np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape))
+        row, column = (np.arange(side, dtype=np.int16) for side in shape)
+        inked = (column + (1 if style.rising else -1) * row[:, None]) % round(
+            style.pitch_mm * _HATCH_PIXELS_PER_MM
+        ) < 2
+        pixels = np.empty((*shape, 4), np.uint8)
+        pixels[..., :3] = np.multiply(to_rgb(style.ink), 255)
+        pixels[..., 3] = marked * np.where(inked, np.uint8(230), np.uint8(255 * style.tint))
+        return pixels
+
+    def _shape(self, most: int) -> tuple[int, int]:
+        thinning = max(1, max(self.grid.shape) / most)
+        return math.ceil(self.grid.height / thinning), math.ceil(self.grid.width / thinning)
+
+    def _read(self, path: Path, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
+        with rasterio.open(path) as dataset:
+            whole = Window(0, 0, dataset.width, dataset.height)
+            return read_values(dataset, whole, shape or self._shape(_MOST_PIXELS))
+
+
+def hatch_swatch(style: Hatching) -> Patch:
+    lines = ("/" if style.rising else "\\") * round(4 / style.pitch_mm)
+    return Patch(facecolor=(style.ink, style.tint), edgecolor=style.ink, hatch=lines, linewidth=0.4)
+
+
+def axes_at(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:
+    page = np.tile(figure.get_size_inches() * MM_PER_INCH, 2)
+    return figure.add_axes(tuple(np.array([left_mm, bottom_mm, width_mm, height_mm]) / page))
+
+
+def on_paper(figure: Figure) -> mpl.transforms.Transform:
+    """Millimetres from the lower left corner."""
+    return Affine2D().scale(1 / MM_PER_INCH) + figure.dpi_scale_trans
+
+
+def draw_scale_bar(
+    figure: Figure, left_mm: float, bottom_mm: float, metres_per_mm: float, most_mm: float
+) -> None:
+    length_m, paper = _round_length(most_mm * metres_per_mm), on_paper(figure)
+    parts = 4 if f"{length_m:g}".startswith("2") else 5
+    part_mm, (per_unit, unit) = (
+        length_m / parts / metres_per_mm,
+        (1000, "km") if length_m >= 2000 else (1, "m"),
+    )
+    for part in range(parts):
+        style = {"facecolor": "white" if part % 2 else INK, "edgecolor": INK, "linewidth": 0.5}
+        figure.add_artist(
+            Rectangle((left_mm + part * part_mm, bottom_mm), part_mm, 1.4, transform=paper, **style)
+        )  # type: ignore[arg-type]
+    for part, text in ((0, "0"), (parts, f"{length_m / per_unit:,g} {unit}")):
+        figure.text(
+            left_mm + part * part_mm, bottom_mm - 0.8, text, ha="center", va="top", size=7, transform=paper
+        )
+
+
+def _round_length(most_m: float) -> float:
+    """
+    >>> _round_length(7300), _round_length(199)
+    (5000, 100)
+    """
+    decade = 10 ** math.floor(math.log10(most_m))
+    return next(step * decade for step in (5, 2, 1) if step * decade <= most_m)
+
+
+def _draw_grid(axes: Axes, step_m: float) -> None:
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(MultipleLocator(step_m))
+        axis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
+    axes.tick_params(labelsize=6.5, length=2, pad=1.5, top=True, right=True)
+    axes.tick_params(axis="y", labelrotation=90)
+    for label in axes.get_yticklabels():
+        label.set_verticalalignment("center")
+    axes.grid(color=MUTED, linewidth=0.3, alpha=0.7)
+
+
+def _draw_north_arrow(axes: Axes) -> None:
+    """Towards the north of the grid."""
+    corner = on_paper(axes.figure) + ScaledTranslation(1, 1, axes.transAxes)  # type: ignore[arg-type]
+    outline = [(-7, -7), (-4.5, -16), (-7, -14), (-9.5, -16)]
+    axes.add_artist(
+        Polygon(outline, facecolor=INK, edgecolor="white", transform=corner, zorder=5, clip_on=False)
+    )
+    axes.text(
+        -7, -6.5, "N", ha="center", size=10, weight="bold", transform=corner, path_effects=_HALO, zorder=5
+    )

@@ -1,0 +1,160 @@
+"""The hand-over's tables, which the report prints and the workbook holds in full."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+
+import pandas as pd
+
+from slopewise.display.columns import COLUMNS
+from slopewise.display.text import factor_title, run_name_title, words
+from slopewise.geodata.writing import table_xlsx
+from slopewise.report.findings import Findings, Mapped
+from slopewise.workflow import comparison
+from slopewise.workflow.scenario_outcome import compare_outcomes
+
+# A report cannot explain a heading on hover, so its own are spelt out. Each has a format for its numbers.
+_HEADINGS = {
+    "area_km2": ("Area km²", ",.2f"),
+    "area_share": ("Share of map %", ".1f"),
+    "pc": ("Searched ground (PC) %", ".1f"),
+    "pl_held_out": ("Unseen landslides (PL) %", ".1f"),
+    "ld_held_out": ("Density (LD), unseen", ".2f"),
+    "pl_fitted": ("Fitted landslides (PL) %", ".1f"),
+    "ld_fitted": ("Density (LD), fitted", ".2f"),
+    "held out": ("Run or yardstick", ""),
+    "landslides": ("Landslides", ",.0f"),
+    "units": ("Units", ",.0f"),
+    "lpp": ("LPP %", ".1f"),
+    "sup": ("SUP %", ".1f"),
+    "vif": ("VIF", ",.2f"),
+    "lf": ("LF", ".2f"),
+    "flag": ("Finding", ""),
+    "loss": ("Loss of capture", ".3f"),
+    "low": ("Lowest fold", ".3f"),
+    "high": ("Highest fold", ".3f"),
+    "people": ("People", ",.0f"),
+    "buildings": ("Buildings", ",.0f"),
+    "roads_km": ("Roads km", ",.1f"),
+    "people_worst": ("People, high or landslide", ",.0f"),
+    "buildings_worst": ("Buildings, high or landslide", ",.0f"),
+    "roads_km_worst": ("Roads km, high or landslide", ",.1f"),
+    "rank": ("Rank", "d"),
+    "unit": ("Unit", "d"),
+    "highest_score": ("Highest score", ".2f"),
+    "x": ("x", ".0f"),
+    "y": ("y", ".0f"),
+    "latitude": ("Latitude", ".5f"),
+    "longitude": ("Longitude", ".5f"),
+    "high_km2": ("High zones km²", ",.2f"),
+    "change_km2": ("Change km²", "+z,.2f"),
+    "rose_km2": ("Up km²", ",.2f"),
+    "fell_km2": ("Down km²", ",.2f"),
+    "people_change": ("People", "+z,.0f"),
+    "buildings_change": ("Buildings", "+z,.0f"),
+    "roads_km_change": ("Roads km", "+z,.1f"),
+    "beyond_range_km2": ("Extrapolated km²", ",.2f"),
+    "no_answer_km2": ("No answer km²", ",.2f"),
+    "bytes": ("Bytes", ",d"),
+    "sha256": ("SHA-256", ""),
+    "coverage": ("Covers %", ".0f"),
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """`title` also names its sheet."""
+
+    title: str
+    frame: pd.DataFrame
+
+    @property
+    def headings(self) -> list[str]:
+        return [(_HEADINGS.get(name) or COLUMNS.get(name) or (words(name),))[0] for name in self.frame]
+
+    @property
+    def is_number(self) -> list[bool]:
+        return [dtype.kind in "fiu" for dtype in self.frame.dtypes]
+
+    def rows(self) -> Iterator[list[str]]:
+        """As they are printed; a missing value is blank."""
+        formats = [
+            _HEADINGS.get(name, ("", "z.3f"))[1] if is_number else ""
+            for name, is_number in zip(self.frame, self.is_number, strict=True)
+        ]
+        for row in self.frame.itertuples(index=False):
+            yield [
+                "" if pd.isna(cell) else format(cell, spec) for cell, spec in zip(row, formats, strict=True)
+            ]
+
+    def head(self, count: int) -> "Table":
+        return Table(self.title, self.frame.head(count))
+
+    def without(self, *columns: str) -> "Table":
+        return Table(self.title, self.frame.drop(columns=list(columns), errors="ignore"))
+
+    def split(self, column: str) -> dict[str, "Table"]:
+        groups = self.frame.groupby(column, sort=False)
+        return {str(name): Table(str(name), group.drop(columns=column)) for name, group in groups}
+
+
+def tables_of(findings: Findings) -> dict[str, Table]:
+    """Only those that the study has, by the name that the templates know."""
+    runs, run, screening = findings.runs, findings.run, findings.screening
+    tables = _of_map(findings, findings.mapped) if findings.mapped else {}
+    tables["held_out"] = Table("Held-out scores", _titled(comparison.held_out_table(runs), "held out"))
+    for part, title in (("test", "Held out"), ("train", "Training fit")):
+        metrics = comparison.part_table(runs, part).drop(columns=["seconds", "rank_score"])
+        tables[part] = Table(title, _titled(metrics, "run"))
+        intervals = comparison.part_table(runs, part, intervals=True)
+        tables[f"{part}_intervals"] = Table(f"{title}, 95% intervals", _titled(intervals, "run"))
+    if len(run.periods) > 1:
+        tables["periods"] = Table("Periods", pd.DataFrame(map(asdict, run.periods)))
+    for name, title, frame in (
+        ("importance", "Importance", pd.DataFrame(map(asdict, findings.explanation.importances))),
+        ("frequency", "Factor classes", screening.frequency),
+        ("collinearity", "Collinearity", screening.collinearity),
+    ):
+        tables[name] = Table(title, frame.assign(factor=frame["factor"].map(factor_title)))
+    accounts = [
+        (factor_title(one.title), one.file, 100 * one.coverage if one.coverage else None, " ".join(one.notes))
+        for one in findings.prepared.accounts
+    ]
+    data = pd.DataFrame(accounts, columns=["input", "file", "coverage", "what_was_done"])
+    tables["data"] = Table("Data", data.astype({"coverage": float}))
+    tables["inputs"] = Table("Input files", pd.DataFrame(map(dict, findings.provenance.inputs)))
+    versions = pd.DataFrame(findings.provenance.versions.items(), columns=["software", "version"])
+    return tables | {"versions": Table("Versions", versions)}
+
+
+def workbook(findings: Findings, tables: dict[str, Table]) -> bytes:
+    """Unrounded, after a sheet that says what they are of and what speaks against them."""
+    settings, run, mapped = findings.study.settings, findings.run, findings.mapped
+    about = [
+        ("Study", settings.name),
+        ("Run", run_name_title(run.name)),
+        ("Trained", f"{run.finished:%Y-%m-%d %H:%M} UTC"),
+        ("Trigger", settings.trigger),
+        ("Data", settings.credit),
+        *(("Warning", warning) for warning in findings.warnings),
+        *(("Note", note) for note in (*(mapped.zones.notes if mapped else ()), *run.notes)),
+    ]
+    sheets = {table.title: table.frame.set_axis(table.headings, axis=1) for table in tables.values()}
+    return table_xlsx({"About": pd.DataFrame(about, columns=["About", "Text"]).dropna()} | sheets)
+
+
+def _of_map(findings: Findings, mapped: Mapped) -> dict[str, Table]:
+    tables, exposure = {"zones": Table("Zones", mapped.zones.table)}, mapped.exposure
+    if exposure:
+        tables["exposure"] = Table("Exposure by zone", exposure.by_zone)
+    if exposure and len(exposure.by_district):
+        tables["districts"] = Table("Exposure by district", exposure.districts)
+        tables["district_zones"] = Table("Exposure by district and zone", exposure.by_district)
+    if mapped.most_exposed is not None and len(mapped.most_exposed):
+        tables["most_exposed"] = Table("Most exposed places", mapped.most_exposed)
+    if mapped.outcomes:
+        tables["scenarios"] = Table("Scenarios", compare_outcomes(findings.study, mapped.outcomes))
+    return tables
+
+
+def _titled(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    return frame.assign(**{column: frame[column].map(run_name_title)})

@@ -1,0 +1,176 @@
+"""A whole study as one zip, which opens on another computer and says nothing of this one."""
+
+import os
+import tempfile
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import Any
+
+import tomli_w
+
+from slopewise.errors import InputError
+from slopewise.geodata.archives import is_clutter, unpack
+from slopewise.geodata.cache import replacing
+from slopewise.geodata.formats import dataset_files
+from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
+from slopewise.progress import Event, Reporter, silent
+from slopewise.study import results, scenarios
+from slopewise.study.files import Settings
+from slopewise.study.folder import STUDY_FILE, Study
+from slopewise.study.library import Library
+from slopewise.study.settings import StudySettings
+from slopewise.workflow import provenance
+from slopewise.workflow.finished import open_results
+
+_RESULTS = PurePosixPath("results")
+_OUTSIDE = PurePosixPath("inputs")
+_EXPERIMENTS = PurePosixPath("experiments.kept")  # their own folder is hidden, and so would not be unpacked
+
+
+def pack_study(study: Study | Path | str, path: Path | str, *, report: Reporter = silent) -> None:
+    """Inputs wherever they lie, settings, scenarios, runs and experiments. Inputs are copied byte for byte."""
+    study = study if isinstance(study, Study) else open_results(study)
+    members = _Contents(study).gather()
+    size = sum(len(one) if isinstance(one, bytes) else one.stat().st_size for one in members.values())
+    remedy = "No zip of it could be opened. Delete some runs, or copy the study's folder instead."
+    refuse_above(MAX_ZIP_BYTES, size, study.settings.name, "bytes", remedy)
+    refuse_above(MAX_ZIP_MEMBERS, len(members), study.settings.name, "files", remedy)
+    with (
+        replacing(Path(path)) as scratch,
+        zipfile.ZipFile(
+            scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
+        ) as archive,
+    ):
+        for done, (name, content) in enumerate(members.items()):
+            report(Event("Packing the study", done / len(members)))
+            if isinstance(content, bytes):
+                archive.writestr(str(name), content)
+            else:
+                archive.write(content, str(name))
+
+
+def unpack_study(path: Path | str, folder: Path | str | None = None) -> Study:
+    """Open a zip as a new study in `folder`, or else in the dashboard's library. A refused zip leaves nothing."""
+    path, library = Path(path), Library.of_user()
+    if folder is not None and Path(folder).exists():
+        raise InputError(f"{folder} is in the way. Give a folder that does not exist yet.")
+    parent = library.folder if folder is None else Path(folder).parent
+    parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=parent, prefix=".opening-") as scratch:
+        found = [file for file in unpack(path, Path(scratch, "zip")) if file.name == STUDY_FILE]
+        if len(found) != 1:
+            raise InputError(
+                f"{path.name} holds {'several studies' if found else f'no {STUDY_FILE}'}. Give a zip from the "
+                "Report page. For a zip of layers, create a study and add it on the Data page."
+            )
+        study = Study.open(found[0])
+        _require_whole(study, path.name)
+        if (study.folder / _EXPERIMENTS).is_dir():
+            study.results.mkdir(exist_ok=True)
+            (study.folder / _EXPERIMENTS).rename(study.experiments)
+        target = library.new_folder(study.settings.name) if folder is None else Path(folder)
+        study.folder.rename(target)
+    return Study.open(target)
+
+
+def _require_whole(study: Study, zip_name: str) -> None:
+    """A study from someone else may name only its own files, or it would read and hand on the user's."""
+
+    def check(written: str) -> str:
+        windows = PureWindowsPath(written)
+        if windows.anchor or ".." in windows.parts or not (study.folder / windows.as_posix()).is_file():
+            raise InputError(
+                f"{zip_name} names {written}, which is not in the zip. Ask for a zip made on the Report page, "
+                "which takes every file along."
+            )
+        return written
+
+    _written(study.settings, check)
+    _written_scenarios(study, check)
+    results.read_runs(study.results)
+
+
+@dataclass
+class _Contents:
+    """What goes into the zip, by its name there."""
+
+    study: Study
+    members: dict[PurePosixPath, Path | bytes] = field(default_factory=dict)
+    _outside: dict[Path, PurePosixPath] = field(default_factory=dict)
+
+    def gather(self) -> dict[PurePosixPath, Path | bytes]:
+        study = self.study
+        self._add_toml(PurePosixPath(STUDY_FILE), _written(study.settings, self._take))
+        if saved := _written_scenarios(study, self._take):
+            self._add_toml(PurePosixPath(scenarios.FILE), {"format": scenarios.FORMAT, "scenarios": saved})
+        for run in results.read_runs(study.results):
+            self._add_run(run)
+        if (study.results / results.METRICS_TABLE).is_file():
+            self.members[_RESULTS / results.METRICS_TABLE] = study.results / results.METRICS_TABLE
+        self.members |= _files_under(study.experiments, _EXPERIMENTS)
+        return self.members
+
+    def _take(self, written: str) -> str:
+        """Take an input along with its side files, and say where it lies in the zip. Its name is kept."""
+        path = Path(os.path.normpath(self.study.folder / written.replace("\\", "/")))
+        if is_clutter(Path(path.name)) or ":" in path.name:
+            raise InputError(f"{path.name} has a name that cannot be opened on every computer. Rename it.")
+        files, folder = dataset_files(path).values(), self._folder_for(path.parent)
+        self.members |= {folder / file.name: file for file in (path, *files)}
+        return str(folder / path.name)
+
+    def _folder_for(self, folder: Path) -> PurePosixPath:
+        home = Path(os.path.normpath(self.study.folder))
+        if folder.is_relative_to(home):
+            inside = PurePosixPath(folder.relative_to(home).as_posix())
+            taken = {_RESULTS.name, _OUTSIDE.name, _EXPERIMENTS.name}
+            if not (is_clutter(inside) or ":" in str(inside) or taken & set(inside.parts[:1])):
+                return inside
+        return self._outside.setdefault(folder, _OUTSIDE / str(len(self._outside) + 1))
+
+    def _add_run(self, run: results.Run) -> None:
+        folder = run.folder(self.study.results)
+        there, made_with = _RESULTS / folder.name, Study.open(folder / results.SETTINGS)
+        self.members |= _files_under(folder, there)
+        record = provenance.read_provenance(folder)
+        used = {one.file for one in record.inputs}
+        packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
+
+        def from_run(written: str) -> str:
+            """The study may have moved since, so its inputs are found by name and content."""
+            name = PureWindowsPath(written).name
+            alike = [file for file in packed if file.name == name]
+            same = [file for file in alike if name not in used or provenance.Input.of(file) in record.inputs]
+            return f"../../{packed[same[0]] if same else _OUTSIDE / 'missing' / name}"
+
+        self._add_toml(there / results.SETTINGS, _dump(made_with.settings, from_run))
+        self.members[there / provenance.FILE] = record.model_dump_json(
+            indent=1, exclude={"study_file"}
+        ).encode()
+
+    def _add_toml(self, name: PurePosixPath, written: dict[str, Any]) -> None:
+        self.members[name] = tomli_w.dumps(written).encode()
+
+
+def _files_under(folder: Path, there: PurePosixPath) -> Iterator[tuple[PurePosixPath, Path]]:
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and not is_clutter(relative := file.relative_to(folder)):
+            yield there / relative.as_posix(), file
+
+
+def _written(settings: StudySettings, rewrite: Callable[[str], str]) -> dict[str, Any]:
+    return {"format": settings.format} | _dump(settings, rewrite, exclude_defaults=True)
+
+
+def _written_scenarios(study: Study, rewrite: Callable[[str], str]) -> list[dict[str, Any]]:
+    return [_dump(scenario, rewrite) for scenario in scenarios.read_scenarios(study)]
+
+
+def _dump(settings: Settings, rewrite: Callable[[str], str], **options: Any) -> dict[str, Any]:
+    """The paths are listed first and rewritten apart, since pydantic would bury a refusal raised in its dump."""
+    paths: list[str] = []
+    settings.model_dump(context=paths.append)
+    rewritten = {path: rewrite(path) for path in paths}
+    return settings.model_dump(mode="json", exclude_none=True, context=rewritten.__getitem__, **options)

@@ -1,0 +1,273 @@
+"""Applying a saved run to another area, with everything that it learnt left as it is."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from slopewise.device import choose_device
+from slopewise.errors import InputError
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.wording import counted, listed
+from slopewise.mapping.maps import write_susceptibility
+from slopewise.mapping.scale import largest_scale
+from slopewise.mapping.settings import ZoneSettings
+from slopewise.mapping.zones import choose_breaks, scored_zones, zone_codes
+from slopewise.mapping.zoning import MIN_CAPTURE, Evidence, Ground, write_zones
+from slopewise.pipelines.pipeline import Pipeline
+from slopewise.progress import Event, Reporter, share, silent
+from slopewise.study import results
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.units.base import MappedUnits, Values
+from slopewise.units.regions import Regions, Rows
+from slopewise.workflow.other_ground import Expected, OtherGround, measure_ground, places_of
+from slopewise.workflow.provenance import read_provenance
+from slopewise.workflow.run_maps import _read_record, map_tags
+
+SCORES_TABLE = "scores.csv"
+UNTESTED = (
+    "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "
+    "nothing vouches for it."
+)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """`zones` has each zone's share of the ground. The other shares, from 0 to 1, are of the scored ground.
+
+    `outside_share` has some factor beyond its training range; `outside` gives that by factor. `unseen` has, by
+    factor and class, the ground in classes that were scored as average.
+    """
+
+    zones: pd.DataFrame
+    outside_share: float
+    outside: dict[str, float]
+    unseen: dict[str, dict[str, float]]
+    notes: tuple[str, ...]
+
+
+def predict(
+    run: Path | str,
+    study: Study | Path | str,
+    out: Path | str,
+    *,
+    device: str = "auto",
+    report: Reporter = silent,
+) -> Prediction:
+    """Write `susceptibility.tif` and `zones.tif` for a study's ground, or `scores.csv` for a plain table.
+
+    `run` is the folder of one run, whose own inputs are not needed. Nor does `study` need an inventory.
+    """
+    folder, out, chosen = Path(run), Path(out), choose_device(device)
+    record, pipeline = _open(folder, out)
+    study = study if isinstance(study, Study) else Study.open(study)
+    settings, provenance = Study.open(folder / results.SETTINGS).settings, read_provenance(folder)
+    gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
+    expected = Expected(
+        pipeline.encoder.factors, settings, gridded and gridded.cell_m, provenance.threshold_m2
+    )
+    ground = measure_ground(study, expected, share(report, 0, 0.5))
+    scorer = _Scorer.of(ground, pipeline, partial(pipeline.predict, device=chosen), provenance.ranges)
+    units, saved = ground.built.units, _SavedZones(folder, record, settings.zones)
+    if isinstance(units, MappedUnits):
+        # The map holds for what set off the landslides that the run learnt from.
+        tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {"TRAINED_ON": settings.name}
+        write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
+        report(Event("Zoning", 0.9))
+        zones, warnings = saved.write_map(out, ground, units.grid, tags)
+    else:
+        assert isinstance(units, Rows)
+        zones, warnings = saved.write_table(out, scorer(units.table)), ()
+    untested = [] if ground.layers and ground.layers.grid == record.grid else [UNTESTED]
+    notes = (*ground.notes, *record.cautions, *warnings, *scorer.notes(), *untested)
+    return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
+
+
+def _open(folder: Path, out: Path) -> tuple[Run, Pipeline]:
+    if not (folder / results.RECORD).is_file():
+        inside = sorted(record.parent for record in folder.glob(f"*/{results.RECORD}"))
+        example = f", such as {inside[0]}" if inside else ", as `slopewise run` writes it"
+        raise InputError(f"{folder} is not a saved run. Give the folder of one run{example}.")
+    if (out / results.RECORD).exists():
+        raise InputError(f"{out} holds a run, whose maps would be overwritten. Give another --out.")
+    try:
+        return Run.model_validate_json((folder / results.RECORD).read_bytes()), Pipeline.load(
+            folder / results.MODEL
+        )
+    except (OSError, ValueError):
+        raise InputError(
+            f"The run in {folder} is incomplete, damaged or from a newer Slopewise. Copy its whole folder again."
+        ) from None
+
+
+@dataclass
+class _Scorer:
+    """Scores the ground's values as the run's own factors, and counts the ground that training did not cover.
+
+    `recoding` gives, by factor, the run's number for each class of this ground: NaN for one that it lacks.
+    """
+
+    ground: OtherGround
+    factors: tuple[Factor, ...]
+    predict: Callable[[Values], Values]
+    ranges: dict[str, tuple[float, float]]
+    recoding: dict[str, Values]
+    averaged: dict[str, list[int]]
+    _total: float = 0.0
+    _outside_any: float = 0.0
+    _outside: Counter[str] = field(default_factory=Counter)
+    _unseen: Counter[tuple[str, str]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(
+        cls,
+        ground: OtherGround,
+        pipeline: Pipeline,
+        predict: Callable[[Values], Values],
+        ranges: dict[str, tuple[float, float]],
+    ) -> "_Scorer":
+        factors, pooled, recoding, averaged = (
+            pipeline.encoder.factors,
+            pipeline.encoder.pooled_classes(),
+            {},
+            {},
+        )
+        for factor, column in zip(factors, ground.columns, strict=True):
+            if factor.scale == "categorical":
+                places = places_of(ground.built.units.factors[column].classes, factor.classes)
+                recoding[factor.name] = np.array([*places, None], np.float32)
+                averaged[factor.name] = [
+                    number
+                    for number, place in enumerate(places)
+                    if place is None or factor.classes[place] in pooled.get(factor.name, ())
+                ]
+        return cls(ground, factors, predict, ranges, recoding, averaged)
+
+    def __call__(self, given: Values) -> Values:
+        units = self.ground.built.units
+        area = units.area_m2[units.complete] if isinstance(units, Regions) else np.ones(len(given))
+        values, outside = given.T[self.ground.columns], np.zeros(len(given), bool)
+        for factor, column, place in zip(self.factors, values, self.ground.columns, strict=True):
+            if factor.name in self.recoding:
+                classes = units.factors[place].classes
+                numbers = np.nan_to_num(column, nan=len(classes)).astype(np.intp)
+                by_class = np.bincount(numbers, area, len(classes))
+                self._unseen.update(
+                    {(factor.name, classes[n]): by_class[n] for n in self.averaged[factor.name]}
+                )
+                column[:] = self.recoding[factor.name][numbers]
+            elif factor.name in self.ranges:
+                low, high = self.ranges[factor.name]
+                beyond = (column < low) | (column > high)
+                self._outside[factor.name] += area[beyond].sum()
+                outside |= beyond
+        self._total += area.sum()
+        self._outside_any += area[outside].sum()
+        return self.predict(values.T)
+
+    @property
+    def outside_share(self) -> float:
+        return float(self._outside_any / self._total)
+
+    @property
+    def outside(self) -> dict[str, float]:
+        return {name: float(area / self._total) for name, area in self._outside.most_common() if area}
+
+    @property
+    def unseen(self) -> dict[str, dict[str, float]]:
+        shares: dict[str, dict[str, float]] = {}
+        for (factor, name), area in (+self._unseen).most_common():
+            shares.setdefault(factor, {})[name] = float(area / self._total)
+        return shares
+
+    def notes(self) -> list[str]:
+        notes = [
+            f"{factor}: {sum(shares.values()):.1%} of the ground is in {counted(len(shares), 'class')} that training "
+            f"saw too little or nothing of, scored as the average class: {listed(shares)}."
+            for factor, shares in self.unseen.items()
+        ]
+        worst = listed(
+            (
+                f"{name} on {share:.1%} (trained on {self.ranges[name][0]:,.4g} to {self.ranges[name][1]:,.4g})"
+                for name, share in self.outside.items()
+            ),
+            most=3,
+        )
+        detail = f", where the scores are extrapolated: {worst}" if worst else ""
+        return [*notes, f"{self.outside_share:.1%} of the ground is outside the training range{detail}."]
+
+
+@dataclass(frozen=True)
+class _SavedZones:
+    """The run's own breaks and rules. Breaks found on the new scores would put some of any ground in "high"."""
+
+    folder: Path
+    run: Run
+    settings: ZoneSettings
+
+    def breaks(self) -> tuple[float, ...]:
+        """A run on a table drew no map, so its breaks come from its held-out scores now."""
+        if self.run.grid:
+            return _read_record(self.folder).zoning.breaks
+        if self.run.scores.held_out.capture < MIN_CAPTURE:
+            return ()
+        with np.load(self.folder / results.HELD_OUT) as saved:
+            tested = np.isfinite(saved["score"])
+            scores = saved["score"][tested]
+            return choose_breaks(self.settings, scores, scores, saved["landslides"][tested])
+
+    def write_map(
+        self, out: Path, ground: OtherGround, grid: Grid, tags: dict[str, str]
+    ) -> tuple[pd.DataFrame, tuple[str, ...]]:
+        breaks, layers, unit_map = self.breaks(), ground.layers, ground.built.unit_map
+        scale = largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
+        zoning = write_zones(
+            out / results.ZONES,
+            out / results.SUSCEPTIBILITY,
+            Ground(grid, layers and layers.inventory.footprint, None, unit_map and unit_map.labels),
+            self._evidence(grid, ranks=bool(breaks)),
+            replace(self.settings, method="typed", breaks=_rising(breaks)) if breaks else self.settings,
+            tags | {"LARGEST_SCALE": f"1:{scale}"},
+        )
+        area_km2 = {zone.name: zoning.cells[zone.code] * grid.cell_m**2 / 1e6 for zone in zoning.zones}
+        table = pd.DataFrame({"zone": list(area_km2), "area_km2": list(area_km2.values())})
+        return table.assign(area_share=100 * table["area_km2"] / table["area_km2"].sum()), zoning.warnings
+
+    def write_table(self, out: Path, scores: Values) -> pd.DataFrame:
+        breaks = self.breaks()
+        names = {zone.code: zone.name for zone in scored_zones(breaks)}
+        table = pd.DataFrame({"sample": range(1, len(scores) + 1), "score": scores})
+        table["zone"] = pd.Series(zone_codes(scores, breaks)).map(names)
+        results.write_table(out / SCORES_TABLE, table)
+        return table["zone"].value_counts().reindex(names.values(), fill_value=0).reset_index(name="samples")
+
+    def _evidence(self, grid: Grid, ranks: bool) -> Evidence:
+        """Those of the run's held-out landslides that lie here guard the merging of patches, as they did there."""
+        with np.load(self.folder / results.HELD_OUT) as saved:
+            slides = saved["landslides"] > 0
+            is_near = self.run.grid is not None and self.run.grid.crs == grid.crs
+            cells = grid.cells_at(saved["xy"][slides]) if is_near else np.full(slides.sum(), -1)
+            capture = self.run.scores.held_out.capture
+            return Evidence(
+                cells,
+                saved["landslides"][slides],
+                saved["score"][slides],
+                cells >= 0,
+                max(capture, MIN_CAPTURE) if ranks else min(capture, np.nextafter(MIN_CAPTURE, 0)),
+            )
+
+
+def _rising(breaks: tuple[float, ...]) -> tuple[float, ...]:
+    """Tied breaks parted by less than single precision, in which they are applied, can tell.
+
+    >>> rising = _rising((0.0, 0.5, 0.5))
+    >>> 0 < rising[0] and rising[1] < rising[2], np.float32(rising).tolist()
+    (True, [0.0, 0.5, 0.5])
+    """
+    return tuple((np.clip(breaks, 1e-60, 1 - 1e-10) * (1 + 1e-12 * np.arange(len(breaks)))).tolist())
