@@ -72,7 +72,8 @@ window.slopewise = (() => {
     const table = element("table", null, "", "place");
     table.append(...tableRows(rows));
     const size = map.getSize();
-    const popup = L.popup({ maxWidth: Math.min(400, size.x - 70), maxHeight: size.y / 2 + 20 });
+    const maxWidth = Math.min(410, size.x - 70), minWidth = explains ? maxWidth : 50;
+    const popup = L.popup({ minWidth, maxWidth, maxHeight: size.y / 2 + 20, autoPanPaddingTopLeft: [5, 46] });
     popup.setLatLng(place).setContent(table).openOn(map);
     if (!explains) return;
     const waiting = element("tr", null, "", "waiting");
@@ -157,15 +158,14 @@ window.slopewise = (() => {
 
   // The frame has no size until its page has laid it out.
   function resize(bounds) {
+    const wasPlaced = placed;
     following = true;
     map.invalidateSize();
-    if (map.getSize().x && views[row]) follow(views[row]);
-    else if (map.getSize().x) {
+    placed = map.getSize().x > 0;
+    if (placed && !wasPlaced) {
       map.options.zoomSnap = 0.25;
-      map.fitBounds(bounds, { animate: false });
-      map.options.zoomSnap = 1;
+      follow(views[row] ?? { centre: L.latLngBounds(bounds).getCenter(), zoom: map.getBoundsZoom(bounds) });
     }
-    placed ||= map.getSize().x > 0;
     following = false;
   }
 
@@ -197,7 +197,7 @@ window.slopewise = (() => {
       if (!view || url !== viewUrl) return;
       title.textContent = view.title;
       explains = view.explains;
-      search.placeholder = `Go to: ${view.hint}`;
+      search.placeholder = `Go to ${view.hint}`;
       drawLegends(view.legends);
       shapes.clearLayers().addData(view.shapes);
       if (view.drawn === drawn) return;

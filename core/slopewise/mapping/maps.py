@@ -18,12 +18,13 @@ from slopewise.units.base import MappedUnits, Strips, Values
 def write_susceptibility(
     path: Path, units: MappedUnits, score: Callable[[Values], Values], tags: dict[str, str], report: Reporter
 ) -> None:
-    def strips() -> Strips:
-        for rows, strip in units.paint(score):
-            report(Event("Mapping", rows.stop / units.grid.height))
-            yield rows, strip
+    write_cog(path, units.grid, painted(units, score, "Mapping", report), tags=tags)
 
-    write_cog(path, units.grid, strips(), tags=tags)
+
+def painted(units: MappedUnits, score: Callable[[Values], Values], stage: str, report: Reporter) -> Strips:
+    for rows, strip in units.paint(score):
+        report(Event(stage, rows.stop / units.grid.height))
+        yield rows, strip
 
 
 def read_strips(path: Path, grid: Grid) -> Iterator[tuple[slice, NDArray[Any]]]:

@@ -98,7 +98,7 @@ def _grow(
                     if state[cell] & _SETTLED:
                         return size, zone
                     # Of equals the nearest comes first, which keeps the patch compact.
-                    order = (255 - np.int64(rank[cell])) * min_cells + member
+                    order = int(np.int64(255 - rank[cell])) * min_cells + member
                     heapq.heappush(beside, (order, cell))
         head = size
         while beside and state[beside[0][1]] & _SEEN:

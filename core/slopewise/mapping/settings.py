@@ -6,12 +6,14 @@ from typing import Literal
 
 from slopewise.options import option
 
+Method = Literal[
+    "landslides_captured", "natural_breaks", "geometric_interval", "quantile", "equal_interval", "typed"
+]
+
 
 @dataclass(frozen=True)
 class ZoneSettings:
-    method: Literal[
-        "landslides_captured", "natural_breaks", "geometric_interval", "quantile", "equal_interval", "typed"
-    ] = option(
+    method: Method = option(
         "landslides_captured",
         "Zones by",
         "Only zones by landslides captured keep their meaning from one model or sample ratio to the next.",
@@ -50,5 +52,5 @@ class ZoneSettings:
             raise ValueError(f"zones cannot have both typed breaks and the method {self.method}; keep one")
 
     @property
-    def used_method(self) -> str:
+    def used_method(self) -> Method:
         return "typed" if self.breaks else self.method

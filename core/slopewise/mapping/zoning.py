@@ -82,7 +82,7 @@ class Zoning:
 def write_zones(
     path: Path, scores: Path, ground: Ground, evidence: Evidence, settings: ZoneSettings, tags: dict[str, str]
 ) -> Zoning:
-    """Two bytes a cell of the whole grid are held, since a patch may cross any strip."""
+    """A few bytes a cell of the whole grid are held, since a patch may cross any strip."""
     grid, sample = ground.grid, _sample_scores(scores)
     tested = np.isfinite(evidence.held_out)
     warnings = _reasons_not_to_rank(sample, evidence.capture)
@@ -205,7 +205,7 @@ def _held_out_by_zone(
     own = zone_codes(evidence.held_out, breaks).astype(np.int64)
     before, after = _at(by_score, evidence.cells), _at(merged, evidence.cells)
     moved = np.clip(own + after - before, np.minimum(own, after), np.maximum(own, after))
-    return np.bincount(moved, evidence.weight * (own > 0), CODES)
+    return np.bincount(moved, evidence.weight * (own > 0), CODES).astype(np.float64)
 
 
 def _at(codes: Codes, cells: NDArray[np.int64]) -> NDArray[np.int64]:

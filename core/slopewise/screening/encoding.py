@@ -29,8 +29,10 @@ class Scaled:
     width = 1
 
     def encode(self, values: Values) -> Values:
-        known = np.nan_to_num(values, nan=self.average)
-        return np.divide(known - self.offset, self.scale, dtype=np.float32)[None]
+        shifted = np.subtract(values, self.offset, dtype=np.float32)
+        shifted[np.isnan(shifted)] = np.float32(self.average) - np.float32(self.offset)
+        shifted /= np.float32(self.scale)
+        return shifted[None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,9 @@ class Bearing:
 
     def encode(self, values: Values) -> Values:
         radians = np.radians(values)
-        return np.nan_to_num(np.stack([np.sin(radians), np.cos(radians)]), copy=False)
+        parts = np.stack([np.sin(radians), np.cos(radians)])
+        parts[:, np.isnan(values)] = 0
+        return parts
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
+from slopewise.terrain.threads import map_strips
 from slopewise.units.base import Ids, Strips, Values
 
 # What is known of a cell. Each state implies those before it; a cell that lacks a factor has none.
@@ -17,6 +18,7 @@ COMPLETE, SEARCHED, STABLE = 1, 2, 3
 
 BACKGROUND_PER_LANDSLIDE = 10
 BACKGROUND_LIMITS = 20_000, 500_000
+_PAINTED_CELLS = 1 << 19  # in one strip: enough to outweigh opening each layer
 
 
 @dataclass(frozen=True)
@@ -100,11 +102,15 @@ class Cells:
             yield layer.read(rows)[self.states.read(rows) >= SEARCHED]
 
     def paint(self, score: Callable[[Values], Values]) -> Strips:
-        for rows in self.grid.strips():
+        """Each core reads and scores a strip of its own, so `score` is called from several threads at once."""
+
+        def painted(rows: slice) -> Values:
             complete = self.states.read(rows) >= COMPLETE
             values = np.empty((len(self.layers), np.count_nonzero(complete)), np.float32)
             for column, layer in zip(values, self.layers.values(), strict=True):
                 column[:] = layer.read(rows)[complete]
             strip = np.full(complete.shape, np.nan, np.float32)
             strip[complete] = score(values.T)
-            yield rows, strip
+            return strip
+
+        return map_strips(painted, self.grid.strips(_PAINTED_CELLS))

@@ -1,11 +1,13 @@
 """How sure a run is: the layers that take its models to make. They are made on demand, and cached."""
 
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
 from slopewise.geodata.layer import Layer, write_layer
+from slopewise.mapping.maps import painted
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
@@ -18,7 +20,6 @@ from slopewise.workflow.run_maps import run_key
 Doubt = Literal["uncertainty", "applicability"]
 
 MAKE_DOUBT = "slopewise.workflow.doubts:make_doubt"
-_ROWS_PER_REPORT = 1 << 16
 
 
 def uncertainty(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
@@ -53,20 +54,9 @@ def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Rep
 
     def write(path: Path) -> None:
         report(Event(stage, 0.0))
-        explainer, unit_map = Explainer.open(study, run, prepared, device="auto"), prepared.built.unit_map
-        grid, done = explainer.units.grid, 0
-
-        def by_parts(values: Values) -> Values:
-            """Reporting between the parts lets the work be cancelled, however slow the model."""
-            nonlocal done
-            parts = [np.empty(0, np.float32)]
-            for start in range(0, len(values), _ROWS_PER_REPORT):
-                parts.append(measure(explainer, values[start : start + _ROWS_PER_REPORT]))
-                done += len(parts[-1])
-                report(Event(stage, done / (unit_map.count if unit_map else grid.size)))
-            return np.concatenate(parts)
-
-        write_layer(path, grid, explainer.units.paint(by_parts))
+        explainer = Explainer.open(study, run, prepared, device="auto")
+        strips = painted(explainer.units, partial(measure, explainer), stage, report)
+        write_layer(path, explainer.units.grid, strips)
 
     return Layer.open(study.cache.file(doubt, run_key(run), make=write))
 

@@ -35,7 +35,7 @@ def place_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str
     """The factor values of the unit at a point; none where there is no unit."""
     units = prepared.mapped
     assert units is not None
-    values = _values_at(units, x, y).ravel()
+    values = _values_at(units, x, y).ravel().tolist()
     return {factor: shown_value(factor, value) for factor, value in zip(units.factors, values, strict=False)}
 
 

@@ -98,7 +98,7 @@ def hits_and_misses(
 ) -> tuple[Marked, Marked] | None:
     """The landslide samples that a model which had not seen them scored high, and those that it did not."""
     samples, grid = prepared.samples, zoned.grid
-    if not zoned.high or samples.sites.xy is None:
+    if not zoned.high or samples.sites.xy is None or run.basis != study.basis():
         return None
     codes = zone_codes(held_out_scores(study, run)[samples.site_rows], zoned.breaks)
     cells, is_hit = grid.cells_at(samples.sites.xy), codes >= zoned.high[0].code
@@ -139,23 +139,6 @@ def disagreement(study: Study, maps: Sequence[ZonedMap]) -> Layer | None:
         write_layer(path, grid, strips())
 
     return Layer.open(study.cache.file("disagreement", sorted(one.key for one in ranked), make=write))
-
-
-def factor_map(study: Study, prepared: Prepared, name: str) -> Layer:
-    """A factor as the models see it: on slope units and polygons, one value for each."""
-    units, layers, unit_map = prepared.mapped, prepared.layers, prepared.built.unit_map
-    names = [factor.name for factor in prepared.built.units.factors]
-    if layers and (unit_map is None or name not in names):
-        return layers.factors[name]
-    assert units is not None
-    column = names.index(name)
-    factor = units.factors[column]
-
-    def write(path: Path) -> None:
-        strips = units.paint(lambda values: values[:, column])
-        write_layer(path, units.grid, strips, scale=factor.scale, unit=factor.unit, classes=factor.classes)
-
-    return Layer.open(study.cache.file("factor by unit", study.basis(), name, make=write))
 
 
 def _mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[], Masks]) -> Layer:

@@ -129,7 +129,7 @@ class _Map:
         self.bounds = [[south, west], [north, east if east > west else east + 360]]
 
     def to_grid(self, lon_lat: np.ndarray) -> np.ndarray:
-        return np.column_stack(self.degrees.transform(*lon_lat.T, direction="INVERSE"))
+        return np.column_stack(self.degrees.transform(lon_lat[:, 0], lon_lat[:, 1], direction="INVERSE"))
 
     def to_degrees(self, xy: np.ndarray) -> np.ndarray:
         """Longitudes run on past 180°, as the bounds do."""
@@ -152,7 +152,7 @@ class _Map:
             "shapes": [shapely.transform(shape, self.to_degrees).__geo_interface__ for shape in shapes],
             "drawn": drawn,
             "explains": pane.explain is not None,
-            "hint": "Latitude, longitude or x, y" if self.grid.crs else "x, y",
+            "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
         view = View(content, lambda *place: self._describe(pane, *place), self._find)
         token = publish(view, self.key, self.place, self.grid, pane.overlays, content, _tab())
@@ -179,7 +179,7 @@ class _Map:
         if self.grid.crs:
             for name, provider in _ONLINE.items():
                 folium.TileLayer(provider, name=name, show=False, z_index=0).add_to(base)
-            folium.LayerControl().add_to(base)
+            folium.LayerControl(autoZIndex=False).add_to(base)  # or backdrops would cover the overlays
         base.add_child(_Script(f'slopewise.start(map_div, {self.bounds}, "{digest(self.key, self.grid)}")'))
         return base
 

@@ -28,7 +28,7 @@ def backdrop(prepared: Prepared) -> Overlay | None:
     if not (prepared.layers and prepared.layers.dem):
         return None
     shade = hillshade(prepared.layers.dem, prepared.study.cache)
-    return Overlay(shade.path, shade.grid, Ramp(0, 255, ("#303030", "#ffffff"), resampling="bilinear"), None)
+    return Overlay(shade.path, shade.grid, Ramp(0, 255, ("#585858", "#ffffff"), resampling="bilinear"), None)
 
 
 def marked(

@@ -90,7 +90,7 @@ def of_explanation(explanation: Explanation | None, zoned: ZonedMap) -> Rows:
 
 
 def _zone_of(zoned: ZonedMap, score: float) -> Zone:
-    return zoned.scored[bisect_right(zoned.breaks, score, key=np.float32)]
+    return zoned.scored[sum(score >= np.float32(lowest) for lowest in zoned.breaks)]
 
 
 def _reason(reason: Reason) -> str:

@@ -29,7 +29,7 @@ _SIDE = _PIXELS + 2 * _MARGIN
 # Only a mesh of pixels is projected. Between them, interpolation is off by far less than a pixel.
 _MESH = np.linspace(0, _SIDE - 1, 17)
 _BETWEEN = np.column_stack([np.interp(range(_SIDE), _MESH, node) for node in np.eye(len(_MESH))])
-_KEPT_STEP = 4  # marks pooled by this much are kept in memory
+_SLACK = 1.1  # marks are pooled in blocks a little larger than a pixel, so that none falls between two
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def draw_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
     if inside.any():
         pixel_m = size_m * ground_per_map_m
         values = np.full(inside.shape, np.nan, np.float32)
-        values[inside] = _sample(overlay, row[inside], column[inside], max(1, int(pixel_m / grid.cell_m)))
+        values[inside] = _sample(overlay, row[inside], column[inside], pixel_m / grid.cell_m)
         style = style.seen_at(pixel_m) if isinstance(style, Outlines) else style
         image = Image.fromarray(style.colour(values)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
     buffer = io.BytesIO()
@@ -80,12 +80,11 @@ def _projection(grid: Grid) -> tuple[Transformer, float]:
     return to_grid, 1 / math.cosh(2 * math.pi * northing / _WORLD_M)
 
 
-def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float64], step: int) -> Values:
-    """The raster at fractional rows and columns, where a pixel spans `step` cells or a little more."""
-    resampling, path = overlay.style.resampling, overlay.path
-    if resampling == "max" and step > 1:
-        step = 1 << step.bit_length()  # blocks no smaller than a pixel, so that none falls between two
-    if resampling == "max" and step >= _KEPT_STEP:
+def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float64], span: float) -> Values:
+    """The raster at fractional rows and columns, where a pixel is `span` cells wide."""
+    resampling, path, step = overlay.style.resampling, overlay.path, max(1, int(span))
+    if resampling == "max" and span * _SLACK > 1:
+        step = 2 ** math.ceil(math.log2(span * _SLACK))
         blocks = _coarse_marks(path, path.stat().st_mtime_ns, step)
         return np.where(blocks[row.astype(np.intp) // step, column.astype(np.intp) // step], 1, np.nan)
     top, left = (max(int(places.min()) // step - 1, 0) * step for places in (row, column))
@@ -102,6 +101,6 @@ def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float
 
 @lru_cache(32)
 def _coarse_marks(path: Path, version: int, step: int) -> NDArray[np.bool_]:
-    if step == _KEPT_STEP:
+    if step == 2:
         return pooled_marks(path, step)
     return pooled(_coarse_marks(path, version, step // 2), 2)

@@ -21,6 +21,7 @@ from slopewise.workflow.lookup import Explainer
 from slopewise.workflow.map_layers import Marked
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap, run_key, zoned
+from slopewise.workflow.screening import factor_map
 
 ZONES, SCORE, UNCERTAINTY, DISAGREEMENT, FACTOR, NOTHING = (
     "Zones",
@@ -92,8 +93,7 @@ class RunLayers:
             return []
         if choices.layer == SCORE:
             return [overlays.scores(run, run.folder(study.results), opacity)]
-        if choices.layer == FACTOR and choices.factor:
-            layer = map_layers.factor_map(study, prepared, choices.factor)
+        if choices.factor and (layer := factor_map(prepared, choices.factor)):
             return [replace(overlays.values(layer, factor_title(choices.factor)), opacity=opacity)]
         if choices.layer == UNCERTAINTY and self._is_made("uncertainty"):
             notes.append(
@@ -131,11 +131,7 @@ class RunLayers:
             shown.append(overlays.outlines(prepared.built.unit_map))
         if LANDSLIDES in extras and prepared.layers:
             shown.append(overlays.marked(prepared.layers.inventory.footprint))
-        if (
-            HITS in extras
-            and self.is_current
-            and (both := map_layers.hits_and_misses(study, run, self.zoned, prepared))
-        ):
+        if HITS in extras and (both := map_layers.hits_and_misses(study, run, self.zoned, prepared)):
             notes += [f"{one.name}: {one.meaning}" for one in both]
             shown += overlays.hits_and_misses(*both)
         return shown

@@ -50,7 +50,6 @@ def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
     """Only what this study has is offered."""
     prepared, layers = shown.prepared, shown.prepared.layers
     factors = [factor.name for factor in prepared.built.units.factors] if prepared.mapped else []
-    factors = list(dict.fromkeys([*factors, *(layers.factors if layers else ())]))
     main = {
         drawn.ZONES: True,
         drawn.SCORE: True,
@@ -72,7 +71,7 @@ def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
         factor = None
         if layer == drawn.FACTOR:
             factor = st.selectbox("Factor", factors, format_func=factor_title, width=240)
-        opacity = st.slider("Opacity", 0.0, 1.0, 0.7, 0.05, width=160)
+        opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, width=160)
     usual = [name for name in (drawn.REACH, drawn.UNSEARCHED) if on_top[name]]
     extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual)
     return Choices(layer, factor, opacity, extras)

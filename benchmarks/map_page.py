@@ -1,0 +1,125 @@
+"""Tiles, clicks and panning on the Map page of the real server: python -m benchmarks.map_page
+
+Two studies of Everest's terrain with simulated landslides: 9.55M cells, and 70,000 slope units on 3.52M. Every
+layer's tiles are fetched over HTTP one at a time, from the whole study in one tile down to single cells.
+The targets are 50 ms for a tile and 0.5 s for a click. It needs Chromium, as the browser tests do.
+"""
+
+import argparse
+import shutil
+import time
+import urllib.request
+from pathlib import Path
+
+import numpy as np
+from playwright.sync_api import Frame, sync_playwright
+
+from benchmarks.mapping import CELL_M, COARSER_M, everest_study, workspace
+from slopewise.study.results import read_runs
+from slopewise.workflow.training import run_study
+from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
+
+ZOOMS = range(7, 16)
+CLICKS = 20
+UNITS = {"kind": "slope_units", "count": 70_000}
+
+TILE_ADDRESSES = """(zoom) => {
+  const { x, y } = map.project(map.getCenter(), zoom).divideBy(256).floor();
+  return Object.values(map._layers).filter((layer) => layer._url?.includes("/tiles/"))
+    .map((layer) => location.origin + L.Util.template(layer._url, { x, y, z: zoom }));
+}"""
+CLICK = """async ([right, down]) => {
+  const until = async (done) => { while (!done()) await new Promise((next) => setTimeout(next, 2)); };
+  const popup = () => document.querySelector("table.place");
+  map.closePopup();
+  await until(() => !popup());
+  const start = performance.now();
+  map.fire("click", { latlng: map.containerPointToLatLng(map.getSize().divideBy(2).add([right, down])) });
+  await until(popup);
+  const shown = performance.now() - start;
+  await until(() => !document.querySelector(".waiting"));
+  return [shown, performance.now() - start];
+}"""
+PAN = """async () => {
+  const gaps = [];
+  let last = await new Promise(requestAnimationFrame);
+  for (let frame = 0; frame < 180; frame++) {
+    map.panBy([6, 2], { animate: false });
+    const now = await new Promise(requestAnimationFrame);
+    gaps.push(now - last);
+    last = now;
+  }
+  return gaps;
+}"""
+
+
+def show(name: str, milliseconds: list[float]) -> None:
+    median, most, worst = np.percentile(milliseconds, [50, 95, 100])
+    print(f"  {name:28}median {median:5.0f} ms, 95% {most:5.0f}, worst {worst:5.0f}, of {len(milliseconds)}")
+
+
+def fetch_ms(address: str) -> float:
+    start = time.perf_counter()
+    with urllib.request.urlopen(address) as response:
+        response.read()
+    return 1000 * (time.perf_counter() - start)
+
+
+def tile_times(frame: Frame, zooms: range) -> list[float]:
+    return [fetch_ms(address) for zoom in zooms for address in frame.evaluate(TILE_ADDRESSES, zoom)]
+
+
+def measure(dashboard: Dashboard, extras: list[str]) -> None:
+    def toggle(name: str) -> Frame:
+        dashboard.page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
+        dashboard.settle()
+        return dashboard.map()
+
+    for name in extras:
+        toggle(name)
+    far, near = [], []
+    for layer in ("Score", "Factor", "Zones"):
+        frame = toggle(layer)
+        far += tile_times(frame, ZOOMS[:4])
+        near += tile_times(frame, ZOOMS[4:])
+    show("tiles, zoomed out", far)
+    show("tiles, zoomed in", near)
+    frame.evaluate("void map.setZoom(12, {animate: false})")
+    show("frames while panning", dashboard.map().evaluate(PAN))
+    frame = dashboard.map()
+    offsets = np.random.default_rng(0).integers(-150, 150, (CLICKS + 1, 2)).tolist()
+    popups, reasons = zip(*(frame.evaluate(CLICK, offset) for offset in offsets), strict=True)
+    show("click to popup", list(popups))
+    show("click to reasons", list(reasons[1:]))
+    print(f"  the first reasons, which load the run's models, took {reasons[0] / 1000:.1f} s")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", default="mlp")
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")
+    arguments = parser.parse_args()
+    with workspace(arguments.keep) as home:
+        studies = {
+            everest_study(home / "studies" / "cells", CELL_M).folder.name: ["Landslides"],
+            everest_study(home / "studies" / "units", COARSER_M, units=UNITS).folder.name: [
+                "Landslides",
+                "Units",
+            ],
+        }
+        for name in studies:
+            if not read_runs(home / "studies" / name / "results"):
+                run_study(home / "studies" / name, models=[arguments.model])
+        with serving(home) as server, sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
+            )
+            for name, extras in studies.items():
+                print(name)
+                page = browser.new_page(viewport={"width": 1440, "height": 1000})
+                measure(Dashboard(page, f"{server.url}/map?study={name}"), extras)
+                page.close()
+
+
+if __name__ == "__main__":
+    main()
