@@ -13,8 +13,9 @@ from urllib.parse import parse_qs, urlsplit
 import psutil
 from playwright.sync_api import expect
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = int(os.environ.get("SLOPEWISE_PATIENCE_MS", 120_000))
 CHROMIUM_FLAGS = [
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
@@ -63,13 +64,13 @@ def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", **envi
 
 
 class Dashboard:
-    """A browser tab. `outside` collects every request that tries to leave the server; none is let through."""
+    """A browser tab. `outside` collects every request that is meant for another host."""
 
     def __init__(self, page, url, studies=None):
         self.page, self.studies, self.outside = page, studies, []
         page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
-        page.context.route(lambda address: "://127.0.0.1:" not in address, self._block)
+        page.context.on("request", self._watch)
         page.goto(url)
         self.settle()
 
@@ -78,9 +79,9 @@ class Dashboard:
         """That of the open study."""
         return self.studies / parse_qs(urlsplit(self.page.url).query)["study"][0]
 
-    def _block(self, route):
-        self.outside.append(route.request.url)
-        route.abort()
+    def _watch(self, request):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+            self.outside.append(request.url)
 
     def settle(self):
         """Wait until the page has stopped running, and fail if it shows a traceback."""
@@ -98,8 +99,15 @@ class Dashboard:
         self.page.get_by_role("button", name=name).nth(nth).click()
         self.settle()
 
+    def tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+        self.settle()
+
     def choose(self, label, option, nth=0):
-        self.page.get_by_role("combobox", name=label).nth(nth).click()
+        box = self.page.get_by_role("combobox", name=label).nth(nth)
+        box.click()
+        if isinstance(option, str) and box.is_editable():
+            box.fill(option)  # a long list holds only the options that are in view
         self.page.get_by_role("option", name=option).first.click()
         self.settle()
 

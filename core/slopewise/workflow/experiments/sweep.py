@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +10,8 @@ import torch
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.evaluation.validation import cross_validate
-from slopewise.models.plan import batches
+from slopewise.models.plan import Plan, batches
+from slopewise.optimizers import SWARMS
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
 from slopewise.study.history import History
@@ -68,10 +68,12 @@ def run_experiment(
 
 
 def _batches(trials: Sequence[Trial]) -> Iterator[list[Trial]]:
-    alike: dict[str, list[tuple[Trial, Any]]] = {}
+    """Trials share a batch only on the same samples. A swarm fills one by itself, and draws its own curve."""
+    alike: dict[str, list[tuple[Trial, Plan]]] = {}
     for trial in trials:
         recipe = trial.entry.recipe(trial.study.settings.sampling, {})
-        key = repr((id(trial.study), trial.entry.model, replace(recipe, plan=None)))  # type: ignore[arg-type]
+        apart = trial.path if trial.entry.used_optimizer in SWARMS else None
+        key = repr((id(trial.study), trial.entry.model, recipe.encoding, recipe.sampling, apart))
         alike.setdefault(key, []).append((trial, recipe.plan))
     for group in alike.values():
         for together in batches([plan for _, plan in group]):
@@ -91,9 +93,7 @@ def _run(batch: Sequence[Trial], prepared: Prepared, device: torch.device, repor
     validated = cross_validate(
         recipes, prepared.samples, prepared.folds, seed=seed, device=device, report=record
     )
-    fitness = {
-        int(point["step"]): point["mean"] for point in history.points if "mean" in point and len(batch) == 1
-    }
+    fitness = {int(point["step"]): point["mean"] for point in history.points if "mean" in point}
     seconds = (time.perf_counter() - started) / len(batch)
     for trial, one in zip(batch, validated, strict=True):
         trial.keep(

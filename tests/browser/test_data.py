@@ -1,0 +1,86 @@
+import re
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import rasterio
+from playwright.sync_api import expect
+
+from slopewise.study.folder import Study
+from tests.simulated import write_like
+
+
+def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, valley, tmp_path):
+    dashboard = visit(valley, "data")
+    page, saved = dashboard.page, (dashboard.folder / "study.toml").read_text()
+    errors = page.get_by_test_id("stAlertContentError")
+    (tmp_path / "dem.tif").write_bytes(b"not a raster")
+    dashboard.upload([tmp_path / "dem.tif"])
+    expect(errors).to_have_text([re.compile("dem.tif cannot be read")])
+    dashboard.press("Remove")
+
+    dashboard.upload(
+        [write_like(valley / "pga.tif", tmp_path / "![x](far).tif", lambda v: v, shift_m=50_000)]
+    )
+    page.reload()  # the draft outlives this
+    dashboard.press("Check and save")
+    expect(errors).to_have_count(1)
+    expect(errors).to_contain_text("![x](far).tif")
+    dashboard.press("Discard changes")
+    expect(errors).to_have_count(0)
+
+    (dashboard.folder / "faults.gpkg").unlink()
+    dashboard.go("Factors")
+    expect(errors).to_have_count(1)
+    expect(errors).to_contain_text("faults.gpkg was not found")
+    assert (dashboard.folder / "study.toml").read_text() == saved
+
+
+def test_swapped_coordinates_are_cured_with_one_click_and_filtered_by_attribute(visit, valley, tmp_path):
+    points = gpd.read_file(valley / "landslides.gpkg").representative_point().to_crs("EPSG:4326")
+    kinds = np.where(np.arange(len(points)) < 120, "slide", "fall")
+    pd.DataFrame({"lon": points.y, "lat": points.x, "kind": kinds}).to_csv(
+        tmp_path / "landslides.csv", sep=";", index=False
+    )
+    dashboard = visit()
+    dashboard.new_study("Swapped", [valley / "dem.tif", tmp_path / "landslides.csv"])
+    dashboard.choose("Filter by", "kind")
+    dashboard.choose("Keep", "slide")
+    dashboard.page.keyboard.press("Escape")
+    dashboard.press("Check and save")
+    dashboard.press("Swap x and y")
+    expect(dashboard.page.get_by_test_id("stMetricValue").first).to_have_text("120")
+    assert Study.open(dashboard.folder).settings.inventory.swap_xy
+
+
+def test_files_with_no_crs_are_still_mapped(visit, valley, tmp_path):
+    with (
+        rasterio.open(valley / "dem.tif") as dem,
+        rasterio.open(tmp_path / "dem.tif", "w", **dem.profile | {"crs": None}) as bare,
+    ):
+        bare.write(dem.read())
+        middle = dem.read(1)[129:131, 129:131]
+    points = gpd.read_file(valley / "landslides.gpkg").representative_point()
+    pd.DataFrame({"x": points.x, "y": points.y}).to_csv(tmp_path / "landslides.csv", index=False)
+    dashboard = visit()
+    dashboard.new_study("Nowhere", [tmp_path / "dem.tif", tmp_path / "landslides.csv"])
+    dashboard.press("Check and save")
+    assert dashboard.click_map(0, 0)["Elevation model"] in [f"{height:,.0f} m" for height in middle.ravel()]
+
+
+def test_a_tables_class_columns_are_proposed_and_corrected(visit, real_data):
+    dashboard = visit()
+    dashboard.new_study("Vaud", [real_data / "vaud" / "Landslides.csv"])
+    dashboard.choose("Of those, classes", "Slope")
+    dashboard.page.keyboard.press("Escape")
+    dashboard.press("Check and save")
+    dashboard.sees("different")  # too many values for classes
+    dashboard.page.get_by_role("button", name="Remove Slope").last.click()
+    dashboard.settle()
+    dashboard.press("Check and save")
+    dashboard.sees("scored but not mapped")
+    settings = Study.open(dashboard.folder).settings
+    assert settings.label == "LS" and [f.name for f in settings.factors if f.kind == "categorical"] == [
+        "Geology",
+        "LandCover",
+    ]

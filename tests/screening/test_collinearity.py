@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from statsmodels.stats.outliers_influence import variance_inflation_factor
+
+import slopewise
+from slopewise.geodata.factor import Factor
+from slopewise.screening.collinearity import Collinearity
+
+
+def of_numbers(**columns):
+    return Collinearity.of([Factor(name) for name in columns], np.float32(list(columns.values())).T)
+
+
+def test_ecuadors_published_vifs(real_data):
+    table = slopewise.screen_factors(real_data / "ecuador" / "table.toml").collinearity.set_index("factor")
+    known = {"slope": 1.0933, "cplan": 1.5289, "cprof": 1.5819, "elev": 1.1178, "log10_carea": 2.0473}
+    assert table["vif"].to_dict() == pytest.approx(known, abs=1e-3)
+
+
+@given(st.integers(0, 1000))
+def test_vif_and_correlation_equal_other_libraries(seed):
+    rng = np.random.default_rng(seed)
+    values = np.float32(rng.normal(size=(80, 4)) @ (np.eye(4) + rng.normal(0, 0.4, (4, 4))) + 50).astype(
+        float
+    )
+    found = of_numbers(**dict(zip("abcd", values.T, strict=True)))
+    with_intercept = np.column_stack([values, np.ones(80)])
+    expected = [variance_inflation_factor(with_intercept, column) for column in range(4)]
+    np.testing.assert_allclose(found.table(list("abcd"))["vif"], expected, rtol=1e-4)
+    np.testing.assert_allclose(found.correlations(list("abcd")), np.corrcoef(values.T), atol=1e-6)
+
+
+def test_constant_and_repeated_factors_are_named_and_dropped():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 200))
+    found = of_numbers(a=a, b=b, c=c, total=a + b, level=np.full(200, 7.0), near=c + 0.1 * a**2)
+    flags = dict(found.table(found.names)[["factor", "flag"]].to_numpy())
+    assert (flags["total"], flags["level"], flags["near"]) == ("perfectly collinear", "constant", "collinear")
+    dropped = found.worst_first(found.names)
+    assert dropped[:2] == ["level", "total"] and len(dropped) == 3
+    assert not found.table([name for name in found.names if name not in dropped])["flag"].any()
+
+
+def test_renumbering_classes_changes_no_vif():
+    rng = np.random.default_rng(0)
+    rock = rng.integers(4, size=300)
+    factors, height = (
+        [Factor("rock", "categorical", tuple("abcd")), Factor("height")],
+        rock + rng.normal(size=300),
+    )
+    tables = [
+        Collinearity.of(factors, np.float32([codes[rock], height]).T).table(["rock", "height"])["vif"]
+        for codes in (np.arange(4), np.array([2, 0, 3, 1]))
+    ]
+    np.testing.assert_allclose(*tables)
+    assert tables[0][1] > 1.5

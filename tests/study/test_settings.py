@@ -1,0 +1,114 @@
+import shutil
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slopewise.errors import InputError
+from slopewise.study.folder import Study, file_name
+
+BASE = 'dem = "dem.tif"\ninventory = "slides.shp"\n'
+FULL = """
+format = 1
+name = "Ünterberg <b>"
+dem = { path = "dem.sdat", crs = "EPSG:23700" }
+inventory = { path = "pts.csv", swap_xy = true, date = "year", where = { type = "slide" } }
+cell_size = 30
+terrain = ["slope", "twi"]
+[[factors]]
+name = "lithology"
+path = "Geology.shp"
+kind = "categorical"
+column = "Formation"
+encoding = "frequency"
+[units]
+kind = "slope_units"
+threshold_m2 = 250000
+[validation]
+scheme = "temporal"
+date = 2005-10-08
+[screening.slope]
+breaks = [15, 25]
+[[models]]
+model = "mlp"
+optimizer = "bbo"
+population = 60
+name = "habitats"
+"""
+
+
+def opened(tmp_path, text):
+    (tmp_path / "study.toml").write_text(text, "utf-8")
+    return Study.open(tmp_path)
+
+
+def test_a_study_is_saved_as_it_was_read(tmp_path):
+    study = opened(tmp_path, FULL)
+    study.save()
+    assert Study.open(tmp_path).settings == study.settings
+    assert study.settings.screening_of("lithology").encoding == "frequency"
+    assert study.settings.inventory.where == {"type": ("slide",)}
+
+
+def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
+    study = opened(tmp_path, "\ufeffdem = 'data\\dem.tif'\r\n")
+    assert study.source(study.settings.dem).path == tmp_path / "data" / "dem.tif"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE + "cellsize = 30", "Did you mean 'cell_size'"),
+        (BASE + "[validation]\nfold = 3", "Did you mean 'folds'"),
+        (BASE + "[validation]\nfolds = 1", "'validation folds' cannot be 1"),
+        (BASE + "cell_size = nan", "'cell_size' cannot be nan"),
+        (BASE + 'terrain = ["steepness"]', "no terrain factor 'steepness'"),
+        (BASE + 'crs = "EPSG:99"', "not a known CRS"),
+        (BASE + "format = 2", "has format 2"),
+        (BASE + '[[models]]\nmodel = "svm"', "no model 'svm'"),
+        (BASE + '[[models]]\nmodel = "mlp"\nhiden = 3', "no setting 'hiden'"),
+        (BASE + '[[models]]\nmodel = "mlp"\nhidden = 0', "hidden' cannot be 0"),
+        (BASE + '[[models]]\nmodel = "mlp"\n[[models]]\nmodel = "mlp"', "give one another name"),
+        (BASE + '[[factors]]\nname = "rain"', "needs a path"),
+        (BASE + '[validation]\nscheme = "temporal"', "date column"),
+        (BASE + 'table = "t.csv"\nlabel = "y"', "cannot be combined with dem"),
+        ('table = "t.csv"', "needs label"),
+        ("dem = dem.tif", "is not TOML"),
+    ],
+)
+def test_a_fault_gets_one_message_that_names_it(tmp_path, text, message):
+    with pytest.raises(InputError, match=r"^study\.toml") as refusal:
+        opened(tmp_path, text)
+    assert message in str(refusal.value) and "\n" not in str(refusal.value)
+
+
+def test_a_named_model_takes_the_settings_of_its_entry(tmp_path):
+    settings = opened(tmp_path, FULL).settings
+    names = {
+        text: [e.run_name for e in settings.entries_for([text])]
+        for text in ("mlp:bbo", "habitats", "mlp:lm", "bbo-mlp")
+    }
+    assert names == {
+        "mlp:bbo": ["habitats"],
+        "habitats": ["habitats"],
+        "mlp:lm": ["mlp-lm"],
+        "bbo-mlp": ["bbo-mlp"],
+    }
+
+
+def test_the_basis_follows_the_data_and_not_its_place_or_its_models(valley, tmp_path):
+    basis, moved = Study.open(valley).basis(), Study.open(shutil.copytree(valley, tmp_path / "elsewhere"))
+    assert (
+        moved.changed(name="Other", models=[{"model": "bp"}]).screened(["slope"], classes=3).basis() == basis
+    )
+    assert basis not in (moved.changed(seed=1).basis(), moved.screened(["slope"], use=False).basis())
+    with (moved.folder / "rain_gauges.csv").open("a") as gauges:
+        gauges.write("\n")
+    assert moved.basis() != basis
+
+
+@given(st.text(min_size=1, max_size=100), st.text(min_size=1, max_size=100))
+def test_any_name_becomes_one_file_name_of_its_own(first, second):
+    name = file_name(first)
+    assert not set(name) & set('/\\:*?"<>|\0') and not name.startswith(".") and len(name.encode()) < 255
+    assert (name == file_name(second)) == (first == second)

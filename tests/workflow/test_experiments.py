@@ -1,0 +1,64 @@
+import pytest
+
+import slopewise
+from slopewise.display.charts.experiments import charts_of
+from slopewise.errors import CancelledError, InputError
+from slopewise.study.folder import Study
+from slopewise.workflow.experiments import EXPERIMENTS
+from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
+
+
+@pytest.mark.parametrize("name", EXPERIMENTS)
+def test_every_experiment_plans_distinct_valid_trials(valley, tmp_path, name):
+    trials = plan_trials(Study.open(valley), Request(name=name), tmp_path)
+    assert len({trial.path for trial in trials}) == len(trials) >= 4
+
+
+def test_a_trial_in_a_batch_scores_as_the_same_run_alone(valley, tmp_path):
+    sweep = slopewise.run_experiment(
+        "setting", valley, tmp_path, models=["mlp"], setting="learning_rate", values=[0.003, 0.03]
+    )
+    entry = slopewise.ModelEntry(model="mlp", learning_rate=0.03, budget="quick")
+    [alone] = slopewise.run_study(valley, tmp_path / "alone", [entry])
+    aucs = sweep.table()["auc"]
+    assert aucs[1] == pytest.approx(alone.scores.test["auc"], abs=1e-3) and aucs[0] != aucs[1]
+    assert (tmp_path / "setting.csv").exists()
+
+
+def test_a_stopped_sweep_resumes_and_changed_data_starts_afresh(valley, tmp_path):
+    study, seen = Study.open(valley), set()
+    request = Request(name="training-share", models=("logistic",), values=(0.8, 0.4, 0.1))
+
+    def stop_at_the_third(event):
+        if event.run.startswith("Trial 3"):
+            raise CancelledError
+
+    with pytest.raises(CancelledError):
+        slopewise.run_experiment(study=study, out=tmp_path, report=stop_at_the_third, **request.model_dump())
+    sweep = slopewise.run_experiment(
+        study=study, out=tmp_path, report=lambda e: seen.add(e.run), **request.model_dump()
+    )
+    assert seen == {"Trial 3 of 3"}
+    assert sweep.table()["auc"][0] > sweep.table()["auc"][2]
+    assert not Sweep.of(request, plan_trials(study.changed(seed=1), request, tmp_path)).finished
+
+
+def test_scales_are_ranked_by_capture_and_one_that_cannot_work_says_why(valley, tmp_path):
+    sweep = slopewise.run_experiment(
+        "unit-scale", valley, tmp_path, models=["logistic"], values=[2e4, 1e5, 1e12]
+    )
+    table = sweep.table()
+    assert table["units"][0] > table["units"][1] and table["rank"][table["capture"].idxmax()] == 1
+    assert len(sweep.refusals) == 1 and "threshold" in sweep.refusals[0]
+
+
+def test_a_swarms_sweep_charts_its_mean_fitness(valley, tmp_path):
+    study = Study.open(valley).changed(models=[{"model": "mlp", "optimizer": "pso", "iterations": 15}])
+    sweep = slopewise.run_experiment("inertia", study, tmp_path, models=["mlp:pso"], values=[0.2, 0.9])
+    low, high = charts_of(sweep)["The swarm's mean fitness"].data
+    assert low.y != high.y and low.y[-1] < low.y[0]
+
+
+def test_a_setting_that_the_model_lacks_is_refused(valley, tmp_path):
+    with pytest.raises(InputError, match="no setting 'hidden'"):
+        slopewise.run_experiment("hidden-neurons", valley, tmp_path, models=["logistic"])
