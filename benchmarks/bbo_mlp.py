@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from benchmarks.simulated import simulated_samples
 from slopewise.device import choose_device, describe_device
 from slopewise.models.base import Model, TrainingSet
 from slopewise.models.perceptron import Mlp
@@ -31,15 +32,6 @@ NETWORK = MlpSettings(hidden=HIDDEN, ridge=0, validation_share=0, target_error=0
 VARIANTS = [(name, mode) for name in ("OriginalBBO", "DevBBO") for mode in ("single", "swarm", "thread")]
 TRIAL_GENERATIONS = 10
 TARGET_RATIO = 20
-
-
-def simulated_samples(seed: int) -> TrainingSet:
-    """Standardised factors, and labels drawn from a non-linear law of them."""
-    rng = np.random.default_rng(seed)
-    x = rng.standard_normal((SAMPLES, INPUTS), np.float32)
-    log_odds = x @ rng.normal(0, 0.4, INPUTS) + x[:, 0] * x[:, 1] + 2 * np.abs(x[:, 2]) - 1.6
-    y = (log_odds > rng.logistic(size=SAMPLES)).astype(np.float32)
-    return TrainingSet(x, y, np.ones_like(y))
 
 
 def peer_python() -> Path:
@@ -84,7 +76,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="runs of each side; the means are compared")
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
-    device, python, samples = choose_device(arguments.device), peer_python(), simulated_samples(0)
+    device, python, samples = (
+        choose_device(arguments.device),
+        peer_python(),
+        simulated_samples(SAMPLES, INPUTS, 0),
+    )
 
     trials = {variant: run_mealpy(python, samples, variant, TRIAL_GENERATIONS, 0)[0] for variant in VARIANTS}
     for (name, mode), seconds in trials.items():

@@ -15,6 +15,7 @@ class SwarmView:
     positions: dict[str, list[int | float | str]]
     fitness: list[float | None]
     best: dict[str, int | float | str]
+    logarithmic: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

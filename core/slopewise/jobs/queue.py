@@ -3,12 +3,14 @@
 import multiprocessing
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Any, Literal
 
 from slopewise.jobs import worker
 from slopewise.progress import Event
+from slopewise.study.history import History
 
 _GRACE_S = 3.0  # a cancelled job that reports nothing for this long loses its worker
 
@@ -22,7 +24,7 @@ class Job:
     state: Literal["queued", "running", "done", "cancelled", "failed"] = "queued"
     message: str = ""
     latest: Event = field(default=Event("Waiting for its turn", 0.0))
-    curves: dict[str, list[dict[str, float]]] = field(default_factory=dict)
+    histories: dict[str, History] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
 
     @property
@@ -35,8 +37,8 @@ class Job:
             self.state = "cancelled"
 
     def record(self, event: Event) -> None:
-        if event.step is not None:
-            self.curves.setdefault(event.run or "", []).append({"step": event.step, **event.values})
+        if event.step is not None or event.swarm:
+            self.histories.setdefault(event.run or "", History()).record(event)
         self.latest = event
 
 
@@ -45,6 +47,7 @@ class JobQueue:
         self._jobs: dict[tuple[str, str], Job] = {}
         self._waiting: SimpleQueue[Job | None] = SimpleQueue()
         self._closed = False
+        self.device: worker.Device | None = None  # known once a worker has loaded torch
         self._start_worker()
         threading.Thread(target=self._dispatch, daemon=True).start()
 
@@ -76,6 +79,8 @@ class JobQueue:
         self._process.join()
 
     def _dispatch(self) -> None:
+        with suppress(EOFError, OSError):
+            self.device = self._connection.recv()
         while (job := self._waiting.get()) and not self._closed:
             if job.cancelled_at:
                 continue
@@ -104,6 +109,8 @@ class JobQueue:
                 answer = self._connection.recv()
                 if isinstance(answer, Event):
                     job.record(answer)
+                elif isinstance(answer, worker.Device):
+                    self.device = answer
                 else:
                     state, job.message = answer
                     job.state = state

@@ -6,6 +6,7 @@ import os
 import pkgutil
 import signal
 import threading
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
 from slopewise.errors import CancelledError, SlopewiseError
@@ -14,11 +15,19 @@ from slopewise.progress import Event
 CANCEL = "cancel"
 
 
+@dataclass(frozen=True)
+class Device:
+    """Where the worker trains, and on how many of a CPU's cores."""
+
+    name: str
+    cores: int
+
+
 def serve(connection: Connection) -> None:
-    """Take ``(task, arguments)``, send back events and then ``(state, message)``, and so on for ever."""
+    """Name the device. Then take ``(task, arguments)``, send events and ``(state, message)``, and so on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    pkgutil.resolve_name("slopewise.workflow.training")
+    connection.send(_warm_up())
 
     def report(event: Event) -> None:
         if connection.poll():
@@ -43,6 +52,14 @@ def serve(connection: Connection) -> None:
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", task)
             connection.send(("failed", f"Slopewise met an unexpected fault, and changed nothing: {error!r}"))
+
+
+def _warm_up() -> Device:
+    from slopewise.device import choose_device, describe_device
+    from slopewise.models.lanes import cores
+
+    pkgutil.resolve_name("slopewise.workflow.training")
+    return Device(describe_device(choose_device()), cores())
 
 
 def _exit_with_parent() -> None:

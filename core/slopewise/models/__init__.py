@@ -51,7 +51,7 @@ _RATE = Range(0.002, 0.03, log=True)
 _RIDGE = Range(0.5, 50.0, log=True)
 _DEEP_SPACE: Space = {
     "learning_rate": Range(0.001, 0.02, log=True),
-    "ridge": _RIDGE,
+    "ridge": Range(3.0, 60.0, log=True),
     "node_drop": Range(0.0, 0.3),
 }
 _DEEP_DEFAULTS = {"adam": {"learning_rate": 0.004, "epochs": 200, "patience_steps": 300}}

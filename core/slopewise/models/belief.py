@@ -63,7 +63,12 @@ def pre_train(members: Sequence[Member], job: Job) -> list[NDArray[np.floating]]
             own, batch_size = member.settings, member.optimizer_settings.batch_size
             rbm = Rbm((member.network.inputs, own.first_hidden, own.second_hidden)[: level + 1])
             descent = SgdSettings(
-                batch_size, own.rbm_epochs, 0, learning_rate=own.rbm_learning_rate, per_sample=False
+                batch_size,
+                own.rbm_epochs,
+                0,
+                learning_rate=own.rbm_learning_rate,
+                per_sample=False,
+                average_weights=False,
             )
             start = np.concatenate([below, rbm.initial(np.random.default_rng([job.seed, 5, level]))])
             machines.append(Member(rbm, _UNWATCHED, descent, fitted[member.samples], start))

@@ -22,13 +22,17 @@ _FACTORS = {
 }
 
 
+def is_effort(name: str) -> bool:
+    return name in _FACTORS
+
+
 def scaled(name: str, value: Any, budget: Budget) -> Any:
     """A setting's default under a budget.
 
     >>> scaled("population", 50, "quick"), scaled("patience", 0, "quick"), scaled("hidden", 8, "thorough")
     (30, 0, 8)
     """
-    if name not in _FACTORS or budget == "standard" or not value:
+    if not is_effort(name) or budget == "standard" or not value:
         return value
     quick, thorough, least = _FACTORS[name]
     return max(least, math.ceil(value * (quick if budget == "quick" else thorough)))

@@ -1,4 +1,4 @@
-"""The networks of the DRNN paper. A softmax over two classes is the sigmoid of one log-odds, so they have one output."""
+"""The networks of the DRNN paper. A softmax over two classes is one sigmoid, so they have one output."""
 
 from slopewise.models.layers import Dense, Layer, NodeMask, PooledConvolution, RandomBlock
 from slopewise.models.network_model import NetworkModel

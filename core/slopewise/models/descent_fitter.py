@@ -19,6 +19,8 @@ from slopewise.optimizers.descent import Descent
 MOST_WATCHED_SAMPLES = 2500
 # Batches are drawn from this many shuffled passes, over and over, unless that would be too many rows.
 _PASSES, _MOST_ROWS = 32, 2**21
+# Each step's part in the running mean of the weights (Polyak and Juditsky 1992). Early steps get more.
+_AVERAGING = 0.01
 # Batches are padded to a multiple of this. A CPU pays for padding, a GPU for each further group of members.
 _CPU_PADDING, _GPU_PADDING = 32, 128
 # Members that have stopped are dropped once no more than this share is still running.
@@ -80,11 +82,12 @@ class DescentFitter(Fitter):
         rows = self.batches.index_select(0, self._indices(starts.ravel())).view(steps, -1)
         quarters = 4 * numbers // np.array(self.most_steps)[live]
         rates = to_device((self.rates[live] * self.decays[live] ** quarters)[..., None], self.device)
+        blends = to_device(np.maximum(_AVERAGING, 5 / (numbers + 5)), self.device)
         noise = to_device(self.noise.random((steps, self.network.draws(self.width)), np.float32), self.device)
-        for arguments in zip(rows, rates, noise, strict=True):
+        for arguments in zip(rows, rates, blends, noise, strict=True):
             self.step(*arguments)
         self.steps += steps
-        return self.weights.index_copy_(0, self._indices(live), self.descent.position)
+        return self.weights.index_copy_(0, self._indices(live), self.result)
 
     def _load_samples(self, members: Sequence[Member]) -> None:
         """One table of all sets. A set's members read the same endless order of its rows, each at its own pace."""
@@ -100,8 +103,8 @@ class DescentFitter(Fitter):
         self.table = to_device(np.ascontiguousarray(np.concatenate(tables)), self.device)
         self.batches = self._indices(np.concatenate(orders)).unfold(0, self.width, 1)
 
-    def _stepper(self) -> Callable[[Tensor, Tensor, Tensor], None]:
-        """One step of the live members, given their rows, their rates and the step's random numbers."""
+    def _stepper(self) -> Callable[..., None]:
+        """One step of the live members, from their rows and rates, its part in the mean and its noise."""
         descent, table, sizes = self.descent, self.table, self.batch_sizes[self.live, None, None]
         share = to_device((np.arange(self.width) < sizes) / sizes, self.device)
         penalty = self.penalty[self._indices(self.live)] * (self.network.ridge_scale / RIDGE_SCALE)
@@ -110,12 +113,15 @@ class DescentFitter(Fitter):
         )
         drawn = table.new_empty(share.numel(), table.shape[1])
         x, y = drawn.view(len(share), self.width, -1).mT.split_with_sizes([table.shape[1] - 1, 1], 1)
-        is_penalised = self.is_penalised
+        is_penalised, is_averaged = self.is_penalised, self.settings.average_weights
+        self.result = result = self.weights[self._indices(self.live)] if is_averaged else descent.position
 
-        def step(rows: Tensor, rate: Tensor, noise: Tensor) -> None:
+        def step(rows: Tensor, rate: Tensor, blend: Tensor, noise: Tensor) -> None:
             torch.index_select(table, 0, rows, out=drawn)
             gradient = gradient_of(Batch(x, y, share, noise))
             descent.step(gradient.addcmul_(penalty, descent.position) if is_penalised else gradient, rate)
+            if is_averaged:
+                result.lerp_(descent.position, blend)
 
         return replayed(step, self.device)
 

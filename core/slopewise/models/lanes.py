@@ -1,61 +1,91 @@
-"""Independent pieces of training on several cores. torch and scikit-learn free the interpreter as they work."""
+"""Independent pieces of training on several cores."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from queue import SimpleQueue
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 
 from slopewise.errors import CancelledError
+from slopewise.models.helper import Helper
 from slopewise.progress import Event, Reporter, share
 
 Result = TypeVar("Result")
 
-# More threads than this only wait for each other's turn at the interpreter.
-MOST_THREADS = 4
+# A run has six sets, and every helper process holds its own copy of torch.
+MOST_LANES = 6
+
+_helpers: list[Helper] = []  # kept warm between calls
 
 
 def cores() -> int:
     """How many pieces to run at once. It follows torch's thread count, and so OMP_NUM_THREADS."""
-    return min(torch.get_num_threads(), MOST_THREADS)
+    return min(torch.get_num_threads(), MOST_LANES)
 
 
 def side_by_side(
-    works: Sequence[Callable[[Reporter], Result]], report: Reporter, threads: int
+    works: Sequence[Callable[[Reporter], Result]], report: Reporter, lanes: int, *, apart: bool = False
 ) -> list[Result]:
-    """Each work's result. Only the calling thread reports, with the works' mean progress."""
+    """Each work's result. Only the calling thread reports, with the works' mean progress.
+
+    Lanes are threads, which suits work that frees the interpreter for long. With `apart`, all but the first
+    hand their works to helper processes, once these have started; nothing waits for them to do so.
+    """
     count = len(works)
-    if min(threads, count) <= 1:
+    if (lanes := min(lanes, count)) <= 1:
         return [work(share(report, done / count, (done + 1) / count)) for done, work in enumerate(works)]
-    news: SimpleQueue[tuple[int, Event | None]] = SimpleQueue()
+    waiting = deque(enumerate(works))
+    news: SimpleQueue[tuple[int, Any]] = SimpleQueue()
     stopped = threading.Event()
 
-    def run(index: int) -> Result:
+    def do(index: int, work: Callable[[Reporter], Result], helper: Helper | None) -> None:
         def tell(event: Event) -> None:
             if stopped.is_set():
                 raise CancelledError
             news.put((index, event))
 
         try:
-            return works[index](tell)
-        finally:
-            news.put((index, None))
+            news.put((index, helper.run(work, tell) if helper else work(tell)))
+        except Exception as error:
+            news.put((index, error))
+            stopped.set()
 
-    pool = ThreadPoolExecutor(threads)
-    futures = [pool.submit(run, index) for index in range(count)]
+    def lane(helper: Helper | None) -> None:
+        while waiting and not stopped.is_set():
+            if helper is None or helper.is_ready.wait(0.02):
+                with suppress(IndexError):
+                    do(*waiting.popleft(), helper)
+        if helper:
+            helper.give_back()
+
+    helpers = [None, *(_take_helper() if apart else None for _ in range(lanes - 1))]
+    threads = [threading.Thread(target=lane, args=(helper,)) for helper in helpers]
     fractions, results = [0.0] * count, {}
     try:
+        for thread in threads:
+            thread.start()
         while len(results) < count:
-            index, event = news.get()
-            if event:
-                fractions[index] = event.fraction
-                report(replace(event, fraction=sum(fractions) / count))
+            index, item = news.get()
+            if isinstance(item, Exception):
+                raise item
+            if isinstance(item, Event):
+                fractions[index] = item.fraction
+                report(replace(item, fraction=sum(fractions) / count))
             else:
-                results[index] = futures[index].result()
+                results[index] = item
     finally:
         stopped.set()
-        pool.shutdown(cancel_futures=True)
+        for thread in threads:
+            thread.join()
     return [results[index] for index in range(count)]
+
+
+def _take_helper() -> Helper:
+    _helpers[:] = [helper for helper in _helpers if helper.is_alive]
+    if (free := next((helper for helper in _helpers if helper.take()), None)) is None:
+        _helpers.append(free := Helper())
+    return free

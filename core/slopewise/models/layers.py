@@ -23,7 +23,7 @@ _through_threshold = torch.ops.aten.threshold_backward.default
 
 
 class Chance(NamedTuple):
-    """A layer's random numbers `(draws,)` in one step, and the factors `(members, draws, 1)` that drop nodes by them."""
+    """A layer's random numbers `(draws,)` in one step, and the node masks `(members, draws, 1)` made of them."""
 
     noise: Tensor
     keep: Tensor

@@ -44,7 +44,7 @@ class Objective:
 def errors(
     objectives: Sequence[Objective | None], weights: Tensor, members: list[int]
 ) -> NDArray[np.float64]:
-    """The error of each of `members` on its own objective, and NaN for the rest. Those of one set are scored together."""
+    """The error of each of `members` on its own objective, NaN for the rest. One set's are scored together."""
     found = np.full(len(objectives), np.nan)
     for objective in filter(None, dict.fromkeys(objectives[member] for member in members)):
         own = [member for member in members if objectives[member] is objective]

@@ -59,11 +59,18 @@ class Plan:
     optimizer_settings: Any = None
     tuning: Tuning | None = None
 
+    def sections(self) -> dict[str, list[Any]]:
+        """The dataclasses that hold the settings, under their titles. No two have a field of the same name."""
+        sections = {MODELS[self.model].title: [self.settings]}
+        if self.optimizer:
+            sections[OPTIMIZERS[self.optimizer].title] = [self.optimizer_settings]
+        if self.tuning:
+            sections[OPTIMIZERS[self.tuning.optimizer].title] = [self.tuning.swarm, self.tuning.settings]
+        return sections
+
     @property
     def parts(self) -> list[Any]:
-        """The dataclasses that hold the settings. No two have a field of the same name."""
-        search = [self.tuning.swarm, self.tuning.settings] if self.tuning else []
-        return [part for part in (self.settings, self.optimizer_settings, *search) if part]
+        return [part for parts in self.sections().values() for part in parts]
 
     def fields(self) -> dict[str, Field[Any]]:
         """Every setting that has a say in this plan."""

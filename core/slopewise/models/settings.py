@@ -110,9 +110,13 @@ class NetworkSettings:
 class MlpSettings(NetworkSettings):
     hidden: int = _hidden(8, most=64)
 
+    def layer_sizes(self, inputs: int) -> list[int]:
+        """The nodes of each fully connected layer, from which the time is estimated."""
+        return [inputs, self.hidden, 1]
+
 
 @dataclass(frozen=True)
-class BpSettings(NetworkSettings):
+class BpSettings(MlpSettings):
     hidden: int = _hidden(3, most=64)
     standardise: bool = _standardise()
 
@@ -131,7 +135,7 @@ class AdaAnnSettings(MlpSettings):
 
 @dataclass(frozen=True)
 class DbnSettings(NetworkSettings):
-    ridge: float = _ridge(0.5)
+    ridge: float = _ridge(1.0)
     first_hidden: int = _hidden(32, "Neurons of the first RBM")
     second_hidden: int = _hidden(16, "Neurons of the second RBM")
     rbm_learning_rate: float = option(
@@ -142,25 +146,37 @@ class DbnSettings(NetworkSettings):
     )
     standardise: bool = _standardise()
 
+    def layer_sizes(self, inputs: int) -> list[int]:
+        return [inputs, self.first_hidden, self.second_hidden, 1]
+
 
 @dataclass(frozen=True)
 class DnnSettings(NetworkSettings):
+    ridge: float = _ridge(8.0)
     depth: int = _depth(3)
     hidden: int = _hidden(32)
     node_drop: float = _node_drop(0.1)
 
+    def layer_sizes(self, inputs: int) -> list[int]:
+        return [inputs, *[self.hidden] * self.depth, 1]
+
 
 @dataclass(frozen=True)
 class CnnSettings(NetworkSettings):
+    ridge: float = _ridge(8.0)
     filters: int = option(
         16, "Filters", "How many patterns of three neighbouring inputs are looked for.", ge=1, le=256
     )
     hidden: int = _hidden(32)
     node_drop: float = _node_drop(0.1)
 
+    def layer_sizes(self, inputs: int) -> list[int]:
+        return [self.filters * max(1, (inputs - 1) // 2), self.hidden, 1]
+
 
 @dataclass(frozen=True)
 class DrnnSettings(CnnSettings):
+    ridge: float = _ridge(20.0)
     depth: int = _depth(16)
     drop_inputs: bool = option(
         False, "Drop inputs too", "Leave out inputs as often as nodes, as the paper does."
@@ -171,3 +187,6 @@ class DrnnSettings(CnnSettings):
     residual: bool = option(
         True, "Residual layers", "Each layer adds to its input. Off: it replaces it, as the paper is written."
     )
+
+    def layer_sizes(self, inputs: int) -> list[int]:
+        return [super().layer_sizes(inputs)[0], *[self.hidden] * (self.depth + 1), 1]

@@ -3,31 +3,30 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from slopewise.models.descent_fitter import DescentFitter, batch_width, most_steps
+from slopewise.models.descent_fitter import DescentFitter
 from slopewise.models.fitted import Job
 from slopewise.models.fitters import Fitter, LeastSquaresFitter, SwarmFitter
+from slopewise.models.grouping import group_members
 from slopewise.models.lanes import cores, side_by_side
 from slopewise.models.network import Member
 from slopewise.models.objective import Objective, errors
 from slopewise.models.samples import Split
-from slopewise.models.tensors import chunk_values, one_thread
+from slopewise.models.tensors import one_thread
 from slopewise.optimizers.descent import Descent
 from slopewise.optimizers.swarm import Swarm
-from slopewise.progress import Event, Reporter
+from slopewise.progress import Event, Reporter, silent
 
 # A loss has to fall by this share to count as progress.
 LEAST_PROGRESS = 1e-3
 # Slow steps are reported this often, even between the steps at which the members are judged.
 REPORT_EVERY_S = 0.2
-# A step of fewer multiplications than this spends its time in Python, where a second thread only gets in the way.
-LEAST_WORK_FOR_A_THREAD = 1_000_000
 
 
 @dataclass
@@ -67,14 +66,13 @@ def train(members: Sequence[Member], job: Job, stage: str = "Training") -> list[
     """Each member's best weights, or NaN if it diverged at once. The last member's curves are reported."""
     if not members:
         return []
-    groups, threads = _groups(members, job)
-    groups.sort(key=max, reverse=True)
+    groups, lanes = group_members(members, job, cores())
+    last, quiet = len(members) - 1, replace(job, report=silent)
     works = [
-        partial(_train_group, [members[index] for index in group], job, stage, group is groups[0])
+        partial(_train_group, [members[index] for index in group], quiet, stage, last in group)
         for group in groups
     ]
-    with one_thread():
-        results = side_by_side(works, job.report, threads)
+    results = side_by_side(works, job.report, lanes, apart=True)
     trained = {
         index: row
         for group, rows in zip(groups, results, strict=True)
@@ -90,31 +88,6 @@ def start_fitter(members: Sequence[Member], job: Job) -> Fitter:
     if issubclass(job.optimizer, Descent):
         return DescentFitter(members, job)
     return LeastSquaresFitter(members, job)
-
-
-def _groups(members: Sequence[Member], job: Job) -> tuple[list[list[int]], int]:
-    """The members that step together, and how many such groups to run at once."""
-    descends, alike = issubclass(job.optimizer, Descent), {}
-    for index, member in enumerate(members):
-        settings = member.optimizer_settings
-        shape = (batch_width(member, job.device), getattr(settings, "momentum", 0)) if descends else settings
-        alike.setdefault((member.network, shape), []).append(index)
-    if not descends:
-        return list(alike.values()), 1
-    threads, room = cores() if job.device.type == "cpu" else 1, 4 * chunk_values(job.device)
-    steps = [most_steps(member) for member in members]
-    total = sum(
-        step * batch_width(m, job.device) * m.network.size for step, m in zip(steps, members, strict=True)
-    )
-    groups, heaviest = [], 0
-    for (network, (width, _)), group in alike.items():
-        work = len(group) * width * network.size
-        its_threads = round(threads * sum(steps[index] for index in group) * width * network.size / total)
-        for_memory = math.ceil(len(group) * (2 * width * network.width + 8 * network.size) / room)
-        pieces = min(len(group), max(for_memory, min(its_threads, work // LEAST_WORK_FOR_A_THREAD)))
-        groups += [group[piece::pieces] for piece in range(pieces)]
-        heaviest = max(heaviest, work // pieces)
-    return groups, threads if heaviest >= LEAST_WORK_FOR_A_THREAD else 1
 
 
 @one_thread()

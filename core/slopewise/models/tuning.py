@@ -33,6 +33,7 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
     judge = _Judge(kind, plan, tuning, sets, job.seed)
     watches = [Watch(iterations, tuning.swarm.patience, -1, is_validated=True) for _ in sets]
     best: Found = {}
+    logarithmic = tuple(name for name, dimension in space.items() if getattr(dimension, "log", False))
     for iteration in range(1, iterations + 1):
         if not any(running := [watch.running for watch in watches]):
             break
@@ -43,7 +44,13 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
         ]
         positions = {name: [found[name] for found in asked[-1]] for name in space}
         if running[-1]:
-            report(Event(stage, 0, swarm=SwarmView(iteration, positions, [None] * len(asked[-1]), best)))
+            report(
+                Event(
+                    stage,
+                    0,
+                    swarm=SwarmView(iteration, positions, [None] * len(asked[-1]), best, logarithmic),
+                )
+            )
         fitness = judge.fitness(asked, replace(job, report=as_trial(report, stage)))
         swarm.tell(torch.tensor(fitness, dtype=torch.float32, device=job.device))
         for watch, lowest in zip(watches, swarm.best_fitness.tolist(), strict=True):
@@ -51,7 +58,7 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
                 watch.judge(min(lowest, 1.0), 0, iteration)  # a search whose candidates all diverged goes on
         if running[-1]:
             best = _found(space, swarm.best)[-1]
-            view = SwarmView(iteration, positions, shown_fitness(fitness[-1].tolist()), best)
+            view = SwarmView(iteration, positions, shown_fitness(fitness[-1].tolist()), best, logarithmic)
             report(Event(stage, 1, iteration, swarm_curves(swarm), swarm=view))
     if not swarm.best_fitness.isfinite().all():
         raise InputError(

@@ -14,6 +14,9 @@ class DescentSettings:
     patience_steps: int = option(
         500, "Patience in steps", "Stop after this many steps without progress; 0 never stops early.", ge=0
     )
+    average_weights: bool = option(
+        True, "Average the weights", "Keep the mean of up to the last hundred steps or so, which is steadier."
+    )
     rate_decay: float = option(
         1.0,
         "Rate decay",

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from slopewise.errors import InputError
 from slopewise.models import MODELS, Search
-from slopewise.models.budgets import Budget
+from slopewise.models.budgets import Budget, is_effort
 from slopewise.models.plan import Plan, make_plan
 from slopewise.optimizers import SWARMS
 from slopewise.pipelines.recipe import Recipe
@@ -112,6 +112,11 @@ class ModelEntry(BaseModel):
         """The sampling that this entry takes in place of the study's."""
         return self.sampling or (self.paper.sampling if self.paper else None)
 
+    @property
+    def has_budget(self) -> bool:
+        """Whether the budget can change anything."""
+        return any(map(is_effort, self.setting_fields()))
+
     def plan(self) -> Plan:
         """The model and its search, with every setting decided."""
         return make_plan(
@@ -129,10 +134,6 @@ class ModelEntry(BaseModel):
         if MODELS[self.model].fixed_encoding:
             screening = {name: dataclasses.replace(one, encoding=None) for name, one in screening.items()}
         return Recipe(self.plan(), self.used_encoding, self.own_sampling or sampling, screening)
-
-    def settings(self) -> tuple[Any, Any]:  # TEMPORARY: until callers use `recipe`
-        plan = self.plan()
-        return plan.settings, plan.optimizer_settings
 
     def setting_fields(self) -> dict[str, dataclasses.Field[Any]]:
         """The further keys that this entry accepts."""
@@ -170,4 +171,4 @@ def with_entry(
     return others
 
 
-DEFAULT_ENTRIES = (ModelEntry(model="logistic"), ModelEntry(model="mlp"))
+DEFAULT_ENTRIES = (ModelEntry(model="ensemble"), ModelEntry(model="logistic"))

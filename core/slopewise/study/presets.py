@@ -31,6 +31,7 @@ _AS_PUBLISHED = {
     "ridge": 0.0,
     "validation_share": 0.0,
     "target_error": 0.0,
+    "average_weights": False,
     "patience": 0,
     "patience_steps": 0,
     "start_spread": 1.0,

@@ -51,18 +51,25 @@ def settings_form(
             with column:
                 name = field.name
                 offered = (choices or {}).get(name, ())
-                _field_widget(
+                field_widget(
                     field, getattr(settings, name), partial(save, name), f"{key}/{name}", offered, unset
                 )
 
 
-def _field_widget(
-    field: Field[Any], value: Any, save: Callable[[Any], object], key: str, offered: Sequence[Any], unset: str
+def field_widget(
+    field: Field[Any],
+    value: Any,
+    save: Callable[[Any], object],
+    key: str,
+    offered: Sequence[Any] = (),
+    unset: str = "Default",
+    optional: bool = False,
 ) -> None:
+    """The widget for one field's type and limits. With `optional` it can be emptied, whatever its type."""
     about, kind = field.metadata, field.type
     show = partial(bound, label=about["title"], key=key, help=about["description"])
-    optional = type(None) in get_args(kind)
-    kind = get_args(kind)[0] if optional else kind
+    if type(None) in get_args(kind):
+        optional, kind = True, get_args(kind)[0]
     if get_origin(kind) is Literal:
         choices = [None] * optional + list(dict.fromkeys(filter(None, [*(offered or get_args(kind)), value])))
         show(

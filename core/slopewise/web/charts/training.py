@@ -1,35 +1,125 @@
 """Curves of a model's training."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-import pandas as pd
 import plotly.graph_objects as go
 
-from slopewise.web.charts import colour, figure, label
+from slopewise.display.text import words
+from slopewise.progress import SwarmView
+from slopewise.study.history import Point
+from slopewise.web.charts import GREY, colour, figure, label
+
+LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
+MACHINES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
+
+_HEIGHT = 280
+_MOST_POINTS = 400
+_MOST_MARKED = 25
 
 
-def convergence(history: pd.DataFrame) -> go.Figure:
+def convergence(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
     """A swarm's best and mean fitness, in a band of one standard deviation."""
-    chart, step = figure("Iteration", "Fitness (lower is better)", 320), history["step"]
-    edge = {"mode": "lines", "line_width": 0, "hoverinfo": "skip"}
-    low = (history["mean"] - history["spread"]).clip(lower=history["best"])
-    chart.add_scatter(x=step, y=history["mean"] + history["spread"], showlegend=False, **edge)
-    chart.add_scatter(x=step, y=low, fill="tonexty", fillcolor="rgba(86,180,233,0.25)", name="Spread", **edge)
-    chart.add_scatter(x=step, y=history["mean"], name="Mean", mode="lines", line_color=colour(5))
-    chart.add_scatter(x=step, y=history["best"], name="Best", mode="lines", line_color=colour(0))
+    chart = _curves("Iteration", "Fitness (lower is better)", {"best": "Best", "mean": "Mean"}, shown, whole)
+    for points, visible in ((whole, False), (shown, True))[len(shown) == len(whole) :]:
+        points = _having(points, "spread")
+        low = [max(point["best"], point["mean"] - point["spread"]) for point in points]
+        high = [point["mean"] + point["spread"] for point in points]
+        steps = [point["step"] for point in points]
+        chart.add_scatter(
+            x=steps + steps[::-1],
+            y=high + low[::-1],
+            name="Spread",
+            mode="none",
+            fill="toself",
+            fillcolor=f"rgba(213,94,0,{0.12 * visible})",
+            hoverinfo="skip",
+            showlegend=visible,
+        )
     return chart
 
 
-def loss(history: pd.DataFrame) -> go.Figure:
-    chart = figure(
-        "Iteration" if "best" in history else "Step", "Loss (lower is better)", 320, showlegend=True
+def loss(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
+    is_swarm = any("best" in point and "train_loss" in point for point in whole)
+    return _curves("Iteration" if is_swarm else "Step", "Mean squared error", LOSSES, shown, whole)
+
+
+def reconstruction(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
+    return _curves("Step", "Mean squared error", MACHINES, shown, whole)
+
+
+def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str) -> go.Figure:
+    """The last view's candidates by fitness, with where they were before. The axes hold every view."""
+    now, height = shown[-1], _HEIGHT + 140
+    chart = figure(setting_title(across), setting_title(up), height, showlegend=True, uirevision=across + up)
+    for axis, name in (("xaxis", across), ("yaxis", up)):
+        chart.layout[axis].update(zeroline=False, type="log" if name in now.logarithmic else "-")
+        if name in now.logarithmic:
+            chart.layout[axis].dtick = "D2"
+    ends = [_ends([value for view in whole for value in view.positions[name]]) for name in (across, up)]
+    chart.add_scatter(x=ends[0], y=ends[1], mode="markers", opacity=0, hoverinfo="skip", showlegend=False)
+    before = shown[-2].positions if len(shown) > 1 else {across: [], up: []}
+    faint = {"color": GREY, "size": 7, "opacity": 0.5, "symbol": "circle-open"}
+    chart.add_scatter(
+        x=before[across], y=before[up], name="Before", mode="markers", marker=faint, hoverinfo="skip"
     )
-    for index, (column, name) in enumerate(
-        {"train_loss": "Training", "validation_loss": "Validation"}.items()
-    ):
-        if column in history:
+    scored = sorted(value for value in now.fitness if value is not None)
+    marker: dict[str, Any] = {"size": 12 if len(now.fitness) <= 30 else 8, "color": GREY}
+    if scored:
+        marker |= {
+            "color": [scored[-1] if value is None else value for value in now.fitness],
+            "colorscale": "Viridis",
+            "cmin": scored[0],
+            "cmax": scored[len(scored) * 9 // 10],
+        }
+    chart.add_scatter(
+        x=now.positions[across],
+        y=now.positions[up],
+        name="Candidates (darker is fitter)" if scored else "Candidates (in training)",
+        mode="markers",
+        marker=marker,
+        text=["" if value is None else f"Fitness {value:.4f}" for value in now.fitness],
+        hoverinfo="x+y+text",
+    )
+    star = {"symbol": "star-open", "size": 22, "color": colour(1), "line_width": 2}
+    best = [[now.best[name]] if now.best else [] for name in (across, up)]
+    return chart.add_scatter(x=best[0], y=best[1], name="Best so far", mode="markers", marker=star)
+
+
+def setting_title(name: str) -> str:
+    """
+    >>> setting_title("rbm_learning_rate")
+    'RBM learning rate'
+    """
+    return words(name).replace("Rbm", "RBM")
+
+
+def _ends(values: Sequence[Any]) -> list[Any]:
+    return [min(values), max(values)]
+
+
+def _having(points: Sequence[Point], name: str) -> list[Point]:
+    """The points of one curve, thinned to as many as can be seen."""
+    own = [point for point in points if name in point]
+    return own[:: len(own) // _MOST_POINTS + 1][:-1] + own[-1:]
+
+
+def _curves(
+    x_title: str, y_title: str, titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Point]
+) -> go.Figure:
+    """A line for each of `titles`. What a replay has not reached is faint, which also holds the axes still."""
+    chart = figure(x_title, y_title, _HEIGHT, showlegend=True, xaxis_rangemode="nonnegative")
+    for points, is_faint in ((whole, True), (shown, False))[len(shown) == len(whole) :]:
+        for index, (name, title) in enumerate(titles.items()):
+            own = _having(points, name)
             chart.add_scatter(
-                x=history["step"], y=history[column], name=name, mode="lines", line_color=colour(index)
+                x=[point["step"] for point in own],
+                y=[point[name] for point in own],
+                name=title,
+                mode="lines+markers" if len(own) <= _MOST_MARKED else "lines",
+                line_color=colour(index),
+                opacity=0.15 if is_faint else 1,
+                showlegend=not is_faint,
             )
     return chart
 

@@ -1,0 +1,23 @@
+"""About how long one network's training takes on one core of the reference machine. This loads no torch."""
+
+from typing import Any
+
+# A descent's step passes each sample through each weight three times, and each weight through the optimizer.
+_SAMPLE_BY_WEIGHT_S, _WEIGHT_S, _MEMBER_STEP_S = 8e-11, 1.2e-9, 3e-6
+_SCORE_S = 2.5e-11  # one sample through one weight, forward only
+
+
+def expected_steps(most: int, patience: int) -> int:
+    """Training that stops on a plateau tends to do so after about three times its patience."""
+    return min(most, 3 * patience) if patience else most
+
+
+def descent_seconds(steps: int, batch_size: int, weights: int) -> float:
+    return steps * (_MEMBER_STEP_S + weights * (batch_size * _SAMPLE_BY_WEIGHT_S + _WEIGHT_S))
+
+
+def whole_set_seconds(settings: Any, samples: int, weights: int) -> float:
+    """For a swarm, which scores its population, or for Levenberg-Marquardt, which does as much for each weight."""
+    trials = getattr(settings, "population", weights)
+    steps = expected_steps(settings.iterations, settings.patience)
+    return steps * trials * min(samples, settings.fitness_samples) * weights * _SCORE_S

@@ -1,0 +1,85 @@
+"""How long a plan will take, from its settings, the size of the data and this machine. This loads no torch."""
+
+import math
+import time
+from functools import cache
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from slopewise.models.effort import descent_seconds, expected_steps, whole_set_seconds
+from slopewise.models.plan import Plan
+from slopewise.models.space import settings_at
+from slopewise.optimizers import DESCENTS
+
+# Seconds on the reference machine, whose `_probe_s` is the first.
+_PROBE_S = 0.0030
+_LAYER_STEP_S = 2e-5  # the interpreter's part in a step, whatever the number of members
+_SPLIT_S, _TREE_S = 1e-7, 1e-3  # for each sample and input tried, and for each tree
+_SCORE_WEIGHT_S, _SCORE_INPUT_S, _SCORE_LEAF_S = 3.5e-11, 1e-8, 1.5e-10
+# What a second core adds, after waiting for the first.
+_FURTHER_CORE = 0.7
+
+
+def training_seconds(plan: Plan, samples: int, inputs: int, sets: int, cores: int) -> float:
+    """For `sets` training sets of about `samples` rows."""
+    seconds = 0.0
+    if (tuning := plan.tuning) and (space := dict(tuning.space)):
+        plan, swarm, folds = (
+            plan.at(settings_at(space, [0.5] * len(space))),
+            tuning.swarm,
+            tuning.settings.inner_folds,
+        )
+        seen = min(swarm.fitness_samples, round(samples * (1 - 1 / (folds if folds > 1 else 3))))
+        seconds = swarm.iterations * _batch_seconds(plan, seen, inputs, sets * folds * swarm.population)
+    seconds += _batch_seconds(plan, samples, inputs, sets)
+    return seconds * slowness() / (1 + _FURTHER_CORE * (cores - 1))
+
+
+def scoring_seconds(plan: Plan, rows: int, inputs: int) -> float:
+    settings = plan.settings
+    leaves = getattr(settings, "trees", 0) * max(63, getattr(settings, "leaves", 252))
+    weights = _weights(settings, inputs) * getattr(settings, "rounds", 1)
+    return rows * (inputs * _SCORE_INPUT_S + weights * _SCORE_WEIGHT_S + leaves * _SCORE_LEAF_S) * slowness()
+
+
+@cache
+def slowness() -> float:
+    """This machine's time over the reference machine's, from a few milliseconds of small array operations."""
+    return min(_probe_s() for _ in range(5)) / _PROBE_S
+
+
+def _probe_s() -> float:
+    weights, values = np.full((32, 32), 0.03, np.float32), np.ones((32, 64), np.float32)
+    started = time.perf_counter()
+    for _ in range(500):
+        values = np.tanh(weights @ values + 1)
+    return time.perf_counter() - started
+
+
+def _batch_seconds(plan: Plan, samples: int, inputs: int, members: int) -> float:
+    settings, optimizer = plan.settings, plan.optimizer_settings
+    weights = _weights(settings, inputs)
+    if plan.optimizer in DESCENTS:
+        per_pass = math.ceil(samples / optimizer.batch_size)
+        steps = expected_steps(optimizer.epochs * per_pass, optimizer.patience_steps)
+        steps = (steps + getattr(settings, "rbm_epochs", 0) * per_pass) * getattr(settings, "rounds", 1)
+        layers = len(settings.layer_sizes(inputs))
+        return (
+            members * descent_seconds(steps, optimizer.batch_size, weights) + steps * layers * _LAYER_STEP_S
+        )
+    if plan.optimizer:
+        return members * whole_set_seconds(optimizer, samples, weights)
+    tried = (
+        inputs * getattr(settings, "split_share", 0.3) * (0.3 if hasattr(settings, "learning_rate") else 1)
+    )
+    trees = getattr(settings, "trees", 1) * (_TREE_S + min(samples, 20_000) * tried * _SPLIT_S)
+    return members * (trees + descent_seconds(500, 128, weights))
+
+
+def _weights(settings: Any, inputs: int) -> int:
+    """A network's weights, or those of an ensemble's networks."""
+    if hasattr(settings, "layer_sizes"):
+        return sum((below + 1) * above for below, above in pairwise(settings.layer_sizes(inputs)))
+    return getattr(settings, "networks", 0) * 48 * inputs

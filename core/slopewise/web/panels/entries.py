@@ -1,0 +1,152 @@
+"""The Train page's choice of models, optimizers and settings."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from slopewise.display.text import words
+from slopewise.models import MODELS
+from slopewise.models.budgets import Budget
+from slopewise.models.dimensions import Choice, Range
+from slopewise.optimizers import OPTIMIZERS
+from slopewise.screening.settings import Encoding
+from slopewise.study.entries import ModelEntry, with_entry
+from slopewise.study.folder import Study
+from slopewise.study.presets import PRESETS
+from slopewise.web import session
+from slopewise.web.forms import bound, field_widget
+
+Save = Callable[[dict[str, Any] | None], None]
+
+_PAPER = "paper:"  # marks a preset among the models
+_MODEL_TITLES = {name: spec.title for name, spec in MODELS.items()} | {
+    _PAPER + name: f"As in its paper: {preset.title}" for name, preset in PRESETS.items()
+}
+_SEARCHES = {
+    "weights": "Here the candidates are the network's own weights.",
+    "settings": "Here each candidate is a choice of settings, tried on the training samples alone.",
+}
+_COLUMNS = 3
+
+
+def entry_list(study: Study) -> None:
+    entries = study.settings.entries_for(())
+    for index, entry in enumerate(entries):
+        with st.container(border=True):
+            _entry(entry, partial(_put, index), f"models/{index}", removable=len(entries) > 1)
+    st.button("Add a model", icon=":material/add:", on_click=_put, args=(len(entries), {"model": "mlp"}))
+
+
+def _put(index: int, written: dict[str, Any] | None) -> None:
+    session.change(models=with_entry(session.open_study().settings.entries_for(()), index, written))
+
+
+def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
+    def choose(label: str, value: Any, changed: Callable[[Any], dict[str, Any]], **options: Any) -> None:
+        bound(st.selectbox, label, value, lambda new: save(changed(new)), f"{key}/{label}", **options)
+
+    spec = MODELS[entry.model]
+    model, optimizer, search, budget, more, remove = st.columns(
+        [4, 4, 2, 2, 2, 0.7], vertical_alignment="bottom"
+    )
+    with model:
+        chosen = _PAPER + entry.preset if entry.preset else entry.model
+        choose("Model", chosen, _fresh, options=_MODEL_TITLES, format_func=_MODEL_TITLES.get)
+    if spec.optimizers:
+        titles = {} if spec.default_optimizer else {"": "None: usual settings"}
+        titles |= {name: OPTIMIZERS[name].title for name in spec.optimizers}
+        with optimizer:
+            used = entry.used_optimizer or ""
+            choose(
+                "Optimizer",
+                used,
+                lambda name: entry.trained_by(name or None),
+                options=titles,
+                format_func=titles.get,
+            )
+    if entry.used_search and len(spec.searches) > 1:
+        with search:
+            searching = partial(entry.trained_by, entry.optimizer)
+            choose("Searches", entry.used_search, searching, options=spec.searches, format_func=words)
+    if entry.has_budget:
+        with budget:
+            choose(
+                "Budget",
+                entry.budget,
+                lambda name: entry.model_dump() | {"budget": name},
+                options=get_args(Budget),
+                format_func=words,
+                help="How much effort goes into training. A setting that you have typed stays as it is.",
+            )
+    if entry.setting_fields():
+        popover = more.popover("Settings", key=f"{key}/settings", width="stretch", on_change="rerun")
+        if popover.open:
+            with popover, st.container(width=680):
+                _settings(entry, save, key)
+    remove.button(
+        "", f"{key}/remove", "Remove", save, (None,), icon=":material/close:", disabled=not removable
+    )
+    st.caption(_explained(entry))
+
+
+def _fresh(chosen: str) -> dict[str, Any]:
+    preset = chosen.removeprefix(_PAPER)
+    return {"preset": preset, "model": PRESETS[preset].model} if preset != chosen else {"model": chosen}
+
+
+def _explained(entry: ModelEntry) -> str:
+    sentences = [entry.paper.summary if entry.paper else MODELS[entry.model].summary]
+    if entry.used_optimizer:
+        sentences += [OPTIMIZERS[entry.used_optimizer].summary, _SEARCHES.get(entry.used_search or "", "")]
+    if entry.own_sampling:
+        sentences.append("It draws its own non-landslides, and is scored like every other run.")
+    return " ".join(sentences)
+
+
+def _settings(entry: ModelEntry, save: Save, key: str) -> None:
+    """Every setting, part by part. One that a swarm searches is empty, and typing a value fixes it."""
+
+    def change(name: str, value: Any) -> None:
+        save({k: v for k, v in (entry.model_dump() | {name: value}).items() if v is not None})
+
+    plan = entry.plan()
+    known, values = plan.fields(), plan.values()
+    unfixed = entry.model_construct(**entry.model_dump(exclude=set(entry.given) - {"descent"})).plan().tuning
+    space = dict(unfixed.space) if unfixed else {}
+    for title, parts in plan.sections().items():
+        shown = [field for part in parts for field in fields(part) if field.name in known]
+        st.markdown(f"**{title}**")
+        for start in range(0, len(shown), _COLUMNS):
+            for field, column in zip(
+                shown[start:], st.columns(_COLUMNS, vertical_alignment="bottom"), strict=False
+            ):
+                name = field.name
+                with column:
+                    unset = _searched(space[name]) if name in space else "Default"
+                    place = f"{key}/{name}/{name in space}"
+                    field_widget(
+                        field, values.get(name), partial(change, name), place, (), unset, name in space
+                    )
+    encoding, _, reset = st.columns(_COLUMNS, vertical_alignment="bottom")
+    with encoding:
+        bound(
+            st.selectbox,
+            "Encoding",
+            entry.used_encoding,
+            partial(change, "encoding"),
+            f"{key}/encoding",
+            options=[name for name in get_args(Encoding) if name != "one_hot" or name == entry.encoding],
+            format_func=words,
+            help="How the factors that name no encoding are shown to the model.",
+        )
+    defaults = entry.model_dump(exclude={*entry.given, "encoding"})
+    reset.button("Back to defaults", f"{key}/reset", on_click=save, args=(defaults,), width="stretch")
+
+
+def _searched(dimension: Range | Choice) -> str:
+    if isinstance(dimension, Choice):
+        return "Tries " + ", ".join(map(str, dimension.values))
+    return f"{dimension.low:g} to {dimension.high:g}"
