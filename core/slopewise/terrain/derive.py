@@ -1,14 +1,15 @@
 """Terrain factors as cached layers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.geodata.cache import Cache, replacing
-from slopewise.geodata.grid import STRIP_CELLS
+from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.layer import Layer, layer_writer
 from slopewise.terrain import TERRAIN, TerrainFactor, formulas
 from slopewise.terrain.drainage import Drainage
@@ -74,13 +75,27 @@ def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, r
                 layer[top:bottom] = factor.compute(strip)
         return values
 
+    facts = {
+        path: {
+            "scale": factor.scale,
+            "unit": factor.unit,
+            "classes": factor.classes,
+            "notes": _notes(factor, drainage, radius, grid.cell_m),
+        }
+        for path, factor in factors.items()
+    }
+    write_together(grid, facts, compute, strip_cells)
+
+
+def write_together(
+    grid: Grid, facts: dict[Path, dict[str, Any]], compute: Callable[[slice], Values], strip_cells: int
+) -> None:
+    """Write a layer with its facts to each path, from strips `(layers, rows, columns)` computed on every core."""
     with ExitStack() as stack:
-        writers = []
-        for path, factor in factors.items():
-            facts = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
-            notes = _notes(factor, drainage, radius, grid.cell_m)
-            scratch = stack.enter_context(replacing(path))
-            writers.append(stack.enter_context(layer_writer(scratch, grid, notes=notes, **facts)))
+        writers = [
+            stack.enter_context(layer_writer(stack.enter_context(replacing(path)), grid, **own))
+            for path, own in facts.items()
+        ]
         for rows, values in map_strips(compute, grid.strips(strip_cells)):
             for writer, layer in zip(writers, values, strict=True):
                 writer.write(rows, layer)

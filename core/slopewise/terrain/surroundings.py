@@ -15,8 +15,12 @@ HALO = HALO_RADII * _REACH
 _SIGHT_STEPS = 1, 2, 3, 5, 8
 
 
+def blur_reach(level: int) -> int:
+    return 2 ** (level + 1) - 2
+
+
 def blurred(values: Values, level: int) -> Values:
-    """The à trous B-spline smoothing (Starck and Murtagh 2006). Each side loses 2 ** (level + 1) - 2 cells."""
+    """The à trous B-spline smoothing. Each side loses `blur_reach` cells."""
     for gap in 2 ** np.arange(level):
         for _ in range(4):
             values = values[gap:] + values[:-gap]
@@ -25,10 +29,9 @@ def blurred(values: Values, level: int) -> Values:
     return values
 
 
-def slope_deg(ground: Values, cell_m: float) -> Values:
-    """By central differences, so each side loses a cell."""
-    east, south = ground[1:-1, 2:] - ground[1:-1, :-2], ground[2:, 1:-1] - ground[:-2, 1:-1]
-    return np.degrees(np.arctan(np.sqrt(east * east + south * south) / (2 * cell_m)))
+def _differences(ground: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The rise over two cells to the east and to the south. Each side loses a cell."""
+    return ground[1:-1, 2:] - ground[1:-1, :-2], ground[2:, 1:-1] - ground[:-2, 1:-1]
 
 
 class Surroundings:
@@ -48,11 +51,12 @@ class Surroundings:
         return values[cut : values.shape[0] - cut, cut : values.shape[1] - cut]
 
     def _mean(self, values: Values, level: int) -> Values:
-        return blurred(self._inner(values, 2 ** (level + 1) - 2), level)
+        return blurred(self._inner(values, blur_reach(level)), level)
 
     @shared
     def _slope(self) -> Values:
-        return slope_deg(self._ground, self._cell_m)
+        east, south = _differences(self._ground)
+        return np.degrees(np.arctan(np.sqrt(east * east + south * south) / (2 * self._cell_m)))
 
     def mean_slope(self, level: int) -> Values:
         return self._mean(self._slope, level)
@@ -60,16 +64,16 @@ class Surroundings:
     def slope_deviation(self, level: int) -> Values:
         return np.sqrt(np.maximum(self._mean(self._slope**2, level) - self.mean_slope(level) ** 2, 0))
 
-    def roughness(self, level: int) -> Values:
-        """The mean distance of the ground from its own blur."""
+    def log_roughness(self, level: int) -> Values:
+        """The logarithm of the ground's mean distance from its own blur, plus a centimetre."""
         smooth = blurred(self._ground, ADJACENT)
-        return self._mean(np.abs(self._ground[2:-2, 2:-2] - smooth), level)
+        return np.log(self._mean(np.abs(self._ground[2:-2, 2:-2] - smooth), level) + 0.01)
 
     def profile_curvature(self, level: int) -> Values:
         """Convexity per 100 m down the slope of the blurred ground."""
         # Second differences of so smooth a surface would drown in the rounding of float32 elevations.
-        z = blurred(self._inner(self._ground, 2 ** (level + 1) - 1).astype(np.float64), level)
-        twice, east, south = 2 * z[1:-1, 1:-1], z[1:-1, 2:] - z[1:-1, :-2], z[2:, 1:-1] - z[:-2, 1:-1]
+        z = blurred(self._inner(self._ground, blur_reach(level) + 1).astype(np.float64), level)
+        twice, (east, south) = 2 * z[1:-1, 1:-1], _differences(z)
         xx, yy = z[1:-1, 2:] + z[1:-1, :-2] - twice, z[2:, 1:-1] + z[:-2, 1:-1] - twice
         xy = (z[2:, 2:] + z[:-2, :-2] - z[2:, :-2] - z[:-2, 2:]) / 4
         along = (xx * east**2 + 2 * xy * east * south + yy * south**2) / (east**2 + south**2 + 1e-30)

@@ -6,6 +6,7 @@ import numpy as np
 
 from slopewise.geodata.factor import Factor
 from slopewise.models import MODELS
+from slopewise.progress import Reporter, silent
 from slopewise.terrain.context import CONTEXT, derive_context
 from slopewise.units.cells import Cells
 from slopewise.workflow.preparation import Prepared
@@ -25,7 +26,7 @@ class _CellsInContext(Cells):
         )
 
 
-def inputs_for(prepared: Prepared, model: str) -> Prepared:
+def inputs_for(prepared: Prepared, model: str, report: Reporter = silent) -> Prepared:
     """The same samples and folds, with context factors after the study's own if the model wants them.
 
     Only cells get context, since a larger unit already sums up its surroundings, and only for the terrain
@@ -39,7 +40,7 @@ def inputs_for(prepared: Prepared, model: str) -> Prepared:
     names = tuple(name for name, one in CONTEXT.items() if one.family in families and name not in taken)
     if not names:
         return prepared
-    context = derive_context(layers.dem, names, prepared.study.cache)
+    context = derive_context(layers.dem, names, prepared.study.cache, report)
     units = _CellsInContext({**cells.layers, **context}, cells.states, names)
     assert samples.xy is not None
     sampled = cells.grid.cells_at(samples.xy)

@@ -1,4 +1,4 @@
-"""The default model: networks, additive curves and randomised trees, averaged with fixed weights."""
+"""The default model: the weighted mean of networks, additive curves and randomised trees."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -13,20 +13,19 @@ from torch import Tensor
 from slopewise.models.base import TrainingSet
 from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.networks import fit_networks, networks_scorer
-from slopewise.models.ensemble.scaling import fit_scaling, scaled, scaler
+from slopewise.models.ensemble.scaling import fit_scaling, is_measured, scaled, scaler
 from slopewise.models.ensemble.settings import EnsembleSettings
 from slopewise.models.fitted import FittedModel, Job
 from slopewise.models.lanes import cores, side_by_side
-from slopewise.models.samples import thin
+from slopewise.models.samples import effective_size, thin
 from slopewise.models.settings import ForestSettings
 from slopewise.models.tensors import one_thread
 from slopewise.models.trees import Forest
-from slopewise.progress import Event, Reporter, share
+from slopewise.progress import Reporter, share
 
-# Fixed, because weights learnt inside a set would favour whichever member best remembers its neighbourhoods.
-NETWORKS, CURVES, TREES = 0.4, 0.25, 0.35
 _MOST_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
-FOREST = dict(leaves=252, leaf_samples=2, split_share=0.3, splits="random")
+# A tree's time on the map grows with its leaves times the measured inputs.
+_FEW_INPUTS, _LEAVES_ON_FEW, _LEAVES_ON_MANY = 12, 504, 252
 
 
 class Ensemble(FittedModel):
@@ -34,8 +33,10 @@ class Ensemble(FittedModel):
 
     @classmethod
     def fit(cls, settings: EnsembleSettings, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
+        import sklearn.linear_model  # noqa: F401  (the limit reaches only libraries that are loaded)
+
         works, threads = [partial(cls._fit_one, settings, part, job) for part in sets], cores()
-        with one_thread(), threadpool_limits(1):
+        with one_thread(), threadpool_limits(1, "blas"):
             return side_by_side(works, job.report, threads)
 
     @classmethod
@@ -47,22 +48,43 @@ class Ensemble(FittedModel):
         arrays |= fit_networks(
             scaled(part, arrays), settings.networks, job.seed, job.device, share(report, 0.2, 0.6)
         )
-        [forest] = Forest.fit(_forest(settings), [for_trees], replace(job, report=share(report, 0.6, 1)))
-        report(Event("Training", 1.0))
+        growing = replace(job, report=share(report, 0.6, 1))
+        [forest] = Forest.fit(_forest_settings(settings, for_trees), [for_trees], growing)
+        arrays["shares"] = np.array(member_shares(effective_size(part)), np.float32)
         return cls(settings, forest.inputs, arrays | forest.arrays)
 
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         scale = scaler(self.arrays, device)
         networks, curves = networks_scorer(self.arrays, device), curves_scorer(self.arrays, device)
-        trees = Forest(_forest(self.settings), self.inputs, self.arrays).scorer(device)
+        trees = Forest(ForestSettings(), self.inputs, self.arrays).scorer(device)
+        of_networks, of_curves, of_trees = self.arrays["shares"].tolist()
 
         def score(x: Tensor) -> Tensor:
-            z = scale(x)
-            mean = trees(x).mul_(TREES).add_(networks(z), alpha=NETWORKS).add_(curves(z), alpha=CURVES)
-            return mean.clamp_(0, 1)
+            z, mean = scale(x), trees(x).mul_(of_trees)
+            return mean.add_(networks(z), alpha=of_networks).add_(curves(z), alpha=of_curves).clamp_(0, 1)
 
         return score
 
 
-def _forest(settings: EnsembleSettings) -> ForestSettings:
-    return ForestSettings(settings.trees, **FOREST)
+def member_shares(samples: float) -> tuple[float, float, float]:
+    """The say of the networks, the curves and the trees. Few samples can show little more than curves.
+
+    Shares learnt from the samples would favour whichever member best remembers their neighbourhoods.
+
+    >>> [round(share, 3) for share in member_shares(3600)]
+    [0.495, 0.1, 0.405]
+    """
+    curves = min(0.5, 400 / (400 + samples))
+    return 0.55 * (1 - curves), curves, 0.45 * (1 - curves)
+
+
+def _forest_settings(settings: EnsembleSettings, part: TrainingSet) -> ForestSettings:
+    """A leaf holds two samples' worth of rows. Alone in one, a rare and heavy landslide would be memorised."""
+    few = np.count_nonzero(is_measured(part.x)) <= _FEW_INPUTS
+    return ForestSettings(
+        trees=settings.trees,
+        leaves=_LEAVES_ON_FEW if few else _LEAVES_ON_MANY,
+        leaf_samples=round(2 * len(part.y) / effective_size(part)),
+        split_share=0.4,
+        splits="random",
+    )

@@ -18,7 +18,6 @@ from slopewise.progress import Event, Reporter
 _HIDDEN = 48
 _STEPS = 500
 _ADAM = AdamSettings(batch_size=128, learning_rate=0.03)
-_RIDGE = 0.22  # over the root of the effective sample size
 _STEPS_BETWEEN_REPORTS = 100
 
 
@@ -32,7 +31,7 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
     lengths = [_HIDDEN * inputs, _HIDDEN, _HIDDEN, 1]
     spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / _HIDDEN**0.5, 0], lengths)
     weights = to_device(rng.normal(0, spreads, (count, len(spreads))), device)
-    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * _RIDGE / effective_size(part) ** 0.5, device)
+    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_size(part) ** -0.75, device)
     hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(lengths, 2)
     layers = hidden.view(count, _HIDDEN, inputs), hidden_bias.mT, output, output_bias
 

@@ -11,5 +11,5 @@ class EnsembleSettings:
         8, "Networks", "How many small networks are averaged. More are steadier and slower.", ge=1, le=64
     )
     trees: int = option(
-        48, "Trees", "How many trees are averaged. More are steadier and slower to map.", ge=1, le=1000
+        40, "Trees", "How many trees are averaged. More are steadier and slower to map.", ge=1, le=1000
     )
