@@ -1,5 +1,20 @@
-"""Report: the hand-over."""
+"""Report: the hand-over, and the whole study as one zip."""
 
 import streamlit as st
 
+from slopewise.web import session
+from slopewise.web.panels import report
+
 st.title("Report")
+study = session.require_data()
+
+handover, whole = st.columns([2, 1], border=True)
+with handover:
+    st.subheader("For the council")
+    folder = report.handover(study)
+with whole:
+    st.subheader("For a colleague")
+    report.study_zip(study)
+
+if folder:
+    report.preview(folder)

@@ -3,7 +3,7 @@
   <renderer-v2 type="singleSymbol">
     <symbols>
       <symbol name="0" type="fill" alpha="1">
-      {% for fill, alpha in (("solid", 255 * style.tint), ("b_diagonal" if style.rising else "f_diagonal", 255)) %}
+      {% for fill, alpha in (("solid", 50), ("b_diagonal" if style.rising else "f_diagonal", 255)) %}
         <layer class="SimpleFill" enabled="1">
           <Option type="Map">
             <Option name="color" type="QString" value="{{ style.ink | rgba(alpha) }}"/>

@@ -42,7 +42,7 @@ def zone_shares(zones: ZonedMap) -> Figure:
 
 def held_out_curves(runs: Sequence[Run]) -> Figure:
     """The first run is the reported one, whose yardsticks all share."""
-    figure = new_figure(WIDTH_MM, 84, layout="constrained")
+    figure = new_figure(WIDTH_MM, 76, layout="constrained")
     lines = [
         (run_name_title(run.name), run.scores.held_out, {"color": colour(index), "lw": 1.1 if index else 2})
         for index, run in enumerate(runs[:_MOST_RUNS])
@@ -51,8 +51,9 @@ def held_out_curves(runs: Sequence[Run]) -> Figure:
         (name, ranking, {"color": GREY, "lw": 1, "linestyle": dash})
         for (name, ranking), dash in zip(runs[0].yardsticks.items(), _DASHES, strict=False)
     ]
+    ground = "area" if runs[0].grid else "samples"
     panels = (
-        ("capture_curve", "capture", "Share of the area, highest scores first", "Landslides captured"),
+        ("capture_curve", "capture", f"Share of the {ground}, highest scores first", "Landslides captured"),
         ("roc", "auc", "Non-landslides called landslides", "Landslides found"),
     )
     for axes, (curve, area, x_title, y_title) in zip(figure.subplots(1, 2), panels, strict=True):
@@ -88,13 +89,13 @@ def responses(explanation: Explanation) -> Figure:
     for place, curve in enumerate(shown, 1):
         axes, title = figure.add_subplot(rows, 3, place), shortened(factor_title(curve.factor), 26)
         if all(isinstance(level, str) for level in curve.levels):
-            axes.bar(range(len(curve.levels)), curve.scores, color=colour(0))
-            names = [shortened(str(level), 13) for level in curve.levels]
-            axes.set_xticks(range(len(names)), names, rotation=55, ha="right", rotation_mode="anchor", size=6)
+            axes.barh(range(len(curve.levels)), curve.scores, color=colour(5), alpha=0.6)
+            for row, level in enumerate(curve.levels):
+                axes.text(0.015, row, shortened(str(level), 36), va="center", size=6, in_layout=False)
+            axes.set(xlim=(0, 1), ylim=(len(curve.levels) - 0.4, -0.6), yticks=[], xlabel="Mean score")
         else:
             axes.plot(curve.levels, curve.scores, color=colour(0), marker="o", markersize=2)
             axes.xaxis.set_major_locator(MaxNLocator(4))
-            axes.set_xlabel(curve.unit)
-        axes.set_title(title, fontsize=8, fontweight="bold")
-        axes.set(ylim=(0, 1), ylabel="Mean score" if place % 3 == 1 else "")
+            axes.set(ylim=(0, 1), ylabel="Mean score")
+        axes.set_title(f"{title} ({curve.unit})" if curve.unit else title, fontsize=8, fontweight="bold")
     return figure

@@ -5,6 +5,7 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 import matplotlib as mpl
@@ -75,6 +76,14 @@ def shortened(text: str, most: int) -> str:
     """
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
+
+
+def day(when: date) -> str:
+    """
+    >>> day(date(2005, 10, 8))
+    '8 October 2005'
+    """
+    return f"{when.day} {when:%B %Y}"
 
 
 def _address(figure: Figure, kind: str, **options: Any) -> str:

@@ -83,11 +83,16 @@ class Findings:
 
     @property
     def settings_text(self) -> str:
-        """A study file that repeats the run, with every input named but not placed."""
-        written = self.made_with.model_dump(
-            mode="json", exclude_none=True, context=lambda path: PureWindowsPath(path).name
-        )
-        return tomli_w.dumps(written)
+        """A study file that repeats the run. Inputs have only their names, in numbered folders if those repeat."""
+        alike: dict[str, list[str]] = {}
+
+        def unplaced(path: str) -> str:
+            name = PureWindowsPath(path).name
+            if path not in (paths := alike.setdefault(name, [])):
+                paths.append(path)
+            return f"{paths.index(path) + 1}/{name}" if paths.index(path) else name
+
+        return tomli_w.dumps(self.made_with.model_dump(mode="json", exclude_none=True, context=unplaced))
 
     @property
     def zones_text(self) -> str:

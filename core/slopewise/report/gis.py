@@ -22,6 +22,7 @@ from slopewise.workflow.unit_export import write_study_units
 from slopewise.workflow.zone_export import marked_polygons, zone_polygons
 
 PACKAGE = "layers.gpkg"
+_VERSION = "1.2"  # of the GeoPackage format; older GIS programs warn about later ones
 _NO_SCORE = 255
 
 
@@ -59,7 +60,9 @@ def _write_package(findings: Findings, mapped: Mapped, path: Path, tags: dict[st
         layers[name] = marked_polygons(marked), render("hatching.qml", style=HATCHINGS[name])
     about = tags | {"NOTES": " ".join([*findings.warnings, *zones.notes])}
     for name, (frame, _) in layers.items():
-        frame.to_file(path, layer=name, driver="GPKG", layer_metadata=about)
+        frame.to_file(
+            path, layer=name, driver="GPKG", layer_metadata=about, dataset_options={"VERSION": _VERSION}
+        )
     styles = pd.DataFrame(
         {
             "f_table_catalog": "",

@@ -14,9 +14,9 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.colors import Normalize, to_hex, to_rgb
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch, Polygon, Rectangle
+from matplotlib.patches import Polygon, Rectangle
 from matplotlib.patheffects import withStroke
-from matplotlib.ticker import MultipleLocator, StrMethodFormatter
+from matplotlib.ticker import StrMethodFormatter
 from matplotlib.transforms import Affine2D, ScaledTranslation
 from numpy.typing import NDArray
 from rasterio.windows import Window
@@ -37,6 +37,7 @@ Lines = list[NDArray[np.float64]]
 _MOST_PIXELS = 3200  # along a side: 300 to the inch on A3
 _HATCH_PIXELS_PER_MM = 12
 _MOST_NAMES = 40
+_GRID_MM = 55  # between grid lines, at most
 _HALO = [withStroke(linewidth=2, foreground="white")]
 
 
@@ -49,6 +50,19 @@ class Hatching:
     pitch_mm: float
     tint: float
 
+    def over(self, marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
+        """Pixels, since PDF viewers differ in how they draw patterns and a traced outline could be huge."""
+        row, column = (np.arange(side, dtype=np.int16) for side in marked.shape)
+        diagonal = column + row[:, None] if self.rising else column - row[:, None]
+        inked = diagonal % round(self.pitch_mm * _HATCH_PIXELS_PER_MM) < 2
+        pixels = np.empty((*marked.shape, 4), np.uint8)
+        pixels[..., :3] = np.multiply(to_rgb(self.ink), 255)
+        pixels[..., 3] = marked * np.where(inked, np.uint8(230), np.uint8(255 * self.tint))
+        return pixels
+
+    def swatch(self, width_mm: float, height_mm: float) -> NDArray[np.uint8]:
+        return self.over(np.ones(_hatch_shape(width_mm, height_mm), bool))
+
 
 @dataclass(frozen=True)
 class Ramp:
@@ -57,6 +71,7 @@ class Ramp:
     colours: str
     low: float
     high: float
+    shaded: bool = False  # relief would pass for values, but gives a map that is mostly blank its bearings
 
     def stops(self, count: int) -> list[tuple[float, str]]:
         colours = map(to_hex, mpl.colormaps[self.colours](np.linspace(0, 1, count)))
@@ -65,9 +80,9 @@ class Ramp:
 
 SCORE = Ramp("viridis", 0, 1)
 UNCERTAINTY = Ramp("Purples", 0, 0.5)
-DIFFERENCE = Ramp("RdBu_r", -0.2, 0.2)
+DIFFERENCE = Ramp("RdBu_r", -0.2, 0.2, shaded=True)
 HATCHINGS = {
-    "debris_reach": Hatching("#0b5cad", True, 0.5, 0.35),
+    "debris_reach": Hatching("#0b57d0", True, 0.67, 0.08),
     "unsearched_ground": Hatching("#444444", False, 1.5, 0.08),
     "unfamiliar_ground": Hatching("#d4007f", True, 0.75, 0.3),
 }
@@ -93,13 +108,14 @@ class Painter:
         colours = np.ones((CODES, 3), np.float32)
         for zone in self.mapped.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
-        return colours[np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)]
+        return colours[np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)] * self._relief
 
     def ramp(self, path: Path, ramp: Ramp) -> Picture:
         colours = mpl.colormaps[ramp.colours].with_extremes(bad="white")
-        return colours(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)[..., :3] / np.float32(
+        picture = colours(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)[..., :3] / np.float32(
             255
         )
+        return picture * self._relief if ramp.shaded else picture
 
     def draw(
         self, axes: Axes, picture: Picture, overlays: Sequence[str] = (), *, in_full: bool = True
@@ -107,15 +123,15 @@ class Painter:
         """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
-        shaded = (picture * self._relief * 255).clip(0, 255).astype(np.uint8)
-        axes.imshow(shaded, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
+        pixels = (picture * 255).clip(0, 255).astype(np.uint8)
+        axes.imshow(pixels, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
         for name in overlays:
             if name in self.mapped.overlays:
                 axes.imshow(self._hatched(name, width_mm), extent=extent, aspect="auto", interpolation="auto")
         axes.spines[:].set(visible=True, color=INK)
         if in_full:
             self._draw_places(axes)
-            _draw_grid(axes, _round_length(25 * (east - west) / width_mm * 2))
+            _draw_grid(axes, self.grid, _round_length(_GRID_MM * (east - west) / width_mm))
             _draw_north_arrow(axes)
         else:
             axes.set(xticks=[], yticks=[])
@@ -181,17 +197,8 @@ class Painter:
             axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
 
     def _hatched(self, name: str, width_mm: float) -> NDArray[np.uint8]:
-        style, width = HATCHINGS[name], round(width_mm * _HATCH_PIXELS_PER_MM)
-        shape = max(1, round(width * self.grid.height / self.grid.width)), max(1, width)
-        marked = np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape))
-        row, column = (np.arange(side, dtype=np.int16) for side in shape)
-        inked = (column + (1 if style.rising else -1) * row[:, None]) % round(
-            style.pitch_mm * _HATCH_PIXELS_PER_MM
-        ) < 2
-        pixels = np.empty((*shape, 4), np.uint8)
-        pixels[..., :3] = np.multiply(to_rgb(style.ink), 255)
-        pixels[..., 3] = marked * np.where(inked, np.uint8(230), np.uint8(255 * style.tint))
-        return pixels
+        shape = _hatch_shape(width_mm, width_mm * self.grid.height / self.grid.width)
+        return HATCHINGS[name].over(np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape)))
 
     def _shape(self, most: int) -> tuple[int, int]:
         thinning = max(1, max(self.grid.shape) / most)
@@ -203,9 +210,8 @@ class Painter:
             return read_values(dataset, whole, shape or self._shape(_MOST_PIXELS))
 
 
-def hatch_swatch(style: Hatching) -> Patch:
-    lines = ("/" if style.rising else "\\") * round(4 / style.pitch_mm)
-    return Patch(facecolor=(style.ink, style.tint), edgecolor=style.ink, hatch=lines, linewidth=0.4)
+def _hatch_shape(width_mm: float, height_mm: float) -> tuple[int, int]:
+    return math.ceil(height_mm * _HATCH_PIXELS_PER_MM), math.ceil(width_mm * _HATCH_PIXELS_PER_MM)
 
 
 def axes_at(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:
@@ -247,9 +253,10 @@ def _round_length(most_m: float) -> float:
     return next(step * decade for step in (5, 2, 1) if step * decade <= most_m)
 
 
-def _draw_grid(axes: Axes, step_m: float) -> None:
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_major_locator(MultipleLocator(step_m))
+def _draw_grid(axes: Axes, grid: Grid, step_m: float) -> None:
+    """No line so near the edge that its label would overhang the map."""
+    for axis, (low, high) in ((axes.xaxis, grid.bounds[::2]), (axes.yaxis, grid.bounds[1::2])):
+        axis.set_ticks(step_m * np.arange(math.ceil(low / step_m + 0.1), high / step_m - 0.1))
         axis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
     axes.tick_params(labelsize=6.5, length=2, pad=1.5, top=True, right=True)
     axes.tick_params(axis="y", labelrotation=90)

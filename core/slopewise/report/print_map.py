@@ -3,20 +3,21 @@
 import math
 import textwrap
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.patches import Patch, Rectangle
 from pyproj import CRS
 
 from slopewise.display.text import run_name_title
+from slopewise.geodata.crs import WGS84, project
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.wording import metres
 from slopewise.report import maps
-from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, new_figure, shortened
-from slopewise.report.maps import Painter
+from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, day, new_figure, shortened
+from slopewise.report.maps import Hatching, Painter
 from slopewise.workflow.comparison import interval_text, standing
 from slopewise.workflow.exposure import top_down
 
@@ -35,35 +36,42 @@ _WARNING = "#a4161a"
 
 @dataclass(frozen=True)
 class Sheet:
-    """Landscape paper, with the map on the left and a panel of text on the right. `scale` is a denominator."""
+    """The text stands in one column to the right of the map, or in three at its foot. `scale` is a denominator."""
 
     paper: str
     width_mm: float
     height_mm: float
-    panel_mm: float
+    column_mm: float
+    foot_mm: float = 0
     scale: int = 0
 
     @property
     def room_mm(self) -> tuple[float, float]:
-        return self.width_mm - 2 * _MARGIN_MM - _GAP_MM - self.panel_mm, self.height_mm - 2 * _MARGIN_MM
+        """The width and height that are left for the map."""
+        across, down = self.width_mm - 2 * _MARGIN_MM, self.height_mm - 2 * _MARGIN_MM
+        return (
+            (across, down - self.foot_mm - _GAP_MM)
+            if self.foot_mm
+            else (across - self.column_mm - _GAP_MM, down)
+        )
 
 
-_PAPERS = (("A4", 297, 210, 80), ("A3", 420, 297, 98))
+_PAPERS = (Sheet("A4", 297, 210, 80), Sheet("A3", 420, 297, 98), Sheet("A3", 297, 420, 83.6, foot_mm=92))
 
 
 def sheet_for(grid: Grid, largest_scale: int) -> Sheet:
     """The largest round scale that fits and is allowed, on the smaller paper if that holds it too.
 
-    >>> sheet = sheet_for(Grid(None, 0, 0, cell_m=30, width=800, height=1000), largest_scale=60_000)
-    >>> sheet.paper, sheet.scale
-    ('A3', 125000)
+    >>> sheet = sheet_for(Grid(None, 0, 0, cell_m=30, width=800, height=950), largest_scale=60_000)
+    >>> sheet.width_mm, sheet.height_mm, sheet.scale
+    (297, 420, 100000)
     """
     sheets = []
     for paper in _PAPERS:
-        across, down = Sheet(*paper).room_mm
+        across, down = paper.room_mm
         needed = max(1000 * grid.cell_m * max(grid.width / across, grid.height / down), largest_scale)
         decade = 10 ** math.floor(math.log10(needed))
-        sheets.append(Sheet(*paper, round(next(s * decade for s in _SCALES if s * decade >= needed))))
+        sheets.append(replace(paper, scale=round(next(s * decade for s in _SCALES if s * decade >= needed))))
     return min(sheets, key=lambda sheet: sheet.scale)
 
 
@@ -72,7 +80,11 @@ def crs_text(grid: Grid) -> str:
         return "not stated by any file"
     crs = CRS.from_user_input(grid.crs)
     code = crs.to_authority(min_confidence=100)
-    return f"{crs.name} ({':'.join(code)})" if code else f"{crs.name}, as defined in zones.tif"
+    [[east, north]] = project(np.reshape(grid.bounds, (2, 2)).mean(axis=0, keepdims=True), grid.crs, WGS84)
+    centre = f"{abs(north):.3f}° {'NS'[int(north < 0)]}, {abs(east):.3f}° {'EW'[int(east < 0)]}"
+    return (
+        f"{crs.name} ({':'.join(code) if code else 'defined in zones.tif'}). The map's centre is at {centre}"
+    )
 
 
 def write_print_map(painter: Painter, pdf: Path, png: Path) -> None:
@@ -83,11 +95,12 @@ def write_print_map(painter: Painter, pdf: Path, png: Path) -> None:
     left, bottom = (
         _MARGIN_MM + (room - size) / 2 for room, size in zip(sheet.room_mm, (across, down), strict=True)
     )
+    bottom += sheet.foot_mm and sheet.foot_mm + _GAP_MM
     painter.draw(maps.axes_at(figure, left, bottom, across, down), painter.zones(), maps.ON_ZONES)
     # No warning may fall off the sheet, so the type shrinks until all of the panel fits.
     points = 9.0
     while _write_panel(_Panel(new_figure(1, 1), sheet, points), painter) < _MARGIN_MM - 2 and points > 3:
-        points -= 0.25
+        points *= 0.94
     _write_panel(_Panel(figure, sheet, points), painter)
     about = {"Title": f"Landslide susceptibility: {settings.name}"}
     figure.savefig(pdf, dpi=300, metadata=about | {"Creator": "Slopewise"})
@@ -99,8 +112,16 @@ class _Panel:
 
     def __init__(self, figure: Figure, sheet: Sheet, points: float) -> None:
         self.figure, self.sheet, self.points, self.paper = figure, sheet, points, maps.on_paper(figure)
-        self.x, self.y = sheet.width_mm - _MARGIN_MM - sheet.panel_mm, sheet.height_mm - _MARGIN_MM
-        self.line_mm = 1.35 * points * _MM_PER_POINT
+        self.x, self.y = sheet.width_mm - _MARGIN_MM - sheet.column_mm, sheet.height_mm - _MARGIN_MM
+        if sheet.foot_mm:
+            self.x, self.y = _MARGIN_MM, _MARGIN_MM + sheet.foot_mm
+        self.line_mm, self.lowest = 1.35 * points * _MM_PER_POINT, self.y
+
+    def next_column(self) -> None:
+        """On a sheet that has one."""
+        if self.sheet.foot_mm:
+            self.x += self.sheet.column_mm + _GAP_MM
+            self.y = _MARGIN_MM + self.sheet.foot_mm
 
     def text(
         self, text: str, size: float = 1, colour: str = INK, bold: bool = False, indent_mm: float = 0
@@ -108,36 +129,38 @@ class _Panel:
         wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text) / max(len(text), 1)
         letter_mm = _LETTER_WIDTH * size * self.points * _MM_PER_POINT * (1.17 if bold else 1) * (1 + wide)
         style = {"size": size * self.points, "color": colour, "weight": "bold" if bold else "normal"}
-        for line in textwrap.wrap(text, int((self.sheet.panel_mm - indent_mm) / letter_mm)):
+        for line in textwrap.wrap(text, int((self.sheet.column_mm - indent_mm) / letter_mm)):
             self.y -= size * self.line_mm
             self.figure.text(
                 self.x + indent_mm, self.y + size * self.line_mm / 4, line, style, transform=self.paper
             )
         self.y -= 0.4 * self.line_mm
+        self.lowest = min(self.lowest, self.y)
 
     def heading(self, text: str) -> None:
         self.y -= 0.7 * self.line_mm
         self.text(text, bold=True)
 
-    def key(self, look: Patch | Line2D, name: str, figures: str = "") -> None:
-        """A line of the legend."""
+    def key(self, look: str | Hatching | Line2D, name: str, figures: str = "") -> None:
+        """A line of the legend, for a colour, a hatching or a line."""
         bottom, width = self.y - self.line_mm, 2.2 * self.line_mm
-        if isinstance(look, Patch):
-            symbol = Rectangle((self.x, bottom), width, self.line_mm)
-            symbol.update_from(look)
-            symbol.set_transform(self.paper)
-            self.figure.add_artist(symbol)
-        else:
+        if isinstance(look, Line2D):
             look.set(data=([self.x, self.x + width], [bottom + self.line_mm / 2] * 2), transform=self.paper)
             self.figure.add_artist(look)
-        right, style = self.x + self.sheet.panel_mm, {"size": self.points, "ha": "right", "color": MUTED}
+        else:
+            swatch = maps.axes_at(self.figure, self.x, bottom, width, self.line_mm)
+            if isinstance(look, Hatching):
+                swatch.imshow(look.swatch(width, self.line_mm), aspect="auto")
+            swatch.set(facecolor=look if isinstance(look, str) else "white", xticks=[], yticks=[])
+            swatch.spines[:].set(visible=True, linewidth=0.4)
+        right, style = self.x + self.sheet.column_mm, {"size": self.points, "ha": "right", "color": MUTED}
         self.figure.text(right, bottom + self.line_mm / 4, figures, style, transform=self.paper)
         self.text(name, indent_mm=width + 2.5)
 
     def scale_bar(self) -> None:
         self.y -= 2
         maps.draw_scale_bar(
-            self.figure, self.x + 1, self.y, self.sheet.scale / 1000, self.sheet.panel_mm - 10
+            self.figure, self.x + 1, self.y, self.sheet.scale / 1000, self.sheet.column_mm - 10
         )
         self.y -= 5.5
 
@@ -151,16 +174,27 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
     for warning in findings.warnings:
         panel.text(warning, 0.95, _WARNING, bold=True)
 
+    panel.heading("Source")
+    score, interval = standing(run)
+    panel.text(
+        f"{run_name_title(run.name)}, trained with Slopewise on {day(run.finished)} from an inventory of "
+        f"{run.landslides:,} landslides. Held-out {'AUC' if run.measure == 'auc' else run.measure} {score:.3f} "
+        f"({interval_text(interval)}). The report gives the method and its limits.",
+        0.85,
+        MUTED,
+    )
+    panel.text(shortened(settings.credit or "", 700), 0.85, MUTED)
+
+    panel.next_column()
     panel.heading("Zones")
     rows = zones.table.set_index("zone")
     for zone in top_down(zones):
-        swatch = Patch(facecolor=zone.colour, edgecolor=MUTED, linewidth=0.4)
-        panel.key(swatch, zone.name, f"{rows.at[zone.name, 'area_km2']:,.1f} km²")
+        panel.key(zone.colour, zone.name, f"{rows.at[zone.name, 'area_km2']:,.1f} km²")
     if zones.zoning.cells[0]:
-        panel.key(Patch(facecolor="white", edgecolor=MUTED, linewidth=0.4), "Not mapped")
+        panel.key("white", "Not mapped")
     overlays = {name: one for name, one in mapped.overlays.items() if name in maps.ON_ZONES}
     for name, marked in overlays.items():
-        panel.key(maps.hatch_swatch(maps.HATCHINGS[name]), marked.name, f"{marked.area_km2:,.1f} km²")
+        panel.key(maps.HATCHINGS[name], marked.name, f"{marked.area_km2:,.1f} km²")
     for name in painter.lines:
         panel.key(Line2D([], [], **maps.LINES[name]), name)  # type: ignore[arg-type]
 
@@ -171,6 +205,7 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
         0.9,
     )
 
+    panel.next_column()
     panel.heading("Reading this map")
     unsearched = [mapped.unsearched.meaning] if mapped.unsearched and "unsearched_ground" in overlays else []
     reach = [f"Blue hatching: {one.meaning}" for name, one in overlays.items() if name == "debris_reach"]
@@ -178,15 +213,4 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
         panel.text(note, 0.9)
     if not unsearched and findings.prepared.layers and not settings.area:
         panel.text("No mapped area was given, so all of the ground is taken as searched for landslides.", 0.9)
-
-    panel.heading("Source")
-    score, interval = standing(run)
-    panel.text(
-        f"{run_name_title(run.name)}, trained with Slopewise on {run.finished:%d %B %Y} from {run.landslides:,} "
-        f"landslides. Held-out {'AUC' if run.measure == 'auc' else run.measure} {score:.3f} "
-        f"({interval_text(interval)}). The report gives the method and its limits.",
-        0.85,
-        MUTED,
-    )
-    panel.text(shortened(settings.credit or "", 700), 0.85, MUTED)
-    return panel.y
+    return panel.lowest

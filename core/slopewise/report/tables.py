@@ -109,12 +109,14 @@ def tables_of(findings: Findings) -> dict[str, Table]:
         tables[f"{part}_intervals"] = Table(f"{title}, 95% intervals", _titled(intervals, "run"))
     if len(run.periods) > 1:
         tables["periods"] = Table("Periods", pd.DataFrame(map(asdict, run.periods)))
+    units = {one.name: f" ({one.unit})" for one in findings.prepared.samples.factors if one.unit}
     for name, title, frame in (
         ("importance", "Importance", pd.DataFrame(map(asdict, findings.explanation.importances))),
         ("frequency", "Factor classes", screening.frequency),
         ("collinearity", "Collinearity", screening.collinearity),
     ):
-        tables[name] = Table(title, frame.assign(factor=frame["factor"].map(factor_title)))
+        titles = [factor_title(one) + units.get(one, "") * (name == "frequency") for one in frame["factor"]]
+        tables[name] = Table(title, frame.assign(factor=titles))
     accounts = [
         (factor_title(one.title), one.file, 100 * one.coverage if one.coverage else None, " ".join(one.notes))
         for one in findings.prepared.accounts

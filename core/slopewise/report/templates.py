@@ -9,6 +9,7 @@ from slopewise.display import text
 from slopewise.geodata.wording import counted, metres
 from slopewise.locations import app_folder
 from slopewise.mapping.zones import rgba
+from slopewise.report.drawing import day
 
 
 def render(template: str, **values: Any) -> str:
@@ -27,6 +28,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "shown": format,
+        "day": day,
         "area": text.area,
         "counted": counted,
         "metres": metres,

@@ -135,15 +135,17 @@ class _Contents:
         there, made_with = _RESULTS / folder.name, Study.open(folder / results.SETTINGS)
         self.members |= _files_under(folder, there)
         record = provenance.read_provenance(folder)
-        used = {one.file for one in record.inputs}
         packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
+        used = record.inputs_by_path(made_with)
 
         def from_run(written: str) -> str:
             """The study may have moved since, so its inputs are found by name and content."""
             name = PureWindowsPath(written).name
-            alike = [file for file in packed if file.name == name]
-            same = [file for file in alike if name not in used or provenance.Input.of(file) in record.inputs]
-            return f"../../{packed[same[0]] if same else _OUTSIDE / 'missing' / name}"
+            alike = (file for file in packed if file.name == name)
+            same = (
+                file for file in alike if written not in used or provenance.Input.of(file) == used[written]
+            )
+            return f"../../{next(map(packed.get, same), _OUTSIDE / 'missing' / name)}"
 
         self._add_toml(there / results.SETTINGS, _dump(made_with.settings, from_run))
         self.members[there / provenance.FILE] = record.model_dump_json(

@@ -1,5 +1,6 @@
 """Applying a saved run to another area, with everything that it learnt left as it is."""
 
+import threading
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -119,6 +120,7 @@ class _Scorer:
     ranges: dict[str, tuple[float, float]]
     recoding: dict[str, Values]
     averaged: dict[str, list[int]]
+    _lock: threading.Lock = field(default_factory=threading.Lock)  # strips are scored on several threads
     _total: float = 0.0
     _outside_any: float = 0.0
     _outside: Counter[str] = field(default_factory=Counter)
@@ -150,6 +152,11 @@ class _Scorer:
         return cls(ground, factors, predict, ranges, recoding, averaged)
 
     def __call__(self, given: Values) -> Values:
+        with self._lock:
+            values = self._recode_and_count(given)
+        return self.predict(values)
+
+    def _recode_and_count(self, given: Values) -> Values:
         units = self.ground.built.units
         area = units.area_m2[units.complete] if isinstance(units, Regions) else np.ones(len(given))
         values, outside = given.T[self.ground.columns], np.zeros(len(given), bool)
@@ -169,7 +176,7 @@ class _Scorer:
                 outside |= beyond
         self._total += area.sum()
         self._outside_any += area[outside].sum()
-        return self.predict(values.T)
+        return values.T
 
     @property
     def outside_share(self) -> float:
@@ -188,19 +195,22 @@ class _Scorer:
 
     def notes(self) -> list[str]:
         notes = [
-            f"{factor}: {sum(shares.values()):.1%} of the ground is in {counted(len(shares), 'class')} that training "
-            f"saw too little or nothing of, scored as the average class: {listed(shares)}."
+            f"{factor}: {_percent(sum(shares.values()))} of the ground is in {counted(len(shares), 'class')} "
+            f"that training saw too little or nothing of, scored as the average class: {listed(shares)}."
             for factor, shares in self.unseen.items()
         ]
         worst = listed(
             (
-                f"{name} on {share:.1%} (trained on {self.ranges[name][0]:,.4g} to {self.ranges[name][1]:,.4g})"
-                for name, share in self.outside.items()
+                f"{name} on {_percent(part)} (trained on {self.ranges[name][0]:,.4g} to {self.ranges[name][1]:,.4g})"
+                for name, part in self.outside.items()
             ),
             most=3,
         )
         detail = f", where the scores are extrapolated: {worst}" if worst else ""
-        return [*notes, f"{self.outside_share:.1%} of the ground is outside the training range{detail}."]
+        return [
+            *notes,
+            f"{_percent(self.outside_share)} of the ground is outside the training range{detail}.",
+        ]
 
 
 @dataclass(frozen=True)
@@ -261,6 +271,14 @@ class _SavedZones:
                 cells >= 0,
                 max(capture, MIN_CAPTURE) if ranks else min(capture, np.nextafter(MIN_CAPTURE, 0)),
             )
+
+
+def _percent(part: float) -> str:
+    """
+    >>> _percent(0.0002), _percent(0.25)
+    ('0.02%', '25.0%')
+    """
+    return f"{100 * part:.1g}%" if 1e-6 < part < 0.001 else f"{part:.1%}"
 
 
 def _rising(breaks: tuple[float, ...]) -> tuple[float, ...]:

@@ -2,7 +2,7 @@
 
 import platform
 from importlib.metadata import version
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from slopewise.errors import InputError
 from slopewise.geodata.source import _content_hash
+from slopewise.study.folder import Study
 
 if TYPE_CHECKING:
     from slopewise.workflow.trained import Trained
@@ -42,6 +43,14 @@ class Provenance(BaseModel):
     inputs: list[Input]
     threshold_m2: float | None  # at which slope units were cut, however it was chosen
     ranges: dict[str, tuple[float, float]]  # of each continuous factor, in the final model's samples
+
+    def inputs_by_path(self, made_with: Study) -> dict[str, Input]:
+        """By the paths in the run's own settings, which name the files in the same order. Names may repeat."""
+        waiting, found = list(self.inputs), {}
+        for path in dict.fromkeys(file.path for file in made_with.files() if file.path):
+            if alike := [one for one in waiting if one.file == PureWindowsPath(path).name]:
+                found[path] = waiting.pop(waiting.index(alike[0]))
+        return found
 
 
 def save_provenance(trained: "Trained", folder: Path) -> None:

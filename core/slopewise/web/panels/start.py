@@ -1,12 +1,15 @@
 """The Start page's parts."""
 
+import tempfile
 from datetime import datetime
+from pathlib import Path
 
 import streamlit as st
 
 from slopewise.errors import InputError
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
+from slopewise.study.folder import Study, file_name
 from slopewise.study.library import Library
 from slopewise.web import session
 from slopewise.web.progress import follow
@@ -50,6 +53,29 @@ def new_study() -> None:
         )
         if button.form_submit_button("Create study", width="stretch"):
             session.go_to("data", Library.of_user().create(name).folder.name)
+    _from_zip()
+
+
+def _from_zip() -> None:
+    with st.expander("Open a study from its zip"):
+        upload = st.file_uploader("The zip that the Report page writes", type="zip")
+        if not (upload and st.button("Open the study", type="primary")):
+            return
+        from slopewise.workflow.packing import unpack_study  # the Start page should not wait for this
+
+        try:
+            with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:
+                path = Path(scratch, file_name(upload.name))
+                path.write_bytes(upload.getbuffer())
+                study = unpack_study(path)
+        except InputError as error:
+            st.error(plain(str(error)), icon=":material/error:")
+        else:
+            session.go_to(_opening_page(study), study.folder.name)
+
+
+def _opening_page(study: Study) -> str:
+    return "map" if any(study.results.glob("*/zones.tif")) else "train" if study.settings.has_data else "data"
 
 
 def recent_studies() -> None:
@@ -71,8 +97,7 @@ def _study_row(library: Library, study_id: str) -> None:
     except InputError as error:
         st.warning(plain(f"{study_id}: {error}"))
         return
-    page = "map" if any(study.results.glob("*/zones.tif")) else "train" if study.settings.has_data else "data"
     with st.container(horizontal=True, vertical_alignment="center"):
         if st.button(plain(study.settings.name), key=f"open/{study_id}", icon=":material/folder_open:"):
-            session.go_to(page, study_id)
+            session.go_to(_opening_page(study), study_id)
         st.caption(f"Changed {datetime.fromtimestamp(study.path.stat().st_mtime):%d %b %Y, %H:%M}")

@@ -1,0 +1,98 @@
+"""The Report page: having the hand-over written, its downloads, and a look at it."""
+
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from slopewise.display.text import run_name_title
+from slopewise.report import files
+from slopewise.study.folder import Study, file_name
+from slopewise.web import session
+from slopewise.web.progress import follow
+from slopewise.web.server import job_queue
+from slopewise.web.tables import download
+from slopewise.web.text import plain
+from slopewise.workflow.comparison import compare_runs
+
+_DOWNLOADS = {
+    files.REPORT: "Report (HTML)",
+    files.MAP_PDF: "Map (PDF)",
+    files.MAP_PNG: "Map (PNG)",
+    files.TABLES: "Tables (XLSX)",
+}
+_PREVIEW_PX = 1000
+
+
+def handover(study: Study) -> Path | None:
+    """The folder of the chosen run's hand-over, once it is written. A stale run cannot be chosen."""
+    comparison = compare_runs(study)
+    runs = {run.name: run for run in comparison.current}
+    if not runs:
+        stale = "The study's data has changed since its runs were made, so none can be reported."
+        st.info(stale if comparison.stale else "No model has been trained yet.")
+        session.next_step("train", "Train again" if comparison.stale else "Train one")
+        return None
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = runs[st.selectbox("Run", runs, format_func=run_name_title, width=320)]
+        folder = files.handover_folder(study, run)
+        if not folder.exists():
+            _start("Write the report", files.MAKE_HANDOVER, study=study, run=run)
+    for caution in run.cautions:
+        st.warning(plain(caution), icon=":material/warning:")
+    if not folder.exists():
+        follow(job_queue().find(session.study_id(), files.MAKE_HANDOVER))
+        st.caption(
+            "A report to read and print, a map to scale, GIS layers and tables. They follow the study's zones, "
+            "exposure and scenarios, and are written anew after any change."
+            if run.grid
+            else "A report to read and print, and its tables. A table of samples has no map."
+        )
+        return None
+    with st.container(horizontal=True):
+        for name, label in _DOWNLOADS.items():
+            if (folder / name).exists():
+                download(label, (folder / name).read_bytes, _named(study, name))
+        if run.grid:
+            download("GIS layers (zip)", partial(files.zipped, folder / files.GIS), _named(study, "gis.zip"))
+    return folder
+
+
+def study_zip(study: Study) -> None:
+    path = files.zip_path(study)
+    st.caption(
+        "The whole study, with its input files, runs and scenarios. It opens from the Start page of any computer. "
+        "Check that you may pass the data on."
+    )
+    if path.exists():
+        label = f"Study (zip, {path.stat().st_size / 1e6:,.1f} MB)"
+        download(label, path.read_bytes, _named(study, files.STUDY_ZIP))
+    else:
+        _start("Pack the study", files.MAKE_ZIP, primary=False, study=study)
+        follow(job_queue().find(session.study_id(), files.MAKE_ZIP))
+
+
+def preview(folder: Path) -> None:
+    def report() -> None:
+        # In a frame, the report's own links would otherwise lead to the dashboard's address.
+        page = (folder / files.REPORT).read_text("utf-8")
+        st.iframe(page.replace("<head>", '<head><base href="about:srcdoc">', 1), height=_PREVIEW_PX)
+
+    tabs = {"Report": report}
+    if (folder / files.MAP_PNG).exists():
+        tabs["Print map"] = partial(_show_map, folder / files.MAP_PNG)
+    session.lazy_tabs(tabs)
+
+
+def _show_map(path: Path) -> None:
+    st.image(path, output_format="JPEG")
+
+
+def _start(label: str, task: str, primary: bool = True, **arguments: object) -> None:
+    job = job_queue().find(session.study_id(), task)
+    if st.button(label, type="primary" if primary else "secondary", disabled=bool(job and job.active)):
+        job_queue().submit(session.study_id(), task, **arguments)
+
+
+def _named(study: Study, name: str) -> str:
+    return f"{file_name(study.settings.name)}-{name}"
