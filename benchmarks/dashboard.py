@@ -10,7 +10,7 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 import slopewise
-from benchmarks.common import DATA
+from benchmarks.common import REAL_DATA
 from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
 
 _SHOWN = """(text) => document.querySelector('[data-testid="stMain"]').textContent.includes(text)
@@ -48,7 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         home = Path(name)
         slopewise.run_study(
-            shutil.copytree(DATA / "balakot", home / "studies" / "balakot"), models=["logistic", "mlp"]
+            shutil.copytree(REAL_DATA / "balakot", home / "studies" / "balakot"), models=["logistic", "mlp"]
         )
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
         page = browser.new_page(viewport={"width": 1440, "height": 1000})

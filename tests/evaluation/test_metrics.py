@@ -111,9 +111,9 @@ def test_the_verdict_tells_a_real_lead_from_noise():
     verdict = Verdict.of("auc", runs, {"Slope alone": auc(2, 4)})
     other = "twin" if verdict.best == "good" else "good"
     assert verdict.sentences()[1:] == [
-        "It is clearly better than poor.",
         f"It cannot be told apart from {other}.",
         "It is worse than slope alone.",
+        "It is clearly better than poor.",
     ]
 
 

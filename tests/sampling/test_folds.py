@@ -88,5 +88,14 @@ def test_regions_with_one_class_name_the_setting_to_change():
         make_folds(samples, ValidationSettings(), 0)
 
 
+def test_a_crowded_corner_gets_fewer_regions_unless_their_number_is_given():
+    xy = np.column_stack([np.r_[np.arange(100.0), np.linspace(26, 99, 60)], np.zeros(160)])
+    samples = samples_of(np.random.default_rng(0).random((160, 4)), np.arange(160) < 100, xy)
+    folds = make_folds(samples, ValidationSettings(), 0)
+    assert folds.count == 3 and "3 regions" in folds.notes[0]
+    with pytest.raises(InputError):
+        make_folds(samples, ValidationSettings(folds=5), 0)
+
+
 def test_small_folds_are_warned_of():
     assert "noisy" in make_folds(simulated_samples(250), ValidationSettings(), 0).notes[0]

@@ -22,10 +22,10 @@ def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized:
             f"scores {held_out.auc:.2f} on the later ones. They may have had different triggers, or have been "
             "mapped in different areas."
         )
-    elif weak := [one for one in periods if one.capture < _WEAK < held_out.capture]:
+    elif weak := [one for one in periods if one.capture < held_out.capture - _WIDE_GAP]:
         found.append(
-            f"The periods disagree: the landslides of {listed(one.period for one in weak)} are predicted little or "
-            f"no better than by chance (capture {listed(f'{one.capture:.2f}' for one in weak)}, against "
+            f"The periods disagree: the landslides of {listed(one.period for one in weak)} are predicted far worse "
+            f"than the rest (capture {listed(f'{one.capture:.2f}' for one in weak)}, against "
             f"{held_out.capture:.2f} overall). The map describes the other periods."
         )
     return found

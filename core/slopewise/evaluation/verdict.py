@@ -28,18 +28,16 @@ class Verdict:
         measure = "AUC" if self.measure == "auc" else self.measure
         leads = "has the highest held-out" if self.behind else "has a held-out"
         said = [f"{title(self.best)} {leads} {measure}{',' if self.behind else ' of'} {self.score:.3f}."]
-        for leads_over, name in ((self.behind, title), (self.over_yardsticks, str.lower)):
-            clear = [name(other) for other, lead in leads_over.items() if lead.interval[0] > 0]
-            alike = [
-                name(other) for other, lead in leads_over.items() if lead.interval[0] <= 0 <= lead.interval[1]
-            ]
-            worse = [name(other) for other, lead in leads_over.items() if lead.interval[1] < 0]
-            wordings = (
-                ("It is clearly better than", clear),
-                ("It cannot be told apart from", alike),
-                ("It is worse than", worse),
-            )
-            said += [f"{wording} {_joined(names)}." for wording, names in wordings if names]
+        leads_over = {title(name): lead.interval for name, lead in self.behind.items()}
+        leads_over |= {name.lower(): lead.interval for name, lead in self.over_yardsticks.items()}
+        groups = {
+            "It cannot be told apart from": [
+                name for name, (low, high) in leads_over.items() if low <= 0 <= high
+            ],
+            "It is worse than": [name for name, (_, high) in leads_over.items() if high < 0],
+            "It is clearly better than": [name for name, (low, _) in leads_over.items() if low > 0],
+        }
+        said += [f"{wording} {_joined(names)}." for wording, names in groups.items() if names]
         return said
 
 

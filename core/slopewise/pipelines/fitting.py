@@ -45,7 +45,11 @@ def _training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tup
     values, label = samples.values[rows], samples.label[rows]
     landslides, ground = samples.landslides[rows], samples.area_m2[rows]
     encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
-    # Landslides are weighed against ground, so that a unit does not score high merely by being large.
-    weight = balanced(label, np.where(label, landslides, ground)).astype(np.float32)
     block = blocks_within(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
-    return encoder, TrainingSet(encoder.encode(values), label.astype(np.float32), weight, block)
+    # Landslides are weighed against ground, so that a unit does not score high merely by being large. A unit
+    # with a landslide is mostly ground too, and at coarse scales such units are half of it, so it enters twice.
+    twice = np.flatnonzero(label) if samples.is_all_ground and recipe.sampling.takes_all_ground else rows[:0]
+    entries = np.concatenate([np.arange(len(rows)), twice])
+    y = np.concatenate([label, np.zeros(len(twice), bool)])
+    weight = balanced(y, np.where(y, landslides[entries], ground[entries])).astype(np.float32)
+    return encoder, TrainingSet(encoder.encode(values[entries]), y.astype(np.float32), weight, block[entries])

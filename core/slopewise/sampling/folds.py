@@ -13,6 +13,8 @@ from slopewise.units.base import Ids
 MIN_LANDSLIDES = 10
 FEW_PER_FOLD = 20
 _REGIONS = 5
+_TRIES = 8
+_FEWEST_OF_A_CLASS = 2
 _BLOCKS = 60  # over all folds
 
 
@@ -49,8 +51,12 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
             "sides, which flatters the scores. Give x and y columns for spatial folds."
         )
     if scheme == "spatial":
-        assert places is not None and samples.sites.xy is not None
-        fold = split_ground(places, samples.sites.xy, samples.sites.weight, count, rng)
+        assert places is not None
+        count, fold = _regions(samples, places, settings.folds, rng)
+        if count < (settings.folds or _REGIONS):
+            notes.append(
+                f"The ground is parted into {count} regions, since with more one would lack a class."
+            )
     elif scheme == "random":
         fold = (order * count).astype(np.int64)
     else:
@@ -58,7 +64,11 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
             1,
             np.where(order < settings.test_share if scheme == "holdout" else samples.scorable, 0, -1),
         )
-    _require_usable(samples, fold, count)
+    if not _is_usable(samples, fold, count):
+        raise InputError(
+            "A fold would be left without landslides or without non-landslides, as the samples are few or "
+            "clustered. Lower `folds` under [validation], or use smaller units."
+        )
 
     block = np.empty(len(samples), np.int64)
     for turn in range(-1, count):
@@ -88,6 +98,18 @@ def blocks_within(samples: Samples, rows: Ids, count: int, rng: np.random.Genera
         return rng.permutation(len(rows))[group] % count
     places, slides = _group_centres(samples.xy[rows], group), samples.label[rows]
     return split_ground(places, places[slides], samples.weight[rows][slides], count, rng)
+
+
+def _regions(
+    samples: Samples, places: NDArray[np.float64], wanted: int | None, rng: np.random.Generator
+) -> tuple[int, Ids]:
+    """Where landslides crowd, a region may hold nothing else. Then try other borders and, if free to, fewer regions."""
+    assert samples.sites.xy is not None
+    for count in np.repeat([wanted] if wanted else range(_REGIONS, 2, -1), _TRIES).tolist():
+        fold = split_ground(places, samples.sites.xy, samples.sites.weight, count, rng)
+        if _is_usable(samples, fold, count):
+            break
+    return count, fold
 
 
 def _sample_count(samples: Samples) -> int:
@@ -161,11 +183,7 @@ def _require_both_classes(samples: Samples) -> None:
         )
 
 
-def _require_usable(samples: Samples, fold: Ids, count: int) -> None:
-    for turn in range(count):
-        for rows in ((fold == turn) & samples.scorable, (fold != turn) & samples.trainable):
-            if len(np.unique(samples.label[rows])) < 2:
-                raise InputError(
-                    f"Fold {turn + 1} of {count} would be left without landslides or without non-landslides, as "
-                    "the samples are few or clustered. Lower `folds` under [validation], or use smaller units."
-                )
+def _is_usable(samples: Samples, fold: Ids, count: int) -> bool:
+    parts = [(fold == turn) & samples.scorable for turn in range(count)]
+    parts += [(fold != turn) & samples.trainable for turn in range(count)]
+    return all(np.bincount(samples.label[rows], minlength=2).min() >= _FEWEST_OF_A_CLASS for rows in parts)

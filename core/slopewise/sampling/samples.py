@@ -39,6 +39,7 @@ class Samples:
     trainable: NDArray[np.bool_]
     scorable: NDArray[np.bool_]
     is_pool: bool  # the background is a draw from many more units, and training takes only some of it
+    is_all_ground: bool  # the rows are units of unequal area, and all of them are there to train on
     sites: Landslides
     site_rows: Ids  # the row that each entry of `sites` counts in
 
@@ -113,6 +114,7 @@ def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | Non
         trainable=np.ones(len(ids), bool) if stable is None else (kind == 0) | np.isin(ids, stable),
         scorable=kind < 2,
         is_pool=stands_for > len(background) and stable is None,
+        is_all_ground=stable is None and bool(np.ptp(units.areas_m2(ids)) > 0),
         sites=sites,
         site_rows=row,
     )

@@ -32,6 +32,11 @@ class SamplingSettings:
         1.0, "Share used", "Below 1, training is thinned to this share of its samples.", gt=0, le=1
     )
 
+    @property
+    def takes_all_ground(self) -> bool:
+        """True by default on units. The papers' samplers stay as published."""
+        return self.method == "random" and self.ratio is None
+
 
 @dataclass(frozen=True)
 class ValidationSettings:

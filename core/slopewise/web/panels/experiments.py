@@ -160,7 +160,7 @@ def results(sweep: Sweep) -> None:
 
 
 def table(sweep: Sweep) -> None:
-    varied = {sweep.request.varied: (words(sweep.request.varied), "plain", None)}
+    varied = {sweep.request.varied: (words(sweep.request.varied), "%.10g", None)}
     show_table(sweep.table(), sweep.request.name, {"model": run_name_title}, _COLUMNS | varied)
     st.caption(
         "Where intervals overlap, trials cannot be told apart. The best of many always looks a little better than "
