@@ -1,22 +1,31 @@
-from dataclasses import fields
-
 import numpy as np
 import pytest
 import torch
 
-from slopewise.models import MODELS
 from slopewise.models.base import TrainingSet
+from slopewise.models.plan import make_plan
+from slopewise.models.tensors import one_thread
 from slopewise.models.training import fit_models
-from slopewise.optimizers import OPTIMIZERS
 from slopewise.progress import silent
 
-PAIRS = ["logistic", "mlp:adam", "mlp:lm", "mlp:pso", "mlp:bbo", "mlp:bsa", "bp:sgd"]
-BRIEF = {"population": 12, "iterations": 25, "epochs": 15}
+PAIRS = [
+    *("logistic", "forest", "boosting", "mlp:adam", "mlp:lm", "mlp:pso", "mlp:bbo", "mlp:bsa", "mlp:random"),
+    *("bp:sgd", "dbn:adam", "dnn:adam", "cnn:adam", "drnn:adam", "adaann:adam"),
+]
+SMALL = {"trees": 12, "rounds": 3, "depth": 3, "filters": 8, "rbm_epochs": 2}
+BRIEF = {"population": 12, "iterations": 25, "epochs": 10}
+
+
+@pytest.fixture(autouse=True)
+def one_core():
+    """No test starts helper processes unless it asks for them."""
+    with one_thread():
+        yield
 
 
 @pytest.fixture(params=PAIRS)
 def pair(request):
-    """Every model and every optimizer, each at least once."""
+    """Every model that takes any inputs and every optimizer, each at least once, untuned."""
     return request.param
 
 
@@ -38,16 +47,9 @@ def simulate():
 def fit():
     """Train "model:optimizer" with flat settings, as in a study file; `brief` cuts the budget."""
 
-    def train(pair, sets, *, brief=False, seed=0, device="cpu", report=silent, **flat):
+    def train(pair, sets, *, brief=False, seed=0, device="cpu", report=silent, search=None, **flat):
         model, _, optimizer = pair.partition(":")
-        spec = MODELS[model]
-        flat = {**spec.optimizer_defaults.get(optimizer, {}), **(BRIEF if brief else {}), **flat}
-
-        def build(kind):
-            return kind(**{f.name: flat[f.name] for f in fields(kind) if f.name in flat})
-
-        search = build(OPTIMIZERS[optimizer].settings) if optimizer else None
-        where = {"seed": seed, "device": torch.device(device), "report": report}
-        return fit_models(model, build(spec.settings), optimizer or None, search, sets, **where)
+        plan = make_plan(model, optimizer or None, search, flat, defaults=SMALL | (BRIEF if brief else {}))
+        return fit_models([plan], sets, seed=seed, device=torch.device(device), report=report)[0]
 
     return train

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from slopewise.models.base import TrainingSet
+from slopewise.models.network import Batch
 from slopewise.models.perceptron import Bp, Mlp, Perceptron
 from slopewise.models.settings import BpSettings, MlpSettings
 from slopewise.models.tensors import distinct_rows
@@ -31,7 +32,8 @@ def test_scores_and_derivatives_equal_plain_torch(inputs, width, gain, members, 
     weights = torch.cat([weights, weights[:1]])
     x = torch.randn(members + 1, inputs, n, generator=generator)
     y = (x[:, 0] > 0).float()
-    scores, gradients = network.scorer(weights)(x[0]), network.gradient(weights, x, y)
+    batch = Batch(x, y[:, None], torch.full((1, 1, n), 1 / n), torch.empty(0))
+    scores, gradients = network.scorer(weights)(x[0]), network.learner(weights, torch.zeros(1))(batch)
     for index, member in enumerate(weights):
         torch.testing.assert_close(scores[index], plain_scores(network, member, x[0]))
         leaf = member.clone().requires_grad_()
@@ -50,7 +52,9 @@ def test_each_distinct_row_is_kept_once(rows):
 
 def test_full_batch_training_equals_the_same_network_trained_alone_in_plain_torch(fit, simulate):
     part = replace(simulate(64), weight=np.ones(64, np.float32))
-    [_, model] = fit("mlp:adam", [simulate(90, 1), part], batch_size=64, epochs=30, ridge=0, patience=0)
+    [_, model] = fit(
+        "mlp:adam", [simulate(90, 1), part], batch_size=64, epochs=30, ridge=0, average_weights=False
+    )
     network = Mlp.network(MlpSettings(), 4)
     weights = torch.tensor(network.initial(np.random.default_rng([0, 2])), dtype=torch.float32)
     adam = torch.optim.Adam([weights.requires_grad_()], lr=0.01)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -44,6 +46,7 @@ def test_scores_do_not_depend_on_chunks_or_memory_layout(fit, simulate, pair, mo
     x = simulate(200).x
     [model] = fit(pair, [simulate(200)], brief=True)
     expected, untouched = model.predict(x, CPU), x.copy()
+    model = replace(model)  # forgets the scorer, which holds the old chunk size
     monkeypatch.setattr(tensors, "CPU_CHUNK_VALUES", 700)
     read_only, backwards = np.broadcast_to(x, x.shape), x[::-1].copy()[::-1]
     for layout in (x, np.asfortranarray(x), x.astype(np.float64), read_only, backwards):

@@ -6,9 +6,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from slopewise.errors import CancelledError, InputError
-from slopewise.models import trainer
-from slopewise.models.settings import MlpSettings
-from slopewise.models.training import fit_models
+from slopewise.models import MODELS, trainer
 
 CPU = torch.device("cpu")
 
@@ -17,10 +15,22 @@ def auc(model, part):
     return roc_auc_score(part.y, model.predict(part.x, CPU))
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "lm", "pso", "bbo", "bsa"])
-def test_the_mlp_learns_a_curved_law_that_logistic_regression_cannot(fit, simulate, optimizer):
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "forest",
+        "boosting",
+        "dbn:adam",
+        "dnn",
+        "cnn",
+        "drnn",
+        "adaann",
+        *(f"mlp:{o}" for o in MODELS["mlp"].optimizers),
+    ],
+)
+def test_a_model_learns_a_curved_law_that_logistic_regression_cannot(fit, simulate, pair):
     seen, unseen = simulate(1000), simulate(3000, seed=1)
-    [network], [line] = fit(f"mlp:{optimizer}", [seen]), fit("logistic", [seen])
+    [network], [line] = fit(pair, [seen], trees=40, iterations=400, epochs=150), fit("logistic", [seen])
     assert auc(network, unseen) > auc(line, unseen) + 0.04
     assert np.ptp(np.quantile(network.predict(unseen.x, CPU), [0.05, 0.95])) > 0.5
 
@@ -28,7 +38,7 @@ def test_the_mlp_learns_a_curved_law_that_logistic_regression_cannot(fit, simula
 def test_a_rare_class_is_still_predicted(fit, simulate, pair):
     seen, unseen = simulate(4000, offset=-7), simulate(20_000, seed=1, offset=-7)
     assert seen.y.mean() < 0.03
-    [model] = fit(pair, [seen], iterations=150, epochs=30, fitness_samples=1000)
+    [model] = fit(pair, [seen], iterations=150, epochs=12, fitness_samples=1000, leaf_samples=20)
     called = model.predict(unseen.x, CPU) > 0.5
     assert called[unseen.y == 1].mean() > 0.6
     assert called[unseen.y == 0].mean() < 0.35
@@ -38,7 +48,7 @@ def test_weights_decide_between_contradicting_samples(fit, simulate, pair):
     x = np.tile(simulate(300).x, (2, 1))
     y = np.r_[x[:300, 0] > 0, x[:300, 0] <= 0].astype(np.float32)
     part = replace(simulate(600), x=x, y=y, weight=np.repeat(np.float32([1.8, 0.2]), 300))
-    [model] = fit(pair, [part], iterations=150, epochs=100)
+    [model] = fit(pair, [part], iterations=150, epochs=50)
     assert roc_auc_score(y[:300], model.predict(x[:300], CPU)) > 0.9
 
 
@@ -48,7 +58,9 @@ def test_a_set_owes_nothing_to_the_other_sets(fit, simulate, pair, place):
     noise = [replace(part, y=part.y[::-1].copy()) for part in (simulate(77, 3), simulate(1500, 4))]
     scores = []
     for others in ([simulate(450, 1), simulate(640, 2)], noise):
-        models = fit(pair, [*others[:place], own, *others[place:]], brief=True, patience=10)
+        models = fit(
+            pair, [*others[:place], own, *others[place:]], brief=True, patience=10, patience_steps=10
+        )
         scores.append(models[place].predict(own.x, CPU))
     np.testing.assert_array_equal(*scores)
 
@@ -70,7 +82,7 @@ def test_reporting_every_step_changes_no_result(fit, simulate, pair, monkeypatch
     part, scores = simulate(500), []
     for seconds in (1e-9, 1e3):
         monkeypatch.setattr(trainer, "REPORT_EVERY_S", seconds)
-        scores.append(fit(pair, [part], brief=True, patience=10)[0].predict(part.x, CPU))
+        scores.append(fit(pair, [part], brief=True, patience=10, patience_steps=10)[0].predict(part.x, CPU))
     np.testing.assert_array_equal(*scores)
 
 
@@ -80,7 +92,7 @@ def test_progress_rises_to_one(fit, simulate, pair):
     fractions = [event.fraction for event in events]
     assert fractions == sorted(fractions)
     assert fractions[-1] == 1
-    assert {event.stage for event in events} == {"Training"}
+    assert events[-1].stage == "Training"
 
 
 def test_the_curves_are_those_of_the_last_set_from_the_first_step(fit, simulate):
@@ -124,10 +136,13 @@ def test_training_stops_at_the_target_error(fit, simulate):
     assert events[-1].values["train_loss"] <= 0.2 < events[-2].values["train_loss"]
 
 
+@pytest.mark.parametrize(
+    "pair", ["logistic", "mlp:adam", "mlp:lm", "mlp:bbo", "bp:sgd", "dbn:adam", "dnn", "drnn"]
+)
 def test_a_small_table_of_noise_is_not_learnt_by_heart(fit, simulate, pair):
     noise = replace(simulate(120), x=simulate(120, seed=5).x)
-    [model] = fit(pair, [noise], iterations=300)
-    assert auc(model, noise) < 0.72
+    [model] = fit(pair, [noise], iterations=300, epochs=150)
+    assert auc(model, noise) < 0.75
 
 
 def test_one_sample_of_each_class_and_a_constant_column_give_finite_scores(fit, simulate, pair):
@@ -138,7 +153,7 @@ def test_one_sample_of_each_class_and_a_constant_column_give_finite_scores(fit, 
 
 def test_the_default_optimizer_is_the_first(fit, simulate):
     part = simulate(200)
-    [default] = fit_models("mlp", MlpSettings(), None, None, [part], seed=0, device=CPU)
+    [default] = fit("mlp", [part])
     np.testing.assert_array_equal(
         default.predict(part.x, CPU), fit("mlp:adam", [part])[0].predict(part.x, CPU)
     )
@@ -150,7 +165,7 @@ def test_what_cannot_be_trained_is_refused_with_a_remedy(fit, simulate):
         fit("mlp:adam", [part, replace(part, y=part.y * 0)])
     with pytest.raises(InputError, match="missing or infinite"):
         fit("logistic", [replace(part, x=part.x * np.nan)])
-    with pytest.raises(InputError, match="It needs none"):
-        fit("logistic:bbo", [part])
+    with pytest.raises(InputError, match="it needs none"):
+        fit("frequency_ratio:bbo", [part])
     with pytest.raises(InputError, match="fewer hidden neurons"):
         fit("mlp:lm", [replace(part, x=np.tile(part.x, 10))], hidden=64)

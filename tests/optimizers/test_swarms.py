@@ -7,11 +7,10 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from slopewise.models.tensors import one_thread
-from slopewise.optimizers import OPTIMIZERS
+from slopewise.optimizers import OPTIMIZERS, SWARMS
 from slopewise.optimizers.bbo import source_chances
 
 CPU = torch.device("cpu")
-SWARMS = ["pso", "bbo", "bsa"]
 # Off centre, so that drifting to the middle of the cube finds nothing.
 OPTIMUM = torch.tensor([0.3, -0.4, 0.2, 0.35, -0.25])
 
@@ -47,7 +46,7 @@ def search(swarm, function, iterations):
     return swarm
 
 
-@pytest.mark.parametrize("name", SWARMS)
+@pytest.mark.parametrize("name", ["pso", "bbo", "bsa"])
 @pytest.mark.parametrize(
     ("function", "close_enough"), [(sphere, 0.005), (rastrigin, 3.0), (ackley, 0.6), (rosenbrock, 4.0)]
 )
@@ -133,3 +132,11 @@ def test_a_backtracking_trial_steps_toward_the_history_by_one_shared_factor():
         assert (step != 0).any(2)[(line.abs() > 0.01).all(2)].all()
         factors = (step / line)[(step != 0) & (line.abs() > 0.2) & (swarm.members.abs() < 0.98)]
         assert factors.max() - factors.min() < 1e-5
+
+
+@pytest.mark.parametrize(("reach", "expected"), [(0.1, [0.7, 0.85, 1.0]), (1, [-1.0, 0.0, 1.0])])
+def test_random_search_draws_evenly_within_reach_of_the_best(reach, expected):
+    swarm = start("random", dimensions=1, population=3, reach=reach)
+    swarm.members, swarm.fitness = torch.tensor([[[0.0], [0.9], [0.2]]]), torch.tensor([[1.0, 0.0, 1.0]])
+    swarm.uniform = lambda *shape: torch.tensor([[0.0], [0.5], [1.0]])
+    assert swarm.propose().flatten().tolist() == pytest.approx(expected)

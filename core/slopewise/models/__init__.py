@@ -126,7 +126,10 @@ MODELS: dict[str, ModelSpec] = {
         searches=("weights", "settings"),
         encoding="frequency",
         space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Choice((3, 6))},
-        optimizer_defaults={"sgd": {"epochs": 10_000, "patience_steps": 3000}},
+        optimizer_defaults={
+            "sgd": {"epochs": 10_000, "patience_steps": 3000},
+            **{name: {"weight_limit": 3.0} for name in SWARMS},
+        },
     ),
     "dbn": ModelSpec(
         "Deep belief network (DBN)",

@@ -14,7 +14,7 @@ from slopewise.models.space import settings_at
 from slopewise.optimizers import DESCENTS
 
 # Seconds on the reference machine, whose `_probe_s` is the first.
-_PROBE_S = 0.0030
+_PROBE_S = 0.0016
 _LAYER_STEP_S = 2e-5  # the interpreter's part in a step, whatever the number of members
 _SPLIT_S, _TREE_S = 1e-7, 1e-3  # for each sample and input tried, and for each tree
 _SCORE_WEIGHT_S, _SCORE_INPUT_S, _SCORE_LEAF_S = 3.5e-11, 1e-8, 1.5e-10

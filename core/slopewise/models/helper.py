@@ -50,7 +50,7 @@ class Helper:
         return True
 
     def give_back(self) -> None:
-        self._timer = threading.Timer(_IDLE_S, lambda: self.take() and self._end())
+        self._timer = threading.Timer(_IDLE_S, lambda: self.take() and self.end())
         self._timer.daemon = True
         self._timer.start()
         self._in_use.release()
@@ -64,10 +64,10 @@ class Helper:
             if isinstance(answer, Exception):
                 raise answer
         except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
-            self._end()
+            self.end()
             raise SlopewiseError("Training stopped unexpectedly, perhaps for lack of memory.") from error
         except BaseException:
-            self._end()
+            self.end()
             raise
         return answer
 
@@ -75,7 +75,7 @@ class Helper:
         if self._answers.read(1):
             self.is_ready.set()
 
-    def _end(self) -> None:
+    def end(self) -> None:
         self._process.kill()
         self._process.wait()
 

@@ -14,9 +14,9 @@ from slopewise.options import option
 
 # A swarm that tunes settings pays for a whole training with each candidate.
 _TUNING_SWARM = {
-    "population": 10,
-    "iterations": 6,
-    "patience": 3,
+    "population": 12,
+    "iterations": 8,
+    "patience": 4,
     "start_spread": 1.0,
     "fitness_samples": 2000,
 }

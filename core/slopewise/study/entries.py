@@ -22,6 +22,10 @@ from slopewise.study.presets import PRESETS, Preset
 _adapter = cache(TypeAdapter)
 
 
+def _stated(keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keys.items() if value is not None}
+
+
 class _OwnSampling(Settings):
     """Checks an entry's `sampling` table, which would otherwise take any key as the entry does."""
 
@@ -145,10 +149,10 @@ class ModelEntry(BaseModel):
             "optimizer": self.used_optimizer,
             "search": self.used_search,
             "encoding": self.used_encoding,
-            "sampling": self.own_sampling and dataclasses.asdict(self.own_sampling),
+            "sampling": self.own_sampling and _stated(vars(self.own_sampling)),
             "name": self.run_name,
         }
-        return {k: v for k, v in (self.model_dump() | used | self.plan().values()).items() if v is not None}
+        return _stated(self.model_dump() | used | self.plan().values())
 
     def trained_by(self, optimizer: str | None, search: Search | None = None) -> dict[str, Any]:
         """The entry with another optimizer or search: the model's settings stay, and the old optimizer's go."""

@@ -1,5 +1,6 @@
 """A run's training curves and its swarm's moves: gathered from its progress events, and kept beside its record."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -8,7 +9,7 @@ from pydantic import BaseModel, Field
 from slopewise.progress import Event, SwarmView
 
 _FILE = "history.json"
-# A longer history loses every other one of its older entries.
+# A longer history is thinned to about half.
 _MOST_POINTS, _MOST_SWARMS = 5000, 200
 
 Point = dict[str, float]
@@ -39,9 +40,9 @@ class History(BaseModel):
             repeats = bool(self.swarms) and self.swarms[-1].iteration == event.swarm.iteration
             self.swarms = [*self.swarms[: len(self.swarms) - repeats], event.swarm]
         if len(self.points) > _MOST_POINTS:
-            self.points = _thinned(self.points, _MOST_POINTS // 10)
+            self.points = _thinned(self.points, [point["step"] for point in self.points], _MOST_POINTS)
         if len(self.swarms) > _MOST_SWARMS:
-            self.swarms = _thinned(self.swarms, _MOST_SWARMS // 10)
+            self.swarms = _thinned(self.swarms, [view.iteration for view in self.swarms], _MOST_SWARMS)
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(self.model_dump_json(), "utf-8")
@@ -51,6 +52,11 @@ class History(BaseModel):
         return cls.model_validate_json((folder / _FILE).read_bytes())
 
 
-def _thinned(entries: list[Entry], kept: int) -> list[Entry]:
-    """The first `kept`, where most happens, and every other one of the rest, back from the last."""
-    return entries[:kept] + entries[:kept:-2][::-1]
+def _thinned(entries: list[Entry], steps: Sequence[float], most: int) -> list[Entry]:
+    """The first tenth, where most happens, the last, and one entry for each equal stretch of steps between."""
+    stretch = max(steps) / (most / 2)
+    return [
+        entry
+        for place, entry in enumerate(entries)
+        if not most // 10 < place < len(entries) - 1 or steps[place] // stretch != steps[place - 1] // stretch
+    ]

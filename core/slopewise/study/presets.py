@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from slopewise.models.papers import PAPERS
 from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.settings import Encoding
@@ -26,19 +27,6 @@ class Preset:
         return PROTOCOLS[self.protocol].sampling
 
 
-# The papers use no penalty, stop nothing early and thin no samples.
-_AS_PUBLISHED = {
-    "ridge": 0.0,
-    "validation_share": 0.0,
-    "target_error": 0.0,
-    "average_weights": False,
-    "patience": 0,
-    "patience_steps": 0,
-    "start_spread": 1.0,
-    "fitness_samples": 1_000_000,
-}
-_WEIGHT_SEARCH = _AS_PUBLISHED | {"hidden": 8, "iterations": 1000}
-
 PRESETS = {
     "pso-dbn": Preset(
         "PSO-DBN",
@@ -47,9 +35,7 @@ PRESETS = {
         "pso",
         "minmax",
         "pso-dbn",
-        _AS_PUBLISHED
-        | {"descent": "sgd", "standardise": False, "inner_folds": 3, "fitness": "misclassified"}
-        | {"population": 50, "iterations": 10, "inertia": 0.5, "cognitive": 0.2, "social": 0.5},
+        PAPERS["pso-dbn"],
     ),
     "drnn": Preset(
         "DRNN",
@@ -58,9 +44,7 @@ PRESETS = {
         "adam",
         "zscore",
         "drnn",
-        _AS_PUBLISHED
-        | {"filters": 64, "hidden": 64, "depth": 16, "node_drop": 0.5, "layer_drop": 0.5, "drop_inputs": True}
-        | {"batch_size": 64, "epochs": 200, "learning_rate": 0.001, "rate_decay": 0.7},
+        PAPERS["drnn"],
     ),
     "bbo-mlp": Preset(
         "BBO-MLP",
@@ -69,7 +53,7 @@ PRESETS = {
         "bbo",
         "zscore",
         "bbo-mlp",
-        _WEIGHT_SEARCH | {"population": 150, "mutation_reach": 1.0},
+        PAPERS["bbo-mlp"],
     ),
     "bsa-mlp": Preset(
         "BSA-MLP",
@@ -78,7 +62,7 @@ PRESETS = {
         "bsa",
         "zscore",
         "bbo-mlp",
-        _WEIGHT_SEARCH | {"population": 400},
+        PAPERS["bsa-mlp"],
     ),
     "slope-unit-bp": Preset(
         "Slope-unit BP",
@@ -87,7 +71,6 @@ PRESETS = {
         "sgd",
         "frequency",
         "slope-unit-bp",
-        _AS_PUBLISHED
-        | {"hidden": 3, "standardise": False, "learning_rate": 0.01, "target_error": 0.01, "epochs": 10_000},
+        PAPERS["slope-unit-bp"],
     ),
 }

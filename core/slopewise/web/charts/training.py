@@ -5,15 +5,15 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from slopewise.display.charts import GREY, colour, figure, label
 from slopewise.display.text import words
 from slopewise.progress import SwarmView
 from slopewise.study.history import Point
-from slopewise.web.charts import GREY, colour, figure, label
 
 LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
 MACHINES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
 
-_HEIGHT = 280
+_HEIGHT = 240
 _MOST_POINTS = 400
 _MOST_MARKED = 25
 
@@ -50,37 +50,36 @@ def reconstruction(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
 
 def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str) -> go.Figure:
     """The last view's candidates by fitness, with where they were before. The axes hold every view."""
-    now, height = shown[-1], _HEIGHT + 140
+    now, height = shown[-1], 2 * _HEIGHT - 30
     chart = figure(setting_title(across), setting_title(up), height, showlegend=True, uirevision=across + up)
     for axis, name in (("xaxis", across), ("yaxis", up)):
         chart.layout[axis].update(zeroline=False, type="log" if name in now.logarithmic else "-")
         if name in now.logarithmic:
-            chart.layout[axis].dtick = "D2"
+            chart.layout[axis].update(dtick="D2", tickformat="~g")
     ends = [_ends([value for view in whole for value in view.positions[name]]) for name in (across, up)]
     chart.add_scatter(x=ends[0], y=ends[1], mode="markers", opacity=0, hoverinfo="skip", showlegend=False)
-    before = shown[-2].positions if len(shown) > 1 else {across: [], up: []}
-    faint = {"color": GREY, "size": 7, "opacity": 0.5, "symbol": "circle-open"}
-    chart.add_scatter(
-        x=before[across], y=before[up], name="Before", mode="markers", marker=faint, hoverinfo="skip"
-    )
-    scored = sorted(value for value in now.fitness if value is not None)
-    marker: dict[str, Any] = {"size": 12 if len(now.fitness) <= 30 else 8, "color": GREY}
-    if scored:
-        marker |= {
-            "color": [scored[-1] if value is None else value for value in now.fitness],
-            "colorscale": "Viridis",
-            "cmin": scored[0],
-            "cmax": scored[len(scored) * 9 // 10],
-        }
-    chart.add_scatter(
-        x=now.positions[across],
-        y=now.positions[up],
-        name="Candidates (darker is fitter)" if scored else "Candidates (in training)",
-        mode="markers",
-        marker=marker,
-        text=["" if value is None else f"Fitness {value:.4f}" for value in now.fitness],
-        hoverinfo="x+y+text",
-    )
+    for view, name in zip(shown[-2:][::-1], ("Candidates", "One step before"), strict=False):
+        # While candidates are still in training, those before them carry the colours.
+        is_coloured = view is now or not any(now.fitness)
+        scored = sorted(value for value in view.fitness if value is not None and is_coloured)
+        marker: dict[str, Any] = {"size": 12 if len(now.fitness) <= 30 else 8, "color": GREY}
+        if scored:
+            colours = [scored[-1] if value is None else value for value in view.fitness]
+            marker |= {
+                "color": colours,
+                "colorscale": "Viridis",
+                "cmin": scored[0],
+                "cmax": scored[len(scored) * 9 // 10],
+            }
+        chart.add_scatter(
+            x=view.positions[across],
+            y=view.positions[up],
+            name=f"{name} (darker is fitter)" if scored else f"{name} in training" if view is now else name,
+            mode="markers",
+            marker=marker | ({} if scored else {"symbol": "circle-open"}),
+            text=["" if value is None else f"Fitness {value:.4f}" for value in view.fitness],
+            hoverinfo="x+y+text",
+        )
     star = {"symbol": "star-open", "size": 22, "color": colour(1), "line_width": 2}
     best = [[now.best[name]] if now.best else [] for name in (across, up)]
     return chart.add_scatter(x=best[0], y=best[1], name="Best so far", mode="markers", marker=star)
@@ -109,6 +108,8 @@ def _curves(
 ) -> go.Figure:
     """A line for each of `titles`. What a replay has not reached is faint, which also holds the axes still."""
     chart = figure(x_title, y_title, _HEIGHT, showlegend=True, xaxis_rangemode="nonnegative")
+    if whole and max(point["step"] for point in whole) <= 12:
+        chart.layout.xaxis.dtick = 1
     for points, is_faint in ((whole, True), (shown, False))[len(shown) == len(whole) :]:
         for index, (name, title) in enumerate(titles.items()):
             own = _having(points, name)

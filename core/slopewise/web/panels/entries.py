@@ -149,4 +149,4 @@ def _settings(entry: ModelEntry, save: Save, key: str) -> None:
 def _searched(dimension: Range | Choice) -> str:
     if isinstance(dimension, Choice):
         return "Tries " + ", ".join(map(str, dimension.values))
-    return f"{dimension.low:g} to {dimension.high:g}"
+    return f"Tries {dimension.low:g} to {dimension.high:g}"

@@ -19,8 +19,8 @@ _MOST_MOMENTS = 40
 
 
 def live(name: str, history: History) -> None:
-    st.subheader(plain(run_name_title(name)))
-    _draw(history.points, history.points, history.trial, history.swarms, history.swarms, f"live/{name}")
+    st.caption(f"Learning: {plain(run_name_title(name))}")
+    _draw(history.points, history.points, history.trial, history.swarms, history.swarms, "live")
 
 
 def replay(folders: Mapping[str, Path]) -> None:
@@ -78,26 +78,29 @@ def _draw(
     key: str,
 ) -> None:
     """Charts keep their keys and places as a run goes on, so that the browser redraws them in place."""
-    is_tuning = bool(swarms) and not any("best" in point and "train_loss" in point for point in whole)
+    is_passing = bool(trial) and all("best" in point for point in whole)
+    learnt, to_learn = (trial, trial) if is_passing else (shown, whole)
+    whose = "" if not is_passing else " of one candidate" if swarms else " of the first network"
+    left, right = st.columns(2)
     if swarms:
-        left, right = st.columns(2)
         with left:
             _chart("Convergence of the search", training.convergence(shown, whole), f"{key}/convergence")
-            if is_tuning:
-                _best_settings(swarms, shown)
         with right:
             _swarm(swarms, all_swarms, key)
-    is_final = any("best" not in point for point in whole)
-    if trial and not is_final:
-        shown = whole = trial
-    whose = "" if not trial or is_final else " of one candidate" if swarms else " of the first network"
-    left, right = st.columns(2)
-    if any(not training.LOSSES.keys().isdisjoint(point) for point in whole):
+    if not swarms or trial or _has(to_learn, training.LOSSES):
         with left:
-            _chart(f"Loss{whose}", training.loss(shown, whole), f"{key}/loss")
-    if any(not training.MACHINES.keys().isdisjoint(point) for point in whole):
-        with right:
-            _chart(f"RBM reconstruction error{whose}", training.reconstruction(shown, whole), f"{key}/rbm")
+            _chart(f"Loss{whose}", training.loss(learnt, to_learn), f"{key}/loss")
+    if swarms and not any("best" in point and "train_loss" in point for point in whole):
+        _best_settings(swarms, shown)
+    if _has(to_learn, training.MACHINES):
+        with st.container() if swarms else right:
+            _chart(
+                f"RBM reconstruction error{whose}", training.reconstruction(learnt, to_learn), f"{key}/rbm"
+            )
+
+
+def _has(points: Sequence[Point], curves: Mapping[str, str]) -> bool:
+    return any(name in point for point in points for name in curves)
 
 
 def _chart(title: str, chart: go.Figure, key: str) -> None:
@@ -110,7 +113,9 @@ def _swarm(swarms: Sequence[SwarmView], all_swarms: Sequence[SwarmView], key: st
     names = sorted(first, key=lambda name: len(set(first[name])) < 4)  # choices and short ranges last
     above = st.container()
     across, up = (
-        column.selectbox(label, names, min(place, len(names) - 1), training.setting_title, f"{key}/{label}")
+        column.selectbox(
+            label, names, min(place, len(names) - 1), training.setting_title, f"{key}/{label}/{names}"
+        )
         for place, (column, label) in enumerate(zip(st.columns(2), ("Across", "Up"), strict=True))
     )
     with above:

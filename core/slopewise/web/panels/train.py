@@ -7,15 +7,21 @@ from slopewise.jobs import tasks
 from slopewise.jobs.estimate import run_seconds
 from slopewise.jobs.queue import Job
 from slopewise.study.folder import Study
+from slopewise.study.history import History
 from slopewise.study.results import read_runs
 from slopewise.web import session
 from slopewise.web.panels import learning
-from slopewise.web.panels.entries import entry_list as models
+from slopewise.web.panels.entries import entry_list
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
-__all__ = ["models", "training_run"]
+
+def models(study: Study) -> None:
+    """Folded away during a run, which brings its charts into view."""
+    job = job_queue().find(session.study_id(), tasks.TRAIN)
+    with st.expander("Models") if job and job.active else st.container():
+        entry_list(study)
 
 
 def training_run(study: Study) -> None:
@@ -57,9 +63,11 @@ def _submit() -> None:
 
 
 def _live(job: Job) -> None:
-    if job.histories:
-        name = list(job.histories)[-1]
-        learning.live(name, job.histories[name])
+    """The latest run with curves. Until there is one, an empty chart has the browser load Plotly meanwhile."""
+    entries = job.arguments["study"].settings.entries_for(())
+    coming = [entry.run_name for entry in entries if entry.used_optimizer]
+    for name in list(job.histories)[-1:] or coming[:1]:
+        learning.live(name, job.histories.get(name, History()))
 
 
 def _finished(study: Study) -> None:

@@ -1,0 +1,126 @@
+"""The paper's PSO-DBN search against the same candidates in scikit-learn, on simulated samples of its size.
+
+Slopewise runs the whole preset: 50 particles, 10 iterations, three folds, and the final model. scikit-learn
+trains a random sample of the distinct candidates, one process to a core, and its time is scaled up to all of
+them. Both sides' AUCs are those of that sample and of the search's best, on the same folds.
+"""
+
+import argparse
+import os
+import sys
+import time
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from joblib import Parallel, delayed
+from sklearn.metrics import roc_auc_score
+from sklearn.neural_network import BernoulliRBM, MLPClassifier
+
+from benchmarks.simulated import simulated_samples
+from slopewise.models.plan import Plan
+from slopewise.models.samples import Split, inner_folds
+from slopewise.models.training import fit_models
+from slopewise.progress import Event
+from slopewise.study.entries import ModelEntry
+
+SAMPLES, INPUTS, TARGET_RATIO, AUC_TOLERANCE = 1336, 8, 10, 0.01
+CPU = torch.device("cpu")
+
+Candidate = dict[str, Any]
+
+
+def peer_fit(candidate: Candidate, fold: Split) -> tuple[float, float]:
+    """The seconds and the AUC of two RBMs, whose weights then start a network."""
+    assert fold.aside is not None
+    warnings.simplefilter("ignore")
+    started, batch = time.perf_counter(), candidate["batch_size"]
+    x, y, machines = fold.fitted.x, fold.fitted.y, []
+    for hidden in (32, 16):
+        rate, epochs = candidate["rbm_learning_rate"], candidate["rbm_epochs"]
+        machines.append(
+            BernoulliRBM(hidden, learning_rate=rate, batch_size=batch, n_iter=epochs, random_state=0)
+        )
+        x = machines[-1].fit_transform(x)
+    network = MLPClassifier(
+        (32, 16),
+        "logistic",
+        solver="sgd",
+        alpha=0,
+        batch_size=batch,
+        learning_rate_init=candidate["learning_rate"],
+        momentum=0,
+        max_iter=1,
+        n_iter_no_change=10**6,
+        warm_start=True,
+        random_state=0,
+    ).fit(fold.fitted.x, y)
+    network.coefs_[:2] = [machine.components_.T.copy() for machine in machines]
+    network.intercepts_[:2] = [machine.intercept_hidden_ for machine in machines]
+    network.set_params(max_iter=candidate["epochs"]).fit(fold.fitted.x, y)
+    scores = network.predict_proba(fold.aside.x)[:, 1]
+    return time.perf_counter() - started, roc_auc_score(fold.aside.y, scores)
+
+
+def our_aucs(plan: Plan, candidates: list[Candidate], folds: list[Split]) -> list[float]:
+    fitted = fit_models(
+        [plan.at(one) for one in candidates], [fold.fitted for fold in folds], seed=0, device=CPU
+    )
+    asides = [fold.aside for fold in folds if fold.aside]
+    return [
+        float(
+            np.mean(
+                [roc_auc_score(a.y, model.predict(a.x, CPU)) for model, a in zip(models, asides, strict=True)]
+            )
+        )
+        for models in fitted
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--sample", type=int, default=40, help="candidates that scikit-learn trains")
+    count, cores = parser.parse_args().sample, os.cpu_count() or 1
+    samples, plan = (
+        simulated_samples(SAMPLES, INPUTS, 0),
+        ModelEntry.model_validate({"preset": "pso-dbn"}).plan(),
+    )
+    samples = replace(samples, x=(samples.x - samples.x.min(0)) / np.ptp(samples.x, axis=0))
+
+    events: list[Event] = []
+    started = time.perf_counter()
+    fit_models([plan], [samples], seed=0, device=CPU, report=events.append)
+    our_s = time.perf_counter() - started
+
+    views = [event.swarm for event in events if event.swarm]
+    distinct = list(
+        dict.fromkeys(row for view in views for row in zip(*view.positions.values(), strict=True))
+    )
+    drawn = np.random.default_rng(0).permutation(len(distinct))[:count]
+    candidates = [dict(zip(views[0].positions, distinct[index], strict=True)) for index in drawn] + [
+        views[-1].best
+    ]
+    folds = inner_folds(samples, 3, np.random.default_rng(0))
+    work = (delayed(peer_fit)(candidate, fold) for candidate in candidates for fold in folds)
+    results = np.reshape(Parallel(cores)(work), (len(candidates), len(folds), 2))
+    each_s = results[:-1, :, 0].sum(1) * len(distinct) / cores
+    peer_s, error_s = each_s.mean(), each_s.std(ddof=1) / len(each_s) ** 0.5
+    theirs, ours = results[..., 1].mean(1), np.array(our_aucs(plan, candidates, folds))
+
+    print(f"{len(distinct)} distinct candidates, of which scikit-learn trained {len(drawn)}; {cores} cores")
+    print(
+        f"scikit-learn: {peer_s:.0f} +- {error_s:.0f} s, mean AUC {theirs[:-1].mean():.3f}, best's {theirs[-1]:.3f}"
+    )
+    print(f"Slopewise: {our_s:.1f} s, mean AUC {ours[:-1].mean():.3f}, best's {ours[-1]:.3f}")
+    as_good = min(ours[:-1].mean() - theirs[:-1].mean(), ours[-1] - theirs[-1]) > -AUC_TOLERANCE
+    met = as_good and peer_s / our_s >= TARGET_RATIO
+    print(
+        f"{peer_s / our_s:.1f}x faster; the target of {TARGET_RATIO}x at an AUC no worse is {'met' if met else 'MISSED'}"
+    )
+    sys.exit(0 if met else 1)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+import subprocess
+import sys
+import time
+
+from slopewise.jobs import tasks
+from slopewise.jobs.queue import JobQueue
+from slopewise.study.entries import ModelEntry
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path):
+    endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
+    queue = JobQueue()
+    try:
+        long, faulty, short = (
+            queue.submit(name, tasks.TRAIN, study=valley, out=tmp_path, models=[model])
+            for name, model in {"a": endless, "b": "nonesuch", "c": "mlp"}.items()
+        )
+        assert queue.submit("a", tasks.TRAIN) is long
+        wait_until(lambda: long.histories)
+        assert (faulty.state, queue.device.cores >= 1) == ("queued", True)
+        long.cancel()
+        wait_until(lambda: not short.active)
+    finally:
+        queue.close()
+    assert [job.state for job in (long, faulty, short)] == ["cancelled", "failed", "done"]
+    assert "no model 'nonesuch'" in faulty.message
+    assert long.histories["mlp-pso"].swarms
+    assert [folder.name for folder in tmp_path.iterdir() if folder.is_dir()] == ["mlp"]
+
+
+def test_the_train_page_and_its_estimate_load_no_torch(valley):
+    code = (
+        "import sys, slopewise.web.panels.train, slopewise.web.panels.protocol;"
+        "from slopewise.jobs.estimate import ModelEntry, Study, run_seconds;"
+        "from slopewise.workflow.preparation import prepare;"
+        "study = Study.open(sys.argv[1]);"
+        "print(run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study) > 5, 'torch' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code, valley], text=True).split() == [
+        "True",
+        "False",
+    ]
