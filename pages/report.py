@@ -16,5 +16,6 @@ with whole:
     st.subheader("For a colleague")
     report.study_zip(study)
 
+report.progress()
 if folder:
     report.preview(folder)

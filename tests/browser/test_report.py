@@ -17,6 +17,7 @@ def download(dashboard, label, folder):
 def test_a_planner_writes_the_report_and_downloads_the_hand_over(visit, trained_valley, tmp_path):
     dashboard = visit(trained_valley, "report")
     dashboard.press("Write the report")
+    expect(dashboard.page.get_by_role("button", name="Pack the study")).to_be_disabled()
     report = dashboard.page.frame_locator("iframe")
     report.get_by_role("link", name="Limits").click()
     expect(report.get_by_role("heading", name="Limits")).to_be_in_viewport()

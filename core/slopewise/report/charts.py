@@ -1,6 +1,7 @@
 """The report's charts. They are static and in vectors, so they print sharply and need no script."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,7 +9,7 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from slopewise.display.charts import GREY, colour
 from slopewise.display.text import factor_title, run_name_title
-from slopewise.evaluation.scores import CURVE_STEPS
+from slopewise.evaluation.scores import CURVE_STEPS, Ranking
 from slopewise.report.drawing import INK, new_figure, shortened
 from slopewise.study.results import Run
 from slopewise.workflow.importance import Explanation
@@ -43,7 +44,7 @@ def zone_shares(zones: ZonedMap) -> Figure:
 def held_out_curves(runs: Sequence[Run]) -> Figure:
     """The first run is the reported one, whose yardsticks all share."""
     figure = new_figure(WIDTH_MM, 76, layout="constrained")
-    lines = [
+    lines: list[tuple[str, Ranking, dict[str, Any]]] = [
         (run_name_title(run.name), run.scores.held_out, {"color": colour(index), "lw": 1.1 if index else 2})
         for index, run in enumerate(runs[:_MOST_RUNS])
     ]

@@ -1,6 +1,7 @@
 """The maps as GIS layers, each with the QGIS style that draws it as the report does."""
 
 import shutil
+import warnings
 from pathlib import Path
 
 import geopandas as gpd
@@ -45,7 +46,9 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
     }
     for name, style in styles.items():
         (folder / f"{name}.qml").write_text(style, "utf-8")
-    _write_package(findings, mapped, folder / PACKAGE, tags)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # the report and the map say so
+        _write_package(findings, mapped, folder / PACKAGE, tags)
 
 
 def _write_package(findings: Findings, mapped: Mapped, path: Path, tags: dict[str, str]) -> None:

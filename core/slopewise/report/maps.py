@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -25,7 +26,7 @@ from scipy import ndimage
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.vectors import read_features
 from slopewise.mapping.maps import read_values
-from slopewise.mapping.zones import CODES
+from slopewise.mapping.zones import CODES, LANDSLIDE
 from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, new_figure, shortened
 from slopewise.report.findings import Findings, Mapped
 from slopewise.terrain.derive import hillshade
@@ -86,7 +87,7 @@ HATCHINGS = {
     "unsearched_ground": Hatching("#444444", False, 1.5, 0.08),
     "unfamiliar_ground": Hatching("#d4007f", True, 0.75, 0.3),
 }
-LINES = {
+LINES: dict[str, dict[str, Any]] = {
     "Road": {"color": "#000000", "linewidth": 0.6},
     "District boundary": {"color": "#00695c", "linewidth": 1.0, "linestyle": (0, (5, 1.5, 1, 1.5))},
 }
@@ -108,7 +109,14 @@ class Painter:
         colours = np.ones((CODES, 3), np.float32)
         for zone in self.mapped.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
-        return colours[np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)] * self._relief
+        codes = np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)
+        if codes.shape != self.grid.shape and (layers := self.findings.prepared.layers):
+            # Thinning a large grid must not leave a small landslide in the colour of the ground around it.
+            rows, columns = np.divmod(layers.inventory.cells, self.grid.width)
+            codes[rows * len(codes) // self.grid.height, columns * codes.shape[1] // self.grid.width] = (
+                LANDSLIDE.code
+            )
+        return colours[codes] * self._relief
 
     def ramp(self, path: Path, ramp: Ramp) -> Picture:
         colours = mpl.colormaps[ramp.colours].with_extremes(bad="white")
@@ -192,7 +200,7 @@ class Painter:
 
     def _draw_places(self, axes: Axes) -> None:
         for name, lines in self.lines.items():
-            axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINES[name]))  # type: ignore[arg-type]
+            axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINES[name]))
         for x, y, name in self._names:
             axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
 
@@ -234,10 +242,14 @@ def draw_scale_bar(
         (1000, "km") if length_m >= 2000 else (1, "m"),
     )
     for part in range(parts):
-        style = {"facecolor": "white" if part % 2 else INK, "edgecolor": INK, "linewidth": 0.5}
+        style: dict[str, Any] = {
+            "facecolor": "white" if part % 2 else INK,
+            "edgecolor": INK,
+            "linewidth": 0.5,
+        }
         figure.add_artist(
             Rectangle((left_mm + part * part_mm, bottom_mm), part_mm, 1.4, transform=paper, **style)
-        )  # type: ignore[arg-type]
+        )
     for part, text in ((0, "0"), (parts, f"{length_m / per_unit:,g} {unit}")):
         figure.text(
             left_mm + part * part_mm, bottom_mm - 0.8, text, ha="center", va="top", size=7, transform=paper

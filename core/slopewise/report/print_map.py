@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from pyproj import CRS
 
-from slopewise.display.text import run_name_title
+from slopewise.display.text import area, run_name_title
 from slopewise.geodata.crs import WGS84, project
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.wording import metres
@@ -189,14 +189,14 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
     panel.heading("Zones")
     rows = zones.table.set_index("zone")
     for zone in top_down(zones):
-        panel.key(zone.colour, zone.name, f"{rows.at[zone.name, 'area_km2']:,.1f} km²")
+        panel.key(zone.colour, zone.name, area(1e6 * rows.at[zone.name, "area_km2"]))
     if zones.zoning.cells[0]:
         panel.key("white", "Not mapped")
     overlays = {name: one for name, one in mapped.overlays.items() if name in maps.ON_ZONES}
     for name, marked in overlays.items():
-        panel.key(maps.HATCHINGS[name], marked.name, f"{marked.area_km2:,.1f} km²")
+        panel.key(maps.HATCHINGS[name], marked.name, area(1e6 * marked.area_km2))
     for name in painter.lines:
-        panel.key(Line2D([], [], **maps.LINES[name]), name)  # type: ignore[arg-type]
+        panel.key(Line2D([], [], **maps.LINES[name]), name)
 
     panel.heading(f"Scale 1:{panel.sheet.scale:,} on {panel.sheet.paper}")
     panel.scale_bar()

@@ -47,7 +47,7 @@ def current_run(study: Study, name: str | None = None) -> Run:
 def _trained_from(run: Run, folder: Path) -> str | None:
     """The name of the study file: one folder may hold several."""
     file = read_provenance(run.folder(folder)).study_file
-    return file and file.name
+    return file.name if file else None
 
 
 def _as_trained(folder: Path, run: Run) -> Study:

@@ -3,7 +3,7 @@
 import threading
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -13,13 +13,8 @@ import pandas as pd
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
-from slopewise.geodata.grid import Grid
 from slopewise.geodata.wording import counted, listed
 from slopewise.mapping.maps import write_susceptibility
-from slopewise.mapping.scale import largest_scale
-from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import choose_breaks, scored_zones, zone_codes
-from slopewise.mapping.zoning import MIN_CAPTURE, Evidence, Ground, write_zones
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
@@ -29,9 +24,9 @@ from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.other_ground import Expected, OtherGround, measure_ground, places_of
 from slopewise.workflow.provenance import read_provenance
-from slopewise.workflow.run_maps import _read_record, map_tags
+from slopewise.workflow.run_maps import map_tags
+from slopewise.workflow.saved_zones import SavedZones
 
-SCORES_TABLE = "scores.csv"
 UNTESTED = (
     "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "
     "nothing vouches for it."
@@ -71,11 +66,11 @@ def predict(
     settings, provenance = Study.open(folder / results.SETTINGS).settings, read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     expected = Expected(
-        pipeline.encoder.factors, settings, gridded and gridded.cell_m, provenance.threshold_m2
+        pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
     )
     ground = measure_ground(study, expected, share(report, 0, 0.5))
     scorer = _Scorer.of(ground, pipeline, partial(pipeline.predict, device=chosen), provenance.ranges)
-    units, saved = ground.built.units, _SavedZones(folder, record, settings.zones)
+    units, saved = ground.built.units, SavedZones(folder, record, settings.zones)
     if isinstance(units, MappedUnits):
         # The map holds for what set off the landslides that the run learnt from.
         tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {"TRAINED_ON": settings.name}
@@ -85,7 +80,7 @@ def predict(
     else:
         assert isinstance(units, Rows)
         zones, warnings = saved.write_table(out, scorer(units.table)), ()
-    untested = [] if ground.layers and ground.layers.grid == record.grid else [UNTESTED]
+    untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
     notes = (*ground.notes, *record.cautions, *warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
 
@@ -213,79 +208,9 @@ class _Scorer:
         ]
 
 
-@dataclass(frozen=True)
-class _SavedZones:
-    """The run's own breaks and rules. Breaks found on the new scores would put some of any ground in "high"."""
-
-    folder: Path
-    run: Run
-    settings: ZoneSettings
-
-    def breaks(self) -> tuple[float, ...]:
-        """A run on a table drew no map, so its breaks come from its held-out scores now."""
-        if self.run.grid:
-            return _read_record(self.folder).zoning.breaks
-        if self.run.scores.held_out.capture < MIN_CAPTURE:
-            return ()
-        with np.load(self.folder / results.HELD_OUT) as saved:
-            tested = np.isfinite(saved["score"])
-            scores = saved["score"][tested]
-            return choose_breaks(self.settings, scores, scores, saved["landslides"][tested])
-
-    def write_map(
-        self, out: Path, ground: OtherGround, grid: Grid, tags: dict[str, str]
-    ) -> tuple[pd.DataFrame, tuple[str, ...]]:
-        breaks, layers, unit_map = self.breaks(), ground.layers, ground.built.unit_map
-        scale = largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
-        zoning = write_zones(
-            out / results.ZONES,
-            out / results.SUSCEPTIBILITY,
-            Ground(grid, layers and layers.inventory.footprint, None, unit_map and unit_map.labels),
-            self._evidence(grid, ranks=bool(breaks)),
-            replace(self.settings, method="typed", breaks=_rising(breaks)) if breaks else self.settings,
-            tags | {"LARGEST_SCALE": f"1:{scale}"},
-        )
-        area_km2 = {zone.name: zoning.cells[zone.code] * grid.cell_m**2 / 1e6 for zone in zoning.zones}
-        table = pd.DataFrame({"zone": list(area_km2), "area_km2": list(area_km2.values())})
-        return table.assign(area_share=100 * table["area_km2"] / table["area_km2"].sum()), zoning.warnings
-
-    def write_table(self, out: Path, scores: Values) -> pd.DataFrame:
-        breaks = self.breaks()
-        names = {zone.code: zone.name for zone in scored_zones(breaks)}
-        table = pd.DataFrame({"sample": range(1, len(scores) + 1), "score": scores})
-        table["zone"] = pd.Series(zone_codes(scores, breaks)).map(names)
-        results.write_table(out / SCORES_TABLE, table)
-        return table["zone"].value_counts().reindex(names.values(), fill_value=0).reset_index(name="samples")
-
-    def _evidence(self, grid: Grid, ranks: bool) -> Evidence:
-        """Those of the run's held-out landslides that lie here guard the merging of patches, as they did there."""
-        with np.load(self.folder / results.HELD_OUT) as saved:
-            slides = saved["landslides"] > 0
-            is_near = self.run.grid is not None and self.run.grid.crs == grid.crs
-            cells = grid.cells_at(saved["xy"][slides]) if is_near else np.full(slides.sum(), -1)
-            capture = self.run.scores.held_out.capture
-            return Evidence(
-                cells,
-                saved["landslides"][slides],
-                saved["score"][slides],
-                cells >= 0,
-                max(capture, MIN_CAPTURE) if ranks else min(capture, np.nextafter(MIN_CAPTURE, 0)),
-            )
-
-
 def _percent(part: float) -> str:
     """
     >>> _percent(0.0002), _percent(0.25)
     ('0.02%', '25.0%')
     """
     return f"{100 * part:.1g}%" if 1e-6 < part < 0.001 else f"{part:.1%}"
-
-
-def _rising(breaks: tuple[float, ...]) -> tuple[float, ...]:
-    """Tied breaks parted by less than single precision, in which they are applied, can tell.
-
-    >>> rising = _rising((0.0, 0.5, 0.5))
-    >>> 0 < rising[0] and rising[1] < rising[2], np.float32(rising).tolist()
-    (True, [0.0, 0.5, 0.5])
-    """
-    return tuple((np.clip(breaks, 1e-60, 1 - 1e-10) * (1 + 1e-12 * np.arange(len(breaks)))).tolist())

@@ -6,6 +6,7 @@ from pathlib import Path
 import streamlit as st
 
 from slopewise.display.text import run_name_title
+from slopewise.jobs.queue import Job
 from slopewise.report import files
 from slopewise.study.folder import Study, file_name
 from slopewise.web import session
@@ -41,7 +42,6 @@ def handover(study: Study) -> Path | None:
     for caution in run.cautions:
         st.warning(plain(caution), icon=":material/warning:")
     if not folder.exists():
-        follow(job_queue().find(session.study_id(), files.MAKE_HANDOVER))
         st.caption(
             "A report to read and print, a map to scale, GIS layers and tables. They follow the study's zones, "
             "exposure and scenarios, and are written anew after any change."
@@ -69,7 +69,6 @@ def study_zip(study: Study) -> None:
         download(label, path.read_bytes, _named(study, files.STUDY_ZIP))
     else:
         _start("Pack the study", files.MAKE_ZIP, primary=False, study=study)
-        follow(job_queue().find(session.study_id(), files.MAKE_ZIP))
 
 
 def preview(folder: Path) -> None:
@@ -88,10 +87,24 @@ def _show_map(path: Path) -> None:
     st.image(path, output_format="JPEG")
 
 
+def progress() -> None:
+    for job in _jobs():
+        follow(job)
+
+
+def _jobs() -> list[Job]:
+    found = (job_queue().find(session.study_id(), task) for task in (files.MAKE_HANDOVER, files.MAKE_ZIP))
+    return list(filter(None, found))
+
+
 def _start(label: str, task: str, primary: bool = True, **arguments: object) -> None:
-    job = job_queue().find(session.study_id(), task)
-    if st.button(label, type="primary" if primary else "secondary", disabled=bool(job and job.active)):
-        job_queue().submit(session.study_id(), task, **arguments)
+    """One at a time, since the page has one progress bar."""
+    st.button(
+        label,
+        on_click=partial(job_queue().submit, session.study_id(), task, **arguments),
+        type="primary" if primary else "secondary",
+        disabled=any(job.active for job in _jobs()),
+    )
 
 
 def _named(study: Study, name: str) -> str:
