@@ -85,3 +85,10 @@ def test_a_dem_is_routed_once_each_way_up(tmp_path, cache):
     assert flow.downstream.tolist() == [1, 2, 2, -1]
     assert flow.order.tolist() == [2, 1, 0]
     assert flow.largest_catchment_m2 == 300
+
+
+def test_water_leaves_by_the_edge_and_does_not_run_along_it():
+    row, column = np.indices((30, 30))
+    plane = np.float32(100 - row - 0.2 * column)
+    for elevation in (plane, np.pad(plane, 3, constant_values=np.nan)):
+        assert route_flow(elevation, 10).upstream_cells.max() == 30

@@ -125,7 +125,7 @@ def test_the_sea_belongs_to_no_unit(tmp_path, cache):
 @pytest.mark.parametrize(
     ("heights", "settings", "message"),
     [
-        (v_valley(), {"threshold_m2": 500}, "500 m² is less than 10 cells.* between 9,000 and 756,000 m²"),
+        (v_valley(), {"threshold_m2": 500}, "500 m² is less than 10 cells.* between 9,000 and 737,100 m²"),
         (v_valley(), {"threshold_m2": 1e6}, "1,000,000 m² is more than the DEM's largest catchment"),
         (v_valley(), {"threshold_m2": float("nan")}, "Choose between"),
         (v_valley(), {"threshold_m2": 1e5, "count": 5}, "both threshold_m2 and count"),

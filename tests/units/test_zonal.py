@@ -38,7 +38,7 @@ def test_each_kind_of_layer_is_summarised_as_by_hand(tmp_path, cache):
     factors, values = summarise(spans(layers["rain"].grid, cache, (0, 2), (2, 4), (4, 6)), layers, cache)
     assert factors == (
         Factor("rain", unit="mm"),
-        Factor("rain_spread", unit="mm"),
+        Factor("rain_spread", unit="mm", family="rain"),
         Factor("aspect", "circular"),
         Factor("rock", "categorical", ("slate", "chalk")),
     )

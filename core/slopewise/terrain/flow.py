@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
@@ -41,12 +42,13 @@ class Flow:
         return int(self.upstream_cells.max()) * self.cell_m**2
 
 
-def route_flow(elevation: NDArray[np.float32], cell_m: float) -> Flow:
+def route_flow(elevation: NDArray[np.float32], cell_m: float, open_edges: bool = True) -> Flow:
     """Drain every cell to the grid's edge, a void (NaN) or the sea (level ground at exactly 0).
 
     Flats drain toward lower and away from higher ground (Barnes, Lehman and Mulla 2014). A depression is
     breached, not filled: only the path from its floor to its lowest pass is reversed (Cordonnier, Bovy and
     Braun 2019), so its sides keep their true directions. Water runs uphill along that one path.
+    With `open_edges`, a slope that faces off the grid drains off it, and not along its edge.
 
     >>> route_flow(np.array([[3, 2, 1]], np.float32), cell_m=10).upstream_cells.tolist()
     [1, 2, 3]
@@ -56,7 +58,9 @@ def route_flow(elevation: NDArray[np.float32], cell_m: float) -> Flow:
     steps = _ROW_STEPS * (width + 2) + _COLUMN_STEPS
     direction = np.full(heights.size, _VOID, np.uint8)
     is_exit = np.zeros(heights.size, np.bool_)
-    _descend(heights, steps, direction, is_exit)
+    _descend(
+        heights, _outside(elevation) if open_edges else np.zeros_like(is_exit), steps, direction, is_exit
+    )
     _drain_flats(heights, steps, direction)
     _breach_depressions(heights, steps, direction, is_exit)
 
@@ -72,13 +76,22 @@ def flow_of(dem: Layer, cache: Cache, inverted: bool = False) -> Flow:
     """The DEM's drainage, routed once. Turned upside down (`inverted`), its ridges become the streams."""
 
     def route(path: Path) -> None:
-        flow = route_flow(-dem.read() if inverted else dem.read(), dem.grid.cell_m)
+        # Upside down, every valley side faces off the grid, and open edges would shred it into strips.
+        flow = route_flow(-dem.read() if inverted else dem.read(), dem.grid.cell_m, open_edges=not inverted)
         np.save(path, np.concatenate([flow.downstream, flow.upstream_cells, flow.order]))
 
     # Copy-on-write, since numba would compile every kernel a second time for read-only arrays.
     stored = np.load(cache.file("flow", dem.path.name, inverted, make=route, suffix=".npy"), mmap_mode="c")
     downstream, upstream_cells, order = np.split(np.asarray(stored), [dem.grid.size, 2 * dem.grid.size])
     return Flow(downstream, order, upstream_cells, dem.grid.cell_m)
+
+
+def _outside(elevation: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """The padding around the grid and the voids that touch it: ground that goes on, unlike a hole's."""
+    void = np.pad(np.isnan(elevation), 1, constant_values=True)
+    if not void[1:-1, 1:-1].any():
+        return void.ravel()
+    return (ndimage.label(void)[0] == 1).ravel()
 
 
 def _drain_flats(heights: NDArray, steps: NDArray, direction: NDArray) -> None:
@@ -99,7 +112,9 @@ def _breach_depressions(heights: NDArray, steps: NDArray, direction: NDArray, is
 
 
 @njit(cache=True, nogil=True)
-def _descend(heights: NDArray, steps: NDArray, direction: NDArray, is_exit: NDArray) -> None:
+def _descend(
+    heights: NDArray, outside: NDArray, steps: NDArray, direction: NDArray, is_exit: NDArray
+) -> None:
     """Point each cell down its steepest slope, and mark the cells by which water may leave."""
     for cell in range(heights.size):
         here = heights[cell]
@@ -112,6 +127,14 @@ def _descend(heights: NDArray, steps: NDArray, direction: NDArray, is_exit: NDAr
             at_sea &= drop == 0
             if drop > steepest:
                 steepest, best = drop, way
+        if by_void:
+            # Beyond the edge the slope is taken to go on. Otherwise water would gather along it in a false stream.
+            for way in range(8):
+                if (
+                    outside[cell + steps[way]]
+                    and (heights[cell - steps[way]] - here) * _PER_LENGTH[way] > steepest
+                ):
+                    best = _STUCK
         is_exit[cell] = by_void or at_sea
         direction[cell] = _OUTLET if best == _STUCK and is_exit[cell] else best
 
