@@ -18,7 +18,7 @@ from slopewise.report.templates import render
 from slopewise.workflow import exposure, scenario_outcome
 from slopewise.workflow.comparison import standing
 
-_PAIR_MM = 85, 110
+_PAIR_MM = 85, 92
 
 
 def document(findings: Findings, tables: dict[str, Table], painter: Painter | None) -> str:

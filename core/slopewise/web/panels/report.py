@@ -101,7 +101,7 @@ def _start(label: str, task: str, primary: bool = True, **arguments: object) -> 
     """One at a time, since the page has one progress bar."""
     st.button(
         label,
-        on_click=partial(job_queue().submit, session.study_id(), task, **arguments),
+        on_click=session.guarded(partial(job_queue().submit, session.study_id(), task, **arguments)),
         type="primary" if primary else "secondary",
         disabled=any(job.active for job in _jobs()),
     )
