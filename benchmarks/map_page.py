@@ -29,12 +29,19 @@ TILE_ADDRESSES = """(zoom) => {
     .map((layer) => location.origin + L.Util.template(layer._url, { x, y, z: zoom }));
 }"""
 CLICK = """async ([right, down]) => {
-  const until = async (done) => { while (!done()) await new Promise((next) => setTimeout(next, 2)); };
+  const deadline = performance.now() + 60000;
+  const until = async (done) => {
+    while (!done()) {
+      if (performance.now() > deadline) throw new Error("The click got no answer.");
+      await new Promise((next) => setTimeout(next, 2));
+    }
+  };
+  window.middle ??= map.getCenter();
   const popup = () => document.querySelector("table.place");
   map.closePopup();
   await until(() => !popup());
   const start = performance.now();
-  map.fire("click", { latlng: map.containerPointToLatLng(map.getSize().divideBy(2).add([right, down])) });
+  map.fire("click", { latlng: map.unproject(map.project(middle).add([right, down])) });
   await until(popup);
   const shown = performance.now() - start;
   await until(() => !document.querySelector(".waiting"));

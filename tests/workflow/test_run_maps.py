@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
@@ -16,7 +17,7 @@ from slopewise.mapping.zones import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
 from slopewise.workflow import doubts, map_layers
-from slopewise.workflow.lookup import Explainer, score_at
+from slopewise.workflow.lookup import Explainer, landslides_at, score_at
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.run_maps import zoned
 from slopewise.workflow.training import run_study
@@ -99,6 +100,12 @@ def test_the_table_the_raster_and_the_polygons_have_the_same_areas(zones):
     ).all()
     assert table[["area_share", "pc", "pl_held_out", "pl_fitted"]].sum().tolist() == pytest.approx([100] * 4)
     assert table["ld_held_out"]["Very high"] > 1 > table["ld_held_out"]["Low"]
+
+
+def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
+    assert zones.warnings == ()
+    upside_down = replace(zones, zoning=replace(zones.zoning, held_out=(0, 90, 0, 0, 0, 10, 0, 0, 0)))
+    assert "very low zone is not safe" in upside_down.warnings[0]
 
 
 def test_the_package_has_patches_of_the_minimum_area_and_the_reach(study, run, prepared, tmp_path):
@@ -189,6 +196,7 @@ def test_a_slope_unit_has_one_zone_and_one_reason_for_a_factor_and_its_spread(va
     zones = zoned(study, run, prepared)
     codes = read(zones.path)
     assert (codes == zone_codes(read(zones.scores), zones.breaks))[codes < LANDSLIDE.code].all()
+    assert landslides_at(prepared, *prepared.samples.xy[0]) == prepared.samples.landslides[0] > 0
     why = Explainer.open(study, run, prepared).explain(*prepared.samples.xy[0])
     assert {reason.family for reason in why.reasons} == {
         f.name for f in prepared.samples.factors if not f.family

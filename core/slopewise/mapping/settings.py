@@ -36,10 +36,11 @@ class ZoneSettings:
         ge=5,
         le=60,
     )
-    unsearched_beyond_m: float = option(
-        1000.0,
+    unsearched_beyond_m: float | None = option(
+        None,
         "Unsearched beyond (m)",
-        "With no mapped area, ground this far from any landslide is marked as perhaps not searched.",
+        "With no mapped area, ground this far from any landslide is marked as perhaps not searched. "
+        "Default: by the spacing of the landslides, and 1 km at least.",
         ge=50,
         le=100_000,
     )

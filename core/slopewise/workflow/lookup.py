@@ -39,6 +39,13 @@ def place_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str
     return {factor: shown_value(factor, value) for factor, value in zip(units.factors, values, strict=False)}
 
 
+def landslides_at(prepared: Prepared, x: float, y: float) -> int:
+    """How many landslides count in the unit at a point."""
+    units, sites = prepared.mapped, prepared.samples.sites
+    assert units is not None
+    return round(sites.weight[sites.unit == units.locate(units.grid.cells_at([[x, y]]))[0]].sum())
+
+
 def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | None]:
     """The score and the zone, read from the two exported files so that they cannot disagree with them."""
     with rasterio.open(zoned.scores) as scores, rasterio.open(zoned.path) as zones:

@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
+from scipy.spatial import KDTree
 
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.mapping.maps import pooled_marks, read_strips
 from slopewise.mapping.zones import LANDSLIDE, zone_codes
@@ -19,6 +21,7 @@ from slopewise.workflow.run_maps import ZonedMap, held_out_scores
 
 Masks = Iterable[tuple[slice, NDArray[np.bool_]]]
 
+_LEAST_GAP_M = 1000.0
 _BLOCKS_PER_DISTANCE = 20  # distances from landslides are measured to within this part of the limit
 
 
@@ -67,7 +70,8 @@ def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
     """Ground outside the mapped area or, if none was given, far from any landslide. None for a table study."""
     if prepared.layers is None:
         return None
-    layers, limit_m = prepared.layers, study.settings.zones.unsearched_beyond_m
+    layers = prepared.layers
+    limit_m = study.settings.zones.unsearched_beyond_m or _unusual_gap_m(layers.inventory, layers.grid)
     grid, area, footprint = layers.grid, layers.area, layers.inventory.footprint
     ground = layers.dem or next(iter(layers.factors.values()), None)
 
@@ -146,6 +150,13 @@ def _mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[],
         write_layer(path, grid, ((rows, np.where(mask, np.float32(1), np.nan)) for rows, mask in masks()))
 
     return Layer.open(study.cache.file(*key, make=write))
+
+
+def _unusual_gap_m(inventory: Inventory, grid: Grid) -> float:
+    """Half as far again as nearly every landslide lies from the next: a sparse inventory has gaps by chance."""
+    places = grid.centres(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
+    spacing_m = KDTree(places).query(places, [2])[0]
+    return max(_LEAST_GAP_M, round(1.5 * float(np.quantile(spacing_m, 0.95)), -2))
 
 
 def _far_from(marks: Layer, limit_m: float) -> Callable[[slice], NDArray[np.bool_]]:

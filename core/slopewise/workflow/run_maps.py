@@ -75,7 +75,13 @@ class ZonedMap:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.zoning.warnings
+        """Why the zones, or some of them, must not be taken at their word."""
+        table = self.table
+        unsafe = table[table["zone"].isin(("Low", "Very low")) & (table["ld_held_out"] > 1)]
+        return self.zoning.warnings + tuple(
+            f"The {name.lower()} zone is not safe: held-out landslides are denser in it than on the average ground."
+            for name in unsafe["zone"]
+        )
 
     @property
     def min_area_m2(self) -> float:

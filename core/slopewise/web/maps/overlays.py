@@ -19,7 +19,7 @@ from slopewise.workflow.map_layers import Marked
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
 
-_PURPLES = ("#f7fcfd", "#b3cde3", "#8c96c6", "#8856a7", "#5c0a5a")
+_PINKS = ("#fff7f3", "#fbb4b9", "#f768a1", "#c51b8a", "#5c006a")
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
 
@@ -94,19 +94,19 @@ def hits_and_misses(hits: Marked, misses: Marked) -> list[Overlay]:
     """Misses lie on top, since they are what a reader must not overlook."""
     return [
         Overlay(one.layer.path, one.layer.grid, Marks(one.name, colour, grow=True), title)
-        for one, colour, title in ((hits, "#56d4ff", "Unseen landslides"), (misses, "#000000", ""))
+        for one, colour, title in ((hits, "#00f5a0", "Unseen landslides"), (misses, "#000000", ""))
     ]
 
 
 def uncertainty(layer: Layer, opacity: float) -> Overlay:
     """On one scale for every run, so that a shaky run does not look like a steady one."""
-    ramp = Ramp(0, 0.5, _PURPLES, ("0 steady", "0.5 or more"))
+    ramp = Ramp(0, 0.5, _PINKS, ("0 steady", "0.5 or more"))
     return Overlay(layer.path, layer.grid, ramp, "Score range over folds", opacity)
 
 
 def disagreement(layer: Layer, most: int, opacity: float) -> Overlay:
     names = "Same zone", "1 zone apart", *(f"{count} zones apart" for count in range(2, most + 1))
-    steps = tuple(Zone(code, name, _PURPLES[code]) for code, name in enumerate(names))
+    steps = tuple(Zone(code, name, _PINKS[code]) for code, name in enumerate(names))
     return Overlay(layer.path, layer.grid, Coded(steps), "Runs", opacity)
 
 

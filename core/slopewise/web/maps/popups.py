@@ -13,7 +13,7 @@ from slopewise.study.results import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.web.text import area, factor_title, number
 from slopewise.workflow.accounts import Account
-from slopewise.workflow.lookup import Explanation, Reason, place_at, score_at, shown_value
+from slopewise.workflow.lookup import Explanation, Reason, landslides_at, place_at, score_at, shown_value
 from slopewise.workflow.map_layers import Marked
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap
@@ -56,6 +56,7 @@ def of_run(run: Run, zoned: ZonedMap, prepared: Prepared | None, x: float, y: fl
         return rows
     if prepared.built.unit_map:
         rows += of_unit(prepared.built.unit_map, x, y)
+        rows.append(("Landslides in it", f"{landslides_at(prepared, x, y):,}"))
     values = place_at(prepared, x, y)
     rows += [("Factors", "")] if values else []
     for factor, value in values.items():
@@ -90,7 +91,7 @@ def of_explanation(explanation: Explanation | None, zoned: ZonedMap) -> Rows:
 
 
 def _zone_of(zoned: ZonedMap, score: float) -> Zone:
-    return zoned.scored[sum(score >= np.float32(lowest) for lowest in zoned.breaks)]
+    return zoned.scored[np.count_nonzero(np.array(zoned.breaks, np.float32) <= score)]
 
 
 def _reason(reason: Reason) -> str:
