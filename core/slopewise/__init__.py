@@ -13,12 +13,16 @@ _HOMES = {
     "Study": "study.folder",
     "explain_run": "workflow.importance",
     "cut_units": "workflow.unit_export",
+    "pack_study": "workflow.packing",
+    "predict": "workflow.prediction",
     "read_runs": "study.results",
     "run_experiment": "workflow.experiments.sweep",
     "run_study": "workflow.training",
     "score_by_protocol": "workflow.protocols",
     "screen_factors": "workflow.screening",
+    "unpack_study": "workflow.packing",
     "write_example": "examples",
+    "write_report": "report.handover",
 }
 __all__ = list(_HOMES)
 

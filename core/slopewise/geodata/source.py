@@ -40,7 +40,7 @@ class Source:
 
     def key(self) -> str:
         """A name for the content and the options together, wherever the file lies."""
-        return digest([_content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
+        return digest([content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
 
     def dataset(self) -> Path:
         """The file to open. Zips, and files whose names GDAL trips on, get a plain copy in the cache."""
@@ -87,7 +87,7 @@ class Source:
         return Cache.of_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
 
 
-def _content_hash(path: Path) -> str:
+def content_hash(path: Path) -> str:
     try:
         status = path.stat()
         return _hash_version(path.absolute(), status.st_size, status.st_mtime_ns)

@@ -87,18 +87,21 @@ class Study:
             None, (settings.dem, settings.table, *factors, *(f.nir for f in factors), polygons, *others)
         )
 
+    @property
+    def _spelt_out(self) -> StudySettings:
+        return self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
+
     def basis(self) -> str:
         """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
         aside = {"name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"}
         aside |= {"units"} if self.settings.units.kind == "cells" else set()
-        data = self.settings.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
+        data = self._spelt_out.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
         unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)
         return digest(data, unused, [self.source(file).key() for file in self.files()])
 
     def resolved(self) -> dict[str, Any]:
         """The settings with every default written out and absolute paths, so that they open from anywhere."""
-        settings = self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
-        return settings.model_dump(
+        return self._spelt_out.model_dump(
             mode="json", exclude_none=True, context=lambda path: str(self.folder / path)
         )
 

@@ -42,14 +42,8 @@ def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], s
         st.rerun()
     event = job.latest
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
-    stage = (
-        "Cancelling"
-        if job.cancelled_at
-        else f"{title(event.run)}: {event.stage}"
-        if event.run
-        else event.stage
-    )
-    bar.progress(min(event.fraction, 1.0), plain(stage))
-    button.button("Cancel", on_click=job.cancel, width="stretch")
+    stage = f"{title(event.run)}: {event.stage}" if event.run else event.stage
+    bar.progress(min(event.fraction, 1.0), "Cancelling" if job.cancelled_at else plain(stage))
+    button.button("Cancel", f"cancel/{job.task}", on_click=job.cancel, width="stretch")
     if draw:
         draw(job)

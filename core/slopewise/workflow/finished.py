@@ -54,7 +54,4 @@ def _as_trained(folder: Path, run: Run) -> Study:
     saved = Study.open(run.folder(folder) / results.SETTINGS)
     # Its paths are absolute, so it can stand in the place of the original, beside which the scenarios are.
     original = read_provenance(run.folder(folder)).study_file
-    study = replace(saved, path=original or saved.path, results_elsewhere=folder)
-    # The saved settings spell out the standard terrain factors, which the original may have left unsaid.
-    unsaid = study.changed(terrain=None)
-    return unsaid if unsaid.basis() == run.basis else study
+    return replace(saved, path=original or saved.path, results_elsewhere=folder)

@@ -10,7 +10,7 @@ import rasterio
 from pydantic import BaseModel
 
 from slopewise.errors import InputError
-from slopewise.geodata.source import _content_hash
+from slopewise.geodata.source import content_hash
 from slopewise.study.folder import Study
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ class Input(BaseModel):
 
     @classmethod
     def of(cls, path: Path) -> "Input":
-        return cls(file=path.name, bytes=path.stat().st_size, sha256=_content_hash(path))
+        return cls(file=path.name, bytes=path.stat().st_size, sha256=content_hash(path))
 
 
 class Provenance(BaseModel):

@@ -111,7 +111,8 @@ class _Bench:
         folds, pooled = prepared.folds, validated.final.encoder.pooled_classes()
         periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
-            f"{name}: training saw too little or nothing of {listed(classes)}, scored as the average class."
+            f"Training saw too little or nothing of these classes of {name.replace('_', ' ')}, which are scored as "
+            f"its average: {listed(classes)}."
             for name, classes in pooled.items()
         ]
         if validated.draw.buffer_m is not None:

@@ -12,6 +12,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.archives import unpack
 from slopewise.geodata.formats import dataset_stem, is_side_file
 from slopewise.study.folder import Study
+from slopewise.study.scenarios import read_scenarios
 
 
 def store_uploads(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
@@ -40,8 +41,16 @@ def store_uploads(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> Non
 
 def remove_upload(study: Study, path: Path) -> None:
     """Delete a file that the study does not use, with its side files unless another file shares them."""
-    if any(study.source(file).path == path for file in study.files()):
-        raise InputError(f"{path.name} is in use. Set it to not used and save before you remove it.")
+    of_scenarios = [
+        file for one in read_scenarios(study) for change in one.changes for file in change.files()
+    ]
+    if any(
+        study.source(file).path == path
+        for file in (*study.files(), *study.settings.exposure.files(), *of_scenarios)
+    ):
+        raise InputError(
+            f"{path.name} is in use, by the study, its exposure or a scenario. Stop using it first."
+        )
     family = [other for other in path.parent.iterdir() if dataset_stem(other.name) == dataset_stem(path.name)]
     shared = any(other != path and not is_side_file(other.name) for other in family)
     for file in [path] if shared else family:
