@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.evaluation.curves import Floats, area_under  # noqa  TEMP
+from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.predictions import Predictions
 
 METRICS = ("auc", "accuracy", "kappa", "f1", "mcc", "mse", "mae", "rmse")

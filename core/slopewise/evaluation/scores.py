@@ -77,7 +77,3 @@ def _mean_curve(
 ) -> tuple[float, ...]:
     curves = [np.interp(CURVE_STEPS, *capture_curve(*terms(fold))[:2]) for fold in predictions.folds()]
     return tuple(np.mean(curves, axis=0).round(4).tolist())
-
-
-def held_out_rows(samples, folds):  # type: ignore  # noqa  TEMP
-    return folds.held_out_rows(samples)

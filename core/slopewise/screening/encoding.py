@@ -78,9 +78,12 @@ class Encoder:
         ).T
 
     def by_factor(self, per_input: Floats) -> dict[str, float]:
-        """Sum a figure that is given for each input over each factor's inputs."""
-        parts = np.split(per_input, np.cumsum([code.width for code in self.codes]))
-        return {factor.name: float(part.sum()) for factor, part in zip(self.factors, parts, strict=False)}
+        """Shares of the inputs as shares of the factors. A factor gains nothing by having many inputs."""
+        ends = np.cumsum([code.width for code in self.codes])[:-1]
+        means = np.array([part.mean() for part in np.split(per_input, ends)])
+        return {
+            factor.name: float(share) for factor, share in zip(self.factors, means / means.sum(), strict=True)
+        }
 
     def pooled_classes(self) -> dict[str, tuple[str, ...]]:
         """Per class factor, the classes that training saw too little of, or never saw."""

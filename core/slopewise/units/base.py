@@ -48,4 +48,7 @@ class MappedUnits(Units, Protocol):
     def is_searched(self, ids: Ids) -> NDArray[np.bool_]: ...
 
     def paint(self, score: Callable[[Values], Values]) -> Strips:
-        """The grid, strip by strip, filled with `score` of each unit's values; NaN where there is no unit."""
+        """The grid, strip by strip, filled with `score` of each unit's values; NaN where there is no unit.
+
+        `score` may be called from several threads at once.
+        """

@@ -8,9 +8,9 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
+from slopewise.display.text import words
 from slopewise.errors import InputError
 from slopewise.web import session
-from slopewise.web.text import words
 
 # A number box can be emptied only if it starts empty.
 optional_number = partial(st.number_input, value=None)

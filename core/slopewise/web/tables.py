@@ -6,8 +6,9 @@ import pandas as pd
 import streamlit as st
 
 from slopewise.display.columns import COLUMNS, Column
+from slopewise.display.text import words
 from slopewise.geodata.writing import table_csv, table_xlsx
-from slopewise.web.text import plain, words
+from slopewise.web.text import plain
 
 
 def show_table(

@@ -10,8 +10,7 @@ import pandas as pd
 from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
-from slopewise.evaluation.metrics import area_under
-from slopewise.evaluation.scores import held_out_rows
+from slopewise.evaluation.curves import area_under
 from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.maps import write_susceptibility
@@ -157,7 +156,7 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
     if run.grid is None:
         raise InputError(f"The run '{run.name}' is of a table of samples, which is scored but not mapped.")
     own = folder = run.folder(study.results)
-    scores, record, recipe = own / results.SUSCEPTIBILITY, _read_record(own), _recipe(study, run.name)
+    scores, record, recipe = own / results.SUSCEPTIBILITY, read_record(own), _recipe(study, run.name)
     if record.recipe != recipe and run.basis == study.basis():
 
         def redraw(scratch: Path) -> None:
@@ -165,7 +164,7 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
             _write_zones(scratch, scores, study, run.name, prepared, held_out_scores(study, run))
 
         folder = study.cache.file("zones", run_key(run), recipe, make=redraw, suffix="")
-        record = _read_record(folder)
+        record = read_record(folder)
     key = digest(run_key(run), record.recipe)
     return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning)
 
@@ -194,7 +193,7 @@ def _recipe(study: Study, run_name: str) -> str:
     )
 
 
-def _read_record(folder: Path) -> _Record:
+def read_record(folder: Path) -> _Record:
     try:
         return TypeAdapter(_Record).validate_json((folder / _RECORD).read_bytes())
     except (OSError, ValueError):
@@ -220,7 +219,7 @@ def _write_zones(
     capture = np.mean(
         [
             area_under(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
-            for rows in held_out_rows(samples, prepared.folds)
+            for rows in prepared.folds.held_out_rows(samples)
         ]
     )
     rows, cells = samples.site_rows, grid.cells_at(samples.sites.xy)

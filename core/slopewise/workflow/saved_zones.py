@@ -15,7 +15,7 @@ from slopewise.study import results
 from slopewise.study.results import Run
 from slopewise.units.base import Values
 from slopewise.workflow.other_ground import OtherGround
-from slopewise.workflow.run_maps import _read_record
+from slopewise.workflow.run_maps import read_record
 
 SCORES_TABLE = "scores.csv"
 
@@ -31,7 +31,7 @@ class SavedZones:
     def breaks(self) -> tuple[float, ...]:
         """A run on a table drew no map, so its breaks come from its held-out scores now."""
         if self.run.grid:
-            return _read_record(self.folder).zoning.breaks
+            return read_record(self.folder).zoning.breaks
         if self.run.scores.held_out.capture < MIN_CAPTURE:
             return ()
         with np.load(self.folder / results.HELD_OUT) as saved:

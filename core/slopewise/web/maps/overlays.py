@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from slopewise.display.text import number
 from slopewise.geodata.layer import Layer
 from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES, Zone
 from slopewise.screening.classes import Classes, classify
@@ -14,7 +15,6 @@ from slopewise.terrain.derive import hillshade
 from slopewise.units.unit_map import UnitMap
 from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Coded, Hatch, Marks, Outlines, Palette, Ramp, blend
 from slopewise.web.maps.tiles import Overlay
-from slopewise.web.text import number
 from slopewise.workflow.map_layers import Marked
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.run_maps import ZonedMap

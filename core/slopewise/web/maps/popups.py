@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from slopewise.display.text import area, factor_title, number
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer
 from slopewise.mapping.zones import Zone
 from slopewise.screening.classes import COMPASS
 from slopewise.study.results import Run
 from slopewise.units.unit_map import UnitMap
-from slopewise.web.text import area, factor_title, number
 from slopewise.workflow.accounts import Account
 from slopewise.workflow.lookup import Explanation, Reason, landslides_at, place_at, score_at, shown_value
 from slopewise.workflow.map_layers import Marked

@@ -5,12 +5,13 @@ from functools import partial
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
+from slopewise.display.text import factor_title, number
 from slopewise.geodata.inventory import Inventory
 from slopewise.web import charts
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.tables import bullets, show_table
-from slopewise.web.text import factor_title, number, plain
+from slopewise.web.text import plain
 from slopewise.workflow.accounts import Account
 from slopewise.workflow.periods import period_counts, period_layer
 from slopewise.workflow.preparation import Prepared

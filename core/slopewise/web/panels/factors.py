@@ -7,6 +7,7 @@ from typing import Any
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
+from slopewise.display.text import factor_title
 from slopewise.geodata.factor import Factor
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
@@ -17,7 +18,7 @@ from slopewise.web.forms import bound, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.tables import downloads, show_table
-from slopewise.web.text import factor_title, plain
+from slopewise.web.text import plain
 from slopewise.workflow.intake import adopt
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.screening import (

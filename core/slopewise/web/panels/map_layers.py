@@ -7,6 +7,7 @@ from threading import Condition
 import streamlit as st
 from cachetools import LRUCache, cached
 
+from slopewise.display.text import area, factor_title, run_name_title
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.web import session
@@ -15,7 +16,6 @@ from slopewise.web.maps.leaflet import Pane
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
-from slopewise.web.text import area, factor_title, run_name_title
 from slopewise.workflow import doubts, map_layers
 from slopewise.workflow.lookup import Explainer
 from slopewise.workflow.map_layers import Marked

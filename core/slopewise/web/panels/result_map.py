@@ -4,6 +4,7 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.display.text import factor_title, run_name_title
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.web import session
@@ -12,7 +13,7 @@ from slopewise.web.maps.leaflet import show_maps
 from slopewise.web.panels import map_layers as drawn
 from slopewise.web.panels.map_layers import Choices, RunLayers
 from slopewise.web.tables import bullets
-from slopewise.web.text import factor_title, plain, run_name_title
+from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, standing
 
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import streamlit as st
 
+from slopewise.display.text import words
 from slopewise.errors import InputError
 from slopewise.geodata.facts import FileFacts, Form, Role
 from slopewise.geodata.survey import column_values
@@ -13,7 +14,7 @@ from slopewise.study.files import FactorKind, FactorSettings, InventorySettings
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.forms import bound, optional_number
-from slopewise.web.text import plain, words
+from slopewise.web.text import plain
 from slopewise.workflow.columns import chosen_columns, column_entries
 from slopewise.workflow.draft import Assignment
 from slopewise.workflow.intake import Listing, editing_draft

@@ -5,6 +5,7 @@ from typing import Any
 import shapely
 import streamlit as st
 
+from slopewise.display.text import factor_title
 from slopewise.errors import InputError
 from slopewise.geodata.facts import Form
 from slopewise.mapping.whatif.evidence import MIN_SUPPORT
@@ -18,7 +19,7 @@ from slopewise.web.maps.leaflet import Drawn, draw_on_map
 from slopewise.web.panels import file_choice
 from slopewise.web.panels.file_choice import Offered
 from slopewise.web.progress import progress_bar
-from slopewise.web.text import factor_title, plain
+from slopewise.web.text import plain
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.scenario_factors import TERRAIN_STAYS, Changeable, changeable_factors
 from slopewise.workflow.scenario_outcome import support_text

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from slopewise.display.text import run_name_title
 from slopewise.errors import InputError
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
@@ -14,7 +15,7 @@ from slopewise.study.library import Library
 from slopewise.web import session
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
-from slopewise.web.text import plain, run_name_title
+from slopewise.web.text import plain
 
 _RECENT = 8
 

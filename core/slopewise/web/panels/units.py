@@ -11,6 +11,7 @@ import numpy as np
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
+from slopewise.display.text import area
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
 from slopewise.study.settings import UnitSettings
@@ -24,7 +25,6 @@ from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.progress import progress_bar
 from slopewise.web.tables import bullets, download
-from slopewise.web.text import area
 from slopewise.workflow.intake import adopt
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.unit_export import write_study_units, write_unit_raster

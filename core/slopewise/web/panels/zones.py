@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.display.text import run_name_title
 from slopewise.errors import InputError
 from slopewise.study import results
 from slopewise.study.folder import file_name
@@ -13,7 +14,7 @@ from slopewise.web import session
 from slopewise.web.forms import settings_form
 from slopewise.web.panels.map_layers import RunLayers
 from slopewise.web.tables import Column, bullets, download, show_table
-from slopewise.web.text import plain, run_name_title
+from slopewise.web.text import plain
 from slopewise.workflow.zone_export import write_zone_package
 
 _COLUMNS: dict[str, Column] = {

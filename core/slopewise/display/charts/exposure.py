@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 import plotly.graph_objects as go
 
+from slopewise.display.charts import figure, label
 from slopewise.mapping.zones import Zone
-from slopewise.web.charts import figure, label
 
 
 def shares(by_zone: pd.DataFrame, titles: Mapping[str, str], zones: Sequence[Zone]) -> go.Figure:
