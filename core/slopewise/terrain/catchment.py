@@ -38,7 +38,7 @@ def catchment_around(dem: Layer, cache: Cache, level: int) -> Reader:
         padded = np.pad(cells[top:bottom].astype(np.float32), beyond)
         known = blurred(np.sign(padded), level)
         mean = blurred(np.log(np.maximum(padded, 1)), level) / np.where(known > 0, known, np.nan)
-        return mean + np.float32(2 * np.log(dem.grid.cell_m))
+        return np.add(mean, 2 * np.log(dem.grid.cell_m), dtype=np.float32)
 
     return read
 
