@@ -80,7 +80,8 @@ class _Bench:
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
         report(Event("Preparing", 0.0))
-        prepared, history, started = inputs_for(self.prepared, entry.model), History(), time.perf_counter()
+        prepared = inputs_for(self.prepared, entry.model, share(report, 0, _PREPARING))
+        history, started = History(), time.perf_counter()
 
         def record(event: Event) -> None:
             history.record(event)
@@ -92,7 +93,7 @@ class _Bench:
             prepared.folds,
             seed=prepared.study.settings.seed,
             device=self.device,
-            report=share(record, 0, _TRAINING),
+            report=share(record, _PREPARING, _TRAINING),
         )
         run = self._record(entry, prepared, validated, time.perf_counter() - started)
         trained = Trained.of(run.name, prepared, validated)

@@ -6,11 +6,11 @@ import pandas as pd
 import shapely
 import streamlit as st
 
+from slopewise.display.charts import exposure as exposure_charts
 from slopewise.geodata.facts import Form
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
 from slopewise.web import charts, session
-from slopewise.web.charts import exposure as exposure_charts
 from slopewise.web.forms import bound
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map

@@ -53,7 +53,7 @@ def run_experiment(
         try:
             if prepared is None or prepared.study is not batch[0].study:
                 prepared = prepare(batch[0].study, share(part, 0, 0))
-            _run(batch, inputs_for(prepared, batch[0].entry.model), chosen, part)
+            _run(batch, inputs_for(prepared, batch[0].entry.model, share(part, 0, 0)), chosen, part)
         except InputError as error:
             if batch[0].study is study and prepared is None:
                 raise
