@@ -17,8 +17,8 @@ from slopewise.examples.valley import write_valley
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import AddRoad, Area, Change, Reclass, Scale, Scenario
 from slopewise.workflow.preparation import prepare
-from slopewise.workflow.scenario_outcome import exposure_change
-from slopewise.workflow.what_if import try_scenario
+from slopewise.workflow.what_if.outcome import exposure_change
+from slopewise.workflow.what_if.trial import try_scenario
 
 SIZE = 1890  # cells of 30 m a side: 3,215 km², the area of the slope-unit paper's county
 

@@ -5,7 +5,7 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import exposure as panels
 from slopewise.web.panels.scenarios import pick_current_run
-from slopewise.workflow.run_maps import zoned
+from slopewise.workflow.maps.zoned import zoned
 
 st.title("Exposure")
 study = session.require_data()

@@ -31,7 +31,7 @@ from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, save_scenario
-from slopewise.workflow import provenance
+from slopewise.workflow.handover import provenance
 from slopewise.workflow.training import run_study
 
 NAMES = ["<b>x</b>", "=1+1", "../a", r"$x$ $\frac{$"]

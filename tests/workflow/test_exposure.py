@@ -10,7 +10,7 @@ import shapely
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
-from slopewise.workflow.exposure import (
+from slopewise.workflow.maps.exposure import (
     NO_DISTRICT,
     OUTSIDE,
     count_exposure,
@@ -18,9 +18,9 @@ from slopewise.workflow.exposure import (
     rank_units,
     unit_at,
 )
-from slopewise.workflow.map_layers import debris_reach
+from slopewise.workflow.maps.marks import debris_reach
+from slopewise.workflow.maps.zoned import zoned
 from slopewise.workflow.preparation import prepare
-from slopewise.workflow.run_maps import zoned
 
 
 @pytest.fixture(scope="module")

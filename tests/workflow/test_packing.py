@@ -10,9 +10,9 @@ from slopewise.study.library import Library
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, read_scenarios, save_scenario
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.finished import current_run, open_results
-from slopewise.workflow.packing import pack_study, unpack_study
-from slopewise.workflow.provenance import read_provenance
+from slopewise.workflow.handover.finished import current_run, open_results
+from slopewise.workflow.handover.packing import pack_study, unpack_study
+from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.training import run_study
 
 

@@ -11,8 +11,8 @@ from rasterio.enums import Resampling
 from slopewise.errors import InputError
 from slopewise.mapping.zones import LANDSLIDE
 from slopewise.study.folder import Study
-from slopewise.workflow.prediction import UNTESTED, predict
-from slopewise.workflow.provenance import read_provenance
+from slopewise.workflow.handover.prediction import UNTESTED, predict
+from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.training import run_study
 
 

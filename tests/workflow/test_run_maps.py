@@ -16,12 +16,12 @@ from slopewise.geodata.writing import write_cog
 from slopewise.mapping.zones import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
-from slopewise.workflow import doubts, map_layers
-from slopewise.workflow.lookup import Explainer, landslides_at, score_at
+from slopewise.workflow.maps import doubts, marks
+from slopewise.workflow.maps.lookup import Explainer, landslides_at, score_at
+from slopewise.workflow.maps.polygons import write_zone_package, zone_polygons
+from slopewise.workflow.maps.zoned import zoned
 from slopewise.workflow.preparation import prepare
-from slopewise.workflow.run_maps import zoned
 from slopewise.workflow.training import run_study
-from slopewise.workflow.zone_export import write_zone_package, zone_polygons
 
 
 def read(path):
@@ -71,7 +71,7 @@ def test_redrawn_zones_are_those_that_a_new_run_would_write(study, run, prepared
 def test_redrawing_zones_loads_no_torch(study):
     script = (
         "import sys; import slopewise.web.panels.result_map, slopewise.web.panels.zones; "
-        "from slopewise.workflow import run_maps as m, preparation as p; "
+        "from slopewise.workflow.maps import zoned as m; from slopewise.workflow import preparation as p; "
         "s = m.Study.open(sys.argv[1]).changed(zones={'classes': 3, 'min_area_m2': 0}); "
         "m.zoned(s, m.results.read_runs(s.results)[0], p.prepare(s)); assert 'torch' not in sys.modules"
     )
@@ -110,7 +110,7 @@ def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
 
 def test_the_package_has_patches_of_the_minimum_area_and_the_reach(study, run, prepared, tmp_path):
     larger = zoned(study.changed(zones={"min_area_m2": 30_000}), run, prepared)
-    reach = map_layers.debris_reach(study, larger, prepared)
+    reach = marks.debris_reach(study, larger, prepared)
     write_zone_package(tmp_path / "zones.gpkg", larger, {"debris_reach": reach, "none": None})
     patches = gpd.read_file(tmp_path / "zones.gpkg", layer="zones").query("code < 6")
     for small in patches[patches.area < 30_000].geometry:  # only what landslides wall in
@@ -122,7 +122,7 @@ def test_the_package_has_patches_of_the_minimum_area_and_the_reach(study, run, p
 
 def test_debris_reaches_only_lower_zones_and_further_at_a_lower_angle(study, prepared, zones):
     near, far = (
-        map_layers.debris_reach(study.changed(zones={"reach_angle_deg": angle}), zones, prepared)
+        marks.debris_reach(study.changed(zones={"reach_angle_deg": angle}), zones, prepared)
         for angle in (30, 15)
     )
     assert 0 < near.area_km2 < far.area_km2
@@ -132,7 +132,7 @@ def test_debris_reaches_only_lower_zones_and_further_at_a_lower_angle(study, pre
 def test_with_no_mapped_area_ground_far_from_landslides_is_marked(study):
     open_ended = study.changed(area=None, zones={"unsearched_beyond_m": 400})
     prepared = prepare(open_ended)
-    grid, marked = prepared.grid, map_layers.unsearched_ground(open_ended, prepared)
+    grid, marked = prepared.grid, marks.unsearched_ground(open_ended, prepared)
     slides = grid.centres(np.flatnonzero(np.isfinite(prepared.layers.inventory.footprint.read())))
     distance_m = KDTree(slides).query(grid.centres(np.arange(grid.size)))[0]
     assert marked.area_km2 > 0
@@ -141,7 +141,7 @@ def test_with_no_mapped_area_ground_far_from_landslides_is_marked(study):
 
 
 def test_hits_are_the_stated_share_of_the_landslides(study, run, prepared, zones):
-    hits, misses = map_layers.hits_and_misses(study, run, zones, prepared)
+    hits, misses = marks.hits_and_misses(study, run, zones, prepared)
     assert hits.area_km2 / (hits.area_km2 + misses.area_km2) == pytest.approx(0.8, abs=0.02)
 
 
@@ -149,8 +149,8 @@ def test_disagreement_counts_the_zones_between_runs(study, prepared):
     maps = [zoned(study, run, prepared) for run in read_runs(study.results)]
     first, second = (read(one.path).astype(int) for one in maps)
     expected = np.where((first > 0) & (first < 6), np.abs(first - second), np.nan)
-    np.testing.assert_array_equal(map_layers.disagreement(study, maps).read(), expected)
-    assert map_layers.disagreement(study, maps[:1]) is None
+    np.testing.assert_array_equal(marks.disagreement(study, maps).read(), expected)
+    assert marks.disagreement(study, maps[:1]) is None
 
 
 def test_a_click_agrees_with_the_score_uncertainty_and_applicability_layers(study, run, prepared, zones):
@@ -184,7 +184,7 @@ def test_ground_far_from_a_small_mapped_area_is_unfamiliar(valley, prepared, tmp
     unfamiliar = np.isfinite(doubts.unfamiliar_ground(study, run, half).layer.read())
     assert unfamiliar[:, :120].mean() < 0.02 and unfamiliar[:, 230:].all()
     assert Explainer.open(study, run, half).explain(east - 50, north - 50).unfamiliar
-    unsearched = np.isfinite(map_layers.unsearched_ground(study, half).layer.read())
+    unsearched = np.isfinite(marks.unsearched_ground(study, half).layer.read())
     assert unsearched[:, 131:].all() and not unsearched[:, :129].any()
 
 

@@ -20,10 +20,10 @@ from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Area, Reclass, Replace, Scale, Scenario, Shift, save_scenario
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
-from slopewise.workflow.scenario_factors import changeable_factors
-from slopewise.workflow.scenario_outcome import compare_outcomes, exposure_change
 from slopewise.workflow.trained import open_run
-from slopewise.workflow.what_if import class_support, try_saved, try_scenario
+from slopewise.workflow.what_if.factors import changeable_factors
+from slopewise.workflow.what_if.outcome import compare_outcomes, exposure_change
+from slopewise.workflow.what_if.trial import class_support, try_saved, try_scenario
 
 
 def read(path):

@@ -19,7 +19,7 @@ def predict(
 ) -> None:
     """Apply a saved run to a study's layers. The study needs no landslides."""
     from slopewise.cli.console import progress_bar, show
-    from slopewise.workflow import prediction
+    from slopewise.workflow.handover import prediction
 
     with progress_bar() as report:
         predicted = prediction.predict(run_dir, study, out, device=device, report=report)

@@ -13,7 +13,7 @@ from slopewise.evaluation.scores import CURVE_STEPS, Ranking
 from slopewise.report.drawing import INK, new_figure, shortened
 from slopewise.study.results import Run
 from slopewise.workflow.importance import Explanation
-from slopewise.workflow.run_maps import ZonedMap
+from slopewise.workflow.maps.zoned import ZonedMap
 
 WIDTH_MM = 174
 _MOST_RUNS = 6

@@ -15,8 +15,9 @@ from slopewise.report.maps import Painter, Ramp
 from slopewise.report.print_map import MEANING, crs_text
 from slopewise.report.tables import Table
 from slopewise.report.templates import render
-from slopewise.workflow import exposure, scenario_outcome
 from slopewise.workflow.comparison import standing
+from slopewise.workflow.maps import exposure
+from slopewise.workflow.what_if import outcome as scenario_outcome
 
 _PAIR_MM = 85, 92
 

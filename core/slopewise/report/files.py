@@ -10,7 +10,7 @@ from slopewise.progress import Reporter
 from slopewise.study.folder import Study
 from slopewise.study.results import Run, read_runs
 from slopewise.study.scenarios import read_scenarios
-from slopewise.workflow.run_maps import run_key
+from slopewise.workflow.maps.zoned import run_key
 
 REPORT = "report.html"
 MAP_PDF = "map.pdf"
@@ -44,7 +44,7 @@ def make_handover(study: Study, run: Run, report: Reporter) -> None:
 
 def make_zip(study: Study, report: Reporter) -> None:
     """For the dashboard's worker."""
-    from slopewise.workflow.packing import pack_study
+    from slopewise.workflow.handover.packing import pack_study
 
     pack_study(study, zip_path(study), report=report)
 

@@ -13,18 +13,18 @@ from slopewise.progress import Event, Reporter, share
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.study.settings import StudySettings
-from slopewise.workflow import doubts, map_layers
 from slopewise.workflow.comparison import Comparison, compare_runs, verdict
-from slopewise.workflow.exposure import Exposure, count_exposure, rank_units
+from slopewise.workflow.handover.provenance import Provenance, read_provenance
 from slopewise.workflow.importance import Explanation, explain_run
-from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.maps import doubts, marks
+from slopewise.workflow.maps.exposure import Exposure, count_exposure, rank_units
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import ZonedMap, zoned
 from slopewise.workflow.preparation import Prepared, prepare
-from slopewise.workflow.provenance import Provenance, read_provenance
-from slopewise.workflow.run_maps import ZonedMap, zoned
 from slopewise.workflow.runs import settings_of
-from slopewise.workflow.scenario_outcome import Outcome
 from slopewise.workflow.screening import Screening, screen_factors
-from slopewise.workflow.what_if import try_saved
+from slopewise.workflow.what_if.outcome import Outcome
+from slopewise.workflow.what_if.trial import try_saved
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> Map
     report(Event("Zoning", 0.0))
     zones = zoned(study, run, prepared)
     reach, unsearched = (
-        map_layers.debris_reach(study, zones, prepared),
-        map_layers.unsearched_ground(study, prepared),
+        marks.debris_reach(study, zones, prepared),
+        marks.unsearched_ground(study, prepared),
     )
     uncertainty = doubts.uncertainty(study, run, prepared, share(report, 0.1, 0.5))
     unfamiliar = doubts.unfamiliar_ground(study, run, prepared, share(report, 0.5, 0.7))

@@ -17,10 +17,10 @@ from slopewise.report.maps import HATCHINGS, SCORE, UNCERTAINTY
 from slopewise.report.templates import render
 from slopewise.study import results
 from slopewise.units.unit_map import UnitMap
-from slopewise.workflow.exposure import top_down
-from slopewise.workflow.run_maps import ZonedMap, map_tags
+from slopewise.workflow.maps.exposure import top_down
+from slopewise.workflow.maps.polygons import marked_polygons, zone_polygons
+from slopewise.workflow.maps.zoned import ZonedMap, map_tags
 from slopewise.workflow.unit_export import write_study_units
-from slopewise.workflow.zone_export import marked_polygons, zone_polygons
 
 PACKAGE = "layers.gpkg"
 _VERSION = "1.2"  # of the GeoPackage format; older GIS programs warn about later ones

@@ -13,8 +13,8 @@ from slopewise.report.maps import Painter
 from slopewise.report.print_map import write_print_map
 from slopewise.report.tables import tables_of, workbook
 from slopewise.study.folder import Study
-from slopewise.workflow.finished import current_run, open_results
-from slopewise.workflow.packing import pack_study
+from slopewise.workflow.handover.finished import current_run, open_results
+from slopewise.workflow.handover.packing import pack_study
 
 
 def write_report(

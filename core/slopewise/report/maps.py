@@ -30,7 +30,7 @@ from slopewise.mapping.zones import CODES, LANDSLIDE
 from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, new_figure, shortened
 from slopewise.report.findings import Findings, Mapped
 from slopewise.terrain.derive import hillshade
-from slopewise.workflow.exposure import read_assets
+from slopewise.workflow.maps.exposure import read_assets
 
 Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
 Lines = list[NDArray[np.float64]]

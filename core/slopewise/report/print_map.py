@@ -19,7 +19,7 @@ from slopewise.report import maps
 from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, day, new_figure, shortened
 from slopewise.report.maps import Hatching, Painter
 from slopewise.workflow.comparison import interval_text, standing
-from slopewise.workflow.exposure import top_down
+from slopewise.workflow.maps.exposure import top_down
 
 MEANING = (
     "The zones rank the ground by how likely landslides like the mapped ones are to start there. They do not say "

@@ -10,7 +10,7 @@ from slopewise.display.text import factor_title, run_name_title, words
 from slopewise.geodata.writing import table_xlsx
 from slopewise.report.findings import Findings, Mapped
 from slopewise.workflow import comparison
-from slopewise.workflow.scenario_outcome import compare_outcomes
+from slopewise.workflow.what_if.outcome import compare_outcomes
 
 # A report cannot explain a heading on hover, so its own are spelt out. Each has a format for its numbers.
 _HEADINGS = {

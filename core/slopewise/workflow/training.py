@@ -27,9 +27,9 @@ from slopewise.study.history import History
 from slopewise.study.predictions import save_predictions
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.handover.provenance import save_provenance
+from slopewise.workflow.maps.zoned import write_maps
 from slopewise.workflow.preparation import Prepared, prepare
-from slopewise.workflow.provenance import save_provenance
-from slopewise.workflow.run_maps import write_maps
 from slopewise.workflow.trained import Trained
 
 _PREPARING = 0.1  # shares of the progress bar

@@ -15,9 +15,9 @@ from slopewise.terrain.derive import hillshade
 from slopewise.units.unit_map import UnitMap
 from slopewise.web.maps.styles import DISTINCT, VIRIDIS, Coded, Hatch, Marks, Outlines, Palette, Ramp, blend
 from slopewise.web.maps.tiles import Overlay
-from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap
 
 _PINKS = ("#fff7f3", "#fbb4b9", "#f768a1", "#c51b8a", "#5c006a")
 _LEGEND_ROWS = 14

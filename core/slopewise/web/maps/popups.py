@@ -13,10 +13,10 @@ from slopewise.screening.classes import COMPASS
 from slopewise.study.results import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.accounts import Account
-from slopewise.workflow.lookup import Explanation, Reason, landslides_at, place_at, score_at, shown_value
-from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.maps.lookup import Explanation, Reason, landslides_at, place_at, score_at, shown_value
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap
 
 Rows = list[tuple[str, str]]  # a row with no value is a heading
 

@@ -18,11 +18,11 @@ from slopewise.web.panels import file_choice
 from slopewise.web.progress import progress_bar
 from slopewise.web.tables import Column, bullets, downloads, show_table
 from slopewise.web.text import plain
-from slopewise.workflow import exposure as workflow
-from slopewise.workflow.exposure import Exposure, amount_text
-from slopewise.workflow.lookup import score_at
+from slopewise.workflow.maps import exposure as workflow
+from slopewise.workflow.maps.exposure import Exposure, amount_text
+from slopewise.workflow.maps.lookup import score_at
+from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap
 
 TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
 STYLES = {"people": "%,.0f", "buildings": "%,.0f", "roads_km": "%,.1f"}

@@ -16,11 +16,11 @@ from slopewise.web.maps.leaflet import Pane
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
-from slopewise.workflow import doubts, map_layers
-from slopewise.workflow.lookup import Explainer
-from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.maps import doubts, marks
+from slopewise.workflow.maps.lookup import Explainer
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import ZonedMap, run_key, zoned
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap, run_key, zoned
 from slopewise.workflow.screening import factor_map
 
 ZONES, SCORE, UNCERTAINTY, DISAGREEMENT, FACTOR, NOTHING = (
@@ -65,21 +65,21 @@ class RunLayers:
 
     @cached_property
     def reach(self) -> Marked | None:
-        return map_layers.debris_reach(self.study, self.zoned, self.prepared) if self.is_current else None
+        return marks.debris_reach(self.study, self.zoned, self.prepared) if self.is_current else None
 
     @cached_property
     def unsearched(self) -> Marked | None:
-        return map_layers.unsearched_ground(self.study, self.prepared) if self.is_current else None
+        return marks.unsearched_ground(self.study, self.prepared) if self.is_current else None
 
     def pane(self, choices: Choices, titled: bool) -> tuple[Pane, list[str]]:
         """The map, and a sentence on each thing that it shows."""
         notes: list[str] = []
         shown = [*self._layer(choices, notes), *self._extras(choices.extras, notes)]
-        marks = {"Debris": self.reach, "Survey": self.unsearched}
+        on_top = {"Debris": self.reach, "Survey": self.unsearched}
 
         def describe(x: float, y: float) -> popups.Rows:
             rows = popups.of_run(self.run, self.zoned, self.prepared if self.is_current else None, x, y)
-            return [*rows[:2], *popups.of_marks(marks, x, y), *rows[2:]]
+            return [*rows[:2], *popups.of_marks(on_top, x, y), *rows[2:]]
 
         def explain(x: float, y: float) -> popups.Rows:
             return popups.of_explanation(_explainer(self).explain(x, y), self.zoned)
@@ -102,7 +102,7 @@ class RunLayers:
             )
             return [overlays.uncertainty(doubts.uncertainty(study, run, prepared), opacity)]
         if choices.layer == DISAGREEMENT and self.is_current:
-            apart = map_layers.disagreement(study, [zoned(study, peer, prepared) for peer in self.peers])
+            apart = marks.disagreement(study, [zoned(study, peer, prepared) for peer in self.peers])
             if apart:
                 notes.append(
                     f"The runs compared: {', '.join(run_name_title(one.name) for one in self.peers)}."
@@ -131,7 +131,7 @@ class RunLayers:
             shown.append(overlays.outlines(prepared.built.unit_map))
         if LANDSLIDES in extras and prepared.layers:
             shown.append(overlays.marked(prepared.layers.inventory.footprint))
-        if HITS in extras and (both := map_layers.hits_and_misses(study, run, self.zoned, prepared)):
+        if HITS in extras and (both := marks.hits_and_misses(study, run, self.zoned, prepared)):
             notes += [f"{one.name}: {one.meaning}" for one in both]
             shown += overlays.hits_and_misses(*both)
         return shown

@@ -21,9 +21,9 @@ from slopewise.web.panels.file_choice import Offered
 from slopewise.web.progress import progress_bar
 from slopewise.web.text import plain
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.scenario_factors import TERRAIN_STAYS, Changeable, changeable_factors
-from slopewise.workflow.scenario_outcome import support_text
-from slopewise.workflow.what_if import class_support, try_scenario
+from slopewise.workflow.what_if.factors import TERRAIN_STAYS, Changeable, changeable_factors
+from slopewise.workflow.what_if.outcome import support_text
+from slopewise.workflow.what_if.trial import class_support, try_scenario
 
 _KINDS = {
     "scale": "Scale",

@@ -28,11 +28,11 @@ from slopewise.web.panels.exposure import STYLES, TITLES
 from slopewise.web.progress import progress_bar
 from slopewise.web.tables import Column, bullets, download, show_table
 from slopewise.web.text import plain
-from slopewise.workflow import scenario_outcome as workflow
-from slopewise.workflow.exposure import amount_text, top_down
+from slopewise.workflow.maps.exposure import amount_text, top_down
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.scenario_outcome import Outcome
-from slopewise.workflow.what_if import try_saved, try_scenario
+from slopewise.workflow.what_if import outcome as workflow
+from slopewise.workflow.what_if.outcome import Outcome
+from slopewise.workflow.what_if.trial import try_saved, try_scenario
 
 _FALLS_TO_RISES = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
 _COLUMNS: dict[str, Column] = {

@@ -13,7 +13,7 @@ from slopewise.web.forms import bound
 from slopewise.web.panels.result_map import pick_run
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.scenario_outcome import describe_change
+from slopewise.workflow.what_if.outcome import describe_change
 
 
 def pick_current_run(study: Study) -> Run:

@@ -62,7 +62,9 @@ def _from_zip() -> None:
         upload = st.file_uploader("The zip that the Report page writes", type="zip")
         if not (upload and st.button("Open the study", type="primary")):
             return
-        from slopewise.workflow.packing import unpack_study  # the Start page should not wait for this
+        from slopewise.workflow.handover.packing import (
+            unpack_study,  # the Start page should not wait for this
+        )
 
         try:
             with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,7 @@ from slopewise.web.forms import settings_form
 from slopewise.web.panels.map_layers import RunLayers
 from slopewise.web.tables import Column, bullets, download, show_table
 from slopewise.web.text import plain
-from slopewise.workflow.zone_export import write_zone_package
+from slopewise.workflow.maps.polygons import write_zone_package
 
 _COLUMNS: dict[str, Column] = {
     "area_km2": ("Area km²", "%.2f", "As in the exported zones."),

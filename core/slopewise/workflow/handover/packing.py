@@ -21,8 +21,8 @@ from slopewise.study.files import Settings
 from slopewise.study.folder import STUDY_FILE, Study
 from slopewise.study.library import Library
 from slopewise.study.settings import StudySettings
-from slopewise.workflow import provenance
-from slopewise.workflow.finished import open_results
+from slopewise.workflow.handover import provenance
+from slopewise.workflow.handover.finished import open_results
 
 _RESULTS = PurePosixPath("results")
 _OUTSIDE = PurePosixPath("inputs")

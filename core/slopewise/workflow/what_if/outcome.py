@@ -14,8 +14,8 @@ from slopewise.mapping.whatif.evidence import ClassSupport
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift
-from slopewise.workflow.exposure import ASSETS, read_assets, top_down, worst_zones
-from slopewise.workflow.run_maps import ZonedMap
+from slopewise.workflow.maps.exposure import ASSETS, read_assets, top_down, worst_zones
+from slopewise.workflow.maps.zoned import ZonedMap
 
 MEANING = (
     "This is the model's association, not a causal forecast: it shows how the model scores ground that has the "

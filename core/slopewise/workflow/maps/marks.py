@@ -16,8 +16,8 @@ from slopewise.mapping.maps import pooled_marks, read_strips
 from slopewise.mapping.zones import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
+from slopewise.workflow.maps.zoned import ZonedMap, held_out_scores
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap, held_out_scores
 
 Masks = Iterable[tuple[slice, NDArray[np.bool_]]]
 

@@ -23,9 +23,9 @@ from slopewise.mapping.zones import LANDSLIDE, Zone
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
-from slopewise.workflow.map_layers import debris_reach, unsearched_ground
+from slopewise.workflow.maps.marks import debris_reach, unsearched_ground
+from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap
 
 # The tables' columns, and how a sentence names each.
 ASSETS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}

@@ -22,10 +22,10 @@ from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
-from slopewise.workflow.other_ground import Expected, OtherGround, measure_ground, places_of
-from slopewise.workflow.provenance import read_provenance
-from slopewise.workflow.run_maps import map_tags
-from slopewise.workflow.saved_zones import SavedZones
+from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
+from slopewise.workflow.handover.provenance import read_provenance
+from slopewise.workflow.handover.saved_zones import SavedZones
+from slopewise.workflow.maps.zoned import map_tags
 
 UNTESTED = (
     "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "

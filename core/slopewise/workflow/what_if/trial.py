@@ -19,10 +19,10 @@ from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.study.scenarios import Scenario, read_scenarios
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.maps.zoned import ZonedMap, run_key, zoned
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap, run_key, zoned
-from slopewise.workflow.scenario_factors import with_changes
-from slopewise.workflow.scenario_outcome import Figures, Outcome
+from slopewise.workflow.what_if.factors import with_changes
+from slopewise.workflow.what_if.outcome import Figures, Outcome
 
 if TYPE_CHECKING:
     from slopewise.workflow.trained import Trained

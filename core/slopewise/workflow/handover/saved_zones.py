@@ -14,8 +14,8 @@ from slopewise.mapping.zoning import MIN_CAPTURE, Evidence, Ground, write_zones
 from slopewise.study import results
 from slopewise.study.results import Run
 from slopewise.units.base import Values
-from slopewise.workflow.other_ground import OtherGround
-from slopewise.workflow.run_maps import read_record
+from slopewise.workflow.handover.other_ground import OtherGround
+from slopewise.workflow.maps.zoned import read_record
 
 SCORES_TABLE = "scores.csv"
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
-from slopewise.workflow.map_layers import Marked
-from slopewise.workflow.run_maps import ZonedMap
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import ZonedMap
 
 
 def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame:

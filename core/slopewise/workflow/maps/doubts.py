@@ -12,14 +12,14 @@ from slopewise.progress import Event, Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.units.base import Values
-from slopewise.workflow.lookup import Explainer
-from slopewise.workflow.map_layers import Marked
+from slopewise.workflow.maps.lookup import Explainer
+from slopewise.workflow.maps.marks import Marked
+from slopewise.workflow.maps.zoned import run_key
 from slopewise.workflow.preparation import Prepared, prepare
-from slopewise.workflow.run_maps import run_key
 
 Doubt = Literal["uncertainty", "applicability"]
 
-MAKE_DOUBT = "slopewise.workflow.doubts:make_doubt"
+MAKE_DOUBT = "slopewise.workflow.maps.doubts:make_doubt"
 
 
 def uncertainty(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:

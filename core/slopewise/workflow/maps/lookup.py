@@ -14,8 +14,8 @@ from slopewise.mapping.zones import Zone
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.units.base import MappedUnits, Values
+from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.run_maps import ZonedMap
 
 if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first opened
     import torch

@@ -8,7 +8,7 @@ from slopewise.study import results
 from slopewise.study.folder import STUDY_FILE, Study
 from slopewise.study.results import Run
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.provenance import read_provenance
+from slopewise.workflow.handover.provenance import read_provenance
 
 
 def open_results(folder: Path | str, run: str | None = None) -> Study:

@@ -1,0 +1,1 @@
+"""Scenarios: changing factors, and what that does to a run's map."""
