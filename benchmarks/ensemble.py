@@ -23,9 +23,9 @@ from slopewise.evaluation.curves import best_threshold
 from slopewise.evaluation.metrics import Estimate, estimate
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.validation import cross_validate
-from slopewise.sampling.draw import balanced, draw_training_rows
+from slopewise.pipelines.fitting import training_set
+from slopewise.sampling.draw import draw_training_rows
 from slopewise.sampling.settings import SamplingSettings
-from slopewise.screening.encoding import fit_encoder
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.settings import StudySettings
@@ -84,15 +84,18 @@ def peer_predictions(
     peer: str, prepared: Prepared, sampling: SamplingSettings, pool_ratio: float | None = None
 ) -> Predictions:
     samples, folds, seed = prepared.samples, prepared.folds, prepared.study.settings.seed
+    recipe = ModelEntry(model="logistic").recipe(
+        sampling, {}
+    )  # for its inputs and weights, which are the product's
     scores, cuts = np.full(len(samples), np.nan), []
     for turn, held_out in enumerate(folds.held_out_rows(samples)):
         rows = draw_training_rows(samples, folds.fold != turn, sampling, seed, pool_ratio).rows
-        label, landslides, ground = samples.label[rows], samples.landslides[rows], samples.area_m2[rows]
-        encoder = fit_encoder(samples.factors, samples.values[rows], landslides, ground, "zscore", {})
-        x, weight = encoder.encode(samples.values[rows]), balanced(label, np.where(label, landslides, ground))
-        model = PEERS[peer](seed).fit(x, label, sample_weight=weight)
-        scores[held_out] = model.predict_proba(encoder.encode(samples.values[held_out]))[:, 1]
-        cuts.append(best_threshold(model.predict_proba(x)[:, 1], label, samples.weight[rows]))
+        encoder, given = training_set(recipe, samples, rows, seed)
+        model = PEERS[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
+        scores[held_out], own = (
+            model.predict_proba(encoder.encode(samples.values[part]))[:, 1] for part in (held_out, rows)
+        )
+        cuts.append(best_threshold(own, samples.label[rows], samples.weight[rows]))
     return Predictions.held_out(scores, np.array(cuts), samples, folds)
 
 

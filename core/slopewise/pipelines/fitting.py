@@ -36,12 +36,12 @@ def fit_pipelines(
     first = recipes[0]
     require_buffer_fits(samples, parts, first.sampling)
     draws = [draw_training_rows(samples, part, first.sampling, seed, first.pool_ratio) for part in parts]
-    encoders, sets = zip(*(_training_set(first, samples, draw.rows, seed) for draw in draws), strict=True)
+    encoders, sets = zip(*(training_set(first, samples, draw.rows, seed) for draw in draws), strict=True)
     fitted = fit_models([recipe.plan for recipe in recipes], sets, seed=seed, device=device, report=report)
     return draws, [list(map(Pipeline, encoders, models)) for models in fitted]
 
 
-def _training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tuple[Encoder, TrainingSet]:
+def training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tuple[Encoder, TrainingSet]:
     values, label = samples.values[rows], samples.label[rows]
     landslides, ground = samples.landslides[rows], samples.area_m2[rows]
     encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
