@@ -116,9 +116,7 @@ def main() -> None:
     print(f"Slopewise: {our_s:.1f} s, mean AUC {ours[:-1].mean():.3f}, best's {ours[-1]:.3f}")
     as_good = min(ours[:-1].mean() - theirs[:-1].mean(), ours[-1] - theirs[-1]) > -AUC_TOLERANCE
     met = as_good and peer_s / our_s >= TARGET_RATIO
-    print(
-        f"{peer_s / our_s:.1f}x faster; the target of {TARGET_RATIO}x at an AUC no worse is {'met' if met else 'MISSED'}"
-    )
+    print(f"{peer_s / our_s:.1f}x faster; {TARGET_RATIO}x at an AUC no worse is {'met' if met else 'MISSED'}")
     sys.exit(0 if met else 1)
 
 

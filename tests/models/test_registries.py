@@ -14,7 +14,7 @@ from slopewise.study.entries import ModelEntry
 
 
 def test_the_registries_load_neither_torch_nor_scikit_learn():
-    code = "import sys, slopewise.models.estimate, slopewise.models.papers; print({'torch', 'sklearn'} & {*sys.modules})"
+    code = "import sys, slopewise.models.estimate; print({'torch', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

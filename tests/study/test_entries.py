@@ -1,4 +1,5 @@
 import tomllib
+from itertools import pairwise
 
 import pytest
 import tomli_w
@@ -140,4 +141,4 @@ def test_a_very_long_history_is_thinned_evenly_and_keeps_its_ends():
         history.record(Event("Training", 0, step, {"train_loss": 1 / step}))
     steps = [point["step"] for point in history.points]
     assert (steps[0], steps[-1], steps == sorted(steps), len(steps) <= 5000) == (1, 60_000, True, True)
-    assert max(b - a for a, b in zip(steps, steps[1:], strict=False)) < 200
+    assert max(b - a for a, b in pairwise(steps)) < 200

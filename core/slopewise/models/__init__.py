@@ -50,7 +50,7 @@ class ModelSpec:
 _RATE = Range(0.002, 0.03, log=True)
 _RIDGE = Range(0.5, 50.0, log=True)
 _DEEP_SPACE: Space = {
-    "learning_rate": Range(0.001, 0.02, log=True),
+    "learning_rate": Range(0.002, 0.02, log=True),
     "ridge": Range(3.0, 60.0, log=True),
     "node_drop": Range(0.0, 0.3),
 }
@@ -128,7 +128,7 @@ MODELS: dict[str, ModelSpec] = {
         space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Choice((3, 6))},
         optimizer_defaults={
             "sgd": {"epochs": 10_000, "patience_steps": 3000},
-            **{name: {"weight_limit": 3.0} for name in SWARMS},
+            **{name: {"weight_limit": 1.5} for name in SWARMS},
         },
     ),
     "dbn": ModelSpec(
@@ -173,7 +173,7 @@ MODELS: dict[str, ModelSpec] = {
         optimizers=("adam", *SWARMS),
         space=_DEEP_SPACE,
         optimizer_defaults=_DEEP_DEFAULTS,
-        tuning_defaults={"population": 6, "iterations": 3},
+        tuning_defaults={"population": 5, "iterations": 3},
     ),
     "cnn": ModelSpec(
         "Convolutional network (CNN)",
@@ -183,7 +183,7 @@ MODELS: dict[str, ModelSpec] = {
         optimizers=("adam", *SWARMS),
         space=_DEEP_SPACE,
         optimizer_defaults=_DEEP_DEFAULTS,
-        tuning_defaults={"population": 8, "iterations": 4},
+        tuning_defaults={"population": 6, "iterations": 4},
     ),
     "dnn": ModelSpec(
         "Deep feed-forward network (DNN)",

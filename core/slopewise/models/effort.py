@@ -4,12 +4,12 @@ from typing import Any
 
 # A descent's step passes each sample through each weight three times, and each weight through the optimizer.
 _SAMPLE_BY_WEIGHT_S, _WEIGHT_S, _MEMBER_STEP_S = 8e-11, 1.2e-9, 3e-6
-_SCORE_S = 2.5e-11  # one sample through one weight, forward only
+_SCORE_S = 2e-11  # one sample through one weight, forward only
 
 
 def expected_steps(most: int, patience: int) -> int:
-    """Training that stops on a plateau tends to do so after about three times its patience."""
-    return min(most, 3 * patience) if patience else most
+    """Training that stops on a plateau tends to do so after about four times its patience."""
+    return min(most, 4 * patience) if patience else most
 
 
 def descent_seconds(steps: int, batch_size: int, weights: int) -> float:

@@ -16,7 +16,7 @@ from slopewise.optimizers import DESCENTS
 # Seconds on the reference machine, whose `_probe_s` is the first.
 _PROBE_S = 0.0016
 _LAYER_STEP_S = 2e-5  # the interpreter's part in a step, whatever the number of members
-_SPLIT_S, _TREE_S = 1e-7, 1e-3  # for each sample and input tried, and for each tree
+_SPLIT_S, _TREE_S = 7e-8, 4e-4  # for each sample and input tried, and for each tree
 _SCORE_WEIGHT_S, _SCORE_INPUT_S, _SCORE_LEAF_S = 3.5e-11, 1e-8, 1.5e-10
 # What a second core adds, after waiting for the first.
 _FURTHER_CORE = 0.7

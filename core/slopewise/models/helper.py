@@ -50,7 +50,7 @@ class Helper:
         return True
 
     def give_back(self) -> None:
-        self._timer = threading.Timer(_IDLE_S, lambda: self.take() and self.end())
+        self._timer = threading.Timer(_IDLE_S, self._retire)
         self._timer.daemon = True
         self._timer.start()
         self._in_use.release()
@@ -70,6 +70,10 @@ class Helper:
             self.end()
             raise
         return answer
+
+    def _retire(self) -> None:
+        if self.take():
+            self.end()
 
     def _await_start(self) -> None:
         if self._answers.read(1):

@@ -64,7 +64,8 @@ def side_by_side(
 
     helpers = [None, *(_take_helper() if apart else None for _ in range(lanes - 1))]
     threads = [threading.Thread(target=lane, args=(helper,)) for helper in helpers]
-    fractions, results = [0.0] * count, {}
+    fractions = [0.0] * count
+    results: dict[int, Result] = {}
     try:
         for thread in threads:
             thread.start()

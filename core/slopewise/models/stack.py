@@ -71,7 +71,8 @@ class Stack(Network):
             for layer, parts, chance in layers:
                 x, backward = layer.forward(parts, x, chance)
                 ways_back.append(backward)
-            by, gradients = x.sigmoid_().sub_(batch.y).mul_(batch.share), []
+            by = x.sigmoid_().sub_(batch.y).mul_(batch.share)
+            gradients: list[Tensor] = []
             for backward in reversed(ways_back[-learning:]):
                 by, own = backward(by)
                 gradients[:0] = own

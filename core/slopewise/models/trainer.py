@@ -99,7 +99,7 @@ def _train_group(
 
     @cache
     def validation(samples: Split) -> Objective | None:
-        return samples.aside and Objective(fitter.network, samples.aside, job.device)
+        return Objective(fitter.network, samples.aside, job.device) if samples.aside else None
 
     validations = [validation(member.samples) for member in members]
     watches = [

@@ -126,5 +126,5 @@ def _edges(values: NDArray[np.float32]) -> NDArray[np.float32]:
     """Where a column is cut: halfway between its values if they are few, else at its quantiles."""
     distinct = np.unique(values)
     if len(distinct) <= BINS:
-        return distinct[:-1] + np.diff(distinct) / 2
+        return (distinct[:-1] + np.diff(distinct) / 2).astype(np.float32)
     return np.unique(np.quantile(values, np.arange(1, BINS) / BINS, method="lower"))

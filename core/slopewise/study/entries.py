@@ -128,7 +128,7 @@ class ModelEntry(BaseModel):
             self.used_optimizer,
             self.search,
             self.given,
-            defaults=self.paper and self.paper.settings,
+            defaults=self.paper.settings if self.paper else None,
             budget=self.budget,
             build=lambda kind, keys: _adapter(kind).validate_python(keys),
         )

@@ -1,8 +1,13 @@
-"""Curves of a model's training."""
+"""Charts of a model's training.
+
+Those that move are Vega-Lite: Streamlit builds a Plotly chart anew whenever its data change, which flickers,
+but redraws a Vega-Lite one in place as long as its specification stays the same.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from slopewise.display.charts import GREY, colour, figure, label
@@ -13,76 +18,98 @@ from slopewise.study.history import Point
 LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
 MACHINES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
 
-_HEIGHT = 240
-_MOST_POINTS = 400
-_MOST_MARKED = 25
+_HEIGHT = 290
+_MOST_POINTS = 300
+_STAR = "M0,-1L.22,-.31L.95,-.31L.36,.12L.59,.81L0,.38L-.59,.81L-.36,.12L-.95,-.31L-.22,-.31Z"
+_LEGEND = {"orient": "top", "title": None, "symbolOpacity": 1, "offset": 0, "padding": 0}
 
 
-def convergence(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
+class Moving(NamedTuple):
+    """Rows that change from moment to moment, and a specification that does not."""
+
+    rows: pd.DataFrame
+    spec: dict[str, Any]
+
+
+def convergence(shown: Sequence[Point], whole: Sequence[Point]) -> Moving:
     """A swarm's best and mean fitness, in a band of one standard deviation."""
     chart = _curves("Iteration", "Fitness (lower is better)", {"best": "Best", "mean": "Mean"}, shown, whole)
-    for points, visible in ((whole, False), (shown, True))[len(shown) == len(whole) :]:
-        points = _having(points, "spread")
-        low = [max(point["best"], point["mean"] - point["spread"]) for point in points]
-        high = [point["mean"] + point["spread"] for point in points]
-        steps = [point["step"] for point in points]
-        chart.add_scatter(
-            x=steps + steps[::-1],
-            y=high + low[::-1],
-            name="Spread",
-            mode="none",
-            fill="toself",
-            fillcolor=f"rgba(213,94,0,{0.12 * visible})",
-            hoverinfo="skip",
-            showlegend=visible,
-        )
+    band = {
+        "transform": [
+            {"filter": "datum.curve == 'Mean'"},
+            {"calculate": "max(datum.best, datum.value - datum.spread)", "as": "low"},
+            {"calculate": "datum.value + datum.spread", "as": "high"},
+        ],
+        "mark": "area",
+        "encoding": {
+            "y": {"field": "low"},
+            "y2": {"field": "high"},
+            "opacity": {"condition": {"test": "datum.reached", "value": 0.15}, "value": 0},
+        },
+    }
+    chart.spec["layer"].insert(0, band)
     return chart
 
 
-def loss(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
-    is_swarm = any("best" in point and "train_loss" in point for point in whole)
-    return _curves("Iteration" if is_swarm else "Step", "Mean squared error", LOSSES, shown, whole)
+def loss(shown: Sequence[Point], whole: Sequence[Point], x_title: str) -> Moving:
+    return _curves(x_title, "Mean squared error", LOSSES, shown, whole)
 
 
-def reconstruction(shown: Sequence[Point], whole: Sequence[Point]) -> go.Figure:
+def reconstruction(shown: Sequence[Point], whole: Sequence[Point]) -> Moving:
     return _curves("Step", "Mean squared error", MACHINES, shown, whole)
 
 
-def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str) -> go.Figure:
+def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str) -> Moving:
     """The last view's candidates by fitness, with where they were before. The axes hold every view."""
-    now, height = shown[-1], 2 * _HEIGHT - 30
-    chart = figure(setting_title(across), setting_title(up), height, showlegend=True, uirevision=across + up)
-    for axis, name in (("xaxis", across), ("yaxis", up)):
-        chart.layout[axis].update(zeroline=False, type="log" if name in now.logarithmic else "-")
-        if name in now.logarithmic:
-            chart.layout[axis].update(dtick="D2", tickformat="~g")
-    ends = [_ends([value for view in whole for value in view.positions[name]]) for name in (across, up)]
-    chart.add_scatter(x=ends[0], y=ends[1], mode="markers", opacity=0, hoverinfo="skip", showlegend=False)
-    for view, name in zip(shown[-2:][::-1], ("Candidates", "One step before"), strict=False):
+    now, rows = shown[-1], []
+    for view in shown[-2:]:
         # While candidates are still in training, those before them carry the colours.
         is_coloured = view is now or not any(now.fitness)
-        scored = sorted(value for value in view.fitness if value is not None and is_coloured)
-        marker: dict[str, Any] = {"size": 12 if len(now.fitness) <= 30 else 8, "color": GREY}
-        if scored:
-            colours = [scored[-1] if value is None else value for value in view.fitness]
-            marker |= {
-                "color": colours,
-                "colorscale": "Viridis",
-                "cmin": scored[0],
-                "cmax": scored[len(scored) * 9 // 10],
-            }
-        chart.add_scatter(
-            x=view.positions[across],
-            y=view.positions[up],
-            name=f"{name} (darker is fitter)" if scored else f"{name} in training" if view is now else name,
-            mode="markers",
-            marker=marker | ({} if scored else {"symbol": "circle-open"}),
-            text=["" if value is None else f"Fitness {value:.4f}" for value in view.fitness],
-            hoverinfo="x+y+text",
-        )
-    star = {"symbol": "star-open", "size": 22, "color": colour(1), "line_width": 2}
-    best = [[now.best[name]] if now.best else [] for name in (across, up)]
-    return chart.add_scatter(x=best[0], y=best[1], name="Best so far", mode="markers", marker=star)
+        for x, y, fitness in zip(view.positions[across], view.positions[up], view.fitness, strict=True):
+            rows.append((x, y, "scored" if is_coloured and fitness is not None else "open", fitness))
+    if now.best:
+        rows.append((now.best[across], now.best[up], "best", None))
+    for end in (min, max):
+        x, y = (end(end(view.positions[name]) for view in whole) for name in (across, up))
+        rows.append((x, y, "end", None))
+    table = pd.DataFrame(rows, columns=["x", "y", "kind", "fitness"]).astype({"fitness": float})
+    table["rank"] = table["fitness"].where(table["kind"] == "scored").rank()
+
+    def axis(field: str, name: str) -> dict[str, Any]:
+        scale = {
+            "type": "log" if name in now.logarithmic else "linear",
+            "zero": False,
+            "padding": 16,
+            "nice": False,
+        }
+        number = {"type": "quantitative", "scale": scale, "axis": {"format": "~g", "tickCount": 6}}
+        is_named = isinstance(now.positions[name][0], str)
+        return {"field": field, "title": setting_title(name)} | ({"type": "nominal"} if is_named else number)
+
+    def marks(kind: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
+        drawn = {
+            "type": "point",
+            "invalid": None,
+            "opacity": 1,
+            "size": 130 if len(now.fitness) <= 30 else 50,
+        }
+        return {
+            "transform": [{"filter": f"datum.kind == '{kind}'"}],
+            "mark": drawn | mark,
+            "encoding": encoding,
+        }
+
+    place = {"x": axis("x", across), "y": axis("y", up)}
+    fitness = {"field": "fitness", "type": "quantitative", "title": "Fitness", "format": ".4f"}
+    tooltip = [*({"field": one["field"], "title": one["title"]} for one in place.values()), fitness]
+    by_rank = {"field": "rank", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": None}
+    layers = [
+        marks("end", {"opacity": 0}),
+        marks("open", {"color": GREY, "strokeWidth": 1}),
+        marks("scored", {"filled": True}, color=by_rank, tooltip=tooltip),
+        marks("best", {"shape": _STAR, "size": 700, "color": colour(1)}),
+    ]
+    return Moving(table, {"height": 2 * _HEIGHT - 90, "encoding": place, "layer": layers})
 
 
 def setting_title(name: str) -> str:
@@ -93,36 +120,36 @@ def setting_title(name: str) -> str:
     return words(name).replace("Rbm", "RBM")
 
 
-def _ends(values: Sequence[Any]) -> list[Any]:
-    return [min(values), max(values)]
-
-
-def _having(points: Sequence[Point], name: str) -> list[Point]:
-    """The points of one curve, thinned to as many as can be seen."""
-    own = [point for point in points if name in point]
-    return own[:: len(own) // _MOST_POINTS + 1][:-1] + own[-1:]
-
-
 def _curves(
     x_title: str, y_title: str, titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Point]
-) -> go.Figure:
+) -> Moving:
     """A line for each of `titles`. What a replay has not reached is faint, which also holds the axes still."""
-    chart = figure(x_title, y_title, _HEIGHT, showlegend=True, xaxis_rangemode="nonnegative")
-    if whole and max(point["step"] for point in whole) <= 12:
-        chart.layout.xaxis.dtick = 1
-    for points, is_faint in ((whole, True), (shown, False))[len(shown) == len(whole) :]:
-        for index, (name, title) in enumerate(titles.items()):
-            own = _having(points, name)
-            chart.add_scatter(
-                x=[point["step"] for point in own],
-                y=[point[name] for point in own],
-                name=title,
-                mode="lines+markers" if len(own) <= _MOST_MARKED else "lines",
-                line_color=colour(index),
-                opacity=0.15 if is_faint else 1,
-                showlegend=not is_faint,
-            )
-    return chart
+    rows = []
+    for points, reached in ((whole, False), (shown, True))[len(shown) == len(whole) :]:
+        for name, title in titles.items():
+            own = [point for point in points if name in point]
+            for point in own[: -1 : len(own) // _MOST_POINTS + 1] + own[-1:]:
+                band = point.get("best", 0.0), point.get("spread", 0.0)
+                rows.append((title, reached, point is own[-1] and reached, point["step"], point[name], *band))
+    colours = {"domain": list(titles.values()), "range": [colour(index) for index in range(len(titles))]}
+    encoding = {
+        "x": {
+            "field": "step",
+            "type": "quantitative",
+            "title": x_title,
+            "axis": {"tickMinStep": 1, "format": ",d"},
+        },
+        "y": {"field": "value", "type": "quantitative", "title": y_title, "scale": {"zero": False}},
+        "color": {"field": "curve", "type": "nominal", "scale": colours, "legend": _LEGEND},
+        "detail": {"field": "reached", "type": "nominal"},
+    }
+    faint = {"condition": {"test": "datum.reached", "value": 1}, "value": 0.15}
+    layers = [
+        {"mark": {"type": "line", "tooltip": True}, "encoding": {"opacity": faint}},
+        {"transform": [{"filter": "datum.is_latest"}], "mark": {"type": "circle", "size": 50, "opacity": 1}},
+    ]
+    table = pd.DataFrame(rows, columns=["curve", "reached", "is_latest", "step", "value", "best", "spread"])
+    return Moving(table, {"height": _HEIGHT, "encoding": encoding, "layer": layers})
 
 
 def factor_weights(weights: Mapping[str, float]) -> go.Figure:

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from slopewise.display.text import run_name_title
 from slopewise.progress import SwarmView
 from slopewise.study.history import History, Point
-from slopewise.web import charts, session
+from slopewise.web import session
 from slopewise.web.charts import training
 from slopewise.web.text import plain
 
@@ -20,7 +19,8 @@ _MOST_MOMENTS = 40
 
 def live(name: str, history: History) -> None:
     st.caption(f"Learning: {plain(run_name_title(name))}")
-    _draw(history.points, history.points, history.trial, history.swarms, history.swarms, "live")
+    points, swarms = list(history.points), history.swarms  # the run adds to them meanwhile
+    _draw(points, points, history.trial, swarms, swarms, "live")
 
 
 def replay(folders: Mapping[str, Path]) -> None:
@@ -77,35 +77,36 @@ def _draw(
     all_swarms: Sequence[SwarmView],
     key: str,
 ) -> None:
-    """Charts keep their keys and places as a run goes on, so that the browser redraws them in place."""
+    """Charts keep their places as a run goes on, so that the browser redraws them in place."""
     is_passing = bool(trial) and all("best" in point for point in whole)
     learnt, to_learn = (trial, trial) if is_passing else (shown, whole)
     whose = "" if not is_passing else " of one candidate" if swarms else " of the first network"
+    searches_weights = any("best" in point and "train_loss" in point for point in whole)
     left, right = st.columns(2)
     if swarms:
         with left:
-            _chart("Convergence of the search", training.convergence(shown, whole), f"{key}/convergence")
+            _chart("Convergence of the search", training.convergence(shown, whole))
         with right:
             _swarm(swarms, all_swarms, key)
     if not swarms or trial or _has(to_learn, training.LOSSES):
         with left:
-            _chart(f"Loss{whose}", training.loss(learnt, to_learn), f"{key}/loss")
-    if swarms and not any("best" in point and "train_loss" in point for point in whole):
+            _chart(
+                f"Loss{whose}", training.loss(learnt, to_learn, "Iteration" if searches_weights else "Step")
+            )
+    if swarms and not searches_weights:
         _best_settings(swarms, shown)
     if _has(to_learn, training.MACHINES):
         with st.container() if swarms else right:
-            _chart(
-                f"RBM reconstruction error{whose}", training.reconstruction(learnt, to_learn), f"{key}/rbm"
-            )
+            _chart(f"RBM reconstruction error{whose}", training.reconstruction(learnt, to_learn))
 
 
 def _has(points: Sequence[Point], curves: Mapping[str, str]) -> bool:
     return any(name in point for point in points for name in curves)
 
 
-def _chart(title: str, chart: go.Figure, key: str) -> None:
+def _chart(title: str, chart: training.Moving) -> None:
     st.markdown(f"**{title}**")
-    charts.show(chart, key)
+    st.vega_lite_chart(*chart, width="stretch")
 
 
 def _swarm(swarms: Sequence[SwarmView], all_swarms: Sequence[SwarmView], key: str) -> None:
@@ -118,9 +119,10 @@ def _swarm(swarms: Sequence[SwarmView], all_swarms: Sequence[SwarmView], key: st
         )
         for place, (column, label) in enumerate(zip(st.columns(2), ("Across", "Up"), strict=True))
     )
+    st.caption("Darker is fitter, and the star is the best so far. Rings are earlier or untried places.")
     with above:
         chart = training.swarm(swarms, all_swarms, across, up)
-        _chart(f"The swarm at iteration {swarms[-1].iteration:,}", chart, f"{key}/swarm")
+        _chart(f"The swarm at iteration {swarms[-1].iteration:,}", chart)
 
 
 def _best_settings(swarms: Sequence[SwarmView], points: Sequence[Point]) -> None:

@@ -63,7 +63,7 @@ def _submit() -> None:
 
 
 def _live(job: Job) -> None:
-    """The latest run with curves. Until there is one, an empty chart has the browser load Plotly meanwhile."""
+    """The latest run with curves. Until there is one, an empty chart has the browser load its charting meanwhile."""
     entries = job.arguments["study"].settings.entries_for(())
     coming = [entry.run_name for entry in entries if entry.used_optimizer]
     for name in list(job.histories)[-1:] or coming[:1]:

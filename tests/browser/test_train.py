@@ -1,0 +1,84 @@
+"""The Train page: choosing, watching, cancelling and replaying."""
+
+import tomllib
+
+from playwright.sync_api import expect
+
+CHARTS = '[data-testid="stVegaLiteChart"] .marks'
+# Marks the charts that are there now, and counts how often they are drawn again in place.
+WATCH = """(charts) => {
+    window.redraws = 0;
+    for (const chart of charts) {
+        chart.dataset.watched = 'yes';
+        new MutationObserver(() => window.redraws++).observe(chart, {subtree: true, attributeFilter: ['d']});
+    }
+}"""
+
+
+def entries(dashboard):
+    return tomllib.loads((dashboard.folder / "study.toml").read_text("utf-8"))["models"]
+
+
+def keep_one(dashboard, model):
+    dashboard.page.get_by_role("button", name="close icon").last.click()
+    dashboard.settle()
+    dashboard.choose("Model", model)
+
+
+def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_and_can_be_cancelled(
+    visit, valley
+):
+    dashboard = visit(valley, "train")
+    page = dashboard.page
+    keep_one(dashboard, "As in its paper: BSA-MLP")
+    dashboard.press("Settings")
+    dashboard.fill("Population", "20")
+    dashboard.fill("Most iterations", "20000")
+    page.keyboard.press("Escape")
+    assert entries(dashboard) == [
+        {"model": "mlp", "preset": "bsa-mlp", "population": 20, "iterations": 20_000}
+    ]
+    dashboard.sees("on CPU")
+
+    page.get_by_role("button", name="Train").click()
+    dashboard.sees("The swarm at iteration")
+    expect(page.locator(f"{CHARTS}:has(.role-mark path)")).to_have_count(3)
+    page.locator(CHARTS).evaluate_all(WATCH)
+    page.wait_for_function("window.redraws > 9")
+    expect(page.locator(f"{CHARTS}[data-watched]")).to_have_count(3)
+
+    page.reload()
+    dashboard.sees("Convergence of the search")
+    dashboard.go("Compare")
+    page.get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()
+    dashboard.sees("The swarm at iteration")
+    page.get_by_role("button", name="Cancel").click()
+    dashboard.sees("Cancelled")
+    expect(page.get_by_role("button", name="Train")).to_be_enabled()
+    assert not (dashboard.folder / "results" / "bsa-mlp").exists()
+
+
+def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_iteration(visit, valley):
+    dashboard = visit(valley, "train")
+    page = dashboard.page
+    keep_one(dashboard, "Deep belief network")
+    dashboard.choose("Budget", "Quick")
+    dashboard.press("Settings")
+    expect(page.get_by_label("RBM passes", exact=True)).to_have_attribute("placeholder", "Tries 2 to 15")
+    dashboard.fill("RBM passes", "3")
+    dashboard.fill("Most iterations", "2")
+    page.keyboard.press("Escape")
+    page.get_by_role("button", name="Train").click()
+    dashboard.sees("Trained on CPU: DBN")
+
+    dashboard.sees("The swarm at iteration 2")
+    dashboard.sees("RBM reconstruction error")
+    assert [row[0] for row in dashboard.table()] == ["2", "1"]
+    headers = page.get_by_test_id("stDataFrame").locator("th").all_text_contents()
+    assert headers == ["Iteration", "Fitness", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
+    page.get_by_role("slider").press("Home")
+    dashboard.sees("The swarm at iteration 1")
+    dashboard.choose("Up", "Batch size")
+    expect(page.locator(".role-axis-title", has_text="Batch size")).to_be_visible()
+    page.get_by_text("Play", exact=True).click()
+    dashboard.sees("The swarm at iteration 2")
