@@ -156,6 +156,15 @@ window.slopewise = (() => {
     others().forEach((other) => other.follow(views[row]));
   }
 
+  // Between two zoom levels, tiles meet without a seam only if their edges fall on whole pixels. So a tile gets
+  // a whole width, and Leaflet must not round the corner of a level, which is no tile's corner.
+  const seamless = (zoom) => Math.round(zoom) + Math.log2(Math.floor(64 * 2 ** (zoom - Math.round(zoom))) / 64);
+
+  function _setZoomTransform(level, centre, zoom) {
+    const scale = this._map.getZoomScale(zoom, level.zoom);
+    L.DomUtil.setTransform(level.el, level.origin.multiplyBy(scale).subtract(this._map._getNewPixelOrigin(centre, zoom)), scale);
+  }
+
   // The frame has no size until its page has laid it out.
   function resize(bounds) {
     const wasPlaced = placed;
@@ -164,7 +173,7 @@ window.slopewise = (() => {
     placed = map.getSize().x > 0;
     if (placed && !wasPlaced) {
       map.options.zoomSnap = 0.25;
-      follow(views[row] ?? { centre: L.latLngBounds(bounds).getCenter(), zoom: map.getBoundsZoom(bounds) });
+      follow(views[row] ?? { centre: L.latLngBounds(bounds).getCenter(), zoom: seamless(map.getBoundsZoom(bounds)) });
     }
     following = false;
   }
@@ -176,6 +185,7 @@ window.slopewise = (() => {
 
     start(leafletMap, bounds, name) {
       [map, row] = [leafletMap, name];
+      L.GridLayer.include({ _setZoomTransform });
       map.setView(L.latLngBounds(bounds).getCenter(), 10);
       title = element("div", map.getContainer(), "", "panel title");
       legend = panel("bottomright", "legend");

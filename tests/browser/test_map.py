@@ -62,7 +62,7 @@ def test_click_tile_table_and_download_agree_after_the_zones_are_redrawn(visit, 
     dashboard.fill("Breaks", "0.9; 0.1")
     dashboard.sees("two to four rising scores")
     dashboard.fill("Breaks", "0.2; 0.6")
-    expect(frame.locator(".legend .swatch").first).to_have_text("High")
+    expect(frame.locator(".legend .swatch").nth(1)).to_have_text("High")
     expect(frame.locator(".legend").get_by_text("Mapped landslide")).to_have_count(1)
     assert frame.evaluate(VIEW) == view
     assert Study.open(dashboard.folder).settings.zones.breaks == (0.2, 0.6)

@@ -190,7 +190,7 @@ def test_styles_and_colour_tables_have_the_maps_colours(handover):
         rasterio.open(handover / "gis" / "susceptibility_percent.tif") as percent,
         rasterio.open(handover / "gis" / "susceptibility.tif") as scores,
     ):
-        assert percent.colormap(1)[100] == rgba("#fde725")
+        assert percent.colormap(1)[100] == rgba(SCORED_ZONES[-1].colour)
         np.testing.assert_allclose(percent.read(1), 100 * scores.read(1), atol=0.501)
 
 

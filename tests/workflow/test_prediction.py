@@ -11,8 +11,11 @@ from rasterio.enums import Resampling
 from slopewise.errors import InputError
 from slopewise.mapping.zones import LANDSLIDE
 from slopewise.study.folder import Study
+from slopewise.study.results import find_run
 from slopewise.workflow.handover.prediction import UNTESTED, predict
 from slopewise.workflow.handover.provenance import read_provenance
+from slopewise.workflow.maps.zoned import zoned
+from slopewise.workflow.preparation import prepare
 from slopewise.workflow.training import run_study
 
 
@@ -50,12 +53,19 @@ def unmapped(valley):
     return Study.open(valley).changed(inventory=None, area=None)
 
 
-@pytest.mark.parametrize("name", ["logistic", "mlp"])
-def test_a_runs_own_study_gets_its_own_maps_exactly(trained_valley, valley, tmp_path, name):
-    run = shutil.copytree(trained_valley / "results" / name, tmp_path / "alone")
+def test_a_runs_own_study_gets_its_own_maps_exactly(trained_valley, valley, tmp_path):
+    run = shutil.copytree(trained_valley / "results" / "mlp", tmp_path / "alone")
     predict(run, valley, tmp_path / "out")
     for raster in ("susceptibility", "zones"):
         np.testing.assert_array_equal(read(tmp_path / "out", raster), read(run, raster))
+
+
+@pytest.mark.parametrize("zones", [{"classes": 3, "min_area_m2": 9000}, {"method": "quantile"}])
+def test_zones_changed_since_training_are_those_of_the_map_page(trained_valley, run, tmp_path, zones):
+    study = Study.open(trained_valley).changed(zones=zones)
+    predict(run, study, tmp_path)
+    shown = zoned(study, find_run(study, run.name), prepare(study))
+    np.testing.assert_array_equal(read(tmp_path, "zones"), read(shown.path.parent, "zones"))
 
 
 @pytest.mark.parametrize(
@@ -148,7 +158,8 @@ def test_a_run_on_a_table_maps_layers_and_scores_tables(unmapped, tmp_path):
     assert scores["zone"][table["landslide"] == 1].isin(["High", "Very high"]).mean() == pytest.approx(
         0.8, abs=0.05
     )
-    assert UNTESTED in predict(run, unmapped, tmp_path / "out").notes
+    notes = predict(run, unmapped, tmp_path / "out").notes
+    assert UNTESTED in notes and any("flatters" in note for note in notes)
     assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4, 5}
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import geopandas as gpd
 import numpy as np
+import pyogrio
 import pytest
 import rasterio
 import rasterio.features
@@ -106,6 +107,14 @@ def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
     assert zones.warnings == ()
     upside_down = replace(zones, zoning=replace(zones.zoning, held_out=(0, 90, 0, 0, 0, 10, 0, 0, 0)))
     assert "very low zone is not safe" in upside_down.warnings[0]
+
+
+def test_a_runs_cautions_and_random_folds_go_wherever_its_map_does(study, run, prepared, tmp_path):
+    doubtful = run.model_copy(update={"cautions": ("The periods disagree.",), "scheme": "random"})
+    shown = zoned(study, doubtful, prepared)
+    assert shown.warnings[0] == "The periods disagree." and "flatters" in shown.warnings[1]
+    write_zone_package(tmp_path / "zones.gpkg", shown, {})
+    assert " ".join(shown.warnings) in pyogrio.read_info(tmp_path / "zones.gpkg")["layer_metadata"]["NOTES"]
 
 
 def test_the_package_has_patches_of_the_minimum_area_and_the_reach(study, run, prepared, tmp_path):

@@ -124,7 +124,9 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
 
 
 def test_a_model_that_takes_more_factors_than_the_study_lists_is_given_them(cells, tmp_path):
-    case = Case.trained(Study.open(shutil.copytree(cells.study.folder, tmp_path / "valley")), "ensemble")
+    study = Study.open(shutil.copytree(cells.study.folder, tmp_path / "valley"))
+    quick = study.changed(models=[{"model": "ensemble", "budget": "quick"}], validation={"folds": 2})
+    case = Case.trained(quick, "ensemble")
     assert len(inputs_for(case.prepared, "ensemble").samples.factors) > len(case.prepared.samples.factors)
     shaken = case.raster("shaken.tif", case.prepared.layers.factors["pga"].read() + np.float32(0.1), "pga")
     expected = case.mapped_afresh("pga", kind="continuous", path=shaken)

@@ -55,3 +55,8 @@ class ZoneSettings:
     @property
     def used_method(self) -> Method:
         return "typed" if self.breaks else self.method
+
+    @property
+    def cut(self) -> tuple[object, ...]:
+        """All that the zones themselves depend on; the rest is for what is drawn over them."""
+        return self.used_method, self.breaks or self.classes, self.min_area_m2

@@ -58,7 +58,6 @@ def _of_map(painter: Painter) -> dict[str, Any]:
         "score_map": small(zones.scores, maps.SCORE),
         "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY, "unfamiliar_ground"),
         "scenario_maps": [small(outcome.difference, maps.DIFFERENCE) for outcome in mapped.outcomes],
-        "legend": exposure.top_down(zones),
         "zone_colours": {zone.name: zone.colour for zone in zones.zones},
         "captured": CAPTURED.get(len(zones.scored)),
         "hatchings": maps.HATCHINGS,

@@ -17,9 +17,9 @@ from slopewise.workflow.comparison import Comparison, compare_runs, verdict
 from slopewise.workflow.handover.provenance import Provenance, read_provenance
 from slopewise.workflow.importance import Explanation, explain_run
 from slopewise.workflow.maps import doubts, marks
-from slopewise.workflow.maps.exposure import Exposure, count_exposure, rank_units
+from slopewise.workflow.maps.exposure import Exposure, count_exposure, exposure_beside_zones, rank_units
 from slopewise.workflow.maps.marks import Marked
-from slopewise.workflow.maps.zoned import ZonedMap, zoned
+from slopewise.workflow.maps.zoned import ZonedMap, cautions_of, zoned
 from slopewise.workflow.preparation import Prepared, prepare
 from slopewise.workflow.runs import settings_of
 from slopewise.workflow.screening import Screening, screen_factors
@@ -37,6 +37,7 @@ class Mapped:
     unfamiliar: Marked
     uncertainty: Layer
     exposure: Exposure | None
+    beside_zones: pd.DataFrame | None
     most_exposed: pd.DataFrame | None
     outcomes: list[Outcome]
     unanswered: dict[str, str]
@@ -73,13 +74,8 @@ class Findings:
         return sorted(self.comparison.current, key=lambda run: run.name != self.run.name)
 
     @property
-    def warnings(self) -> list[str]:
-        """What speaks against the map, and so goes wherever the map does."""
-        flattering = [
-            "The held-out samples were picked at random, so the model had seen their neighbours. Every score "
-            "and share of landslides given here flatters it."
-        ] * (self.run.scheme in ("random", "holdout"))
-        return [*self.run.cautions, *(self.mapped.zones.warnings if self.mapped else ()), *flattering]
+    def warnings(self) -> tuple[str, ...]:
+        return self.mapped.zones.warnings if self.mapped else cautions_of(self.run)
 
     @property
     def settings_text(self) -> str:
@@ -129,10 +125,20 @@ def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> Map
     uncertainty = doubts.uncertainty(study, run, prepared, share(report, 0.1, 0.5))
     unfamiliar = doubts.unfamiliar_ground(study, run, prepared, share(report, 0.5, 0.7))
     exposure = count_exposure(study, zones, share(report, 0.7, 0.8))
+    beside = exposure_beside_zones(study, prepared, zones) if exposure else None
     most_exposed = rank_units(study, prepared, zones) if exposure else None
     outcomes, refusals = try_saved(study, run, prepared, share(report, 0.8, 1))
     # A missing file's message names its folder, which is nobody else's business.
     unanswered = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
     return Mapped(
-        zones, reach, unsearched, unfamiliar, uncertainty, exposure, most_exposed, outcomes, unanswered
+        zones,
+        reach,
+        unsearched,
+        unfamiliar,
+        uncertainty,
+        exposure,
+        beside,
+        most_exposed,
+        outcomes,
+        unanswered,
     )

@@ -17,7 +17,6 @@ from slopewise.report.maps import HATCHINGS, SCORE, UNCERTAINTY
 from slopewise.report.templates import render
 from slopewise.study import results
 from slopewise.units.unit_map import UnitMap
-from slopewise.workflow.maps.exposure import top_down
 from slopewise.workflow.maps.polygons import marked_polygons, zone_polygons
 from slopewise.workflow.maps.zoned import ZonedMap, map_tags
 from slopewise.workflow.unit_export import write_study_units
@@ -40,7 +39,7 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
     path = folder / "susceptibility_percent.tif"
     write_cog(path, zones.grid, percent, dtype="uint8", nodata=_NO_SCORE, colours=colours, tags=tags)
     styles = {
-        "zones": render("classes.qml", zones=top_down(zones)),
+        "zones": render("classes.qml", zones=zones.top_down),
         "susceptibility": render("ramp.qml", stops=SCORE.stops(11)),
         "uncertainty": render("ramp.qml", stops=UNCERTAINTY.stops(6)),
     }
@@ -53,11 +52,11 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
 
 def _write_package(findings: Findings, mapped: Mapped, path: Path, tags: dict[str, str]) -> None:
     zones, unit_map = mapped.zones, findings.prepared.built.unit_map
-    layers = {"zones": (zone_polygons(zones), render("polygons.qml", zones=top_down(zones), outlined=False))}
+    layers = {"zones": (zone_polygons(zones), render("polygons.qml", zones=zones.top_down, outlined=False))}
     if unit_map:
         write_study_units(path, findings.prepared)
         units = _with_zones(gpd.read_file(path), zones, unit_map)
-        layers["units"] = units, render("polygons.qml", zones=top_down(zones), outlined=True)
+        layers["units"] = units, render("polygons.qml", zones=zones.top_down, outlined=True)
         path.unlink()
     for name, marked in mapped.overlays.items():
         layers[name] = marked_polygons(marked), render("hatching.qml", style=HATCHINGS[name])

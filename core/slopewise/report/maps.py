@@ -7,22 +7,22 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import rasterio
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Normalize, to_hex, to_rgb
+from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon, Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import StrMethodFormatter
-from matplotlib.transforms import Affine2D, ScaledTranslation
+from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
 from numpy.typing import NDArray
 from rasterio.windows import Window
 from scipy import ndimage
 
+from slopewise.display import map_colours
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.vectors import read_features
 from slopewise.mapping.maps import read_values
@@ -67,25 +67,29 @@ class Hatching:
 
 @dataclass(frozen=True)
 class Ramp:
-    """`colours` names one of Matplotlib's. The ends are fixed, so that the maps of two runs can be compared."""
+    """The ends are fixed, so that the maps of two runs can be compared."""
 
-    colours: str
+    colours: tuple[str, ...]
     low: float
     high: float
     shaded: bool = False  # relief would pass for values, but gives a map that is mostly blank its bearings
 
+    @property
+    def colour_map(self) -> Colormap:
+        return LinearSegmentedColormap.from_list("", self.colours).with_extremes(bad="white")
+
     def stops(self, count: int) -> list[tuple[float, str]]:
-        colours = map(to_hex, mpl.colormaps[self.colours](np.linspace(0, 1, count)))
+        colours = map(to_hex, self.colour_map(np.linspace(0, 1, count)))
         return list(zip(np.linspace(self.low, self.high, count).round(4).tolist(), colours, strict=True))
 
 
-SCORE = Ramp("viridis", 0, 1)
-UNCERTAINTY = Ramp("Purples", 0, 0.5)
-DIFFERENCE = Ramp("RdBu_r", -0.2, 0.2, shaded=True)
+SCORE = Ramp(map_colours.SCORE, 0, 1)
+UNCERTAINTY = Ramp(map_colours.UNCERTAINTY, 0, map_colours.WIDEST_RANGE)
+DIFFERENCE = Ramp(map_colours.DIFFERENCE, -0.2, 0.2, shaded=True)
 HATCHINGS = {
-    "debris_reach": Hatching("#0b57d0", True, 0.67, 0.08),
-    "unsearched_ground": Hatching("#444444", False, 1.5, 0.08),
-    "unfamiliar_ground": Hatching("#d4007f", True, 0.75, 0.3),
+    "debris_reach": Hatching(map_colours.REACH, True, 0.67, 0.08),
+    "unsearched_ground": Hatching(map_colours.UNSEARCHED, False, 1.5, 0.08),
+    "unfamiliar_ground": Hatching(map_colours.UNFAMILIAR, True, 0.75, 0.2),
 }
 LINES: dict[str, dict[str, Any]] = {
     "Road": {"color": "#000000", "linewidth": 0.6},
@@ -119,10 +123,8 @@ class Painter:
         return colours[codes] * self._relief
 
     def ramp(self, path: Path, ramp: Ramp) -> Picture:
-        colours = mpl.colormaps[ramp.colours].with_extremes(bad="white")
-        picture = colours(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)[..., :3] / np.float32(
-            255
-        )
+        pixels = ramp.colour_map(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)
+        picture = pixels[..., :3] / np.float32(255)
         return picture * self._relief if ramp.shaded else picture
 
     def draw(
@@ -227,7 +229,7 @@ def axes_at(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, h
     return figure.add_axes(tuple(np.array([left_mm, bottom_mm, width_mm, height_mm]) / page))
 
 
-def on_paper(figure: Figure) -> mpl.transforms.Transform:
+def on_paper(figure: Figure) -> Transform:
     """Millimetres from the lower left corner."""
     return Affine2D().scale(1 / MM_PER_INCH) + figure.dpi_scale_trans
 

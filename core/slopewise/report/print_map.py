@@ -19,7 +19,6 @@ from slopewise.report import maps
 from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, day, new_figure, shortened
 from slopewise.report.maps import Hatching, Painter
 from slopewise.workflow.comparison import interval_text, standing
-from slopewise.workflow.maps.exposure import top_down
 
 MEANING = (
     "The zones rank the ground by how likely landslides like the mapped ones are to start there. They do not say "
@@ -32,6 +31,7 @@ _GAP_MM = 9
 _MM_PER_POINT = MM_PER_INCH / 72
 _LETTER_WIDTH = 0.56  # of its size, on average
 _WARNING = "#a4161a"
+_INKS = {"debris_reach": "Blue", "unsearched_ground": "Grey"}
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
     panel.next_column()
     panel.heading("Zones")
     rows = zones.table.set_index("zone")
-    for zone in top_down(zones):
+    for zone in zones.top_down:
         panel.key(zone.colour, zone.name, area(1e6 * rows.at[zone.name, "area_km2"]))
     if zones.zoning.cells[0]:
         panel.key("white", "Not mapped")
@@ -207,10 +207,9 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
 
     panel.next_column()
     panel.heading("Reading this map")
-    unsearched = [mapped.unsearched.meaning] if mapped.unsearched and "unsearched_ground" in overlays else []
-    reach = [f"Blue hatching: {one.meaning}" for name, one in overlays.items() if name == "debris_reach"]
-    for note in (MEANING, *zones.notes, *reach, *(f"Grey hatching: {text}" for text in unsearched)):
+    hatchings = (f"{_INKS[name]} hatching: {marked.meaning}" for name, marked in overlays.items())
+    for note in (MEANING, *zones.notes, *hatchings):
         panel.text(note, 0.9)
-    if not unsearched and findings.prepared.layers and not settings.area:
+    if "unsearched_ground" not in overlays and findings.prepared.layers and not settings.area:
         panel.text("No mapped area was given, so all of the ground is taken as searched for landslides.", 0.9)
     return panel.lowest

@@ -1,63 +1,51 @@
 """The hand-over's tables, which the report prints and the workbook holds in full."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 
 import pandas as pd
 
 from slopewise.display.columns import COLUMNS
+from slopewise.display.map_columns import MAP_COLUMNS
 from slopewise.display.text import factor_title, run_name_title, words
 from slopewise.geodata.writing import table_xlsx
 from slopewise.report.findings import Findings, Mapped
 from slopewise.workflow import comparison
 from slopewise.workflow.what_if.outcome import compare_outcomes
 
-# A report cannot explain a heading on hover, so its own are spelt out. Each has a format for its numbers.
-_HEADINGS = {
-    "area_km2": ("Area km²", ",.2f"),
-    "area_share": ("Share of map %", ".1f"),
-    "pc": ("Searched ground (PC) %", ".1f"),
-    "pl_held_out": ("Unseen landslides (PL) %", ".1f"),
-    "ld_held_out": ("Density (LD), unseen", ".2f"),
-    "pl_fitted": ("Fitted landslides (PL) %", ".1f"),
-    "ld_fitted": ("Density (LD), fitted", ".2f"),
-    "held out": ("Run or yardstick", ""),
-    "landslides": ("Landslides", ",.0f"),
-    "units": ("Units", ",.0f"),
-    "lpp": ("LPP %", ".1f"),
-    "sup": ("SUP %", ".1f"),
-    "vif": ("VIF", ",.2f"),
-    "lf": ("LF", ".2f"),
-    "flag": ("Finding", ""),
-    "loss": ("Loss of capture", ".3f"),
-    "low": ("Lowest fold", ".3f"),
-    "high": ("Highest fold", ".3f"),
-    "people": ("People", ",.0f"),
-    "buildings": ("Buildings", ",.0f"),
-    "roads_km": ("Roads km", ",.1f"),
-    "people_worst": ("People, high or landslide", ",.0f"),
-    "buildings_worst": ("Buildings, high or landslide", ",.0f"),
-    "roads_km_worst": ("Roads km, high or landslide", ",.1f"),
-    "rank": ("Rank", "d"),
-    "unit": ("Unit", "d"),
-    "highest_score": ("Highest score", ".2f"),
-    "x": ("x", ".0f"),
-    "y": ("y", ".0f"),
-    "latitude": ("Latitude", ".5f"),
-    "longitude": ("Longitude", ".5f"),
-    "high_km2": ("High zones km²", ",.2f"),
-    "change_km2": ("Change km²", "+z,.2f"),
-    "rose_km2": ("Up km²", ",.2f"),
-    "fell_km2": ("Down km²", ",.2f"),
-    "people_change": ("People", "+z,.0f"),
-    "buildings_change": ("Buildings", "+z,.0f"),
-    "roads_km_change": ("Roads km", "+z,.1f"),
-    "beyond_range_km2": ("Extrapolated km²", ",.2f"),
-    "no_answer_km2": ("No answer km²", ",.2f"),
-    "bytes": ("Bytes", ",d"),
-    "sha256": ("SHA-256", ""),
-    "coverage": ("Covers %", ".0f"),
+# A report cannot explain a heading on hover, so some are spelt out.
+_SPELT_OUT = {
+    "area_share": ("Share of map %", "%.1f"),
+    "pc": ("Searched ground (PC) %", "%.1f"),
+    "pl_held_out": ("Unseen landslides (PL) %", "%.1f"),
+    "ld_held_out": ("Density (LD), unseen", "%.2f"),
+    "pl_fitted": ("Fitted landslides (PL) %", "%.1f"),
+    "ld_fitted": ("Density (LD), fitted", "%.2f"),
+    "held out": ("Run or yardstick", None),
+    "lpp": ("LPP %", "%.1f"),
+    "sup": ("SUP %", "%.1f"),
+    "flag": ("Finding", None),
+    "loss": ("Loss of capture", "%.3f"),
+    "low": ("Lowest fold", "%.3f"),
+    "high": ("Highest fold", "%.3f"),
+    "rank": ("Rank", "%.0f"),
+    "unit": ("Unit", "%.0f"),
+    "bytes": ("Bytes", "localized"),
+    "sha256": ("SHA-256", None),
+    "coverage": ("Covers %", "%.0f"),
 }
+_COLUMNS = {name: column[:2] for name, column in (COLUMNS | MAP_COLUMNS).items()} | _SPELT_OUT
+
+
+def _format_spec(column: str) -> str:
+    """A column's number format as `format` takes it, with no negative zero.
+
+    >>> _format_spec("change_km2"), _format_spec("landslides"), _format_spec("f1")
+    ('+z,.2f', ',.0f', 'z.3f')
+    """
+    style = _COLUMNS.get(column, ("", None))[1] or "%.3f"
+    return ",.0f" if style == "localized" else re.sub(r"%(\+?)", r"\1z", style)
 
 
 @dataclass(frozen=True)
@@ -69,7 +57,7 @@ class Table:
 
     @property
     def headings(self) -> list[str]:
-        return [(_HEADINGS.get(name) or COLUMNS.get(name) or (words(name),))[0] for name in self.frame]
+        return [_COLUMNS[name][0] if name in _COLUMNS else words(name) for name in self.frame]
 
     @property
     def is_number(self) -> list[bool]:
@@ -78,7 +66,7 @@ class Table:
     def rows(self) -> Iterator[list[str]]:
         """As they are printed; a missing value is blank."""
         formats = [
-            _HEADINGS.get(name, ("", "z.3f"))[1] if is_number else ""
+            _format_spec(name) if is_number else ""
             for name, is_number in zip(self.frame, self.is_number, strict=True)
         ]
         for row in self.frame.itertuples(index=False):
@@ -148,6 +136,8 @@ def _of_map(findings: Findings, mapped: Mapped) -> dict[str, Table]:
     tables, exposure = {"zones": Table("Zones", mapped.zones.table)}, mapped.exposure
     if exposure:
         tables["exposure"] = Table("Exposure by zone", exposure.by_zone)
+    if mapped.beside_zones is not None and len(mapped.beside_zones):
+        tables["beside_zones"] = Table("Exposure beside the zones", mapped.beside_zones)
     if exposure and len(exposure.by_district):
         tables["districts"] = Table("Exposure by district", exposure.districts)
         tables["district_zones"] = Table("Exposure by district and zone", exposure.by_district)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.mapping.cutting import Codes
 from slopewise.mapping.whatif.changes import differs
 from slopewise.mapping.whatif.evidence import Evidence
 from slopewise.units.base import MappedUnits, Values
@@ -14,7 +15,6 @@ from slopewise.units.cells import COMPLETE, Cells
 from slopewise.units.regions import Regions
 
 Score = Callable[[Values], Values]
-Codes = NDArray[np.uint8]
 # Rows of the grid, their new scores (NaN where the old one stays) and the state of each cell.
 Rescored = Iterator[tuple[slice, Values, Codes]]
 

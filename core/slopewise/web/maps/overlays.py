@@ -4,9 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
+from slopewise.display import map_colours
 from slopewise.display.text import number
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.zones import LANDSLIDE, PLAIN, SCORED_ZONES, Zone
+from slopewise.mapping.zones import LANDSLIDE, PLAIN, Zone
 from slopewise.screening.classes import Classes, classify
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study import results
@@ -19,7 +20,6 @@ from slopewise.workflow.maps.marks import Marked
 from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
 
-_PINKS = ("#fff7f3", "#fbb4b9", "#f768a1", "#c51b8a", "#5c006a")
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
 
@@ -68,26 +68,25 @@ def values(layer: Layer, title: str) -> Overlay:
 
 def scores(run: Run, folder: Path, opacity: float) -> Overlay:
     assert run.grid is not None
-    ramp = Ramp(0, 1, tuple(zone.colour for zone in SCORED_ZONES), ("0 lower", "higher 1"))
+    ramp = Ramp(0, 1, map_colours.SCORE, ("0 lower", "higher 1"))
     return Overlay(folder / results.SUSCEPTIBILITY, run.grid, ramp, "Susceptibility score", opacity)
 
 
 def zones(zoned: ZonedMap, opacity: float, path: Path | None = None) -> Overlay:
     """`path` is another raster in the same codes."""
-    listed = (*reversed(zoned.scored), *zoned.zones[len(zoned.scored) :])
-    return Overlay(path or zoned.path, zoned.grid, Coded(listed), "Susceptibility", opacity)
+    return Overlay(path or zoned.path, zoned.grid, Coded(tuple(zoned.top_down)), "Susceptibility", opacity)
 
 
 def reach(ground: Marked) -> Overlay:
-    return _hatched(ground, "#0b57d0", "/", 70)
+    return _hatched(ground, map_colours.REACH, "/", 70)
 
 
 def unsearched(ground: Marked) -> Overlay:
-    return _hatched(ground, "#4a4a4a", "\\", 25)
+    return _hatched(ground, map_colours.UNSEARCHED, "\\", 25)
 
 
 def unfamiliar(ground: Marked) -> Overlay:
-    return _hatched(ground, "#000000", ".", 70)
+    return _hatched(ground, map_colours.UNFAMILIAR, ".", 70)
 
 
 def hits_and_misses(hits: Marked, misses: Marked) -> list[Overlay]:
@@ -99,14 +98,14 @@ def hits_and_misses(hits: Marked, misses: Marked) -> list[Overlay]:
 
 
 def uncertainty(layer: Layer, opacity: float) -> Overlay:
-    """On one scale for every run, so that a shaky run does not look like a steady one."""
-    ramp = Ramp(0, 0.5, _PINKS, ("0 steady", "0.5 or more"))
+    widest = map_colours.WIDEST_RANGE
+    ramp = Ramp(0, widest, map_colours.UNCERTAINTY, ("0 steady", f"{widest} or more"))
     return Overlay(layer.path, layer.grid, ramp, "Score range over folds", opacity)
 
 
 def disagreement(layer: Layer, most: int, opacity: float) -> Overlay:
     names = "Same zone", "1 zone apart", *(f"{count} zones apart" for count in range(2, most + 1))
-    steps = tuple(Zone(code, name, _PINKS[code]) for code, name in enumerate(names))
+    steps = tuple(Zone(code, name, map_colours.UNCERTAINTY[code]) for code, name in enumerate(names))
     return Overlay(layer.path, layer.grid, Coded(steps), "Runs", opacity)
 
 

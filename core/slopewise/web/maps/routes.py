@@ -3,7 +3,6 @@
 A page publishes what it shows and gets a token. URLs hold tokens only, so they cannot name a file.
 """
 
-import pkgutil
 import secrets
 import threading
 from collections.abc import Callable
@@ -75,13 +74,13 @@ def _find(request: Request, is_view: bool) -> Any:
 
 
 def _tile(request: Request) -> Response:
+    from slopewise.web.maps.tiles import draw_tile  # the server starts sooner without GDAL
+
     overlay, (z, x, y) = _find(request, is_view=False), (request.path_params[key] for key in "zxy")
     if z > _MAX_ZOOM or max(x, y) >= 2**z or not overlay.path.exists():
         raise HTTPException(404)
-    png = pkgutil.resolve_name("slopewise.web.maps.tiles:draw_tile")(overlay, z, x, y)
-    return Response(
-        png, media_type="image/png", headers={"Cache-Control": "private, max-age=86400, immutable"}
-    )
+    kept = {"Cache-Control": "private, max-age=86400, immutable"}
+    return Response(draw_tile(overlay, z, x, y), media_type="image/png", headers=kept)
 
 
 def _content(request: Request) -> Response:

@@ -7,6 +7,7 @@ import shapely
 import streamlit as st
 
 from slopewise.display.charts import exposure as exposure_charts
+from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.geodata.facts import Form
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
@@ -16,7 +17,7 @@ from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.panels import file_choice
 from slopewise.web.progress import progress_bar
-from slopewise.web.tables import Column, bullets, downloads, show_table
+from slopewise.web.tables import bullets, downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.maps import exposure as workflow
 from slopewise.workflow.maps.exposure import Exposure, amount_text
@@ -24,23 +25,11 @@ from slopewise.workflow.maps.lookup import score_at
 from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
 
-TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
-STYLES = {"people": "%,.0f", "buildings": "%,.0f", "roads_km": "%,.1f"}
-
 _FORMS: dict[str, tuple[Form, ...]] = {
     "buildings": ("points", "polygons", "table"),
     "roads": ("lines",),
     "population": ("raster",),
     "districts": ("polygons",),
-}
-_WORST = "In a high zone or on a mapped landslide."
-_COLUMNS: dict[str, Column] = {
-    **{name: (title, STYLES[name], None) for name, title in TITLES.items()},
-    **{f"{name}_worst": (f"{title} exposed", STYLES[name], _WORST) for name, title in TITLES.items()},
-    "latitude": ("Latitude", "%.5f", None),
-    "longitude": ("Longitude", "%.5f", None),
-    "x": ("x", "%.0f", None),
-    "y": ("y", "%.0f", None),
 }
 _LISTED_UNITS = 20
 
@@ -116,14 +105,19 @@ def counted(study: Study, zones: ZonedMap) -> Exposure:
 
 def headline(exposure: Exposure, zones: ZonedMap) -> None:
     for warning in zones.warnings:
-        st.warning(plain(warning))
+        st.warning(plain(warning), icon=":material/warning:")
     if not zones.high:
         return
-    for column, name in zip(st.columns(len(TITLES)), exposure.assets, strict=False):
+    for column, name in zip(st.columns(len(ASSET_TITLES)), exposure.assets, strict=False):
         worst, total = exposure.in_worst[name], exposure.on_map[name]
         share = f"{worst / total:.0%} of {amount_text(name, total)} on the map"
         column.metric(
-            f"{TITLES[name]} exposed", amount_text(name, worst), share, "off", delta_arrow="off", border=True
+            f"{ASSET_TITLES[name]} exposed",
+            amount_text(name, worst),
+            share,
+            "off",
+            delta_arrow="off",
+            border=True,
         )
     st.caption(f"Exposed means in a high zone or on a mapped landslide. {workflow.MEANING}")
 
@@ -131,10 +125,10 @@ def headline(exposure: Exposure, zones: ZonedMap) -> None:
 def by_zone(exposure: Exposure, zones: ZonedMap) -> None:
     table, chart = st.columns(2, gap="medium")
     with table:
-        show_table(exposure.by_zone, "exposure_by_zone", columns=_COLUMNS)
+        show_table(exposure.by_zone, "exposure_by_zone", columns=MAP_COLUMNS)
     with chart:
-        titles = {"area_km2": "Area"} | {name: TITLES[name] for name in exposure.assets}
-        charts.show(exposure_charts.shares(exposure.by_zone, titles, workflow.top_down(zones)), "shares")
+        titles = {"area_km2": "Area"} | {name: ASSET_TITLES[name] for name in exposure.assets}
+        charts.show(exposure_charts.shares(exposure.by_zone, titles, zones.top_down), "shares")
     st.caption(bullets(exposure.notes))
 
 
@@ -147,20 +141,24 @@ def beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
             "Ground below a high zone is not safe, and a score is less sure where nobody may have looked for "
             "landslides. These are counted in the zones above too."
         )
-        show_table(table, "exposure_beside_zones", columns=_COLUMNS)
+        show_table(table, "exposure_beside_zones", columns=MAP_COLUMNS)
 
 
 def by_district(exposure: Exposure) -> None:
     if exposure.by_district.empty:
         st.info("Choose a file of districts above to count by district.")
         return
-    show_table(exposure.districts, "exposure_of_districts", columns=_COLUMNS)
+    show_table(exposure.districts, "exposure_of_districts", columns=MAP_COLUMNS)
     downloads(lambda: exposure.by_district, "exposure_by_district_and_zone", "By district and zone,")
 
 
 def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure) -> None:
     by = st.segmented_control(
-        "Rank by", exposure.assets, default=exposure.assets[0], required=True, format_func=TITLES.__getitem__
+        "Rank by",
+        exposure.assets,
+        default=exposure.assets[0],
+        required=True,
+        format_func=ASSET_TITLES.__getitem__,
     )
     table = workflow.rank_units(study, prepared, zones, by)
     if table.empty:
@@ -176,7 +174,7 @@ def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure
     describe = partial(_describe, prepared, zones, table)
     show_map(zones.grid, overlays.backdrop(prepared), shown, describe, "exposure", 480, shapes=marks)
     hidden = ["x", "y"] * bool(zones.grid.crs) + ["unit"] * (not unit_map)
-    show_table(top.drop(columns=hidden), "most_exposed", columns=_COLUMNS)
+    show_table(top.drop(columns=hidden), "most_exposed", columns=MAP_COLUMNS)
     downloads(lambda: table, "exposure_ranked", "Whole list,")
 
 
@@ -189,7 +187,7 @@ def _describe(
         rows.append(("Rank", f"{unit['rank']:,} of {len(table):,}"))
         rows += [
             (f"{title} exposed", amount_text(name, unit[name]))
-            for name, title in TITLES.items()
+            for name, title in ASSET_TITLES.items()
             if name in unit
         ]
     return rows

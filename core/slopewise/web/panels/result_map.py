@@ -110,8 +110,6 @@ def _warnings(shown: RunLayers) -> list[str]:
             "The study's data has changed since this map was made, so it keeps the zones that it was made with "
             "and lacks the reach of debris. Train again before you rely on it."
         )
-    if shown.zoned.breaks and standing(shown.run)[1][0] <= 0.5:
-        warnings.append("The held-out score's interval reaches down to chance. Do not zone land on this run.")
     return warnings
 
 

@@ -11,6 +11,8 @@ import rasterio
 import shapely
 import streamlit as st
 
+from slopewise.display import map_colours
+from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.errors import InputError
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import export_layer
@@ -24,39 +26,14 @@ from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
 from slopewise.web.maps.styles import Hatch, Pixels, Ramp, Values
 from slopewise.web.maps.tiles import Overlay
-from slopewise.web.panels.exposure import STYLES, TITLES
 from slopewise.web.progress import progress_bar
-from slopewise.web.tables import Column, bullets, download, show_table
+from slopewise.web.tables import bullets, download, show_table
 from slopewise.web.text import plain
-from slopewise.workflow.maps.exposure import amount_text, top_down
+from slopewise.workflow.maps.exposure import amount_text
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.what_if import outcome as workflow
 from slopewise.workflow.what_if.outcome import Outcome
 from slopewise.workflow.what_if.trial import try_saved, try_scenario
-
-_FALLS_TO_RISES = ("#2166ac", "#92c5de", "#f7f7f7", "#f4a582", "#b2182b")
-_COLUMNS: dict[str, Column] = {
-    "before_km2": ("Before km²", "%.2f", None),
-    "after_km2": ("After km²", "%.2f", None),
-    "change_km2": ("Change km²", "%+.2f", None),
-    "from_zone": ("From", None, None),
-    "to_zone": ("To", None, None),
-    "moved_km2": ("Area km²", "%.3f", None),
-    "high_km2": ("High zones km²", "%.2f", None),
-    "rose_km2": ("Up km²", "%.2f", "Ground that moves to a higher zone."),
-    "fell_km2": ("Down km²", "%.2f", "Ground that moves to a lower zone."),
-    "beyond_range_km2": ("Extrapolated km²", "%.2f", "Ground that leaves the training range."),
-    "no_answer_km2": ("No answer km²", "%.2f", "Ground that enters a class with too few samples."),
-    **{
-        f"{name}_{when}": (
-            f"{title} {when}",
-            STYLES[name].replace("%", "%+" if when == "change" else "%"),
-            None,
-        )
-        for name, title in TITLES.items()
-        for when in ("before", "after", "change")
-    },
-}
 
 
 @dataclass(frozen=True)
@@ -84,7 +61,7 @@ def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario)
         return
     exposure = workflow.exposure_change(study, outcome)
     _headline(outcome, exposure)
-    for warning in outcome.warnings:
+    for warning in outcome.before.warnings + outcome.warnings:
         st.warning(plain(warning), icon=":material/warning:")
     _maps(prepared, outcome)
     st.markdown(bullets(outcome.summary))
@@ -93,13 +70,13 @@ def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario)
     zones, moves = st.columns([3, 2], gap="medium")
     with zones:
         st.subheader("Area by zone")
-        show_table(outcome.zone_table, "scenario_zones", columns=_COLUMNS)
+        show_table(outcome.zone_table, "scenario_zones", columns=MAP_COLUMNS)
     with moves:
         st.subheader("Ground that moves")
-        show_table(outcome.move_table, "scenario_moves", columns=_COLUMNS)
+        show_table(outcome.move_table, "scenario_moves", columns=MAP_COLUMNS)
     if exposure is not None:
         st.subheader("Exposure")
-        show_table(exposure, "scenario_exposure", columns=_COLUMNS)
+        show_table(exposure, "scenario_exposure", columns=MAP_COLUMNS)
     with st.container(horizontal=True):
         stem = file_name(scenario.name)
         download("Score GeoTIFF", partial(_compressed, outcome.scores), f"{stem} score.tif")
@@ -118,18 +95,20 @@ def compare(study: Study, run: Run, prepared: Prepared) -> None:
     if not outcomes:
         return
     st.caption("Changes are those in the high zones.")
-    show_table(workflow.compare_outcomes(study, outcomes), "scenarios", columns=_COLUMNS)
+    show_table(workflow.compare_outcomes(study, outcomes), "scenarios", columns=MAP_COLUMNS)
     names = ["Today", *(outcome.scenario.name for outcome in outcomes)]
     areas = [outcomes[0].zone_table["before_km2"], *(outcome.zone_table["after_km2"] for outcome in outcomes)]
-    charts.show(scenario_areas(names, areas, top_down(outcomes[0].before)), "scenarios")
+    charts.show(scenario_areas(names, areas, outcomes[0].before.top_down), "scenarios")
 
 
 def _headline(outcome: Outcome, exposure: pd.DataFrame | None) -> None:
     before, after = outcome.high_km2
     figures = [("High zones", f"{after:,.2f} km²", f"{after - before:+z,.2f} km²")]
     for name, (old, new) in workflow.in_worst(outcome, exposure).items():
-        figures.append((f"{TITLES[name]} exposed", amount_text(name, new), amount_text(name, new - old, "+")))
-    for column, (label, value, change) in zip(st.columns(1 + len(TITLES)), figures, strict=False):
+        figures.append(
+            (f"{ASSET_TITLES[name]} exposed", amount_text(name, new), amount_text(name, new - old, "+"))
+        )
+    for column, (label, value, change) in zip(st.columns(1 + len(ASSET_TITLES)), figures, strict=False):
         moved = any(digit in change for digit in "123456789")
         column.metric(
             label,
@@ -144,7 +123,7 @@ def _headline(outcome: Outcome, exposure: pd.DataFrame | None) -> None:
 def _maps(prepared: Prepared, outcome: Outcome) -> None:
     before, touched = outcome.before, outcome.figures.touched
     reach = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a trifle must not look alarming
-    ramp = Ramp(-reach, reach, _FALLS_TO_RISES, (f"{-reach:g}", f"+{reach:g}"))
+    ramp = Ramp(-reach, reach, map_colours.DIFFERENCE, (f"{-reach:g}", f"+{reach:g}"))
     difference = [Overlay(outcome.difference, before.grid, ramp, "Change of score", 0.85)]
     for state, area_m2 in zip(_STATES, (touched.beyond_range_m2, touched.no_answer_m2), strict=True):
         difference += [Overlay(outcome.states, before.grid, state, "", 0.6)] if area_m2 else []

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.display.map_columns import MAP_COLUMNS
 from slopewise.display.text import run_name_title
 from slopewise.errors import InputError
 from slopewise.study import results
@@ -13,30 +14,9 @@ from slopewise.study.folder import file_name
 from slopewise.web import session
 from slopewise.web.forms import settings_form
 from slopewise.web.panels.map_layers import RunLayers
-from slopewise.web.tables import Column, bullets, download, show_table
+from slopewise.web.tables import bullets, download, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.maps.polygons import write_zone_package
-
-_COLUMNS: dict[str, Column] = {
-    "area_km2": ("Area km²", "%.2f", "As in the exported zones."),
-    "pc": (
-        "PC %",
-        "%.1f",
-        "The zone's share of the searched ground, with the mapped landslides that lie in it.",
-    ),
-    "pl_held_out": (
-        "PL % held out",
-        "%.1f",
-        "Its share of landslides, each scored by a model that had not seen it.",
-    ),
-    "ld_held_out": ("LD held out", "%.2f", "Landslide density, PL over PC. Above 1 is landslide-prone."),
-    "pl_fitted": (
-        "PL % fitted",
-        "%.1f",
-        "Its share of the landslides that the model learnt from, which flatters.",
-    ),
-    "ld_fitted": ("LD fitted", "%.2f", "PL fitted over PC."),
-}
 
 
 def zone_settings(shown: RunLayers) -> None:
@@ -53,7 +33,7 @@ def zone_table(shown: RunLayers, titled: bool) -> None:
     zoned, stem = shown.zoned, file_name(shown.run.name)
     if titled:
         st.markdown(f"**{plain(run_name_title(shown.run.name))}**")
-    show_table(zoned.table, f"{stem}-zones", columns=_COLUMNS)
+    show_table(zoned.table, f"{stem}-zones", columns=MAP_COLUMNS)
 
     def package() -> bytes:
         overlays = {"debris_reach": shown.reach, "unsearched_ground": shown.unsearched}

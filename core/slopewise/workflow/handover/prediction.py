@@ -25,7 +25,7 @@ from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
 from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.handover.saved_zones import SavedZones
-from slopewise.workflow.maps.zoned import map_tags
+from slopewise.workflow.maps.zoned import cautions_of, ground_of, map_tags
 
 UNTESTED = (
     "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "
@@ -70,18 +70,19 @@ def predict(
     )
     ground = measure_ground(study, expected, share(report, 0, 0.5))
     scorer = _Scorer.of(ground, pipeline, partial(pipeline.predict, device=chosen), provenance.ranges)
-    units, saved = ground.built.units, SavedZones(folder, record, settings.zones)
+    units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
     if isinstance(units, MappedUnits):
         # The map holds for what set off the landslides that the run learnt from.
         tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {"TRAINED_ON": settings.name}
         write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
         report(Event("Zoning", 0.9))
-        zones, warnings = saved.write_map(out, ground, units.grid, tags)
+        zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
+        zones, rule = saved.write_map(out, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
     else:
         assert isinstance(units, Rows)
-        zones, warnings = saved.write_table(out, scorer(units.table)), ()
+        zones, rule = saved.write_table(out, scorer(units.table))
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
-    notes = (*ground.notes, *record.cautions, *warnings, *scorer.notes(), *untested)
+    notes = (*ground.notes, *cautions_of(record), *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
 
 
@@ -129,12 +130,8 @@ class _Scorer:
         predict: Callable[[Values], Values],
         ranges: dict[str, tuple[float, float]],
     ) -> "_Scorer":
-        factors, pooled, recoding, averaged = (
-            pipeline.encoder.factors,
-            pipeline.encoder.pooled_classes(),
-            {},
-            {},
-        )
+        factors, pooled = pipeline.encoder.factors, pipeline.encoder.pooled_classes()
+        recoding, averaged = {}, {}
         for factor, column in zip(factors, ground.columns, strict=True):
             if factor.scale == "categorical":
                 places = places_of(ground.built.units.factors[column].classes, factor.classes)

@@ -19,7 +19,6 @@ from slopewise.mapping.exposure import counting
 from slopewise.mapping.exposure.counting import Asset
 from slopewise.mapping.exposure.districts import district_layer, read_districts
 from slopewise.mapping.exposure.placing import Placed, place_buildings, place_people, place_roads
-from slopewise.mapping.zones import LANDSLIDE, Zone
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
@@ -148,7 +147,7 @@ def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> 
     for name, asset in assets.placed.items():
         counts[name] = counting.count_by_zone(asset, zones.path, grid, len(names) - 1)
 
-    listed = {zone.code: zone.name for zone in top_down(zones)} | {0: NOT_MAPPED}
+    listed = {zone.code: zone.name for zone in zones.top_down} | {0: NOT_MAPPED}
     district, code = (axis.ravel() for axis in np.meshgrid(range(len(names)), list(listed), indexing="ij"))
     table = pd.DataFrame(
         {"district": np.array(names, object)[district], "zone": [listed[one] for one in code]}
@@ -161,7 +160,7 @@ def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> 
     by_zone = table.groupby("zone", sort=False)[list(counts)].sum()
     by_zone = by_zone[by_zone.any(axis=1) | ~by_zone.index.isin([NOT_MAPPED, OUTSIDE])]
     by_district = table[table[list(counts)].any(axis=1) & bool(assets.districts)].reset_index(drop=True)
-    worst = tuple(zone.name for zone in worst_zones(zones))
+    worst = tuple(zone.name for zone in zones.worst)
     return Exposure(tuple(assets.placed), worst, by_zone.reset_index(), by_district, assets.notes)
 
 
@@ -175,16 +174,6 @@ def exposure_beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> 
         }
         rows.append({"ground": ground.name, "area_km2": ground.area_km2, **amounts})
     return pd.DataFrame(rows)
-
-
-def top_down(zones: ZonedMap) -> list[Zone]:
-    """The map's classes as tables list them: mapped landslides, then the scored zones from the top."""
-    others = zones.zones[len(zones.scored) :]
-    return sorted((*reversed(zones.scored), *others), key=lambda zone: zone != LANDSLIDE)
-
-
-def worst_zones(zones: ZonedMap) -> tuple[Zone, ...]:
-    return (*zones.high, LANDSLIDE)
 
 
 def rank_units(study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None) -> pd.DataFrame:
@@ -202,7 +191,7 @@ def rank_units(study: Study, prepared: Prepared, zones: ZonedMap, by: str | None
     amounts, highest = {}, np.full(count, np.nan, np.float32)
     for name, asset in assets.placed.items():
         under = partial(counting.values_under, asset, grid=grid)
-        exposed = np.isin(under(zones.path), [zone.code for zone in worst_zones(zones)])
+        exposed = np.isin(under(zones.path), [zone.code for zone in zones.worst])
         if unit_map:
             unit = np.fmax(under(unit_map.labels.path)[exposed], 0).astype(np.int64)
         else:

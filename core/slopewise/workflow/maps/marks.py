@@ -52,7 +52,7 @@ def debris_reach(study: Study, zoned: ZonedMap, prepared: Prepared) -> Marked | 
         from slopewise.mapping import reach  # these load numba
         from slopewise.terrain.flow import flow_of
 
-        starts = [zone.code for zone in (*zoned.high, LANDSLIDE)]
+        starts = [zone.code for zone in zoned.worst]
         sources = np.vstack([np.isin(codes, starts) for _, codes in read_strips(zoned.path, zoned.grid)])
         downstream = flow_of(dem, study.cache).downstream
         reached = reach.debris_reach(dem.read(), sources, downstream, dem.grid.cell_m, angle)

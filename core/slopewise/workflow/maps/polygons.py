@@ -48,9 +48,10 @@ def write_zone_package(path: Path, zoned: ZonedMap, overlays: Mapping[str, Marke
     frames = {
         name: marked_polygons(marked) for name, marked in overlays.items() if marked and marked.area_km2
     }
+    about = {"NOTES": " ".join(zoned.warnings + zoned.notes)}
     with replacing(path) as scratch:
         for name, frame in ({"zones": zone_polygons(zoned, dissolve=False)} | frames).items():
-            frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata={"NOTES": " ".join(zoned.notes)})
+            frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata=about)
 
 
 def _trace(codes: NDArray[np.uint8], grid: Grid) -> tuple[NDArray[np.object_], NDArray[np.int64]]:

@@ -15,13 +15,15 @@ from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.maps import write_susceptibility
 from slopewise.mapping.scale import largest_scale
-from slopewise.mapping.zones import Zone, scored_zones
+from slopewise.mapping.zones import LANDSLIDE, Zone, scored_zones
 from slopewise.mapping.zoning import Evidence, Ground, Zoning, write_zones
 from slopewise.progress import Reporter
 from slopewise.study import results
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.units.base import Values
+from slopewise.units.unit_map import UnitMap
+from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
 
 if TYPE_CHECKING:  # redrawing zones needs no torch
@@ -30,6 +32,10 @@ if TYPE_CHECKING:  # redrawing zones needs no torch
     from slopewise.workflow.trained import Trained
 
 _RECORD = "zones.json"
+_FLATTERING = (
+    "The held-out samples were picked at random, so the model had seen their neighbours. Every held-out score "
+    "and share of landslides flatters it."
+)
 
 
 @dataclass(frozen=True)
@@ -43,7 +49,7 @@ class _Record:
 class ZonedMap:
     """The zones GeoTIFF at `path`, cut from the scores at `scores`. `key` changes whenever its content does.
 
-    `largest_scale` is the denominator of the largest scale at which the map may be used.
+    `largest_scale` is the denominator of the largest scale at which the map may be used. `cautions` are the run's.
     """
 
     path: Path
@@ -52,6 +58,7 @@ class ZonedMap:
     key: str
     largest_scale: int
     zoning: Zoning
+    cautions: tuple[str, ...]
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -68,23 +75,34 @@ class ZonedMap:
         return tuple(zone for zone in self.scored if zone.name in ("High", "Very high"))
 
     @property
+    def worst(self) -> tuple[Zone, ...]:
+        """Where debris starts, and what stands is exposed."""
+        return *self.high, LANDSLIDE
+
+    @property
+    def top_down(self) -> list[Zone]:
+        """As legends list them: mapped landslides, the scored zones from the top, then plains."""
+        listed = *reversed(self.scored), *self.zones[len(self.scored) :]
+        return sorted(listed, key=lambda zone: zone != LANDSLIDE)
+
+    @property
     def breaks(self) -> tuple[float, ...]:
         """The lowest scores of zones 2 and up. A run that cannot rank the ground has none; see `warnings`."""
         return self.zoning.breaks
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Why the zones, or some of them, must not be taken at their word."""
+        """All that speaks against the map, and so goes wherever it does."""
         table = self.table
         unsafe = table[table["zone"].isin(("Low", "Very low")) & (table["ld_held_out"] > 1)]
-        return self.zoning.warnings + tuple(
-            f"The {name.lower()} zone is not safe: held-out landslides are denser in it than on the average ground."
-            for name in unsafe["zone"]
+        return (
+            self.zoning.warnings
+            + self.cautions
+            + tuple(
+                f"The {name.lower()} zone is not safe: held-out landslides are denser in it than on the average ground."
+                for name in unsafe["zone"]
+            )
         )
-
-    @property
-    def min_area_m2(self) -> float:
-        return self.zoning.min_cells * self.grid.cell_m**2
 
     @property
     def table(self) -> pd.DataFrame:
@@ -112,30 +130,36 @@ class ZonedMap:
         return table.reset_index(drop=True)
 
     @property
+    def finding(self) -> str:
+        """What the high zones hold, as they are exported. A map with no zones has no finding."""
+        if not self.breaks:
+            return ""
+        high = self.table.iloc[: len(self.high)]
+        return (
+            f"{' and '.join(zone.name for zone in self.high).capitalize()} ground is {high['pc'].sum():.0f}% of "
+            f"the searched area and holds {high['pl_held_out'].sum():.0f}% of the landslides that the model had "
+            "not seen."
+        )
+
+    @property
+    def scale_limit(self) -> str:
+        return f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a survey of a site."
+
+    @property
     def notes(self) -> tuple[str, ...]:
-        """What the zones mean, in the figures of the zones as they are exported."""
-        zoning, notes = self.zoning, []
-        if self.breaks:
-            high = self.table.iloc[: len(self.high)]
-            notes.append(
-                f"{' and '.join(reversed(high['zone'].tolist())).capitalize()} ground is {high['pc'].sum():.0f}% "
-                f"of the searched area and holds {high['pl_held_out'].sum():.0f}% of the landslides that the "
-                "model had not seen."
-            )
+        """The finding, how the zones were drawn, and the scale limit."""
+        zoning, notes = self.zoning, [self.finding] if self.breaks else []
         if self.breaks and zoning.method != "landslides_captured":
             notes.append(
                 "These zones are cut by score alone, so they move with the model and the sample ratio."
             )
-        if self.breaks and zoning.min_cells > 1:
-            ground = sum(zoning.cells[1:])
+        if zoning.merges:
+            ground, min_m2 = sum(zoning.cells[1:]), zoning.min_cells * self.grid.cell_m**2
             notes.append(
-                f"Patches under {self.min_area_m2:,.0f} m² were merged or grown: {zoning.raised_cells / ground:.1%} "
-                f"of the ground rose, and {zoning.lowered_cells / ground:.1%} fell by one zone."
+                f"Patches under {min_m2:,.0f} m² were merged or grown: {zoning.raised_cells / ground:.1%} of "
+                f"the ground rose, and {zoning.lowered_cells / ground:.1%} fell by one zone."
             )
-        notes.append(
-            f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a survey of a site."
-        )
-        return tuple(notes)
+        return *notes, self.scale_limit
 
 
 def write_maps(trained: "Trained", folder: Path, device: "torch.device", report: Reporter) -> None:
@@ -166,7 +190,14 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
         folder = study.cache.file("zones", run_key(run), recipe, make=redraw, suffix="")
         record = read_record(folder)
     key = digest(run_key(run), record.recipe)
-    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning)
+    return ZonedMap(
+        folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, cautions_of(run)
+    )
+
+
+def cautions_of(run: Run) -> tuple[str, ...]:
+    """What the run's scores, and the way that they were earned, say against any map of it."""
+    return (*run.cautions, _FLATTERING) if run.scheme in ("random", "holdout") else run.cautions
 
 
 def run_key(run: Run) -> str:
@@ -185,12 +216,20 @@ def map_tags(study: Study, run_name: str) -> dict[str, str]:
     return {key: text for key, text in about.items() if text}
 
 
+def ground_of(grid: Grid, layers: Layers | None, unit_map: UnitMap | None) -> tuple[Ground, int]:
+    """The ground to zone, and the largest scale at which its map may be used."""
+    ground = Ground(
+        grid,
+        layers.inventory.footprint if layers else None,
+        layers.area if layers else None,
+        unit_map.labels if unit_map else None,
+    )
+    return ground, largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
+
+
 def _recipe(study: Study, run_name: str) -> str:
     """All that the zones GeoTIFF takes from the study's settings."""
-    zones = study.settings.zones
-    return digest(
-        zones.used_method, zones.breaks or zones.classes, zones.min_area_m2, map_tags(study, run_name)
-    )
+    return digest(*study.settings.zones.cut, map_tags(study, run_name))
 
 
 def read_record(folder: Path) -> _Record:
@@ -203,19 +242,9 @@ def read_record(folder: Path) -> _Record:
 def _write_zones(
     folder: Path, scores: Path, study: Study, run_name: str, prepared: Prepared, held_out: Values
 ) -> None:
-    grid, layers, unit_map, samples = (
-        prepared.grid,
-        prepared.layers,
-        prepared.built.unit_map,
-        prepared.samples,
-    )
+    grid, samples = prepared.grid, prepared.samples
     assert grid is not None and samples.sites.xy is not None
-    ground = Ground(
-        grid,
-        layers.inventory.footprint if layers else None,
-        layers.area if layers else None,
-        unit_map.labels if unit_map else None,
-    )
+    ground, scale = ground_of(grid, prepared.layers, prepared.built.unit_map)
     capture = np.mean(
         [
             area_under(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
@@ -223,9 +252,10 @@ def _write_zones(
         ]
     )
     rows, cells = samples.site_rows, grid.cells_at(samples.sites.xy)
-    evidence = Evidence(cells, samples.sites.weight, held_out[rows], samples.trainable[rows], float(capture))
-    scale = largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
+    evidence = Evidence(cells, samples.sites.weight, held_out[rows], float(capture))
     tags = map_tags(study, run_name) | {"LARGEST_SCALE": f"1:{scale}"}
-    zoning = write_zones(folder / results.ZONES, scores, ground, evidence, study.settings.zones, tags)
+    zoning = write_zones(
+        folder / results.ZONES, scores, ground, evidence, samples.trainable[rows], study.settings.zones, tags
+    )
     record = _Record(_recipe(study, run_name), scale, zoning)
     (folder / _RECORD).write_bytes(TypeAdapter(_Record).dump_json(record))

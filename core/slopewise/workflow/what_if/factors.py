@@ -21,9 +21,10 @@ from slopewise.geodata.wording import listed
 from slopewise.mapping.whatif import changes as edits
 from slopewise.mapping.whatif.evidence import MIN_SUPPORT, Evidence
 from slopewise.progress import Event, Reporter
-from slopewise.study.files import FactorSettings, FileOptions
+from slopewise.study.files import FactorSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import AddRoad, Area, Change, Reclass, Replace, Scale, Shift
+from slopewise.study.settings import checked
 from slopewise.terrain.distance import distance_to
 from slopewise.units.base import Values
 from slopewise.units.cells import Cells
@@ -247,16 +248,17 @@ def _replacement(study: Study, old: Layer, change: Replace, target: Changeable) 
     """Features are read as the factor's own were; a raster holds the values themselves."""
     entry, source = target.entry, study.source(change.file)
     assert entry is not None
-    from_features = entry.kind in ("distance", "interpolated") and source.kind() != "raster"
-    new = FactorSettings(
-        name=entry.name,
-        path=change.file.path,
-        kind=entry.kind if from_features else old.scale,
-        column=change.column or entry.column,
-        method=entry.method,
-        **{option: getattr(change.file, option) for option in FileOptions.model_fields},
-    )
-    return factor_layer(study, new, old.grid)
+    is_raster = source.kind() == "raster"
+    kind = entry.kind if entry.kind in ("distance", "interpolated") and not is_raster else old.scale
+    written = dict(change.file) | {"name": entry.name, "kind": kind}
+    if not (is_raster or kind == "distance"):
+        written["column"] = change.column or entry.column
+    if kind == "interpolated":
+        written["method"] = entry.method
+    new = factor_layer(study, checked(FactorSettings, written, source.name), old.grid)
+    if new.unit and old.unit and new.unit != old.unit:
+        raise InputError(f"{source.name} is in {new.unit}, but '{entry.name}' is in {old.unit}. Convert it.")
+    return new
 
 
 def _matching_classes(new: Layer, old: Layer, change: Replace) -> list[int]:

@@ -14,7 +14,7 @@ from slopewise.mapping.whatif.evidence import ClassSupport
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift
-from slopewise.workflow.maps.exposure import ASSETS, read_assets, top_down, worst_zones
+from slopewise.workflow.maps.exposure import ASSETS, read_assets
 from slopewise.workflow.maps.zoned import ZonedMap
 
 MEANING = (
@@ -83,7 +83,7 @@ class Outcome:
 
     @property
     def zone_table(self) -> pd.DataFrame:
-        zones, moves = top_down(self.before), self._moves_km2
+        zones, moves = self.before.top_down, self._moves_km2
         codes = [zone.code for zone in zones]
         before = np.take(self.before.zoning.cells, codes) * self.before.grid.cell_m**2 / 1e6
         change = (moves.sum(axis=0) - moves.sum(axis=1))[codes]
@@ -175,7 +175,7 @@ def exposure_change(study: Study, outcome: Outcome) -> pd.DataFrame | None:
     """A row for each zone, and for each asset `<asset>_before`, `_after` and `_change`. None with no assets."""
     if not study.settings.exposure.has_assets:
         return None
-    before, zones = outcome.before, top_down(outcome.before)
+    before, zones = outcome.before, outcome.before.top_down
     assets, codes = read_assets(study, before.grid), [zone.code for zone in zones]
     districts = len(assets.districts.classes) if assets.districts else 0
     table = pd.DataFrame({"zone": [zone.name for zone in zones]})
@@ -192,7 +192,7 @@ def in_worst(outcome: Outcome, change: pd.DataFrame | None) -> dict[str, tuple[f
     """Each asset's amount in the high zones and on mapped landslides, before and after."""
     if change is None:
         return {}
-    worst = change[change["zone"].isin([zone.name for zone in worst_zones(outcome.before)])]
+    worst = change[change["zone"].isin([zone.name for zone in outcome.before.worst])]
     return {
         asset: (worst[f"{asset}_before"].sum(), worst[f"{asset}_after"].sum())
         for asset in ASSETS

@@ -42,7 +42,7 @@ def try_scenario(
     """`prepared` is the study's own. A question that the run cannot answer raises InputError, saying why."""
     before = zoned(study, run, prepared)
     if not before.breaks:
-        raise InputError(" ".join(["No answer.", *before.warnings]))
+        raise InputError(" ".join(["No answer.", *before.zoning.warnings]))
     changes = [
         (change.model_dump_json(), [study.source(file).key() for file in change.files()])
         for change in scenario.changes

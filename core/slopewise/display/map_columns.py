@@ -1,0 +1,48 @@
+"""The columns of the tables of zones, exposure and scenarios, for the pages and the report alike."""
+
+from slopewise.display.columns import Column
+
+ASSET_TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
+
+_WORST = "In a high zone or on a mapped landslide."
+_DIGITS = {"people": ",.0f", "buildings": ",.0f", "roads_km": ",.1f"}
+
+MAP_COLUMNS: dict[str, Column] = {
+    "area_km2": ("Area km²", "%,.2f", None),
+    "pc": ("PC %", "%.1f", "The zone's share of the searched ground, with the mapped landslides in it."),
+    "pl_held_out": ("PL % held out", "%.1f", "Its share of landslides, each scored by a model blind to it."),
+    "ld_held_out": ("LD held out", "%.2f", "Landslide density, PL over PC. Above 1 is landslide-prone."),
+    "pl_fitted": (
+        "PL % fitted",
+        "%.1f",
+        "Its share of the landslides that were learnt from, which flatters.",
+    ),
+    "ld_fitted": ("LD fitted", "%.2f", "PL fitted over PC."),
+    "highest_score": ("Highest score", "%.2f", None),
+    "latitude": ("Latitude", "%.5f", None),
+    "longitude": ("Longitude", "%.5f", None),
+    "x": ("x", "%.0f", None),
+    "y": ("y", "%.0f", None),
+    "before_km2": ("Before km²", "%,.2f", None),
+    "after_km2": ("After km²", "%,.2f", None),
+    "change_km2": ("Change km²", "%+,.2f", None),
+    "from_zone": ("From", None, None),
+    "to_zone": ("To", None, None),
+    "moved_km2": ("Area km²", "%.3f", None),
+    "high_km2": ("High zones km²", "%,.2f", None),
+    "rose_km2": ("Up km²", "%,.2f", "Ground that moves to a higher zone."),
+    "fell_km2": ("Down km²", "%,.2f", "Ground that moves to a lower zone."),
+    "beyond_range_km2": ("Extrapolated km²", "%,.2f", "Ground that leaves the training range."),
+    "no_answer_km2": ("No answer km²", "%,.2f", "Ground that enters a class with too few samples."),
+    **{
+        asset + suffix: (title + heading, sign + _DIGITS[asset], meaning)
+        for asset, title in ASSET_TITLES.items()
+        for suffix, heading, sign, meaning in (
+            ("", "", "%", None),
+            ("_worst", " exposed", "%", _WORST),
+            ("_before", " before", "%", None),
+            ("_after", " after", "%", None),
+            ("_change", " change", "%+", None),
+        )
+    },
+}
