@@ -14,13 +14,18 @@ def downloaded(dashboard, button, tmp_path):
 
 def test_typed_breaks_redraw_download_and_survive_a_refresh(visit, valley, tmp_path):
     dashboard = visit(valley, "factors")
+    expect(dashboard.page.get_by_role("combobox", name="Classes by")).to_have_attribute(
+        "placeholder", "Natural breaks (default)"
+    )
     dashboard.choose("Classes by", "Typed breaks")
     dashboard.fill("Breaks", "15; 30")
     dashboard.page.reload()
     expect(dashboard.map().locator(".legend")).to_contain_text("15 to 30")
     names = ["below 15", "15 to 30", "30 and above"]
     assert [row[0] for row in dashboard.table()] == names
-    assert pd.read_excel(downloaded(dashboard, "XLSX", tmp_path), engine="openpyxl")["class"].tolist() == names
+    assert (
+        pd.read_excel(downloaded(dashboard, "XLSX", tmp_path), engine="openpyxl")["class"].tolist() == names
+    )
 
 
 def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visit, valley):

@@ -8,6 +8,7 @@ from slopewise.errors import InputError
 from slopewise.study.folder import Study, file_name
 
 BASE = 'dem = "dem.tif"\ninventory = "slides.shp"\n'
+FACTOR = BASE + '[[factors]]\nname = "a"\n'
 FULL = """
 format = 1
 name = "Ünterberg <b>"
@@ -50,6 +51,15 @@ def test_a_study_is_saved_as_it_was_read(tmp_path):
     assert study.settings.inventory.where == {"type": ("slide",)}
 
 
+def test_a_study_back_on_cells_keeps_its_slope_unit_scale(tmp_path):
+    opened(tmp_path, BASE + '[units]\nkind = "cells"\nthreshold_m2 = 9000').save()
+    assert Study.open(tmp_path).settings.units.threshold_m2 == 9000
+
+
+def test_the_names_of_windows_devices_are_not_file_names():
+    assert [file_name(name)[:4] for name in ("aux", "Con.2", "concave")] == ["_aux", "_Con", "conc"]
+
+
 def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
     study = opened(tmp_path, "\ufeffdem = 'data\\dem.tif'\r\n")
     assert study.source(study.settings.dem).path == tmp_path / "data" / "dem.tif"
@@ -73,6 +83,16 @@ def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
         (BASE + '[validation]\nscheme = "temporal"', "date column"),
         (BASE + 'table = "t.csv"\nlabel = "y"', "cannot be combined with dem"),
         ('table = "t.csv"', "needs label"),
+        (BASE + "[units]\nthreshold_m2 = 9000", 'add kind = "slope_units"'),
+        (BASE + '[units]\nkind = "cells"\nseed = 3', "above the first one"),
+        (BASE + 'label = "y"', "names a column of table"),
+        (BASE + 'terrain = "slope"', "Write ['slope']"),
+        (BASE + '[factors]\nname = "a"', "Write [[factors]]"),
+        ('dem = "data\\terrain.tif"', "single quotes"),
+        (FACTOR + 'path = "slides.shp"\nkind = "distance"', "landslides themselves"),
+        (FACTOR + 'path = "a.shp"\nkind = "distance"\ncolumn = "type"', "no use of column"),
+        (FACTOR + 'path = "a.tif"\nkind = "continuous"\nmethod = "kriging"', "no use of method"),
+        (FACTOR + 'path = "a.tif"\nkind = "ndvi"\nnir = "a.tif"', "both red and near-infrared"),
         ("dem = dem.tif", "is not TOML"),
     ],
 )

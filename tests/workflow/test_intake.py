@@ -1,15 +1,17 @@
 import io
 import zipfile
 
+import geopandas as gpd
+import pandas as pd
 import pytest
 
 from slopewise.errors import InputError, PlacementError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
 from slopewise.workflow.draft import discard_draft, drafted, read_draft
-from slopewise.workflow.intake import add_files, adopt_draft, editing_draft, list_files
+from slopewise.workflow.intake import add_files, adopt, adopt_draft, editing_draft, list_files
 from slopewise.workflow.uploads import remove_upload
-from tests.simulated import write_like
+from tests.simulated import copy_of, write_like
 
 
 def drop(study, *paths):
@@ -82,6 +84,62 @@ def test_a_new_version_takes_the_old_ones_place_once_saved(working, valley, tmp_
     assert Study.open(working.path).basis() == working.basis()
     adopt_draft(working)
     assert [factor.path for factor in Study.open(working.path).settings.factors] == ["files/2/pga.tif"]
+
+
+def test_every_later_version_replaces_a_file_at_the_root_also_as_an_infrared_band(valley, tmp_path):
+    green = {"name": "green", "kind": "ndvi", "path": "dem.tif", "nir": "pga.tif"}
+    study = copy_of(valley, tmp_path, factors=[green], terrain=["slope"])
+    for batch in (1, 2):
+        drop(study, write_like(valley / "pga.tif", tmp_path / "pga.tif", lambda v, add=batch: v + add))
+        [factor] = drafted(study, read_draft(study)).settings.factors
+        assert factor.nir.path == f"files/{batch}/pga.tif"
+    with pytest.raises(InputError, match="in use"):
+        remove_upload(study, study.folder / factor.nir.path)
+
+
+def test_files_of_one_name_in_two_folders_stay_two_factors(working, valley, tmp_path):
+    for batch in (1, 2):
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as archive:
+            for year in (2019, 2020):
+                made = write_like(valley / "pga.tif", tmp_path / "a.tif", lambda v, add=batch: v + add)
+                archive.write(made, f"{year}/rain.tif")
+        add_files(working, [("all.zip", io.BytesIO(packed.getvalue()))])
+        paths = [factor.path for factor in drafted(working, read_draft(working)).settings.factors]
+        assert paths[1:] == [f"files/{batch}/all/{year}/rain.tif" for year in (2019, 2020)]
+
+
+def test_files_named_by_hand_are_found(valley, tmp_path):
+    inventory = {"path": "landslides.gpkg", "layer": "landslides"}
+    study = copy_of(
+        valley, tmp_path, dem=str(valley / "dem.tif"), area=".\\mapped_area.gpkg", inventory=inventory
+    )
+    listing = list_files(study)
+    assert all(one.dataset in listing.facts for one in listing.draft.files)
+
+
+def test_each_sheet_of_a_workbook_is_offered(working, tmp_path):
+    with pd.ExcelWriter(tmp_path / "rain.xlsx") as book:
+        for sheet in ("2019", "2020"):
+            pd.DataFrame({"lon": [1.5, 2], "lat": [3.5, 4], "mm": [5, 6]}).to_excel(book, sheet_name=sheet)
+    drop(working, tmp_path / "rain.xlsx")
+    factors = drafted(working, read_draft(working)).settings.factors[1:]
+    assert [(one.layer, one.kind) for one in factors] == [("2019", "interpolated"), ("2020", "interpolated")]
+
+
+def test_a_factor_that_is_taken_away_takes_its_screening_along(working):
+    adopt(working.screened(["twi", "slope"], classes=3).changed(terrain=["slope"]))
+    assert list(Study.open(working.path).settings.screening) == ["slope"]
+
+
+def test_a_guessed_inventory_gives_way_to_a_shapefile_that_arrives_in_two_drops(empty, valley, tmp_path):
+    slides = gpd.read_file(valley / "landslides.gpkg")[["geometry"]]
+    slides.to_file(tmp_path / "landslides.shp")
+    slides.centroid.to_file(tmp_path / "wells.gpkg")
+    drop(empty, valley / "dem.tif", tmp_path / "wells.gpkg", tmp_path / "landslides.shp")
+    drop(empty, *(tmp_path / f"landslides.{part}" for part in ("shx", "dbf", "prj")))
+    settings = drafted(empty, read_draft(empty)).settings
+    assert (settings.inventory.path, settings.factors[0].name) == ("files/1/landslides.shp", "wells_distance")
 
 
 def test_hungarys_wrong_crs_is_cured_file_by_file(empty, real_data):

@@ -2,6 +2,7 @@ import re
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 import shapely
@@ -78,6 +79,54 @@ def test_a_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_path):
     )
     with pytest.raises(InputError, match=r"sliver\.tif \(extra\) covers only 1%"):
         slopewise.run_study(study, tmp_path, ["logistic"])
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"screening": {"Slope": {"use": False}}}, r"\[screening.Slope\] is about no factor"),
+        ({"screening": {"slope": {"method": "typed"}}}, "no breaks yet"),
+        ({"dem": None, "terrain": ["slope"]}, "has no DEM"),
+        ({"dem": {"path": "dem.tif", "swap_xy": True}}, "swap_xy does not apply"),
+        ({"area": {"path": "mapped_area.gpkg", "nodata": 0}}, "nodata does not apply"),
+        (
+            {"factors": [{"name": "a", "path": "pga.tif", "kind": "continuous", "column": "b"}]},
+            "no column 'b'",
+        ),
+    ],
+)
+def test_a_setting_that_could_have_no_effect_is_refused(valley, changes, message):
+    with pytest.raises(InputError, match=message):
+        slopewise.screen_factors(
+            Study.open(valley).changed(**{"terrain": ["slope"], "factors": []} | changes)
+        )
+
+
+def test_a_dem_of_one_height_is_refused(valley, tmp_path):
+    level = write_like(valley / "dem.tif", tmp_path / "level.tif", lambda v: 0 * v + 50)
+    with pytest.raises(InputError, match=r"level\.tif has one height"):
+        prepare(Study.open(valley).changed(dem=str(level)))
+
+
+def test_a_dem_alone_gives_its_factors(valley, tmp_path):
+    (tmp_path / "study.toml").write_text(f"dem = '{valley / 'dem.tif'}'\nterrain = ['slope', 'tri']")
+    screening = slopewise.screen_factors(tmp_path, tmp_path)
+    assert sorted(path.name for path in tmp_path.glob("factors/*")) == ["slope.tif", "tri.tif"]
+    assert screening.correlations.loc["slope", "tri"] > 0.9 and not (tmp_path / "frequency.csv").exists()
+
+
+def test_columns_that_describe_the_landslide_are_no_factors(tmp_path):
+    slid, steep = np.arange(60) % 2, np.random.default_rng(0).random(60)
+    columns = {
+        "steep": steep + slid,
+        "volume": steep * slid,
+        "movement": np.where(slid, ["fall", "flow", "slip"] * 20, ""),
+    }
+    pd.DataFrame(columns | {"landslide": slid}).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "study.toml").write_text('table = "t.csv"\nlabel = "landslide"')
+    prepared = prepare(Study.open(tmp_path))
+    assert [factor.name for factor in prepared.samples.factors] == ["steep"]
+    assert "restatement of the label: volume, movement" in " ".join(prepared.account_lines).replace('"', "")
 
 
 def test_renumbering_classes_changes_no_score(valley, tmp_path):

@@ -84,6 +84,7 @@ def units(
     from slopewise.workflow.unit_export import cut_units
 
     shared = {
+        "kind": "slope_units",
         "method": method,
         "split_variance": split_variance,
         "sliver_m2": sliver_m2,
@@ -94,7 +95,9 @@ def units(
     ]
     given = [
         checked(
-            StudySettings, {"units": shared | size, "crs": crs, "cell_size": cell_size}, "slopewise units"
+            StudySettings,
+            {"dem": str(dem), "units": shared | size, "crs": crs, "cell_size": cell_size},
+            "slopewise units",
         )
         for size in sizes or [{}]
     ]

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.columns import as_numbers, as_texts, is_number, number_candidates, words
@@ -117,6 +118,15 @@ def follows_area(column: pd.Series, areas: pd.Series) -> bool:
     codes, _ = pd.factorize(by_area, use_na_sentinel=False)
     changes_by_chance = len(codes) - np.sum(np.bincount(codes) ** 2) / len(codes)
     return bool(np.count_nonzero(np.diff(codes)) < 0.1 * changes_by_chance)
+
+
+def restates_label(column: pd.Series, slid: NDArray[np.bool_]) -> bool:
+    """Whether the stable rows share one value, or a blank, that landslides lack, as in their type or volume."""
+    if min(slid.sum(), (~slid).sum()) < 10:
+        return False
+    codes, _ = pd.factorize(column, use_na_sentinel=False)
+    marked = codes == np.bincount(codes[~slid]).argmax()
+    return bool(marked[~slid].mean() >= 0.98 and marked[slid].mean() <= 0.2)
 
 
 def _mostly_numbers(column: pd.Series) -> bool:

@@ -9,6 +9,7 @@ from slopewise.geodata.vector_file import vector_extent
 
 
 def extent_of(source: Source) -> Extent:
+    source.require_options_apply()
     if source.kind() != "raster":
         return vector_extent(source)
     with open_raster(source) as raster:

@@ -44,6 +44,8 @@ _HINTS = {
 
 
 def title_of(source: Source) -> str:
+    if source.layer and source.path.suffix.lower() == ".xlsx":
+        return f"{source.path.stem} {source.layer}"  # a sheet's own name seldom says much
     return source.layer or source.path.stem
 
 

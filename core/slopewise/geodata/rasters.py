@@ -215,6 +215,8 @@ def _warped(raster: Raster, grid: Grid, read: Reader, resampling: Resampling) ->
 
 def _resampling_notes(raster: Raster, grid: Grid, scale: Scale) -> list[str]:
     notes = []
+    if raster.dataset.count > 1:
+        notes.append(f"Used band {raster.source.band} of {raster.dataset.count}.")
     if (raster.scale, raster.offset) != (1, 0):
         notes.append(f"Applied the file's scale of {raster.scale:g} and offset of {raster.offset:g}.")
     if raster.crs != grid.crs:

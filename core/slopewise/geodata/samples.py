@@ -9,7 +9,14 @@ import shapely
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.geodata.column_roles import follows_area, names_size, read_label, scale_of, why_no_factor
+from slopewise.geodata.column_roles import (
+    follows_area,
+    names_size,
+    read_label,
+    restates_label,
+    scale_of,
+    why_no_factor,
+)
 from slopewise.geodata.columns import as_classes, as_numbers, find_name, require_numbers
 from slopewise.geodata.coordinates import coordinate_columns, read_coordinates
 from slopewise.geodata.crs import WGS84, bounds_of, could_be_degrees, crs_name, metric_crs, project
@@ -44,6 +51,7 @@ def read_samples(
     scales: Mapping[str, Scale] | None = None,
 ) -> SampleTable:
     """`columns` are the factors, under those names; by default every usable column. `scales` overrides."""
+    source.require_options_apply()
     file, shapes = source.name, None
     if source.kind() == "table":
         frame, notes = read_table(source), []
@@ -77,7 +85,7 @@ def read_samples(
     areas = areas if has_polygons else None
     if columns is None:
         columns, left_out = _usable_columns(
-            frame[[name for name in others if name not in (position or ())]], areas
+            frame[[name for name in others if name not in (position or ())]], areas, landslides > 0
         )
         notes += left_out
     if not columns:
@@ -92,6 +100,8 @@ def read_samples(
         values[:, place], classes = _values(cells, scale, areas, file)
         factors.append(Factor(name, scale, classes, "°" if scale == "circular" else ""))
         notes += _factor_notes(factors[-1], values[:, place], guessed=cells.name not in given)
+        if restates_label(cells, landslides > 0):
+            notes.append(f'"{name}" restates the label, so scores with it mean nothing. Leave it out.')
     kept_xy = None if xy is None else xy[keep]
     return SampleTable(
         tuple(factors), values, landslides, kept_xy, np.flatnonzero(keep), has_polygons, tuple(notes)
@@ -118,7 +128,9 @@ def _metres(source: Source, frame: pd.DataFrame, x: str, y: str) -> tuple[NDArra
     return project(xy, crs, target), notes
 
 
-def _usable_columns(frame: pd.DataFrame, areas: NDArray[np.float64] | None) -> tuple[list[str], list[str]]:
+def _usable_columns(
+    frame: pd.DataFrame, areas: NDArray[np.float64] | None, slid: NDArray[np.bool_]
+) -> tuple[list[str], list[str]]:
     stated = (as_numbers(frame[name]) for name in frame.columns if names_size(name))
     sizes = next(stated, None) if areas is None else pd.Series(areas, frame.index)
     by_reason: dict[str | None, list[str]] = {}
@@ -126,6 +138,8 @@ def _usable_columns(frame: pd.DataFrame, areas: NDArray[np.float64] | None) -> t
         reason = why_no_factor(frame[name])
         if reason is None and sizes is not None and follows_area(frame[name], sizes):
             reason = "the size of a unit"
+        if reason is None and restates_label(frame[name], slid):
+            reason = "a restatement of the label"
         by_reason.setdefault(reason, []).append(name)
     usable = by_reason.pop(None, [])
     return usable, [

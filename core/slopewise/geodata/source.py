@@ -14,6 +14,12 @@ from slopewise.geodata.archives import unpack
 from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.wording import listed
 
+_KINDS_OF_OPTIONS = {
+    **dict.fromkeys(("band", "nodata", "height_unit"), ("raster",)),
+    **dict.fromkeys(("layer", "swap_xy"), ("vector", "table")),
+    **dict.fromkeys(("x", "y"), ("table",)),
+}
+
 
 @dataclass(frozen=True)
 class Source:
@@ -62,6 +68,15 @@ class Source:
     def kind(self) -> Literal["raster", "vector", "table"]:
         suffix = formats.suffix_of(self.dataset())
         return "vector" if suffix in formats.VECTORS else "table" if suffix in formats.TABLES else "raster"
+
+    def require_options_apply(self) -> None:
+        """An option of another kind of file would be ignored, and the user would think that it had worked."""
+        kind, plain = self.kind(), Source(self.path)
+        for option, kinds in _KINDS_OF_OPTIONS.items():
+            if kind not in kinds and getattr(self, option) != getattr(plain, option):
+                raise InputError(
+                    f"{self.name} is a {kind} file, to which {option} does not apply. Remove that key."
+                )
 
     def _unzipped(self) -> Path:
         folder = self._folder("unzipped", lambda target: unpack(self.path, target))

@@ -14,20 +14,30 @@ from slopewise.geodata.columns import as_numbers, as_texts, find_name
 from slopewise.geodata.facts import FileFacts, Form, glimpse
 from slopewise.geodata.proposals import hints, looks_like_heights, propose, title_of
 from slopewise.geodata.source import Source
-from slopewise.geodata.tables import read_table
+from slopewise.geodata.tables import read_table, sheet_names
 from slopewise.geodata.vector_file import layer_names, read_vector
 
 _PAPERWORK = ("readme", "license", "licence", "copying")
 
 
 def survey(folder: Path, exclude: Path | None = None) -> list[FileFacts]:
-    """One entry for each dataset under `folder`, and for each layer of a GeoPackage, but none under `exclude`."""
-    found = [entry for path in _main_files(folder) if exclude not in path.parents for entry in _examine(path)]
+    """One entry for each dataset under `folder`, and for each layer or sheet, but none under `exclude`."""
+    found = [
+        entry
+        for path in _main_files(folder)
+        if exclude not in path.parents
+        for entry in _examine(Source(path))
+    ]
     entries = [facts for facts, _ in found]
     entries = _without_twins(entries)
     entries = _with_dem(entries, [heights for _, heights in found])
     entries = _with_inventory(entries)
     return _with_distinct_names(_one_of_each(entries))
+
+
+def facts_of(source: Source) -> FileFacts:
+    """The facts of one dataset, wherever it lies. Of a workbook with no sheet named, those of the fullest."""
+    return _examine(source, in_parts=False)[0][0]
 
 
 def column_values(source: Source, column: str) -> list[str]:
@@ -60,20 +70,20 @@ def _main_files(folder: Path) -> list[Path]:
     return [path for path in files if not formats.is_side_file(path.name) or path in orphans.values()]
 
 
-def _examine(path: Path) -> tuple[tuple[FileFacts, bool], ...]:
+def _examine(source: Source, in_parts: bool = True) -> tuple[tuple[FileFacts, bool], ...]:
     """The file's datasets, each with whether its values could be heights."""
-    source = Source(path)
     try:
-        if formats.is_side_file(path.name):
-            raise formats.orphaned(path.name)
-        return _examine_version(source, source.key())
+        if in_parts and formats.is_side_file(source.name):
+            raise formats.orphaned(source.name)
+        return _examine_version(source, source.key(), in_parts)
     except InputError as error:
         return ((_unusable(source, error), False),)
 
 
 @lru_cache(maxsize=512)
-def _examine_version(source: Source, version: str) -> tuple[tuple[FileFacts, bool], ...]:
-    layers = layer_names(source) if source.dataset().suffix.lower() == ".gpkg" else []
+def _examine_version(source: Source, version: str, in_parts: bool) -> tuple[tuple[FileFacts, bool], ...]:
+    parts_of = {".gpkg": layer_names, ".xlsx": sheet_names}.get(source.dataset().suffix.lower())
+    layers = parts_of(source) if parts_of and in_parts else []
     entries = []
     for part in [replace(source, layer=layer) for layer in layers] if len(layers) > 1 else [source]:
         try:

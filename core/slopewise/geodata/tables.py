@@ -6,6 +6,8 @@ import re
 import zipfile
 import zlib
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -31,26 +33,39 @@ def read_table(source: Source) -> pd.DataFrame:
     path = source.dataset()
     refuse_above(MAX_TABLE_BYTES, path.stat().st_size, source.name, "bytes", _SMALLER)
     if path.suffix.lower() == ".xlsx":
-        cells, separator = _sheet_cells(source, path), None
+        cells, separator = _sheet_cells(source), None
     else:
         cells, separator = _text_cells(source.name, path)
     # Spreadsheets separate by semicolons where the comma is the decimal mark.
     return with_numbers(_under_header(cells, source.name), source.name, "," if separator == ";" else None)
 
 
-def _sheet_cells(source: Source, path: Path) -> pd.DataFrame:
-    """The named sheet, else the one with most cells: the others tend to be covers and notes."""
+def sheet_names(source: Source) -> list[str]:
+    """The sheets of a workbook that are large enough to hold a table."""
+    with _workbook(source) as book:
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+        return [sheet.name for sheet in sheets if min(sheet.height, sheet.width) > 1]
+
+
+@contextmanager
+def _workbook(source: Source) -> Iterator[CalamineWorkbook]:
     try:
-        _refuse_vast_sheets(path, source.name)
-        with CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names
-            names = [find_name(names, source.layer, source.name, "sheet")] if source.layer else names
-            sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
-            sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-            refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", _SMALLER)
-            rows = sheet.to_python(skip_empty_area=False)
+        _refuse_vast_sheets(source.dataset(), source.name)
+        with CalamineWorkbook.from_path(source.dataset()) as book:
+            yield book
     except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError) as error:
         raise unreadable(source.name, "an XLSX workbook") from error
+
+
+def _sheet_cells(source: Source) -> pd.DataFrame:
+    """The named sheet, else the one with most cells: the others tend to be covers and notes."""
+    with _workbook(source) as book:
+        names = book.sheet_names
+        names = [find_name(names, source.layer, source.name, "sheet")] if source.layer else names
+        sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
+        sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", _SMALLER)
+        rows = sheet.to_python(skip_empty_area=False)
     # A value merged down a column holds for each of its rows.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if left == right and top < len(rows) and left < len(rows[top]):

@@ -100,6 +100,8 @@ def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSet
             )
         return Classes((*COMPASS, "Flat"), compass=True)
     if method == "typed":
+        if not settings.breaks:
+            raise InputError(f"'{factor.name}' has no breaks yet. Type some, or pick another method.")
         breaks = np.unique(settings.breaks)
     else:
         known = values[np.isfinite(values)].astype(np.float64)

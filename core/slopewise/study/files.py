@@ -1,5 +1,6 @@
 """How the study file names the user's files."""
 
+from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -30,11 +31,23 @@ def _known_crs(text: str) -> str:
     return text
 
 
+def _plain_path(text: str) -> str:
+    if not text or min(text) < " ":
+        raise ValueError(
+            f"{text!r} is not a file's path; write folders with /, or put the path in single quotes"
+        )
+    return PurePosixPath(text.replace("\\", "/")).as_posix()
+
+
 Crs = Annotated[
     str, BeforeValidator(lambda v: f"EPSG:{v}" if str(v).isdigit() else v), AfterValidator(_known_crs)
 ]
 # A dump's context, if given, is a function that rewrites every path.
-FilePath = Annotated[str, PlainSerializer(lambda path, info: info.context(path) if info.context else path)]
+FilePath = Annotated[
+    str,
+    AfterValidator(_plain_path),
+    PlainSerializer(lambda path, info: info.context(path) if info.context else path),
+]
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
 
 
@@ -122,4 +135,18 @@ class FactorSettings(FileOptions):
             )
         if self.kind == "ndvi" and self.nir is None:
             raise ValueError(f"the NDVI factor '{self.name}' needs nir, its near-infrared band")
+        if self.nir and (self.nir.path, self.nir.band) == (self.path, self.band):
+            raise ValueError(
+                f"the factor '{self.name}' has one band as both red and near-infrared; set each band"
+            )
         return self
+
+
+def keys_unused_by(kind: str | None) -> list[str]:
+    """The keys of a `[[factors]]` entry that mean nothing to a factor of this kind."""
+    uses = {
+        "column": kind not in ("distance", "ndvi"),
+        "method": kind == "interpolated",
+        "nir": kind == "ndvi",
+    }
+    return [key for key, used in uses.items() if not used]

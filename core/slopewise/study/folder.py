@@ -39,7 +39,8 @@ class Study:
             ) from None
         except ValueError as error:
             raise InputError(
-                f"{path.name} is not TOML in UTF-8: {error}. Correct it and try again."
+                f"{path.name} is not TOML in UTF-8: {error}. Text needs straight quotes, and a path with "
+                "backslashes single ones. Correct it and try again."
             ) from None
         return cls(path, checked(StudySettings, written, path.name))
 
@@ -75,7 +76,7 @@ class Study:
         options = {name: getattr(file, name) for name in FileOptions.model_fields}
         if file is self.settings.table:
             options |= self.settings.model_dump(include={"x", "y"}, exclude_none=True)
-        return Source(self.folder / file.path.replace("\\", "/"), assumed_crs=self.settings.crs, **options)
+        return Source(self.folder / file.path, assumed_crs=self.settings.crs, **options)
 
     def files(self) -> Iterator[FileSettings | FactorSettings]:
         """Every file in use, starting with the one that sets the grid if there is a DEM or a table."""
@@ -118,4 +119,5 @@ def file_name(text: str) -> str:
     ('mlp-bbo', '___a-')
     """
     safe = re.sub(r"[^\w .()-]|^[. ]+|[. ]+$", lambda match: "_" * len(match[0]), text)
+    safe = re.sub(r"(?i)^(?=(con|prn|aux|nul|com\d|lpt\d) *(\.|$))", "_", safe)  # devices on Windows
     return safe if safe == text and len(text.encode()) <= 200 else f"{safe[:40]}-{digest(text)[:6]}"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from slopewise.errors import InputError
 from slopewise.mapping.settings import ZoneSettings
@@ -14,7 +14,15 @@ from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSett
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
-from slopewise.study.files import Crs, FactorSettings, FileSettings, InventorySettings, Name, Settings
+from slopewise.study.files import (
+    Crs,
+    FactorSettings,
+    FileSettings,
+    InventorySettings,
+    Name,
+    Settings,
+    keys_unused_by,
+)
 from slopewise.study.presets import PRESETS
 from slopewise.terrain import TERRAIN
 from slopewise.terrain.settings import TerrainSettings
@@ -87,6 +95,14 @@ class StudySettings(Settings):
             raise ValueError(f"it has format {written['format']}, and this Slopewise reads {FORMAT}; upgrade")
         return written
 
+    @field_validator("units", mode="before")
+    @classmethod
+    def _names_its_kind(cls, written: Any) -> Any:
+        if isinstance(written, dict) and written and "kind" not in written:
+            kind = "polygons" if "path" in written else "slope_units"
+            raise ValueError(f'[units] does not say which units to use; add kind = "{kind}"')
+        return written
+
     @model_validator(mode="after")
     def _is_consistent(self) -> "StudySettings":
         for name in self.terrain or ():
@@ -102,13 +118,30 @@ class StudySettings(Settings):
                 raise ValueError(f"a table of ready-made samples cannot be combined with {other}; keep one")
             if not self.label:
                 raise ValueError("a table needs label, the column that marks the landslides")
+        elif key := next((key for key in ("label", "x", "y") if getattr(self, key)), None):
+            raise ValueError(
+                f"{key} names a column of table, and the study has none. Remove it; another file's coordinate "
+                'columns are written as { path = "points.csv", x = "east", y = "north" }'
+            )
         if self.units.kind == "slope_units" and not self.dem:
             raise ValueError("slope units are cut from a DEM, and the study has none")
         if self.units.kind == "polygons" and not self.units.path:
             raise ValueError("polygon units need their file, as path under [units]")
         for factor in self.factors:
             if not (factor.path or self.table or self.units.kind == "polygons"):
-                raise ValueError(f"the factor '{factor.name}' needs a path")
+                raise ValueError(
+                    f"the factor '{factor.name}' needs a path, as only tables and polygon units have columns"
+                )
+            for key in keys_unused_by(factor.kind) if factor.kind else ():
+                if getattr(factor, key) != FactorSettings.model_fields[key].default:
+                    raise ValueError(
+                        f"the {factor.kind} factor '{factor.name}' makes no use of {key}; remove it"
+                    )
+            if any(_is_same_data(factor, file) for file in (self.inventory, self.test_inventory)):
+                raise ValueError(
+                    f"the factor '{factor.name}' is made from the landslides themselves, which would give a "
+                    "perfect score and an empty map; remove it"
+                )
         return self
 
     @model_validator(mode="after")
@@ -165,9 +198,10 @@ class StudySettings(Settings):
 
     def written(self) -> dict[str, Any]:
         """As the study file holds it: only what differs from the defaults."""
-        return {"format": self.format} | self.model_dump(
-            mode="json", exclude_defaults=True, exclude_none=True
-        )
+        written = self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+        if "units" in written:
+            written["units"] = {"kind": self.units.kind} | written["units"]
+        return {"format": self.format} | written
 
 
 def checked(kind: type[Checked], written: dict[str, Any], origin: str) -> Checked:
@@ -178,8 +212,17 @@ def checked(kind: type[Checked], written: dict[str, Any], origin: str) -> Checke
         fault = error.errors()[0]
     keys = " ".join(f"no. {key + 1}" if isinstance(key, int) else key for key in fault["loc"])
     if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        near = get_close_matches(str(fault["loc"][-1]), _all_keys(kind), 1)
-        problem = f"'{keys}' is not a setting. " + (f"Did you mean '{near[0]}'?" if near else "Remove it.")
+        key = str(fault["loc"][-1])
+        near = get_close_matches(key, _all_keys(kind), 1)
+        advice = f"Did you mean '{near[0]}'?" if near else "Remove it."
+        if near == [key]:
+            advice = "Move it to its own [table], or above the first one if it is a key of the whole study."
+        problem = f"'{keys}' is not a setting. {advice}"
+    elif fault["type"] == "tuple_type":
+        example = (
+            f"[[{keys}]] above each entry" if isinstance(fault["input"], dict) else f"[{fault['input']!r}]"
+        )
+        problem = f"'{keys}' must be a list. Write {example}."
     elif fault["type"] == "value_error":
         problem = f"{fault['ctx']['error']}."
     elif fault["type"] == "missing":
@@ -194,6 +237,10 @@ def _all_keys(kind: type[BaseModel]) -> set[str]:
     return {
         key for table in (schema, *schema.get("$defs", {}).values()) for key in table.get("properties", ())
     }
+
+
+def _is_same_data(factor: FactorSettings, file: FileSettings | None) -> bool:
+    return file is not None and (factor.path, factor.layer, factor.band) == (file.path, file.layer, file.band)
 
 
 def _require_distinct(what: str, names: Iterable[str]) -> None:

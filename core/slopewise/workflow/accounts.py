@@ -59,6 +59,10 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     return accounts
 
 
+def account_lines(accounts: list[Account]) -> tuple[str, ...]:
+    return tuple(f"{one.file or one.title}: {note}" for one in accounts for note in one.notes)
+
+
 def coverage_warnings(study: Study, accounts: list[Account]) -> list[str]:
     """Ground that lacks a factor is left blank, so a layer that blanks much of the map is named."""
     used = {factor.name for factor in study.settings.factors if study.settings.screening_of(factor.name).use}

@@ -1,6 +1,9 @@
 """What each file is for, as proposed and then corrected. A draft reaches study.toml only once it works."""
 
+from collections.abc import Collection
 from dataclasses import replace
+from itertools import takewhile
+from operator import eq
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -9,7 +12,7 @@ from pydantic import BaseModel
 from slopewise.errors import InputError, PlacementError
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.facts import FileFacts, Role
-from slopewise.study.files import FactorSettings, FileSettings, InventorySettings
+from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
 from slopewise.study.folder import Study
 from slopewise.study.settings import LAYER_KEYS, checked
 
@@ -45,18 +48,27 @@ class Draft(BaseModel):
     files: list[Assignment]
 
     def add(self, study: Study, facts: FileFacts) -> None:
-        """Take up a new file's proposal. A new version of a file in use takes the old one's place."""
+        """Take up a new file's proposal, unless another file has that role."""
         new = proposal(study, facts)
-        same = [
-            one for one in self.files if (one.file_name, one.dataset[1]) == (new.file_name, new.dataset[1])
-        ]
-        if same and all(one.role != "unused" for one in same):
-            for one in same:
-                one.options["path"] = new.options["path"]
-            return
         if new.role != "factor" and any(one.role == new.role for one in self.files):
             new.role = "unused"
         self.files.append(new)
+
+    def uses(self) -> list[dict[str, Any]]:
+        """The options of every use of a file, near-infrared bands included."""
+        options = [one.options for one in self.files if one.role != "unused"]
+        return options + [one["nir"] for one in options if one.get("kind") == "ndvi" and one.get("nir")]
+
+    def renew(self, paths: Collection[str]) -> set[str]:
+        """Let new files replace those of the same name, and return the ones that did. Like folders pair first."""
+        pairs = {(use["path"], new) for use in self.uses() for new in paths}
+        renewed: dict[str, str] = {}
+        for old, new in sorted(pairs, key=lambda pair: (-_shared_ending(*pair), pair)):
+            if _shared_ending(old, new) and old not in renewed and new not in renewed.values():
+                renewed[old] = new
+        for use in self.uses():
+            use["path"] = renewed.get(use["path"], use["path"])
+        return set(renewed.values())
 
     def give_role(self, index: int, role: Role, study: Study, facts: FileFacts | None) -> None:
         """Choices already made stay, and the file's proposal fills in what its new role asks for."""
@@ -72,14 +84,22 @@ class Draft(BaseModel):
         )
 
     def cure(self, error: PlacementError) -> None:
-        for one in self.files:
-            if one.file_name == error.file:
-                one.options |= error.cure
+        for use in self.uses():
+            if PurePosixPath(use["path"]).name == error.file:
+                use |= error.cure
+
+
+def _shared_ending(first: str, second: str) -> int:
+    """In how many of their last names two paths agree."""
+    return sum(takewhile(bool, map(eq, first.split("/")[::-1], second.split("/")[::-1])))
 
 
 def proposal(study: Study, facts: FileFacts) -> Assignment:
     options = {key: getattr(facts, key) for key in ("name", "kind", "column", "date", "label", "x", "y")}
-    options |= {"path": facts.source.path.relative_to(study.folder).as_posix(), "layer": facts.source.layer}
+    options |= {"layer": facts.source.layer}
+    if (path := facts.source.path).is_relative_to(study.folder):
+        path = path.relative_to(study.folder)
+    options["path"] = path.as_posix()
     return Assignment(role=facts.role, options={key: value for key, value in options.items() if value})
 
 
@@ -121,7 +141,8 @@ def _draft_of(study: Study) -> Draft:
 
 def _options(file: BaseModel) -> dict[str, Any]:
     written = file.model_dump(mode="json", exclude_defaults=True)
-    return {"path": written} if isinstance(written, str) else written
+    options = {"path": written} if isinstance(written, str) else written
+    return options | ({"nir": _options(nir)} if (nir := getattr(file, "nir", None)) else {})
 
 
 def drafted(study: Study, draft: Draft) -> Study:
@@ -130,7 +151,10 @@ def drafted(study: Study, draft: Draft) -> Study:
     factors, single = [], dict[str, Assignment]()
     for one in draft.files:
         if one.role == "factor":
-            factors.append(checked(FactorSettings, one.keys_of(FactorSettings), one.file_name))
+            keys = one.keys_of(FactorSettings)
+            for unused in keys_unused_by(keys.get("kind")):  # chosen for another kind
+                keys.pop(unused, None)
+            factors.append(checked(FactorSettings, keys, one.file_name))
         elif one.role != "unused" and single.setdefault(one.role, one) is not one:
             raise InputError(
                 f"{single[one.role].file_name} and {one.file_name} have the same role. Keep one."
@@ -150,6 +174,8 @@ def drafted(study: Study, draft: Draft) -> Study:
     units, polygons = study.settings.units, changes.pop("units", None)
     if polygons != units.path:
         units = replace(units, path=polygons, kind="polygons" if polygons else "cells")
-    if units.kind == "slope_units" and not changes["dem"]:
-        units = replace(units, kind="cells")
+    if not changes["dem"]:
+        changes["terrain"] = None
+        if units.kind == "slope_units":
+            units = replace(units, kind="polygons" if polygons else "cells")
     return study.changed(**changes, factors=factors, units=units)

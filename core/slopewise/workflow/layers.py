@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory, read_inventory
@@ -51,6 +53,10 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     dem = stable = None
     if settings.dem:
         dem = align_raster(study.source(settings.dem), grid, "continuous", cache, elevation=True)
+        if _is_level(dem):
+            raise InputError(
+                f"{study.source(settings.dem).name} has one height everywhere. Give a DEM with relief."
+            )
     inventory, training, test = read_surveys(study, settings.inventory, grid)
     if settings.non_landslides:
         source = study.source(settings.non_landslides)
@@ -59,10 +65,24 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     for done, factor in enumerate(settings.factors):
         report(Event(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
         if factor.path:
+            if factor.column and (source := study.source(factor)).kind() == "raster":
+                raise InputError(
+                    f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the "
+                    f"factor '{factor.name}'; one of several bands is chosen with band."
+                )
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
     terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
     return Layers(grid, dem, terrain | own, inventory, stable, training, test)
+
+
+def _is_level(dem: Layer) -> bool:
+    low, high = np.nan, np.nan
+    for heights in map(dem.read, dem.grid.strips()):
+        low, high = np.fmin.reduce(heights, None, initial=low), np.fmax.reduce(heights, None, initial=high)
+        if high > low:
+            return False
+    return True
 
 
 def grid_for(study: Study) -> Grid:

@@ -66,12 +66,14 @@ def units_of_layers(study: Study, layers: Layers, report: Reporter) -> BuiltUnit
         )
     if settings.kind == "slope_units":
         assert layers.dem is not None
-        return _regions(
-            study, layers, cut_slope_units(layers.dem, settings.for_cutting(), study.cache, report)
-        )
+        unit_map = cut_slope_units(layers.dem, settings.for_cutting(), study.cache, report)
+        return _regions(study, layers, unit_map)
     assert settings.path is not None
     features = read_features(study.source(settings.path), layers.grid)
-    unit_map = polygon_units(features.frame.geometry.tolist(), layers.grid, study.cache)
+    try:
+        unit_map = polygon_units(features.frame.geometry.tolist(), layers.grid, study.cache)
+    except InputError as error:
+        raise InputError(f"{study.source(settings.path).name}: {error}") from error
     if layers.factors and all(factor.path for factor in study.settings.factors):
         return _regions(study, layers, unit_map, notes=features.notes)
     table = read_columns(study, settings.path)
@@ -90,10 +92,14 @@ def _regions(
     offered, values = summarise(unit_map, layers.factors, study.cache)
     measured = len(offered)
     if ready:
-        leaks = [] if study.settings.factors else _giving_the_answer(ready.values, unit_map, layers)
+        leaks = _giving_the_answer(ready.values, unit_map, layers)
         notes += tuple(
             f'Left out "{ready.factors[index].name}", which counts the landslides.' for index in leaks
         )
+        if clash := {factor.name for factor in offered} & {factor.name for factor in ready.factors}:
+            raise InputError(
+                f"Two factors of the units are called '{min(clash)}'. Give the column another name."
+            )
         offered += tuple(factor for index, factor in enumerate(ready.factors) if index not in leaks)
         values = np.hstack([values, np.delete(ready.values, leaks, axis=1)])
     used = _switched_on(study, offered)

@@ -1,5 +1,6 @@
 """From a study to the samples and folds that all its runs share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.wording import listed
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.sampling.folds import Folds, make_folds
@@ -14,11 +16,19 @@ from slopewise.sampling.samples import Landslides, Samples, gather_samples
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
-from slopewise.workflow.accounts import Account, account_for, coverage_warnings
+from slopewise.workflow.accounts import Account, account_for, account_lines, coverage_warnings
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
 from slopewise.workflow.surveys import place_landslides
+
+
+class UnknownFactorsError(InputError):
+    """Some `[screening]` tables name factors that the study lacks."""
+
+    def __init__(self, message: str, names: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.names = names
 
 
 @dataclass(frozen=True)
@@ -67,12 +77,27 @@ class Prepared:
 
     @property
     def account_lines(self) -> tuple[str, ...]:
-        return tuple(f"{one.file or one.title}: {note}" for one in self.accounts for note in one.notes)
+        return account_lines(self.accounts)
 
 
 def prepare(study: Study, report: Reporter = silent) -> Prepared:
     """Read, align and sample a study. Nothing is written but the cache, so this is also how a study is checked."""
-    return _from_table(study) if study.settings.table else _from_layers(study, report)
+    settings = study.settings
+    if settings.terrain and not settings.dem:
+        raise InputError(
+            f"{study.path.name} lists terrain factors, and has no DEM. Add dem, or remove terrain."
+        )
+    prepared = _from_table(study) if settings.table else _from_layers(study, report)
+    names = [factor.name for factor in prepared.built.offered]
+    # A factor has its spread only on units, and a study may be tried on those and on cells.
+    known = {*names, *(f"{name}_spread" for name in names)}
+    if unknown := [name for name in settings.screening if name not in known]:
+        raise UnknownFactorsError(
+            f"{study.path.name}: [screening.{unknown[0]}] is about no factor of the study. Remove it, or name "
+            f"one of: {listed(names, len(names))}.",
+            unknown,
+        )
+    return prepared
 
 
 def _from_table(study: Study) -> Prepared:
@@ -97,8 +122,11 @@ def _from_layers(study: Study, report: Reporter) -> Prepared:
     assert isinstance(units, MappedUnits)
     report(Event("Drawing samples", 0.9))
     accounts = account_for(study, layers)
-    if built.notes:
-        accounts.append(Account("Mapping units", "", built.notes))
+    notes, chosen = built.notes, study.settings.units
+    if chosen.path and chosen.kind != "polygons":
+        notes += (f'{study.source(chosen.path).name} is not used, as the kind is not "polygons".',)
+    if notes:
+        accounts.append(Account("Mapping units", "", notes))
 
     gaps = coverage_warnings(study, accounts)
     sites, warnings = place_landslides(units, layers.training, gaps)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from slopewise.geodata.factor import Factor
@@ -16,6 +17,9 @@ from slopewise.screening.frequency import frequency_table
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study, file_name
 from slopewise.study.results import write_table
+from slopewise.workflow.accounts import account_for, account_lines
+from slopewise.workflow.layers import Layers, align_layers
+from slopewise.workflow.mapping_units import units_of_layers
 from slopewise.workflow.preparation import Prepared, prepare
 
 
@@ -34,25 +38,32 @@ def screen_factors(
 ) -> Screening:
     """LPP, LF, tolerance and VIF. With `out`, the tables and every aligned factor are also written there."""
     study = study if isinstance(study, Study) else Study.open(study)
-    prepared = prepare(study, share(report, 0, 0.6))
-    report(Event("Screening factors", 0.6))
-    collinearity = collinearity_of(prepared)
+    layers: Layers | None
+    if study.settings.has_data:
+        prepared = prepare(study, share(report, 0, 0.6))
+        report(Event("Screening factors", 0.6))
+        layers, notes = prepared.layers, (*prepared.account_lines, *prepared.warnings)
+        collinearity, frequency = collinearity_of(prepared), frequency_tables(prepared, study)
+    else:
+        layers = align_layers(study, share(report, 0, 0.6), to_train=False)
+        units = units_of_layers(study, layers, silent).units
+        ids, _ = units.background(np.empty(0, np.int64), np.random.default_rng(study.settings.seed))
+        collinearity, frequency = Collinearity.of(units.factors, units.values(ids)), pd.DataFrame()
+        notes = (
+            *account_lines(account_for(study, layers)),
+            "The study names no landslides, so there is no table of their frequency.",
+        )
     table = collinearity.table(collinearity.names)
-    flags = [f"{row.factor} is {row.flag}." for row in table.itertuples() if row.flag]
-    screening = Screening(
-        frequency_tables(prepared, study),
-        table,
-        collinearity.correlations(collinearity.names),
-        (*prepared.account_lines, *prepared.warnings, *flags),
-    )
     if out is not None:
-        layers = prepared.layers.factors if prepared.layers else {}
-        for done, (name, layer) in enumerate(layers.items()):
-            report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(layers)))
+        rasters = layers.factors if layers else {}
+        for done, (name, layer) in enumerate(rasters.items()):
+            report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(rasters)))
             export_layer(layer, Path(out, "factors", f"{file_name(name)}.tif"))
-        write_table(Path(out, "frequency.csv"), screening.frequency)
+        if not frequency.empty:
+            write_table(Path(out, "frequency.csv"), frequency)
         write_table(Path(out, "collinearity.csv"), table[["factor", "tolerance", "vif"]])
-    return screening
+    flags = [f"{row.factor} is {row.flag}." for row in table.itertuples() if row.flag]
+    return Screening(frequency, table, collinearity.correlations(collinearity.names), (*notes, *flags))
 
 
 def collinearity_of(prepared: Prepared) -> Collinearity:

@@ -13,6 +13,7 @@ from slopewise.geodata.archives import unpack
 from slopewise.geodata.formats import dataset_stem, is_side_file
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import read_scenarios
+from slopewise.workflow.draft import read_draft
 
 
 def store_uploads(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
@@ -44,10 +45,9 @@ def remove_upload(study: Study, path: Path) -> None:
     of_scenarios = [
         file for one in read_scenarios(study) for change in one.changes for file in change.files()
     ]
-    if any(
-        study.source(file).path == path
-        for file in (*study.files(), *study.settings.exposure.files(), *of_scenarios)
-    ):
+    saved = (*study.files(), *study.settings.exposure.files(), *of_scenarios)
+    drafted = [study.folder / use["path"] for use in read_draft(study).uses()]
+    if path in (*drafted, *(study.source(file).path for file in saved)):
         raise InputError(
             f"{path.name} is in use, by the study, its exposure or a scenario. Stop using it first."
         )

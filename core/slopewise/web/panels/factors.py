@@ -1,20 +1,21 @@
 """The Factors page's parts."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import factor_title
+from slopewise.display.text import factor_title, words
 from slopewise.geodata.factor import Factor
+from slopewise.screening.classes import method_of
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study
 from slopewise.terrain import TERRAIN
 from slopewise.web import charts, session
-from slopewise.web.forms import bound, settings_form
+from slopewise.web.forms import bound, field_widget, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.tables import downloads, show_table
@@ -37,7 +38,7 @@ def frequency(study: Study, prepared: Prepared) -> None:
     factor = factors[picker.selectbox("Factor", factors, start, format_func=factor_title)]
     settings = study.settings.screening_of(factor.name)
     with controls:
-        _class_controls(factor, settings)
+        _class_controls(study, factor)
     if factor.name in study.settings.terrain_factors:
         st.caption(TERRAIN[factor.name].summary)
     classes, table = class_frequencies(prepared, factor.name, settings)
@@ -61,12 +62,33 @@ def frequency(study: Study, prepared: Prepared) -> None:
     downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
 
 
-def _class_controls(factor: Factor, settings: ScreeningSettings) -> None:
+def _class_controls(study: Study, factor: Factor) -> None:
     def save(field: str, value: Any) -> None:
         session.open_study().screened([factor.name], **{field: value}).save()
 
+    settings = study.settings.screening.get(factor.name, ScreeningSettings())
+    listed = next((one.encoding for one in study.settings.factors if one.name == factor.name), None)
     choices = choices_for(factor, settings)
-    settings_form(settings, save, f"screening/{factor.name}", only=choices, choices=choices)
+    usual = {"categorical": words("one_hot"), "circular": "Sine and cosine"}.get(
+        factor.scale, words("zscore")
+    )
+    defaults = {
+        "method": f"{words(method_of(factor, replace(settings, method=None)))} (default)",
+        "encoding": f"{words(listed)} (default)" if listed else f"{usual} (most models)",
+    }
+    shown = [field for field in fields(settings) if field.name in choices]
+    for field, column in zip(shown, st.columns(3), strict=False):
+        name = field.name
+        with column:
+            key = f"screening/{factor.name}/{name}"
+            field_widget(
+                field,
+                getattr(settings, name),
+                partial(save, name),
+                key,
+                choices[name],
+                defaults.get(name, ""),
+            )
 
 
 def collinearity(study: Study, prepared: Prepared) -> None:

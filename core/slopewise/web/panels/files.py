@@ -34,6 +34,11 @@ def drop_zone(study: Study) -> None:
 def file_list(study: Study) -> None:
     listing = list_files(study)
     for facts in listing.unreadable:
+        if facts.source.layer and any(one.source.path == facts.source.path for one in listing.facts.values()):
+            st.caption(
+                plain(f"Not offered: {facts.source.layer}. {facts.problem}")
+            )  # the rest of the file serves
+            continue
         message, button = st.columns([7, 1], vertical_alignment="center")
         message.error(plain(facts.problem or ""), icon=":material/error:")
         remove = session.guarded(remove_upload)

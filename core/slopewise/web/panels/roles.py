@@ -10,7 +10,7 @@ from slopewise.display.text import words
 from slopewise.errors import InputError
 from slopewise.geodata.facts import FileFacts, Form, Role
 from slopewise.geodata.survey import column_values
-from slopewise.study.files import FactorKind, FactorSettings, InventorySettings
+from slopewise.study.files import FactorKind, FactorSettings, FileSettings, InventorySettings
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.forms import bound, optional_number
@@ -159,10 +159,11 @@ def _near_infrared(row: _Row) -> None:
         for number, band in enumerate(facts.bands, 1)
     }
     nir = row.file.options.get("nir")
-    chosen = (nir, 1) if isinstance(nir, str) else nir and (nir["path"], nir.get("band", 1))
+    chosen = nir and (nir["path"], nir.get("band", 1))
 
     def save(band: tuple[str, int]) -> None:
-        row.save(nir={"path": band[0], "band": band[1]})
+        placed = row.file.keys_of(FileSettings) if band[0] == row.file.options["path"] else {}
+        row.save(nir=placed | {"path": band[0], "band": band[1]})
 
     value = chosen if chosen in bands else None
     bound(
