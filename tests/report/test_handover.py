@@ -52,7 +52,6 @@ def study(valley, tmp_path_factory):
     ]
     study = study.changed(
         name=" ".join(NAMES),
-        trigger=NAMES[1],
         credit=NAMES[0],
         terrain=["slope", "aspect"],
         factors=factors,
@@ -62,6 +61,8 @@ def study(valley, tmp_path_factory):
     study.save()
     run_study(study.changed(seed=1), models=[ModelEntry(model="logistic", name="on other folds")])
     run_study(study, models=[ModelEntry(model="logistic", name=NAMES[2])])
+    study = study.changed(trigger=NAMES[1])  # stated only after training
+    study.save()
     save_scenario(study, Scenario(name=NAMES[0], changes=[Scale(factor=NAMES[3], percent=20)]))
     save_scenario(study, Scenario(name="lost", changes=[Replace(factor=NAMES[3], file="gone.tif")]))
     return study
@@ -160,6 +161,7 @@ def test_report_workbook_raster_and_polygons_agree_on_each_zones_area(handover, 
 def test_the_summary_gives_the_held_out_score_and_not_the_fit(study, html):
     [_, run], text = read_runs(study.results), words_of(html)
     assert f"higher than {100 * run.scores.held_out.capture:.0f} in every 100" in text
+    assert "What the zones leave out" in text
     assert "What it found High and very high ground is" in text
     assert "It cannot clear a single plot. Use the map at 1:60,000" in text
 
@@ -192,6 +194,12 @@ def test_styles_and_colour_tables_have_the_maps_colours(handover):
     ):
         assert percent.colormap(1)[100] == rgba(SCORED_ZONES[-1].colour)
         np.testing.assert_allclose(percent.read(1), 100 * scores.read(1), atol=0.501)
+
+
+def test_both_geotiffs_name_the_trigger_that_the_report_does(handover):
+    for name in ("susceptibility", "zones"):
+        with rasterio.open(handover / "gis" / f"{name}.tif") as dataset:
+            assert dataset.tags()["TRIGGER"] == NAMES[1]
 
 
 def test_nothing_tells_where_the_author_keeps_files(handover, html, study):

@@ -83,6 +83,12 @@ def test_a_run_on_other_data_keeps_its_zones(study, run, prepared, zones):
     assert zoned(study.changed(seed=5, zones={"classes": 3}), run, prepared).path == zones.path
 
 
+def test_a_run_whose_map_was_moved_away_says_so(study, run, prepared, tmp_path):
+    moved = shutil.copytree(study.results, tmp_path / "results", ignore=shutil.ignore_patterns("susc*"))
+    with pytest.raises(InputError, match=r"lost its susceptibility\.tif"):
+        zoned(replace(study, results_elsewhere=moved), run, prepared)
+
+
 def test_bad_breaks_in_the_study_file_are_refused_by_name(study):
     with pytest.raises(InputError, match=r"study\.toml: zone breaks must be two to four"):
         study.changed(zones={"breaks": [0.9, 0.1]})

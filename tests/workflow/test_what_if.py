@@ -12,7 +12,7 @@ import slopewise
 from slopewise.errors import InputError
 from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import export_layer
-from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, NO_ANSWER
+from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, NO_ANSWER
 from slopewise.mapping.zones import LANDSLIDE
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study.folder import Study

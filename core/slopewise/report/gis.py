@@ -31,7 +31,8 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
     folder.mkdir()
     zones, tags = mapped.zones, map_tags(findings.study, findings.run.name)
     shutil.copyfile(zones.path, folder / results.ZONES)
-    shutil.copyfile(zones.scores, folder / results.SUSCEPTIBILITY)
+    # Written anew, since the run or the study may have been renamed, or its trigger stated, after training.
+    write_cog(folder / results.SUSCEPTIBILITY, zones.grid, read_strips(zones.scores, zones.grid), tags=tags)
     export_layer(mapped.uncertainty, folder / "uncertainty.tif")
     # Only whole numbers can carry a colour table, which every GIS shows without a style.
     percent = ((rows, np.round(100 * scores)) for rows, scores in read_strips(zones.scores, zones.grid))

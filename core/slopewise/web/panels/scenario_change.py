@@ -8,7 +8,7 @@ import streamlit as st
 from slopewise.display.text import factor_title
 from slopewise.errors import InputError
 from slopewise.geodata.facts import Form
-from slopewise.mapping.whatif.evidence import MIN_SUPPORT
+from slopewise.mapping.what_if.evidence import MIN_SUPPORT
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.study.scenarios import Scenario, save_scenario

@@ -16,7 +16,7 @@ from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.errors import InputError
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import export_layer
-from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, NO_ANSWER
+from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, NO_ANSWER
 from slopewise.study.folder import Study, file_name
 from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios

@@ -181,6 +181,9 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
         raise InputError(f"The run '{run.name}' is of a table of samples, which is scored but not mapped.")
     own = folder = run.folder(study.results)
     scores, record, recipe = own / results.SUSCEPTIBILITY, read_record(own), _recipe(study, run.name)
+    for path in scores, own / results.ZONES:
+        if not path.is_file():
+            raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
     if record.recipe != recipe and run.basis == study.basis():
 
         def redraw(scratch: Path) -> None:

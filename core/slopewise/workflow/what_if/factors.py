@@ -18,8 +18,8 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.geodata.vectors import burn_area, read_features
 from slopewise.geodata.wording import listed
-from slopewise.mapping.whatif import changes as edits
-from slopewise.mapping.whatif.evidence import MIN_SUPPORT, Evidence
+from slopewise.mapping.what_if import changes as edits
+from slopewise.mapping.what_if.evidence import MIN_SUPPORT, Evidence
 from slopewise.progress import Event, Reporter
 from slopewise.study.files import FactorSettings
 from slopewise.study.folder import Study

@@ -9,8 +9,8 @@ import pandas as pd
 
 from slopewise.geodata.wording import counted, listed
 from slopewise.mapping.exposure.counting import count_by_zone
-from slopewise.mapping.whatif import rasters
-from slopewise.mapping.whatif.evidence import ClassSupport
+from slopewise.mapping.what_if import rasters
+from slopewise.mapping.what_if.evidence import ClassSupport
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift

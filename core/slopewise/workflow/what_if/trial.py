@@ -10,10 +10,10 @@ from cachetools import LRUCache, cached
 from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
-from slopewise.mapping.whatif.evidence import ClassSupport, Evidence
-from slopewise.mapping.whatif.rasters import SCORES, ZONES, write_after
-from slopewise.mapping.whatif.rescoring import Rescorer
-from slopewise.mapping.whatif.rezoning import write_zones_after
+from slopewise.mapping.what_if.evidence import ClassSupport, Evidence
+from slopewise.mapping.what_if.rasters import SCORES, ZONES, write_after
+from slopewise.mapping.what_if.rescoring import Rescorer
+from slopewise.mapping.what_if.rezoning import write_zones_after
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
 from slopewise.study.results import Run

@@ -12,7 +12,7 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import layer_writer
 from slopewise.geodata.writing import write_cog
 from slopewise.mapping.cutting import Codes
-from slopewise.mapping.whatif.rescoring import BEYOND_RANGE, CHANGED, NO_ANSWER, UNCHANGED, Rescored
+from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, CHANGED, NO_ANSWER, UNCHANGED, Rescored
 from slopewise.progress import Event, Reporter
 
 SCORES, DIFFERENCE, STATES, ZONES = "scores.tif", "difference.tif", "states.tif", "zones.tif"

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.whatif.evidence import Evidence
+from slopewise.mapping.what_if.evidence import Evidence
 
 
 def evidence_of(landslides, stable, untrained=0):

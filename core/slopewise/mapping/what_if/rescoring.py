@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopewise.mapping.cutting import Codes
-from slopewise.mapping.whatif.changes import differs
-from slopewise.mapping.whatif.evidence import Evidence
+from slopewise.mapping.what_if.changes import differs
+from slopewise.mapping.what_if.evidence import Evidence
 from slopewise.units.base import MappedUnits, Values
 from slopewise.units.cells import COMPLETE, Cells
 from slopewise.units.regions import Regions
