@@ -12,6 +12,7 @@ import shapely
 import streamlit as st
 
 from slopewise.display import map_colours
+from slopewise.display.charts.exposure import scenario_areas
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.errors import InputError
 from slopewise.geodata.layer import Layer
@@ -21,7 +22,6 @@ from slopewise.study.folder import Study, file_name
 from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios
 from slopewise.web import charts
-from slopewise.web.charts.exposure import scenario_areas
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
 from slopewise.web.maps.styles import Hatch, Pixels, Ramp, Values
