@@ -106,6 +106,8 @@ def test_a_dem_of_one_height_is_refused(valley, tmp_path):
     level = write_like(valley / "dem.tif", tmp_path / "level.tif", lambda v: 0 * v + 50)
     with pytest.raises(InputError, match=r"level\.tif has one height"):
         prepare(Study.open(valley).changed(dem=str(level)))
+    with pytest.raises(InputError, match="one height"):
+        slopewise.cut_units(level, tmp_path)
 
 
 def test_a_dem_alone_gives_its_factors(valley, tmp_path):

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from slopewise.errors import InputError
+from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory, read_inventory
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.placement import check_placement
 from slopewise.geodata.rasters import align_raster, grid_of
+from slopewise.geodata.source import Source
 from slopewise.geodata.vectors import grid_around
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study.folder import Study
@@ -52,11 +54,7 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     grid = grid_for(study)
     dem = stable = None
     if settings.dem:
-        dem = align_raster(study.source(settings.dem), grid, "continuous", cache, elevation=True)
-        if _is_level(dem):
-            raise InputError(
-                f"{study.source(settings.dem).name} has one height everywhere. Give a DEM with relief."
-            )
+        dem = align_dem(study.source(settings.dem), grid, cache)
     inventory, training, test = read_surveys(study, settings.inventory, grid)
     if settings.non_landslides:
         source = study.source(settings.non_landslides)
@@ -76,13 +74,15 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     return Layers(grid, dem, terrain | own, inventory, stable, training, test)
 
 
-def _is_level(dem: Layer) -> bool:
+def align_dem(source: Source, grid: Grid, cache: Cache) -> Layer:
+    """Flow is routed across level ground too, so a DEM with no relief would give factors and units of noise."""
+    dem = align_raster(source, grid, "continuous", cache, elevation=True)
     low, high = np.nan, np.nan
-    for heights in map(dem.read, dem.grid.strips()):
+    for heights in map(dem.read, grid.strips()):
         low, high = np.fmin.reduce(heights, None, initial=low), np.fmax.reduce(heights, None, initial=high)
         if high > low:
-            return False
-    return True
+            return dem
+    raise InputError(f"{source.name} has one height everywhere. Give a DEM with relief.")
 
 
 def grid_for(study: Study) -> Grid:

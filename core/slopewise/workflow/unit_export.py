@@ -9,7 +9,7 @@ import pandas as pd
 from slopewise.geodata.cache import Cache, replacing
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.placement import check_placement
-from slopewise.geodata.rasters import align_raster, grid_of
+from slopewise.geodata.rasters import grid_of
 from slopewise.geodata.source import Source
 from slopewise.geodata.writing import write_cog
 from slopewise.progress import Event, Reporter, share, silent
@@ -23,6 +23,7 @@ from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.units.zonal import summarise
+from slopewise.workflow.layers import align_dem
 from slopewise.workflow.preparation import Prepared
 
 NO_UNIT = 0
@@ -42,7 +43,7 @@ def cut_units(
     source, cache, rows = Source(Path(dem), crs=crs), Cache.of_user(), []
     report(Event("Reading the DEM", 0.0))
     check_placement([source])
-    layer = align_raster(source, grid_of(source, cell_size), "continuous", cache, elevation=True)
+    layer = align_dem(source, grid_of(source, cell_size), cache)
     unit_maps = [
         cut_slope_units(
             layer, settings, cache, share(report, 0.5 * done / len(scales), 0.5 * (done + 1) / len(scales))
