@@ -168,7 +168,8 @@ def test_disagreement_counts_the_zones_between_runs(study, prepared):
     assert marks.disagreement(study, maps[:1]) is None
 
 
-def test_a_click_agrees_with_the_score_uncertainty_and_applicability_layers(study, run, prepared, zones):
+def test_a_click_agrees_with_the_uncertainty_and_applicability_layers(study, run, prepared, zones, cache):
+    study = replace(study, cache=cache)  # other tests make these layers too
     assert not doubts.is_made("uncertainty", study, run)
     events = []
     spread = doubts.uncertainty(study, run, prepared, events.append).read().ravel()
