@@ -115,10 +115,10 @@ def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
     assert "very low zone is not safe" in upside_down.warnings[0]
 
 
-def test_a_runs_cautions_and_random_folds_go_wherever_its_map_does(study, run, prepared, tmp_path):
-    doubtful = run.model_copy(update={"cautions": ("The periods disagree.",), "scheme": "random"})
+def test_a_runs_cautions_go_wherever_its_map_does(study, run, prepared, tmp_path):
+    doubtful = run.model_copy(update={"cautions": ("The periods disagree.",)})
     shown = zoned(study, doubtful, prepared)
-    assert shown.warnings[0] == "The periods disagree." and "flatters" in shown.warnings[1]
+    assert shown.warnings[0] == "The periods disagree."
     write_zone_package(tmp_path / "zones.gpkg", shown, {})
     assert " ".join(shown.warnings) in pyogrio.read_info(tmp_path / "zones.gpkg")["layer_metadata"]["NOTES"]
 

@@ -28,4 +28,9 @@ def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized:
             f"than the rest (capture {listed(f'{one.capture:.2f}' for one in weak)}, against "
             f"{held_out.capture:.2f} overall). The map describes the other periods."
         )
+    if scheme in ("random", "holdout"):
+        found.append(
+            "The held-out samples were picked at random, so the model had seen their neighbours. Every held-out "
+            "score and share of landslides flatters it."
+        )
     return found

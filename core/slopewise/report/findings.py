@@ -19,7 +19,7 @@ from slopewise.workflow.importance import Explanation, explain_run
 from slopewise.workflow.maps import doubts, marks
 from slopewise.workflow.maps.exposure import Exposure, count_exposure, exposure_beside_zones, rank_units
 from slopewise.workflow.maps.marks import Marked
-from slopewise.workflow.maps.zoned import ZonedMap, cautions_of, zoned
+from slopewise.workflow.maps.zoned import ZonedMap, zoned
 from slopewise.workflow.preparation import Prepared, prepare
 from slopewise.workflow.runs import settings_of
 from slopewise.workflow.screening import Screening, screen_factors
@@ -75,7 +75,7 @@ class Findings:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.mapped.zones.warnings if self.mapped else cautions_of(self.run)
+        return self.mapped.zones.warnings if self.mapped else self.run.cautions
 
     @property
     def settings_text(self) -> str:

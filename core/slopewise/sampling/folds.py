@@ -46,10 +46,7 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
         count = settings.folds or paper_fold_count(_sample_count(samples), len(samples.factors))
     elif scheme == "spatial" and places is None:
         scheme = "random"
-        notes.append(
-            "The table has no coordinates, so its folds are random. Neighbouring samples can fall on both "
-            "sides, which flatters the scores. Give x and y columns for spatial folds."
-        )
+        notes.append("The table has no coordinates, so its folds are random. Give x and y for spatial folds.")
     if scheme == "spatial":
         assert places is not None
         count, fold = _regions(samples, places, settings.folds, rng)

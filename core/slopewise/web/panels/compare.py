@@ -21,8 +21,8 @@ _SCHEMES = {
     "spatial": "Scored on regions that the model never saw, held out in turn.",
     "temporal": "Trained on the earlier landslides, and scored on the later ones.",
     "test_inventory": "Scored on a separate inventory that the model never saw.",
-    "random": "Folds are random, so neighbours of the held-out samples were trained on. These scores flatter.",
-    "holdout": "The holdout is random, so neighbours of the held-out samples were trained on. These scores flatter.",
+    "random": "Scored on random folds.",
+    "holdout": "Scored on a random holdout.",
 }
 
 
@@ -31,7 +31,7 @@ def verdict(study: Study, runs: Sequence[Run]) -> None:
     with st.container(border=True):
         leader, *rest = comparison.verdict(runs, study.results).sentences(run_name_title)
         st.markdown(f"**{plain(leader)}** {plain(' '.join(rest))}")
-        (st.warning if first.scheme in ("random", "holdout") else st.caption)(_SCHEMES[first.scheme])
+        st.caption(_SCHEMES[first.scheme])
     for caution in first.cautions:
         st.warning(plain(caution), icon=":material/warning:")
 

@@ -15,7 +15,6 @@ from slopewise.web.server import job_queue
 from slopewise.web.tables import download
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.maps.zoned import cautions_of
 
 _DOWNLOADS = {
     files.REPORT: "Report (HTML)",
@@ -40,7 +39,7 @@ def handover(study: Study) -> Path | None:
         folder = files.handover_folder(study, run)
         if not folder.exists():
             _start("Write the report", files.MAKE_HANDOVER, study=study, run=run)
-    for caution in cautions_of(run):
+    for caution in run.cautions:
         st.warning(plain(caution), icon=":material/warning:")
     if not folder.exists():
         st.caption(

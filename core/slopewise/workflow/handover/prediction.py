@@ -25,7 +25,7 @@ from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
 from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.handover.saved_zones import SavedZones
-from slopewise.workflow.maps.zoned import cautions_of, ground_of, map_tags
+from slopewise.workflow.maps.zoned import ground_of, map_tags
 
 UNTESTED = (
     "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "
@@ -82,7 +82,7 @@ def predict(
         assert isinstance(units, Rows)
         zones, rule = saved.write_table(out, scorer(units.table))
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
-    notes = (*ground.notes, *cautions_of(record), *rule.warnings, *scorer.notes(), *untested)
+    notes = (*ground.notes, *record.cautions, *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
 
 

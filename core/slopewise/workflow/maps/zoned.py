@@ -32,10 +32,6 @@ if TYPE_CHECKING:  # redrawing zones needs no torch
     from slopewise.workflow.trained import Trained
 
 _RECORD = "zones.json"
-_FLATTERING = (
-    "The held-out samples were picked at random, so the model had seen their neighbours. Every held-out score "
-    "and share of landslides flatters it."
-)
 
 
 @dataclass(frozen=True)
@@ -193,14 +189,7 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
         folder = study.cache.file("zones", run_key(run), recipe, make=redraw, suffix="")
         record = read_record(folder)
     key = digest(run_key(run), record.recipe)
-    return ZonedMap(
-        folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, cautions_of(run)
-    )
-
-
-def cautions_of(run: Run) -> tuple[str, ...]:
-    """What the run's scores, and the way that they were earned, say against any map of it."""
-    return (*run.cautions, _FLATTERING) if run.scheme in ("random", "holdout") else run.cautions
+    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, run.cautions)
 
 
 def run_key(run: Run) -> str:
