@@ -116,6 +116,8 @@ MODELS: dict[str, ModelSpec] = {
         optimizers=("adam", "lm", *SWARMS),
         searches=("weights", "settings"),
         space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Choice((4, 8, 16))},
+        # BSA's candidates learn little from each other, so a few that go far beat many.
+        optimizer_defaults={"bsa": {"population": 16, "iterations": 4000, "patience": 800}},
     ),
     "bp": ModelSpec(
         "Back-propagation network (BP)",

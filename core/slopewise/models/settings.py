@@ -70,7 +70,7 @@ class FrequencyRatioSettings:
 class ForestSettings:
     trees: int = _trees(100)
     leaves: int = _leaves(126)
-    leaf_samples: int = _leaf_samples(5)
+    leaf_samples: int = _leaf_samples(10)
     split_share: float = _split_share(0.25)
     splits: Literal["best", "random"] = option(
         "best", "Splits", "Best is Breiman's random forest; random gives extremely randomised trees."

@@ -91,6 +91,16 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def no_denormals() -> Iterator[None]:
+    """A dead neuron's running means decay into denormal numbers, on which many CPUs are far slower."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     """A table of rows, and the place in it of each of `rows`.
 

@@ -18,7 +18,7 @@ from slopewise.models.lanes import cores, side_by_side
 from slopewise.models.network import Member
 from slopewise.models.objective import Objective, errors
 from slopewise.models.samples import Split
-from slopewise.models.tensors import one_thread
+from slopewise.models.tensors import no_denormals, one_thread
 from slopewise.optimizers.descent import Descent
 from slopewise.optimizers.swarm import Swarm
 from slopewise.progress import Event, Reporter, silent
@@ -91,6 +91,7 @@ def start_fitter(members: Sequence[Member], job: Job) -> Fitter:
 
 
 @one_thread()
+@no_denormals()
 @torch.inference_mode()
 def _train_group(
     members: Sequence[Member], job: Job, stage: str, is_followed: bool, report: Reporter
