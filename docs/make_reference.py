@@ -61,7 +61,7 @@ def reference() -> str:
     return "\n".join(lines) + "\n"
 
 
-def _keys(kind: type) -> Iterator[tuple[str, Any, Any, str | None]]:
+def _keys(kind: Any) -> Iterator[tuple[str, Any, Any, str | None]]:
     if issubclass(kind, BaseModel):
         for name, info in kind.model_fields.items():
             yield name, info.default, info.annotation, info.description

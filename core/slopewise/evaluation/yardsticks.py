@@ -3,34 +3,45 @@
 import numpy as np
 from sklearn.ensemble import ExtraTreesRegressor
 
+from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.predictions import Predictions
 from slopewise.sampling.draw import balanced, draw_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 
-_MAX_FOREST_ROWS = 5000
+_ROWS_PER_CLASS = 2500
 
 
 def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dict[str, Predictions]:
     """Slope alone, coordinates alone and, if the units differ in size, unit area alone. They only rank."""
     scores = {}
-    slopes = [
-        index for index, factor in enumerate(samples.factors) if factor.name.lower().startswith("slope")
-    ]
-    if slopes and samples.factors[slopes[0]].scale == "continuous":
-        scores["Slope alone"] = np.nan_to_num(samples.values[:, slopes[0]].astype(np.float64))
+    for factor, values in zip(samples.factors, samples.values.T, strict=True):
+        if factor.name.lower().startswith("slope") and factor.scale == "continuous":
+            # Learnt, since the steepest ground is often bare rock that fails less.
+            scores["Slope alone"] = _forest_scores(np.nan_to_num(values)[:, None], 0.1, samples, folds, seed)
+            break
     if samples.xy is not None:
-        scores["Coordinates alone"] = score = np.zeros(len(samples))
-        xy = samples.xy - samples.xy.mean(axis=0)
-        for turn, held_out in enumerate(folds.held_out_rows(samples)):
-            rows = draw_training_rows(samples, folds.fold != turn, SamplingSettings(), seed).rows
-            rows = np.random.default_rng(seed).permutation(rows)[:_MAX_FOREST_ROWS]
-            label = samples.label[rows]
-            forest = ExtraTreesRegressor(30, min_samples_leaf=3, random_state=seed)
-            weight = balanced(label, samples.weight[rows]) if label.any() else None
-            score[held_out] = forest.fit(xy[rows], label, weight).predict(xy[held_out])
+        scores["Coordinates alone"] = _forest_scores(
+            samples.xy - samples.xy.mean(axis=0), 0.001, samples, folds, seed
+        )
     if sized:
         scores["Unit area alone"] = samples.area_m2
     no_cuts = np.full(folds.count, np.inf)
     return {name: Predictions.held_out(score, no_cuts, samples, folds) for name, score in scores.items()}
+
+
+def _forest_scores(inputs: Floats, leaf_share: float, samples: Samples, folds: Folds, seed: int) -> Floats:
+    """Held-out scores of a small forest, whose every leaf holds `leaf_share` of the training weight or more."""
+    score, rng = np.zeros(len(samples)), np.random.default_rng(seed)
+    for turn, held_out in enumerate(folds.held_out_rows(samples)):
+        drawn = rng.permutation(
+            draw_training_rows(samples, folds.fold != turn, SamplingSettings(), seed).rows
+        )
+        rows = np.concatenate(
+            [drawn[samples.label[drawn] == kind][:_ROWS_PER_CLASS] for kind in (True, False)]
+        )
+        forest = ExtraTreesRegressor(30, min_weight_fraction_leaf=leaf_share, random_state=seed)
+        forest.fit(inputs[rows], samples.label[rows], balanced(samples.label[rows], samples.weight[rows]))
+        score[held_out] = forest.predict(inputs[held_out])
+    return score
