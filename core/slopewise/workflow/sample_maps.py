@@ -70,7 +70,7 @@ def drawn_samples(prepared: Prepared, grid: Grid, settings: SamplingSettings) ->
 
 
 def fold_layer(prepared: Prepared, grid: Grid) -> Layer:
-    """Each place in the colour of its nearest sample's fold, as far as samples reach. Class 0 is never held out."""
+    """Each place in the colour of its nearest sample's fold, as far as samples reach."""
     samples, folds = prepared.samples, prepared.folds
     assert samples.xy is not None
     shown = np.flatnonzero(samples.scorable | samples.label)
@@ -86,12 +86,15 @@ def fold_layer(prepared: Prepared, grid: Grid) -> Layer:
         nearest = tree.query(coarse.centres(np.arange(coarse.size)), distance_upper_bound=reach_m)[1]
         yield (
             slice(None),
-            np.append(folds.fold[shown] + 1, np.nan)[nearest].reshape(coarse.shape).astype(np.float32),
+            np.append(folds.fold[shown] % len(names), np.nan)[nearest]
+            .reshape(coarse.shape)
+            .astype(np.float32),
         )
 
-    names = [
-        "Training only",
-        *(f"Fold {turn + 1}" if folds.count > 1 else "Held out" for turn in range(folds.count)),
-    ]
+    names = (
+        [f"Fold {turn + 1}" for turn in range(folds.count)]
+        if folds.count > 1
+        else ["Held out", "Training only"]
+    )
     make = partial(write_layer, grid=coarse, strips=strips(), scale="categorical", classes=names)
     return Layer.open(prepared.study.cache.file("folds", prepared.study.basis(), make=make))

@@ -6,6 +6,7 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.display.text import words
 from slopewise.geodata.grid import Grid
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
@@ -19,6 +20,10 @@ from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.sample_maps import DrawnSamples, drawing_grid, drawn_samples, fold_layer
 from slopewise.workflow.schemes import schemes_for, validated_by
 
+_SCHEMES = (
+    "Spatial holds out whole regions in turn. Random folds and the holdout mix neighbours, which flatters."
+)
+
 
 def validation(study: Study, prepared: Prepared) -> None:
     def save(field: str, value: Any) -> None:
@@ -28,8 +33,21 @@ def validation(study: Study, prepared: Prepared) -> None:
     left, right = st.columns([1, 2])
     with left:
         detail = {"spatial": ["folds"], "random": ["folds"], "holdout": ["test_share"]}.get(scheme, [])
-        choices = {"scheme": schemes_for(study)}
-        settings_form(settings, save, "validation", only=["scheme", *detail], choices=choices, columns=1)
+        schemes = schemes_for(study)
+        bound(
+            st.selectbox,
+            "Validation",
+            scheme,
+            partial(save, "scheme"),
+            "scheme",
+            options=schemes,
+            format_func=words,
+            help=_SCHEMES,
+        )
+        if detail:
+            settings_form(
+                settings, save, "validation", only=detail, columns=1, unset=str(prepared.folds.count)
+            )
         if scheme == "temporal":
             bound(_any_date, "Test from", settings.date, partial(save, "date"), "validation/date")
         bound(
@@ -45,7 +63,11 @@ def validation(study: Study, prepared: Prepared) -> None:
         with right:
             folds = fold_layer(prepared, grid)
             shown = [overlays.values(folds, "Held out in")]
-            shown += [overlays.marked(prepared.layers.inventory.footprint)] if prepared.layers else []
+            shown += (
+                [overlays.marked(prepared.layers.inventory.footprint, colour="#111111")]
+                if prepared.layers
+                else []
+            )
             show_map(
                 grid,
                 overlays.backdrop(prepared),
