@@ -1,5 +1,6 @@
 """How swarms and Levenberg-Marquardt are applied to the weights of a population of networks."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
@@ -157,4 +158,4 @@ def swarm_curves(swarm: Swarm) -> dict[str, float]:
 
 
 def shown_fitness(fitness: Sequence[float]) -> list[float | None]:
-    return [round(value, 5) if np.isfinite(value) else None for value in fitness]
+    return [round(value, 5) if math.isfinite(value) else None for value in fitness]

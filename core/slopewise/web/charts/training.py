@@ -106,7 +106,7 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
     layers = [
         marks("end", {"opacity": 0}),
         marks("open", {"color": GREY, "strokeWidth": 1}),
-        marks("scored", {"filled": True}, color=by_rank, tooltip=tooltip),
+        marks("scored", {"filled": True, "stroke": GREY, "strokeWidth": 0.7}, color=by_rank, tooltip=tooltip),
         marks("best", {"shape": _STAR, "size": 700, "color": colour(1)}),
     ]
     return Moving(table, {"height": 2 * _HEIGHT - 90, "encoding": place, "layer": layers})

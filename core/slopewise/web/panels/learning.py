@@ -17,25 +17,32 @@ _PLAY_EVERY_S = 0.7
 _MOST_MOMENTS = 40
 
 
+def waiting() -> None:
+    """An empty chart. The browser loads its charting for it, so that a run's first point need not wait."""
+    with st.columns(2)[0]:
+        _chart("The curves are drawn here as the models learn", training.loss([], [], "Step"))
+
+
 def live(name: str, history: History) -> None:
     st.caption(f"Learning: {plain(run_name_title(name))}")
     points, swarms = list(history.points), history.swarms  # the run adds to them meanwhile
     _draw(points, points, history.trial, swarms, swarms, "live")
 
 
-def replay(folders: Mapping[str, Path]) -> None:
-    """A slider, and a switch that moves it, over the history of any of these runs that has one."""
+def replay(folders: Mapping[str, Path]) -> bool:
+    """A slider, and a switch that moves it, over the history of any of these runs that has one, if any does."""
     histories = {
         name: history for name, folder in folders.items() if len((history := History.load(folder)).points) > 1
     }
     if not histories:
-        return
+        return False
     st.subheader("Replay")
     pick, switch = st.columns([2, 3], vertical_alignment="bottom")
     name = pick.selectbox("Run", histories, format_func=run_name_title)
     playing = switch.toggle("Play")
     key = f"{session.study_id()}/replay/{name}/{len(histories[name].points)}"
     st.fragment(_replay, run_every=_PLAY_EVERY_S if playing else None)(histories[name], key, playing)
+    return True
 
 
 def _replay(history: History, key: str, playing: bool) -> None:

@@ -7,7 +7,6 @@ from slopewise.jobs import tasks
 from slopewise.jobs.estimate import run_seconds
 from slopewise.jobs.queue import Job
 from slopewise.study.folder import Study
-from slopewise.study.history import History
 from slopewise.study.results import read_runs
 from slopewise.web import session
 from slopewise.web.panels import learning
@@ -31,8 +30,8 @@ def training_run(study: Study) -> None:
         st.button("Train", type="primary", icon=":material/play_arrow:", disabled=busy, on_click=_submit)
         note = st.empty()
     follow(job, _live, run_name_title)
-    if not busy:
-        _finished(study)
+    if not busy and not _finished(study) and any(e.used_optimizer for e in study.settings.entries_for(())):
+        learning.waiting()
     note.caption(_estimate(study))
 
 
@@ -63,14 +62,14 @@ def _submit() -> None:
 
 
 def _live(job: Job) -> None:
-    """The latest run with curves. Until there is one, an empty chart has the browser load its charting meanwhile."""
-    entries = job.arguments["study"].settings.entries_for(())
-    coming = [entry.run_name for entry in entries if entry.used_optimizer]
-    for name in list(job.histories)[-1:] or coming[:1]:
-        learning.live(name, job.histories.get(name, History()))
+    """The latest run that has curves."""
+    if job.histories:
+        name = list(job.histories)[-1]
+        learning.live(name, job.histories[name])
 
 
-def _finished(study: Study) -> None:
+def _finished(study: Study) -> bool:
+    """Show the runs that are up to date. Whether any has curves to replay."""
     runs = read_runs(study.results)
     basis = study.basis() if runs else ""
     runs = sorted((run for run in runs if run.basis == basis), key=lambda run: run.finished, reverse=True)
@@ -78,4 +77,4 @@ def _finished(study: Study) -> None:
         names = ", ".join(run_name_title(run.name) for run in runs)
         st.success(plain(f"Trained on {runs[0].device}: {names}."))
         session.next_step("compare", "Next: compare the held-out scores")
-        learning.replay({run.name: run.folder(study.results) for run in runs})
+    return learning.replay({run.name: run.folder(study.results) for run in runs})
