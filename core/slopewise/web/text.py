@@ -2,8 +2,6 @@
 
 import re
 
-from slopewise.display.text import area, factor_title, number, pair_title, run_name_title, words  # noqa TEMP
-
 
 def plain(text: str) -> str:
     r"""A user's text, made to stay text where Streamlit would read Markdown.

@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from slopewise.display.charts import training
 from slopewise.display.text import run_name_title
 from slopewise.progress import SwarmView
 from slopewise.study.history import History, Point
 from slopewise.web import session
-from slopewise.web.charts import training
 from slopewise.web.text import plain
 
 _PLAY_EVERY_S = 0.7

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 import streamlit as st
 
-from slopewise.display.charts import importance, scores
+from slopewise.display.charts import importance, scores, training
 from slopewise.display.text import factor_title, run_name_title
 from slopewise.jobs import tasks
 from slopewise.sampling.protocols import PROTOCOLS
@@ -14,7 +14,6 @@ from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import load_protocol_scores
 from slopewise.study.results import Run
 from slopewise.web import charts, session
-from slopewise.web.charts import training
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
 from slopewise.web.tables import downloads, show_table

@@ -1,9 +1,7 @@
-"""Plotly figures, in one style."""
+"""Putting a chart on a page."""
 
 import plotly.graph_objects as go
 import streamlit as st
-
-from slopewise.display.charts import COLOURS, GREY, colour, figure, label  # noqa TEMP
 
 
 def show(chart: go.Figure, key: str) -> None:

@@ -1,0 +1,31 @@
+"""Every model with its defaults on every real study, as a Markdown table: `python -m benchmarks.model_table`."""
+
+import torch
+
+from benchmarks.ensemble import real_studies, show
+from slopewise.evaluation.validation import cross_validate
+from slopewise.models import MODELS
+from slopewise.study.entries import ModelEntry
+from slopewise.workflow.context import inputs_for
+from slopewise.workflow.preparation import Prepared, prepare
+
+
+def held_out(model: str, prepared: Prepared) -> str:
+    """The AUC, or for units of unlike size the capture, and then Kappa."""
+    inputs = inputs_for(prepared, model)
+    recipe = inputs.recipe(ModelEntry(model=model))
+    [found] = cross_validate([recipe], inputs.samples, inputs.folds, seed=0, device=torch.device("cpu"))
+    ranking = found.scores.held_out
+    return f"{ranking.capture if prepared.is_sized else ranking.auc:.3f} ({found.scores.test['kappa']:.2f})"
+
+
+def main() -> None:
+    studies = {name: prepare(study) for name, study in real_studies().items()}
+    show(["model", *studies])
+    show(["---"] * (1 + len(studies)))
+    for model in MODELS:
+        show([f"`{model}`", *(held_out(model, prepared) for prepared in studies.values())])
+
+
+if __name__ == "__main__":
+    main()
