@@ -11,9 +11,10 @@ from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
-PATIENCE_MS = int(os.environ.get("SLOPEWISE_PATIENCE_MS", 120_000))
+PATIENCE_MS = int(os.environ.get("SLOPEWISE_PATIENCE_MS", 90_000))
 CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-gpu",
@@ -104,11 +105,19 @@ class Dashboard:
         self.settle()
 
     def choose(self, label, option, nth=0):
+        """A list closes when its page is redrawn or scrolled, so it is opened again until the option is taken."""
+        self.settle()
         box = self.page.get_by_role("combobox", name=label).nth(nth)
-        box.click()
-        if isinstance(option, str) and box.is_editable():
-            box.fill(option)  # a long list holds only the options that are in view
-        self.page.get_by_role("option", name=option).first.click()
+        for tries_left in reversed(range(5)):
+            box.click()
+            if isinstance(option, str) and box.is_editable():
+                box.fill(option)  # a long list holds only the options that are in view
+            try:
+                self.page.get_by_role("option", name=option).first.click(timeout=5000)
+                break
+            except PlaywrightTimeoutError:
+                assert tries_left, f"{label} does not offer {option}"
+                box.blur()
         self.settle()
 
     def fill(self, label, text, nth=0):

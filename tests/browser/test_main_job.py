@@ -25,7 +25,7 @@ def test_balakot_from_upload_through_bbo_to_a_known_place_on_the_map(visit, real
     dashboard.choose("Model", "Multilayer perceptron")
     dashboard.choose("Optimizer", "BBO")
     page.get_by_role("button", name="Train").click()
-    page.locator(".scatterlayer .trace").first.wait_for(state="attached")
+    page.get_by_test_id("stVegaLiteChart").first.wait_for()
     dashboard.sees("Trained on")
 
     dashboard.go("Compare")

@@ -12,7 +12,8 @@ from slopewise.models.storage import load_model, save_model
 from slopewise.screening.encoding import Encoder
 from slopewise.units.base import Values
 
-_CHUNK_ROWS = 1 << 15  # encoded inputs of this many rows stay in cache
+_CPU_CHUNK_ROWS = 1 << 15  # encoded inputs of this many rows stay in cache
+_GPU_CHUNK_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,9 @@ class Pipeline:
     def predict(self, values: Values, device: torch.device) -> Values:
         """A score from 0 to 1 for each row of factor values."""
         scores = np.empty(len(values), np.float32)
-        for start in range(0, len(values), _CHUNK_ROWS):
-            chunk = slice(start, start + _CHUNK_ROWS)
+        rows = _CPU_CHUNK_ROWS if device.type == "cpu" else _GPU_CHUNK_ROWS
+        for start in range(0, len(values), rows):
+            chunk = slice(start, start + rows)
             scores[chunk] = self.model.predict(self.encoder.encode(values[chunk]), device)
         return scores
 

@@ -100,8 +100,8 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
         }
 
     place = {"x": axis("x", across), "y": axis("y", up)}
-    fitness = {"field": "fitness", "type": "quantitative", "title": "Fitness", "format": ".4f"}
-    tooltip = [*({"field": one["field"], "title": one["title"]} for one in place.values()), fitness]
+    score = {"field": "fitness", "type": "quantitative", "title": "Fitness", "format": ".4f"}
+    tooltip = [*({"field": one["field"], "title": one["title"]} for one in place.values()), score]
     by_rank = {"field": "rank", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": None}
     layers = [
         marks("end", {"opacity": 0}),
