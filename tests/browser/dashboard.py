@@ -161,7 +161,11 @@ class Dashboard:
         frame.evaluate(
             f"void map.closePopup().setView([{latitude}, {longitude}], {zoom}, {{animate: false}})"
         )
+        expect(frame.locator("table.place")).to_have_count(0)
         frame.locator("#map_div").click()
         rows = frame.locator("table.place tr")
         rows.first.wait_for()
-        return {row.locator("th").inner_text(): row.locator("td").inner_text() for row in rows.all()}
+        # In one step, since the popup is redrawn when its reasons come.
+        return dict(
+            rows.evaluate_all("rows => rows.map((row) => [0, 1].map((n) => row.cells[n]?.innerText))")
+        )

@@ -36,7 +36,7 @@ def follow(
         st.info("Cancelled. Whatever had finished is kept.")
 
 
-@st.fragment(run_every=0.4)
+@st.fragment(run_every=0.3)
 def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], str]) -> None:
     if not job.active:
         st.rerun()

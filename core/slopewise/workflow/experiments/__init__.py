@@ -1,7 +1,7 @@
 """The papers' experiments. Each is a sweep: some models, each tried at several values of one thing."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from slopewise.study.entries import ModelEntry
@@ -22,6 +22,7 @@ class Experiment:
     values: Sequence[Any] | Callable[[Study], Sequence[Any]]
     vary: Vary = variations.of_model
     reference: str | None = None
+    preferred: Mapping[str, Any] = field(default_factory=dict)  # settings, where the entry gives none
 
 
 def _tenths(first: int, last: int) -> list[float]:
@@ -35,6 +36,7 @@ EXPERIMENTS = {
         ("dbn:pso",),
         "inertia",
         _tenths(1, 10),
+        preferred={"iterations": 10, "patience": 0},
     ),
     "random-settings": Experiment(
         "Random settings against tuning",

@@ -81,7 +81,8 @@ def plan_trials(study: Study, request: Request, folder: Path) -> list[Trial]:
         raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
 
     def trial(model: str, value: Any) -> Trial:
-        varied, entry = study, with_keys(study.settings.entries_for([model])[0], {"budget": request.budget})
+        varied, entry = study, study.settings.entries_for([model])[0]
+        entry = with_keys(entry, {**experiment.preferred, **entry.given, "budget": request.budget})
         if value is not None:
             varied, entry = experiment.vary(study, entry, request.varied, value)
         learning = varied.settings.model_dump_json(include={"sampling", "screening"})
