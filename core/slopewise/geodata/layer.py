@@ -16,6 +16,12 @@ from slopewise.geodata.factor import Factor, Scale
 from slopewise.geodata.grid import Grid
 
 _TAG = "SLOPEWISE"
+# A layer is opened again for every strip, so GDAL is spared its block cache, side files and the CRS registry.
+_QUICK_READS = {
+    "GTIFF_DIRECT_IO": True,
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GTIFF_SRS_SOURCE": "GEOKEYS",
+}
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ class Layer:
         """A strip of whole rows, with `halo` more cells on every side, which are NaN off the grid."""
         start, stop, _ = rows.indices(self.grid.height)
         top, bottom = max(start - halo, 0), min(stop + halo, self.grid.height)
-        with rasterio.Env(GTIFF_DIRECT_IO=True), rasterio.open(self.path) as dataset:
+        with rasterio.Env(**_QUICK_READS), rasterio.open(self.path, driver="GTiff") as dataset:
             values = dataset.read(1, window=Window(0, top, self.grid.width, bottom - top))
         if not halo:
             return values

@@ -12,7 +12,7 @@ from slopewise.models.storage import load_model, save_model
 from slopewise.screening.encoding import Encoder
 from slopewise.units.base import Values
 
-_CPU_CHUNK_ROWS = 1 << 15  # encoded inputs of this many rows stay in cache
+_CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model cuts them finer to stay in cache
 _GPU_CHUNK_ROWS = 1 << 20
 
 

@@ -18,7 +18,6 @@ COMPLETE, SEARCHED, STABLE = 1, 2, 3
 
 BACKGROUND_PER_LANDSLIDE = 10
 BACKGROUND_LIMITS = 20_000, 500_000
-_PAINTED_CELLS = 1 << 19  # in one strip: enough to outweigh opening each layer
 
 
 @dataclass(frozen=True)
@@ -113,4 +112,4 @@ class Cells:
             strip[complete] = score(values.T)
             return strip
 
-        return map_strips(painted, self.grid.strips(_PAINTED_CELLS))
+        return map_strips(painted, self.grid.strips())
