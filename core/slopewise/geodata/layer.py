@@ -18,6 +18,7 @@ from slopewise.geodata.grid import Grid
 _TAG = "SLOPEWISE"
 # A layer is opened again for every strip, so GDAL is spared its block cache, side files and the CRS registry.
 _QUICK_READS = {
+    "GTIFF_VIRTUAL_MEM_IO": "IF_ENOUGH_RAM",  # maps the file where the system can
     "GTIFF_DIRECT_IO": True,
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GTIFF_SRS_SOURCE": "GEOKEYS",
