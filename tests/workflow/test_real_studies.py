@@ -56,3 +56,5 @@ def test_the_other_studies_run(real_data, tmp_path, name, least, mapped):
     [run] = slopewise.run_study(tmp_path, models=["logistic"])
     assert least < getattr(run.scores.held_out, run.measure) < 0.99
     assert (tmp_path / "results" / "logistic" / "zones.tif").exists() == mapped
+    warned = " ".join(run.cautions)
+    assert ("only weakly" in warned or "not clearly better" in warned) == name.startswith("nagaland")

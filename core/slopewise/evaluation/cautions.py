@@ -16,6 +16,11 @@ def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized:
         found.append(
             "On held-out ground this model is not clearly better than chance. Do not zone by its map."
         )
+    elif held_out.capture < _WEAK:
+        found.append(
+            f"This model ranks held-out ground only weakly (capture {held_out.capture:.2f}, where chance is 0.50). "
+            "Its zones say little."
+        )
     if scheme == "temporal" and (held_out.auc < _WEAK or fitted.auc - held_out.auc > _WIDE_GAP):
         found.append(
             f"The two periods disagree: the model fits the earlier landslides with an AUC of {fitted.auc:.2f}, but "
