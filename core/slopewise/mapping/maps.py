@@ -9,6 +9,7 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from slopewise.executor import Executor
 from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.writing import write_cog
 from slopewise.progress import Event, Reporter
@@ -16,7 +17,12 @@ from slopewise.units.base import MappedUnits, Strips, Values
 
 
 def write_susceptibility(
-    path: Path, units: MappedUnits, score: Callable[[Values], Values], tags: dict[str, str], report: Reporter
+    path: Path,
+    units: MappedUnits,
+    score: Callable[[Values], Values],
+    tags: dict[str, str],
+    report: Reporter,
+    executor: Executor | None = None,
 ) -> None:
     write_cog(path, units.grid, painted(units, score, "Mapping", report), tags=tags)
 

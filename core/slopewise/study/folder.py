@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -25,6 +25,7 @@ class Study:
     settings: StudySettings
     cache: Cache = field(default_factory=Cache.of_user)
     results_elsewhere: Path | None = None  # where `slopewise run --out` put the runs
+    read_only: bool = False  # a published study, as a visitor sees it
 
     @classmethod
     def open(cls, path: Path | str) -> "Study":
@@ -68,7 +69,18 @@ class Study:
             screening={name: table for name, table in tables.items() if table != ScreeningSettings()}
         )
 
+    def require_writable(self) -> None:
+        if self.read_only:
+            raise InputError("This study is read-only. Make a copy of it to change it.")
+
+    def update(self, edit: Callable[["Study"], "Study"]) -> "Study":
+        """Save an edit of the study as it is on disk now."""
+        edited = edit(replace(self, settings=Study.open(self.path).settings))
+        edited.save()
+        return edited
+
     def save(self) -> None:
+        self.require_writable()
         write_settings(self.path, self.settings.written())
 
     def source(self, file: FileSettings | FactorSettings) -> Source:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import streamlit as st
 
 from slopewise.errors import InputError
+from slopewise.jobs.queue import Job
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
+from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
 if TYPE_CHECKING:
@@ -90,9 +92,23 @@ def _prepared(path: object, basis: str, _study: Study) -> "Prepared":
     return prepare(_study)
 
 
+def job(task: str) -> Job | None:
+    """The open study's latest job of a task."""
+    return job_queue().find(study_id(), task)
+
+
+def submit(task: str, **arguments: Any) -> Job:
+    return job_queue().submit(study_id(), task, **arguments)
+
+
+def update(edit: Callable[[Study], Study]) -> None:
+    """Save an edit of the open study, made on what is on disk now and not on what the page showed."""
+    open_study().update(edit)
+
+
 def change(**settings: Any) -> None:
     """Save new top-level settings of the open study."""
-    open_study().changed(**settings).save()
+    update(lambda study: study.changed(**settings))
 
 
 def guarded(action: Callable[..., object]) -> Callable[..., None]:

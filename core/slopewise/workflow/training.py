@@ -18,6 +18,7 @@ from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.scores import ranking
 from slopewise.evaluation.validation import Validated, cross_validate
 from slopewise.evaluation.yardsticks import yardsticks
+from slopewise.executor import Executor
 from slopewise.geodata.wording import listed
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
@@ -42,6 +43,7 @@ def run_study(
     models: Sequence[str | ModelEntry] = (),
     *,
     device: str = "auto",
+    executor: Executor | None = None,
     report: Reporter = silent,
 ) -> list[Run]:
     """Train, validate and map each model, under `out` or else the study's own results folder.
@@ -54,7 +56,7 @@ def run_study(
     chosen = choose_device(device)
     for entry in entries:
         results.require_room(out, entry.run_name)
-    bench = _Bench(prepare(study, share(report, 0, _PREPARING)), study.basis(), chosen, out)
+    bench = _Bench(prepare(study, share(report, 0, _PREPARING)), study.basis(), chosen, executor, out)
     edges = np.linspace(_PREPARING, 1, len(entries) + 1).tolist()
     return [
         bench.run(entry, share(report, start, end, entry.run_name))
@@ -69,6 +71,7 @@ class _Bench:
     prepared: Prepared
     basis: str
     device: torch.device
+    executor: Executor | None
     out: Path
 
     @cached_property
@@ -105,7 +108,7 @@ class _Bench:
             write_settings(
                 folder / results.SETTINGS, prepared.study.changed(models=[entry.resolved()]).resolved()
             )
-            write_maps(trained, folder, self.device, share(report, _TRAINING, 1))
+            write_maps(trained, folder, self.device, share(report, _TRAINING, 1), self.executor)
         return run
 
     def _record(self, entry: ModelEntry, prepared: Prepared, validated: Validated, seconds: float) -> Run:

@@ -15,7 +15,6 @@ from slopewise.web import session
 from slopewise.web.forms import bound
 from slopewise.web.panels.compare import side_by_side
 from slopewise.web.progress import follow
-from slopewise.web.server import job_queue
 from slopewise.web.tables import bullets, show_table
 from slopewise.workflow.experiments import EXPERIMENTS
 from slopewise.workflow.experiments.requests import keep_request, last_request, parse_values, settings_to_vary
@@ -119,7 +118,7 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
     trials = _trials(
         study.path, study.basis(), study.settings.model_dump_json(), request.model_dump_json(), study, request
     )
-    sweep, job = Sweep.of(request, trials), job_queue().find(session.study_id(), _RUN)
+    sweep, job = Sweep.of(request, trials), session.job(_RUN)
     busy, left = bool(job and job.active), sweep.planned - len(sweep.finished)
     if left and not busy:
         label = (
@@ -149,7 +148,7 @@ def _trials(
 
 
 def _submit(study: Study, request: Request) -> None:
-    job_queue().submit(session.study_id(), _RUN, study=study, **request.model_dump())
+    session.submit(_RUN, study=study, **request.model_dump())
 
 
 def results(sweep: Sweep) -> None:

@@ -15,7 +15,6 @@ from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import Pane
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.progress import follow
-from slopewise.web.server import job_queue
 from slopewise.workflow.maps import doubts, marks
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.marks import Marked
@@ -154,12 +153,12 @@ def make_doubts(shown: list[RunLayers], choices: Choices) -> None:
     ]
     if not missing:
         return
-    job = job_queue().find(session.study_id(), doubts.MAKE_DOUBT)
+    job = session.job(doubts.MAKE_DOUBT)
     if job and job.arguments == missing[0] and job.state in ("failed", "cancelled"):
         follow(job)
         if not st.button("Try again"):
             return
-    follow(job_queue().submit(session.study_id(), doubts.MAKE_DOUBT, **missing[0]))
+    follow(session.submit(doubts.MAKE_DOUBT, **missing[0]))
 
 
 @cached(LRUCache(4), key=lambda layers: run_key(layers.run), condition=Condition())

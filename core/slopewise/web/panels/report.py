@@ -11,7 +11,6 @@ from slopewise.report import files
 from slopewise.study.folder import Study, file_name
 from slopewise.web import session
 from slopewise.web.progress import follow
-from slopewise.web.server import job_queue
 from slopewise.web.tables import download
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import compare_runs
@@ -93,7 +92,7 @@ def progress() -> None:
 
 
 def _jobs() -> list[Job]:
-    found = (job_queue().find(session.study_id(), task) for task in (files.MAKE_HANDOVER, files.MAKE_ZIP))
+    found = (session.job(task) for task in (files.MAKE_HANDOVER, files.MAKE_ZIP))
     return list(filter(None, found))
 
 
@@ -101,7 +100,7 @@ def _start(label: str, task: str, primary: bool = True, **arguments: object) -> 
     """One at a time, since the page has one progress bar."""
     st.button(
         label,
-        on_click=session.guarded(partial(job_queue().submit, session.study_id(), task, **arguments)),
+        on_click=session.guarded(partial(session.submit, task, **arguments)),
         type="primary" if primary else "secondary",
         disabled=any(job.active for job in _jobs()),
     )

@@ -15,7 +15,6 @@ from slopewise.study.protocol_scores import load_protocol_scores
 from slopewise.study.results import Run
 from slopewise.web import charts, session
 from slopewise.web.progress import follow
-from slopewise.web.server import job_queue
 from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, interval_text
@@ -33,9 +32,9 @@ def _pick(runs: Sequence[Run]) -> Run:
 
 
 def _start(label: str, task: str, **arguments: object) -> None:
-    job = job_queue().find(session.study_id(), task)
+    job = session.job(task)
     if st.button(label, type="primary", disabled=bool(job and job.active)):
-        job_queue().submit(session.study_id(), task, **arguments)
+        session.submit(task, **arguments)
 
 
 def explanation(study: Study, runs: Sequence[Run]) -> None:
@@ -44,7 +43,7 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
         found = saved_explanation(study, run)
         if not found:
             _start("Work out what it relies on", _EXPLAIN, study=study, run=run.name)
-    follow(job_queue().find(session.study_id(), _EXPLAIN))
+    follow(session.job(_EXPLAIN))
     left, right = st.columns(2)
     if found:
         with left:
@@ -88,7 +87,7 @@ def protocols(study: Study, runs: Sequence[Run]) -> None:
         found = load_protocol_scores(run.folder(study.results), protocol)
         if not found:
             _start("Score it their way", _PROTOCOL, study=study, run=run.name, protocol=protocol)
-    follow(job_queue().find(session.study_id(), _PROTOCOL))
+    follow(session.job(_PROTOCOL))
     if found:
         charts.show(scores.protocols(found), "protocols")
         table = pd.DataFrame(map(asdict, found))
@@ -96,7 +95,7 @@ def protocols(study: Study, runs: Sequence[Run]) -> None:
 
 
 def manage(study: Study, comparison: Comparison) -> None:
-    job = job_queue().find(session.study_id(), tasks.TRAIN)
+    job = session.job(tasks.TRAIN)
     busy = bool(job and job.active)
     follow(job, title=run_name_title)
     for run in comparison.current + comparison.stale:
@@ -129,7 +128,7 @@ def _rename(study: Study, run: Run) -> None:
 
 
 def _run_again(study: Study, run: Run) -> None:
-    job_queue().submit(session.study_id(), tasks.TRAIN, study=study, models=[entry_of(study, run)])
+    session.submit(tasks.TRAIN, study=study, models=[entry_of(study, run)])
 
 
 def stale_note(runs: Sequence[Run]) -> None:

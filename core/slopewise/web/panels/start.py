@@ -21,7 +21,7 @@ _RECENT = 8
 
 
 def examples() -> None:
-    job = job_queue().find(session.study_id(), tasks.FIRST_MAP)
+    job = session.job(tasks.FIRST_MAP)
     for column, (name, example) in zip(st.columns(len(EXAMPLES)), EXAMPLES.items(), strict=True):
         with column.container(border=True, height="stretch"):
             st.markdown(f"**{example.title}**  \n{example.summary}")

@@ -18,13 +18,13 @@ from slopewise.web.text import plain
 
 def models(study: Study) -> None:
     """Folded away during a run, which brings its charts into view."""
-    job = job_queue().find(session.study_id(), tasks.TRAIN)
+    job = session.job(tasks.TRAIN)
     with st.expander("Models") if job and job.active else st.container():
         entry_list(study)
 
 
 def training_run(study: Study) -> None:
-    job = job_queue().find(session.study_id(), tasks.TRAIN)
+    job = session.job(tasks.TRAIN)
     busy = bool(job and job.active)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button("Train", type="primary", icon=":material/play_arrow:", disabled=busy, on_click=_submit)
@@ -58,7 +58,7 @@ def _estimate(study: Study) -> str:
 
 
 def _submit() -> None:
-    job_queue().submit(session.study_id(), tasks.TRAIN, study=session.open_study())
+    session.submit(tasks.TRAIN, study=session.open_study())
 
 
 def _live(job: Job) -> None:

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
 from slopewise.evaluation.curves import area_under
+from slopewise.executor import Executor
 from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.maps import write_susceptibility
@@ -158,13 +159,17 @@ class ZonedMap:
         return *notes, self.scale_limit
 
 
-def write_maps(trained: "Trained", folder: Path, device: "torch.device", report: Reporter) -> None:
+def write_maps(
+    trained: "Trained", folder: Path, device: "torch.device", report: Reporter, executor: Executor | None
+) -> None:
     """Scores and zones, if the study's units have a place on a map."""
     prepared, scores = trained.prepared, folder / results.SUSCEPTIBILITY
     if prepared.mapped is None:
         return
     tags = map_tags(prepared.study, trained.name)
-    write_susceptibility(scores, prepared.mapped, partial(trained.final.predict, device=device), tags, report)
+    write_susceptibility(
+        scores, prepared.mapped, partial(trained.final.predict, device=device), tags, report, executor
+    )
     _write_zones(folder, scores, prepared.study, trained.name, prepared, trained.held_out)
 
 
