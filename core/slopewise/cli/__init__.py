@@ -2,10 +2,11 @@
 
 import sys
 
-from slopewise.cli import handover
+from slopewise.cli import handover, launch
 from slopewise.cli.commands import app
 from slopewise.errors import InputError
 
+app.callback(invoke_without_command=True)(launch.dashboard)
 app.add_typer(handover.app)
 
 

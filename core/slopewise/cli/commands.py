@@ -16,21 +16,6 @@ Models = Annotated[
 Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
 
 
-@app.callback(invoke_without_command=True)
-def dashboard(
-    context: typer.Context,
-    port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free.")
-    ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
-) -> None:
-    """Landslide susceptibility maps. With no command, opens the dashboard."""
-    if context.invoked_subcommand is None:
-        from slopewise.cli.launch import launch
-
-        launch(port, browser)
-
-
 @app.command()
 def example(
     name: Annotated[str, typer.Argument(help="valley (simulated) or balakot (a download).")], out: Out
