@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from slopewise.errors import InputError
 from slopewise.geodata.formats import unreadable
-from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
+from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above, require_room
 
 
 def is_clutter(path: PurePosixPath | Path) -> bool:
@@ -17,11 +17,12 @@ def is_clutter(path: PurePosixPath | Path) -> bool:
     return any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db") for part in path.parts)
 
 
-def unpack(zip_path: Path, folder: Path) -> list[Path]:
+def unpack(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[Path]:
     """Write the zip's files under `folder`, in their subfolders. A refused zip writes nothing."""
     try:
         with zipfile.ZipFile(zip_path) as archive:
             members = _members(archive, zip_path.name)
+            require_room(sum(member.file_size for member in members.values()), room_bytes, zip_path.name)
             folder.mkdir(parents=True, exist_ok=True)
             with TemporaryDirectory(dir=folder, prefix=".unpacking-") as scratch:
                 for relative, member in members.items():

@@ -16,3 +16,12 @@ MAX_ZIP_MEMBERS = 10_000
 def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) -> None:
     if count > limit:
         raise InputError(f"{name} has {count:,} {things}; the limit is {limit:,}. {remedy}")
+
+
+def require_room(size_bytes: int, room_bytes: int | None, name: str) -> None:
+    """`room_bytes` is what is left of a quota, if there is one."""
+    if room_bytes is not None and size_bytes > room_bytes:
+        raise InputError(
+            f"{name} needs {size_bytes / 1e6:,.1f} MB, and {max(room_bytes, 0) / 1e6:,.1f} MB of your space is "
+            "left. Delete a study, a run or a file that you no longer need."
+        )

@@ -11,21 +11,28 @@ from typing import IO
 from slopewise.errors import InputError
 from slopewise.geodata.archives import unpack
 from slopewise.geodata.formats import dataset_stem, is_side_file
+from slopewise.geodata.limits import require_room
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import read_scenarios
 from slopewise.workflow.draft import read_draft
 
 
-def store_uploads(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
+def store_uploads(
+    study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None
+) -> None:
     """Files join the newest batch, where a late side file finds its layer, unless a name there is taken."""
     with tempfile.TemporaryDirectory(dir=study.folder, prefix=".uploading-") as name:
         scratch = Path(name)
         for given, content in uploads:
             path = scratch / re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.', "_", given)
+            used = sum(file.stat().st_size for file in scratch.rglob("*") if file.is_file())
+            left = None if room_bytes is None else room_bytes - used
+            require_room(content.seek(0, 2), left, given)
+            content.seek(0)
             with path.open("wb") as file:
                 shutil.copyfileobj(content, file)
             if path.suffix.lower() == ".zip":
-                unpack(path, scratch / (path.stem.rstrip(". ") or "zip"))
+                unpack(path, scratch / (path.stem.rstrip(". ") or "zip"), left)
                 path.unlink()
         arrived = [path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file()]
         if not arrived:

@@ -51,15 +51,25 @@ def pack_study(study: Study | Path | str, path: Path | str, *, report: Reporter 
                 archive.write(content, str(name))
 
 
-def unpack_study(path: Path | str, folder: Path | str | None = None) -> Study:
-    """Open a zip as a new study in `folder`, or else in the dashboard's library. A refused zip leaves nothing."""
-    path, library = Path(path), Library.of_user()
+def unpack_study(
+    path: Path | str,
+    folder: Path | str | None = None,
+    *,
+    library: Library | None = None,
+    room_bytes: int | None = None,
+) -> Study:
+    """Open a zip as a new study in `folder`, or else in `library`, by default the user's own.
+
+    `room_bytes` is the most that it may add to the disk. A refused zip leaves nothing.
+    """
+    path, library = Path(path), library or Library.of_user()
     if folder is not None and Path(folder).exists():
         raise InputError(f"{folder} is in the way. Give a folder that does not exist yet.")
     parent = library.folder if folder is None else Path(folder).parent
     parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=parent, prefix=".opening-") as scratch:
-        found = [file for file in unpack(path, Path(scratch, "zip")) if file.name == STUDY_FILE]
+        files = unpack(path, Path(scratch, "zip"), room_bytes)
+        found = [file for file in files if file.name == STUDY_FILE]
         if len(found) != 1:
             raise InputError(
                 f"{path.name} holds {'several studies' if found else f'no {STUDY_FILE}'}. Give a zip from the "
