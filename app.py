@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from slopewise.web import server
+from slopewise.web import access, downloads, server
 from slopewise.web.maps.routes import routes
-from slopewise.web.shell import run_page
+from slopewise.web.shell import run_page, show_fault
 
 PAGES = {
     "start": ("Start", "home"),
@@ -30,4 +30,10 @@ def main() -> None:
     )
 
 
-app = st.App(main, routes=routes(), middleware=server.middleware(), lifespan=server.lifespan)
+app = st.App(
+    main,
+    routes=[*routes(), downloads.route()],
+    middleware=access.middleware(),
+    lifespan=server.lifespan,
+    on_script_error=show_fault,
+)

@@ -35,14 +35,14 @@ class Server:
 
 
 @contextmanager
-def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", **environment):
+def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), **environment):
     """The dashboard, launched from `folder`, which also holds its studies and its log."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
-        arguments = [*command, "--port", str(port), "--no-browser"]
+        arguments = [*command, "--port", str(port), "--no-browser", *options]
         server = Server(
             subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log), port
         )
@@ -89,7 +89,7 @@ class Dashboard:
         for _ in range(2):
             self.page.wait_for_timeout(250)
             self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
-        faults = self.page.get_by_test_id("stException")
+        faults = self.page.locator('[data-testid="stException"], .st-key-fault')
         assert not faults.count(), faults.first.inner_text()
 
     def go(self, title):

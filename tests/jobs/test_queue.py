@@ -4,6 +4,7 @@ import time
 
 from slopewise.jobs import tasks
 from slopewise.jobs.queue import JobQueue
+from slopewise.study.classroom import HOST
 from slopewise.study.entries import ModelEntry
 
 
@@ -19,10 +20,10 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
     queue = JobQueue()
     try:
         long, faulty, short = (
-            queue.submit(name, tasks.TRAIN, study=valley, out=tmp_path, models=[model])
+            queue.submit(HOST, name, tasks.TRAIN, study=valley, out=tmp_path, models=[model])
             for name, model in {"a": endless, "b": "nonesuch", "c": "mlp"}.items()
         )
-        assert queue.submit("a", tasks.TRAIN) is long
+        assert queue.submit(HOST, "a", tasks.TRAIN) is long
         wait_until(lambda: long.histories)
         assert (faulty.state, queue.device.cores >= 1) == ("queued", True)
         long.cancel()

@@ -1,11 +1,13 @@
 """Starting the dashboard. Heavy imports wait until it starts, so that `--help` is instant."""
 
+import os
 import runpy
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from slopewise.errors import InputError
 from slopewise.locations import app_folder
 
 
@@ -15,15 +17,48 @@ def dashboard(
         int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+    base_path: Annotated[
+        str, typer.Option(metavar="PATH", help="The path under which a reverse proxy serves it.")
+    ] = "",
+    share: Annotated[
+        bool,
+        typer.Option("--share", help="Serve the local network, with a private workspace for each browser."),
+    ] = False,
+    address: Annotated[str, typer.Option(metavar="IP", help="With --share: where to listen.")] = "0.0.0.0",
+    host: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="With --share: a further name that it answers to."),
+    ] = None,
+    quota_mb: Annotated[int, typer.Option(min=1, help="With --share: each visitor's disk space.")] = 500,
+    turn_minutes: Annotated[
+        float, typer.Option(min=0.01, help="With --share: how long a visitor's job may keep others waiting.")
+    ] = 5,
+    max_cells: Annotated[
+        int, typer.Option(min=1, help="With --share: the most cells in a study's grid.")
+    ] = 20_000_000,
 ) -> None:
     """Landslide susceptibility maps. With no command, opens the dashboard."""
-    if context.invoked_subcommand is None:
-        launch(port, browser)
+    if context.invoked_subcommand:
+        return
+    options: dict[str, list[Any]] = {
+        "server.port": [port],
+        "server.baseUrlPath": [base_path.strip("/")],
+        "server.headless": [not browser],
+    }
+    if share:
+        from slopewise.cli.sharing import open_classroom
 
-
-def launch(port: int | None, browser: bool) -> None:
-    """Go through Streamlit's own `run`, which reads the config beside app.py; `App.run()` would not."""
-    options = [] if port is None else ["--server.port", str(port)]
-    options += [] if browser else ["--server.headless", "true"]
-    sys.argv = ["streamlit", "run", str(app_folder() / "app.py"), *options]
+        os.environ.update(
+            SLOPEWISE_QUOTA_MB=str(quota_mb),
+            SLOPEWISE_TURN_MINUTES=str(turn_minutes),
+            SLOPEWISE_MAX_CELLS=str(max_cells),
+        )
+        options |= open_classroom(address, port or 8501, base_path.strip("/"), host or [], quota_mb, browser)
+    else:
+        for name in "address", "host", "quota_mb", "turn_minutes", "max_cells":
+            if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":
+                raise InputError(f"--{name.replace('_', '-')} applies only to a shared server. Add --share.")
+    # Go through Streamlit's own `run`, which reads the config beside app.py; `App.run()` would not.
+    flags = [f"--{name}={value}" for name, values in options.items() for value in values if value]
+    sys.argv = ["streamlit", "run", str(app_folder() / "app.py"), *flags]
     runpy.run_module("streamlit", run_name="__main__")

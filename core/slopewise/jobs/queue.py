@@ -1,71 +1,79 @@
 """Jobs, run one after another in the worker. They belong to the server, so a refresh does not touch them."""
 
+import math
 import multiprocessing
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass, field
-from queue import SimpleQueue
-from typing import Any, Literal
+from typing import Any
 
+from slopewise.errors import InputError
 from slopewise.jobs import worker
+from slopewise.jobs.job import Job
+from slopewise.jobs.turns import Turns
 from slopewise.progress import Event
-from slopewise.study.history import History
+from slopewise.study.classroom import HOST
 
 _GRACE_S = 3.0  # a cancelled job that reports nothing for this long loses its worker
-
-
-@dataclass
-class Job:
-    """`task` names a function as ``module:name``; it gets `arguments` and `report`."""
-
-    task: str
-    arguments: dict[str, Any]
-    state: Literal["queued", "running", "done", "cancelled", "failed"] = "queued"
-    message: str = ""
-    latest: Event = field(default=Event("Waiting for its turn", 0.0))
-    histories: dict[str, History] = field(default_factory=dict)  # by run
-    cancelled_at: float | None = None
-
-    @property
-    def active(self) -> bool:
-        return self.state in ("queued", "running")
-
-    def cancel(self) -> None:
-        self.cancelled_at = self.cancelled_at or time.monotonic()
-        if self.state == "queued":
-            self.state = "cancelled"
-
-    def record(self, event: Event) -> None:
-        if event.step is not None or event.swarm:
-            self.histories.setdefault(event.run or "", History()).record(event)
-        self.latest = event
+_REMEMBERED = 500  # ended jobs
 
 
 class JobQueue:
-    def __init__(self) -> None:
-        self._jobs: dict[tuple[str, str], Job] = {}
-        self._waiting: SimpleQueue[Job | None] = SimpleQueue()
+    """A visitor's job is stopped once it has run for `turn_s` while someone else waits."""
+
+    def __init__(self, turn_s: float = math.inf) -> None:
+        self._jobs: dict[tuple[str, str, str], Job] = {}
+        self._turns, self._turn_s = Turns(), turn_s
+        self._changed = threading.Condition()
         self._closed = False
         self.device: worker.Device | None = None  # known once a worker has loaded torch
         self._start_worker()
         threading.Thread(target=self._dispatch, daemon=True).start()
 
-    def submit(self, study_id: str, task: str, **arguments: Any) -> Job:
+    def submit(self, owner: str, study_id: str, task: str, **arguments: Any) -> Job:
         """A study has one job for each task: asking again while it is active changes nothing."""
-        job = self.find(study_id, task)
-        if not (job and job.active):
-            job = self._jobs[study_id, task] = Job(task, arguments)
-            self._waiting.put(job)
+        with self._changed:
+            if (job := self.find(owner, study_id, task)) and job.active:
+                return job
+            job = Job(task, arguments, owner)
+            self._turns.add(job)
+            self._remember((owner, study_id, task), job)
+            self._changed.notify()
+            return job
+
+    def refuse(self, owner: str, study_id: str, task: str, error: InputError, **arguments: Any) -> Job:
+        """Note a job that could not be submitted as failed, so that its page says why."""
+        job = Job(task, arguments, owner, "failed", str(error))
+        with self._changed:
+            self._remember((owner, study_id, task), job)
         return job
 
-    def find(self, study_id: str, task: str) -> Job | None:
-        return self._jobs.get((study_id, task))
+    def find(self, owner: str, study_id: str, task: str) -> Job | None:
+        return self._jobs.get((owner, study_id, task))
+
+    def busy(self) -> set[tuple[str, str]]:
+        """The owners and ids of the studies that have a job waiting or running."""
+        with self._changed:
+            return {(owner, study_id) for (owner, study_id, _), job in self._jobs.items() if job.active}
+
+    def ahead_of(self, job: Job) -> int:
+        """How many jobs will end before a waiting one starts, as things stand."""
+        with self._changed:
+            waiting = self._turns.waiting()
+            running = sum(one.state == "running" for one in self._jobs.values())
+        return running + waiting.index(job) if job in waiting else 0
 
     def close(self) -> None:
-        self._closed = True
-        self._waiting.put(None)
+        with self._changed:
+            self._closed = True
+            self._changed.notify()
         self._stop_worker()
+
+    def _remember(self, key: tuple[str, str, str], job: Job) -> None:
+        self._jobs.pop(key, None)
+        self._jobs[key] = job
+        for old in [old for old, one in self._jobs.items() if not one.active][:-_REMEMBERED]:
+            del self._jobs[old]
 
     def _start_worker(self) -> None:
         context = multiprocessing.get_context("spawn")
@@ -78,28 +86,38 @@ class JobQueue:
         self._process.kill()
         self._process.join()
 
+    def _next(self) -> Job | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._closed or self._turns.waiting())
+            return None if self._closed else self._turns.take()
+
     def _dispatch(self) -> None:
         with suppress(EOFError, OSError):
             self.device = self._connection.recv()
-        while (job := self._waiting.get()) and not self._closed:
-            if job.cancelled_at:
-                continue
+        while job := self._next():
             if not self._process.is_alive():
                 self._start_worker()
-            job.state, job.latest = "running", Event("Starting", 0.0)
             try:
                 self._follow(job)
             except (EOFError, OSError):
                 self._stop_worker()
-                job.message = (
-                    "The worker stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
-                )
-                job.state = "cancelled" if job.cancelled_at else "failed"
+                if job.cancelled_at:
+                    job.state = "cancelled"
+                else:
+                    job.message = (
+                        "The worker stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
+                    )
+                    job.state = "failed"
 
     def _follow(self, job: Job) -> None:
         self._connection.send((job.task, job.arguments))
-        told = False
+        started, told = time.monotonic(), False
         while job.active:
+            if time.monotonic() - started > self._turn_s and self._holds_up_others(job):
+                job.cancel(
+                    f"Stopped after {self._turn_s / 60:g} minutes, since others were waiting. Whatever had "
+                    "finished is kept; try the quick budget, or fewer models."
+                )
             if job.cancelled_at and not told:
                 self._connection.send(worker.CANCEL)
                 told = True
@@ -112,5 +130,10 @@ class JobQueue:
                 elif isinstance(answer, worker.Device):
                     self.device = answer
                 else:
-                    state, job.message = answer
+                    state, message = answer
+                    job.message = message or job.message
                     job.state = state
+
+    def _holds_up_others(self, job: Job) -> bool:
+        with self._changed:
+            return job.owner != HOST and any(one.owner != job.owner for one in self._turns.waiting())

@@ -9,6 +9,8 @@ import threading
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
+import psutil
+
 from slopewise.errors import CancelledError, SlopewiseError
 from slopewise.progress import Event
 
@@ -26,6 +28,7 @@ class Device:
 def serve(connection: Connection) -> None:
     """Name the device. Then take ``(task, arguments)``, send events and ``(state, message)``, and so on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))  # pages and tiles come first
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection.send(_warm_up())
 

@@ -3,21 +3,27 @@
 import os
 import re
 import secrets
-from dataclasses import dataclass
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
 
 from slopewise.errors import InputError
+from slopewise.geodata.cache import replacing
 from slopewise.study.folder import STUDY_FILE, Study
 from slopewise.study.settings import StudySettings, checked
 
 
 @dataclass(frozen=True)
 class Library:
-    """A study's id is the name of its folder."""
+    """A study's id is the name of its folder. The studies of a `confined` library name only their own files."""
 
     folder: Path
+    quota_bytes: int | None = None
+    read_only: bool = False
+    confined: bool = False
 
     @classmethod
     def of_user(cls) -> "Library":
@@ -26,17 +32,25 @@ class Library:
             Path(os.environ.get("SLOPEWISE_HOME") or platformdirs.user_data_path("slopewise") / "studies")
         )
 
+    def __contains__(self, study_id: str) -> bool:
+        """The id comes from a URL, so it is looked for among the names and never followed as a path."""
+        return any(file.parent.name == study_id for file in self._files())
+
+    def _files(self) -> list[Path]:
+        return list(self.folder.glob(f"[!.]*/{STUDY_FILE}"))
+
     def ids(self) -> list[str]:
         """The most recently changed first."""
-        files = sorted(
-            self.folder.glob(f"*/{STUDY_FILE}"), key=lambda file: file.stat().st_mtime, reverse=True
-        )
+        files = sorted(self._files(), key=lambda file: file.stat().st_mtime, reverse=True)
         return [file.parent.name for file in files]
 
     def open(self, study_id: str) -> Study:
-        if study_id not in self.ids():
-            raise InputError("This study is not on this computer. Open one from the Start page.")
-        return Study.open(self.folder / study_id)
+        if study_id not in self:
+            raise InputError("This study is no longer here. Open one from the Start page.")
+        study = replace(Study.open(self.folder / study_id), read_only=self.read_only)
+        if self.confined:
+            _require_own_files(study)
+        return study
 
     def new_folder(self, name: str) -> Path:
         """An unused place for a study. Nothing is written yet."""
@@ -45,6 +59,59 @@ class Library:
 
     def create(self, name: str) -> Study:
         settings = checked(StudySettings, {"name": name} if name.strip() else {}, "The new study")
+        self.require_room()
         study = Study(self.new_folder(name) / STUDY_FILE, settings)
         study.save()
         return study
+
+    def copy(self, study: Study) -> Study:
+        """A copy of a study that holds all its files, with its runs."""
+        self.require_room(folder_bytes(study.folder))
+        folder = self.new_folder(study.settings.name)
+        with replacing(folder) as scratch:
+            shutil.copytree(study.folder, scratch)
+        return self.open(folder.name)
+
+    def delete(self, study_id: str) -> None:
+        """A study that is only linked into the library stays where it is."""
+        if study_id in self:
+            remove_folder(self.folder / study_id)
+
+    def room_bytes(self) -> int | None:
+        """What is left of the quota, if there is one."""
+        return None if self.quota_bytes is None else max(0, self.quota_bytes - folder_bytes(self.folder))
+
+    def require_room(self, needed_bytes: int = 1) -> None:
+        room = self.room_bytes()
+        if self.quota_bytes is not None and room is not None and room < needed_bytes:
+            raise InputError(
+                f"Your workspace holds {self.quota_bytes / 1e6:,.0f} MB, and has no room for this. Delete a study "
+                "on the Start page, or a run on the Compare page."
+            )
+
+
+def folder_bytes(folder: Path) -> int:
+    total = 0
+    for parent, _, names in os.walk(folder):
+        for name in names:
+            with suppress(FileNotFoundError):  # a job's scratch file
+                total += Path(parent, name).lstat().st_size
+    return total
+
+
+def remove_folder(folder: Path) -> None:
+    """It is moved aside first, so that a crash leaves it whole or gone."""
+    aside = folder.with_name(f".deleting-{secrets.token_hex(3)}")
+    aside.mkdir()
+    folder.rename(aside / folder.name)
+    shutil.rmtree(aside)
+
+
+def _require_own_files(study: Study) -> None:
+    paths: list[str] = []
+    study.settings.model_dump(context=paths.append)
+    home = study.folder.resolve()
+    if not all((home / path).resolve().is_relative_to(home) for path in paths):
+        raise InputError(
+            "This study names a file outside its own folder, which a shared server does not open."
+        )

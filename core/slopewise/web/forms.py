@@ -28,6 +28,7 @@ def bound(
     key = f"{session.study_id()}/{key}"
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
+    options["disabled"] = options.get("disabled", False) or session.is_read_only()
     return widget(label, key=key, on_change=session.guarded(lambda: save(st.session_state[key])), **options)
 
 

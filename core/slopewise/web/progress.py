@@ -5,8 +5,9 @@ from contextlib import contextmanager
 
 import streamlit as st
 
-from slopewise.jobs.queue import Job
+from slopewise.jobs.job import Job
 from slopewise.progress import Event, Reporter
+from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
 
@@ -33,7 +34,7 @@ def follow(
     elif job and job.state == "failed":
         st.error(plain(job.message), icon=":material/error:")
     elif job and job.state == "cancelled":
-        st.info("Cancelled. Whatever had finished is kept.")
+        st.info(job.message or "Cancelled. Whatever had finished is kept.")
 
 
 @st.fragment(run_every=0.3)
@@ -43,6 +44,8 @@ def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], s
     event = job.latest
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
     stage = f"{title(event.run)}: {event.stage}" if event.run else event.stage
+    if job.state == "queued" and (ahead := job_queue().ahead_of(job)):
+        stage = f"Waiting for its turn: {ahead} job{'s' * (ahead > 1)} ahead of it"
     bar.progress(min(event.fraction, 1.0), "Cancelling" if job.cancelled_at else plain(stage))
     button.button("Cancel", f"cancel/{job.task}", on_click=job.cancel, width="stretch")
     if draw:

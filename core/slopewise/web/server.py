@@ -1,5 +1,7 @@
-"""What the server owns for as long as it runs: its guard, its routes and its worker."""
+"""What the server owns for as long as it runs: its worker, and its housekeeping."""
 
+import math
+import os
 import pkgutil
 import threading
 from collections.abc import AsyncIterator
@@ -7,21 +9,13 @@ from contextlib import asynccontextmanager
 from functools import cache
 
 import streamlit as st
-from starlette.middleware import Middleware
-from starlette.middleware.trustedhost import TrustedHostMiddleware
 
 from slopewise.jobs.queue import JobQueue
 
 
 @cache
 def job_queue() -> JobQueue:
-    return JobQueue()
-
-
-def middleware() -> list[Middleware]:
-    """Streamlit checks the Host header only on its WebSocket. A page on another site must not reach the rest."""
-    hosts = st.get_option("server.allowedHosts") or ["localhost", "127.0.0.1"]
-    return [Middleware(TrustedHostMiddleware, allowed_hosts=list(hosts), www_redirect=False)]
+    return JobQueue(60 * float(os.environ.get("SLOPEWISE_TURN_MINUTES", math.inf)))
 
 
 @asynccontextmanager

@@ -1,19 +1,23 @@
 """The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
 
+import threading
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
 
 from slopewise.errors import InputError
-from slopewise.jobs.queue import Job
+from slopewise.jobs.job import Job
+from slopewise.study.classroom import Workspace
 from slopewise.study.folder import Study
-from slopewise.study.library import Library
+from slopewise.web import access
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
 if TYPE_CHECKING:
     from slopewise.workflow.preparation import Prepared
+
+_preparing = threading.Semaphore(2)  # bounds the memory that a whole class can take at once
 
 
 def sync_url() -> None:
@@ -32,8 +36,12 @@ def study_id() -> str:
     return st.session_state.get("study_id", "")
 
 
+def workspace() -> Workspace:
+    return access.workspace(st.context.cookies)
+
+
 def open_study() -> Study:
-    return Library.of_user().open(study_id())
+    return workspace().open(study_id())
 
 
 def go_to(page: str, chosen_id: str) -> NoReturn:
@@ -65,12 +73,26 @@ def stop_with(message: str, page: str, label: str) -> NoReturn:
 
 
 def require_study() -> Study:
-    if study_id() not in Library.of_user().ids():
+    if study_id() not in workspace():
         stop_with("No study is open.", "start", "Open or start one")
     study = open_study()
     st.sidebar.caption("Open study")
     st.sidebar.markdown(f"**{plain(study.settings.name)}**")
+    if study.read_only:
+        with st.container(horizontal=True, vertical_alignment="center", border=True):
+            st.markdown(
+                ":material/lock: Your teacher published this study. Look around, or copy it to change it."
+            )
+            st.button("Make my own copy", type="primary", on_click=guarded(copy_study), args=(study,))
     return study
+
+
+def copy_study(study: Study) -> None:
+    select_study(workspace().with_room().copy(study).folder.name)
+
+
+def is_read_only() -> bool:
+    return study_id() not in workspace().own
 
 
 def require_data() -> Study:
@@ -85,20 +107,27 @@ def prepared(study: Study) -> "Prepared":
     return _prepared(study.path, study.basis(), study)
 
 
-@st.cache_resource(max_entries=6, show_spinner="Aligning layers and drawing samples…")
+@st.cache_resource(max_entries=60, ttl="2h", show_spinner="Aligning layers and drawing samples…")
 def _prepared(path: object, basis: str, _study: Study) -> "Prepared":
     from slopewise.workflow.preparation import prepare  # the Start page should not wait for this
 
-    return prepare(_study)
+    with _preparing:
+        return prepare(_study)
 
 
 def job(task: str) -> Job | None:
     """The open study's latest job of a task."""
-    return job_queue().find(study_id(), task)
+    return job_queue().find(workspace().id, study_id(), task)
 
 
 def submit(task: str, **arguments: Any) -> Job:
-    return job_queue().submit(study_id(), task, **arguments)
+    """A job that the queue or the quota refuses comes back as failed, with the reason."""
+    space = workspace()
+    try:
+        space.own.require_room()
+        return job_queue().submit(space.id, study_id(), task, **arguments)
+    except InputError as error:
+        return job_queue().refuse(space.id, study_id(), task, error, **arguments)
 
 
 def update(edit: Callable[[Study], Study]) -> None:

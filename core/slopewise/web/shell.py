@@ -1,5 +1,6 @@
 """What surrounds every page: the sidebar, the open study's place in the URL, and messages."""
 
+import errno
 from collections.abc import Sequence
 
 import streamlit as st
@@ -21,5 +22,23 @@ def run_page(pages: Sequence[st.Page]) -> None:
         st.toast(plain(refusal), icon=":material/error:", duration="long")
     try:
         page.run()
-    except InputError as error:
+    except InputError as error:  # Streamlit would log it as a fault of ours
+        show_fault(error)
+
+
+def show_fault(error: Exception) -> bool:
+    """A message in place of a traceback, wherever in a page or a callback it arose."""
+    if isinstance(error, InputError):
         st.error(plain(str(error)), icon=":material/error:")
+    elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+        st.error(
+            "The disk is full. What was saved is whole; free some space and try again.",
+            icon=":material/error:",
+        )
+    else:
+        st.container(key="fault").error(
+            "Slopewise met an unexpected fault. What was saved is kept; the details are in the terminal that "
+            "started it.",
+            icon=":material/error:",
+        )
+    return True

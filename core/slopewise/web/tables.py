@@ -8,6 +8,7 @@ import streamlit as st
 from slopewise.display.columns import COLUMNS, Column
 from slopewise.display.text import words
 from slopewise.geodata.writing import table_csv, table_xlsx
+from slopewise.web.downloads import download
 from slopewise.web.text import plain
 
 
@@ -42,18 +43,6 @@ def downloads(table: Callable[[], pd.DataFrame], file_stem: str, what: str = "")
             "xlsx": lambda: table_xlsx({file_stem: table()}),
         }.items():
             download(f"{what} {suffix.upper()}".strip(), data, f"{file_stem}.{suffix}")
-
-
-def download(label: str, data: Callable[[], bytes], file_name: str) -> None:
-    st.download_button(
-        label,
-        data,
-        file_name,
-        key=f"download/{file_name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
 
 
 def bullets(notes: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """The map on a page. Panning and clicking stay in the browser, and never rerun the page."""
 
-import secrets
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -17,8 +16,9 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.web.maps.places import find_place
-from slopewise.web.maps.routes import View, prefix, publish
+from slopewise.web.maps.routes import View
 from slopewise.web.maps.tiles import Overlay, display_crs
+from slopewise.web.offers import offer, prefix, tab
 
 Describe = Callable[[float, float], list[tuple[str, str]]]
 Drawn = Literal["polygon", "line", "points"]
@@ -114,11 +114,6 @@ def draw_on_map(
     return shapely.LineString(points) if drawn == "line" else shapely.MultiPoint(points)
 
 
-def _tab() -> str:
-    """Tells browser tabs apart: two may show the same overlays and still describe different runs."""
-    return st.session_state.setdefault("map_tab", secrets.token_hex())
-
-
 class _Map:
     """The map at `place` in the row of maps called `key`."""
 
@@ -155,7 +150,7 @@ class _Map:
             "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
         view = View(content, lambda *place: self._describe(pane, *place), self._find)
-        token = publish(view, self.key, self.place, self.grid, pane.overlays, content, _tab())
+        token = offer(view, self.key, self.place, self.grid, pane.overlays, content, tab())
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
             self._tile_layer(overlay, level).add_to(shown)
@@ -184,7 +179,7 @@ class _Map:
         return base
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
-        token = publish(overlay, overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
+        token = offer(overlay, overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
         url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
         extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
         return folium.TileLayer(

@@ -1,17 +1,10 @@
-"""The map's own routes: Leaflet, tiles, legends and click look-ups, all on the dashboard's port.
+"""The map's own routes: Leaflet, tiles, legends and click look-ups, all on the dashboard's port."""
 
-A page publishes what it shows and gets a token. URLs hold tokens only, so they cannot name a file.
-"""
-
-import secrets
-import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-import streamlit as st
-from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -19,13 +12,10 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import digest
 from slopewise.locations import app_folder
+from slopewise.web.offers import offered, prefix
 
 _MAX_ZOOM = 24
-_secret = secrets.token_hex()
-_published: LRUCache[str, Any] = LRUCache(2048)
-_lock = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -40,19 +30,6 @@ class View:
     find: Callable[[str], tuple[float, float]]
 
 
-def prefix() -> str:
-    """Custom routes do not follow Streamlit's base path by themselves."""
-    return "/" + "/".join(filter(None, [st.get_option("server.baseUrlPath").strip("/"), "slopewise"]))
-
-
-def publish(thing: object, *identity: object) -> str:
-    """The token of an overlay or a view. It changes whenever `identity` does, so browsers may keep tiles."""
-    token = digest(_secret, type(thing).__name__, *identity)
-    with _lock:
-        _published[token] = thing
-    return token
-
-
 def routes() -> list[BaseRoute]:
     leaflet = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
     return [
@@ -65,18 +42,10 @@ def routes() -> list[BaseRoute]:
     ]
 
 
-def _find(request: Request, is_view: bool) -> Any:
-    with _lock:
-        thing = _published.get(request.path_params["token"])
-    if thing is None or isinstance(thing, View) != is_view:
-        raise HTTPException(404)
-    return thing
-
-
 def _tile(request: Request) -> Response:
-    from slopewise.web.maps.tiles import draw_tile  # the server starts sooner without GDAL
+    from slopewise.web.maps.tiles import Overlay, draw_tile  # the server starts sooner without GDAL
 
-    overlay, (z, x, y) = _find(request, is_view=False), (request.path_params[key] for key in "zxy")
+    overlay, (z, x, y) = offered(request, Overlay), (request.path_params[key] for key in "zxy")
     if z > _MAX_ZOOM or max(x, y) >= 2**z or not overlay.path.exists():
         raise HTTPException(404)
     kept = {"Cache-Control": "private, max-age=86400, immutable"}
@@ -84,7 +53,7 @@ def _tile(request: Request) -> Response:
 
 
 def _content(request: Request) -> Response:
-    return JSONResponse(_find(request, is_view=True).content)
+    return JSONResponse(offered(request, View).content)
 
 
 def _place(request: Request) -> Response:
@@ -94,7 +63,7 @@ def _place(request: Request) -> Response:
         raise HTTPException(400) from None
     try:
         return JSONResponse(
-            _find(request, is_view=True).describe(latitude, longitude, "why" in request.query_params)
+            offered(request, View).describe(latitude, longitude, "why" in request.query_params)
         )
     except InputError as error:
         return JSONResponse([("Not available", str(error))])
@@ -102,8 +71,6 @@ def _place(request: Request) -> Response:
 
 def _typed_place(request: Request) -> Response:
     try:
-        return JSONResponse(
-            {"place": _find(request, is_view=True).find(request.query_params.get("text", ""))}
-        )
+        return JSONResponse({"place": offered(request, View).find(request.query_params.get("text", ""))})
     except InputError as error:
         return JSONResponse({"fault": str(error)})

@@ -1,7 +1,6 @@
 """The Start page's parts."""
 
 import tempfile
-from datetime import datetime
 from pathlib import Path
 
 import streamlit as st
@@ -10,14 +9,11 @@ from slopewise.display.text import run_name_title
 from slopewise.errors import InputError
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
-from slopewise.study.folder import Study, file_name
-from slopewise.study.library import Library
+from slopewise.study.folder import file_name
 from slopewise.web import session
+from slopewise.web.panels.studies import opening_page
 from slopewise.web.progress import follow
-from slopewise.web.server import job_queue
 from slopewise.web.text import plain
-
-_RECENT = 8
 
 
 def examples() -> None:
@@ -29,7 +25,7 @@ def examples() -> None:
             st.button(
                 f"Map {example.title.split(',')[0].replace('Simulated', 'the simulated')}",
                 type="primary",
-                on_click=_start_example,
+                on_click=session.guarded(_start_example),
                 args=(name,),
                 disabled=bool(job and job.active),
             )
@@ -41,9 +37,9 @@ def examples() -> None:
 
 
 def _start_example(name: str) -> None:
-    folder = Library.of_user().new_folder(name)
-    job_queue().submit(folder.name, tasks.FIRST_MAP, example=name, folder=folder)
+    folder = session.workspace().with_room().new_folder(name)
     session.select_study(folder.name)
+    session.submit(tasks.FIRST_MAP, example=name, folder=folder)
 
 
 def new_study() -> None:
@@ -53,7 +49,7 @@ def new_study() -> None:
             "Study name", max_chars=100, placeholder="For example, the name of the district"
         )
         if button.form_submit_button("Create study", width="stretch"):
-            session.go_to("data", Library.of_user().create(name).folder.name)
+            session.go_to("data", session.workspace().with_room().create(name).folder.name)
     _from_zip()
 
 
@@ -70,37 +66,9 @@ def _from_zip() -> None:
             with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, file_name(upload.name))
                 path.write_bytes(upload.getbuffer())
-                study = unpack_study(path)
+                library = session.workspace().with_room()
+                study = unpack_study(path, library=library, room_bytes=library.room_bytes())
         except InputError as error:
             st.error(plain(str(error)), icon=":material/error:")
         else:
-            session.go_to(_opening_page(study), study.folder.name)
-
-
-def _opening_page(study: Study) -> str:
-    return "map" if any(study.results.glob("*/zones.tif")) else "train" if study.settings.has_data else "data"
-
-
-def recent_studies() -> None:
-    library = Library.of_user()
-    ids = library.ids()
-    if not ids:
-        st.caption("Your studies will be listed here. They are saved as you go.")
-    for study_id in ids[:_RECENT]:
-        _study_row(library, study_id)
-    if ids[_RECENT:]:
-        with st.expander("Older studies"):
-            for study_id in ids[_RECENT:]:
-                _study_row(library, study_id)
-
-
-def _study_row(library: Library, study_id: str) -> None:
-    try:
-        study = library.open(study_id)
-    except InputError as error:
-        st.warning(plain(f"{study_id}: {error}"))
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
-        if st.button(plain(study.settings.name), key=f"open/{study_id}", icon=":material/folder_open:"):
-            session.go_to(_opening_page(study), study_id)
-        st.caption(f"Changed {datetime.fromtimestamp(study.path.stat().st_mtime):%d %b %Y, %H:%M}")
+            session.go_to(opening_page(study), study.folder.name)

@@ -1,0 +1,63 @@
+"""Opening the dashboard to a classroom."""
+
+import socket
+import threading
+import webbrowser
+from collections.abc import Sequence
+from ipaddress import IPv4Address
+from typing import Any
+
+import psutil
+
+from slopewise.errors import InputError
+from slopewise.study.classroom import Classroom
+from slopewise.study.library import Library
+
+_MAX_UPLOAD_MB = 200  # Streamlit holds each upload in memory
+_START_S = 2
+
+
+def open_classroom(
+    address: str, port: int, base_path: str, hosts: Sequence[str], quota_mb: int, browser: bool
+) -> dict[str, list[Any]]:
+    """Print the class's and the teacher's links, and give Streamlit's options."""
+    try:
+        everywhere = IPv4Address(address).is_unspecified
+    except ValueError:
+        raise InputError(f"--address takes an IPv4 address of this machine, and not '{address}'.") from None
+    addresses = _network_addresses() if everywhere else [address]
+    name, path = socket.gethostname().lower(), f"/{base_path}".rstrip("/")
+    token = Classroom(Library.of_user(), quota_mb * 10**6).teacher_token
+    teachers_link = f"http://{'127.0.0.1' if everywhere else address}:{port}{path}/?teacher={token}"
+    for one in addresses:
+        print(f"For the class:   http://{one}:{port}{path}/")
+    print(
+        f"For the teacher: {teachers_link}\nKeep that link off the projector: it opens your own studies.",
+        flush=True,
+    )
+    if browser:
+        threading.Timer(_START_S, webbrowser.open, [teachers_link]).start()
+    return {
+        "server.address": [address],
+        "server.port": [port],
+        "server.headless": [True],
+        "server.allowedHosts": [
+            "localhost",
+            "127.0.0.1",
+            name,
+            f"{name}.local",
+            *addresses,
+            *map(str.lower, hosts),
+        ],
+        "server.maxUploadSize": [min(quota_mb, _MAX_UPLOAD_MB)],
+        "logger.hideWelcomeMessage": [True],  # it would ask an outside service for this machine's address
+    }
+
+
+def _network_addresses() -> list[str]:
+    found = (one for interface in psutil.net_if_addrs().values() for one in interface)
+    return [
+        one.address
+        for one in found
+        if one.family == socket.AF_INET and not IPv4Address(one.address).is_loopback
+    ]

@@ -1,0 +1,37 @@
+"""One piece of background work, as the server sees it."""
+
+import time
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from slopewise.progress import Event
+from slopewise.study.history import History
+
+
+@dataclass(eq=False)
+class Job:
+    """`task` names a function as ``module:name``; it gets `arguments` and `report`. `owner` is a workspace."""
+
+    task: str
+    arguments: dict[str, Any]
+    owner: str
+    state: Literal["queued", "running", "done", "cancelled", "failed"] = "queued"
+    message: str = ""
+    latest: Event = field(default=Event("Starting", 0.0))
+    histories: dict[str, History] = field(default_factory=dict)  # by run
+    cancelled_at: float | None = None
+
+    @property
+    def active(self) -> bool:
+        return self.state in ("queued", "running")
+
+    def cancel(self, why: str = "") -> None:
+        if not self.cancelled_at:
+            self.cancelled_at, self.message = time.monotonic(), why
+        if self.state == "queued":
+            self.state = "cancelled"
+
+    def record(self, event: Event) -> None:
+        if event.step is not None or event.swarm:
+            self.histories.setdefault(event.run or "", History()).record(event)
+        self.latest = event

@@ -1,0 +1,96 @@
+"""A shared server's folders: a private workspace for each browser, and the studies published to all."""
+
+import secrets
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import digest, replacing
+from slopewise.study.folder import Study
+from slopewise.study.library import Library, remove_folder
+
+MAX_WORKSPACES = 200  # a browser that drops its cookie gets a new one, with a new quota
+HOST = "host"
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What one browser can reach. The host is whoever started the server: its one user, or the teacher."""
+
+    id: str
+    own: Library
+    classroom: "Classroom | None" = None
+
+    @property
+    def is_host(self) -> bool:
+        return self.id == HOST
+
+    def __contains__(self, study_id: str) -> bool:
+        return study_id in self._library_of(study_id)
+
+    def open(self, study_id: str) -> Study:
+        """One of its own studies, or else a published one."""
+        return self._library_of(study_id).open(study_id)
+
+    def _library_of(self, study_id: str) -> Library:
+        return self.own if not self.classroom or study_id in self.own else self.classroom.published
+
+    def with_room(self) -> Library:
+        """Its own library, about to get a new study."""
+        if self.classroom and not self.is_host and not self.own.folder.exists():
+            if len(self.classroom.workspaces()) >= MAX_WORKSPACES:
+                raise InputError("The classroom is full. Ask the teacher to clear old workspaces.")
+            self.own.folder.mkdir(parents=True, exist_ok=True)
+        self.own.require_room()
+        return self.own
+
+
+@dataclass(frozen=True)
+class Classroom:
+    """It lies in the teacher's library. `quota_bytes` is each visitor's."""
+
+    teachers: Library
+    quota_bytes: int
+
+    @property
+    def folder(self) -> Path:
+        return self.teachers.folder / "_classroom"
+
+    @property
+    def published(self) -> Library:
+        return Library(self.folder / "published", read_only=True, confined=True)
+
+    @cached_property
+    def teacher_token(self) -> str:
+        """Kept, so that the teacher's browser is still known after a restart."""
+        path = self.folder / "teacher-token"
+        if not path.exists():
+            with replacing(path) as scratch:
+                scratch.touch(0o600)
+                scratch.write_text(new_token(), "ascii")
+        return path.read_text("ascii")
+
+    def is_teacher(self, token: str) -> bool:
+        return secrets.compare_digest(token.encode(), self.teacher_token.encode())
+
+    def workspace(self, token: str) -> Workspace:
+        """Its folder is named by the token's hash, so that no path or message gives the token away."""
+        if self.is_teacher(token):
+            return Workspace(HOST, self.teachers, self)
+        name = digest(token)
+        return Workspace(
+            name, Library(self.folder / "visitors" / name, self.quota_bytes, confined=True), self
+        )
+
+    def workspaces(self) -> list[Path]:
+        """The folders of the visitors who have saved something."""
+        return list(self.folder.glob("visitors/[!.]*"))
+
+    def clear(self) -> None:
+        for folder in self.workspaces():
+            remove_folder(folder)
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(32)

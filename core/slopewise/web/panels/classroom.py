@@ -1,0 +1,101 @@
+"""The Start page of a shared server: the teacher's published studies, and the teacher's controls."""
+
+from contextlib import suppress
+from functools import partial
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.study.classroom import HOST, Classroom
+from slopewise.study.folder import Study
+from slopewise.study.library import Library, folder_bytes
+from slopewise.web import session
+from slopewise.web.confirm import confirmed
+from slopewise.web.panels.studies import open_button, opening_page
+from slopewise.web.progress import progress_bar
+from slopewise.web.server import job_queue
+from slopewise.web.text import plain
+
+
+def published() -> None:
+    space = session.workspace()
+    if space.is_host or not space.classroom or not (studies := _readable(space.classroom.published)):
+        return
+    st.header("From your teacher")
+    for study_id, study in studies.items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            open_button(study, "published")
+            if st.button(
+                "Make my own copy", f"copy/{study_id}", type="tertiary", icon=":material/content_copy:"
+            ):
+                session.copy_study(study)
+                session.go_to(opening_page(study), session.study_id())
+
+
+def teachers_desk() -> None:
+    space = session.workspace()
+    if not (space.is_host and space.classroom):
+        return
+    st.header("Your class")
+    st.caption(
+        "Visitors see only what you publish: a snapshot of a study, with its files and runs, to explore or copy. "
+        "Publish again to pass on later changes."
+    )
+    _publish(space.classroom)
+    for study_id, study in _readable(space.classroom.published).items():
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(f":material/public: Published: **{plain(study.settings.name)}**", width="content")
+            confirmed(
+                "Withdraw",
+                "Withdraw the published snapshot? Your own study and the visitors' copies stay.",
+                partial(space.classroom.published.delete, study_id),
+                f"withdraw/{study_id}",
+                type="tertiary",
+            )
+    _workspaces(space.classroom)
+
+
+def _publish(classroom: Classroom) -> None:
+    own = _readable(classroom.teachers)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        chosen = st.selectbox(
+            "Study to publish", own, format_func=lambda one: own[one].settings.name, width=380
+        )
+        wanted = st.button("Publish", disabled=not own)
+    if wanted and chosen:
+        from slopewise.workflow.handover.publishing import (
+            publish_study,  # the Start page should not wait for this
+        )
+
+        with progress_bar() as report:
+            publish_study(own[chosen], classroom.published, report)
+
+
+def _workspaces(classroom: Classroom) -> None:
+    folders = classroom.workspaces()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        size_mb = sum(map(folder_bytes, folders)) / 1e6
+        st.caption(f"Visitors' workspaces: {len(folders)}, holding {size_mb:,.0f} MB.", width="content")
+        confirmed(
+            "Clear them",
+            "Delete every visitor's studies? This cannot be undone.",
+            partial(_clear, classroom),
+            "clear workspaces",
+            type="tertiary",
+            disabled=not folders,
+        )
+
+
+def _clear(classroom: Classroom) -> None:
+    if any(owner != HOST for owner, _ in job_queue().busy()):
+        raise InputError("Some visitors have work under way. Clear the workspaces once it has ended.")
+    classroom.clear()
+
+
+def _readable(library: Library) -> dict[str, Study]:
+    """One that does not open is listed, with the reason, among its owner's recent studies."""
+    studies = {}
+    for study_id in library.ids():
+        with suppress(InputError):
+            studies[study_id] = library.open(study_id)
+    return studies

@@ -1,0 +1,73 @@
+"""The list of a workspace's own studies."""
+
+from datetime import datetime
+from functools import partial
+
+import streamlit as st
+
+from slopewise.errors import InputError
+from slopewise.study.classroom import Workspace
+from slopewise.study.folder import Study
+from slopewise.web import session
+from slopewise.web.confirm import confirmed
+from slopewise.web.server import job_queue
+from slopewise.web.text import plain
+
+_RECENT = 8
+
+
+def opening_page(study: Study) -> str:
+    return "map" if any(study.results.glob("*/zones.tif")) else "train" if study.settings.has_data else "data"
+
+
+def open_button(study: Study, key: str) -> None:
+    study_id = study.folder.name
+    if st.button(plain(study.settings.name), key=f"{key}/{study_id}", icon=":material/folder_open:"):
+        session.go_to(opening_page(study), study_id)
+
+
+def recent() -> None:
+    space = session.workspace()
+    ids = space.own.ids()
+    if not ids:
+        st.caption("Your studies will be listed here. They are saved as you go.")
+    for study_id in ids[:_RECENT]:
+        _row(space, study_id)
+    if ids[_RECENT:]:
+        with st.expander("Older studies"):
+            for study_id in ids[_RECENT:]:
+                _row(space, study_id)
+    if (room := space.own.room_bytes()) is not None:
+        st.caption(
+            f"Only this browser can open these, and it has {room / 1e6:,.0f} MB left. To keep a study, download "
+            "its zip from the Report page."
+        )
+
+
+def _row(space: Workspace, study_id: str) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        try:
+            study = space.own.open(study_id)
+        except InputError as error:
+            name = study_id
+            st.warning(plain(f"{study_id}: {error}"))
+        else:
+            name = study.settings.name
+            open_button(study, "open")
+            changed = datetime.fromtimestamp(study.path.stat().st_mtime)
+            st.caption(f"Changed {changed:%d %b %Y, %H:%M}", width="content")
+        confirmed(
+            "Delete",
+            f"Delete **{plain(name)}**, with its uploaded files, runs and scenarios? This cannot be undone.",
+            partial(_delete, space, study_id),
+            f"delete/{study_id}",
+            type="tertiary",
+        )
+
+
+def _delete(space: Workspace, study_id: str) -> None:
+    if (space.id, study_id) in job_queue().busy():
+        raise InputError(
+            "This study has work under way. Cancel it, or let it finish, and then delete the study."
+        )
+    space.own.delete(study_id)
