@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "Cluster": "jobs.cluster",
     "InputError": "errors",
     "ModelEntry": "study.entries",
     "SlopeUnitSettings": "units.settings",
@@ -24,7 +25,7 @@ _HOMES = {
     "write_example": "examples",
     "write_report": "report.handover",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "Cluster"]  # which needs the cluster extra
 
 
 def __getattr__(name: str) -> Any:

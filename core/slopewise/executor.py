@@ -1,12 +1,23 @@
-"""Where independent pieces of work run."""
+"""Other machines to compute on. Work that is given no executor calls the same functions in its own process."""
 
-from collections.abc import Callable, Iterable, Iterator
-from typing import Protocol, TypeVar
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import ParamSpec, Protocol, TypeVar
 
-Piece = TypeVar("Piece")
+Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 class Executor(Protocol):
-    def map(self, work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
-        """Each piece's result, in order."""
+    @property
+    def lanes(self) -> int:
+        """How many calls it can run at once."""
+
+    def hosting(
+        self, work: Callable[Arguments, Result]
+    ) -> AbstractContextManager[Callable[Arguments, Result]]:
+        """Send `work` once, and give a stand-in that runs it elsewhere and may be called from many threads.
+
+        `work` and its arguments must be picklable, and it must touch no file, since it may run twice and on any
+        machine. A reporter passed as `report=` hears its progress, and stops it by raising.
+        """

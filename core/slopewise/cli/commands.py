@@ -1,9 +1,12 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
+
+from slopewise.executor import Executor
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 
@@ -14,6 +17,18 @@ Models = Annotated[
     typer.Option(metavar="NAME[:OPTIMIZER]", help="Such as mlp:bbo, or a preset; repeat for several."),
 ]
 Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
+Scheduler = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers score maps and run trials."),
+]
+
+
+def connected(scheduler: str | None, device: str) -> AbstractContextManager[Executor | None]:
+    if scheduler is None:
+        return nullcontext()
+    from slopewise.jobs.cluster import Cluster
+
+    return Cluster(scheduler, device=device)
 
 
 @app.command()
@@ -100,14 +115,15 @@ def run(
     out: Out,
     model: Models = None,
     device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Train, validate and map."""
     from slopewise.cli.console import progress_bar, show
     from slopewise.workflow.comparison import held_out_table, verdict
     from slopewise.workflow.training import run_study
 
-    with progress_bar() as report:
-        runs = run_study(study, out, model or (), device=device, report=report)
+    with connected(scheduler, device) as executor, progress_bar() as report:
+        runs = run_study(study, out, model or (), device=device, executor=executor, report=report)
     notes = [note for run in runs for note in (*run.accounts, *run.notes)]
     notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
     show(held_out_table(runs), [*notes, " ".join(verdict(runs, out).sentences())], out)
@@ -129,6 +145,7 @@ def experiment(
         Literal["quick", "standard", "thorough"], typer.Option(help="For each trial.")
     ] = "quick",
     device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Run one of the papers' experiments. Run it again to resume it."""
     from slopewise.cli.console import progress_bar, show
@@ -138,7 +155,7 @@ def experiment(
     from slopewise.workflow.experiments.sweep import run_experiment
 
     values = parse_values(" ".join(value or ()))
-    with progress_bar() as report:
+    with connected(scheduler, device) as executor, progress_bar() as report:
         sweep = run_experiment(
             name,
             study,
@@ -148,6 +165,7 @@ def experiment(
             values=values,
             budget=budget,
             device=device,
+            executor=executor,
             report=report,
         )
     write_html(out / f"{name}.html", charts_of(sweep))

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from slopewise.cli.commands import Device, Out, StudyPath
+from slopewise.cli.commands import Device, Out, Scheduler, StudyPath, connected
 
 app = typer.Typer()
 
@@ -16,13 +16,14 @@ def predict(
     study: StudyPath,
     out: Out,
     device: Device = "auto",
+    scheduler: Scheduler = None,
 ) -> None:
     """Apply a saved run to a study's layers. The study needs no landslides."""
     from slopewise.cli.console import progress_bar, show
     from slopewise.workflow.handover import prediction
 
-    with progress_bar() as report:
-        predicted = prediction.predict(run_dir, study, out, device=device, report=report)
+    with connected(scheduler, device) as executor, progress_bar() as report:
+        predicted = prediction.predict(run_dir, study, out, device=device, executor=executor, report=report)
     show(predicted.zones, predicted.notes, out)
 
 

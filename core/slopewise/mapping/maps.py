@@ -1,6 +1,8 @@
 """Writing and reading a map of scores, block by block."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from slopewise.geodata.writing import write_cog
 from slopewise.progress import Event, Reporter
 from slopewise.units.base import MappedUnits, Strips, Values
 
+_BLOCK_ROWS = 1 << 17  # sent to a worker at once: half a megabyte for each factor
+
 
 def write_susceptibility(
     path: Path,
@@ -24,7 +28,28 @@ def write_susceptibility(
     report: Reporter,
     executor: Executor | None = None,
 ) -> None:
-    write_cog(path, units.grid, painted(units, score, "Mapping", report), tags=tags)
+    with scoring_on(executor, score) as score:
+        write_cog(path, units.grid, painted(units, score, "Mapping", report), tags=tags)
+
+
+@contextmanager
+def scoring_on(
+    executor: Executor | None, score: Callable[[Values], Values]
+) -> Iterator[Callable[[Values], Values]]:
+    """`score`, spread over the executor if there is one.
+
+    Only the strips that are being painted are cut into blocks, so a cluster's size does not add to the memory.
+    """
+    if executor is None:
+        yield score
+        return
+    with ThreadPoolExecutor(2 * executor.lanes) as pool, executor.hosting(score) as elsewhere:
+
+        def spread(values: Values) -> Values:
+            blocks = np.split(values, range(_BLOCK_ROWS, len(values), _BLOCK_ROWS))
+            return np.concatenate(list(pool.map(lambda block: elsewhere(block.copy("K")), blocks)))
+
+        yield spread
 
 
 def painted(units: MappedUnits, score: Callable[[Values], Values], stage: str, report: Reporter) -> Strips:

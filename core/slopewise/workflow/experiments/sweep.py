@@ -1,7 +1,10 @@
 """Running the trials of an experiment, together where they can share a batch."""
 
-import time
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +12,15 @@ import torch
 
 from slopewise.device import choose_device
 from slopewise.errors import InputError
-from slopewise.evaluation.validation import cross_validate
+from slopewise.executor import Executor
+from slopewise.models.lanes import side_by_side
 from slopewise.models.plan import Plan, batches
 from slopewise.optimizers import SWARMS
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
-from slopewise.study.history import History
 from slopewise.study.results import write_table
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.experiments.attempt import try_recipes
 from slopewise.workflow.experiments.trials import Outcome, Request, Sweep, Trial, plan_trials
 from slopewise.workflow.preparation import Prepared, prepare
 
@@ -33,6 +37,7 @@ def run_experiment(
     values: Sequence[Any] = (),
     budget: str = "quick",
     device: str = "auto",
+    executor: Executor | None = None,
     report: Reporter = silent,
 ) -> Sweep:
     """Run the trials that `out` does not hold yet, and write `<name>.csv` there."""
@@ -41,25 +46,13 @@ def run_experiment(
     request = Request(name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget)
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
     waiting = [trial for trial in trials if trial.outcome() is None]
-    done, prepared = len(trials) - len(waiting), None
-    for batch in _batches(waiting):
-        part = share(
-            report,
-            done / len(trials),
-            (done + len(batch)) / len(trials),
-            f"Trial {done + 1} of {len(trials)}",
+    with executor.hosting(try_recipes) if executor else nullcontext(try_recipes) as attempt:
+        bench = _Bench(study, chosen, attempt, len(trials), len(trials) - len(waiting))
+        side_by_side(
+            [partial(bench.run, batch) for batch in _batches(waiting)],
+            share(report, bench.done / len(trials), 1),
+            executor.lanes if executor else 1,
         )
-        part(Event("Preparing", 0.0))
-        try:
-            if prepared is None or prepared.study is not batch[0].study:
-                prepared = prepare(batch[0].study, share(part, 0, 0))
-            _run(batch, inputs_for(prepared, batch[0].entry.model, share(part, 0, 0)), chosen, part)
-        except InputError as error:
-            if batch[0].study is study and prepared is None:
-                raise
-            for trial in batch:
-                trial.keep(Outcome(refusal=str(error)))
-        done += len(batch)
     sweep = Sweep.of(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
@@ -81,23 +74,44 @@ def _batches(trials: Sequence[Trial]) -> Iterator[list[Trial]]:
                 yield [group[index][0] for index in together[start : start + _MOST_AT_ONCE]]
 
 
-def _run(batch: Sequence[Trial], prepared: Prepared, device: torch.device, report: Reporter) -> None:
-    history, started = History(), time.perf_counter()
+@dataclass
+class _Bench:
+    """Prepares each batch and keeps its outcomes here, wherever `attempt` trains it. Several threads may share it."""
 
-    def record(event: Event) -> None:
-        history.record(event)
-        report(Event(event.stage, event.fraction))
+    study: Study
+    device: torch.device
+    attempt: Callable[..., list[Outcome]]
+    planned: int
+    done: int
+    _latest: Prepared | None = None
+    _preparing: threading.Lock = field(default_factory=threading.Lock)
+    _keeping: threading.Lock = field(default_factory=threading.Lock)
 
-    recipes = [prepared.recipe(trial.entry) for trial in batch]
-    seed, unit_map = prepared.study.settings.seed, prepared.built.unit_map
-    validated = cross_validate(
-        recipes, prepared.samples, prepared.folds, seed=seed, device=device, report=record
-    )
-    fitness = {int(point["step"]): point["mean"] for point in history.points if "mean" in point}
-    seconds = (time.perf_counter() - started) / len(batch)
-    for trial, one in zip(batch, validated, strict=True):
-        trial.keep(
-            Outcome(
-                scores=one.scores, units=unit_map and unit_map.count, seconds=seconds, mean_fitness=fitness
-            )
-        )
+    def run(self, batch: Sequence[Trial], report: Reporter) -> None:
+        def tell(event: Event) -> None:
+            report(Event(event.stage, event.fraction, run=f"Trial {self.done + 1} of {self.planned}"))
+
+        try:
+            prepared = self._prepared(batch[0], share(tell, 0, 0))
+            recipes, folds = [prepared.recipe(trial.entry) for trial in batch], prepared.folds
+        except InputError as error:
+            if batch[0].study is self.study:
+                raise
+            outcomes, units = [Outcome(refusal=str(error))] * len(batch), None
+        else:
+            # An error from here is the cluster's, and must not be kept as the trial's.
+            seed, unit_map = prepared.study.settings.seed, prepared.built.unit_map
+            outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
+            units = unit_map.count if unit_map else None
+        with self._keeping:
+            for trial, outcome in zip(batch, outcomes, strict=True):
+                trial.keep(outcome.model_copy(update={"units": units}))
+            self.done += len(batch)
+
+    def _prepared(self, trial: Trial, report: Reporter) -> Prepared:
+        """One at a time, since a large study takes most of this machine's memory."""
+        with self._preparing:
+            report(Event("Preparing", 0.0))
+            if self._latest is None or self._latest.study is not trial.study:
+                self._latest = prepare(trial.study, report)
+            return inputs_for(self._latest, trial.entry.model, report)

@@ -12,9 +12,10 @@ import pandas as pd
 
 from slopewise.device import choose_device
 from slopewise.errors import InputError
+from slopewise.executor import Executor
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.wording import counted, listed
-from slopewise.mapping.maps import write_susceptibility
+from slopewise.mapping.maps import scoring_on, write_susceptibility
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
@@ -54,6 +55,7 @@ def predict(
     out: Path | str,
     *,
     device: str = "auto",
+    executor: Executor | None = None,
     report: Reporter = silent,
 ) -> Prediction:
     """Write `susceptibility.tif` and `zones.tif` for a study's ground, or `scores.csv` for a plain table.
@@ -69,18 +71,21 @@ def predict(
         pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
     )
     ground = measure_ground(study, expected, share(report, 0, 0.5))
-    scorer = _Scorer.of(ground, pipeline, partial(pipeline.predict, device=chosen), provenance.ranges)
     units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
-    if isinstance(units, MappedUnits):
-        # The map holds for what set off the landslides that the run learnt from.
-        tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {"TRAINED_ON": settings.name}
-        write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
-        report(Event("Zoning", 0.9))
-        zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
-        zones, rule = saved.write_map(out, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
-    else:
-        assert isinstance(units, Rows)
-        zones, rule = saved.write_table(out, scorer(units.table))
+    with scoring_on(executor, partial(pipeline.predict, device=chosen)) as score:
+        scorer = _Scorer.of(ground, pipeline, score, provenance.ranges)
+        if isinstance(units, MappedUnits):
+            # The map holds for what set off the landslides that the run learnt from.
+            tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {
+                "TRAINED_ON": settings.name
+            }
+            write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
+            report(Event("Zoning", 0.9))
+            zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
+            zones, rule = saved.write_map(out, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
+        else:
+            assert isinstance(units, Rows)
+            zones, rule = saved.write_table(out, scorer(units.table))
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
     notes = (*ground.notes, *record.cautions, *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)

@@ -1,0 +1,203 @@
+"""A Dask cluster as an executor. Workers are sent all that they need, and never see the study's files."""
+
+import io
+import pickle
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pkgutil import resolve_name
+from typing import Any, Self
+
+import torch
+
+from slopewise.device import choose_device
+from slopewise.errors import CancelledError, InputError, SlopewiseError
+from slopewise.executor import Arguments, Result
+from slopewise.models.fitted import FittedModel
+from slopewise.progress import Event, Reporter
+
+try:
+    import dask.config
+    from distributed import Client, Future, KilledWorker
+    from distributed.client import FutureCancelledError
+
+    from slopewise.jobs import remote
+except ModuleNotFoundError:
+    raise InputError(
+        'A cluster needs Dask, which is not installed. Run pip install ".[cluster]" in the Slopewise folder.'
+    ) from None
+
+# Blocks go inside their tasks on purpose: the scheduler can then run one again when its worker dies.
+_DASK_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
+
+
+class Cluster:
+    """A connection to a Dask scheduler, open inside a `with` block.
+
+    Each worker resolves `device` for itself. `patience_s` is how long the scheduler may take to answer, and how
+    long the cluster may be without workers.
+    """
+
+    def __init__(self, address: str, *, device: str = "auto", patience_s: float = 20) -> None:
+        self.address, self._device, self._patience_s = address, device, patience_s
+        self._news: dict[str, Event] = {}  # the latest progress of each call under way
+        self._load: Counter[str] = Counter()  # calls under way, by worker
+        self._deserted_at: float | None = None  # shared, so that calls do not each wait their own time
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        try:
+            self._client = Client(self.address, timeout=self._patience_s, set_as_default=False)
+        except (OSError, ValueError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"No Dask scheduler answers at '{self.address}' ({error}). Give the address that `dask scheduler` "
+                "prints, such as tcp://HOST:8786."
+            ) from None
+        self._settings = dask.config.set(_DASK_SETTINGS)
+        try:
+            with self._explaining():
+                self._workers()
+                self._require_same_code()
+                self._client.subscribe_topic(remote.TOPIC, self._hear)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._settings.__exit__(None, None, None)
+        self._client.close()
+
+    @property
+    def lanes(self) -> int:
+        with self._explaining():
+            return sum(self._workers().values())
+
+    @contextmanager
+    def hosting(self, work: Callable[Arguments, Result]) -> Iterator[Callable[Arguments, Result]]:
+        closed = threading.Event()
+        with self._explaining():
+            sent = self._client.submit(bytes, self._packed(work), pure=False)
+
+        def stand_in(*given: Any, **named: Any) -> Result:
+            if closed.is_set():
+                raise CancelledError
+            report = named.pop("report", None)
+            with self._explaining():
+                return self._call(sent, self._packed((given, named)), report, closed)
+
+        try:
+            yield stand_in
+        finally:
+            closed.set()
+            sent.release()
+
+    def _call(self, work: Future, arguments: bytes, report: Reporter | None, closed: threading.Event) -> Any:
+        key = f"slopewise-{uuid.uuid4().hex}"
+        with self._least_busy() as worker:
+            self._news[key] = Event("Waiting for a worker", 0.0)
+            task = (remote.call, remote.CODE, work, arguments, key if report else None)
+            future = self._client.submit(*task, key=key, workers=[worker], allow_other_workers=True)
+            try:
+                while not closed.is_set():
+                    try:
+                        return future.result(self._patience_s if future.done() else remote.NEWS_EVERY_S)
+                    except TimeoutError:
+                        if future.status == "error":
+                            return future.result()
+                    if report:
+                        report(self._news[key])
+                    self._workers()
+                raise CancelledError
+            finally:
+                future.release()
+                with self._lock:
+                    del self._news[key]
+
+    @contextmanager
+    def _least_busy(self) -> Iterator[str]:
+        """Dask would queue every call on the one worker that first got the work, and spread them only later."""
+        threads = self._workers()
+        with self._lock:
+            worker = min(threads, key=lambda one: self._load[one] / threads[one])
+            self._load[worker] += 1
+        try:
+            yield worker
+        finally:
+            with self._lock:
+                self._load[worker] -= 1
+
+    def _workers(self) -> dict[str, int]:
+        """Each worker's threads. Dask itself would wait for a worker for ever."""
+        while self._client.status == "running":
+            if threads := self._client.nthreads(callback_timeout=self._patience_s):
+                self._deserted_at = None
+                return threads
+            since = self._deserted_at = self._deserted_at or time.monotonic()
+            if time.monotonic() > since + self._patience_s:
+                raise InputError(
+                    f"The scheduler at {self.address} has no workers. Start some with `dask worker {self.address}`."
+                )
+            time.sleep(remote.NEWS_EVERY_S)
+        raise ConnectionError
+
+    def _hear(self, event: tuple[float, tuple[str, str, float]]) -> None:
+        key, stage, fraction = event[1]
+        with self._lock:
+            if key in self._news:
+                self._news[key] = Event(stage, fraction)
+
+    def _require_same_code(self) -> None:
+        """Asked through the standard library, which a machine without Slopewise has too."""
+        name = f"{remote.__name__}:CODE"
+        try:
+            theirs = self._client.run_on_scheduler(resolve_name, name)
+        except (ImportError, AttributeError):
+            theirs = None
+        remote.require_same_code(f"The scheduler at {self.address}", theirs, remote.CODE)
+        for worker, theirs in self._client.run(resolve_name, name, on_error="return").items():
+            if not isinstance(theirs, OSError):  # a worker that has just died
+                remote.require_same_code(f"The worker {worker}", theirs, remote.CODE)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except SlopewiseError:
+            raise
+        except (KilledWorker, MemoryError):
+            raise InputError(
+                "Workers died on one piece of this work, perhaps for lack of memory. Give each a higher "
+                "--memory-limit, and run again."
+            ) from None
+        except Exception as error:
+            if isinstance(error, OSError | FutureCancelledError) or self._client.status != "running":
+                raise InputError(
+                    f"The connection to the scheduler at {self.address} was lost. Start it, and run again."
+                ) from error
+            self._require_same_code()  # the likeliest cause is a worker that joined late
+            raise
+
+    def _packed(self, thing: object) -> bytes:
+        packed = io.BytesIO()
+        _Packer(packed, self._device).dump(thing)
+        return packed.getvalue()
+
+
+class _Packer(pickle.Pickler):
+    """Leaves behind what belongs to this machine: its device, and what a model has put on it."""
+
+    def __init__(self, file: io.BytesIO, device: str) -> None:
+        super().__init__(file, pickle.HIGHEST_PROTOCOL)
+        self._device = device
+
+    def reducer_override(self, thing: object) -> Any:
+        if isinstance(thing, torch.device):
+            return choose_device, (self._device,)
+        if isinstance(thing, FittedModel):
+            return type(thing), tuple(getattr(thing, field.name) for field in fields(thing) if field.init)
+        return NotImplemented

@@ -1,0 +1,73 @@
+"""What runs on a cluster's workers. The scheduler imports this too, so it loads nothing heavy by itself."""
+
+import hashlib
+import pickle
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker
+
+from slopewise.errors import CancelledError, InputError
+from slopewise.progress import Event, Reporter
+
+TOPIC = "slopewise-progress"
+NEWS_EVERY_S = 0.25
+
+
+def _fingerprint() -> str:
+    sources = sorted(
+        path.read_text("utf-8")
+        for path in Path(__file__).parents[1].rglob("*.py")
+        if "_app" not in path.parts
+    )
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:12]
+
+
+# Names the code itself, since two checkouts can share a version number and still score differently.
+CODE = _fingerprint()
+
+
+def require_same_code(machine: str, theirs: object, ours: str) -> None:
+    if theirs != ours:
+        has = "another version of Slopewise" if isinstance(theirs, str) else "no usable Slopewise"
+        raise InputError(f"{machine} has {has}. Install the same one there as here, and start it again.")
+
+
+def call(code: str, work: bytes, arguments: bytes, key: str | None) -> Any:
+    """Run one call. With `key`, the task's own, it reports progress. Nothing is unpickled by other code."""
+    machine = f"The worker {get_worker().address}"
+    require_same_code(machine, CODE, code)
+    from slopewise.models.tensors import one_thread
+
+    try:
+        function, (given, named) = _loaded(work), pickle.loads(arguments)
+    except InputError as error:
+        raise InputError(f"{machine}: {error}") from None
+    # Dask runs a task on every core already. One thread also keeps training from starting helper processes.
+    with one_thread():
+        return function(*given, **named, **({"report": _reporter(key)} if key else {}))
+
+
+@lru_cache(maxsize=2)
+def _loaded(work: bytes) -> Callable[..., Any]:
+    """Kept between calls, so that a model is put on its device once."""
+    return pickle.loads(work)
+
+
+def _reporter(key: str) -> Reporter:
+    worker, told = get_worker(), -NEWS_EVERY_S
+
+    def report(event: Event) -> None:
+        nonlocal told
+        if time.monotonic() - told < NEWS_EVERY_S:
+            return
+        told = time.monotonic()
+        # Dask cannot interrupt a task. It only marks one that nobody waits for, as when its client was killed.
+        if worker.state.tasks[key].state == "cancelled":
+            raise CancelledError
+        worker.log_event(TOPIC, (key, event.stage, float(event.fraction)))
+
+    return report

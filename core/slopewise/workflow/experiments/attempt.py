@@ -1,0 +1,47 @@
+"""Training and scoring one batch of trials. It touches no file, so it runs on a cluster's worker as it does here."""
+
+import time
+from collections.abc import Sequence
+
+import torch
+
+from slopewise.errors import InputError
+from slopewise.evaluation.validation import cross_validate
+from slopewise.pipelines.recipe import Recipe
+from slopewise.progress import Event, Reporter, share
+from slopewise.sampling.folds import Folds
+from slopewise.sampling.samples import Samples
+from slopewise.study.history import History
+from slopewise.workflow.experiments.trials import Outcome
+
+
+def try_recipes(
+    recipes: Sequence[Recipe],
+    samples: Samples,
+    folds: Folds,
+    seed: int,
+    device: torch.device,
+    report: Reporter,
+) -> list[Outcome]:
+    history, started = History(), time.perf_counter()
+
+    def record(event: Event) -> None:
+        history.record(event)
+        report(event)
+
+    try:
+        validated = cross_validate(recipes, samples, folds, seed=seed, device=device, report=record)
+    except InputError as error:
+        if len(recipes) == 1:
+            return [Outcome(refusal=str(error))]
+        # One recipe that diverges must not cost the rest of its batch their scores.
+        parts = (
+            share(report, done / len(recipes), (done + 1) / len(recipes)) for done in range(len(recipes))
+        )
+        return [
+            try_recipes([recipe], samples, folds, seed, device, part)[0]
+            for recipe, part in zip(recipes, parts, strict=True)
+        ]
+    fitness = {int(point["step"]): point["mean"] for point in history.points if "mean" in point}
+    seconds = (time.perf_counter() - started) / len(recipes)
+    return [Outcome(scores=one.scores, seconds=seconds, mean_fitness=fitness) for one in validated]
