@@ -1,5 +1,7 @@
 """The one family of exceptions that Slopewise raises on purpose."""
 
+import errno
+
 
 class SlopewiseError(Exception):
     """Base of every error whose message is meant for the user."""
@@ -24,3 +26,9 @@ class PlacementError(InputError):
 
 class CancelledError(SlopewiseError):
     """Raised by a progress reporter to stop the work that called it."""
+
+
+class DiskFullError(SlopewiseError, OSError):
+    """There was no room to write. It is no fault of the input: the same work succeeds once there is."""
+
+    errno = errno.ENOSPC

@@ -18,6 +18,7 @@ def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, val
     dashboard.upload([tmp_path / "dem.tif"])
     expect(errors).to_have_text([re.compile("dem.tif cannot be read")])
     dashboard.press("Remove")
+    dashboard.press("Yes, remove")
 
     dashboard.upload(
         [write_like(valley / "pga.tif", tmp_path / "![x](far).tif", lambda v: v, shift_m=50_000)]
@@ -27,6 +28,7 @@ def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, val
     expect(errors).to_have_count(1)
     expect(errors).to_contain_text("![x](far).tif")
     dashboard.press("Discard changes")
+    dashboard.press("Yes, discard")
     expect(errors).to_have_count(0)
 
     (dashboard.folder / "faults.gpkg").unlink()

@@ -50,7 +50,7 @@ def test_runs_are_renamed_go_stale_run_again_and_are_deleted(visit, trained_vall
     dashboard.sees("scored on the later ones")
     dashboard.tab("Runs")
     dashboard.press("Delete", 1)
-    dashboard.press("Delete for good")
+    dashboard.press("Yes, delete")
     assert [run.name for run in slopewise.read_runs(dashboard.folder / "results")] == ["<b>x</b> *y*"]
 
 

@@ -10,6 +10,7 @@ from slopewise.study.scenarios import (
     Scale,
     Scenario,
     Shift,
+    edit_scenario,
     read_scenarios,
     remove_scenario,
     save_scenario,
@@ -41,15 +42,15 @@ def test_names_stay_text_and_make_no_files(study):
     for name in names:
         save_scenario(study, Scenario(name=name))
     assert [scenario.name for scenario in read_scenarios(study)] == names
-    assert [path.name for path in study.folder.iterdir()] == ["scenarios.toml"]
+    assert [path.name for path in study.folder.glob("[!.]*")] == ["scenarios.toml"]
 
 
 def test_a_scenario_is_renamed_in_place_and_never_over_another(study):
     for name in "ab":
         save_scenario(study, Scenario(name=name))
-    save_scenario(study, Scenario(name="c"), replacing="a")
+    edit_scenario(study, "a", lambda old: Scenario(name="c"))
     with pytest.raises(InputError, match="already a scenario called"):
-        save_scenario(study, Scenario(name="B"), replacing="c")
+        edit_scenario(study, "c", lambda old: Scenario(name="B"))
     assert [scenario.name for scenario in read_scenarios(study)] == ["c", "b"]
     remove_scenario(study, "c")
     assert read_scenarios(study) == (Scenario(name="b"),)

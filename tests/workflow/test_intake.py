@@ -106,7 +106,7 @@ def test_files_of_one_name_in_two_folders_stay_two_factors(working, valley, tmp_
                 archive.write(made, f"{year}/rain.tif")
         add_files(working, [("all.zip", io.BytesIO(packed.getvalue()))])
         paths = [factor.path for factor in drafted(working, read_draft(working)).settings.factors]
-        assert paths[1:] == [f"files/{batch}/all/{year}/rain.tif" for year in (2019, 2020)]
+        assert paths[1:] == [f"files/{batch + 1}/all/{year}/rain.tif" for year in (2019, 2020)]
 
 
 def test_files_named_by_hand_are_found(valley, tmp_path):
@@ -128,7 +128,7 @@ def test_each_sheet_of_a_workbook_is_offered(working, tmp_path):
 
 
 def test_a_factor_that_is_taken_away_takes_its_screening_along(working):
-    adopt(working.screened(["twi", "slope"], classes=3).changed(terrain=["slope"]))
+    adopt(working, lambda now: now.screened(["twi", "slope"], classes=3).changed(terrain=["slope"]))
     assert list(Study.open(working.path).settings.screening) == ["slope"]
 
 

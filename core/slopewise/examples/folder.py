@@ -1,14 +1,15 @@
 """Putting an example in place, whole or not at all."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import tomli_w
-
-from slopewise.errors import InputError
+from slopewise.errors import DiskFullError, InputError
+from slopewise.geodata.scratch import scratch_folder
+from slopewise.geodata.wholeness import flush, require_whole
+from slopewise.study.folder import STUDY_FILE, write_settings
+from slopewise.versions import FORMAT
 
 
 @contextmanager
@@ -19,13 +20,20 @@ def new_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
             f"{folder} is not an empty folder, and its content would be at risk. Choose a new one."
         )
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".writing-") as name:
-            yield Path(name)
-            folder.mkdir(exist_ok=True)
-            for path in Path(name).iterdir():
-                path.replace(folder / path.name)
-        (folder / "study.toml").write_text(tomli_w.dumps({"format": 1, **settings}), encoding="utf-8")
+        with scratch_folder(folder.parent) as scratch:
+            yield scratch
+            write_settings(scratch / STUDY_FILE, {"format": FORMAT, **settings})
+            files = sorted(scratch.iterdir(), key=lambda path: path.name == STUDY_FILE)
+            for path in files:
+                require_whole(path)
+            flush(scratch)
+            if folder.exists():  # a shell may stand in it, so it is filled, the study file last
+                for path in files:
+                    path.rename(folder / path.name)
+            else:
+                scratch.rename(folder)
+    except DiskFullError:
+        raise
     except OSError as error:
         raise InputError(
             f"The example could not be written to {folder}: {error}. Choose another folder."

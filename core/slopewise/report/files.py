@@ -5,11 +5,13 @@ import zipfile
 from importlib.metadata import version
 from pathlib import Path
 
-from slopewise.geodata.cache import digest, replacing
-from slopewise.progress import Reporter
+from slopewise.errors import InputError
+from slopewise.geodata.cache import digest
+from slopewise.progress import Reporter, share
 from slopewise.study.folder import Study
-from slopewise.study.results import Run, read_runs
+from slopewise.study.results import Run, content_key, read_runs
 from slopewise.study.scenarios import read_scenarios
+from slopewise.workflow.importance import explain_run
 from slopewise.workflow.maps.zoned import run_key
 
 REPORT = "report.html"
@@ -25,21 +27,29 @@ MAKE_ZIP = "slopewise.report.files:make_zip"
 
 def handover_folder(study: Study, run: Run) -> Path:
     """It exists only while nothing that it speaks of has changed, so an outdated report is never offered."""
-    return study.cache.path("hand-over", run.name, _state(study), suffix="")
+    return study.cache.path(*_handover_key(study, run), suffix="")
 
 
 def zip_path(study: Study) -> Path:
-    trials = sorted(file.name for file in study.experiments.rglob("*"))
-    return study.cache.path("study zip", _state(study), trials, suffix=".zip")
+    kept = content_key(study.results), content_key(study.experiments)
+    return study.cache.path("study zip", _state(study), kept, suffix=".zip")
 
 
 def make_handover(study: Study, run: Run, report: Reporter) -> None:
     """For the dashboard's worker."""
     from slopewise.report.handover import write_report
 
-    if not (folder := handover_folder(study, run)).exists():
-        with replacing(folder) as scratch:
-            write_report(study, scratch, run=run.name, report=report)
+    if not study.read_only:  # it is kept with the run, and so is part of the key
+        explain_run(study, run.name, report=share(report, 0, 0.2))
+    key = _handover_key(study, run)
+
+    def write(folder: Path) -> None:
+        write_report(study, folder, run=run.name, report=share(report, 0.2, 1))
+        if _handover_key(study, run) != key:
+            raise InputError("The study changed while its report was being written. Write it again.")
+
+    with study.cache.in_use():
+        study.cache.file(*key, make=write, suffix="")
 
 
 def make_zip(study: Study, report: Reporter) -> None:
@@ -58,6 +68,15 @@ def zipped(folder: Path) -> bytes:
     return buffer.getvalue()
 
 
+def _handover_key(study: Study, run: Run) -> tuple[str, ...]:
+    return (
+        "hand-over",
+        run.name,
+        content_key(run.folder(study.results), "protocol-*", "*.aux.xml"),
+        _state(study),
+    )
+
+
 def _state(study: Study) -> str:
     scenarios = read_scenarios(study)
     files = study.settings.exposure.files()
@@ -69,5 +88,5 @@ def _state(study: Study) -> str:
         study.settings.model_dump_json(),
         [scenario.model_dump_json() for scenario in scenarios],
         [source.path.is_file() and source.key() for source in sources],
-        list(map(run_key, read_runs(study.results))),
+        [run_key(study, run) for run in read_runs(study.results)],
     )

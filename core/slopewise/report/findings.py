@@ -108,7 +108,9 @@ def gather(study: Study, run: Run, device: str, report: Reporter) -> Findings:
         comparison,
         verdict(comparison.current, study.results),
         screen_factors(study, report=share(report, 0.1, 0.25)),
-        explain_run(study, run.name, device=device, report=share(report, 0.25, 0.45)),
+        explain_run(
+            study, run.name, device=device, keep=not study.read_only, report=share(report, 0.25, 0.45)
+        ),
         settings_of(study, run),
         provenance,
         _mapped(study, run, prepared, share(report, 0.45, 1)) if run.grid else None,

@@ -1,7 +1,7 @@
 """A `[[models]]` entry, checked against the settings that its model and optimizer declare."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
 from typing import Any
@@ -173,6 +173,18 @@ def with_entry(
             written = written | {"name": next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in taken)}
     others[index : index + 1] = [written] if written else []
     return others
+
+
+def with_edit(
+    entries: Sequence[ModelEntry], shown: ModelEntry, edit: Callable[[ModelEntry], dict[str, Any] | None]
+) -> list[dict[str, Any]]:
+    """The entries with an edit of the one that a page showed, wherever it is now and whatever else it holds."""
+    for index, entry in enumerate(entries):
+        if (entry.run_name, entry.model) == (shown.run_name, shown.model):
+            if edited := with_entry(entries, index, edit(entry)):
+                return edited
+            raise InputError(f"{shown.run_name} is the only model left. Add another first.")
+    raise InputError(f"Not saved: the model {shown.run_name} has meanwhile been removed or replaced.")
 
 
 DEFAULT_ENTRIES = (ModelEntry(model="ensemble"), ModelEntry(model="logistic"))

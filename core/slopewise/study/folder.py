@@ -3,20 +3,29 @@
 import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import tomli_w
+from filelock import FileLock
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache, digest, replacing
+from slopewise.geodata.cache import RECIPE_VERSION, Cache, digest, write_file
+from slopewise.geodata.scratch import naming_full_disk
 from slopewise.geodata.source import Source
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
 from slopewise.study.settings import LAYER_KEYS, StudySettings, checked
+from slopewise.terrain import TERRAIN
 
 STUDY_FILE = "study.toml"
+RESULTS = "results"
+# Raise this when the same inputs and seed would give other samples or folds: earlier runs then become stale.
+SAMPLING_VERSION = 1
+
+_LOCK = ".lock"
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Study:
 
     @property
     def results(self) -> Path:
-        return self.results_elsewhere or self.folder / "results"
+        return self.results_elsewhere or self.folder / RESULTS
 
     @property
     def experiments(self) -> Path:
@@ -69,19 +78,50 @@ class Study:
             screening={name: table for name, table in tables.items() if table != ScreeningSettings()}
         )
 
-    def require_writable(self) -> None:
-        if self.read_only:
+    def learning_as(self, other: StudySettings) -> "Study":
+        """The study with the sampling, screening and encodings of settings that have the same basis."""
+        encodings = {factor.name: factor.encoding for factor in other.factors}
+        factors = [
+            one.model_copy(update={"encoding": encodings.get(one.name)}) for one in self.settings.factors
+        ]
+        return self.changed(sampling=other.sampling, screening=other.screening, factors=factors)
+
+    def require_writable(self, out: Path | None = None) -> None:
+        """A read-only study may still be run into an `out` folder that lies elsewhere."""
+        if self.read_only and (out or self.folder).resolve().is_relative_to(self.folder.resolve()):
             raise InputError("This study is read-only. Make a copy of it to change it.")
 
+    @contextmanager
+    def locked(self, out: Path | None = None) -> Iterator[None]:
+        """The sole right to write to the study's folder, or else to the folder of results `out`.
+
+        A thread may take it again. The system frees it if the process is killed. Reading never needs it.
+        """
+        self.require_writable(out)
+        folder = (out or self.folder).resolve()
+        if folder.name == RESULTS and (folder.parent / STUDY_FILE).is_file():
+            folder = folder.parent
+        with (
+            naming_full_disk(folder),
+            FileLock(folder / _LOCK, is_singleton=True).acquire(poll_interval=0.01),
+        ):
+            yield
+
+    def reread(self) -> "Study":
+        """The study as it is on disk now."""
+        return replace(self, settings=Study.open(self.path).settings)
+
     def update(self, edit: Callable[["Study"], "Study"]) -> "Study":
-        """Save an edit of the study as it is on disk now."""
-        edited = edit(replace(self, settings=Study.open(self.path).settings))
-        edited.save()
+        """Save an edit of the study as it is on disk now. Nobody else writes meanwhile."""
+        with self.locked():
+            edited = edit(self.reread())
+            edited.save()
         return edited
 
     def save(self) -> None:
-        self.require_writable()
-        write_settings(self.path, self.settings.written())
+        """Overwrite the study file. To change a study that others may have open, use `update`."""
+        with self.locked():
+            write_settings(self.path, self.settings.written())
 
     def source(self, file: FileSettings | FactorSettings) -> Source:
         assert file.path is not None
@@ -106,11 +146,17 @@ class Study:
 
     def basis(self) -> str:
         """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
-        aside = {"name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"}
-        aside |= {"units"} if self.settings.units.kind == "cells" else set()
-        data = self._spelt_out.model_dump_json(exclude=aside, exclude_defaults=True, context=lambda path: "")
+        settings = self._spelt_out
+        aside = ["name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"]
+        aside += ["units"] if settings.units.kind == "cells" else []
+        used = {scale for name in settings.terrain_factors for scale in TERRAIN[name].uses}
+        exclude: dict[str, Any] = dict.fromkeys([*aside, "terrain_scales"], True)
+        exclude["factors"] = {"__all__": {"encoding"}}
+        data = settings.model_dump_json(exclude=exclude, exclude_defaults=True, context=lambda path: "")
+        scales = [(name, float(getattr(settings.terrain_scales, name))) for name in sorted(used)]
         unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)
-        return digest(data, unused, [self.source(file).key() for file in self.files()])
+        files = [self.source(file).key() for file in self.files()]
+        return digest(SAMPLING_VERSION, RECIPE_VERSION, data, scales, unused, files)
 
     def resolved(self) -> dict[str, Any]:
         """The settings with every default written out and absolute paths, so that they open from anywhere."""
@@ -120,8 +166,7 @@ class Study:
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(tomli_w.dumps(written), "utf-8")
+    write_file(path, tomli_w.dumps(written).encode())
 
 
 def file_name(text: str) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from slopewise.progress import Event, SwarmView
+from slopewise.study.records import Record
 
 _FILE = "history.json"
 # A longer history is thinned to about half.
@@ -16,14 +17,14 @@ Point = dict[str, float]
 Entry = TypeVar("Entry")
 
 
-class History(BaseModel):
+class History(Record):
     """`points` follow each other through the stages, each of which counts its own steps and has its own keys.
 
     `trial` holds the curves of the passing network that is in training, such as a swarm's candidate.
     """
 
-    points: list[Point] = []
-    swarms: list[SwarmView] = []
+    points: list[Point] = Field([])
+    swarms: list[SwarmView] = Field([])
     trial: list[Point] = Field([], exclude=True)
 
     def record(self, event: Event) -> None:
@@ -45,11 +46,11 @@ class History(BaseModel):
             self.swarms = _thinned(self.swarms, [view.iteration for view in self.swarms], _MOST_SWARMS)
 
     def save(self, folder: Path) -> None:
-        (folder / _FILE).write_text(self.model_dump_json(), "utf-8")
+        self.write(folder / _FILE)
 
     @classmethod
     def load(cls, folder: Path) -> "History":
-        return cls.model_validate_json((folder / _FILE).read_bytes())
+        return cls.read(folder / _FILE)
 
 
 def _thinned(entries: list[Entry], steps: Sequence[float], most: int) -> list[Entry]:

@@ -4,19 +4,18 @@ from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 
-import numpy as np
-
 from slopewise.evaluation.predictions import Predictions
+from slopewise.study.records import open_arrays, save_arrays
 
-_FILE = "predictions.npz"
+FILE = "predictions.npz"
 
 
 def save_predictions(folder: Path, parts: Mapping[str, Predictions]) -> None:
     """The parts are "train", "test" and each yardstick by its name."""
     arrays = {f"{part}.{name}": column for part, one in parts.items() for name, column in vars(one).items()}
-    np.savez_compressed(folder / _FILE, allow_pickle=False, **arrays)
+    save_arrays(folder / FILE, arrays)
 
 
 def load_predictions(folder: Path, part: str) -> Predictions:
-    with np.load(folder / _FILE) as saved:
+    with open_arrays(folder / FILE) as saved:
         return Predictions(**{field.name: saved[f"{part}.{field.name}"] for field in fields(Predictions)})

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from slopewise.evaluation.scores import Interval, Scores
-from slopewise.geodata.cache import replacing
+from slopewise.study.records import Record
 
 
 @dataclass(frozen=True)
@@ -23,14 +21,14 @@ class ProtocolScore:
         return cls(scored_with, test["auc"], scores.test_intervals["auc"], test["kappa"], test["accuracy"])
 
 
-_STORED = TypeAdapter(list[ProtocolScore])
+class _Stored(Record):
+    scores: list[ProtocolScore]
 
 
 def save_protocol_scores(folder: Path, protocol: str, scores: list[ProtocolScore]) -> None:
-    with replacing(folder / f"protocol-{protocol}.json") as scratch:
-        scratch.write_bytes(_STORED.dump_json(scores))
+    _Stored(scores=scores).write(folder / f"protocol-{protocol}.json")
 
 
 def load_protocol_scores(folder: Path, protocol: str) -> list[ProtocolScore]:
     path = folder / f"protocol-{protocol}.json"
-    return _STORED.validate_json(path.read_bytes()) if path.exists() else []
+    return _Stored.read(path, "Remove it, and score the run again.").scores if path.exists() else []

@@ -1,24 +1,31 @@
-"""Finished runs on disk: one folder each, and metrics.csv over those that can be compared."""
+"""Finished runs on disk: one folder each, and metrics.csv over those that can be compared.
 
-import shutil
-import tempfile
+Every change takes effect at one rename, so a kill leaves the runs as they were before it or after it. Only
+replacing a run takes two; in between, readers find the old one under its name with `_SET_ASIDE` in front.
+"""
+
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import AwareDatetime
 
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
 from slopewise.evaluation.periods import PeriodScore
 from slopewise.evaluation.scores import Ranking, Scores
-from slopewise.geodata.cache import replacing
+from slopewise.geodata.archives import is_clutter
+from slopewise.geodata.cache import digest, write_file
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.scratch import discard, scratch_folder, sweep
+from slopewise.geodata.source import content_hash
+from slopewise.geodata.wholeness import flush
 from slopewise.geodata.writing import table_csv
+from slopewise.study import predictions
 from slopewise.study.folder import Study, file_name
-from slopewise.study.settings import FORMAT
+from slopewise.study.records import Record, open_arrays
 
 RECORD = "run.json"
 SUSCEPTIBILITY = "susceptibility.tif"
@@ -29,16 +36,17 @@ FOLD_MODELS = "fold_models"
 SETTINGS = "settings.toml"  # a study file that repeats the run
 METRICS_TABLE = "metrics.csv"
 
+_SET_ASIDE = ".replaced-"
 
-class Run(BaseModel):
+
+class Run(Record):
     """The record of a run. `basis` names the samples and folds that it was scored on."""
 
-    format: int = FORMAT
     name: str
     model: str
     optimizer: str | None
     basis: str
-    finished: datetime
+    finished: AwareDatetime
     seconds: float
     device: str
     scheme: str
@@ -60,30 +68,82 @@ class Run(BaseModel):
         return "capture" if self.sized_units else "auc"
 
     def folder(self, results: Path) -> Path:
-        return results / file_name(self.name)
+        return _located(results, file_name(self.name))
+
+
+def _located(results: Path, folder_name: str) -> Path:
+    usual, aside = results / folder_name, results / f"{_SET_ASIDE}{folder_name}"
+    return aside if not usual.exists() and aside.exists() else usual
 
 
 def read_runs(results: Path) -> list[Run]:
-    """Oldest first."""
-    runs = []
-    for record in results.glob(f"*/{RECORD}"):
-        try:
-            runs.append(Run.model_validate_json(record.read_bytes()))
-        except ValueError:
-            raise InputError(
-                f"{record} is damaged or from a newer Slopewise. Upgrade, or remove its folder."
-            ) from None
-    return sorted(runs, key=lambda run: run.finished)
+    """Oldest first. One that cannot be read is left to `unreadable_runs`, and spoils no other."""
+    return sorted(
+        (run for run in _scan(results).values() if isinstance(run, Run)), key=lambda run: run.finished
+    )
+
+
+def unreadable_runs(results: Path) -> dict[str, str]:
+    """By the name of its folder, why each damaged or newer run cannot be used."""
+    return {name: found for name, found in _scan(results).items() if isinstance(found, str)}
+
+
+def _scan(results: Path) -> dict[str, Run | str]:
+    found: dict[str, Run | str] = {}
+    for name in sorted({path.name.removeprefix(_SET_ASIDE) for path in results.glob("*")}):
+        for _ in range(2):  # another process may be replacing it just now
+            found.pop(name, None)
+            if not name.startswith(".") and (_located(results, name) / RECORD).is_file():
+                try:
+                    found[name] = _read(results, name)
+                    break
+                except InputError as error:
+                    found[name] = str(error)
+    return found
+
+
+def _read(results: Path, folder_name: str) -> Run:
+    """The folder names the run if the two differ, as in a copy, or after a rename that was cut off."""
+    folder = _located(results, folder_name)
+    run = Run.read(folder / RECORD)
+    path = folder / predictions.FILE  # every comparison needs it
+    _check_arrays(path, path.is_file() and content_hash(path))
+    for named in run, run.model_copy(update={"name": folder_name}):
+        with suppress(OSError):
+            if named.folder(results).samefile(folder):
+                return named
+    raise InputError(
+        f"The folder '{folder_name}' holds a copy of the run '{run.name}'. Give it a plainer name."
+    )
+
+
+@lru_cache(maxsize=256)
+def _check_arrays(path: Path, version: object) -> None:
+    with open_arrays(path) as saved:
+        dict(saved)
 
 
 def find_run(study: Study, name: str) -> Run:
     """A run of the study that is not stale."""
     runs = {run.name: run for run in read_runs(study.results)}
     if name not in runs:
-        raise InputError(f"The study has no run '{name}'. It has: {', '.join(runs) or 'none yet'}.")
+        raise InputError(
+            unreadable_runs(study.results).get(file_name(name))
+            or f"The study has no run '{name}'. It has: {', '.join(runs) or 'none yet'}."
+        )
     if runs[name].basis != study.basis():
         raise InputError(f"The study's data has changed since the run '{name}'. Train it again.")
     return runs[name]
+
+
+def content_key(folder: Path, *leave_out: str) -> str:
+    """A name for all that a folder holds, but for hidden files and those that match a pattern to leave out.
+
+    A file is read only the first time, and again when its size or time changes.
+    """
+    files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    kept = (file for file in files if not (is_clutter(file) or any(map(file.match, leave_out))))
+    return digest([(file.as_posix(), content_hash(folder / file)) for file in kept])
 
 
 def require_room(results: Path, name: str) -> None:
@@ -94,26 +154,51 @@ def require_room(results: Path, name: str) -> None:
 
 
 @contextmanager
-def writing_run(results: Path, run: Run) -> Iterator[Path]:
+def changing(study: Study, results: Path) -> Iterator[None]:
+    """The right to add, rename or remove runs. What a killed process left half done is put right first."""
+    with study.locked(results):
+        for aside in results.glob(f"{_SET_ASIDE}*"):
+            usual = results / aside.name.removeprefix(_SET_ASIDE)
+            discard(aside) if usual.exists() else aside.rename(usual)
+        for folder in results, *(record.parent for record in results.glob(f"[!.]*/{RECORD}")):
+            sweep(folder)
+        # A table that is missing after a kill misleads nobody, as one with the old scores would.
+        with suppress(OSError):  # on Windows a spreadsheet may have it open, which must not cost a run
+            (results / METRICS_TABLE).unlink()
+        try:
+            yield
+        finally:
+            runs = read_runs(results)
+            if latest := [run for run in runs if run.basis == runs[-1].basis]:
+                write_table(results / METRICS_TABLE, metrics_table(latest))
+
+
+@contextmanager
+def changing_run(study: Study, run: Run) -> Iterator[Path]:
+    """The run's folder, locked, unless the run is no longer the one that the caller read."""
+    with changing(study, study.results):
+        if not any((now.name, now.finished) == (run.name, run.finished) for now in read_runs(study.results)):
+            raise InputError(f"The run '{run.name}' has meanwhile been renamed, deleted or trained again.")
+        yield run.folder(study.results)
+
+
+@contextmanager
+def writing_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
     """A scratch folder that takes the run's place once it is whole; an earlier run stays until then."""
-    results.mkdir(parents=True, exist_ok=True)
-    folder = run.folder(results)
-    with tempfile.TemporaryDirectory(dir=results, prefix=".writing-") as scratch:
-        new = Path(scratch, "new")
+    study.require_writable(results)
+    with scratch_folder(results) as scratch:
+        new = scratch / "new"
         new.mkdir()
         yield new
-        (new / RECORD).write_text(run.model_dump_json(), "utf-8")
-        if folder.exists():
-            shutil.move(folder, Path(scratch, "old"))
-        new.rename(folder)
-    write_metrics(results, run.basis)
-
-
-def write_metrics(results: Path, basis: str) -> None:
-    """Only runs on the same samples and folds belong in one table."""
-    write_table(
-        results / METRICS_TABLE, metrics_table([run for run in read_runs(results) if run.basis == basis])
-    )
+        run.write(new / RECORD)
+        flush(new)
+        with changing(study, results):
+            require_room(results, run.name)
+            folder = run.folder(results)
+            old = folder.rename(results / f"{_SET_ASIDE}{folder.name}") if folder.exists() else None
+            new.rename(folder)
+            if old:
+                discard(old)
 
 
 def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
@@ -126,5 +211,4 @@ def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
-    with replacing(path) as scratch:
-        scratch.write_bytes(table_csv(table))
+    write_file(path, table_csv(table))

@@ -1,6 +1,7 @@
 """Named what-if scenarios, kept in scenarios.toml beside the study file."""
 
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -10,8 +11,8 @@ from slopewise.errors import InputError
 from slopewise.study.files import FileSettings, Name, Settings
 from slopewise.study.folder import Study, write_settings
 from slopewise.study.settings import checked
+from slopewise.versions import FORMAT
 
-FORMAT = 1
 FILE = "scenarios.toml"
 
 Point = tuple[float, float]  # x and y in the CRS of the study's grid
@@ -103,22 +104,26 @@ def read_scenarios(study: Study) -> tuple[Scenario, ...]:
         written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
     except ValueError as error:
         raise InputError(f"{FILE} is not TOML in UTF-8: {error}. Correct it, or remove it.") from None
-    if isinstance(written.get("format"), int) and written["format"] > FORMAT:
-        raise InputError(
-            f"{FILE} has format {written['format']}, and this Slopewise reads {FORMAT}. Upgrade."
-        )
     return checked(_ScenarioFile, written, FILE).scenarios
 
 
-def save_scenario(study: Study, scenario: Scenario, replacing: str | None = None) -> None:
-    """Add a scenario, or put it in the place of the one called `replacing`."""
-    saved = read_scenarios(study)
-    others = [scenario if one.name == replacing else one for one in saved]
-    _write(study, others if any(one.name == replacing for one in saved) else [*saved, scenario])
+def save_scenario(study: Study, scenario: Scenario) -> None:
+    """Add a scenario."""
+    with study.locked():
+        _write(study, [*read_scenarios(study), scenario])
+
+
+def edit_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario | None]) -> None:
+    """Put an edit of a scenario, as it is on disk now, in its place. None removes it."""
+    with study.locked():
+        saved = read_scenarios(study)
+        if not any(one.name == name for one in saved):
+            raise InputError(f"Not saved: the scenario '{name}' has meanwhile been renamed or deleted.")
+        _write(study, list(filter(None, (edit(one) if one.name == name else one for one in saved))))
 
 
 def remove_scenario(study: Study, name: str) -> None:
-    _write(study, [one for one in read_scenarios(study) if one.name != name])
+    edit_scenario(study, name, lambda scenario: None)
 
 
 def _write(study: Study, scenarios: list[Scenario]) -> None:

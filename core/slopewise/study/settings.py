@@ -27,8 +27,8 @@ from slopewise.study.presets import PRESETS
 from slopewise.terrain import TERRAIN
 from slopewise.terrain.settings import TerrainSettings
 from slopewise.units.settings import SlopeUnitSettings
+from slopewise.versions import FORMAT, require_known
 
-FORMAT = 1
 LAYER_KEYS = "dem", "inventory", "area", "non_landslides", "test_inventory", "test_area"
 
 Checked = TypeVar("Checked", bound=BaseModel)
@@ -83,17 +83,6 @@ class StudySettings(Settings):
     screening: dict[str, ScreeningSettings] = Field(default_factory=dict)
     factors: tuple[FactorSettings, ...] = ()
     models: tuple[ModelEntry, ...] = ()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _is_not_newer(cls, written: Any) -> Any:
-        if (
-            isinstance(written, dict)
-            and isinstance(written.get("format"), int)
-            and written["format"] > FORMAT
-        ):
-            raise ValueError(f"it has format {written['format']}, and this Slopewise reads {FORMAT}; upgrade")
-        return written
 
     @field_validator("units", mode="before")
     @classmethod
@@ -206,6 +195,8 @@ class StudySettings(Settings):
 
 def checked(kind: type[Checked], written: dict[str, Any], origin: str) -> Checked:
     """Validate settings, and turn the first fault into one message that starts with `origin`."""
+    if "format" in kind.model_fields:
+        require_known(written.get("format"), origin)
     try:
         return kind.model_validate(written)
     except ValidationError as error:

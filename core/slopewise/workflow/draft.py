@@ -10,10 +10,10 @@ from typing import Any
 from pydantic import BaseModel
 
 from slopewise.errors import InputError, PlacementError
-from slopewise.geodata.cache import replacing
 from slopewise.geodata.facts import FileFacts, Role
 from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
 from slopewise.study.folder import Study
+from slopewise.study.records import Record
 from slopewise.study.settings import LAYER_KEYS, checked
 
 _FILE = ".draft.json"
@@ -43,9 +43,49 @@ class Assignment(BaseModel):
         }
 
 
-class Draft(BaseModel):
+class _Content(BaseModel):
     about: dict[str, Any]
     files: list[Assignment]
+
+
+class Draft(Record, _Content):
+    """`base` is what the study said when the draft last looked, which tells its own changes from others'."""
+
+    base: _Content
+
+    def follow(self, now: _Content) -> None:
+        """Take over what has changed in the study meanwhile, wherever the draft has not changed it too."""
+        base, self.base = self.base, now
+        self.about |= {
+            key: value for key, value in now.about.items() if self.about.get(key) == base.about.get(key)
+        }
+        in_use = [one for one in self.files if one.role != "unused"]
+        own = {one.dataset for one in base.files + in_use if (one in base.files) != (one in in_use)}
+        gone = [one for one in base.files if one not in now.files and one.dataset not in own]
+        new = [one for one in now.files if one not in base.files and one.dataset not in own]
+        used = {one.dataset for one in new}
+        kept = [
+            one for one in self.files if one not in gone and (one.role != "unused" or one.dataset not in used)
+        ]
+        self.files = kept + [one.model_copy(deep=True) for one in new]
+
+    def place_of(self, shown: "Draft", index: int) -> int:
+        """Where an entry of an earlier state of the draft is now. Uses of one file are told apart by name."""
+        wanted = shown.files[index]
+
+        def alike(draft: Draft, by_name: bool) -> list[int]:
+            return [
+                place
+                for place, one in enumerate(draft.files)
+                if (one.dataset, one.role) == (wanted.dataset, wanted.role)
+                and (not by_name or one.options.get("name") == wanted.options.get("name"))
+            ]
+
+        for by_name in True, False:
+            then, now = alike(shown, by_name), alike(self, by_name)
+            if len(then) == len(now):
+                return now[then.index(index)]
+        raise InputError(f"Not saved: {wanted.file_name} has meanwhile been removed, or given another role.")
 
     def add(self, study: Study, facts: FileFacts) -> None:
         """Take up a new file's proposal, unless another file has that role."""
@@ -104,24 +144,29 @@ def proposal(study: Study, facts: FileFacts) -> Assignment:
 
 
 def read_draft(study: Study) -> Draft:
-    path = study.folder / _FILE
-    return Draft.model_validate_json(path.read_bytes()) if path.exists() else _draft_of(study)
+    path, now = study.folder / _FILE, _content_of(study)
+    if not path.exists():
+        return Draft(**now.model_dump(), base=now)
+    draft = Draft.read(path, "Remove it; only the unsaved changes of the Data page are lost.")
+    draft.follow(now)
+    return draft
 
 
 def keep_draft(study: Study, draft: Draft) -> None:
-    with replacing(study.folder / _FILE) as scratch:
-        scratch.write_text(draft.model_dump_json(), "utf-8")
+    with study.locked():
+        draft.write(study.folder / _FILE)
 
 
 def discard_draft(study: Study) -> None:
-    (study.folder / _FILE).unlink(missing_ok=True)
+    with study.locked():
+        (study.folder / _FILE).unlink(missing_ok=True)
 
 
 def has_draft(study: Study) -> bool:
     return (study.folder / _FILE).exists()
 
 
-def _draft_of(study: Study) -> Draft:
+def _content_of(study: Study) -> _Content:
     settings, files = study.settings, []
     ready = [factor.model_dump(exclude_defaults=True) for factor in settings.factors if not factor.path]
     of_columns = {"factors": ready} if ready else {}
@@ -136,7 +181,7 @@ def _draft_of(study: Study) -> Draft:
     files += [
         Assignment(role="factor", options=_options(factor)) for factor in settings.factors if factor.path
     ]
-    return Draft(about=settings.model_dump(include=set(_ABOUT)), files=files)
+    return _Content(about=settings.model_dump(include=set(_ABOUT)), files=files)
 
 
 def _options(file: BaseModel) -> dict[str, Any]:

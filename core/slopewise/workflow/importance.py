@@ -3,36 +3,36 @@
 from functools import partial
 from pathlib import Path
 
-from pydantic import BaseModel
-
 from slopewise.evaluation.importance import Importance, Response, permutation_importance, response_curves
-from slopewise.geodata.cache import replacing
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
-from slopewise.study.results import Run, find_run
+from slopewise.study.records import Record
+from slopewise.study.results import Run, changing_run, find_run
 from slopewise.workflow.preparation import prepare
 
-_FILE = "importance.json"
+FILE = "importance.json"
 
 
-class Explanation(BaseModel):
+class Explanation(Record):
     importances: list[Importance]  # the most important first
     responses: list[Response]
 
 
 def saved_explanation(study: Study, run: Run) -> Explanation | None:
-    path = run.folder(study.results) / _FILE
-    return Explanation.model_validate_json(path.read_bytes()) if path.exists() else None
+    path = run.folder(study.results) / FILE
+    return Explanation.read(path, "Remove it, and it is worked out again.") if path.exists() else None
 
 
 def explain_run(
-    study: Study | Path | str, run: str, *, device: str = "auto", report: Reporter = silent
+    study: Study | Path | str, run: str, *, device: str = "auto", keep: bool = True, report: Reporter = silent
 ) -> Explanation:
-    """Held-out permutation importance and response curves."""
+    """Held-out permutation importance and response curves. Without `keep`, nothing is written."""
     study = study if isinstance(study, Study) else Study.open(study)
     record = find_run(study, run)
     if saved := saved_explanation(study, record):
         return saved
+    if keep:
+        study.require_writable(study.results)
     # These load torch, which a page that only shows a saved explanation can do without.
     from slopewise.device import choose_device
     from slopewise.workflow.trained import open_run
@@ -44,6 +44,7 @@ def explain_run(
     report(Event("Drawing response curves", 0.8))
     responses = response_curves(partial(trained.final.predict, device=chosen), samples, seed)
     explanation = Explanation(importances=importances, responses=responses)
-    with replacing(record.folder(study.results) / _FILE) as scratch:
-        scratch.write_text(explanation.model_dump_json(), "utf-8")
+    if keep:
+        with changing_run(study, record) as folder:
+            explanation.write(folder / FILE)
     return explanation

@@ -1,8 +1,9 @@
 """From dropped files to a saved study: the steps of the Data page."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import IO, get_args
 
 from slopewise.geodata.facts import FileFacts, Role
@@ -20,7 +21,7 @@ from slopewise.workflow.draft import (
     read_draft,
 )
 from slopewise.workflow.preparation import UnknownFactorsError, prepare
-from slopewise.workflow.uploads import store_uploads
+from slopewise.workflow.uploads import remove_upload, store_uploads
 
 _ROLE_ORDER = get_args(Role)
 
@@ -51,10 +52,15 @@ def list_files(study: Study) -> Listing:
     return Listing(draft, facts, [entry for entry in found if entry.problem])
 
 
-def add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
+def add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None) -> None:
     """Store the files and propose a use for each that has become readable."""
+    with study.locked():
+        _add_files(study.reread(), uploads, room_bytes)
+
+
+def _add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None) -> None:
     before = list_files(study)
-    store_uploads(study, uploads)
+    store_uploads(study, uploads, room_bytes)
     after = list_files(study).facts
     new = {dataset: facts for dataset, facts in after.items() if dataset not in before.facts}
     for one in [] if study.settings.has_data else before.draft.files:
@@ -69,24 +75,53 @@ def add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]]) -> None:
         keep_draft(study, before.draft)
 
 
+def remove_file(study: Study, path: Path) -> None:
+    """Delete an uploaded file, unless the study as it is on disk now makes use of it."""
+    with study.locked():
+        remove_upload(study.reread(), path)
+
+
 @contextmanager
 def editing_draft(study: Study) -> Iterator[Draft]:
-    draft = list_files(study).draft
-    yield draft
-    keep_draft(study, draft)
+    """The draft as it is on disk now. Nobody else writes until it is kept."""
+    with study.locked():
+        draft = list_files(study.reread()).draft
+        yield draft
+        keep_draft(study, draft)
 
 
-def adopt(study: Study, report: Reporter = silent) -> None:
-    """Save a changed study, but only if it can be trained on. Otherwise the saved one stays as it was."""
+def adopt(study: Study, edit: Callable[[Study], Study], report: Reporter = silent) -> None:
+    """Save an edit of the study as it is on disk, but only if the result can be trained on."""
+    with _checked(study, edit, report) as edited:
+        edited.save()
+
+
+def adopt_draft(study: Study, report: Reporter = silent) -> None:
+    with _checked(study, lambda now: drafted(now, read_draft(now)), report) as edited:
+        edited.save()
+        discard_draft(study)
+
+
+@contextmanager
+def _checked(study: Study, edit: Callable[[Study], Study], report: Reporter) -> Iterator[Study]:
+    """The edited study, checked, with the lock held.
+
+    The check can take minutes, so others may write meanwhile. If they do, it is made again on top of that.
+    """
+    study.require_writable()
+    while True:
+        wanted = edit(study.reread())
+        trainable = _trainable(wanted, report)
+        with study.locked():
+            if edit(study.reread()) == wanted:
+                yield trainable
+                return
+
+
+def _trainable(study: Study, report: Reporter) -> Study:
     try:
         _ = prepare(study, report).folds
     except UnknownFactorsError as gone:  # the change took these factors away, and their settings go too
         kept = {name: table for name, table in study.settings.screening.items() if name not in gone.names}
-        adopt(study.changed(screening=kept), report)
-    else:
-        study.save()
-
-
-def adopt_draft(study: Study, report: Reporter = silent) -> None:
-    adopt(drafted(study, read_draft(study)), report)
-    discard_draft(study)
+        return _trainable(study.changed(screening=kept), report)
+    return study

@@ -15,7 +15,7 @@ from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import ProtocolScore, save_protocol_scores
-from slopewise.study.results import find_run
+from slopewise.study.results import changing_run, find_run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.runs import settings_of
@@ -32,10 +32,9 @@ def score_by_protocol(
     if protocol not in PROTOCOLS:
         raise InputError(f"There is no protocol '{protocol}'. Choose from {', '.join(PROTOCOLS)}.")
     record, paper, seed = find_run(study, run), PROTOCOLS[protocol], study.settings.seed
+    study.require_writable(study.results)
     made_with = settings_of(study, record)
-    mixed = study.changed(
-        validation=paper.validation, sampling=made_with.sampling, screening=made_with.screening
-    )
+    mixed = study.learning_as(made_with).changed(validation=paper.validation)
     prepared = inputs_for(prepare(mixed, share(report, 0, 0.1)), record.model)
     recipe = prepared.recipe(made_with.models[0])
     ways = {"The paper's split": (recipe, prepared.samples, prepared.folds)}
@@ -52,5 +51,6 @@ def score_by_protocol(
         part = share(report, 0.1 + 0.9 * done / len(ways), 0.1 + 0.9 * (done + 1) / len(ways), way)
         [validated] = cross_validate([recipe], samples, folds, seed=seed, device=chosen, report=part)
         scores.append(ProtocolScore.of(way, validated.scores))
-    save_protocol_scores(record.folder(study.results), protocol, scores)
+    with changing_run(study, record) as folder:
+        save_protocol_scores(folder, protocol, scores)
     return scores

@@ -10,6 +10,7 @@ from slopewise.evaluation.validation import Validated
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.records import open_arrays, save_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Ids, Values
 from slopewise.workflow.context import inputs_for
@@ -38,16 +39,16 @@ class Trained:
         for number, pipeline in enumerate(self.of_folds, 1):
             pipeline.save(folder / results.FOLD_MODELS / str(number))
         samples, folds = self.prepared.samples, self.prepared.folds
-        np.savez_compressed(
-            folder / results.HELD_OUT,
-            score=self.held_out,
-            landslides=samples.landslides,
-            area_m2=samples.area_m2,
-            fold=folds.fold,
-            block=folds.block,
-            xy=np.empty((0, 2)) if samples.xy is None else samples.xy,
-            final_rows=self.rows,
-        )
+        arrays = {
+            "score": self.held_out,
+            "landslides": samples.landslides,
+            "area_m2": samples.area_m2,
+            "fold": folds.fold,
+            "block": folds.block,
+            "xy": np.empty((0, 2)) if samples.xy is None else samples.xy,
+            "final_rows": self.rows,
+        }
+        save_arrays(folder / results.HELD_OUT, arrays)
 
 
 def open_run(study: Study, run: Run, prepared: Prepared) -> Trained:
@@ -58,7 +59,6 @@ def open_run(study: Study, run: Run, prepared: Prepared) -> Trained:
     numbers = range(1, prepared.folds.count + 1)
     of_folds = tuple(Pipeline.load(folder / results.FOLD_MODELS / str(number)) for number in numbers)
     final = Pipeline.load(folder / results.MODEL)
-    with np.load(folder / results.HELD_OUT) as saved:
-        return Trained(
-            run.name, inputs_for(prepared, run.model), final, of_folds, saved["score"], saved["final_rows"]
-        )
+    with open_arrays(folder / results.HELD_OUT) as saved:
+        held_out, rows = saved["score"], saved["final_rows"]
+    return Trained(run.name, inputs_for(prepared, run.model), final, of_folds, held_out, rows)

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from slopewise.device import choose_device, describe_device
+from slopewise.errors import InputError
 from slopewise.evaluation.cautions import cautions
 from slopewise.evaluation.metrics import estimate
 from slopewise.evaluation.periods import period_scores
@@ -25,6 +26,7 @@ from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study, write_settings
 from slopewise.study.history import History
+from slopewise.study.interruptions import new_ticket, under_way
 from slopewise.study.predictions import save_predictions
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
@@ -44,11 +46,13 @@ def run_study(
     *,
     device: str = "auto",
     executor: Executor | None = None,
+    ticket: str | None = None,
     report: Reporter = silent,
 ) -> list[Run]:
     """Train, validate and map each model, under `out` or else the study's own results folder.
 
     A model is an entry or is named as ``"mlp:bbo"``. With none, the study's `[[models]]` are run.
+    Should the call be cut off, `ticket` names it among the study's interruptions.
     """
     study = study if isinstance(study, Study) else Study.open(study)
     out = study.results if out is None else Path(out)
@@ -56,12 +60,20 @@ def run_study(
     chosen = choose_device(device)
     for entry in entries:
         results.require_room(out, entry.run_name)
-    bench = _Bench(prepare(study, share(report, 0, _PREPARING)), study.basis(), chosen, executor, out)
+    basis, runs = study.basis(), []
     edges = np.linspace(_PREPARING, 1, len(entries) + 1).tolist()
-    return [
-        bench.run(entry, share(report, start, end, entry.run_name))
-        for entry, start, end in zip(entries, edges, edges[1:], strict=False)
-    ]
+    with (
+        under_way(study, out, entries, basis, device, ticket or new_ticket()) as finished,
+        study.cache.in_use(),
+    ):
+        prepared = prepare(study, share(report, 0, _PREPARING))
+        if study.basis() != basis:
+            raise InputError("A file of the study changed while it was being read. Train again.")
+        bench = _Bench(prepared, basis, chosen, executor, out)
+        for entry, start, end in zip(entries, edges, edges[1:], strict=False):
+            runs.append(bench.run(entry, share(report, start, end, entry.run_name)))
+            finished(entry.run_name)
+    return runs
 
 
 @dataclass(frozen=True)
@@ -100,7 +112,7 @@ class _Bench:
         )
         run = self._record(entry, prepared, validated, time.perf_counter() - started)
         trained = Trained.of(run.name, prepared, validated)
-        with results.writing_run(self.out, run) as folder:
+        with results.writing_run(prepared.study, self.out, run) as folder:
             trained.save(folder)
             history.save(folder)
             save_provenance(trained, folder)

@@ -10,8 +10,9 @@ from slopewise.display.text import run_name_title
 from slopewise.evaluation import diagnostics
 from slopewise.study.folder import Study
 from slopewise.study.predictions import load_predictions
-from slopewise.study.results import Run
+from slopewise.study.results import Run, unreadable_runs
 from slopewise.web import charts
+from slopewise.web.panels.run_details import other_settings_note
 from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow import comparison
@@ -32,6 +33,9 @@ def verdict(study: Study, runs: Sequence[Run]) -> None:
         leader, *rest = comparison.verdict(runs, study.results).sentences(run_name_title)
         st.markdown(f"**{plain(leader)}** {plain(' '.join(rest))}")
         st.caption(_SCHEMES[first.scheme])
+        other_settings_note(study, runs)
+    for reason in unreadable_runs(study.results).values():
+        st.warning(plain(f"A run is left out: {reason}"), icon=":material/warning:")
     for caution in first.cautions:
         st.warning(plain(caution), icon=":material/warning:")
 

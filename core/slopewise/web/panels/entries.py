@@ -13,13 +13,15 @@ from slopewise.models.budgets import Budget
 from slopewise.models.dimensions import Choice, Range
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.screening.settings import Encoding
-from slopewise.study.entries import ModelEntry, with_entry
+from slopewise.study.entries import ModelEntry, with_edit, with_entry
 from slopewise.study.folder import Study
 from slopewise.study.presets import PRESETS
 from slopewise.web import session
 from slopewise.web.forms import bound, field_widget
 
-Save = Callable[[dict[str, Any] | None], None]
+# An edit gets the entry as it is on disk, which may be newer than the one shown. None removes it.
+Edit = Callable[[ModelEntry], dict[str, Any] | None]
+Save = Callable[[Edit], None]
 
 _PAPER = "paper:"  # marks a preset among the models
 _MODEL_TITLES = {name: spec.title for name, spec in MODELS.items()} | {
@@ -36,17 +38,34 @@ def entry_list(study: Study) -> None:
     entries = study.settings.entries_for(())
     for index, entry in enumerate(entries):
         with st.container(border=True):
-            _entry(entry, partial(_put, index), f"models/{index}", removable=len(entries) > 1)
-    st.button("Add a model", icon=":material/add:", on_click=_put, args=(len(entries), {"model": "mlp"}))
+            _entry(entry, partial(_edit, entry), f"models/{index}", len(entries) > 1 and not study.read_only)
+    st.button("Add a model", icon=":material/add:", on_click=session.guarded(_add), disabled=study.read_only)
 
 
-def _put(index: int, written: dict[str, Any] | None) -> None:
-    session.change(models=with_entry(session.open_study().settings.entries_for(()), index, written))
+def _add() -> None:
+    def added(study: Study) -> Study:
+        entries = study.settings.entries_for(())
+        return study.changed(models=with_entry(entries, len(entries), {"model": "mlp"}))
+
+    session.update(added)
+
+
+def _edit(shown: ModelEntry, edit: Edit) -> None:
+    session.update(lambda study: study.changed(models=with_edit(study.settings.entries_for(()), shown, edit)))
 
 
 def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
-    def choose(label: str, value: Any, changed: Callable[[Any], dict[str, Any]], **options: Any) -> None:
-        bound(st.selectbox, label, value, lambda new: save(changed(new)), f"{key}/{label}", **options)
+    def choose(
+        label: str, value: Any, changed: Callable[[ModelEntry, Any], dict[str, Any]], **options: Any
+    ) -> None:
+        bound(
+            st.selectbox,
+            label,
+            value,
+            lambda new: save(lambda now: changed(now, new)),
+            f"{key}/{label}",
+            **options,
+        )
 
     spec = MODELS[entry.model]
     model, optimizer, search, budget, more, remove = st.columns(
@@ -54,7 +73,9 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
     )
     with model:
         chosen = _PAPER + entry.preset if entry.preset else entry.model
-        choose("Model", chosen, _fresh, options=_MODEL_TITLES, format_func=_MODEL_TITLES.get)
+        choose(
+            "Model", chosen, lambda _, new: _fresh(new), options=_MODEL_TITLES, format_func=_MODEL_TITLES.get
+        )
     if spec.optimizers:
         titles = {} if spec.default_optimizer else {"": "None: usual settings"}
         titles |= {name: OPTIMIZERS[name].title for name in spec.optimizers}
@@ -63,20 +84,25 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
             choose(
                 "Optimizer",
                 used,
-                lambda name: entry.trained_by(name or None),
+                lambda now, name: now.trained_by(name or None),
                 options=titles,
                 format_func=titles.get,
             )
     if entry.used_search and len(spec.searches) > 1:
         with search:
-            searching = partial(entry.trained_by, entry.optimizer)
-            choose("Searches", entry.used_search, searching, options=spec.searches, format_func=words)
+            choose(
+                "Searches",
+                entry.used_search,
+                lambda now, new: now.trained_by(now.optimizer, new),
+                options=spec.searches,
+                format_func=words,
+            )
     if entry.has_budget:
         with budget:
             choose(
                 "Budget",
                 entry.budget,
-                lambda name: entry.model_dump() | {"budget": name},
+                lambda now, name: now.model_dump() | {"budget": name},
                 options=get_args(Budget),
                 format_func=words,
                 help="How much effort goes into training. A setting that you have typed stays as it is.",
@@ -87,7 +113,13 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
             with popover, st.container(width=680):
                 _settings(entry, save, key)
     remove.button(
-        "", f"{key}/remove", "Remove", save, (None,), icon=":material/close:", disabled=not removable
+        "",
+        f"{key}/remove",
+        "Remove",
+        session.guarded(save),
+        (lambda now: None,),
+        icon=":material/close:",
+        disabled=not removable,
     )
     st.caption(_explained(entry))
 
@@ -110,7 +142,7 @@ def _settings(entry: ModelEntry, save: Save, key: str) -> None:
     """Every setting, part by part. One that a swarm searches is empty, and typing a value fixes it."""
 
     def change(name: str, value: Any) -> None:
-        save({k: v for k, v in (entry.model_dump() | {name: value}).items() if v is not None})
+        save(lambda now: {k: v for k, v in (now.model_dump() | {name: value}).items() if v is not None})
 
     plan = entry.plan()
     known, values = plan.fields(), plan.values()
@@ -142,8 +174,14 @@ def _settings(entry: ModelEntry, save: Save, key: str) -> None:
             format_func=words,
             help="How the factors that name no encoding are shown to the model.",
         )
-    defaults = entry.model_dump(exclude={*entry.given, "encoding"})
-    reset.button("Back to defaults", f"{key}/reset", on_click=save, args=(defaults,), width="stretch")
+    reset.button(
+        "Back to defaults",
+        f"{key}/reset",
+        on_click=session.guarded(save),
+        args=(lambda now: now.model_dump(exclude={*now.given, "encoding"}),),
+        width="stretch",
+        disabled=session.is_read_only(),
+    )
 
 
 def _searched(dimension: Range | Choice) -> str:

@@ -8,12 +8,14 @@ import streamlit as st
 
 from slopewise.display.charts.experiments import charts_of
 from slopewise.display.text import run_name_title, words
+from slopewise.errors import InputError
 from slopewise.jobs.queue import Job
 from slopewise.models import MODELS
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.forms import bound
 from slopewise.web.panels.compare import side_by_side
+from slopewise.web.picks import with_picks
 from slopewise.web.progress import follow
 from slopewise.web.tables import bullets, show_table
 from slopewise.workflow.experiments import EXPERIMENTS
@@ -43,7 +45,7 @@ def choose(study: Study) -> Request:
             st.selectbox,
             "Experiment",
             request.name,
-            lambda name: keep_request(study, last_request(study, name)),
+            partial(_pick, study),
             "experiment",
             options=names,
             format_func=title,
@@ -64,7 +66,23 @@ def choose(study: Study) -> Request:
     return request
 
 
-def _change(study: Study, request: Request, field: str, value: Any) -> None:
+def _pick(study: Study, name: str) -> None:
+    with study.locked():
+        keep_request(study, last_request(study, name))
+
+
+def _change(study: Study, shown: Request, field: str, value: Any) -> None:
+    with study.locked():
+        request = last_request(study, shown.name)
+        if field == "values" and request.varied != shown.varied:
+            raise InputError(f"Not saved: the experiment now varies {words(request.varied)}.")
+        if field == "models":
+            now, before = (one.models or one.experiment.models for one in (request, shown))
+            value = tuple(with_picks(now, before, value))
+        keep_request(study, _changed(study.reread(), request, field, value))
+
+
+def _changed(study: Study, request: Request, field: str, value: Any) -> Request:
     changed = request.model_copy(update={field: value})
     if request.name == "setting" and field != "values":
         offered = settings_to_vary(study, changed)
@@ -72,7 +90,7 @@ def _change(study: Study, request: Request, field: str, value: Any) -> None:
         if setting != request.varied:
             changed = changed.model_copy(update={"setting": setting, "values": offered[setting][1]})
     plan_trials(study, changed, study.experiments)  # refuses a model that lacks the setting, or a bad value
-    keep_request(study, changed)
+    return changed
 
 
 def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -> None:
@@ -125,7 +143,12 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
             f"Resume: {left} of {sweep.planned} trials to go" if sweep.finished else f"{verb} ({left} trials)"
         )
         st.button(
-            label, type="primary", icon=":material/play_arrow:", on_click=_submit, args=(study, request)
+            label,
+            type="primary",
+            icon=":material/play_arrow:",
+            on_click=_submit,
+            args=(study, request),
+            disabled=study.read_only,
         )
 
     def draw(job: Job | None = None) -> None:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from slopewise.display.charts import exposure as exposure_charts
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
+from slopewise.errors import InputError
 from slopewise.geodata.facts import Form
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
@@ -39,12 +40,17 @@ def choose_files(study: Study, grid: Grid) -> None:
     settings, files = study.settings.exposure, file_choice.offered_files(study, sum(_FORMS.values(), ()))
 
     def save(key: str, value: object) -> None:
-        current = session.open_study()
-        changes = {key: value} | ({"district_name": None} if key == "districts" else {})
-        changed = current.changed(exposure=dict(current.settings.exposure) | changes)
-        if value:
-            workflow.read_assets(changed, grid)
-        changed.save()
+        def edit(now: Study) -> Study:
+            about = {"district_name": "districts", "population_per": "population"}.get(key)
+            if about and getattr(now.settings.exposure, about) != getattr(settings, about):
+                raise InputError(f"Not saved: the file of {about} has meanwhile been replaced.")
+            changes = {key: value} | ({"district_name": None} if key == "districts" else {})
+            changed = now.changed(exposure=dict(now.settings.exposure) | changes)
+            if value:
+                workflow.read_assets(changed, grid)
+            return changed
+
+        session.update(edit)
 
     def save_file(key: str, title: str | None) -> None:
         save(key, files[title].file if title else None)

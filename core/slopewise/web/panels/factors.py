@@ -8,6 +8,7 @@ import streamlit as st
 
 from slopewise.display.charts import data as data_charts
 from slopewise.display.text import factor_title, words
+from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.screening.classes import method_of
 from slopewise.screening.collinearity import Collinearity
@@ -18,6 +19,7 @@ from slopewise.web import charts, session
 from slopewise.web.forms import bound, field_widget, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
+from slopewise.web.picks import with_picks
 from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.intake import adopt
@@ -64,7 +66,12 @@ def frequency(study: Study, prepared: Prepared) -> None:
 
 def _class_controls(study: Study, factor: Factor) -> None:
     def save(field: str, value: Any) -> None:
-        session.open_study().screened([factor.name], **{field: value}).save()
+        def edit(now: Study) -> Study:
+            if now.basis() != study.basis() and factor.name not in _offered(now):
+                raise InputError(f"Not saved: the factor {factor.name} has meanwhile been removed.")
+            return now.screened([factor.name], **{field: value})
+
+        session.update(edit)
 
     settings = study.settings.screening.get(factor.name, ScreeningSettings())
     listed = next((one.encoding for one in study.settings.factors if one.name == factor.name), None)
@@ -91,6 +98,10 @@ def _class_controls(study: Study, factor: Factor) -> None:
             )
 
 
+def _offered(study: Study) -> list[str]:
+    return [factor.name for factor in session.prepared(study).built.offered]
+
+
 def collinearity(study: Study, prepared: Prepared) -> None:
     products = _collinearity(study.path, study.basis(), prepared)
     table, worst = products.table(products.names), products.worst_first(products.names)
@@ -102,6 +113,7 @@ def collinearity(study: Study, prepared: Prepared) -> None:
             type="primary",
             on_click=session.guarded(_switch),
             args=(worst, False),
+            disabled=study.read_only,
         )
     else:
         st.success("Every factor has a tolerance of 0.1 or more, and so a VIF of 10 or less.")
@@ -137,16 +149,25 @@ def switches(study: Study, prepared: Prepared) -> None:
 
 
 def _switch(names: list[str], use: bool) -> None:
-    adopt(session.open_study().screened(names, use=use))
+    study = session.open_study()
+    if gone := [name for name in names if name not in _offered(study)]:
+        raise InputError(f"Not saved: the factor {gone[0]} has meanwhile been removed.")
+    adopt(study, lambda now: now.screened(names, use=use))
 
 
 def terrain(study: Study) -> None:
     def save_names(names: list[str]) -> None:
-        adopt(session.open_study().changed(terrain=[name for name in TERRAIN if name in names]))
+        def edit(now: Study) -> Study:
+            wanted = with_picks(now.settings.terrain_factors, chosen, names)
+            return now.changed(terrain=[name for name in TERRAIN if name in wanted])
+
+        adopt(study, edit)
 
     def save_scale(field: str, value: float) -> None:
-        study = session.open_study()
-        adopt(study.changed(terrain_scales=replace(study.settings.terrain_scales, **{field: value})))
+        adopt(
+            study,
+            lambda now: now.changed(terrain_scales=replace(now.settings.terrain_scales, **{field: value})),
+        )
 
     chosen = list(study.settings.terrain_factors)
     bound(

@@ -1,7 +1,8 @@
 """Choosing among a study's files, and adding more, away from the Data page."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 import streamlit as st
 
@@ -37,6 +38,11 @@ def offered_files(study: Study, forms: Collection[Form]) -> dict[str, Offered]:
     return dict(sorted(offered.items()))
 
 
+def _store(study: Study, uploads: Sequence[tuple[str, IO[bytes]]]) -> None:
+    with study.locked():
+        store_uploads(study, uploads, session.workspace().own.room_bytes())
+
+
 def uploader(study: Study, key: str) -> None:
     """Files dropped here join the lists. One that cannot be read is named, with the reason."""
     drops = st.session_state.setdefault("drops", 0)
@@ -44,10 +50,11 @@ def uploader(study: Study, key: str) -> None:
         "Add files to the lists. Bring a shapefile's side files too, or a zip.",
         accept_multiple_files=True,
         key=f"{key}/{drops}",
+        disabled=study.read_only,
     )
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
-        session.guarded(store_uploads)(study, [(upload.name, upload) for upload in uploads])
+        session.guarded(_store)(study, [(upload.name, upload) for upload in uploads])
         st.rerun()
     for facts in list_files(study).unreadable:
         st.error(plain(facts.problem or ""), icon=":material/error:")

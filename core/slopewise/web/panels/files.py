@@ -1,19 +1,20 @@
 """The Data page's first half: dropping files, and saving what they are for."""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from slopewise.errors import InputError, PlacementError
 from slopewise.study.folder import Study
 from slopewise.web import session
+from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, optional_number
-from slopewise.web.panels.roles import file_row
+from slopewise.web.panels.roles import file_row, remove_button
 from slopewise.web.progress import progress_bar
 from slopewise.web.text import plain
 from slopewise.workflow.draft import discard_draft, has_draft
 from slopewise.workflow.intake import add_files, adopt_draft, editing_draft, list_files
-from slopewise.workflow.uploads import remove_upload
 
 
 def drop_zone(study: Study) -> None:
@@ -23,11 +24,14 @@ def drop_zone(study: Study) -> None:
         "are fine; bring a shapefile's side files too.",
         accept_multiple_files=True,
         key=f"uploads/{drops}",
+        disabled=study.read_only,
     )
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
         with st.spinner("Reading the files…"):
-            session.guarded(add_files)(study, [(upload.name, upload) for upload in uploads])
+            session.guarded(add_files)(
+                study, [(upload.name, upload) for upload in uploads], session.workspace().own.room_bytes()
+            )
         st.rerun()
 
 
@@ -41,10 +45,8 @@ def file_list(study: Study) -> None:
             continue
         message, button = st.columns([7, 1], vertical_alignment="center")
         message.error(plain(facts.problem or ""), icon=":material/error:")
-        remove = session.guarded(remove_upload)
-        button.button(
-            "Remove", key=f"remove/{facts.source}", on_click=remove, args=(study, facts.source.path)
-        )
+        with button:
+            remove_button("Remove", study, facts.source.path, f"unreadable/{facts.source}")
     if not listing.draft.files:
         return
     with st.expander("Files and their roles", expanded=has_draft(study) or not study.settings.has_data):
@@ -79,12 +81,13 @@ def _about(about: dict[str, object]) -> None:
 
 
 def _save_or_discard(study: Study) -> None:
-    if not has_draft(study):
+    if study.read_only or not has_draft(study):
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         wanted = st.button("Check and save", type="primary")
         if study.settings.has_data:
-            st.button("Discard changes", on_click=discard_draft, args=(study,))
+            question = "The roles and choices go back to what was last saved. Uploaded files stay."
+            confirmed("Discard changes", question, partial(discard_draft, study), "draft")
         st.caption("The study changes only if every file fits.")
     if not (wanted or st.session_state.pop("check_again", False)):
         return
@@ -95,7 +98,11 @@ def _save_or_discard(study: Study) -> None:
         st.error(plain(str(error)), icon=":material/error:")
         if isinstance(error, PlacementError) and error.cure:
             cure = "Swap x and y" if "swap_xy" in error.cure else f"Use {error.cure['crs']}"
-            st.button(plain(f"{cure[:60]} for {error.file}"), on_click=_apply_cure, args=(study, error))
+            st.button(
+                plain(f"{cure[:60]} for {error.file}"),
+                on_click=session.guarded(_apply_cure),
+                args=(study, error),
+            )
     else:
         st.rerun()
 

@@ -8,6 +8,7 @@ import streamlit as st
 
 from slopewise.display.charts import training
 from slopewise.display.text import run_name_title
+from slopewise.errors import InputError
 from slopewise.progress import SwarmView
 from slopewise.study.history import History, Point
 from slopewise.web import session
@@ -31,9 +32,13 @@ def live(name: str, history: History) -> None:
 
 def replay(folders: Mapping[str, Path]) -> bool:
     """A slider, and a switch that moves it, over the history of any of these runs that has one, if any does."""
-    histories = {
-        name: history for name, folder in folders.items() if len((history := History.load(folder)).points) > 1
-    }
+    histories = {}
+    for name, folder in folders.items():
+        try:
+            if len((history := History.load(folder)).points) > 1:
+                histories[name] = history
+        except InputError as error:
+            st.warning(plain(str(error)))
     if not histories:
         return False
     st.subheader("Replay")

@@ -161,7 +161,11 @@ def make_doubts(shown: list[RunLayers], choices: Choices) -> None:
     follow(session.submit(doubts.MAKE_DOUBT, **missing[0]))
 
 
-@cached(LRUCache(4), key=lambda layers: run_key(layers.run), condition=Condition())
+def _version(layers: RunLayers) -> tuple[str, ...]:
+    return run_key(layers.study, layers.run), layers.study.basis(), layers.study.cache.generation()
+
+
+@cached(LRUCache(4), key=_version, condition=Condition())
 def _explainer(layers: RunLayers) -> Explainer:
     """Clicks are answered outside any page's script, and so outside Streamlit's caches."""
     return Explainer.open(layers.study, layers.run, layers.prepared)

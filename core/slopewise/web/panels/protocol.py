@@ -7,7 +7,6 @@ from typing import Any
 import streamlit as st
 
 from slopewise.display.text import words
-from slopewise.geodata.grid import Grid
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.web import session
@@ -27,7 +26,7 @@ _SCHEMES = (
 
 def validation(study: Study, prepared: Prepared) -> None:
     def save(field: str, value: Any) -> None:
-        adopt(validated_by(session.open_study(), prepared, **{field: value}))
+        adopt(study, lambda now: validated_by(now, session.prepared(now), **{field: value}))
 
     settings, scheme, grid = study.settings.validation, study.settings.scheme, drawing_grid(prepared)
     left, right = st.columns([1, 2])
@@ -85,13 +84,13 @@ def sampling(study: Study, prepared: Prepared) -> None:
     grid = drawing_grid(prepared)
 
     def save(field: str, value: Any) -> None:
-        study = session.open_study()
-        study = study.changed(sampling=replace(study.settings.sampling, **{field: value}))
-        if grid:
-            _drawn(
-                study.basis(), study.settings.sampling, grid, prepared
-            )  # refuses a buffer that is too wide
-        study.save()
+        def edit(now: Study) -> Study:
+            now = now.changed(sampling=replace(now.settings.sampling, **{field: value}))
+            if drawing_grid(current := session.prepared(now)):
+                _draw(now, current)  # refuses a buffer that is too wide
+            return now
+
+        session.update(edit)
 
     settings = study.settings.sampling
     left, right = st.columns([1, 2])
@@ -102,7 +101,7 @@ def sampling(study: Study, prepared: Prepared) -> None:
         st.caption("This is for training only. Scores always come from non-landslides spread evenly.")
         if grid is None:
             return
-        drawn = _drawn(study.basis(), settings, grid, prepared)
+        drawn = _draw(study, prepared)
         beyond = "" if drawn.buffer_m is None else f", {drawn.buffer_m:,.0f} m or more from any landslide"
         st.markdown("**{:,}** landslide samples and **{:,}** non-landslides{}.".format(*drawn.counts, beyond))
     with right:
@@ -113,6 +112,12 @@ def sampling(study: Study, prepared: Prepared) -> None:
         show_map(grid, overlays.backdrop(prepared), shown, lambda x, y: [], "samples", 420)
 
 
+def _draw(study: Study, prepared: Prepared) -> DrawnSamples:
+    return _drawn(study.basis(), study.cache.generation(), study.settings.sampling, prepared)
+
+
 @st.cache_resource(max_entries=12, show_spinner="Drawing samples…")
-def _drawn(basis: str, settings: SamplingSettings, _grid: Grid, _prepared: Prepared) -> DrawnSamples:
-    return drawn_samples(_prepared, _grid, settings)
+def _drawn(basis: str, generation: str, settings: SamplingSettings, _prepared: Prepared) -> DrawnSamples:
+    grid = drawing_grid(_prepared)
+    assert grid is not None
+    return drawn_samples(_prepared, grid, settings)

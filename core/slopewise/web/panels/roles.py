@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
 import streamlit as st
@@ -13,12 +15,13 @@ from slopewise.geodata.survey import column_values
 from slopewise.study.files import FactorKind, FactorSettings, FileSettings, InventorySettings
 from slopewise.study.folder import Study
 from slopewise.web import session
+from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, optional_number
+from slopewise.web.picks import with_picks
 from slopewise.web.text import plain
 from slopewise.workflow.columns import chosen_columns, column_entries
-from slopewise.workflow.draft import Assignment
-from slopewise.workflow.intake import Listing, editing_draft
-from slopewise.workflow.uploads import remove_upload
+from slopewise.workflow.draft import Assignment, Draft
+from slopewise.workflow.intake import Listing, editing_draft, remove_file
 
 _ANY: tuple[Form, ...] = get_args(Form)
 # Each role's title, and the forms of file that can take it.
@@ -56,9 +59,14 @@ class _Row:
     def file(self) -> Assignment:
         return self.listing.draft.files[self.index]
 
+    def edit(self, change: Callable[[Assignment, Draft], dict[str, Any]]) -> None:
+        """Save the options that `change` makes of this row's entry and its draft, as they are on disk."""
+        with editing_draft(self.study) as draft:
+            file = draft.files[draft.place_of(self.listing.draft, self.index)]
+            file.options |= change(file, draft)
+
     def save(self, **options: Any) -> None:
-        with editing_draft(session.open_study()) as draft:
-            draft.files[self.index].options |= options
+        self.edit(lambda file, draft: options)
 
     def ask(
         self, widget: Callable[..., Any], option: str, label: str, unset: Any = None, **options: Any
@@ -95,8 +103,8 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
     name.markdown(f"**{plain(file.file_name + layer)}**  \n:small[:gray[{plain(summary)}]]")
 
     def save_role(new: Role) -> None:
-        with editing_draft(session.open_study()) as draft:
-            draft.give_role(index, new, study, facts)
+        with editing_draft(study) as draft:
+            draft.give_role(draft.place_of(listing.draft, index), new, study, facts)
 
     roles = [
         one
@@ -120,8 +128,12 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
         {"factor": _factor, "inventory": _inventory, "test_inventory": _inventory, "table": _table}.get(
             file.role, lambda row: None
         )(row)
-    with more.popover("More", key=f"more/{index}"):
-        _more(row)
+    if file.role == "unused":
+        with more:
+            remove_button("Remove", study, facts.source.path, f"{index}/{file.dataset}")
+    else:
+        with more.popover("More", key=f"more/{index}"):
+            _more(row)
     if file.role in ("table", "units"):
         _columns(row)
 
@@ -188,7 +200,13 @@ def _inventory(row: _Row) -> None:
         row.save(where={new: []} if new else None)
 
     def save_values(values: Sequence[str]) -> None:
-        row.save(where=where | {column: values})
+        def change(file: Assignment, draft: Draft) -> dict[str, Any]:
+            now = file.options.get("where") or {}
+            if column not in now:
+                raise InputError(f"Not saved: the landslides are no longer filtered by {column}.")
+            return {"where": now | {column: with_picks(list(map(str, now[column])), kept, values)}}
+
+        row.edit(change)
 
     key = f"file/{row.index}/where"
     bound(
@@ -222,14 +240,15 @@ def _columns(row: _Row) -> None:
     """Which columns of a table, or of the user's polygons, are factors, and which of those hold classes."""
     if row.file.role == "table" and not row.file.options.get("label"):
         return
-    try:
-        scales = chosen_columns(row.study, row.listing.draft, row.file)
-    except InputError:
-        scales = {}  # "Check and save" says what is wrong
-    used, classes = list(scales), [column for column, scale in scales.items() if scale == "categorical"]
+    _, used, classes = _picked_columns(row.study, row.listing.draft, row.file)
 
-    def save(used: list[str], classes: list[str]) -> None:
-        row.save(factors=column_entries(row.file, scales, used, classes))
+    def save(new_used: list[str], new_classes: list[str]) -> None:
+        def change(file: Assignment, draft: Draft) -> dict[str, Any]:
+            scales, now_used, now_classes = _picked_columns(row.study, draft, file)
+            picked = with_picks(now_used, used, new_used), with_picks(now_classes, classes, new_classes)
+            return {"factors": column_entries(file, scales, *picked)}
+
+        row.edit(change)
 
     left, right = st.columns([2, 1])
     offered = dict.fromkeys(
@@ -255,16 +274,23 @@ def _columns(row: _Row) -> None:
         )
 
 
+def _picked_columns(
+    study: Study, draft: Draft, file: Assignment
+) -> tuple[dict[str, str | None], list[str], list[str]]:
+    try:
+        scales = chosen_columns(study, draft, file)
+    except InputError:
+        scales = {}  # "Check and save" says what is wrong
+    return scales, list(scales), [column for column, scale in scales.items() if scale == "categorical"]
+
+
+def remove_button(label: str, study: Study, path: Path, key: str) -> None:
+    question = f"**{plain(path.name)}** is deleted from the study's folder, with its side files."
+    confirmed(label, question, partial(remove_file, study, path), f"remove/{key}", disabled=study.read_only)
+
+
 def _more(row: _Row) -> None:
     file, form = row.file, row.facts.form
-    if file.role == "unused":
-        st.button(
-            "Remove this file",
-            key=f"remove/{row.index}",
-            on_click=session.guarded(remove_upload),
-            args=(row.study, row.facts.source.path),
-        )
-        return
     row.ask(st.text_input, "crs", "True CRS", "", placeholder="As the file states")
     if form == "raster":
         row.ask(optional_number, "nodata", "Value for missing", placeholder="As the file states", format="%g")
@@ -294,7 +320,12 @@ def _more(row: _Row) -> None:
         )
 
     def use_again() -> None:
-        with editing_draft(session.open_study()) as draft:
-            draft.use_again(row.index, row.study, row.facts)
+        with editing_draft(row.study) as draft:
+            draft.use_again(draft.place_of(row.listing.draft, row.index), row.study, row.facts)
 
-    st.button("Add a factor from this file", key=f"again/{row.index}", on_click=use_again)
+    st.button(
+        "Add a factor from this file",
+        key=f"again/{row.index}",
+        on_click=session.guarded(use_again),
+        disabled=row.study.read_only,
+    )

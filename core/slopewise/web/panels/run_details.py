@@ -1,25 +1,30 @@
 """The Compare page's looks at one run: what it relies on, the papers' protocols, and looking after it."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from slopewise.display.charts import importance, scores, training
 from slopewise.display.text import factor_title, run_name_title
+from slopewise.errors import InputError
 from slopewise.jobs import tasks
 from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import load_protocol_scores
 from slopewise.study.results import Run
 from slopewise.web import charts, session
+from slopewise.web.confirm import confirmed
+from slopewise.web.panels import unfinished
 from slopewise.web.progress import follow
 from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, interval_text
 from slopewise.workflow.importance import saved_explanation
-from slopewise.workflow.runs import delete_run, entry_of, rename_run
+from slopewise.workflow.runs import delete_run, entry_of, other_settings, rename_run
 
 _EXPLAIN = "slopewise.workflow.importance:explain_run"
 _PROTOCOL = "slopewise.workflow.protocols:score_by_protocol"
@@ -33,7 +38,7 @@ def _pick(runs: Sequence[Run]) -> Run:
 
 def _start(label: str, task: str, **arguments: object) -> None:
     job = session.job(task)
-    if st.button(label, type="primary", disabled=bool(job and job.active)):
+    if st.button(label, type="primary", disabled=session.is_read_only() or bool(job and job.active)):
         session.submit(task, **arguments)
 
 
@@ -95,15 +100,19 @@ def protocols(study: Study, runs: Sequence[Run]) -> None:
 
 
 def manage(study: Study, comparison: Comparison) -> None:
-    job = session.job(tasks.TRAIN)
-    busy = bool(job and job.active)
-    follow(job, title=run_name_title)
+    busy = study.read_only or unfinished.is_busy()
+    follow(session.job(tasks.TRAIN), title=run_name_title)
+    unfinished.interruptions(study)
+    unfinished.unreadable(study)
     for run in comparison.current + comparison.stale:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            stale = " :orange-badge[Stale]" if run in comparison.stale else ""
+            if run in comparison.stale:
+                badges = " :orange-badge[Stale]"
+            else:
+                badges = "".join(f" :blue-badge[Other {what}]" for what in other_settings(study, run))
             when = f"{run.finished.astimezone():%d %b %Y, %H:%M}, {run.seconds:.1f} s on {run.device}"
             st.markdown(
-                f"**{plain(run_name_title(run.name))}**{stale}  \n:gray[{plain(when)}]", width="stretch"
+                f"**{plain(run_name_title(run.name))}**{badges}  \n:gray[{plain(when)}]", width="stretch"
             )
             with (
                 st.popover("Rename", disabled=busy, key=f"rename/{run.name}"),
@@ -111,24 +120,26 @@ def manage(study: Study, comparison: Comparison) -> None:
             ):
                 st.text_input("New name", run.name, max_chars=100, key=f"new name/{run.name}")
                 st.form_submit_button("Save name", on_click=session.guarded(_rename), args=(study, run))
-            st.button("Run again", f"again/{run.name}", on_click=_run_again, args=(study, run), disabled=busy)
-            with st.popover("Delete", disabled=busy, key=f"delete/{run.name}"):
-                st.write("Its scores, maps and model cannot be brought back.")
-                st.button(
-                    "Delete for good",
-                    f"sure/{run.name}",
-                    on_click=delete_run,
-                    args=(study, run),
-                    type="primary",
-                )
+            with suppress(InputError):  # a run that has lost its settings can still be deleted
+                again = partial(Study.changed, models=[entry_of(study, run)])
+                unfinished.train_button("Run again", study, again, f"again/{run.name}")
+            confirmed(
+                "Delete",
+                "Its scores, maps and model cannot be brought back.",
+                partial(delete_run, study, run),
+                f"run/{run.name}",
+                disabled=busy,
+            )
 
 
 def _rename(study: Study, run: Run) -> None:
     rename_run(study, run, st.session_state[f"new name/{run.name}"])
 
 
-def _run_again(study: Study, run: Run) -> None:
-    session.submit(tasks.TRAIN, study=study, models=[entry_of(study, run)])
+def other_settings_note(study: Study, runs: Sequence[Run]) -> None:
+    others = {run_name_title(run.name): other_settings(study, run) for run in runs}
+    if listed := [f"{name} ({', '.join(what)})" for name, what in others.items() if what]:
+        st.caption(plain(f"Made with other settings than the study has now: {'; '.join(listed)}."))
 
 
 def stale_note(runs: Sequence[Run]) -> None:

@@ -33,9 +33,15 @@ def _results(sweep: Sweep) -> None:
     ):
         with column.container(border=True):
             st.markdown(f"**{units:,} units**  \nat {area(trial.value)}  \nCapture {ranking.capture:.3f}")
-            adopt = session.guarded(partial(use_units, trial.study.settings.units))
+            adopt = session.guarded(
+                partial(use_units, kind="slope_units", threshold_m2=float(trial.value), count=None)
+            )
             st.button(
-                "Adopt", f"adopt/{trial.value}", on_click=adopt, type="primary" if rank == 1 else "secondary"
+                "Adopt",
+                f"adopt/{trial.value}",
+                on_click=adopt,
+                type="primary" if rank == 1 else "secondary",
+                disabled=trial.study.read_only,
             )
     st.caption(
         "Larger units hold more landslides by size alone, so per-unit AUCs cannot be compared between scales. "

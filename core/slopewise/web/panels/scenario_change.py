@@ -11,7 +11,7 @@ from slopewise.geodata.facts import Form
 from slopewise.mapping.what_if.evidence import MIN_SUPPORT
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
-from slopewise.study.scenarios import Scenario, save_scenario
+from slopewise.study.scenarios import Change, Scenario, edit_scenario, read_scenarios, save_scenario
 from slopewise.study.settings import checked
 from slopewise.web import session
 from slopewise.web.maps import overlays
@@ -52,18 +52,25 @@ def add_change(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -
     with box:
         form = _Form(study, run, prepared, key)
         written = form.fill(offered)
-        if not st.button("Apply", type="primary", disabled=written is None):
+        if not st.button("Apply", type="primary", disabled=written is None or study.read_only):
             return
         try:
             changes = [*scenario.changes, written]
             longer = checked(Scenario, {"name": scenario.name, "changes": changes}, "The change")
             with progress_bar() as report:
                 try_scenario(study, run, prepared, longer, report=report)
-            save_scenario(study, longer, scenario.name)
+            _append(study, scenario, longer.changes[-1])
         except InputError as error:
             st.error(plain(str(error)), icon=":material/error:")
         else:
             st.rerun()
+
+
+def _append(study: Study, shown: Scenario, change: Change) -> None:
+    with study.locked():
+        if not (shown.changes or read_scenarios(study)):  # a study's first scenario is saved only now
+            save_scenario(study, shown)
+        edit_scenario(study, shown.name, lambda now: Scenario(name=now.name, changes=(*now.changes, change)))
 
 
 class _Form:

@@ -1,14 +1,24 @@
 """The What-if page's top: the run, the open scenario and its changes. Every edit is saved at once."""
 
+from functools import partial
 from itertools import count
 
 import streamlit as st
 
+from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
-from slopewise.study.scenarios import Scenario, read_scenarios, remove_scenario, save_scenario
+from slopewise.study.scenarios import (
+    Change,
+    Scenario,
+    edit_scenario,
+    read_scenarios,
+    remove_scenario,
+    save_scenario,
+)
 from slopewise.study.settings import checked
 from slopewise.web import session
+from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound
 from slopewise.web.panels.result_map import pick_run
 from slopewise.web.text import plain
@@ -30,32 +40,36 @@ def pick_scenario(study: Study) -> Scenario:
     name = st.query_params.get("scenario", "")
     scenario = saved.get(name) or next(iter(saved.values()), Scenario(name="Scenario 1"))
 
-    def store(written: dict[str, object], replacing: str | None = None) -> None:
-        new = checked(Scenario, written, "The scenario")
-        save_scenario(study, new, replacing)
-        _open(new.name)
+    def add(changes: tuple[Change, ...]) -> None:
+        with study.locked():
+            taken = {one.name.casefold() for one in read_scenarios(study)}
+            name = next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)
+            save_scenario(study, Scenario(name=name, changes=changes))
+        _open(name)
 
     def rename(name: str) -> None:
-        store({"name": name, "changes": scenario.changes}, scenario.name)
+        new = checked(Scenario, {"name": name}, "The scenario")
+        if saved:
+            edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
+        else:
+            save_scenario(study, new)
+        _open(new.name)
 
-    taken = {name.casefold() for name in saved}
-    unused = {"name": next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)}
-    bound(
-        st.selectbox,
+    key = f"{session.study_id()}/scenario"
+    st.session_state[key] = scenario.name
+    st.selectbox(
         "Scenario",
-        scenario.name,
-        _open,
-        "scenario",
-        options=saved or [scenario.name],
+        saved or [scenario.name],
+        key=key,
+        on_change=lambda: _open(st.session_state[key]),
         width=220,
     )
     bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100, width=200)
-    for label, action, arguments in (
-        ("New", store, (unused,)),
-        ("Copy", store, (unused | {"changes": scenario.changes},)),
-        ("Delete", remove_scenario, (study, scenario.name)),
-    ):
-        st.button(label, on_click=session.guarded(action), args=arguments, disabled=not saved)
+    fixed = study.read_only or not saved
+    for label, changes in (("New", ()), ("Copy", scenario.changes)):
+        st.button(label, on_click=session.guarded(add), args=(changes,), disabled=fixed)
+    question = f"**{plain(scenario.name)}** and what was drawn for it cannot be brought back."
+    confirmed("Delete", question, partial(remove_scenario, study, scenario.name), "scenario", disabled=fixed)
     return scenario
 
 
@@ -65,14 +79,22 @@ def _open(name: str) -> None:
 
 def list_changes(study: Study, scenario: Scenario) -> None:
     for place, change in enumerate(scenario.changes):
-        others = scenario.changes[:place] + scenario.changes[place + 1 :]
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(plain(f"{place + 1}. {describe_change(change)}"), width="content")
-            st.button(
+            confirmed(
                 "Remove",
-                key=f"change/{place}",
+                "The change, and what was drawn for it, cannot be brought back.",
+                partial(edit_scenario, study, scenario.name, partial(_without, change, place)),
+                f"change/{place}",
                 type="tertiary",
                 icon=":material/close:",
-                on_click=session.guarded(save_scenario),
-                args=(study, Scenario(name=scenario.name, changes=others), scenario.name),
+                disabled=study.read_only,
             )
+
+
+def _without(change: Change, shown_at: int, scenario: Scenario) -> Scenario:
+    places = [place for place, one in enumerate(scenario.changes) if one == change]
+    if not places:
+        raise InputError("That change has been removed already.")
+    place = shown_at if shown_at in places else places[0]
+    return Scenario(name=scenario.name, changes=scenario.changes[:place] + scenario.changes[place + 1 :])

@@ -9,7 +9,7 @@ from slopewise.jobs.queue import Job
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
 from slopewise.web import session
-from slopewise.web.panels import learning
+from slopewise.web.panels import learning, run_details, unfinished
 from slopewise.web.panels.entries import entry_list
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
@@ -24,10 +24,13 @@ def models(study: Study) -> None:
 
 
 def training_run(study: Study) -> None:
-    job = session.job(tasks.TRAIN)
-    busy = bool(job and job.active)
+    job, busy = session.job(tasks.TRAIN), unfinished.is_busy()
+    with st.container():
+        unfinished.interruptions(study)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.button("Train", type="primary", icon=":material/play_arrow:", disabled=busy, on_click=_submit)
+        unfinished.train_button(
+            "Train", study, lambda now: now, "train", type="primary", icon=":material/play_arrow:"
+        )
         note = st.empty()
     follow(job, _live, run_name_title)
     if not busy and not _finished(study) and any(e.used_optimizer for e in study.settings.entries_for(())):
@@ -57,10 +60,6 @@ def _estimate(study: Study) -> str:
     return plain(f"{total}. In turn: {each}." if len(seconds) > 1 else f"{total}.")
 
 
-def _submit() -> None:
-    session.submit(tasks.TRAIN, study=session.open_study())
-
-
 def _live(job: Job) -> None:
     """The latest run that has curves."""
     if job.histories:
@@ -76,5 +75,6 @@ def _finished(study: Study) -> bool:
     if runs:
         names = ", ".join(run_name_title(run.name) for run in runs)
         st.success(plain(f"Trained on {runs[0].device}: {names}."))
+        run_details.other_settings_note(study, runs)
         session.next_step("compare", "Next: compare the held-out scores")
     return learning.replay({run.name: run.folder(study.results) for run in runs})

@@ -41,7 +41,7 @@ def kind_picker(study: Study) -> None:
         st.segmented_control,
         "The study is modelled on",
         settings.units.kind,
-        lambda kind: use_units(replace(tried(session.open_study()), kind=kind)),
+        lambda kind: use_units(kind=kind),
         "unit_kind",
         options=[kind for kind in _KINDS if possible[kind]],
         format_func=_KINDS.get,
@@ -61,8 +61,9 @@ def _try(**changes: Any) -> None:
     st.session_state[key] = st.session_state.get(key, {}) | changes
 
 
-def use_units(units: UnitSettings) -> None:
-    adopt(session.open_study().changed(units=units))
+def use_units(**changes: Any) -> None:
+    """Adopt what is being tried out, with these changes on top. Other keys stay as they are on disk."""
+    adopt(session.open_study(), lambda now: now.changed(units=replace(tried(now), **changes)))
     st.session_state.pop(f"{session.study_id()}/tried", None)
 
 
@@ -103,7 +104,12 @@ def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
         _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
         in_use = wanted == study.settings.units
         label = "These units are in use" if in_use else "Use these units"
-        st.button(label, type="primary", disabled=in_use, on_click=session.guarded(use_units), args=(wanted,))
+        st.button(
+            label,
+            type="primary",
+            disabled=in_use or study.read_only,
+            on_click=session.guarded(partial(use_units, kind="slope_units")),
+        )
     with left:
         _outline_map(prepared, unit_map)
         _downloads(prepared if in_use else None, unit_map)

@@ -55,7 +55,6 @@ def _save(shown_breaks: tuple[float, ...], name: str, value: Any) -> None:
         start = sorted({float(f"{score:.3g}") for score in shown_breaks} - {0, 1})
         changes["breaks"] = () if value != "typed" else tuple(start) if len(start) > 1 else (0.3, 0.6)
     try:
-        settings = replace(session.open_study().settings.zones, **changes)
+        session.update(lambda study: study.changed(zones=vars(replace(study.settings.zones, **changes))))
     except ValueError as error:
         raise InputError(f"Not saved: {error}.") from None
-    session.change(zones=vars(settings))

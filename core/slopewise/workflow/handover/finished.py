@@ -28,6 +28,7 @@ def open_results(folder: Path | str, run: str | None = None) -> Study:
     if not runs and (folder.is_file() or (folder / STUDY_FILE).is_file()):
         return Study.open(folder)
     if not runs:
+        _require_readable(folder)
         raise InputError(f"{folder} holds no runs. Give the folder that `slopewise run` wrote to.")
     return _as_trained(folder, next((one for one in runs if one.name == run), runs[-1]))
 
@@ -41,7 +42,13 @@ def current_run(study: Study, name: str | None = None) -> Run:
         return comparison.current[0]
     if comparison.stale:
         raise InputError("The study's data has changed since its runs were made. Train them again.")
+    _require_readable(study.results)
     raise InputError(f"{study.settings.name} has no runs yet. Train one first.")
+
+
+def _require_readable(folder: Path) -> None:
+    for reason in results.unreadable_runs(folder).values():
+        raise InputError(reason)
 
 
 def _trained_from(run: Run, folder: Path) -> str | None:

@@ -9,9 +9,9 @@ import numpy as np
 import rasterio
 from pydantic import BaseModel
 
-from slopewise.errors import InputError
 from slopewise.geodata.source import content_hash
 from slopewise.study.folder import Study
+from slopewise.study.records import Record
 
 if TYPE_CHECKING:
     from slopewise.workflow.trained import Trained
@@ -34,7 +34,7 @@ class Input(BaseModel):
         return cls(file=path.name, bytes=path.stat().st_size, sha256=content_hash(path))
 
 
-class Provenance(BaseModel):
+class Provenance(Record):
     """`study_file` is the only field that speaks of the author's computer, and is never handed on."""
 
     study_file: Path | None = None
@@ -74,11 +74,8 @@ def save_provenance(trained: "Trained", folder: Path) -> None:
             if factor.scale == "continuous" and np.isfinite(values).any()
         },
     )
-    (folder / FILE).write_text(provenance.model_dump_json(indent=1), "utf-8")
+    provenance.write(folder / FILE, indent=1)
 
 
 def read_provenance(folder: Path) -> Provenance:
-    try:
-        return Provenance.model_validate_json((folder / FILE).read_bytes())
-    except (OSError, ValueError):
-        raise InputError(f"The run '{folder.name}' has no readable {FILE}. Train it again.") from None
+    return Provenance.read(folder / FILE)

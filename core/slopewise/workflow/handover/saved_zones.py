@@ -11,6 +11,7 @@ from slopewise.mapping.settings import ZoneSettings
 from slopewise.mapping.zones import scored_zones, zone_codes
 from slopewise.mapping.zoning import Evidence, Ground, choose_rule, rule_by_score
 from slopewise.study import results
+from slopewise.study.records import open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Values
 from slopewise.workflow.maps.zoned import read_record
@@ -56,7 +57,7 @@ class SavedZones:
             stored = read_record(self.folder).zoning
             if stored.min_cells == min_cells:
                 return stored
-        with np.load(self.folder / results.HELD_OUT) as saved:
+        with open_arrays(self.folder / results.HELD_OUT) as saved:
             scores, landslides, xy = saved["score"], saved["landslides"], saved["xy"]
         slides = landslides > 0
         cells = grid.cells_at(xy[slides]) if grid else np.full(slides.sum(), -1)

@@ -38,7 +38,7 @@ def unfamiliar_ground(study: Study, run: Run, prepared: Prepared, report: Report
 
 def is_made(doubt: Doubt, study: Study, run: Run) -> bool:
     """Whether the layer is in the cache, so that asking for it loads no model."""
-    return study.cache.path(doubt, run_key(run)).exists()
+    return study.cache.path(doubt, run_key(study, run)).exists()
 
 
 def make_doubt(doubt: Doubt, study: Study, run: Run, report: Reporter) -> None:
@@ -58,7 +58,7 @@ def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Rep
         strips = painted(explainer.units, partial(measure, explainer), stage, report)
         write_layer(path, explainer.units.grid, strips)
 
-    return Layer.open(study.cache.file(doubt, run_key(run), make=write))
+    return Layer.open(study.cache.file(doubt, run_key(study, run), make=write))
 
 
 def _spread(explainer: Explainer, values: Values) -> Values:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
 from slopewise.evaluation.curves import area_under
@@ -21,6 +20,7 @@ from slopewise.mapping.zoning import Evidence, Ground, Zoning, write_zones
 from slopewise.progress import Reporter
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.records import Record, open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Values
 from slopewise.units.unit_map import UnitMap
@@ -35,8 +35,7 @@ if TYPE_CHECKING:  # redrawing zones needs no torch
 _RECORD = "zones.json"
 
 
-@dataclass(frozen=True)
-class _Record:
+class _Record(Record):
     recipe: str
     scale: int
     zoning: Zoning
@@ -191,19 +190,20 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
             scratch.mkdir()
             _write_zones(scratch, scores, study, run.name, prepared, held_out_scores(study, run))
 
-        folder = study.cache.file("zones", run_key(run), recipe, make=redraw, suffix="")
+        folder = study.cache.file("zones", run_key(study, run), recipe, make=redraw, suffix="")
         record = read_record(folder)
-    key = digest(run_key(run), record.recipe)
+    key = digest(run_key(study, run), record.recipe)
     return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, run.cautions)
 
 
-def run_key(run: Run) -> str:
-    """Names what is derived from a run. A copy of the run has the same key, and a repeat of it another."""
-    return digest(run.name, run.basis, run.finished.isoformat())
+def run_key(study: Study, run: Run) -> str:
+    """Names what is derived from a run, by its content: an exact copy shares it, and an edited one does not."""
+    added_later = "importance.json", "protocol-*.json", "*.aux.xml"  # the last by a GIS that opens a map
+    return digest(run.name, results.content_key(run.folder(study.results), *added_later))
 
 
 def held_out_scores(study: Study, run: Run) -> Values:
-    with np.load(run.folder(study.results) / results.HELD_OUT) as saved:
+    with open_arrays(run.folder(study.results) / results.HELD_OUT) as saved:
         return saved["score"]
 
 
@@ -230,10 +230,7 @@ def _recipe(study: Study, run_name: str) -> str:
 
 
 def read_record(folder: Path) -> _Record:
-    try:
-        return TypeAdapter(_Record).validate_json((folder / _RECORD).read_bytes())
-    except (OSError, ValueError):
-        raise InputError(f"{folder / _RECORD} is missing or damaged. Train the run again.") from None
+    return _Record.read(folder / _RECORD)
 
 
 def _write_zones(
@@ -254,5 +251,4 @@ def _write_zones(
     zoning = write_zones(
         folder / results.ZONES, scores, ground, evidence, samples.trainable[rows], study.settings.zones, tags
     )
-    record = _Record(_recipe(study, run_name), scale, zoning)
-    (folder / _RECORD).write_bytes(TypeAdapter(_Record).dump_json(record))
+    _Record(recipe=_recipe(study, run_name), scale=scale, zoning=zoning).write(folder / _RECORD)

@@ -73,7 +73,11 @@ def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Seque
     return dict(Evidence.of(trained.prepared.samples, trained.rows).classes)
 
 
-@cached(LRUCache(2), key=lambda study, run, _: (run_key(run), study.basis(), study.cache), lock=Lock())
+@cached(
+    LRUCache(2),
+    key=lambda study, run, _: (run_key(study, run), study.basis(), study.cache.generation()),
+    lock=Lock(),
+)
 def _open(study: Study, run: Run, prepared: Prepared) -> "Trained":
     """Remembered, since opening a run of trees takes as long as the scenario itself."""
     from slopewise.workflow.trained import open_run  # loads torch, which a cached outcome does not need

@@ -1,0 +1,62 @@
+"""Stored JSON and arrays. Each file carries its format, and a newer or damaged one is refused by name."""
+
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field, ValidationError
+
+from slopewise.errors import InputError
+from slopewise.geodata.cache import write_file
+from slopewise.versions import FORMAT, require_known
+
+_TRAIN_AGAIN = "Train the run again."
+
+
+class Record(BaseModel):
+    """The base of everything that is kept as JSON."""
+
+    format: int = Field(FORMAT, le=FORMAT)
+
+    def write(self, path: Path, indent: int | None = None) -> None:
+        write_file(path, self.model_dump_json(indent=indent).encode())
+
+    @classmethod
+    def read(cls, path: Path, remedy: str = _TRAIN_AGAIN) -> Self:
+        try:
+            return cls.model_validate_json(path.read_bytes())
+        except ValidationError as error:
+            for fault in error.errors():
+                if fault["loc"] == ("format",):
+                    require_known(fault["input"], _shown(path))
+        except OSError:
+            pass
+        raise _damaged(path, remedy)
+
+
+def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
+    np.savez_compressed(path, allow_pickle=False, format=FORMAT, **arrays)
+
+
+@contextmanager
+def open_arrays(path: Path) -> Iterator[Mapping[str, NDArray[Any]]]:
+    """Arrays are unpacked when asked for, so do no more in the block than take them."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
+            require_known(saved["format"].item(), _shown(path))
+            yield saved
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
+        raise _damaged(path, _TRAIN_AGAIN) from None
+
+
+def _shown(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
+
+
+def _damaged(path: Path, remedy: str) -> InputError:
+    return InputError(f"{_shown(path)} is missing or damaged. {remedy}")
