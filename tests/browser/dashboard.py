@@ -1,13 +1,15 @@
 """Starting the real server, and driving it as a user would."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
@@ -28,32 +30,47 @@ CHROMIUM_FLAGS = [
 class Server:
     process: subprocess.Popen
     port: int
+    log: Path
 
     @property
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    @property
+    def teachers_link(self):
+        """As a shared server prints it."""
+        return re.search(r"For the teacher: (\S+)", self.log.read_text())[1]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(address, process, log):
+    for _ in range(1200):
+        assert process.poll() is None, log.read_text()
+        with suppress(OSError):
+            return urllib.request.urlopen(address, timeout=5).close()
+        time.sleep(0.05)
+    raise TimeoutError(address)
+
 
 @contextmanager
 def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), **environment):
     """The dashboard, launched from `folder`, which also holds its studies and its log."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
+    port = free_port()
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
         arguments = [*command, "--port", str(port), "--no-browser", *options]
         server = Server(
-            subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log), port
+            subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log),
+            port,
+            Path(log.name),
         )
     try:
-        for _ in range(600):
-            assert server.process.poll() is None, (folder / "server.log").read_text()
-            try:
-                urllib.request.urlopen(f"{server.url}{base}/_stcore/health", timeout=5).close()
-                break
-            except OSError:
-                time.sleep(0.1)
+        wait_for(f"{server.url}{base}/_stcore/health", server.process, server.log)
         yield server
     finally:
         if server.process.poll() is None:
@@ -125,6 +142,11 @@ class Dashboard:
         box.fill(text)
         box.press("Enter")
         self.settle()
+
+    def download(self, name):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=name).first.click()
+        return started.value.path()
 
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()

@@ -48,3 +48,19 @@ def test_the_train_page_and_its_estimate_load_no_torch(valley):
         "True",
         "False",
     ]
+
+
+def test_a_visitors_long_job_is_stopped_only_once_another_waits(valley, tmp_path):
+    endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
+    queue = JobQueue(turn_s=0.01)
+    try:
+        long = queue.submit("a", "one", tasks.TRAIN, study=valley, out=tmp_path, models=[endless])
+        own = queue.submit("a", "two", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
+        wait_until(lambda: long.histories)
+        assert (long.state, queue.ahead_of(own)) == ("running", 1)
+        other = queue.submit("b", "one", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
+        assert queue.find("a", "one", tasks.TRAIN) is long
+        wait_until(lambda: not other.active)
+    finally:
+        queue.close()
+    assert long.state == "cancelled" and "others were waiting" in long.message

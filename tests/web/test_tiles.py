@@ -13,7 +13,7 @@ from slopewise.web.maps.tiles import Overlay, display_crs, draw_tile
 
 WORLD_M = 40_075_016.68557849
 UTM = Grid("EPSG:32643", 330_000, 3_840_000, 30, 700, 600)
-GREY = Ramp(0, 255, ("#000000", "#ffffff"))
+GREY = Ramp(0, 254, ("#000000", "#fefefe"))
 
 
 def overlay(tmp_path, values, style, grid=UTM):
@@ -27,7 +27,7 @@ def pixel_of(grid, cell, z):
 
 
 def tile(overlay, z, x, y):
-    return np.asarray(Image.open(io.BytesIO(draw_tile(overlay, z, x, y))))
+    return np.asarray(Image.open(io.BytesIO(draw_tile(overlay, z, x, y))).convert("RGBA"))
 
 
 @pytest.mark.parametrize("z", [12, 14, 17])
@@ -37,7 +37,7 @@ def tile(overlay, z, x, y):
     ids=["UTM", "no CRS", "across 180°"],
 )
 def test_each_pixel_shows_the_cell_under_its_centre(tmp_path, grid, z):
-    values = np.random.default_rng(0).integers(256, size=grid.shape).astype(np.float32)
+    values = np.random.default_rng(0).integers(255, size=grid.shape).astype(np.float32)
     x, y = (place // 256 for place in pixel_of(grid, 300 * 700 + 100, z))
     east, south = np.meshgrid(*((start + (np.arange(256) + 0.5) / 256) / 2**z - 0.5 for start in (x, y)))
     places = Transformer.from_crs(3857, display_crs(grid), always_xy=True).transform(
@@ -82,7 +82,9 @@ def test_outlines_fade_with_the_zoom_and_alike_in_crowded_and_empty_tiles(tmp_pa
 
 @pytest.mark.parametrize("pattern", "/\\.")
 def test_hatching_joins_up_from_tile_to_tile(pattern):
-    pixels = Hatch("Reach", "#000000", pattern).colour(np.ones((260, 260), np.float32))
+    pixels = np.asarray(
+        Hatch("Reach", "#000000", pattern).colour(np.ones((260, 260), np.float32)).convert("RGBA")
+    )
     assert (pixels[:4] == pixels[256:]).all() and (pixels[:, :4] == pixels[:, 256:]).all()
     assert 0.1 < np.mean(pixels[..., 3] > 200) < 0.3
 

@@ -1,7 +1,6 @@
 """Whose job is next. The host's come first; visitors take turns, so that one's many jobs hold up nobody."""
 
-from collections import Counter
-from itertools import count
+from itertools import zip_longest
 
 from slopewise.errors import InputError
 from slopewise.jobs.job import Job
@@ -12,31 +11,35 @@ MAX_WAITING_EACH = 3
 
 
 class Turns:
+    """Owners stand in a line, and go to its end after each job."""
+
     def __init__(self) -> None:
-        self._jobs: list[Job] = []
-        self._last_turn: dict[str, int] = {}
-        self._clock = count(1)
+        self._line: dict[str, list[Job]] = {}
+        self._serving = ""
 
     def waiting(self) -> list[Job]:
-        """In the order in which they will run: round by round, and first whoever has gone longest without."""
-        rounds: Counter[str] = Counter()
-        order = {}
-        for job in self._jobs:
-            if job.state == "queued":
-                rounds[job.owner] += 1
-                order[job] = job.owner != HOST, rounds[job.owner], self._last_turn.get(job.owner, 0)
-        return sorted(order, key=order.__getitem__)
+        """In the order in which they will run."""
+        line = self._tidied()
+        hosts = line.pop(HOST, [])
+        return hosts + [job for turn in zip_longest(*line.values()) for job in turn if job]
 
     def add(self, job: Job) -> None:
-        self._jobs = [one for one in self._jobs if one.state == "queued"]
+        self._line = self._tidied()
         if job.owner != HOST:
-            if sum(one.owner == job.owner for one in self._jobs) >= MAX_WAITING_EACH:
+            if len(self._line.get(job.owner, ())) >= MAX_WAITING_EACH:
                 raise InputError(f"You have {MAX_WAITING_EACH} jobs waiting. Let one finish, or cancel one.")
-            if len(self._jobs) >= MAX_WAITING:
+            if len(self.waiting()) >= MAX_WAITING:
                 raise InputError(f"{MAX_WAITING} jobs are waiting already. Try again in a few minutes.")
-        self._jobs.append(job)
+        self._line.setdefault(job.owner, []).append(job)
 
     def take(self) -> Job:
         job = self.waiting()[0]
-        job.state, self._last_turn[job.owner] = "running", next(self._clock)
+        self._line = self._tidied()
+        job.state, self._serving = "running", job.owner
         return job
+
+    def _tidied(self) -> dict[str, list[Job]]:
+        """The line without jobs that have left it, and with the owner last served at its end."""
+        owners = sorted(self._line, key=lambda owner: owner == self._serving)
+        line = {owner: [job for job in self._line[owner] if job.state == "queued"] for owner in owners}
+        return {owner: jobs for owner, jobs in line.items() if jobs}

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from slopewise.errors import InputError
 from slopewise.geodata.cache import digest, replacing
+from slopewise.geodata.scratch import discard
 from slopewise.study.folder import Study
-from slopewise.study.library import Library, remove_folder
+from slopewise.study.library import Library
 
 MAX_WORKSPACES = 200  # a browser that drops its cookie gets a new one, with a new quota
 HOST = "host"
@@ -89,7 +90,7 @@ class Classroom:
 
     def clear(self) -> None:
         for folder in self.workspaces():
-            remove_folder(folder)
+            discard(folder)
 
 
 def new_token() -> str:

@@ -12,6 +12,7 @@ import platformdirs
 
 from slopewise.errors import InputError
 from slopewise.geodata.cache import replacing
+from slopewise.geodata.scratch import discard
 from slopewise.study.folder import STUDY_FILE, Study
 from slopewise.study.settings import StudySettings, checked
 
@@ -68,14 +69,15 @@ class Library:
         """A copy of a study that holds all its files, with its runs."""
         self.require_room(folder_bytes(study.folder))
         folder = self.new_folder(study.settings.name)
-        with replacing(folder) as scratch:
+        with replacing(folder, durable=True) as scratch:
             shutil.copytree(study.folder, scratch)
         return self.open(folder.name)
 
     def delete(self, study_id: str) -> None:
         """A study that is only linked into the library stays where it is."""
         if study_id in self:
-            remove_folder(self.folder / study_id)
+            folder = self.folder / study_id
+            (Path.unlink if folder.is_symlink() else discard)(folder)
 
     def room_bytes(self) -> int | None:
         """What is left of the quota, if there is one."""
@@ -97,14 +99,6 @@ def folder_bytes(folder: Path) -> int:
             with suppress(FileNotFoundError):  # a job's scratch file
                 total += Path(parent, name).lstat().st_size
     return total
-
-
-def remove_folder(folder: Path) -> None:
-    """It is moved aside first, so that a crash leaves it whole or gone."""
-    aside = folder.with_name(f".deleting-{secrets.token_hex(3)}")
-    aside.mkdir()
-    folder.rename(aside / folder.name)
-    shutil.rmtree(aside)
 
 
 def _require_own_files(study: Study) -> None:

@@ -10,7 +10,10 @@ from functools import cache
 
 import streamlit as st
 
+from slopewise.geodata.cache import Cache
 from slopewise.jobs.queue import JobQueue
+
+_TRIM_EVERY_S = 300
 
 
 @cache
@@ -20,13 +23,19 @@ def job_queue() -> JobQueue:
 
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
-    queue = job_queue()
-    warm_up = threading.Timer(5, _warm_up)  # once the first page has had the machine to itself
-    warm_up.daemon = True
-    warm_up.start()
+    queue, stopped = job_queue(), threading.Event()
+    threading.Thread(target=_keep_house, args=(stopped,), daemon=True).start()
     yield
-    warm_up.cancel()
+    stopped.set()
     queue.close()
+
+
+def _keep_house(stopped: threading.Event) -> None:
+    if stopped.wait(5):  # the first page has the machine to itself
+        return
+    _warm_up()
+    while not stopped.wait(_TRIM_EVERY_S):
+        Cache.of_user().trim()
 
 
 def _warm_up() -> None:

@@ -104,11 +104,11 @@ def require_data() -> Study:
 
 def prepared(study: Study) -> "Prepared":
     """The study's layers and samples, shared by all pages until something that they depend on changes."""
-    return _prepared(study.path, study.basis(), study)
+    return _prepared(study.path, study.basis(), study.cache.generation(), study)
 
 
 @st.cache_resource(max_entries=60, ttl="2h", show_spinner="Aligning layers and drawing samples…")
-def _prepared(path: object, basis: str, _study: Study) -> "Prepared":
+def _prepared(path: object, basis: str, cache_generation: str, _study: Study) -> "Prepared":
     from slopewise.workflow.preparation import prepare  # the Start page should not wait for this
 
     with _preparing:

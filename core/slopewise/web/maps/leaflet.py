@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import folium
@@ -16,8 +17,8 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.web.maps.places import find_place
-from slopewise.web.maps.routes import View
-from slopewise.web.maps.tiles import Overlay, display_crs
+from slopewise.web.maps.routes import Tiles, View
+from slopewise.web.maps.tiles import Overlay, display_crs, draw_tile
 from slopewise.web.offers import offer, prefix, tab
 
 Describe = Callable[[float, float], list[tuple[str, str]]]
@@ -179,7 +180,8 @@ class _Map:
         return base
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
-        token = offer(overlay, overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
+        version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
+        token = offer(Tiles(partial(draw_tile, overlay), version), version)
         url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
         extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
         return folium.TileLayer(

@@ -1,10 +1,14 @@
 """The map's own routes: Leaflet, tiles, legends and click look-ups, all on the dashboard's port."""
 
+import asyncio
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
+from cachetools import LRUCache
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -16,6 +20,17 @@ from slopewise.locations import app_folder
 from slopewise.web.offers import offered, prefix
 
 _MAX_ZOOM = 24
+# A class looks at the same tiles. More painters than cores would only take turns, and make every tile late.
+_drawn: LRUCache[tuple[str, int, int, int], bytes] = LRUCache(200_000_000, lambda png: len(png) + 500)
+_painters = ThreadPoolExecutor(os.cpu_count())
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """`draw` gives the PNG at a zoom, column and row. Tiles of one `version` are the same for everyone."""
+
+    draw: Callable[[int, int, int], bytes]
+    version: str
 
 
 @dataclass(frozen=True)
@@ -42,14 +57,19 @@ def routes() -> list[BaseRoute]:
     ]
 
 
-def _tile(request: Request) -> Response:
-    from slopewise.web.maps.tiles import Overlay, draw_tile  # the server starts sooner without GDAL
-
-    overlay, (z, x, y) = offered(request, Overlay), (request.path_params[key] for key in "zxy")
-    if z > _MAX_ZOOM or max(x, y) >= 2**z or not overlay.path.exists():
+async def _tile(request: Request) -> Response:
+    tiles, (z, x, y) = offered(request, Tiles), (request.path_params[key] for key in "zxy")
+    if z > _MAX_ZOOM or max(x, y) >= 2**z:
         raise HTTPException(404)
-    kept = {"Cache-Control": "private, max-age=86400, immutable"}
-    return Response(draw_tile(overlay, z, x, y), media_type="image/png", headers=kept)
+    key = tiles.version, z, x, y
+    if (png := _drawn.get(key)) is None:
+        try:
+            png = _drawn[key] = await asyncio.wrap_future(_painters.submit(tiles.draw, z, x, y))
+        except OSError:  # its run has been deleted
+            raise HTTPException(404) from None
+    return Response(
+        png, media_type="image/png", headers={"Cache-Control": "private, max-age=86400, immutable"}
+    )
 
 
 def _content(request: Request) -> Response:

@@ -1,11 +1,12 @@
 """How a raster's values become colours, and what its legend says."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 from scipy import ndimage
 
 from slopewise.mapping.zones import Zone, rgba
@@ -28,13 +29,14 @@ class Style(Protocol):
     @property
     def resampling(self) -> Any: ...
 
-    def colour(self, values: Values) -> Pixels:
-        """RGBA for a tile's values, which are NaN where there are none."""
+    def colour(self, values: Values) -> Image.Image:
+        """The picture of a tile's values, which are NaN where there are none."""
 
     def legend(self) -> Legend: ...
 
 
-def blend(colours: Sequence[str], count: int) -> Pixels:
+@lru_cache(32)
+def blend(colours: tuple[str, ...], count: int) -> Pixels:
     """`count` colours spread evenly along a ramp."""
     stops, places = np.array([rgba(colour) for colour in colours]), np.linspace(0, len(colours) - 1, count)
     return (
@@ -52,10 +54,10 @@ class Ramp:
     ends: tuple[str, str] = ("", "")
     resampling: str = "nearest"
 
-    def colour(self, values: Values) -> Pixels:
-        step = np.clip((values - self.low) * (255 / ((self.high - self.low) or 1)), 0, 255).round()
-        table = np.vstack([blend(self.colours, 256), np.zeros((1, 4), np.uint8)])
-        return _paint(table, np.nan_to_num(step, nan=256).astype(np.intp))
+    def colour(self, values: Values) -> Image.Image:
+        step = np.clip((values - self.low) * (254 / ((self.high - self.low) or 1)), 0, 254).round()
+        table = np.vstack([blend(self.colours, 255), np.zeros((1, 4), np.uint8)])
+        return _paint(table, np.fmin(step, 255))
 
     def legend(self) -> Legend:
         return {"ramp": self.colours, "ends": self.ends}
@@ -70,9 +72,14 @@ class Palette:
     listed: tuple[int, ...]
     resampling = "nearest"
 
-    def colour(self, values: Values) -> Pixels:
-        table = np.array([*map(rgba, self.colours), _CLEAR], np.uint8)
-        return _paint(table, np.where(np.isnan(values), len(self.colours), self.classes.of(values)))
+    def colour(self, values: Values) -> Image.Image:
+        # A palette holds 256 colours, and many classes share one.
+        colours, of_class = np.unique(self.colours, return_inverse=True)
+        table = np.array([*map(rgba, colours), _CLEAR], np.uint8)
+        return _paint(
+            table,
+            np.where(np.isnan(values), len(colours), of_class.take(self.classes.of(values), mode="clip")),
+        )
 
     def legend(self) -> Legend:
         return {"swatches": [(self.classes.names[index], self.colours[index]) for index in self.listed]}
@@ -85,10 +92,10 @@ class Coded:
     zones: tuple[Zone, ...]
     resampling = "nearest"
 
-    def colour(self, values: Values) -> Pixels:
+    def colour(self, values: Values) -> Image.Image:
         table = np.zeros((256, 4), np.uint8)
         table[[zone.code for zone in self.zones]] = [rgba(zone.colour) for zone in self.zones]
-        return _paint(table, np.nan_to_num(values, nan=255).astype(np.uint8))
+        return _paint(table, np.fmin(values, 255))
 
     def legend(self) -> Legend:
         return {"swatches": [(zone.name, zone.colour) for zone in self.zones]}
@@ -103,7 +110,7 @@ class Marks:
     grow: bool = False
     resampling = "max"
 
-    def colour(self, values: Values) -> Pixels:
+    def colour(self, values: Values) -> Image.Image:
         marked = np.isfinite(values)
         marked = ndimage.binary_dilation(marked, np.ones((3, 3))) if self.grow else marked
         return _paint(np.array([_CLEAR, rgba(self.fill)], np.uint8), marked.view(np.uint8))
@@ -125,7 +132,7 @@ class Hatch:
     tint: int = 40
     resampling = "nearest"
 
-    def colour(self, values: Values) -> Pixels:
+    def colour(self, values: Values) -> Image.Image:
         row, column = np.ogrid[: values.shape[0], : values.shape[1]]
         if self.pattern == ".":
             inked = (row % 4 < 2) & ((column + row // 4 * 4) % 8 < 2)
@@ -159,7 +166,7 @@ class Outlines:
         """Lines fade as they crowd, so that the ground stays visible from afar: by zoom, alike in all tiles."""
         return replace(self, alpha=int(np.interp(self.unit_m / pixel_m, [2, 7, 20], [25, 130, 230])))
 
-    def colour(self, values: Values) -> Pixels:
+    def colour(self, values: Values) -> Image.Image:
         labels = np.nan_to_num(values, nan=-1)
         edge = (labels != np.roll(labels, -1, 0)) | (labels != np.roll(labels, -1, 1))
         table = [_CLEAR, rgba(self.plains, 190) if self.plains else _CLEAR, rgba(self.line, self.alpha)]
@@ -171,6 +178,8 @@ class Outlines:
         }
 
 
-def _paint(table: Pixels, index: NDArray[Any]) -> Pixels:
-    """Several times faster than ``table[index]``."""
-    return table.take(index, axis=0)
+def _paint(table: Pixels, index: NDArray[Any]) -> Image.Image:
+    """A picture with a palette has a quarter of the bytes to compress."""
+    image = Image.fromarray(index.astype(np.uint8))
+    image.putpalette(table.tobytes(), "RGBA")
+    return image

@@ -27,8 +27,14 @@ _PIXELS = 256
 _MARGIN = 2  # pixels drawn beyond the tile, so that outlines and marks join up across its edges
 _SIDE = _PIXELS + 2 * _MARGIN
 # Only a mesh of pixels is projected. Between them, interpolation is off by far less than a pixel.
-_MESH = np.linspace(0, _SIDE - 1, 17)
-_BETWEEN = np.column_stack([np.interp(range(_SIDE), _MESH, node) for node in np.eye(len(_MESH))])
+_MESH_PIXELS = 20
+_MESH = np.arange(0, _SIDE + 1, _MESH_PIXELS)
+_BETWEEN = np.arange(_MESH_PIXELS) / _MESH_PIXELS
+_QUICK_READS = {
+    "GTIFF_DIRECT_IO": True,
+    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
+    "GTIFF_SRS_SOURCE": "GEOKEYS",
+}
 _SLACK = 1.1  # marks are pooled in blocks a little larger than a pixel, so that none falls between two
 
 
@@ -57,18 +63,27 @@ def draw_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
     along = _MESH + 0.5 - _MARGIN
     east, north = (x * _PIXELS + along) * size_m - _WORLD_M / 2, _WORLD_M / 2 - (y * _PIXELS + along) * size_m
     xs, ys = np.nan_to_num(to_grid.transform(*np.meshgrid(east, north)), posinf=1e12, neginf=-1e12)
-    row, column = (_BETWEEN @ (m / grid.cell_m) @ _BETWEEN.T for m in (grid.north - ys, xs - grid.west))
+    row, column = (_spread(m / grid.cell_m) for m in (grid.north - ys, xs - grid.west))
     inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
     image = Image.new("RGBA", (1, 1))
     if inside.any():
         pixel_m = size_m * ground_per_map_m
         values = np.full(inside.shape, np.nan, np.float32)
-        values[inside] = _sample(overlay, row[inside], column[inside], pixel_m / grid.cell_m)
+        on_grid = ... if inside.all() else inside
+        values[on_grid] = _sample(overlay, row[on_grid], column[on_grid], pixel_m / grid.cell_m)
         style = style.seen_at(pixel_m) if isinstance(style, Outlines) else style
-        image = Image.fromarray(style.colour(values)[_MARGIN:-_MARGIN, _MARGIN:-_MARGIN])
+        image = style.colour(values).crop((_MARGIN, _MARGIN, _MARGIN + _PIXELS, _MARGIN + _PIXELS))
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
+
+
+def _spread(mesh: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From the mesh to every pixel. As a matrix product, this would wait on BLAS's threads on a busy machine."""
+    for _ in range(2):
+        mesh = mesh.T
+        mesh = (mesh[:-1, None] + np.diff(mesh, axis=0)[:, None] * _BETWEEN[:, None]).reshape(_SIDE, -1)
+    return mesh
 
 
 @lru_cache(16)
@@ -91,12 +106,12 @@ def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float
     height = min((int(row.max()) // step + 2) * step, overlay.grid.height) - top
     width = min((int(column.max()) // step + 2) * step, overlay.grid.width) - left
     shape = -(-height // step), -(-width // step)
-    with rasterio.Env(GTIFF_DIRECT_IO=True), rasterio.open(path) as dataset:
+    with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
         values = read_values(dataset, Window(left, top, width, height), shape)
     row, column = (row - top) * (shape[0] / height), (column - left) * (shape[1] / width)
     if resampling == "bilinear":
         return ndimage.map_coordinates(values, [row - 0.5, column - 0.5], order=1, mode="nearest")
-    return values[row.astype(np.intp), column.astype(np.intp)]
+    return values.take(row.astype(np.intp) * shape[1] + column.astype(np.intp))
 
 
 @lru_cache(32)

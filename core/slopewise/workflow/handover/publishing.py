@@ -1,8 +1,6 @@
 """Publishing a study to a classroom."""
 
-import tempfile
-from pathlib import Path
-
+from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
@@ -14,9 +12,8 @@ def publish_study(study: Study, published: Library, report: Reporter = silent) -
 
     It goes by way of the study's zip, which gathers its inputs and holds none of the teacher's paths.
     """
-    published.folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=published.folder, prefix=".writing-") as scratch:
-        pack_study(study, Path(scratch, "study.zip"), report=report)
-        snapshot = unpack_study(Path(scratch, "study.zip"), Path(scratch, "snapshot"))
+    with scratch_folder(published.folder) as scratch:
+        pack_study(study, scratch / "study.zip", report=report)
+        snapshot = unpack_study(scratch / "study.zip", scratch / "snapshot")
         published.delete(study.folder.name)
         snapshot.folder.rename(published.folder / study.folder.name)

@@ -1,0 +1,120 @@
+"""A shared server behind nginx, set up as docs/deployment.md says."""
+
+import os
+import shutil
+import subprocess
+from contextlib import closing
+
+import pytest
+import requests
+from playwright.sync_api import expect
+from websockets.exceptions import InvalidStatus
+from websockets.sync.client import connect
+
+from slopewise.study.folder import Study
+from tests.browser.dashboard import Dashboard, free_port, serving, wait_for
+from tests.browser.visitor import Visitor
+from tests.test_docs import blocks
+
+BASE = "/landslides"
+NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
+http {{
+    access_log off;
+    client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
+    server {{ listen 127.0.0.1:{port}; {location} }}
+}}"""
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory, trained_valley):
+    home = tmp_path_factory.mktemp("classroom")
+    for name in "Lesson", "Answers":
+        Study.open(shutil.copytree(trained_valley, home / "studies" / name.lower())).changed(name=name).save()
+    options = ["--share", "--address", "127.0.0.1", "--base-path", BASE, "--host", "maps.example.org"]
+    with serving(home, base=BASE, options=options) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def url(shared, tmp_path_factory):
+    if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("no nginx on the PATH")
+    folder, port = tmp_path_factory.mktemp("nginx"), free_port()
+    location = blocks("deployment.md", "nginx")[0].replace("8501", str(shared.port))
+    (folder / "nginx.conf").write_text(NGINX.format(port=port, location=location))
+    with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "error.log"]) as proxy:
+        try:
+            wait_for(f"http://127.0.0.1:{port}{BASE}/_stcore/health", proxy, folder / "error.log")
+            yield f"http://127.0.0.1:{port}{BASE}/"
+        finally:
+            proxy.terminate()
+
+
+@pytest.fixture(scope="module")
+def published(browser, shared, url):
+    with browser.new_context() as context:
+        teacher = Dashboard(context.new_page(), f"{url}?{shared.teachers_link.partition('?')[2]}")
+        assert "teacher=" not in teacher.page.url
+        teacher.choose("Study to publish", "Lesson")
+        teacher.press("Publish")
+        teacher.sees("Published: Lesson")
+
+
+def test_a_student_explores_copies_downloads_and_deletes_all_under_the_prefix(tab, url, published):
+    asked = []
+    tab.context.on("request", lambda request: asked.append(request.url))
+    student = Dashboard(tab, url)
+    student.sees("From your teacher")
+    for hidden in "Answers", "Your class":
+        expect(tab.get_by_text(hidden)).to_have_count(0)
+    student.press("Lesson")
+    expect(student.map().locator(".legend")).to_contain_text("Very high")
+    student.go("Train")
+    expect(tab.get_by_role("button", name="Train").last).to_be_disabled()
+    student.press("Make my own copy")
+    expect(tab.get_by_role("button", name="Train").last).to_be_enabled()
+    student.go("Map")
+    assert student.download("Zones GeoTIFF").read_bytes()[:2] == b"II"
+    student.go("Start")
+    student.press("Delete")
+    student.sees("This cannot be undone")
+    student.press("Yes, delete")
+    student.sees("Your studies will be listed here")
+    assert [one for one in asked if not one.startswith((url, "data:", "blob:"))] == []
+
+
+def test_addresses_and_studies_serve_only_the_browser_that_they_belong_to(url, published):
+    with closing(Visitor(url)) as owner, closing(Visitor(url)) as other:
+        owner.open("map", "lesson").press("Make my own copy")
+        other.open("map", "lesson")
+        tile, [view] = owner.addresses("tiles")[-1].format(z=0, x=0, y=0), owner.addresses("views")
+        for address in tile, view, f"{view}/at?lat=0&lon=0", owner.addresses("downloads")[0]:
+            statuses = [
+                one.get(address, timeout=60).status_code for one in (owner.http, other.http, requests)
+            ]
+            assert statuses == [200, 404, 404]
+        for study in owner.study, "answers":
+            assert "No study is open" in other.open("map", study).text
+    with closing(Visitor(f"{url}?teacher=guess")) as guesser:
+        assert "Your class" not in guesser.open().text
+
+
+def test_a_waiting_job_shows_its_place(url, published):
+    with closing(Visitor(url)) as first, closing(Visitor(url)) as second:
+        for visitor in first, second:
+            visitor.open("train", "lesson").press("Make my own copy")
+        first.press("Train")
+        assert "1 job ahead of it" in second.press("Train").text
+        for visitor in second, first:
+            visitor.press("Cancel")
+
+
+def test_the_cookie_is_private_and_other_names_and_origins_are_refused(shared):
+    def get(**headers):
+        return requests.get(f"{shared.url}{BASE}/", headers=headers, timeout=60)
+
+    cookie = get(Host="maps.example.org", **{"X-Forwarded-Proto": "https"}).headers["set-cookie"]
+    assert all(part in cookie for part in ("HttpOnly", "Secure", "SameSite=lax", f"Path={BASE}"))
+    assert get(Host="other.example.org").status_code == 400
+    with pytest.raises(InvalidStatus, match="403"):
+        connect(f"ws{shared.url[4:]}{BASE}/_stcore/stream", origin="http://127.0.0.1:1", legacy=True)

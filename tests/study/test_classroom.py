@@ -1,0 +1,116 @@
+import shutil
+
+import pytest
+
+from slopewise.errors import InputError
+from slopewise.study import classroom as classroom_module
+from slopewise.study.classroom import Classroom, new_token
+from slopewise.study.folder import Study
+from slopewise.study.library import Library, folder_bytes
+from slopewise.study.results import find_run
+from slopewise.workflow.handover.publishing import publish_study
+
+
+@pytest.fixture
+def classroom(tmp_path):
+    return Classroom(Library(tmp_path / "studies"), 10**9)
+
+
+@pytest.fixture
+def lesson(classroom, trained_valley):
+    """A published study whose files lie outside the teacher's library."""
+    source = Study.open(trained_valley)
+    folder = shutil.copytree(source.results, classroom.teachers.folder / "lesson" / "results").parent
+    Study(folder / "study.toml", source.changed(**source.resolved()).settings).save()
+    publish_study(classroom.teachers.open("lesson"), classroom.published)
+    return classroom.teachers.open("lesson")
+
+
+def test_a_token_opens_its_own_workspace_only(classroom):
+    token, teachers = new_token(), classroom.teachers.create("Marks").folder.name
+    own = classroom.workspace(token).with_room().create("Mine").folder
+    again, other = classroom.workspace(token), classroom.workspace(new_token())
+    assert again.open(own.name).settings.name == "Mine" and token not in str(own)
+    for study_id in (
+        own.name,
+        teachers,
+        f"../{again.id}/{own.name}",
+        f"../../../{teachers}",
+        str(own),
+        "*",
+        "",
+    ):
+        assert study_id not in other
+        with pytest.raises(InputError, match="no longer here"):
+            other.open(study_id)
+
+
+def test_the_teacher_is_known_after_a_restart_and_by_the_whole_token_only(classroom):
+    token, restarted = classroom.teacher_token, Classroom(classroom.teachers, 1)
+    assert restarted.workspace(token).is_host
+    assert not any(restarted.workspace(near).is_host for near in (token[:-1], "", "host", "é"))
+
+
+def test_a_published_study_is_a_read_only_snapshot_and_its_copy_has_the_runs(
+    classroom, lesson, trained_valley
+):
+    visitor = classroom.workspace(new_token())
+    lesson.changed(name="Answers").save()
+    seen = visitor.open("lesson")
+    assert seen.settings.name != "Answers"
+    texts = [file.read_text("utf-8") for end in ("toml", "json") for file in seen.folder.rglob(f"*.{end}")]
+    assert not any(str(trained_valley) in text or str(lesson.folder) in text for text in texts)
+    with pytest.raises(InputError, match="read-only"):
+        seen.changed(seed=1).save()
+    copy = visitor.with_room().copy(seen)
+    assert find_run(copy, "mlp").scores == find_run(lesson, "mlp").scores
+    copy.changed(seed=1).save()
+    publish_study(classroom.teachers.open("lesson"), classroom.published)
+    assert (visitor.open("lesson").settings.name, visitor.open(copy.folder.name).settings.seed) == (
+        "Answers",
+        1,
+    )
+
+
+def test_a_full_workspace_takes_no_more_until_a_study_is_deleted(classroom, lesson):
+    published = classroom.published.open("lesson")
+    visitor = Classroom(classroom.teachers, int(1.5 * folder_bytes(published.folder))).workspace(new_token())
+    first = visitor.with_room().copy(published).folder.name
+    with pytest.raises(InputError, match="has no room"):
+        visitor.with_room().copy(published)
+    assert visitor.own.ids() == [first]
+    visitor.own.delete(first)
+    assert visitor.with_room().copy(published).settings == published.settings
+
+
+@pytest.mark.parametrize("way", ["absolute", "upwards", "link"])
+def test_a_visitors_study_may_not_name_a_file_of_the_server(classroom, tmp_path, way):
+    visitor, secret = classroom.workspace(new_token()), tmp_path / "secret.csv"
+    secret.write_text("a,b\n")
+    study = visitor.with_room().create("Mine")
+    (study.folder / "link.csv").symlink_to(secret)
+    path = {"absolute": str(secret), "upwards": "../../../../../secret.csv", "link": "link.csv"}[way]
+    study.changed(table=path, label="a").save()
+    with pytest.raises(InputError, match="outside its own folder"):
+        visitor.open(study.folder.name)
+
+
+def test_workspaces_are_bounded_and_clearing_them_leaves_the_teachers(classroom, monkeypatch):
+    monkeypatch.setattr(classroom_module, "MAX_WORKSPACES", 1)
+    kept = classroom.teachers.create("Kept").folder.name
+    first, late = classroom.workspace(new_token()), classroom.workspace(new_token())
+    first.with_room().create("One")
+    first.with_room().create("Two")
+    with pytest.raises(InputError, match="classroom is full"):
+        late.with_room()
+    classroom.clear()
+    late.with_room().create("Three")
+    assert (first.own.ids(), classroom.teachers.ids()) == ([], [kept])
+
+
+def test_deleting_a_linked_study_removes_only_the_link(classroom, tmp_path):
+    elsewhere = Library(tmp_path / "elsewhere").create("Kept")
+    classroom.teachers.folder.mkdir()
+    (classroom.teachers.folder / "link").symlink_to(elsewhere.folder)
+    classroom.teachers.delete("link")
+    assert classroom.teachers.ids() == [] and elsewhere.path.exists()
