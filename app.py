@@ -5,28 +5,15 @@ import streamlit as st
 from slopewise.web import access, downloads, server
 from slopewise.web.maps.routes import routes
 from slopewise.web.shell import run_page, show_fault
-
-PAGES = {
-    "start": ("Start", "home"),
-    "data": ("Data", "upload_file"),
-    "factors": ("Factors", "layers"),
-    "units": ("Units", "landscape"),
-    "train": ("Train", "model_training"),
-    "compare": ("Compare", "leaderboard"),
-    "experiments": ("Experiments", "experiment"),
-    "map": ("Map", "map"),
-    "exposure": ("Exposure", "home_work"),
-    "what_if": ("What-if", "science"),
-    "report": ("Report", "description"),
-}
+from slopewise.web.steps import STEPS
 
 
 def main() -> None:
     run_page(
-        [
-            st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:")
-            for name, (title, icon) in PAGES.items()
-        ]
+        {
+            name: st.Page(f"pages/{name}.py", title=step.title, icon=f":material/{step.icon}:")
+            for name, step in STEPS.items()
+        }
     )
 
 

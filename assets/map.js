@@ -187,6 +187,8 @@ window.slopewise = (() => {
       [map, row] = [leafletMap, name];
       L.GridLayer.include({ _setZoomTransform });
       map.setView(L.latLngBounds(bounds).getCenter(), 10);
+      L.control.scale({ imperial: false }).addTo(map);
+      map.attributionControl.setPrefix("Leaflet");
       title = element("div", map.getContainer(), "", "panel title");
       legend = panel("bottomright", "legend");
       toolbar = panel("bottomleft", "toolbar");

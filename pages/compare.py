@@ -1,12 +1,9 @@
 """Compare: held-out scores, side by side."""
 
-import streamlit as st
-
 from slopewise.web import session
 from slopewise.web.panels import compare, run_details
 from slopewise.workflow.comparison import compare_runs
 
-st.title("Compare")
 study = session.require_data()
 comparison = compare_runs(study)
 runs = comparison.current
@@ -27,4 +24,3 @@ session.lazy_tabs(
         "Runs": lambda: run_details.manage(study, comparison),
     }
 )
-session.next_step("map", "Next: explore the map")

@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import accounts, files
 
-st.title("Data")
 study = session.require_study()
 files.drop_zone(study)
 files.file_list(study)
@@ -22,6 +21,3 @@ if study.settings.has_data:
     if prepared.layers and prepared.layers.inventory.dates is not None:
         st.subheader("Landslides by period")
         accounts.periods(prepared.layers.inventory)
-    with st.container(horizontal=True):
-        session.next_step("factors", "Next: look at the factors")
-        session.next_step("train", "Or go straight to training")

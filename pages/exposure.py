@@ -7,7 +7,6 @@ from slopewise.web.panels import exposure as panels
 from slopewise.web.panels.scenarios import pick_current_run
 from slopewise.workflow.maps.zoned import zoned
 
-st.title("Exposure")
 study = session.require_data()
 run = pick_current_run(study)
 prepared = session.prepared(study)

@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import factors
 
-st.title("Factors")
 study = session.require_data()
 prepared = session.prepared(study)
 
@@ -24,4 +23,3 @@ session.lazy_tabs(
         "Collinearity and choice": collinearity_and_choice,
     }
 )
-session.next_step("units", "Next: choose the mapping units")

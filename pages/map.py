@@ -6,7 +6,6 @@ from slopewise.web import session
 from slopewise.web.panels import result_map, zones
 from slopewise.workflow.comparison import compare_runs
 
-st.title("Map")
 study = session.require_data()
 comparison = compare_runs(study)
 

@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import report
 
-st.title("Report")
 study = session.require_data()
 
 handover, whole = st.columns([2, 1], border=True)

@@ -4,9 +4,6 @@ import streamlit as st
 
 from slopewise.web.panels import classroom, start, studies
 
-st.title("Where do landslides start?")
-st.write("Bring terrain and mapped landslides. Get a susceptibility map, scored on ground that it never saw.")
-
 classroom.published()
 
 st.header("Try an example")

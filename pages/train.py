@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import protocol, train
 
-st.title("Train")
 study = session.require_data()
 
 train.models(study)

@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import scales, units
 
-st.title("Mapping units")
 study = session.require_data()
 prepared = session.prepared(study)
 dem, unit_map = prepared.layers and prepared.layers.dem, prepared.built.unit_map
@@ -21,5 +20,3 @@ elif dem:
     scales.experiment(study)
 else:
     st.info("Slope units are cut from an elevation model, and this study has none.")
-
-session.next_step("train", "Next: train")

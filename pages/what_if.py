@@ -5,7 +5,6 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import scenario_change, scenario_outcome, scenarios
 
-st.title("What-if")
 study = session.require_data()
 
 with st.container(horizontal=True, vertical_alignment="bottom"):

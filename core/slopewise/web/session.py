@@ -40,6 +40,10 @@ def workspace() -> Workspace:
     return access.workspace(st.context.cookies)
 
 
+def has_study() -> bool:
+    return study_id() in workspace()
+
+
 def open_study() -> Study:
     return workspace().open(study_id())
 
@@ -73,7 +77,7 @@ def stop_with(message: str, page: str, label: str) -> NoReturn:
 
 
 def require_study() -> Study:
-    if study_id() not in workspace():
+    if not has_study():
         stop_with("No study is open.", "start", "Open or start one")
     study = open_study()
     st.sidebar.caption("Open study")

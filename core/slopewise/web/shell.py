@@ -1,29 +1,51 @@
-"""What surrounds every page: the sidebar, the open study's place in the URL, and messages."""
+"""What surrounds every page: the sidebar, the heading, the next step, and messages."""
 
 import errno
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import streamlit as st
 
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.web import session
+from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
 
 
-def run_page(pages: Sequence[st.Page]) -> None:
+def run_page(pages: Mapping[str, st.Page]) -> None:
     assets = app_folder() / "assets"
     st.set_page_config(page_icon=str(assets / "icon.svg"), layout="wide")
     st.logo(str(assets / "logo.svg"), icon_image=str(assets / "icon.svg"), size="large")
     st.html(assets / "dashboard.css")
-    page = st.navigation(list(pages))
+    sections: dict[str, list[st.Page]] = {}
+    for name, page in pages.items():
+        sections.setdefault(STEPS[name].section, []).append(page)
+    page = st.navigation(sections, expanded=True)
+    name = next(name for name in pages if pages[name].title == page.title)
     session.sync_url()
     if refusal := session.take_refusal():
         st.toast(plain(refusal), icon=":material/error:", duration="long")
+    with st.container(horizontal=True, vertical_alignment="center", key="heading"):
+        st.title("Where do landslides start?" if name == "start" else page.title, anchor=False)
+        onward = st.empty()
+    st.markdown(f":gray[{STEPS[name].purpose}]")
     try:
+        ahead = next_steps(name, session.open_study()) if name != "start" and session.has_study() else ()
+        if ahead:
+            with onward:
+                _lead_to(ahead[0], "Next")
         page.run()
     except InputError as error:  # Streamlit would log it as a fault of ours
         show_fault(error)
+    else:
+        with st.container(horizontal=True, key="onward"):
+            for place, other in enumerate(ahead):
+                _lead_to(other, "Or" if place else "Next")
+
+
+def _lead_to(name: str, opening: str) -> None:
+    invitation = STEPS[name].invitation
+    session.next_step(name, f"{opening}: {invitation[0].lower()}{invitation[1:]}")
 
 
 def show_fault(error: Exception) -> bool:

@@ -166,7 +166,7 @@ class _Map:
         )
 
     def _base(self, backdrop: Overlay | None) -> folium.Map:
-        base, root = folium.Map(tiles=None, control_scale=True, max_zoom=_MAX_ZOOM), prefix()
+        base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM), prefix()
         base.default_js = [("leaflet", f"{root}/leaflet/leaflet.js"), ("map", f"{root}/assets/map.js")]
         base.default_css = [("leaflet", f"{root}/leaflet/leaflet.css"), ("map", f"{root}/assets/map.css")]
         offline = self._tile_layer(backdrop, 0) if backdrop else folium.FeatureGroup()
