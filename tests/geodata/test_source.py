@@ -85,4 +85,4 @@ def test_a_damaged_zip_writes_nothing(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"content", b"damaged"))
     with pytest.raises(InputError, match="cannot be read as a zip"):
         unpack(path, tmp_path / "out")
-    assert not list((tmp_path / "out").iterdir())
+    assert list(tmp_path.iterdir()) == [path]

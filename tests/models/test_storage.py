@@ -1,12 +1,16 @@
+import hashlib
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save
 
 from slopewise.errors import InputError
 from slopewise.models import tensors
-from slopewise.models.storage import load_model, save_model
+from slopewise.models.storage import load_model, read_sealed, save_model, write_sealed
+from tests.damage import damaged
 
 CPU = torch.device("cpu")
 
@@ -25,7 +29,7 @@ def test_a_saved_model_predicts_the_same(fit, simulate, pair, tmp_path):
     [
         ("model.json", lambda data: data[:20], "damaged"),
         ("model.json", lambda data: data.replace(b'"hidden": 8', b'"hidden": 7'), "damaged"),
-        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "another version"),
+        ("model.json", lambda data: data.replace(b'"format": 1', b'"format": 2'), "model.json has format 2"),
         ("model.safetensors", lambda data: data[:-8], "damaged"),
     ],
 )
@@ -54,3 +58,63 @@ def test_scores_do_not_depend_on_chunks_or_memory_layout(fit, simulate, pair, mo
     np.testing.assert_array_equal(x, untouched)
     assert expected.dtype == np.float32
     assert model.predict(x[:0], CPU).shape == (0,)
+
+
+def resealed(folder, arrays=None, **changes):
+    """As someone would save it who knows how the checksums are made."""
+    if arrays:
+        (folder / "model.safetensors").write_bytes(save(arrays))
+        changes["arrays_sha256"] = hashlib.sha256(save(arrays)).hexdigest()
+    write_sealed(folder / "model.json", read_sealed(folder / "model.json") | changes)
+
+
+def test_no_flipped_bit_gives_another_model(fit, simulate, tmp_path):
+    part, rng = simulate(100), np.random.default_rng(0)
+    [model] = fit("mlp:adam", [part], brief=True)
+    save_model(model, tmp_path)
+    for file in sorted(tmp_path.iterdir()):
+        whole = file.read_bytes()
+        for kind in ["zeros", *["cut", "zero tail", "flipped", "flipped"] * 10]:
+            file.write_bytes(damaged(whole, kind, rng))
+            with suppress(InputError):
+                np.testing.assert_array_equal(
+                    load_model(tmp_path).predict(part.x, CPU), model.predict(part.x, CPU)
+                )
+        file.write_bytes(whole)
+
+
+def test_a_description_cannot_name_code_or_vast_sizes(fit, simulate, tmp_path):
+    [model] = fit("mlp:adam", [simulate(100)], brief=True)
+    for changes in (
+        {"model": "os:system"},
+        {"inputs": 10**12},
+        {"settings": {"hidden": 10**12}},
+        {"settings": []},
+    ):
+        save_model(model, tmp_path)
+        resealed(tmp_path, **changes)
+        with pytest.raises(InputError, match="Train it again"):
+            load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "place", "value"),
+    [
+        ("children", 0, 10**6),
+        ("children", 0, -1),
+        ("children", 0, 1),
+        ("column", 0, 99),
+        ("column", 0, -1),
+        ("roots", 1, 10**6),
+        ("value", slice(None), np.nan),
+    ],
+)
+def test_trees_whose_indices_do_not_hold_are_refused(fit, simulate, tmp_path, name, place, value):
+    [model] = fit("forest", [simulate(100)], trees=3)
+    save_model(model, tmp_path)
+    resealed(tmp_path, model.arrays)
+    load_model(tmp_path)
+    model.arrays[name][place] = value
+    resealed(tmp_path, model.arrays)
+    with pytest.raises(InputError, match="damaged"):
+        load_model(tmp_path)

@@ -77,7 +77,7 @@ def test_a_moved_study_packs_with_its_experiments_and_unzips_by_hand(trained_val
         ({"study.toml": 'dem = "dem.tif"'}, "names dem.tif, which is not in the zip"),
         ({"study.toml": 'dem = "../../../mine.tif"'}, "not in the zip"),
         ({"study.toml": "", "../a": ""}, "outside the zip's folder"),
-        ({"study.toml": "name = "}, "not TOML"),
+        ({"study.toml": "name = "}, "cannot be read as TOML"),
     ],
 )
 def test_a_zip_that_is_no_whole_study_is_refused_and_leaves_nothing(tmp_path, members, message):

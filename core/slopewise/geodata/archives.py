@@ -1,15 +1,27 @@
 """Unpacking zip files safely."""
 
+import io
+import os
+import re
 import shutil
 import stat
+import struct
 import zipfile
 import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from tempfile import TemporaryDirectory
 
-from slopewise.errors import InputError
-from slopewise.geodata.formats import unreadable
-from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above, require_room
+from slopewise.errors import DiskFullError, InputError
+from slopewise.geodata.formats import ARCHIVES, unreadable
+from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_DEPTH, MAX_ZIP_MEMBERS, refuse_above, require_room
+from slopewise.geodata.scratch import scratch_folder
+
+_FEWER = "Zip only the files of the study."
+_END_RECORD = struct.Struct("<10xH10x")  # holds the number of members
+_MOST_LIST_BYTES = 1000 * MAX_ZIP_MEMBERS
+# Windows refuses these, and GDAL reads some of them as syntax.
+_ODD_NAME = re.compile(r'[<>"|?*\x00-\x1f]')
 
 
 def is_clutter(path: PurePosixPath | Path) -> bool:
@@ -17,36 +29,82 @@ def is_clutter(path: PurePosixPath | Path) -> bool:
     return any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db") for part in path.parts)
 
 
-def unpack(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[Path]:
-    """Write the zip's files under `folder`, in their subfolders. A refused zip writes nothing."""
+class _ShortReads(io.FileIO):
+    """zipfile takes in the whole list of members, in one read, before they can be counted."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        if size and size > _MOST_LIST_BYTES:
+            raise InputError(f"{Path(str(self.name)).name} lists over {MAX_ZIP_MEMBERS:,} files. {_FEWER}")
+        return super().read(size)
+
+
+@contextmanager
+def open_zip(path: Path, kind: str = "a zip file") -> Iterator[zipfile.ZipFile]:
+    """A zip within the limits, none of whose members unpacks to more than its stated size."""
     try:
-        with zipfile.ZipFile(zip_path) as archive:
-            members = _members(archive, zip_path.name)
-            require_room(sum(member.file_size for member in members.values()), room_bytes, zip_path.name)
-            folder.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(dir=folder, prefix=".unpacking-") as scratch:
-                for relative, member in members.items():
-                    target = Path(scratch, relative)
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    with archive.open(member) as packed, target.open("wb") as file:
-                        shutil.copyfileobj(packed, file)
-                for relative in members:
-                    (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-                    Path(scratch, relative).replace(folder / relative)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
-        raise unreadable(zip_path.name, "a zip file") from error
+        with _ShortReads(path) as file, zipfile.ZipFile(file) as archive:
+            members = archive.infolist()
+            refuse_above(MAX_ZIP_MEMBERS, len(members), path.name, "files", _FEWER)
+            refuse_above(MAX_ZIP_BYTES, _size(members), path.name, "bytes unpacked", _FEWER)
+            if _stated_count(file) not in (len(members), 0xFFFF):
+                raise zipfile.BadZipFile("The list of members is damaged.")
+            if any(member.flag_bits & 1 for member in members):
+                raise InputError(f"{path.name} is protected by a password. Save it again without one.")
+            # zipfile unpacks bzip2 and LZMA with no bound on memory.
+            if any(
+                member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members
+            ):
+                raise InputError(f"{path.name} uses an unusual compression. Zip it again with Deflate.")
+            yield archive
+    except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError, ValueError) as error:
+        raise unreadable(path.name, kind) from error
+    except DiskFullError:
+        raise
     except OSError as error:
-        raise InputError(f"{zip_path.name} could not be unpacked: {error.strerror or error}.") from error
+        raise InputError(f"{path.name} could not be unpacked: {error.strerror or error}.") from error
+
+
+def _stated_count(file: io.FileIO) -> int:
+    file.seek(max(0, file.seek(0, os.SEEK_END) - (1 << 17)))
+    tail = file.read()
+    return int(_END_RECORD.unpack_from(tail, tail.rindex(b"PK\5\6"))[0])
+
+
+def _size(members: Iterable[zipfile.ZipInfo]) -> int:
+    return sum(member.file_size for member in members)
+
+
+def unpack(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[Path]:
+    """Make the new `folder`, with the zip's files in their subfolders. A refused zip writes nothing."""
+    with open_zip(zip_path) as archive:
+        members = _wanted(archive, zip_path.name)
+        require_room(_size(members.values()), room_bytes, zip_path.name)
+        with scratch_folder(folder.parent) as scratch:
+            for relative, member in members.items():
+                (scratch / relative).parent.mkdir(parents=True, exist_ok=True)
+                with archive.open(member) as packed, (scratch / relative).open("xb") as file:
+                    shutil.copyfileobj(packed, file)
+            scratch.rename(folder)
     return [folder / relative for relative in members]
 
 
-def _members(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.ZipInfo]:
-    members = archive.infolist()
-    remedy = "Zip only the files of the study."
-    refuse_above(MAX_ZIP_MEMBERS, len(members), name, "files", remedy)
-    refuse_above(MAX_ZIP_BYTES, sum(member.file_size for member in members), name, "bytes unpacked", remedy)
+def require_room_for_all(files: Iterable[Path], room_bytes: int | None, name: str) -> None:
+    """Zips and KMZ files among `files` are unpacked when they are read, so what they hold counts too."""
+    size = count = 0
+    for file in files:
+        size += file.stat().st_size
+        if file.suffix.lower() in ARCHIVES:
+            with open_zip(file) as archive:
+                size, count = size + _size(archive.infolist()), count + len(archive.infolist())
+            refuse_above(MAX_ZIP_MEMBERS, count, name, "files in zips", _FEWER)
+    refuse_above(MAX_ZIP_BYTES, size, name, "bytes unpacked", _FEWER)
+    require_room(size, room_bytes, name)
+
+
+def _wanted(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.ZipInfo]:
     wanted = {}
-    for member in members:
+    for member in archive.infolist():
+        archive.open(member).close()  # compares its two headers, so that a damaged name hides no file
         text = member.filename.replace("\\", "/")
         path = PurePosixPath(text)
         if (
@@ -56,10 +114,13 @@ def _members(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile
             or stat.S_ISLNK(member.external_attr >> 16)
         ):
             raise InputError(
-                f"{name} holds {text}, which is a link or lies outside the zip's folder. {remedy}"
+                f"{name} holds {text}, which is a link or lies outside the zip's folder. {_FEWER}"
             )
-        if member.flag_bits & 1:
-            raise InputError(f"{name} is protected by a password. Zip its files again without one.")
-        if not text.endswith("/") and not is_clutter(path):
+        refuse_above(MAX_ZIP_DEPTH, len(path.parts) - 1, name, "folders inside each other", _FEWER)
+        if not (text.endswith("/") or is_clutter(path) or text.endswith("Icon\r")):
+            if _ODD_NAME.search(text) or path in wanted:
+                raise InputError(
+                    f"{name} holds {text!r} twice, or under a name that Windows refuses. Rename it."
+                )
             wanted[path] = member
     return wanted

@@ -9,6 +9,7 @@ from pyproj import CRS, Geod, Transformer
 from pyproj.exceptions import ProjError
 
 from slopewise.errors import InputError
+from slopewise.geodata.crs_text import names_path
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.limits import MAX_GRID_CELLS, MAX_GRID_SIDE, refuse_above
 from slopewise.geodata.source import Source
@@ -28,6 +29,8 @@ def parsed(crs: str) -> CRS:
 @lru_cache(maxsize=256)
 def _horizontal(text: str) -> str | None:
     """The code of the CRS's horizontal part, else its WKT; None if it is tied to no place on Earth."""
+    if names_path(text) or names_path(parsed(text).to_wkt()):
+        raise ProjError("It names a file.")
     crs = parsed(text)
     crs = crs.sub_crs_list[0] if crs.is_compound else crs
     if not (crs.is_projected or crs.is_geographic) or crs.name.lower().startswith("undefined"):
@@ -46,7 +49,8 @@ def crs_of(source: Source, stated: str | None) -> str | None:
                 return crs
         except ProjError as error:
             raise InputError(
-                f'{source.name}: "{text!s:.60}" is not a known CRS. Set one such as crs = "EPSG:32643".'
+                f'{source.name}: "{text!s:.60}" is not a known CRS, or names a file. Set one such as '
+                'crs = "EPSG:32643".'
             ) from error
     return None
 

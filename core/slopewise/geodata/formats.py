@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from slopewise.errors import InputError
+from slopewise.geodata.limits import MAX_SIDE_FILE_BYTES, refuse_above
 
 # A raster is opened by its own driver alone, so a file that points at other files or URLs is never followed.
 RASTER_DRIVERS = {
@@ -23,16 +24,22 @@ DATASETS = (*RASTER_DRIVERS, *VECTORS, *TABLES)
 _NEEDED = {".shp": (".shx", ".dbf"), ".sdat": (".sgrd",)}
 _OF_ANY_RASTER = ("*.aux.xml", "*.vat.dbf", "*.vat.cpg", "*.msk", ".prj")
 _OF_TIFF = (".tfw", ".tifw", ".tiffw", ".wld")
+_READ_WHOLE = (".prj", ".cpg", ".sgrd", "*.vat.cpg", *_OF_TIFF)
 _OPTIONAL = {".shp": (".prj", ".cpg"), ".tif": _OF_TIFF, ".tiff": _OF_TIFF, ".img": (".ige", ".igw")}
 # Also the indexes, styles and pyramids that GIS programs leave beside a layer, which are not read.
 _SIDE_FILE = re.compile(
     r"(\.(shp|tiff?|img|asc|sdat|hgt|gpkg|txt))?(\.(shx|dbf|prj|cpg|sgrd|mgrd|tfw|tiff?w|wld|ige|igw|msk|vat|aux"
-    r"|xml|ovr|rrd|sbn|sbx|qix|qpj|qml|qmd|lyrx?|sld|gpkg-wal|gpkg-shm))+$"
+    r"|xml|ovr|rrd|sbn|sbx|qix|qpj|qml|qmd|lyrx?|sld|gpkg-(wal|shm|journal)))+$"
 )
 
 
 def is_side_file(name: str) -> bool:
     return bool(_SIDE_FILE.search(name.lower()))
+
+
+def is_needed(name: str) -> bool:
+    """Whether this is a main file, or a side file without which it cannot be read."""
+    return not is_side_file(name) or any(name.lower().endswith(sides) for sides in _NEEDED.values())
 
 
 def dataset_stem(name: str) -> str:
@@ -77,11 +84,24 @@ def unreadable(name: str, kind: str) -> InputError:
     )
 
 
+def refers_elsewhere(name: str) -> InputError:
+    return InputError(
+        f"{name} refers to another file or a URL, which Slopewise does not follow. Export it again, with all "
+        "its data inside and a standard CRS."
+    )
+
+
+def namesakes(path: Path) -> list[Path]:
+    """The files beside `path` that GDAL could take for its side files."""
+    start = f"{path.stem.lower()}."
+    return [file for file in path.parent.iterdir() if file.name.lower().startswith(start) and file.is_file()]
+
+
 def dataset_files(path: Path) -> dict[str, Path]:
     """The main file and then its side files in any letter case, each under the name GDAL looks for."""
     if not path.is_file():
         raise InputError(f"{path.name} was not found in {path.parent}. Check its path in the study.")
-    siblings = {file.name.lower(): file for file in sorted(path.parent.iterdir())}
+    siblings = {file.name.lower(): file for file in sorted(namesakes(path))}
 
     def find(name: str, needed: bool) -> Path | None:
         exact = path.with_name(name)
@@ -99,4 +119,8 @@ def dataset_files(path: Path) -> dict[str, Path]:
         name = path.stem + ending.replace("*", path.suffix.lower())
         if found := find(name, ending in needed):
             files[name] = found
+            if ending in _READ_WHOLE:
+                refuse_above(
+                    MAX_SIDE_FILE_BYTES, found.stat().st_size, found.name, "bytes", "Export it again."
+                )
     return files

@@ -4,13 +4,26 @@ from slopewise.errors import InputError
 
 MAX_GRID_CELLS = 1_000_000_000
 MAX_GRID_SIDE = 200_000
+MAX_RASTER_SIDE = 5_000_000
+MAX_BANDS = 2_000
+MAX_BLOCK_BYTES = 1_000_000_000
 MAX_CLASSES = 1_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 2_000
-MAX_SHEET_CELLS = 100_000_000
-MAX_TABLE_BYTES = 500_000_000
+MAX_LAYERS = 1_000
+MAX_VERTICES = 100_000_000
+MAX_TABLE_CELLS = 50_000_000
+MAX_TEXT_BYTES = 500_000_000  # of a file that is parsed whole: a table, GeoJSON or KML
+MAX_SIDE_FILE_BYTES = 20_000_000
 MAX_ZIP_BYTES = 20_000_000_000
 MAX_ZIP_MEMBERS = 10_000
+MAX_ZIP_DEPTH = 30
+MAX_INPUT_FILES = 2_000
+MAX_RECORD_BYTES = 50_000_000  # of settings or a run's JSON
+MAX_ARRAY_BYTES = 2_000_000_000  # of one file of a run's arrays
+
+CLIP = "Clip it to the study area."
+SMALLER = "Keep only the rows and columns that the study needs."
 
 
 def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) -> None:

@@ -1,19 +1,13 @@
 """Opening one band of a user's raster, and reading its true values."""
 
 import math
-import re
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio
 from numpy.typing import NDArray
 from rasterio.enums import MaskFlags
-from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from slopewise.errors import InputError
@@ -22,10 +16,10 @@ from slopewise.geodata.crs import Bounds, bounds_of, crs_of, ground_m, lattice, 
 from slopewise.geodata.extent import Extent
 from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.missing import HEIGHT_SENTINELS, is_sentinel
+from slopewise.geodata.raster_checks import open_checked
 from slopewise.geodata.source import Source
 from slopewise.geodata.wording import counted
 
-_ASCII_HEADER = re.compile(rb"\W*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)", re.IGNORECASE)
 _FOOT_M = 0.3048
 _DEEPEST = -12_000
 
@@ -134,47 +128,9 @@ def open_raster(source: Source) -> Iterator[Raster]:
         raise InputError(
             f"{source.name} is not a raster. Use a GeoTIFF, ESRI ASCII, ERDAS, SAGA or .hgt file here."
         )
-    _require_plain_mask(path)
-    if driver == "AAIGrid":
-        _require_only_numbers(path, source.name, source.key())
-    try:
-        with rasterio.Env(GDAL_CACHEMAX=128 << 20):
-            with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
-                dataset = rasterio.open(path, driver=driver)
-            with dataset:
-                _require_usable(source, dataset)
-                yield Raster(source, dataset)
-    except (RasterioError, CRSError, UnicodeDecodeError) as error:
-        hint = " An SRTM tile must keep its name, such as N27E086.hgt." if driver == "SRTMHGT" else ""
-        raise InputError(f"{formats.unreadable(source.name, 'a raster')}{hint}") from error
-
-
-def _require_plain_mask(path: Path) -> None:
-    """GDAL opens a mask file with any driver, so it has to be the TIFF that it should be."""
-    for name, side in formats.dataset_files(path).items():
-        if name.endswith(".msk"):
-            with side.open("rb") as file:
-                if file.read(4) not in (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"):
-                    raise formats.unreadable(side.name, "a mask")
-
-
-@lru_cache(maxsize=256)
-def _require_only_numbers(path: Path, name: str, version: str) -> None:
-    """GDAL reads any word among an ASCII grid's values as 0."""
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if number <= 10 and _ASCII_HEADER.match(line):
-                continue
-            if (
-                line.translate(None, b"0123456789+-.,eE \t\r\n\x1a")
-                .lower()
-                .replace(b"nan", b"")
-                .replace(b"null", b"")
-            ):
-                raise InputError(
-                    f"{name}: line {number} holds something other than numbers. Write missing cells as the "
-                    "NODATA_value, or export the grid again."
-                )
+    with open_checked(path, driver, source.name) as dataset:
+        _require_usable(source, dataset)
+        yield Raster(source, dataset)
 
 
 def _require_usable(source: Source, dataset: Any) -> None:
@@ -186,8 +142,4 @@ def _require_usable(source: Source, dataset: Any) -> None:
     if transform.is_identity or transform.is_degenerate or not np.isfinite(tuple(transform)).all():
         raise InputError(
             f"{source.name} does not say where it lies. Add its world file (.tfw) or export it as a GeoTIFF."
-        )
-    if "complex" in dataset.dtypes[source.band - 1]:
-        raise InputError(
-            f"{source.name} holds complex numbers. Export the amplitude or the phase as a raster."
         )

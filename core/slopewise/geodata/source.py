@@ -3,6 +3,7 @@
 import hashlib
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,8 +13,10 @@ from slopewise.errors import InputError
 from slopewise.geodata import formats
 from slopewise.geodata.archives import unpack
 from slopewise.geodata.cache import Cache, digest
+from slopewise.geodata.scratch import scratch_folder
 from slopewise.geodata.wording import listed
 
+_LINKS_ONLY_BYTES = 10_000_000
 _KINDS_OF_OPTIONS = {
     **dict.fromkeys(("band", "nodata", "height_unit"), ("raster",)),
     **dict.fromkeys(("layer", "swap_xy"), ("vector", "table")),
@@ -60,6 +63,7 @@ class Source:
             return files[main].absolute()
 
         def copy(folder: Path) -> None:
+            folder.mkdir()
             for name, file in files.items():
                 shutil.copyfile(file, folder / name.replace("!", "_"))
 
@@ -80,12 +84,11 @@ class Source:
 
     def _unzipped(self) -> Path:
         folder = self._folder("unzipped", lambda target: unpack(self.path, target))
-        found = sorted(file for file in folder.rglob("*") if formats.suffix_of(file) in formats.DATASETS)
+        files = sorted(filter(Path.is_file, folder.rglob("*")))
+        found = [file for file in files if formats.suffix_of(file) in formats.DATASETS]
         if self.path.suffix.lower() == ".kmz":
             # Its doc.kml may do no more than link to the file with the features.
-            found = [
-                file for file in found if file.suffix.lower() == ".kml" and b"Placemark" in file.read_bytes()
-            ]
+            found = [file for file in found if file.suffix.lower() == ".kml" and _may_hold_features(file)]
         # A read-me or a list often travels with a layer.
         spatial = [file for file in found if formats.suffix_of(file) not in formats.TABLES]
         found = spatial or [file for file in found if file.suffix.lower() != ".txt"] or found
@@ -94,12 +97,19 @@ class Source:
             raise InputError(f"{self.name} holds {held}. Unzip it and name the file to use.")
         return found[0]
 
-    def _folder(self, purpose: str, fill: Callable[[Path], object]) -> Path:
-        def make(folder: Path) -> None:
-            folder.mkdir()
-            fill(folder)
+    def _folder(self, purpose: str, make: Callable[[Path], object]) -> Path:
+        """Not by `Cache.file`, which opens the GeoTIFFs that it is given: these are not yet checked."""
+        path = Cache.of_user().path(purpose, Source(self.path).key(), suffix="").absolute()
+        if not path.exists():
+            with scratch_folder(path.parent) as scratch:
+                make(scratch / "files")
+                with suppress(OSError):  # another process has made it meanwhile
+                    (scratch / "files").rename(path)
+        return path
 
-        return Cache.of_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
+
+def _may_hold_features(kml: Path) -> bool:
+    return kml.stat().st_size > _LINKS_ONLY_BYTES or b"Placemark" in kml.read_bytes()
 
 
 def content_hash(path: Path) -> str:

@@ -3,8 +3,6 @@
 import csv
 import io
 import re
-import zipfile
-import zlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,13 +15,20 @@ from python_calamine import CalamineError, CalamineWorkbook
 from slopewise.errors import InputError
 from slopewise.geodata.columns import find_name, is_number, number_candidates, number_text
 from slopewise.geodata.formats import unreadable
-from slopewise.geodata.limits import MAX_COLUMNS, MAX_ROWS, MAX_SHEET_CELLS, MAX_TABLE_BYTES, refuse_above
+from slopewise.geodata.limits import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    MAX_TABLE_CELLS,
+    MAX_TEXT_BYTES,
+    SMALLER,
+    refuse_above,
+)
 from slopewise.geodata.numerals import with_numbers
 from slopewise.geodata.source import Source
+from slopewise.geodata.workbook_checks import require_bounded
 
 _HEAD_LINES = 200
-_FILLED_CELL = re.compile(rb'c r="([A-Z]+)(\d+)"[^>/]*>')
-_SMALLER = "Keep only the rows and columns that the study needs."
+_TOTAL = "(grand )?(totals?|sum):?"
 
 
 def read_table(source: Source) -> pd.DataFrame:
@@ -31,7 +36,7 @@ def read_table(source: Source) -> pd.DataFrame:
     if source.kind() != "table":
         raise InputError(f"{source.name} is not a table. Use a CSV or XLSX file here.")
     path = source.dataset()
-    refuse_above(MAX_TABLE_BYTES, path.stat().st_size, source.name, "bytes", _SMALLER)
+    refuse_above(MAX_TEXT_BYTES, path.stat().st_size, source.name, "bytes", SMALLER)
     if path.suffix.lower() == ".xlsx":
         cells, separator = _sheet_cells(source), None
     else:
@@ -49,11 +54,11 @@ def sheet_names(source: Source) -> list[str]:
 
 @contextmanager
 def _workbook(source: Source) -> Iterator[CalamineWorkbook]:
+    require_bounded(source.dataset(), source.name, Source(source.path).key())
     try:
-        _refuse_vast_sheets(source.dataset(), source.name)
         with CalamineWorkbook.from_path(source.dataset()) as book:
             yield book
-    except (CalamineError, zipfile.BadZipFile, zlib.error, ValueError) as error:
+    except (CalamineError, OSError, ValueError) as error:
         raise unreadable(source.name, "an XLSX workbook") from error
 
 
@@ -64,7 +69,7 @@ def _sheet_cells(source: Source) -> pd.DataFrame:
         names = [find_name(names, source.layer, source.name, "sheet")] if source.layer else names
         sheets = (book.get_sheet_by_name(name, load_merged_cells=True) for name in names)
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-        refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", _SMALLER)
+        refuse_above(MAX_COLUMNS, sheet.width, source.name, "columns", SMALLER)
         rows = sheet.to_python(skip_empty_area=False)
     # A value merged down a column holds for each of its rows.
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
@@ -72,19 +77,6 @@ def _sheet_cells(source: Source) -> pd.DataFrame:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     return pd.DataFrame([[_cell_text(cell) for cell in row] for row in rows], dtype="str")
-
-
-def _refuse_vast_sheets(path: Path, name: str) -> None:
-    """A sheet is loaded as a full rectangle, so one stray cell in a far corner can exhaust memory."""
-    with zipfile.ZipFile(path) as archive:
-        size = sum(member.file_size for member in archive.infolist())
-        refuse_above(MAX_TABLE_BYTES, size, name, "bytes unpacked", _SMALLER)
-        for member in archive.namelist():
-            if "worksheets/" in member and (filled := _FILLED_CELL.findall(archive.read(member))):
-                letters = max({column for column, _ in filled}, key=lambda column: (len(column), column))
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-                things = f"cells, as far as column {letters.decode()} and row {filled[-1][1].decode()}"
-                refuse_above(MAX_SHEET_CELLS, width * int(filled[-1][1]), name, things, _SMALLER)
 
 
 def _cell_text(cell: object) -> str:
@@ -102,12 +94,13 @@ def _text_cells(name: str, path: Path) -> tuple[pd.DataFrame, str]:
         raise InputError(f'{name} is not UTF-8 text. Save it as "CSV UTF-8" or as XLSX.') from error
     if "\0" in text or not text.strip():
         raise unreadable(name, "a table") if text.strip() else _no_rows(name)
-    refuse_above(MAX_ROWS, text.count("\n") - 1, name, "rows", _SMALLER)
+    refuse_above(MAX_ROWS, text.count("\n") - 1, name, "rows", SMALLER)
     try:
         separator, widths = _separator(
             [line for line in text.split("\n", _HEAD_LINES)[:_HEAD_LINES] if line.strip()]
         )
-        refuse_above(MAX_COLUMNS, max(widths), name, "columns", _SMALLER)
+        refuse_above(MAX_COLUMNS, max(widths), name, "columns", SMALLER)
+        refuse_above(MAX_TABLE_CELLS, max(widths) * text.count("\n"), name, "cells", SMALLER)
         cells = pd.read_csv(
             io.StringIO(text),
             sep=r"\s+" if separator == " " else separator,
@@ -124,7 +117,22 @@ def _text_cells(name: str, path: Path) -> tuple[pd.DataFrame, str]:
             f"{name} has a stray quote or too many values{' near ' + line[0] if line else ''}. "
             "Correct it, or save the table again from a spreadsheet."
         ) from error
+    _require_whole_last_row(text, separator, name)
     return cells, separator
+
+
+def _require_whole_last_row(text: str, separator: str, name: str) -> None:
+    """Text has no end mark, but a file that stops in the middle of a row of values has been cut short."""
+    *above, last = text.rsplit("\n", 4)
+    if len(above) < 3 or separator == " " or not re.search(r"\d", last) or last.count('"') % 2:
+        return
+    *widths, width = (len(next(csv.reader([line], delimiter=separator))) for line in (*above[-2:], last))
+    is_remark = (width == 1 and " " in last.strip()) or re.match(rf"#|{_TOTAL}\W", last, re.IGNORECASE)
+    if width < widths[0] == widths[1] and not is_remark:
+        raise InputError(
+            f"{name} stops in the middle of its last row, so it may be cut short. Copy or export it again, or "
+            "complete that row."
+        )
 
 
 def _separator(lines: list[str]) -> tuple[str, list[int]]:
@@ -163,7 +171,7 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     rows = rows[
         ~(rows.eq(header).all(axis=1) | first.str.startswith("# ") | (alone & first.str.startswith("#")))
     ]
-    if len(rows) and rows.iloc[-1].str.fullmatch(r"(?i)(grand )?(totals?|sum):?").any():
+    if len(rows) and rows.iloc[-1].str.fullmatch(f"(?i){_TOTAL}").any():
         rows = rows.iloc[:-1]
     if len(rows) > 2 and _is_units_row(rows.iloc[0], rows.iloc[1]):
         rows = rows.iloc[1:]

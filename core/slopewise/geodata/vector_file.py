@@ -1,41 +1,40 @@
 """Opening a user's vector file or table of coordinates, in its own CRS."""
 
-import mmap
-import re
-import struct
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
-from xml.parsers import expat
 
 import geopandas as gpd
 import numpy as np
 import pandas as pd
 import pyogrio
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
+from pyogrio.errors import CRSError, DataLayerError, DataSourceError
 
 from slopewise.errors import InputError
+from slopewise.geodata import limits
 from slopewise.geodata.columns import find_name
 from slopewise.geodata.coordinates import coordinate_columns, read_coordinates
 from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_of
 from slopewise.geodata.extent import Extent
-from slopewise.geodata.formats import dataset_files, unreadable
-from slopewise.geodata.limits import MAX_ROWS, refuse_above
+from slopewise.geodata.formats import unreadable
+from slopewise.geodata.limits import CLIP, SMALLER, refuse_above
 from slopewise.geodata.source import Source
 from slopewise.geodata.tables import read_table
+from slopewise.geodata.vector_checks import dbf_rows, require_sound
 from slopewise.geodata.wording import listed
 
 _KML_STYLING = ("altitudeMode", "tessellate", "extrude", "visibility", "drawOrder", "icon")
-_LINKED_CRS = re.compile(rb'"crs"\s*:\s*\{[^}]*"(?:href|url|link)"', re.IGNORECASE)
 
 
 def layer_names(source: Source) -> list[str]:
     """The layers that hold shapes."""
     with _opened(source) as target:
-        return _layers(target)
+        names = _layers(target)
+    refuse_above(limits.MAX_LAYERS, len(names), source.name, "layers", "Export only those that you need.")
+    return names
 
 
 def feature_count(source: Source) -> int:
@@ -51,10 +50,15 @@ def read_vector(source: Source, most: int | None = None) -> tuple[gpd.GeoDataFra
     if source.kind() == "table":
         return _read_points(source)
     with _opened(source) as target:
-        parts = {}
+        parts, count = {}, 0
         for layer in _chosen_layers(source, target):
-            info = pyogrio.read_info(target, layer=layer)
-            refuse_above(MAX_ROWS, info["features"], source.name, "features", "Clip it to the study area.")
+            info = pyogrio.read_info(target, layer=layer, force_feature_count=True)
+            count += info["features"]
+            refuse_above(limits.MAX_ROWS, count, source.name, "features", CLIP)
+            refuse_above(limits.MAX_COLUMNS, len(info["fields"]), source.name, "columns", SMALLER)
+            refuse_above(
+                10 * limits.MAX_TABLE_CELLS, count * len(info["fields"]), source.name, "values", SMALLER
+            )
             parts[layer] = pyogrio.read_dataframe(
                 target,
                 layer=layer,
@@ -70,6 +74,11 @@ def read_vector(source: Source, most: int | None = None) -> tuple[gpd.GeoDataFra
     if target.lower().endswith(".kml"):
         frame = frame.drop(columns=list(_KML_STYLING), errors="ignore")
     shapes = frame.geometry.to_numpy()
+    refuse_above(
+        limits.MAX_VERTICES, shapely.get_num_coordinates(shapes).sum(), source.name, "vertices", CLIP
+    )
+    if target.lower().endswith(".shp"):
+        _require_within(info["total_bounds"], bounds_of_shapes(shapes, source.name), source.name)
     if source.swap_xy:
         shapes = shapely.transform(shapes, lambda xy: xy[:, ::-1])
     frame = gpd.GeoDataFrame(pd.DataFrame(frame).drop(columns=frame.geometry.name), geometry=shapes)
@@ -102,10 +111,18 @@ def bounds_of_shapes(shapes: np.ndarray, name: str) -> Bounds:
     return (*boxes[:, :2].min(axis=0).tolist(), *boxes[:, 2:].max(axis=0).tolist())
 
 
+def _require_within(stated: Bounds | None, found: Bounds, name: str) -> None:
+    """A shapefile's header says where its shapes lie. One far outside has had its coordinates overwritten."""
+    if stated:
+        low, high = np.reshape(stated, (2, 2))
+        slack = (high - low).max() + 1e-3 * np.abs(stated).max()
+        if (found[:2] < low - slack).any() or (found[2:] > high + slack).any():
+            raise unreadable(name, "a vector file")
+
+
 def read_dbf(path: Path) -> pd.DataFrame:
+    dbf_rows(path, "an attribute table")
     with _reading(path.name):
-        if not _is_whole_dbf(path):
-            raise unreadable(path.name, "an attribute table")
         return pyogrio.read_dataframe(path, read_geometry=False)
 
 
@@ -163,7 +180,7 @@ def _reading(name: str) -> Iterator[None]:
         DataSourceError,
         DataLayerError,
         shapely.errors.ShapelyError,
-        expat.ExpatError,
+        CRSError,
         ValueError,
     ) as error:
         raise unreadable(name, "a vector file") from error
@@ -171,62 +188,12 @@ def _reading(name: str) -> Iterator[None]:
 
 @contextmanager
 def _opened(source: Source) -> Iterator[str]:
-    """The name to give pyogrio, once the content is known to be of the format that the suffix says.
-
-    pyogrio cannot be held to one driver, and some of the others follow links to files and URLs.
-    """
+    """The name to give pyogrio, once the content is known to be sound."""
     if source.kind() != "vector":
         raise InputError(
             f"{source.name} is not a vector file. Use a shapefile, GeoPackage, GeoJSON or KML here."
         )
     path = source.dataset()
-    suffix = path.suffix.lower()
+    require_sound(path, source.name, Source(source.path).key())
     with _reading(source.name):
-        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            if suffix == ".shp":
-                _require_whole_shapefile(path)
-            elif not {".gpkg": _is_geopackage, ".kml": _is_kml}.get(suffix, _is_geojson)(content):
-                raise unreadable(source.name, "a vector file")
-        yield f"GeoJSON:{path}" if suffix in (".json", ".geojson") else str(path)
-
-
-def _is_geopackage(content: mmap.mmap) -> bool:
-    return content[:16] == b"SQLite format 3\0"
-
-
-def _is_geojson(content: mmap.mmap) -> bool:
-    return not _LINKED_CRS.search(content)
-
-
-def _is_kml(content: mmap.mmap) -> bool:
-    parser, roots = expat.ParserCreate(), []
-
-    def note_root(name: str, attributes: object) -> None:
-        roots.append(name.rpartition(":")[2])
-        parser.StartElementHandler = None
-
-    parser.StartElementHandler = note_root
-    parser.ParseFile(content)
-    return roots == ["kml"]
-
-
-def _require_whole_shapefile(path: Path) -> None:
-    """GDAL reads a shapefile that is cut short as one with fewer or empty features."""
-    for file in dataset_files(path).values():
-        suffix = file.suffix.lower()
-        if suffix in (".shp", ".shx"):
-            code, words = struct.unpack(">i20xi", _head(file, 28))
-            if code != 9994 or 2 * words > file.stat().st_size:
-                raise unreadable(file.name, "part of a shapefile")
-        elif suffix == ".dbf" and not _is_whole_dbf(file):
-            raise unreadable(file.name, "part of a shapefile")
-
-
-def _is_whole_dbf(path: Path) -> bool:
-    rows, header_bytes, row_bytes = struct.unpack("<4xIHH", _head(path, 12))
-    return 32 <= header_bytes <= path.stat().st_size - rows * row_bytes and rows <= MAX_ROWS
-
-
-def _head(path: Path, size: int) -> bytes:
-    with path.open("rb") as file:
-        return file.read(size).ljust(size, b"\0")
+        yield f"GeoJSON:{path}" if path.suffix.lower() in (".json", ".geojson") else str(path)

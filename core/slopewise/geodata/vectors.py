@@ -18,6 +18,7 @@ from slopewise.geodata.extent import Extent, require_measurable, require_near
 from slopewise.geodata.factor import Scale
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, layer_writer
+from slopewise.geodata.limits import CLIP, MAX_VERTICES, refuse_above
 from slopewise.geodata.missing import as_bearings
 from slopewise.geodata.raster_file import open_raster
 from slopewise.geodata.rasters import strips_on, window_on
@@ -86,6 +87,13 @@ def _ready_to_project(shapes: np.ndarray, extent: Extent, grid: Grid | None) -> 
     span = np.maximum(east - west, north - south)
     long = (span > step) & (span < 20_000 * step)
     long[long] = shapely.is_valid(shapes[long])
+    refuse_above(
+        MAX_VERTICES // 10,
+        int(shapely.length(shapes[long]).sum() / step),
+        extent.name,
+        "vertices to add along its long edges",
+        CLIP,
+    )
     shapes = shapes.copy()
     shapes[long] = shapely.segmentize(shapes[long], step)
     return shapes

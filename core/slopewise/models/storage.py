@@ -1,12 +1,18 @@
 """Saving a model as JSON and safetensors, so that opening one runs no code."""
 
+import hashlib
 import json
-from dataclasses import asdict
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, fields
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
@@ -14,10 +20,12 @@ from slopewise.errors import InputError
 from slopewise.models import MODELS
 from slopewise.models.base import Model
 from slopewise.models.fitted import FittedModel
+from slopewise.versions import FORMAT, require_known
 
-FORMAT = 1
 DESCRIPTION_FILE = "model.json"
 ARRAYS_FILE = "model.safetensors"
+MAX_INPUTS = 50_000
+MAX_WORKING_BYTES = 4_000_000_000  # that a model may unfold to when it is made ready to score
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -25,29 +33,105 @@ def save_model(model: Model, folder: Path) -> None:
     if not isinstance(model, FittedModel):
         raise TypeError(f"Only registered models can be saved, not {type(model).__name__}.")
     name = next(name for name, spec in MODELS.items() if spec.settings is type(model.settings))
+    arrays = save(model.arrays)
     description = {
-        "format": FORMAT,
         "model": name,
         "inputs": model.inputs,
         "settings": asdict(model.settings),
+        "arrays_sha256": hashlib.sha256(arrays).hexdigest(),
     }
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / ARRAYS_FILE).write_bytes(save(model.arrays))
-    (folder / DESCRIPTION_FILE).write_text(json.dumps(description, indent=2), encoding="utf-8")
+    (folder / ARRAYS_FILE).write_bytes(arrays)
+    write_sealed(folder / DESCRIPTION_FILE, description)
 
 
 def load_model(folder: Path) -> Model:
-    """The model saved in `folder`."""
-    try:
-        description = json.loads((folder / DESCRIPTION_FILE).read_bytes())
-        if description["format"] != FORMAT or description["model"] not in MODELS:
-            raise InputError(f"{folder}: another version of Slopewise saved this model. Train it again.")
-        spec = MODELS[description["model"]]
+    """The model saved in `folder`. Its class comes from the registry, never from the file."""
+    with refusing_damage(folder):
+        description, content = read_sealed(folder / DESCRIPTION_FILE), (folder / ARRAYS_FILE).read_bytes()
+        if description["model"] not in MODELS:
+            raise InputError(
+                f"{_shown(folder)}: another version of Slopewise saved this model. Train it again."
+            )
+        _require(description["arrays_sha256"] == hashlib.sha256(content).hexdigest())
+        spec, inputs, arrays = MODELS[description["model"]], description["inputs"], load(content)
         settings = spec.settings(**description["settings"])
-        arrays = load((folder / ARRAYS_FILE).read_bytes())
-        model = resolve_name(spec.implementation)(settings, description["inputs"], arrays)
+        _require(isinstance(inputs, int) and 0 < inputs <= MAX_INPUTS)
+        _require_within_limits(settings)
+        if "children" in arrays:
+            _require_trees(arrays, inputs)
+        model = resolve_name(spec.implementation)(settings, inputs, arrays)
         # Arrays that do not fit the description fail here, not halfway through a map.
-        model.predict(np.zeros((1, model.inputs), np.float32), torch.device("cpu"))
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
-        raise InputError(f"{folder}: the saved model is missing or damaged. Train it again.") from error
+        _require(np.isfinite(model.predict(np.zeros((1, inputs), np.float32), torch.device("cpu"))).all())
     return model
+
+
+def write_sealed(path: Path, content: dict[str, Any]) -> None:
+    """JSON with its format and a checksum: one changed digit would still parse, and give another map."""
+    path.write_text(
+        json.dumps({"format": FORMAT, "sha256": _checksum(content), **content}, indent=1), "utf-8"
+    )
+
+
+def read_sealed(path: Path) -> dict[str, Any]:
+    """Call it inside `refusing_damage`."""
+    content = dict(json.loads(path.read_bytes()))
+    require_known(content.pop("format"), _shown(path))
+    _require(content.pop("sha256") == _checksum(content))
+    return content
+
+
+@contextmanager
+def refusing_damage(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        OSError,
+        ValueError,
+        LookupError,
+        TypeError,
+        ArithmeticError,
+        RuntimeError,
+        SafetensorError,
+    ) as error:
+        raise InputError(
+            f"{_shown(folder)}: the saved model is missing or damaged. Train it again."
+        ) from error
+
+
+def _shown(path: Path) -> str:
+    return "/".join(path.parts[-3:])
+
+
+def _checksum(content: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+
+
+def _require(condition: object) -> None:
+    if not condition:
+        raise ValueError("The saved model does not hold together.")
+
+
+def _require_within_limits(settings: Any) -> None:
+    """The settings give the sizes of a network's layers."""
+    for field in fields(settings):
+        for limit in field.metadata.keys() & {"ge", "gt", "le", "lt"}:
+            value = getattr(settings, field.name)
+            _require(value is None or getattr(operator, limit)(value, field.metadata[limit]))
+
+
+def _require_trees(nodes: dict[str, NDArray[Any]], inputs: int) -> None:
+    """Every node but a root has one parent, before it in the same tree, and every split names an input."""
+    roots, children, count = nodes["roots"], nodes["children"], len(nodes["value"])
+    _require(children.shape == (count, 2) and nodes["column"].shape == nodes["threshold"].shape == (count,))
+    _require(roots[0] == 0 and (np.diff(roots, append=count) > 0).all() and np.isfinite(nodes["value"]).all())
+    splits = np.flatnonzero(children[:, 0])
+    tree = np.searchsorted(roots, splits, side="right") - 1
+    below = children[splits] + roots[tree, None]
+    _require(((splits[:, None] < below) & (below < np.append(roots, count)[tree + 1, None])).all())
+    _require(np.array_equal(np.sort(np.append(below, roots)), np.arange(count)))
+    columns, thresholds = nodes["column"][splits], nodes["threshold"][splits]
+    _require(((columns >= 0) & (columns < inputs)).all() and not np.isnan(thresholds).any())
+    # Scoring keeps two bounds for each node and input, and a bit for each leaf and distinct split.
+    rows, words = len(np.unique(columns + 1j * thresholds)) + inputs, count // 64 + len(roots)
+    _require(8 * (count * inputs + rows * words) <= MAX_WORKING_BYTES)

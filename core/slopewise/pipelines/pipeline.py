@@ -1,5 +1,6 @@
 """An encoder and a model that were fitted together."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +9,11 @@ import torch
 from pydantic import TypeAdapter
 
 from slopewise.models.base import Model
-from slopewise.models.storage import load_model, save_model
+from slopewise.models.storage import load_model, read_sealed, refusing_damage, save_model, write_sealed
 from slopewise.screening.encoding import Encoder
 from slopewise.units.base import Values
 
+_ENCODER_FILE = "encoder.json"
 _CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model cuts them finer to stay in cache
 _GPU_CHUNK_ROWS = 1 << 20
 
@@ -37,11 +39,16 @@ class Pipeline:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
-        (folder / "encoder.json").write_bytes(TypeAdapter(Encoder).dump_json(self.encoder, indent=1))
+        write_sealed(folder / _ENCODER_FILE, json.loads(TypeAdapter(Encoder).dump_json(self.encoder)))
         save_model(self.model, folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
-        return cls(
-            TypeAdapter(Encoder).validate_json((folder / "encoder.json").read_bytes()), load_model(folder)
-        )
+        with refusing_damage(folder):
+            encoder = TypeAdapter(Encoder).validate_json(json.dumps(read_sealed(folder / _ENCODER_FILE)))
+            pipeline = cls(encoder, load_model(folder))
+            # A missing value takes the last column of every table, so a table that is too short fails here.
+            missing = np.full((1, len(encoder.factors)), np.nan, np.float32)
+            if not np.isfinite(pipeline.predict(missing, torch.device("cpu"))).all():
+                raise ValueError("The encoder does not fit the model.")
+        return pipeline

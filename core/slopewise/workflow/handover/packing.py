@@ -1,7 +1,6 @@
 """A whole study as one zip, which opens on another computer and says nothing of this one."""
 
 import os
-import tempfile
 import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -10,19 +9,22 @@ from typing import Any
 
 import tomli_w
 
-from slopewise.errors import InputError
-from slopewise.geodata.archives import is_clutter, unpack
+from slopewise.errors import DiskFullError, InputError
+from slopewise.geodata.archives import is_clutter, require_room_for_all, unpack
 from slopewise.geodata.cache import replacing
-from slopewise.geodata.formats import dataset_files
+from slopewise.geodata.formats import dataset_files, unreadable
 from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
+from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study import results, scenarios
 from slopewise.study.files import Settings
-from slopewise.study.folder import STUDY_FILE, Study
+from slopewise.study.folder import STUDY_FILE, Study, file_name, write_settings
 from slopewise.study.library import Library
 from slopewise.study.settings import StudySettings
 from slopewise.workflow.handover import provenance
 from slopewise.workflow.handover.finished import open_results
+from slopewise.workflow.handover.received import is_own_file, require_plain_records, sound_runs
+from slopewise.workflow.uploads import require_few_inputs
 
 _RESULTS = PurePosixPath("results")
 _OUTSIDE = PurePosixPath("inputs")
@@ -66,31 +68,35 @@ def unpack_study(
     if folder is not None and Path(folder).exists():
         raise InputError(f"{folder} is in the way. Give a folder that does not exist yet.")
     parent = library.folder if folder is None else Path(folder).parent
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=parent, prefix=".opening-") as scratch:
-        files = unpack(path, Path(scratch, "zip"), room_bytes)
+    with scratch_folder(parent) as scratch:
+        files = unpack(path, scratch / "zip", room_bytes)
         found = [file for file in files if file.name == STUDY_FILE]
         if len(found) != 1:
             raise InputError(
                 f"{path.name} holds {'several studies' if found else f'no {STUDY_FILE}'}. Give a zip from the "
                 "Report page. For a zip of layers, create a study and add it on the Data page."
             )
-        study = Study.open(found[0])
-        _require_whole(study, path.name)
-        if (study.folder / _EXPERIMENTS).is_dir():
-            study.results.mkdir(exist_ok=True)
-            (study.folder / _EXPERIMENTS).rename(study.experiments)
+        require_room_for_all(files, room_bytes, path.name)
+        try:
+            study = _received(found[0], path.name)
+        except OSError as error:  # a file where a folder belongs, or the other way round
+            if isinstance(error, DiskFullError):
+                raise
+            raise unreadable(path.name, "a study") from error
+        except InputError as error:
+            raise InputError(str(error).replace(f"{found[0].parent}{os.sep}", "")) from error
         target = library.new_folder(study.settings.name) if folder is None else Path(folder)
         study.folder.rename(target)
     return Study.open(target)
 
 
-def _require_whole(study: Study, zip_name: str) -> None:
+def _received(study_file: Path, zip_name: str) -> Study:
     """A study from someone else may name only its own files, or it would read and hand on the user's."""
+    require_plain_records([study_file, *study_file.parent.glob(scenarios.FILE)])
+    study = Study.open(study_file)
 
     def check(written: str) -> str:
-        windows = PureWindowsPath(written)
-        if windows.anchor or ".." in windows.parts or not (study.folder / windows.as_posix()).is_file():
+        if not is_own_file(study, written) or ".." in PureWindowsPath(written).parts:
             raise InputError(
                 f"{zip_name} names {written}, which is not in the zip. Ask for a zip made on the Report page, "
                 "which takes every file along."
@@ -99,7 +105,31 @@ def _require_whole(study: Study, zip_name: str) -> None:
 
     _written(study.settings, check)
     _written_scenarios(study, check)
-    results.read_runs(study.results)
+    if (study.folder / _EXPERIMENTS).is_dir():
+        study.results.mkdir(exist_ok=True)
+        (study.folder / _EXPERIMENTS).rename(study.experiments)
+    require_few_inputs(study, zip_name)
+    for run in sound_runs(study):
+        _confine_run(study, run.folder(study.results))
+    return study
+
+
+def _confine_run(study: Study, folder: Path) -> None:
+    """Repeating a run, its report and `predict` all follow its paths. A folder zipped by hand has its author's."""
+
+    def inside(written: str) -> str:
+        if is_own_file(study, written, folder):
+            return written
+        name = PureWindowsPath(written).name
+        alike = [file.path for file in study.files() if file.path and PurePosixPath(file.path).name == name]
+        return f"../../{alike[0] if len(set(alike)) == 1 else _OUTSIDE / 'missing' / file_name(name)}"
+
+    made_with = Study.open(folder / results.SETTINGS).settings
+    if not made_with.models:
+        raise unreadable(f"{folder.name}/{results.SETTINGS}", "a run's settings")
+    write_settings(folder / results.SETTINGS, _dump(made_with, inside))
+    record = provenance.read_provenance(folder).model_copy(update={"study_file": None})
+    record.write(folder / provenance.FILE, indent=1)
 
 
 @dataclass

@@ -1,0 +1,107 @@
+import itertools
+import os
+
+import numpy as np
+import pytest
+
+from slopewise.errors import InputError
+from slopewise.geodata.source import Source
+from slopewise.geodata.tables import read_table
+from tests.damage import FORMATS, content_of, damaged, write_sample
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::pytest.PytestUnraisableExceptionWarning"
+)  # GDAL's garbled log
+
+
+def versions(folder, kinds, seed):
+    """Damages each file of the folder in each way, one at a time."""
+    rng, clock = np.random.default_rng(seed), itertools.count()
+    for file in sorted(folder.iterdir()):
+        whole = file.read_bytes()
+        for content in [*(damaged(whole, kind, rng) for kind in kinds), whole]:
+            file.write_bytes(content)
+            os.utime(file, (next(clock),) * 2)
+            yield content
+
+
+def outcome(path):
+    try:
+        return content_of(Source(path))
+    except InputError:
+        return None
+
+
+@pytest.mark.parametrize("name", [name for name in FORMATS if name != "points.csv"])
+def test_a_file_that_is_cut_short_is_refused_or_gives_all_its_data(tmp_path, name):
+    write_sample(tmp_path / name)
+    whole = outcome(tmp_path / name)
+    read = [outcome(tmp_path / name) for _ in versions(tmp_path, ["cut"] * 8, seed=1)]
+    assert any(found is None for found in read)
+    for found in read:
+        if found is not None:
+            np.testing.assert_allclose(found, whole, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_flipped_bits_and_zeros_give_data_or_a_message(tmp_path, name):
+    write_sample(tmp_path / name)
+    read = [outcome(tmp_path / name) for _ in versions(tmp_path, ["zeros", *["flipped"] * 4], seed=2)]
+    assert any(found is None for found in read) and read[-1] is not None
+
+
+@pytest.mark.parametrize("share", [0.3, 0.61, 0.93])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "plain.tif",
+        "tiled.tif",
+        "grid.asc",
+        "saga.sdat",
+        "shapes.shp",
+        "shapes.dbf",
+        "shapes.shx",
+        "shapes.gpkg",
+        "points.csv",
+    ],
+)
+def test_a_copy_that_stopped_in_a_file_of_full_size_is_refused(tmp_path, name, share):
+    main = tmp_path / name.replace("dbf", "shp").replace("shx", "shp")
+    write_sample(main)
+    content = (tmp_path / name).read_bytes()
+    (tmp_path / name).write_bytes(content[: int(share * len(content))].ljust(len(content), b"\0"))
+    assert outcome(main) is None
+
+
+def test_a_coast_and_a_padded_edge_are_not_taken_for_a_stopped_copy(raster, ramp):
+    rows, columns = np.indices(ramp.shape)
+    for number, is_land in enumerate([rows + columns < 12, rows < 9, (rows == 3) & (columns == 4)]):
+        assert content_of(raster(ramp * is_land, f"{number}.tif")).sum() == (ramp * is_land).sum()
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [("grid.asc", b"ncols        32", b"ncols        31"), ("shapes.geojson", b'"Feature",', b'"Featurd",')],
+)
+def test_a_change_that_gdal_would_pass_over_is_refused(tmp_path, name, old, new):
+    write_sample(tmp_path / name)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(old, new, 1))
+    assert outcome(tmp_path / name) is None
+
+
+def test_a_shapefile_with_the_attributes_of_another_is_refused(vector, tmp_path):
+    write_sample(tmp_path / "shapes.shp")
+    content = bytearray((tmp_path / "shapes.dbf").read_bytes())
+    content[4] -= 1
+    (tmp_path / "shapes.dbf").write_bytes(content)
+    with pytest.raises(InputError, match=r"shapes\.dbf cannot be read"):
+        content_of(Source(tmp_path / "shapes.shp"))
+
+
+def test_a_table_that_stops_in_a_row_is_refused_but_not_one_that_ends_in_a_remark(text):
+    rows = "x,y,year\n1,2,2001\n3,4,2002\n5,6,2003\n"
+    for cut in ("7", "7,8"):
+        with pytest.raises(InputError, match="cut short"):
+            read_table(text(rows + cut))
+    for ending, count in (("7,8,2004", 4), ("7,8,", 4), ("Total,12", 3), ("# 3 rows", 3)):
+        assert len(read_table(text(rows + ending))) == count

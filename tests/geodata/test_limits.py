@@ -1,0 +1,161 @@
+"""Small files that state vast sizes. They are read in a child process that has little memory to give."""
+
+import json
+import struct
+import subprocess
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+import rasterio
+from shapely import LineString, Point
+
+from slopewise.errors import InputError
+from slopewise.geodata import limits
+from slopewise.geodata.archives import require_room_for_all, unpack
+from slopewise.geodata.vectors import read_features
+from tests.damage import write_sample
+
+_READER = """
+import json, resource, sys
+from pathlib import Path
+from slopewise.errors import InputError
+from slopewise.geodata.facts import glimpse
+from slopewise.geodata.rasters import grid_of
+from slopewise.geodata.source import Source
+
+cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (400 << 20)
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+for path in map(Path, sys.argv[1:]):
+    try:
+        glimpse(Source(path))
+        grid_of(Source(path))
+    except InputError as error:
+        print(json.dumps([path.name, str(error)]), flush=True)
+"""
+
+
+def patch(path, offset, layout, *values):
+    content = bytearray(path.read_bytes())
+    struct.pack_into(layout, content, offset, *values)
+    path.write_bytes(content)
+
+
+def workbook(path, cells, texts=""):
+    """A workbook whose sheet is not where one would look for it."""
+    relation = '<Relationships><Relationship Id="a" Type="{}" Target="{}"/></Relationships>'
+    kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("_rels/.rels", relation.format(f"{kinds}/officeDocument", "xl/workbook.xml"))
+        archive.writestr(
+            "xl/workbook.xml", '<workbook><sheets><sheet name="a" r:id="a"/></sheets></workbook>'
+        )
+        archive.writestr("xl/_rels/workbook.xml.rels", relation.format(f"{kinds}/worksheet", "b/c"))
+        archive.writestr("xl/b/c", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
+        archive.writestr("xl/sharedStrings.xml", texts or "<sst/>")
+
+
+def write_bombs(folder, grid):
+    def sparse(name, width, height, count=1, block=512):
+        profile = {"dtype": "float32", "crs": grid.crs, "transform": grid.transform, "compress": "deflate"}
+        tiles = {"tiled": True, "blockxsize": block, "blockysize": block, "sparse_ok": True}
+        rasterio.open(folder / name, "w", "GTiff", width, height, count, **profile, **tiles).close()
+
+    sparse("cells.tif", 40_000, 40_000)
+    sparse("side.tif", 6_000_000, 16)
+    sparse("bands.tif", 16, 16, count=3_000, block=16)
+    sparse("block.tif", 16, 16, block=16_384)
+    (folder / "cells.asc").write_text(
+        "ncols 30000\nnrows 30000\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2 3\n"
+    )
+    for name in ("rows", "points"):
+        write_sample(folder / f"{name}.shp")
+    patch(folder / "rows.dbf", 4, "<I", 2**31)
+    patch(folder / "points.shp", 100 + 8 + 40, "<i", 2**26)
+    (folder / "wide.csv").write_text("a," * 1_999 + "a\n" + "1\n" * 100_000)
+    (folder / "columns.csv").write_text(("a," * 3_000 + "a\n") * 3)
+    features = [{"type": "Feature", "geometry": None, "properties": {f"p{n}": 1}} for n in range(3_000)]
+    (folder / "columns.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    (folder / "deep.geojson").write_text("[" * 100_000)
+    laughs = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(10))
+    (folder / "laughs.kml").write_text(f'<!DOCTYPE kml [<!ENTITY e0 "ha">{laughs}]><kml>&e10;</kml>')
+    first = '<c r="A1"><v>1</v></c>'
+    workbook(folder / "corner.xlsx", f"<row><c t='n' r='XFD1000000'><v>1</v></c>{first}</row>")
+    workbook(folder / "unnamed.xlsx", f'<row>{first}</row><row r="1000000">{"<c><v>1</v></c>" * 1_000}</row>')
+    cells = f"<row>{'<c t=%s><v>0</v></c>' % repr('s') * 100}</row>" * 100
+    workbook(folder / "shared.xlsx", cells, f"<sst><si><t>{'a' * 1_000_000}</t></si></sst>")
+    workbook(folder / "stated.xlsx", f"<row>{first}</row>", '<sst uniqueCount="4000000000"/>')
+    for name, method in (("size.kmz", zipfile.ZIP_DEFLATED), ("bzip.zip", zipfile.ZIP_BZIP2)):
+        with zipfile.ZipFile(folder / name, "w", method) as archive:
+            archive.writestr("doc.kml", "a")
+            archive.infolist()[0].file_size = 10**11 if name == "size.kmz" else 1
+    with (folder / "members.zip").open("wb") as file:
+        file.seek(1 << 30)
+        file.write(struct.pack("<4s4H2IH", b"PK\5\6", 0, 0, 1, 1, 1 << 30, 0, 0))
+
+
+REFUSALS = {
+    "cells.tif": "1,600,000,000 cells",
+    "side.tif": "along one side",
+    "bands.tif": "3,000 bands",
+    "block.tif": "bytes in one block",
+    "cells.asc": "cannot be read",
+    "rows.shp": "rows.dbf cannot be read",
+    "points.shp": "cannot be read",
+    "wide.csv": "cells; the limit",
+    "columns.csv": "3,001 columns",
+    "columns.geojson": "3,000 columns",
+    "deep.geojson": "cannot be read",
+    "laughs.kml": "refers to",
+    "corner.xlsx": "column XFD and row 1000000",
+    "unnamed.xlsx": "1,000,000,000 cells",
+    "shared.xlsx": "bytes of text",
+    "stated.xlsx": "4,000,000,000 texts",
+    "size.kmz": "bytes unpacked",
+    "bzip.zip": "unusual compression",
+    "members.zip": "lists over 10,000 files",
+}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+def test_vast_sizes_are_refused_with_little_memory(tmp_path, grid):
+    write_bombs(tmp_path, grid)
+    command = [sys.executable, "-c", _READER, *(tmp_path / name for name in REFUSALS)]
+    child = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert child.returncode == 0, child.stdout + child.stderr
+    messages = dict(map(json.loads, child.stdout.splitlines()))
+    assert {
+        name: messages.get(name) for name, words in REFUSALS.items() if words not in messages.get(name, "")
+    } == {}
+
+
+@pytest.mark.parametrize("limit", ["MAX_ROWS", "MAX_VERTICES", "MAX_COLUMNS", "MAX_TEXT_BYTES"])
+def test_a_vector_file_past_a_limit_is_refused(vector, grid, monkeypatch, limit):
+    monkeypatch.setattr(limits, limit, 1)
+    with pytest.raises(InputError, match="the limit is 1"):
+        read_features(vector([Point(1, 1), Point(2, 2)], f"{limit}.geojson", a=[1, 2], b=[3, 4]), grid)
+
+
+def test_a_zigzag_is_not_given_millions_of_corners(vector, grid):
+    zigzag = LineString(np.tile([[0, 0], [4e5, 4e5]], (30_000, 1)))
+    with pytest.raises(InputError, match="long edges"):
+        read_features(vector([zigzag], crs="EPSG:4326"), grid)
+
+
+def test_what_inner_zips_hold_counts_against_the_room(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.kmz", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("doc.kml", bytes(2_000_000))
+    require_room_for_all([tmp_path / "a.kmz"], 3_000_000, "It")
+    with pytest.raises(InputError, match=r"needs 2\.0 MB, and 1\.0 MB .* Delete"):
+        require_room_for_all([tmp_path / "a.kmz"], 1_000_000, "It")
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("a/" * 900 + "b", "inside each other"), ("<VRTDataset>.tif", "Rename it")]
+)
+def test_a_zip_with_an_unusable_name_is_refused(tmp_path, name, message):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr(name, "")
+    with pytest.raises(InputError, match=message):
+        unpack(tmp_path / "a.zip", tmp_path / "out")
