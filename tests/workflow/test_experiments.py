@@ -1,11 +1,15 @@
+from dataclasses import replace
+
 import pytest
 
 import slopewise
 from slopewise.display.charts.experiments import charts_of
 from slopewise.errors import CancelledError, InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.experiments import EXPERIMENTS
+from slopewise.workflow.experiments import EXPERIMENTS, attempt
+from slopewise.workflow.experiments.requests import keep_request, last_request
 from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
+from tests.simulated import copy_of
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
@@ -62,3 +66,49 @@ def test_a_swarms_sweep_charts_its_mean_fitness(valley, tmp_path):
 def test_a_setting_that_the_model_lacks_is_refused(valley, tmp_path):
     with pytest.raises(InputError, match="no setting 'hidden'"):
         slopewise.run_experiment("hidden-neurons", valley, tmp_path, models=["logistic"])
+
+
+def test_a_trial_that_diverges_leaves_the_rest_of_its_batch_their_scores(valley, tmp_path, monkeypatch):
+    real, batches = attempt.cross_validate, []
+
+    def diverging(recipes, *arguments, **options):
+        batches.append(len(recipes))
+        if any(recipe.plan.optimizer_settings.learning_rate > 0.1 for recipe in recipes):
+            raise InputError("Training diverged.")
+        return real(recipes, *arguments, **options)
+
+    monkeypatch.setattr(attempt, "cross_validate", diverging)
+    sweep = slopewise.run_experiment("setting", valley, tmp_path, setting="learning_rate", values=[0.03, 0.5])
+    assert batches[0] == 2 and sweep.table()["learning_rate"].tolist() == [0.03]
+    assert sweep.refusals == ["mlp at 0.5: Training diverged."]
+
+
+def test_another_encoding_of_a_factor_is_another_trial(valley, tmp_path):
+    study, request = Study.open(valley), Request(name="setting")
+    first, *others = study.settings.factors
+    recoded = study.changed(factors=[first.model_copy(update={"encoding": "frequency"}), *others])
+    assert plan_trials(study, request, tmp_path)[0].path != plan_trials(recoded, request, tmp_path)[0].path
+
+
+def test_newer_outcomes_and_requests_are_refused_by_name(valley, tmp_path):
+    study, request = copy_of(valley, tmp_path), Request(name="setting")
+    keep_request(study, request)
+    assert last_request(study) == request
+    trial = plan_trials(study, request, study.experiments)[0]
+    trial.path.parent.mkdir()
+    for path, read in (
+        (trial.path, trial.outcome),
+        (study.experiments / "setting.request", lambda: last_request(study)),
+    ):
+        path.write_text('{"format": 99}')
+        with pytest.raises(InputError, match=f"{path.name}.*99"):
+            read()
+
+
+def test_a_read_only_study_is_swept_only_into_another_folder(valley, tmp_path):
+    study, options = replace(Study.open(valley), read_only=True), {"models": ["logistic"], "values": [0.5]}
+    with pytest.raises(InputError, match="read-only"):
+        slopewise.run_experiment("training-share", study, **options)
+    with pytest.raises(InputError, match="read-only"):
+        keep_request(study, Request(name="setting"))
+    assert len(slopewise.run_experiment("training-share", study, tmp_path, **options).table()) == 1

@@ -1,13 +1,16 @@
 """A Dask cluster as an executor. Workers are sent all that they need, and never see the study's files."""
 
+import asyncio
 import io
+import logging
 import pickle
 import threading
 import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import fields
 from pkgutil import resolve_name
 from typing import Any, Self
@@ -22,8 +25,10 @@ from slopewise.progress import Event, Reporter
 
 try:
     import dask.config
-    from distributed import Client, Future, KilledWorker
+    from distributed import Client, Future, KilledWorker, Security
     from distributed.client import FutureCancelledError
+    from distributed.comm import connect
+    from distributed.utils import silence_logging_cmgr
 
     from slopewise.jobs import remote
 except ModuleNotFoundError:
@@ -50,27 +55,34 @@ class Cluster:
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        try:
-            self._client = Client(self.address, timeout=self._patience_s, set_as_default=False)
-        except (OSError, ValueError, TypeError, RuntimeError) as error:
-            raise InputError(
-                f"No Dask scheduler answers at '{self.address}' ({error}). Give the address that `dask scheduler` "
-                "prints, such as tcp://HOST:8786."
-            ) from None
-        self._settings = dask.config.set(_DASK_SETTINGS)
-        try:
+        with ExitStack() as opened:
+            opened.enter_context(dask.config.set(_DASK_SETTINGS))
+            # Dask would log a traceback beside each of the messages below.
+            opened.enter_context(silence_logging_cmgr(logging.CRITICAL))
+            try:
+                with ThreadPoolExecutor(1) as apart:  # a notebook's thread has an event loop already
+                    apart.submit(asyncio.run, self._greet()).result()
+                self._client = Client(self.address, timeout=self._patience_s, set_as_default=False)
+            except (OSError, ValueError, TypeError, RuntimeError) as error:
+                raise InputError(
+                    f"No Dask scheduler answers at '{self.address}' ({str(error) or 'no reply'}). Give the "
+                    "address that `dask scheduler` prints, such as tcp://HOST:8786."
+                ) from None
+            opened.callback(self._client.close)
             with self._explaining():
                 self._workers()
                 self._require_same_code()
                 self._client.subscribe_topic(remote.TOPIC, self._hear)
-        except BaseException:
-            self.__exit__()
-            raise
+            self._opened = opened.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._settings.__exit__(None, None, None)
-        self._client.close()
+        self._opened.close()
+
+    async def _greet(self) -> None:
+        """A client would wait for ever on a port that is open and silent, as a web server's is."""
+        greeting = connect(self.address, self._patience_s, **Security().get_connection_args("client"))
+        await (await asyncio.wait_for(greeting, self._patience_s)).close()
 
     @property
     def lanes(self) -> int:
@@ -97,18 +109,22 @@ class Cluster:
             sent.release()
 
     def _call(self, work: Future, arguments: bytes, report: Reporter | None, closed: threading.Event) -> Any:
-        key = f"slopewise-{uuid.uuid4().hex}"
+        key, woken = f"slopewise-{uuid.uuid4().hex}", threading.Event()
         with self._least_busy() as worker:
             self._news[key] = Event("Waiting for a worker", 0.0)
             task = (remote.call, remote.CODE, work, arguments, key if report else None)
             future = self._client.submit(*task, key=key, workers=[worker], allow_other_workers=True)
+            future.add_done_callback(lambda _: woken.set())
             try:
                 while not closed.is_set():
-                    try:
-                        return future.result(self._patience_s if future.done() else remote.NEWS_EVERY_S)
-                    except TimeoutError:
-                        if future.status == "error":
-                            return future.result()
+                    # Not `future.result` with a short timeout, which fails if the result comes just as that ends.
+                    woken.wait(remote.NEWS_EVERY_S)
+                    woken.clear()
+                    if future.status == "finished":
+                        with suppress(TimeoutError):  # its worker died with the result, and it runs again
+                            return future.result(self._patience_s)
+                    elif future.done():
+                        return future.result()
                     if report:
                         report(self._news[key])
                     self._workers()

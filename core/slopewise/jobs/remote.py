@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from distributed import get_worker
+from distributed import Status, get_worker
 
 from slopewise.errors import CancelledError, InputError
 from slopewise.progress import Event, Reporter
@@ -66,7 +66,7 @@ def _reporter(key: str) -> Reporter:
             return
         told = time.monotonic()
         # Dask cannot interrupt a task. It only marks one that nobody waits for, as when its client was killed.
-        if worker.state.tasks[key].state == "cancelled":
+        if worker.status in (Status.closing, Status.closed) or worker.state.tasks[key].state == "cancelled":
             raise CancelledError
         worker.log_event(TOPIC, (key, event.stage, float(event.fraction)))
 

@@ -2,22 +2,26 @@
 
 from typing import Any, Literal, get_args, get_origin
 
-from slopewise.geodata.cache import replacing
 from slopewise.study.folder import Study
+from slopewise.study.records import Record
 from slopewise.workflow.experiments.trials import Request
 
 _FIRST = "hidden-neurons"
 
 
+class _Kept(Record):
+    request: Request
+
+
 def last_request(study: Study, name: str | None = None) -> Request:
     """For one experiment, or else for the one that was touched last."""
     kept = sorted(study.experiments.glob(f"{name or '*'}.request"), key=lambda path: path.stat().st_mtime_ns)
-    return Request.model_validate_json(kept[-1].read_bytes()) if kept else Request(name=name or _FIRST)
+    return _Kept.read(kept[-1], "Remove it.").request if kept else Request(name=name or _FIRST)
 
 
 def keep_request(study: Study, request: Request) -> None:
-    with replacing(study.experiments / f"{request.name}.request") as scratch:
-        scratch.write_text(request.model_dump_json(), "utf-8")
+    with study.locked():
+        _Kept(request=request).write(study.experiments / f"{request.name}.request")
 
 
 def settings_to_vary(study: Study, request: Request) -> dict[str, tuple[str, tuple[Any, ...]]]:

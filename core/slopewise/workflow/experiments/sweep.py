@@ -42,12 +42,15 @@ def run_experiment(
 ) -> Sweep:
     """Run the trials that `out` does not hold yet, and write `<name>.csv` there."""
     study = study if isinstance(study, Study) else Study.open(study)
-    folder = study.experiments if out is None else Path(out)
+    out = None if out is None else Path(out)
+    study.require_writable(out)
+    folder = out or study.experiments
     request = Request(name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget)
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
     waiting = [trial for trial in trials if trial.outcome() is None]
-    with executor.hosting(try_recipes) if executor else nullcontext(try_recipes) as attempt:
-        bench = _Bench(study, chosen, attempt, len(trials), len(trials) - len(waiting))
+    hosted = executor.hosting(try_recipes) if executor else nullcontext(try_recipes)
+    with study.cache.in_use(), hosted as attempt:
+        bench = _Bench(study, out, chosen, attempt, len(trials), len(trials) - len(waiting))
         side_by_side(
             [partial(bench.run, batch) for batch in _batches(waiting)],
             share(report, bench.done / len(trials), 1),
@@ -56,7 +59,8 @@ def run_experiment(
     sweep = Sweep.of(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
-    write_table(folder / f"{name}.csv", sweep.table())
+    with study.locked(out):
+        write_table(folder / f"{name}.csv", sweep.table())
     return sweep
 
 
@@ -79,6 +83,7 @@ class _Bench:
     """Prepares each batch and keeps its outcomes here, wherever `attempt` trains it. Several threads may share it."""
 
     study: Study
+    out: Path | None
     device: torch.device
     attempt: Callable[..., list[Outcome]]
     planned: int
@@ -103,9 +108,9 @@ class _Bench:
             seed, unit_map = prepared.study.settings.seed, prepared.built.unit_map
             outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
             units = unit_map.count if unit_map else None
-        with self._keeping:
+        with self._keeping, self.study.locked(self.out):
             for trial, outcome in zip(batch, outcomes, strict=True):
-                trial.keep(outcome.model_copy(update={"units": units}))
+                outcome.model_copy(update={"units": units}).write(trial.path)
             self.done += len(batch)
 
     def _prepared(self, trial: Trial, report: Reporter) -> Prepared:

@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from slopewise.errors import InputError
 from slopewise.evaluation.diagnostics import rank_scores
 from slopewise.evaluation.scores import Scores
-from slopewise.geodata.cache import digest, replacing
+from slopewise.geodata.cache import digest
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
-from slopewise.study.settings import FORMAT
+from slopewise.study.records import Record
 from slopewise.workflow.experiments import EXPERIMENTS, Experiment
 from slopewise.workflow.experiments.variations import with_keys
 
@@ -41,15 +41,14 @@ class Request(BaseModel):
         return self.setting or self.experiment.setting
 
 
-class Outcome(BaseModel):
+class Outcome(Record):
     """A trial's scores, or why it has none. `mean_fitness` is the swarm's, by iteration, if it had one."""
 
-    format: int = FORMAT
     scores: Scores | None = None
     refusal: str | None = None
     units: int | None = None
     seconds: float = 0
-    mean_fitness: dict[int, float] = {}
+    mean_fitness: dict[int, float] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,11 +62,7 @@ class Trial:
     path: Path
 
     def outcome(self) -> Outcome | None:
-        return Outcome.model_validate_json(self.path.read_bytes()) if self.path.exists() else None
-
-    def keep(self, outcome: Outcome) -> None:
-        with replacing(self.path) as scratch:
-            scratch.write_text(outcome.model_dump_json(), "utf-8")
+        return Outcome.read(self.path, "Remove it, and run again.") if self.path.exists() else None
 
 
 def plan_trials(study: Study, request: Request, folder: Path) -> list[Trial]:
@@ -86,7 +81,8 @@ def plan_trials(study: Study, request: Request, folder: Path) -> list[Trial]:
         if value is not None:
             varied, entry = experiment.vary(study, entry, request.varied, value)
         learning = varied.settings.model_dump_json(include={"sampling", "screening"})
-        key = digest(basis if varied is study else varied.basis(), learning, entry.resolved())
+        encodings = [factor.encoding for factor in varied.settings.factors]
+        key = digest(basis if varied is study else varied.basis(), learning, encodings, entry.resolved())
         return Trial(model.replace(":", "-"), value, varied, entry, folder / "trials" / f"{key}.json")
 
     trials = [trial(model, value) for model in models for value in dict.fromkeys(values)]

@@ -70,15 +70,14 @@ def predict(
     expected = Expected(
         pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
     )
-    ground = measure_ground(study, expected, share(report, 0, 0.5))
-    units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
-    with scoring_on(executor, partial(pipeline.predict, device=chosen)) as score:
+    with study.cache.in_use(), scoring_on(executor, partial(pipeline.predict, device=chosen)) as score:
+        ground = measure_ground(study, expected, share(report, 0, 0.5))
+        units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
         scorer = _Scorer.of(ground, pipeline, score, provenance.ranges)
         if isinstance(units, MappedUnits):
             # The map holds for what set off the landslides that the run learnt from.
-            tags = map_tags(study.changed(trigger=settings.trigger), record.name) | {
-                "TRAINED_ON": settings.name
-            }
+            tags = map_tags(study.changed(trigger=settings.trigger), record.name)
+            tags |= {"TRAINED_ON": settings.name}
             write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
             report(Event("Zoning", 0.9))
             zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
