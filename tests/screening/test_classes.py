@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import mapclassify
 import numpy as np
 import pytest
 from hypothesis import given
@@ -61,3 +62,22 @@ def test_ties_give_distinct_classes_and_the_lowest_is_never_empty(method, values
     assert (np.diff(classes.breaks) > 0).all()
     assert (0 in classes.of(known)) == bool(len(known))
     assert (len(classes.names) > 1) == (len(set(known)) > 1)
+
+
+@given(st.integers(0, 1000), st.integers(2, 9))
+def test_natural_breaks_part_tied_values_at_least_as_well_as_mapclassify(seed, count):
+    values = np.float32(np.random.default_rng(seed).gamma(2, 20, 120).round())
+
+    def variance(classes):
+        return sum(
+            values[classes == one].astype(float).var() * np.sum(classes == one) for one in set(classes)
+        )
+
+    ours, theirs = cut(values, classes=count).of(values), mapclassify.FisherJenks(values, count).yb
+    assert len(set(ours)) == count
+    assert variance(ours) <= variance(theirs) * (1 + 1e-9)
+
+
+def test_a_break_that_is_no_number_is_refused():
+    with pytest.raises(InputError, match="infinite or not a number"):
+        cut([1, 2], breaks=(1, np.nan))

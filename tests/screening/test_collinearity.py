@@ -55,3 +55,19 @@ def test_renumbering_classes_changes_no_vif():
     ]
     np.testing.assert_allclose(*tables)
     assert tables[0][1] > 1.5
+
+
+def test_a_class_factors_tolerance_is_what_least_squares_leaves_of_it():
+    rng = np.random.default_rng(0)
+    rock = rng.integers(3, size=300)
+    values = np.float32([rock, rock + rng.normal(size=300), (rock == 1) + rng.normal(size=300)]).T
+    found = Collinearity.of([Factor("rock", "categorical", tuple("abc")), Factor("a"), Factor("b")], values)
+    own = np.linalg.qr(np.column_stack([np.ones(300), rock == 0, rock == 1]))[0][:, 1:]
+    left = np.linalg.lstsq(np.column_stack([np.ones(300), values[:, 1:]]), own)[1]
+    assert found.tolerances(found.names)[0] == pytest.approx(left.mean())
+
+
+def test_a_thousand_classes_on_many_rows_stay_a_small_matrix():
+    rock = np.random.default_rng(0).integers(1000, size=(60_000, 1))
+    found = Collinearity.of([Factor("rock", "categorical", tuple(map(str, range(1000))))], np.float32(rock))
+    np.testing.assert_allclose(found.products, np.eye(100), atol=1e-9)

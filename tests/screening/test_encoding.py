@@ -54,3 +54,9 @@ def test_frequency_is_the_papers_value_and_a_rare_class_is_not_safe():
 def test_class_codes_cannot_be_scaled():
     with pytest.raises(InputError, match="codes are names"):
         encoded(ROCK, CODES, [0], encoding="zscore")
+
+
+def test_too_many_one_hot_columns_are_refused_by_the_widest_factor():
+    factors = [Factor(f"map {n}", "categorical", tuple(map(str, range(n)))) for n in (600, 900, 700)]
+    with pytest.raises(InputError, match=r"2,200 inputs, of which 'map 900' makes 900.*frequency"):
+        fit_encoder(factors, np.zeros((9, 3), np.float32), np.ones(9), np.ones(9), "zscore", {})

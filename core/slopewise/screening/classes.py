@@ -28,18 +28,34 @@ def quantile(values: Floats, count: int) -> Floats:
 
 def natural_breaks(values: Floats, count: int) -> Floats:
     """Fisher-Jenks breaks, midway between the classes. Many values are stood for by their quantiles."""
-    import mapclassify  # slow to load, and most runs need no breaks
-
     points = np.sort(values)
     if len(points) > _JENKS_POINTS:
         points = points[((np.arange(_JENKS_POINTS) + 0.5) * len(points) / _JENKS_POINTS).astype(int)]
-    distinct = np.unique(points)
-    tops = distinct[:-1]
+    distinct, counts = np.unique(points, return_counts=True)
+    starts = np.arange(1, len(distinct))
     if len(distinct) > count:
-        # Standardised, because the library sums squares in single precision.
-        classes = mapclassify.FisherJenks((points - points.mean()) / points.std(), count).yb
-        tops = points[np.flatnonzero(np.diff(classes))]
-    return (tops + distinct[np.searchsorted(distinct, tops, "right")]) / 2
+        starts = _least_variance_starts(distinct - points.mean(), counts, count)
+    return (distinct[starts - 1] + distinct[starts]) / 2
+
+
+def _least_variance_starts(values: Floats, counts: Floats, classes: int) -> NDArray[np.intp]:
+    """Where each class but the first starts among ordered values, by Fisher's dynamic programme.
+
+    mapclassify finds the same, but takes two seconds to load and compile in every process.
+    """
+    sizes, sums = (np.append(0, terms.cumsum()) for terms in (counts, counts * values))
+    spans = sizes[:, None] - sizes
+    # By end and start: a class's squared sum over its size. The more of that, the less variance is left.
+    gain = np.divide((sums[:, None] - sums) ** 2, spans, out=np.full(spans.shape, -np.inf), where=spans > 0)
+    best, last_starts = gain[:, 0], []
+    for _ in range(classes - 1):
+        totals = gain + best
+        best = totals.max(axis=1)
+        last_starts.append(totals.argmax(axis=1))
+    starts = [len(values)]
+    for start_by_end in reversed(last_starts):
+        starts.append(start_by_end[starts[-1]])
+    return np.array(starts[:0:-1])
 
 
 def geometric_interval(values: Floats, count: int) -> Floats:
@@ -102,7 +118,8 @@ def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSet
     if method == "typed":
         if not settings.breaks:
             raise InputError(f"'{factor.name}' has no breaks yet. Type some, or pick another method.")
-        breaks = np.unique(settings.breaks)
+        if not np.isfinite(breaks := np.unique(settings.breaks)).all():
+            raise InputError(f"A break of '{factor.name}' is infinite or not a number. Remove it.")
     else:
         known = values[np.isfinite(values)].astype(np.float64)
         breaks = _untied(BREAKS[method](known, settings.classes), known) if len(known) else np.empty(0)

@@ -18,6 +18,7 @@ Values = NDArray[np.float32]
 # A class is judged on its own only if its landslides, plus those that an average class of its size would
 # have, number this many. Otherwise a handful of stable samples would score it as safe.
 MIN_CLASS_SUPPORT = 5
+MOST_INPUTS = 2000
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,10 @@ class Encoder:
     factors: tuple[Factor, ...]
     codes: tuple[Scaled | Bearing | Lookup, ...]
 
+    @property
+    def width(self) -> int:
+        return sum(code.width for code in self.codes)
+
     def encode(self, values: Values) -> Values:
         """``(n, factors)`` values as ``(n, inputs)``."""
         return np.concatenate(
@@ -107,7 +112,15 @@ def fit_encoder(
         _fit_code(factor, column, landslides, ground, default, settings.get(factor.name, ScreeningSettings()))
         for factor, column in zip(factors, values.T, strict=True)
     ]
-    return Encoder(tuple(factors), tuple(codes))
+    encoder = Encoder(tuple(factors), tuple(codes))
+    if encoder.width > MOST_INPUTS:
+        widest = max(range(len(codes)), key=lambda index: codes[index].width)
+        raise InputError(
+            f"The factors make {encoder.width:,} inputs, of which '{factors[widest].name}' makes "
+            f"{codes[widest].width:,}; the limit is {MOST_INPUTS:,}. Switch factors off, merge classes, or set a "
+            "factor's encoding to frequency."
+        )
+    return encoder
 
 
 def _fit_code(

@@ -20,7 +20,9 @@ class ScreeningSettings:
         None, "Classes by", "Default: typed if breaks are given, compass for aspect, else natural breaks."
     )
     classes: int = option(5, "Number of classes", "Ties in the values can leave fewer.", ge=2, le=20)
-    breaks: tuple[float, ...] = option((), "Breaks", "A value on a break belongs to the class above it.")
+    breaks: tuple[float, ...] = option(
+        (), "Breaks", "A value on a break belongs to the class above it.", max_length=100
+    )
     encoding: Encoding | None = option(
         None, "Encoding", "How the values are shown to a model. Default: the model's own."
     )
