@@ -23,7 +23,7 @@ from slopewise.evaluation.curves import best_threshold
 from slopewise.evaluation.metrics import Estimate, estimate
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.validation import cross_validate
-from slopewise.pipelines.fitting import training_set
+from slopewise.pipelines.fitting import learn_encoder, training_set
 from slopewise.sampling.draw import draw_training_rows
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.entries import ModelEntry
@@ -90,7 +90,8 @@ def peer_predictions(
     scores, cuts = np.full(len(samples), np.nan), []
     for turn, held_out in enumerate(folds.held_out_rows(samples)):
         rows = draw_training_rows(samples, folds.fold != turn, sampling, seed, pool_ratio).rows
-        encoder, given = training_set(recipe, samples, rows, seed)
+        encoder = learn_encoder(recipe, samples, rows)
+        given = training_set(recipe, samples, rows, encoder, seed)
         model = PEERS[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
         scores[held_out], own = (
             model.predict_proba(encoder.encode(samples.values[part]))[:, 1] for part in (held_out, rows)

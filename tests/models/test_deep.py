@@ -168,7 +168,7 @@ def test_each_machine_learns_to_reconstruct_before_fine_tuning_starts(fit, simul
 
 
 def test_pre_training_sees_no_labels_and_the_second_machine_leaves_the_first_alone(simulate):
-    part, job = two_patterns(simulate), Job(None, None, 0, CPU, silent)
+    part, job = two_patterns(simulate), Job(None, 0, CPU, silent)
     learnt = []
     for second_hidden, flip in ((16, False), (16, True), (5, False)):
         plan = make_plan("dbn", "adam", given={"second_hidden": second_hidden})
@@ -203,3 +203,12 @@ def test_the_boosted_score_is_the_one_that_its_rounds_were_judged_by(fit, simula
     [model] = fit("adaann", [part], brief=True, validation_share=0, report=events.append)
     error = np.average((model.predict(part.x, CPU) - part.y) ** 2, weights=part.weight)
     assert events[-1].values["train_loss"] == pytest.approx(error, rel=1e-4)
+
+
+@pytest.mark.parametrize("model", ["dnn", "drnn"])
+def test_a_network_that_its_penalty_flattens_is_trained_again_with_less(fit, simulate, model):
+    part = simulate(150)
+    [crushed], [usual] = fit(model, [part], ridge=100, epochs=150), fit(model, [part], ridge=4, epochs=150)
+    assert crushed.settings.ridge < 100
+    assert np.corrcoef(crushed.predict(part.x, CPU), part.y)[0, 1] > 0.4
+    assert usual.settings.ridge == 4

@@ -57,7 +57,7 @@ def test_a_step_reads_nothing_back_from_the_device(simulate, model, optimizer, m
     plan = make_plan(model, optimizer, given={"drop_inputs": True})
     tasks = [Task(plan.settings, plan.optimizer_settings, simulate(size)) for size in (50, 60)]
     members = resolve_name(MODELS[model].implementation).members(tasks, 0)
-    job = Job(resolve_name(OPTIMIZERS[optimizer].implementation), None, 0, META, silent)
+    job = Job(resolve_name(OPTIMIZERS[optimizer].implementation), 0, META, silent)
     with monkeypatch.context() as patch:
         patch.setattr(torch, "Generator", HostGenerator)
         patch.setattr(torch.Tensor, "__int__", lambda tensor: 3)
@@ -114,7 +114,7 @@ def test_a_captured_step_trains_as_the_plain_one_does(fit, simulate, pair, monke
         descent_fitter, "replayed", lambda step, device: tensors.replayed(step, torch.device("cuda"))
     )
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: tapes.append(Tape()) or tapes[-1])
-    monkeypatch.setattr(torch.cuda, "graph", lambda graph, stream: graph)
+    monkeypatch.setattr(torch.cuda, "graph", lambda graph, stream, capture_error_mode: graph)
     monkeypatch.setattr(torch.cuda, "stream", nullcontext)
     for name in ("Stream", "current_stream"):
         monkeypatch.setattr(torch.cuda, name, lambda: stream)

@@ -15,7 +15,7 @@ from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.model import Ensemble, member_shares
 from slopewise.models.ensemble.networks import gradient
 from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.models.fitted import Job
+from slopewise.models.fitted import Job, Task
 from slopewise.models.storage import load_model, save_model
 from slopewise.progress import silent
 
@@ -39,7 +39,8 @@ def simulated(count, seed=0, inputs=5):
 
 
 def train(*sets, seed=0, report=silent, device=CPU):
-    return Ensemble.fit(EnsembleSettings(networks=2, trees=10), sets, Job(None, None, seed, device, report))
+    tasks = [Task(EnsembleSettings(networks=2, trees=10), None, part) for part in sets]
+    return Ensemble.fit_tasks(tasks, Job(None, seed, device, report))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ import pytest
 import torch
 
 from slopewise.errors import CancelledError, SlopewiseError
-from slopewise.models import grouping, lanes, trainer
+from slopewise.models import grouping, lanes, training
 from slopewise.models.helper import Helper
 from slopewise.models.lanes import side_by_side
 from slopewise.progress import Event, silent
@@ -60,7 +60,7 @@ def test_a_helper_process_changes_no_result_and_its_death_is_explained(helper, f
     alone = [fit(pair, sets, brief=True) for pair in pairs]
     used, run = [], helper.run
     monkeypatch.setattr(helper, "run", lambda work, report: used.append(work) or run(work, report))
-    monkeypatch.setattr(trainer, "cores", lambda: 2)
+    monkeypatch.setattr(training, "cores", lambda: 2)
     monkeypatch.setattr(grouping, "LEAST_SHARED_S", 0)
     helper.give_back()
     for pair, expected in zip(pairs, alone, strict=True):

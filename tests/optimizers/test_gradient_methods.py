@@ -24,7 +24,7 @@ def test_a_descent_takes_the_steps_of_torchs_own(ours, settings, theirs):
     position = torch.ones(3, 4)
     descent, peer = ours(settings, position.clone()), theirs([position])
     for gradient in gradients:
-        descent.step(gradient)
+        descent.step(gradient, torch.tensor(ours.rate(settings)))
         position.grad = gradient
         peer.step()
     torch.testing.assert_close(descent.position, position)

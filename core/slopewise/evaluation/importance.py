@@ -111,5 +111,5 @@ def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Respo
 
 def _borrowing(values: Values, rows: Ids, donors: Ids, columns: list[int]) -> Values:
     mixed = values[rows]
-    mixed[:, columns] = values[donors][:, columns]
+    mixed[:, columns] = values[donors[:, None], columns]
     return mixed

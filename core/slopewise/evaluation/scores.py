@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.evaluation.curves import Floats, area_under, capture_curve
+from slopewise.evaluation.curves import Floats, capture_curve
 from slopewise.evaluation.metrics import METRICS, Estimate, estimate
 from slopewise.evaluation.predictions import Predictions
 
@@ -24,7 +24,6 @@ class Ranking:
 
     auc: float
     auc_interval: Interval
-    fold_aucs: tuple[float, ...]
     roc: tuple[float, ...]
     capture: float
     capture_interval: Interval
@@ -35,7 +34,6 @@ class Ranking:
 class Scores:
     train: dict[str, float]  # the final model on its own samples
     test: dict[str, float]  # the mean over held-out folds
-    train_intervals: dict[str, Interval]
     test_intervals: dict[str, Interval]
     fitted: Ranking  # its capture curve is the success rate
     held_out: Ranking  # and this one's the prediction rate
@@ -49,7 +47,6 @@ def score_run(held_out: Predictions, fitted: Predictions, fitted_ground: Predict
     return Scores(
         train={name: train[name].value for name in METRICS},
         test={name: test[name].value for name in METRICS},
-        train_intervals={name: train[name].interval for name in METRICS},
         test_intervals={name: test[name].interval for name in METRICS},
         fitted=ranking(fitted, on_ground, fitted_ground),
         held_out=ranking(held_out, test),
@@ -64,7 +61,6 @@ def ranking(
     return Ranking(
         auc=auc.value,
         auc_interval=auc.interval,
-        fold_aucs=tuple(area_under(*fold.per_unit()) for fold in units.folds()),
         roc=_mean_curve(units, Predictions.per_unit),
         capture=capture.value,
         capture_interval=capture.interval,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -9,10 +10,10 @@ import torch
 from slopewise.evaluation.curves import best_threshold
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.scores import Scores, score_run
-from slopewise.pipelines.fitting import fit_pipelines
+from slopewise.pipelines.fitting import fit_pipelines, unseen_scores
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
-from slopewise.progress import Reporter, silent
+from slopewise.progress import Event, Reporter, silent
 from slopewise.sampling.draw import Draw
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
@@ -41,28 +42,42 @@ def cross_validate(
     """The recipes train together, so they must draw and encode their samples alike."""
     parts = [folds.fold != turn for turn in range(folds.count)] + [np.ones(len(samples), bool)]
     draws, fitted = fit_pipelines(recipes, samples, parts, seed=seed, device=device, report=report)
-    return [_score(pipelines, draws, samples, folds, device) for pipelines in fitted]
+
+    def threshold(recipe: Recipe, pipeline: Pipeline, draw: Draw) -> float:
+        report(Event("Setting thresholds", 1.0))
+        scores = unseen_scores(recipe, pipeline, samples, draw.rows, seed, device)
+        return best_threshold(scores, samples.label[draw.rows], samples.weight[draw.rows])
+
+    return [
+        _score(
+            pipelines,
+            list(map(partial(threshold, recipe), pipelines, draws)),
+            draws[-1],
+            samples,
+            folds,
+            device,
+        )
+        for recipe, pipelines in zip(recipes, fitted, strict=True)
+    ]
 
 
 def _score(
-    pipelines: Sequence[Pipeline], draws: Sequence[Draw], samples: Samples, folds: Folds, device: torch.device
+    pipelines: Sequence[Pipeline],
+    cuts: Sequence[float],
+    draw: Draw,
+    samples: Samples,
+    folds: Folds,
+    device: torch.device,
 ) -> Validated:
-    label, weight = samples.label, samples.weight
-
-    def threshold(own_scores: Values, draw: Draw) -> float:
-        return best_threshold(own_scores, label[draw.rows], weight[draw.rows])
-
-    held_out, cuts = np.full(len(samples), np.nan, np.float32), []
-    for pipeline, draw, rows in zip(pipelines, draws, folds.held_out_rows(samples), strict=False):
+    """The last of `pipelines` and of `cuts` are the final model's, and so is `draw`."""
+    *of_folds, final = pipelines
+    held_out = np.full(len(samples), np.nan, np.float32)
+    for pipeline, rows in zip(of_folds, folds.held_out_rows(samples), strict=True):
         held_out[rows] = pipeline.predict(samples.values[rows], device)
-        cuts.append(threshold(pipeline.predict(samples.values[draw.rows], device), draw))
-    test = Predictions.held_out(held_out, np.array(cuts), samples, folds)
-
-    final, draw = pipelines[-1], draws[-1]
-    everywhere = final.predict(samples.values, device)
-    fitted = Predictions.fitted(everywhere, threshold(everywhere[draw.rows], draw), samples, folds)
+    test = Predictions.held_out(held_out, np.array(cuts[:-1]), samples, folds)
+    fitted = Predictions.fitted(final.predict(samples.values, device), cuts[-1], samples, folds)
     train = fitted.take(draw.rows)
     scores = score_run(
         test, train, fitted.take(samples.scorable if samples.scorable[draw.rows].any() else samples.trainable)
     )
-    return Validated(final, draw, tuple(pipelines[:-1]), held_out, {"train": train, "test": test}, scores)
+    return Validated(final, draw, tuple(of_folds), held_out, {"train": train, "test": test}, scores)

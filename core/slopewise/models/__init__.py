@@ -1,51 +1,12 @@
 """The models, their training and their registry. Importing this loads neither torch nor scikit-learn."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from pkgutil import resolve_name
 
 from slopewise.models import settings
 from slopewise.models.dimensions import Choice, Range, Space
-from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.optimizers import DESCENTS, SWARMS
-
-Search = Literal["settings", "weights"]
-
-
-@dataclass(frozen=True)
-class ModelSpec:
-    """One model. `implementation` names its class, which `pkgutil.resolve_name` imports on use."""
-
-    title: str
-    summary: str
-    settings: type
-    implementation: str
-    # The sensible optimizers. A network's first is its default; other models need none.
-    optimizers: tuple[str, ...] = ()
-    # What a swarm may search, the default first.
-    searches: tuple[Search, ...] = ("settings",)
-    # For continuous factors. With `fixed_encoding`, no factor may ask for another.
-    encoding: Literal["zscore", "minmax", "frequency"] = "zscore"
-    fixed_encoding: bool = False
-    # Whether the model also sees the terrain around each place.
-    context: bool = False
-    # Non-landslides for each landslide on cells, unless the study says otherwise.
-    ratio: float | None = None
-    space: Space = field(default_factory=dict)
-    # What this model wants for an optimizer, in place of its own defaults and of `space`.
-    optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    optimizer_spaces: Mapping[str, Space] = field(default_factory=dict)
-    tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
-
-    @property
-    def descents(self) -> tuple[str, ...]:
-        """The optimizers that can fit a candidate's weights while a swarm tunes its settings."""
-        return tuple(name for name in self.optimizers if name in DESCENTS)
-
-    @property
-    def default_optimizer(self) -> str | None:
-        return self.optimizers[0] if self.descents else None
-
+from slopewise.models.spec import ModelSpec
+from slopewise.models.spec import Search as Search
+from slopewise.optimizers import SWARMS
 
 _RATE = Range(0.002, 0.03, log=True)
 _RIDGE = Range(0.5, 50.0, log=True)
@@ -57,15 +18,7 @@ _DEEP_SPACE: Space = {
 _DEEP_DEFAULTS = {"adam": {"learning_rate": 0.004, "epochs": 200, "patience_steps": 300}}
 
 MODELS: dict[str, ModelSpec] = {
-    "ensemble": ModelSpec(
-        "Ensemble",
-        "Averages several different models, which also see the terrain around each place; "
-        "the best map with nothing to set.",
-        EnsembleSettings,
-        "slopewise.models.ensemble.model:Ensemble",
-        context=True,
-        ratio=5.0,
-    ),
+    "ensemble": resolve_name("slopewise.models.ensemble.settings:SPEC"),
     "logistic": ModelSpec(
         "Logistic regression",
         "Adds up the factors, each with one weight: the simple baseline that other models have to beat.",
@@ -88,6 +41,7 @@ MODELS: dict[str, ModelSpec] = {
         settings.ForestSettings,
         "slopewise.models.trees:Forest",
         optimizers=SWARMS,
+        memorises=True,
         space={
             "leaf_samples": Range(1, 30, log=True),
             "split_share": Range(0.1, 0.6),
@@ -101,6 +55,7 @@ MODELS: dict[str, ModelSpec] = {
         settings.BoostingSettings,
         "slopewise.models.trees:Boosting",
         optimizers=SWARMS,
+        memorises=True,
         space={
             "learning_rate": Range(0.015, 0.2, log=True),
             "leaves": Range(3, 24, log=True),

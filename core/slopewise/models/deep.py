@@ -1,12 +1,44 @@
 """The networks of the DRNN paper. A softmax over two classes is one sigmoid, so they have one output."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Self
+
+from slopewise.models.fitted import Job
 from slopewise.models.layers import Dense, Layer, NodeMask, PooledConvolution, RandomBlock
+from slopewise.models.network import Member
 from slopewise.models.network_model import NetworkModel
 from slopewise.models.settings import CnnSettings, DnnSettings, DrnnSettings
 from slopewise.models.stack import Stack
+from slopewise.progress import as_trial, share
+
+# Scores with a smaller deviation than this are as good as constant. A ridge this light is not the cause.
+_FLAT, _LIGHT_RIDGE = 0.05, 2.0
 
 
-class Dnn(NetworkModel):
+class Deep(NetworkModel):
+    """A signal has to pass every layer, so with all weights near 0 only the penalty has a gradient.
+
+    On few samples that say little, training ends there, and every place gets the same score. Such a network is
+    trained again with half the penalty.
+    """
+
+    @classmethod
+    def fit_members(cls, members: Sequence[Member], job: Job) -> list[Self]:
+        models, eased = super().fit_members(members, job), {}
+        for index, (model, member) in enumerate(zip(models, members, strict=True)):
+            x, ridge = member.samples.fitted.x, member.settings.ridge
+            if ridge > _LIGHT_RIDGE and model.predict(x[:: 1 + len(x) // 500], job.device).std() < _FLAT:
+                eased[index] = replace(member, settings=replace(member.settings, ridge=ridge / 2))
+        if eased:
+            report = as_trial(share(job.report, 1, 1), "Training again with a lighter penalty")
+            again = cls.fit_members(list(eased.values()), replace(job, report=report))
+            for index, model in zip(eased, again, strict=True):
+                models[index] = model
+        return models
+
+
+class Dnn(Deep):
     @staticmethod
     def network(settings: DnnSettings, inputs: int) -> Stack:
         width = settings.hidden
@@ -15,13 +47,13 @@ class Dnn(NetworkModel):
         return Stack(inputs, (*first, *further, Dense(width, 1, None)))
 
 
-class Cnn(NetworkModel):
+class Cnn(Deep):
     @staticmethod
     def network(settings: CnnSettings, inputs: int) -> Stack:
         return Stack(inputs, (*_features(settings, inputs), Dense(settings.hidden, 1, None)))
 
 
-class Drnn(NetworkModel):
+class Drnn(Deep):
     @staticmethod
     def network(settings: DrnnSettings, inputs: int) -> Stack:
         masked = [NodeMask(inputs)] if settings.drop_inputs else []

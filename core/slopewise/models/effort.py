@@ -1,10 +1,33 @@
-"""About how long one network's training takes on one core of the reference machine. This loads no torch."""
+"""About how much time and memory one model takes, on one core of the reference machine. This loads no torch."""
 
+from itertools import pairwise
 from typing import Any
 
 # A descent's step passes each sample through each weight three times, and each weight through the optimizer.
 _SAMPLE_BY_WEIGHT_S, _WEIGHT_S, _MEMBER_STEP_S = 8e-11, 1.2e-9, 3e-6
 _SCORE_S = 2e-11  # one sample through one weight, forward only
+
+
+def weight_count(settings: Any, inputs: int) -> int:
+    """A network's weights, or those of an ensemble's networks."""
+    if hasattr(settings, "layer_sizes"):
+        return sum((below + 1) * above for below, above in pairwise(settings.layer_sizes(inputs)))
+    return getattr(settings, "networks", 0) * 48 * inputs
+
+
+def leaf_count(settings: Any) -> int:
+    """The most leaves in a model's trees. Scoring pays for at least 63 a tree."""
+    return getattr(settings, "trees", 0) * max(63, getattr(settings, "leaves", 252))
+
+
+def descent_values(batch_size: int, nodes: int, weights: int) -> int:
+    """The numbers that one member holds in a step."""
+    return 2 * batch_size * nodes + 8 * weights
+
+
+def whole_set_values(settings: Any, weights: int) -> int:
+    """A swarm holds several copies of its population, and Levenberg-Marquardt of its square of weights."""
+    return 8 * getattr(settings, "population", weights) * weights
 
 
 def expected_steps(most: int, patience: int) -> int:

@@ -3,12 +3,17 @@
 import math
 import time
 from functools import cache
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from slopewise.models.effort import descent_seconds, expected_steps, whole_set_seconds
+from slopewise.models import MODELS
+from slopewise.models.effort import (
+    descent_seconds,
+    expected_steps,
+    leaf_count,
+    weight_count,
+    whole_set_seconds,
+)
 from slopewise.models.plan import Plan
 from slopewise.models.space import settings_at
 from slopewise.optimizers import DESCENTS
@@ -34,13 +39,14 @@ def training_seconds(plan: Plan, samples: int, inputs: int, sets: int, cores: in
         seen = min(swarm.fitness_samples, round(samples * (1 - 1 / (folds if folds > 1 else 3))))
         seconds = swarm.iterations * _batch_seconds(plan, seen, inputs, sets * folds * swarm.population)
     seconds += _batch_seconds(plan, samples, inputs, sets)
+    if MODELS[plan.model].memorises:
+        seconds += _batch_seconds(plan, samples // 2, inputs, 2 * sets)
     return seconds * slowness() / (1 + _FURTHER_CORE * (cores - 1))
 
 
 def scoring_seconds(plan: Plan, rows: int, inputs: int) -> float:
     settings = plan.settings
-    leaves = getattr(settings, "trees", 0) * max(63, getattr(settings, "leaves", 252))
-    weights = _weights(settings, inputs) * getattr(settings, "rounds", 1)
+    weights, leaves = weight_count(settings, inputs) * getattr(settings, "rounds", 1), leaf_count(settings)
     return rows * (inputs * _SCORE_INPUT_S + weights * _SCORE_WEIGHT_S + leaves * _SCORE_LEAF_S) * slowness()
 
 
@@ -60,7 +66,7 @@ def _probe_s() -> float:
 
 def _batch_seconds(plan: Plan, samples: int, inputs: int, members: int) -> float:
     settings, optimizer = plan.settings, plan.optimizer_settings
-    weights = _weights(settings, inputs)
+    weights = weight_count(settings, inputs)
     if plan.optimizer in DESCENTS:
         per_pass = math.ceil(samples / optimizer.batch_size)
         steps = expected_steps(optimizer.epochs * per_pass, optimizer.patience_steps)
@@ -76,10 +82,3 @@ def _batch_seconds(plan: Plan, samples: int, inputs: int, members: int) -> float
     )
     trees = getattr(settings, "trees", 1) * (_TREE_S + min(samples, 20_000) * tried * _SPLIT_S)
     return members * (trees + descent_seconds(500, 128, weights))
-
-
-def _weights(settings: Any, inputs: int) -> int:
-    """A network's weights, or those of an ensemble's networks."""
-    if hasattr(settings, "layer_sizes"):
-        return sum((below + 1) * above for below, above in pairwise(settings.layer_sizes(inputs)))
-    return getattr(settings, "networks", 0) * 48 * inputs

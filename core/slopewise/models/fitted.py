@@ -1,30 +1,37 @@
-"""The base of the registered models: settings and named arrays, scored a chunk at a time."""
+"""The base of the registered models: settings and named arrays, scored a chunk at a time.
+
+This loads no torch, so a model's file can hold its settings too, which the dashboard reads as it starts.
+"""
+
+from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import groupby
-from typing import Any, Self
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.tensors import chunk_length, one_thread, to_device
-from slopewise.progress import Reporter, share
+from slopewise.models.lanes import side_by_side
+from slopewise.progress import Event, Reporter
+
+if TYPE_CHECKING:
+    import torch
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
 class Job:
-    """How to train: the optimizer's class and settings (None if the model needs none), and where."""
+    """How to train: the optimizer's class (None if the model needs none), and where."""
 
     optimizer: Any
-    optimizer_settings: Any
     seed: int
     device: torch.device
     report: Reporter
+    cores: int = 1
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,9 @@ class Task:
 class FittedModel(ABC):
     """All that a model has learnt is in `arrays`, on the host, so it is saved as it is and runs anywhere."""
 
+    # Whether `fit` frees the interpreter for long enough that several gain from running on threads.
+    fits_in_threads = False
+
     settings: Any
     inputs: int
     arrays: dict[str, NDArray[Any]]
@@ -49,19 +59,21 @@ class FittedModel(ABC):
     )
 
     @classmethod
-    @abstractmethod
-    def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
-        """One model for each set."""
+    def fit(cls, settings: Any, part: TrainingSet, job: Job) -> Self:
+        """One model. A kind that trains many as one batch replaces `fit_tasks` instead."""
+        raise NotImplementedError
 
     @classmethod
     def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
         """One model for each task, whose settings may differ."""
-        models: list[Self] = []
-        for settings, alike in groupby(tasks, key=lambda task: task.settings):
-            sets = [task.part for task in alike]
-            report = share(job.report, len(models) / len(tasks), (len(models) + len(sets)) / len(tasks))
-            models += cls.fit(settings, sets, replace(job, report=report))
-        return models
+
+        def work(task: Task, report: Reporter) -> Self:
+            model = cls.fit(task.settings, task.part, replace(job, report=report))
+            report(Event("Training", 1.0))
+            return model
+
+        works = [partial(work, task) for task in tasks]
+        return side_by_side(works, job.report, job.cores if cls.fits_in_threads else 1)
 
     @abstractmethod
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -72,21 +84,15 @@ class FittedModel(ABC):
         """About how many values scoring holds for each row, by which the rows are cut into chunks."""
         return self.inputs + 16
 
-    @one_thread()
-    @torch.inference_mode()
     def predict(self, x: NDArray[np.floating], device: torch.device) -> NDArray[np.float32]:
         """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
+        from slopewise.models.tensors import scored
+
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"The model takes rows of {self.inputs} inputs, not an array of {x.shape}.")
         if device not in self._scorers:
             self._scorers[device] = self.scorer(device)
-        score = self._scorers[device]
-        scores = np.empty(len(x), np.float32)
-        rows = chunk_length(self.values_per_row, device)
-        for start in range(0, len(x), rows):
-            chunk = to_device(x[start : start + rows], device)
-            scores[start : start + rows] = score(chunk.T).cpu().numpy()
-        return scores
+        return scored(self._scorers[device], x, self.values_per_row, device)
 
     def input_weights(self) -> NDArray[np.float64] | None:
         """Each input column's share of the model's weights, where the model has such a reading."""

@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import Job
 from slopewise.models.network import RIDGE_SCALE, Member
@@ -19,8 +18,6 @@ from slopewise.models.tensors import to_device
 from slopewise.optimizers.swarm import Swarm
 from slopewise.progress import SwarmView
 
-# Levenberg-Marquardt's time grows with the cube of the number of weights.
-MOST_LM_WEIGHTS = 2000
 # How many of a swarm's weights, and of its candidates, are reported for drawing it.
 _SHOWN_WEIGHTS, _SHOWN_CANDIDATES = 6, 150
 
@@ -117,11 +114,6 @@ class LeastSquaresFitter(WholeSetFitter):
     stride = 1
 
     def __init__(self, members: Sequence[Member], job: Job) -> None:
-        if (size := members[0].network.size) > MOST_LM_WEIGHTS:
-            raise InputError(
-                f"This network has {size:,} weights, and Levenberg-Marquardt takes at most "
-                f"{MOST_LM_WEIGHTS:,}. Use fewer hidden neurons or factors, or the optimizer 'adam'."
-            )
         super().__init__(members, job)
         loss = self.fitness(self.start[:, None], [True] * len(members))[:, 0]
         self.solver = job.optimizer(self.settings, self.start, loss)

@@ -4,7 +4,13 @@ import math
 from collections.abc import Sequence
 
 from slopewise.models.descent_fitter import batch_width, most_steps
-from slopewise.models.effort import descent_seconds, expected_steps, whole_set_seconds
+from slopewise.models.effort import (
+    descent_seconds,
+    descent_values,
+    expected_steps,
+    whole_set_seconds,
+    whole_set_values,
+)
 from slopewise.models.fitted import Job
 from slopewise.models.network import Member
 from slopewise.models.tensors import chunk_values
@@ -12,9 +18,11 @@ from slopewise.optimizers.descent import Descent
 
 # Less work than this is not worth a helper process.
 LEAST_SHARED_S = 0.6
+# A group of descents is sized to the cache; one of swarms or of Levenberg-Marquardt only to the memory.
+MOST_WHOLE_SET_VALUES = 2**26
 
 
-def group_members(members: Sequence[Member], job: Job, cores: int) -> tuple[list[list[int]], int]:
+def group_members(members: Sequence[Member], job: Job) -> tuple[list[list[int]], int]:
     """The groups, longest first so that the cores finish together, and how many to run at once."""
     descends = issubclass(job.optimizer, Descent)
     alike: dict[object, list[int]] = {}
@@ -28,17 +36,17 @@ def group_members(members: Sequence[Member], job: Job, cores: int) -> tuple[list
             ).append(index)
             steps = expected_steps(most_steps(member), settings.patience_steps)
             seconds.append(descent_seconds(steps, width, network.size))
-            values.append(2 * width * network.width + 8 * network.size)
+            values.append(descent_values(width, network.width, network.size))
         else:
             alike.setdefault((network, settings), []).append(index)
             seconds.append(whole_set_seconds(settings, len(member.samples.fitted.y), network.size))
-            values.append(0)
+            values.append(whole_set_values(settings, network.size))
 
     def seconds_of(group: list[int]) -> float:
         return sum(seconds[index] for index in group)
 
-    lanes = cores if job.device.type == "cpu" and sum(seconds) >= LEAST_SHARED_S else 1
-    room, groups = 4 * chunk_values(job.device), []
+    lanes = job.cores if job.device.type == "cpu" and sum(seconds) >= LEAST_SHARED_S else 1
+    room, groups = 4 * chunk_values(job.device) if descends else MOST_WHOLE_SET_VALUES, []
     for group in alike.values():
         for_memory = sum(values[index] for index in group) / room
         for_cores = lanes * seconds_of(group) / sum(seconds) - 0.2

@@ -8,8 +8,6 @@ from dataclasses import replace
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-import torch
-
 from slopewise.errors import CancelledError
 from slopewise.models.helper import Helper
 from slopewise.progress import Event, Reporter, share
@@ -24,6 +22,8 @@ _helpers: list[Helper] = []  # kept warm between calls
 
 def cores() -> int:
     """How many pieces to run at once. It follows torch's thread count, and so OMP_NUM_THREADS."""
+    import torch
+
     return min(torch.get_num_threads(), MOST_LANES)
 
 

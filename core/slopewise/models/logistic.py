@@ -1,6 +1,6 @@
 """Logistic regression, the baseline."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Self
 
 import numpy as np
@@ -11,31 +11,24 @@ from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel, Job
 from slopewise.models.settings import LogisticSettings
 from slopewise.models.tensors import to_device
-from slopewise.progress import Event
 
 
 class Logistic(FittedModel):
     """Fitted by scikit-learn on the host, which takes milliseconds, and scored on the device."""
 
     @classmethod
-    def fit(cls, settings: LogisticSettings, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
+    def fit(cls, settings: LogisticSettings, part: TrainingSet, job: Job) -> Self:
         from sklearn.linear_model import LogisticRegression  # slow to import, and mapping does without it
 
         # Newton-CG copes with the collinear columns of a one-hot factor even with no penalty.
         regression = LogisticRegression(
             C=1 / settings.ridge if settings.ridge else np.inf, solver="newton-cg", tol=1e-7, max_iter=200
-        )
-        models = []
-        for done, part in enumerate(sets):
-            job.report(Event("Training", done / len(sets)))
-            regression.fit(part.x.astype(np.float64), part.y, sample_weight=part.weight)
-            arrays = {
-                "coefficients": regression.coef_.astype(np.float32),
-                "intercept": regression.intercept_.astype(np.float32),
-            }
-            models.append(cls(settings, part.x.shape[1], arrays))
-        job.report(Event("Training", 1.0))
-        return models
+        ).fit(part.x.astype(np.float64), part.y, sample_weight=part.weight)
+        arrays = {
+            "coefficients": regression.coef_.astype(np.float32),
+            "intercept": regression.intercept_.astype(np.float32),
+        }
+        return cls(settings, part.x.shape[1], arrays)
 
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
         coefficients = to_device(self.arrays["coefficients"], device)

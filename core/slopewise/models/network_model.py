@@ -9,7 +9,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel, Job, Task
 from slopewise.models.network import Member, Network
 from slopewise.models.samples import Split, split
@@ -29,10 +28,6 @@ class NetworkModel(FittedModel):
     @staticmethod
     def scaling(settings: Any) -> Scaler:
         return unscaled
-
-    @classmethod
-    def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
-        return cls.fit_tasks([Task(settings, job.optimizer_settings, part) for part in sets], job)
 
     @classmethod
     def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:

@@ -5,10 +5,11 @@ from dataclasses import Field, dataclass, fields, replace
 from typing import Any, Literal
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS, Search
+from slopewise.models import MODELS
 from slopewise.models.budgets import Budget, scaled, scaled_dimension
 from slopewise.models.dimensions import Choice, Range
 from slopewise.models.space import search_space
+from slopewise.models.spec import Search
 from slopewise.optimizers import OPTIMIZERS, SWARMS
 from slopewise.options import option
 

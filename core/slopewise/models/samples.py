@@ -26,17 +26,24 @@ def split(part: TrainingSet, share: float, rng: np.random.Generator) -> Split:
     """Set `share` of each class aside, if that is enough to judge by."""
     aside = _places(part, rng) < share
     enough = min(map(len, _classes(part, aside) + _classes(part, ~aside))) >= FEWEST_VALIDATION_SAMPLES
-    return _parted(part, aside) if enough else Split(_subset(part, _classes(part, part.weight > 0)))
+    return parted(part, aside) if enough else Split(_subset(part, _classes(part, part.weight > 0)))
 
 
 def inner_folds(part: TrainingSet, count: int, rng: np.random.Generator) -> list[Split]:
     """`count` folds, each set aside in turn; for a count of 1, a third is set aside once."""
+    if asides := inner_asides(part, count, rng):
+        return [parted(part, aside) for aside in asides]
+    raise InputError("There are too few landslides to tune settings on. Use fewer inner folds, or no search.")
+
+
+def inner_asides(part: TrainingSet, count: int, rng: np.random.Generator) -> list[NDArray[np.bool_]]:
+    """The rows that each inner fold sets aside; no folds if some side would lack a class."""
     for dealt in (part, replace(part, block=None)):  # a few large blocks can leave a fold without a class
         fold = (_places(dealt, rng) * (count if count > 1 else 3)).astype(int)
         asides = [fold == turn for turn in range(count)]
         if all(len(rows) for aside in asides for rows in _classes(part, aside) + _classes(part, ~aside)):
-            return [_parted(part, aside) for aside in asides]
-    raise InputError("There are too few landslides to tune settings on. Use fewer inner folds, or no search.")
+            return asides
+    return []
 
 
 def thin(part: TrainingSet, limit: int, rng: np.random.Generator) -> TrainingSet:
@@ -83,7 +90,7 @@ def _places(part: TrainingSet, rng: np.random.Generator) -> NDArray[np.float64]:
     return places[block]
 
 
-def _parted(part: TrainingSet, aside: NDArray[np.bool_]) -> Split:
+def parted(part: TrainingSet, aside: NDArray[np.bool_]) -> Split:
     return Split(_subset(part, _classes(part, ~aside)), _subset(part, _classes(part, aside)))
 
 

@@ -1,5 +1,6 @@
 """Fitting the work to the device."""
 
+import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -43,6 +44,7 @@ class _Graphed:
     """A step is dozens of tiny kernels, whose launches cost more than they do. A CUDA graph launches them as one."""
 
     WARM_UP_STEPS = 3
+    _capturing = threading.Lock()  # torch allows a process one capture at a time
 
     def __init__(self, step: Callable[..., None]) -> None:
         self.step = step
@@ -62,8 +64,11 @@ class _Graphed:
             return
         if not self.arguments:
             self.arguments = [argument.clone() for argument in arguments]
-            # Capturing records the kernels and runs none.
-            with torch.cuda.graph(self.graph, stream=self.stream):
+            # Capturing records the kernels and runs none. By default, another thread's allocation would spoil it.
+            with (
+                self._capturing,
+                torch.cuda.graph(self.graph, stream=self.stream, capture_error_mode="thread_local"),
+            ):
                 self.step(*self.arguments)
         for fixed, argument in zip(self.arguments, arguments, strict=True):
             fixed.copy_(argument)
@@ -89,6 +94,18 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(threads)
+
+
+@one_thread()
+@torch.inference_mode()
+def scored(
+    score: Callable[[Tensor], Tensor], x: NDArray[np.floating], values_per_row: int, device: torch.device
+) -> NDArray[np.float32]:
+    """`score` of the rows of `x`, which go to the device a chunk `(d, n)` at a time."""
+    scores, rows = np.empty(len(x), np.float32), chunk_length(values_per_row, device)
+    for start in range(0, len(x), rows):
+        scores[start : start + rows] = score(to_device(x[start : start + rows], device).T).cpu().numpy()
+    return scores
 
 
 @contextmanager

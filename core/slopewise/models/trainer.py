@@ -14,7 +14,7 @@ from slopewise.models.descent_fitter import DescentFitter
 from slopewise.models.fitted import Job
 from slopewise.models.fitters import Fitter, LeastSquaresFitter, SwarmFitter
 from slopewise.models.grouping import group_members
-from slopewise.models.lanes import cores, side_by_side
+from slopewise.models.lanes import side_by_side
 from slopewise.models.network import Member
 from slopewise.models.objective import Objective, errors
 from slopewise.models.samples import Split
@@ -66,7 +66,7 @@ def train(members: Sequence[Member], job: Job, stage: str = "Training") -> list[
     """Each member's best weights, or NaN if it diverged at once. The last member's curves are reported."""
     if not members:
         return []
-    groups, lanes = group_members(members, job, cores())
+    groups, lanes = group_members(members, job)
     last, quiet = len(members) - 1, replace(job, report=silent)
     works = [
         partial(_train_group, [members[index] for index in group], quiet, stage, last in group)

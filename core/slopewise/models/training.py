@@ -9,8 +9,10 @@ import torch
 
 from slopewise.errors import InputError
 from slopewise.models import MODELS
-from slopewise.models.base import Model, TrainingSet
+from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel, Job, Task
+from slopewise.models.lanes import cores
+from slopewise.models.limits import require_plans_fit
 from slopewise.models.plan import Plan, batches
 from slopewise.models.tuning import tune
 from slopewise.optimizers import OPTIMIZERS
@@ -26,18 +28,19 @@ def fit_models(
     seed: int,
     device: torch.device,
     report: Reporter = silent,
-) -> list[list[Model]]:
+) -> list[list[FittedModel]]:
     """For each plan, one trained model for each set, which owes nothing to the other plans and sets.
 
     The last set's curves are reported, so the final model's set goes there.
     """
     for part in sets:
         _check(part)
-    fitted: dict[int, list[Model]] = {}
+    require_plans_fit(plans, sets[0].x.shape[1], len(sets))
+    fitted: dict[int, list[FittedModel]] = {}
     for batch in batches(plans):
         own = share(report, len(fitted) / len(plans), (len(fitted) + len(batch)) / len(plans))
         models = _fit_batch([plans[index] for index in batch], sets, seed, device, own)
-        fitted |= {index: list(models[n * len(sets) : (n + 1) * len(sets)]) for n, index in enumerate(batch)}
+        fitted |= {index: models[n * len(sets) : (n + 1) * len(sets)] for n, index in enumerate(batch)}
     return [fitted[index] for index in range(len(plans))]
 
 
@@ -47,16 +50,14 @@ def _fit_batch(
     first = plans[0]
     kind: type[FittedModel] = resolve_name(MODELS[first.model].implementation)
     optimizer = first.optimizer and resolve_name(OPTIMIZERS[first.optimizer].implementation)
-    job = Job(optimizer, first.optimizer_settings, seed, device, report)
+    job = Job(optimizer, seed, device, report, cores())
     chosen = [(plan, part) for plan in plans for part in sets]
     if first.tuning and first.tuning.space:
-        chosen = list(
-            zip(tune(kind, first, sets, replace(job, report=share(report, 0, _TUNING))), sets, strict=True)
-        )
+        tuned = tune(kind, first, sets, replace(job, report=share(report, 0, _TUNING)))
+        chosen = list(zip(tuned, sets, strict=True))
         job = replace(job, report=share(report, _TUNING, 1))
-    models = kind.fit_tasks(
-        [Task(plan.settings, plan.optimizer_settings, part) for plan, part in chosen], job
-    )
+    tasks = [Task(plan.settings, plan.optimizer_settings, part) for plan, part in chosen]
+    models = kind.fit_tasks(tasks, job)
     if any(np.isnan(values).any() for model in models for values in model.arrays.values()):
         raise InputError("Training diverged. Lower the learning rate, or rescale the factors.")
     return models

@@ -1,8 +1,7 @@
 """The random forest and gradient boosting: grown by scikit-learn, kept as arrays and scored on the device."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import FittedModel, Job, Task
-from slopewise.models.lanes import cores, side_by_side
+from slopewise.models.fitted import FittedModel, Job
 from slopewise.models.leaves import Arrays, LeafSum, joined, tree_nodes
 from slopewise.models.settings import BoostingSettings, ForestSettings
 from slopewise.progress import Event, Reporter
@@ -26,31 +24,23 @@ _TREES_BETWEEN_REPORTS = 25
 class Trees(FittedModel):
     """Trees are grown on each input's class numbers; their thresholds are then turned back into values."""
 
+    fits_in_threads = True
+
     @staticmethod
     @abstractmethod
     def grow(settings: Any, part: TrainingSet, seed: int, report: Reporter) -> list[Arrays]:
         """The trees, whose leaves add up to the model's output."""
 
     @classmethod
-    def fit(cls, settings: Any, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
-        return cls.fit_tasks([Task(settings, None, part) for part in sets], job)
-
-    @classmethod
-    def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
-        return side_by_side([partial(cls._fit_one, task, job.seed) for task in tasks], job.report, cores())
-
-    @classmethod
-    def _fit_one(cls, task: Task, seed: int, report: Reporter) -> Self:
-        part = task.part
+    def fit(cls, settings: Any, part: TrainingSet, job: Job) -> Self:
         edges = [_edges(column) for column in part.x.T]
         classes = np.stack([np.searchsorted(*pair) for pair in zip(edges, part.x.T, strict=True)], axis=1)
         binned = TrainingSet(classes.astype(np.float32), part.y, part.weight / part.weight.mean())
-        nodes = joined(cls.grow(task.settings, binned, seed, report))
+        nodes = joined(cls.grow(settings, binned, job.seed, job.report))
         for column, cuts in enumerate(edges):
             splits = (nodes["column"] == column) & (nodes["children"][:, 0] > 0)
             nodes["threshold"][splits] = cuts[nodes["threshold"][splits].astype(int)]
-        report(Event("Training", 1.0))
-        return cls(task.settings, len(edges), nodes)
+        return cls(settings, len(edges), nodes)
 
 
 class Forest(Trees):

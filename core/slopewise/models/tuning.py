@@ -12,6 +12,7 @@ from slopewise.models.base import TrainingSet
 from slopewise.models.dimensions import Space, Value
 from slopewise.models.fitted import FittedModel, Job, Task
 from slopewise.models.fitters import shown_fitness, swarm_curves
+from slopewise.models.limits import MOST_VALUES, kept_values
 from slopewise.models.plan import Plan, Tuning
 from slopewise.models.samples import Split, inner_folds, thin
 from slopewise.models.space import settings_at
@@ -21,6 +22,9 @@ from slopewise.optimizers.swarm import Swarm
 from slopewise.progress import Event, SwarmView, as_trial, share
 
 Found = dict[str, Value]
+
+# Candidates train in batches of at most this many, whose models take at most a tenth of the memory allowed.
+MOST_TASKS = 2048
 
 
 def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: Job) -> list[Plan]:
@@ -79,6 +83,7 @@ class _Judge:
     ) -> None:
         self.kind, self.plan, self.tuning = kind, plan, tuning
         self.folds = [self._folds(part, np.random.default_rng([seed, 7])) for part in sets]
+        self.at_once = max(1, min(MOST_TASKS, MOST_VALUES // 10 // kept_values(plan, sets[0].x.shape[1])))
         self.known: dict[tuple[int, Plan], float] = {}
 
     def fitness(self, asked: Sequence[Sequence[Found]], job: Job) -> np.ndarray:
@@ -92,12 +97,15 @@ class _Judge:
             for index, plan in new
             for fold in self.folds[index]
         ]
-        if tasks:
-            errors = [
-                self._error(*pair, job.device)
-                for pair in zip(self.kind.fit_tasks(tasks, job), tasks, strict=True)
-            ]
-            self.known |= zip(new, np.reshape(errors, (len(new), -1)).mean(axis=1).tolist(), strict=True)
+        errors = []
+        for start in range(0, len(tasks), self.at_once):
+            batch = tasks[start : start + self.at_once]
+            report = share(job.report, start / len(tasks), (start + len(batch)) / len(tasks))
+            trained = zip(self.kind.fit_tasks(batch, replace(job, report=report)), batch, strict=True)
+            errors += [self._error(model, task, job.device) for model, task in trained]
+        self.known |= zip(
+            new, np.reshape(errors, (-1, len(self.folds[0]))).mean(axis=1).tolist(), strict=True
+        )
         return np.array(
             [[self.known[key] for key in own] or [np.inf] * self.tuning.swarm.population for own in keys]
         )

@@ -8,10 +8,12 @@ from slopewise.optimizers.settings import (
     AdamSettings,
     BboSettings,
     BsaSettings,
+    DescentSettings,
     LmSettings,
     PsoSettings,
     RandomSettings,
     SgdSettings,
+    SwarmSettings,
 )
 
 
@@ -78,5 +80,5 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
     ),
 }
 
-DESCENTS = ("adam", "sgd")
-SWARMS = ("pso", "bbo", "bsa", "random")
+DESCENTS = tuple(name for name, spec in OPTIMIZERS.items() if issubclass(spec.settings, DescentSettings))
+SWARMS = tuple(name for name, spec in OPTIMIZERS.items() if issubclass(spec.settings, SwarmSettings))

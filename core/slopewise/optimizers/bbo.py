@@ -31,11 +31,8 @@ class Biogeography(Swarm[BboSettings]):
         self.random_rows = int(mutant.sum(1).max())
 
     def propose(self) -> Tensor:
-        dimensions, reach = self.shape[1], 2 * self.settings.mutation_reach
-        drawn = torch.randint(MIGRATION_PLANS, (dimensions,), generator=self.generator, device=self.device)
-        best = self.members[:, :1]
-        low, high = (best - reach).clamp_(min=-1), (best + reach).clamp_(max=1)
-        fresh = torch.lerp(low, high, self.uniform(self.random_rows, dimensions))
+        drawn = torch.randint(MIGRATION_PLANS, self.shape[1:], generator=self.generator, device=self.device)
+        fresh = self.near(self.members[:, 0], self.settings.mutation_reach, self.random_rows)
         sources = self.plans.index_select(0, drawn).T.expand_as(self.members)
         return torch.cat([self.members, fresh], dim=1).gather(1, sources)
 

@@ -12,7 +12,6 @@ from slopewise.optimizers.settings import AdamSettings, SgdSettings
 class Descent(ABC):
     """Changes `position` and its own `memory` only in place, so that a CUDA graph can repeat a step."""
 
-    settings: Any
     position: Tensor
     memory: list[Tensor]
 
@@ -21,13 +20,9 @@ class Descent(ABC):
         """The rate that `step` takes for these settings."""
         return settings.learning_rate
 
-    def step(self, gradient: Tensor, rates: Tensor | None = None) -> None:
-        """Take one step, given the gradient of a batch's mean loss. `rates` `(members, 1)` replace the settings'."""
-        self.move(gradient, gradient.new_full((), self.rate(self.settings)) if rates is None else rates)
-
     @abstractmethod
-    def move(self, gradient: Tensor, rate: Tensor) -> None:
-        """The method's own update."""
+    def step(self, gradient: Tensor, rate: Tensor) -> None:
+        """Take one step, given the gradient of a batch's mean loss, and one rate or each member's `(members, 1)`."""
 
     def keep(self, members: Tensor) -> None:
         """Go on with only these members."""
@@ -39,18 +34,18 @@ class Sgd(Descent):
     """Gradient descent with momentum."""
 
     def __init__(self, settings: SgdSettings, position: Tensor) -> None:
-        self.settings = settings
+        self.momentum = settings.momentum
         self.position = position
-        self.memory = [torch.zeros_like(position)] if self.settings.momentum else []
+        self.memory = [torch.zeros_like(position)] if self.momentum else []
 
     @staticmethod
     def rate(settings: SgdSettings) -> float:
         """At a rate per sample, the batch size hardly changes what a pass does."""
         return settings.learning_rate * (settings.batch_size if settings.per_sample else 1)
 
-    def move(self, gradient: Tensor, rate: Tensor) -> None:
+    def step(self, gradient: Tensor, rate: Tensor) -> None:
         for velocity in self.memory:
-            gradient = velocity.mul_(self.settings.momentum).add_(gradient)
+            gradient = velocity.mul_(self.momentum).add_(gradient)
         self.position.addcmul_(gradient, rate, value=-1)
 
 
@@ -62,14 +57,13 @@ class Adam(Descent):
     EPSILON = 1e-8
 
     def __init__(self, settings: AdamSettings, position: Tensor) -> None:
-        self.settings = settings
         self.position = position
         self.memory = [torch.zeros_like(position), torch.zeros_like(position)]
         # The running means of 1, which are 1 - decay ** steps, correct the others for starting at 0.
         self.one = position.new_ones(())
         self.corrections = position.new_zeros(()), position.new_zeros(())
 
-    def move(self, gradient: Tensor, rate: Tensor) -> None:
+    def step(self, gradient: Tensor, rate: Tensor) -> None:
         mean, square = self.memory
         mean.lerp_(gradient, 1 - self.MEAN_DECAY)
         square.mul_(self.SQUARE_DECAY).addcmul_(gradient, gradient, value=1 - self.SQUARE_DECAY)

@@ -1,8 +1,19 @@
 """The optimizers' settings, apart from their kernels so that reading them loads no torch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from slopewise.options import option
+
+
+def _patience(default: int, title: str = "Patience", counted: str = "iterations") -> Any:
+    about = f"Stop after this many {counted} without progress; 0 never stops early."
+    return option(default, title, about, ge=0, le=1_000_000)
+
+
+def _fitness_samples(default: int, title: str) -> Any:
+    about = "Larger training sets are thinned to this many samples."
+    return option(default, title, about, ge=100, le=10_000_000)
 
 
 @dataclass(frozen=True)
@@ -11,9 +22,7 @@ class DescentSettings:
 
     batch_size: int = option(128, "Batch size", "Samples seen in one step.", ge=1, le=4096)
     epochs: int = option(1000, "Most passes", "The most passes over the training samples.", ge=1, le=100_000)
-    patience_steps: int = option(
-        500, "Patience in steps", "Stop after this many steps without progress; 0 never stops early.", ge=0
-    )
+    patience_steps: int = _patience(500, "Patience in steps", "steps")
     average_weights: bool = option(
         True, "Average the weights", "Keep the mean of up to the last hundred steps or so, which is steadier."
     )
@@ -49,15 +58,11 @@ class SgdSettings(DescentSettings):
 @dataclass(frozen=True)
 class LmSettings:
     iterations: int = option(100, "Most iterations", "The most steps to try.", ge=1, le=10_000)
-    patience: int = option(
-        8, "Patience", "Stop after this many iterations without progress; 0 never stops early.", ge=0
-    )
+    patience: int = _patience(8)
     damping: float = option(
         0.1, "Initial damping", "Higher values make the first steps shorter and safer.", gt=0, le=1000
     )
-    fitness_samples: int = option(
-        10_000, "Samples fitted", "Larger training sets are thinned to this many samples.", ge=100
-    )
+    fitness_samples: int = _fitness_samples(10_000, "Samples fitted")
 
 
 @dataclass(frozen=True)
@@ -66,9 +71,7 @@ class SwarmSettings:
 
     population: int = option(50, "Population", "Candidates tried in each iteration.", ge=4, le=2000)
     iterations: int = option(1500, "Most iterations", "The most generations to try.", ge=1, le=100_000)
-    patience: int = option(
-        300, "Patience", "Stop after this many iterations without progress; 0 never stops early.", ge=0
-    )
+    patience: int = _patience(300)
     weight_limit: float = option(
         1.0, "Weight limit", "Weights are searched between minus and plus this value.", gt=0, le=100
     )
@@ -79,9 +82,7 @@ class SwarmSettings:
         gt=0,
         le=1,
     )
-    fitness_samples: int = option(
-        3000, "Samples for fitness", "Larger training sets are thinned to this many samples.", ge=100
-    )
+    fitness_samples: int = _fitness_samples(3000, "Samples for fitness")
 
 
 @dataclass(frozen=True)

@@ -66,6 +66,11 @@ class Swarm(ABC, Generic[Settings]):
         """Random numbers from 0 to 1."""
         return torch.rand(shape, generator=self.generator, device=self.device)
 
+    def near(self, centre: Tensor, reach: float, rows: int) -> Tensor:
+        """`rows` points for each search, drawn evenly within `reach` (a share of the range) of its `centre`."""
+        low, high = (centre - 2 * reach).clamp_(min=-1), (centre + 2 * reach).clamp_(max=1)
+        return torch.lerp(low[:, None], high[:, None], self.uniform(rows, self.shape[1]))
+
     def scatter(self, spread: float) -> Tensor:
         """One population, drawn evenly from -`spread` to `spread`."""
         return torch.empty(self.shape, device=self.device).uniform_(-spread, spread, generator=self.generator)

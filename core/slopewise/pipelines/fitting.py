@@ -1,12 +1,18 @@
 """Fitting pipelines on training parts, and on nothing else."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from slopewise.models import MODELS
 from slopewise.models.base import TrainingSet
+from slopewise.models.fitted import FittedModel
+from slopewise.models.limits import require_room
+from slopewise.models.plan import Plan
+from slopewise.models.samples import inner_asides, parted
 from slopewise.models.training import fit_models
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
@@ -15,7 +21,7 @@ from slopewise.sampling.draw import Draw, balanced, draw_training_rows, require_
 from slopewise.sampling.folds import blocks_within
 from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
-from slopewise.units.base import Ids
+from slopewise.units.base import Ids, Values
 
 _INNER_BLOCKS = 60  # patches of a training part, which early stopping and tuning set aside whole
 
@@ -36,20 +42,51 @@ def fit_pipelines(
     first = recipes[0]
     require_buffer_fits(samples, parts, first.sampling)
     draws = [draw_training_rows(samples, part, first.sampling, seed, first.pool_ratio) for part in parts]
-    encoders, sets = zip(*(training_set(first, samples, draw.rows, seed) for draw in draws), strict=True)
+    encoders = [learn_encoder(first, samples, draw.rows) for draw in draws]
+    rows, inputs = sum(len(draw.rows) for draw in draws), encoders[0].width
+    require_room(
+        2 * rows * inputs,  # training makes a copy
+        f"{len(parts)} training sets of {rows // len(parts):,} samples and {inputs:,} inputs",
+        "Lower the sampling's share or ratio, or use fewer folds, factors or one-hot classes.",
+    )
+    sets = [
+        training_set(first, samples, draw.rows, encoder, seed)
+        for draw, encoder in zip(draws, encoders, strict=True)
+    ]
     fitted = fit_models([recipe.plan for recipe in recipes], sets, seed=seed, device=device, report=report)
     return draws, [list(map(Pipeline, encoders, models)) for models in fitted]
 
 
-def training_set(recipe: Recipe, samples: Samples, rows: Ids, seed: int) -> tuple[Encoder, TrainingSet]:
-    values, label = samples.values[rows], samples.label[rows]
-    landslides, ground = samples.landslides[rows], samples.area_m2[rows]
-    encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
+def learn_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
+    values, landslides, ground = samples.values[rows], samples.landslides[rows], samples.area_m2[rows]
+    return fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
+
+
+def training_set(recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int) -> TrainingSet:
+    label = samples.label[rows]
     block = blocks_within(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
     # Landslides are weighed against ground, so that a unit does not score high merely by being large. A unit
     # with a landslide is mostly ground too, and at coarse scales such units are half of it, so it enters twice.
     twice = np.flatnonzero(label) if samples.is_all_ground and recipe.sampling.takes_all_ground else rows[:0]
     entries = np.concatenate([np.arange(len(rows)), twice])
-    y = np.concatenate([label, np.zeros(len(twice), bool)])
-    weight = balanced(y, np.where(y, landslides[entries], ground[entries])).astype(np.float32)
-    return encoder, TrainingSet(encoder.encode(values[entries]), y.astype(np.float32), weight, block[entries])
+    y, rows = np.concatenate([label, np.zeros(len(twice), bool)]), rows[entries]
+    weight = balanced(y, np.where(y, samples.landslides[rows], samples.area_m2[rows])).astype(np.float32)
+    return TrainingSet(encoder.encode(samples.values[rows]), y.astype(np.float32), weight, block[entries])
+
+
+def unseen_scores(
+    recipe: Recipe, pipeline: Pipeline, samples: Samples, rows: Ids, seed: int, device: torch.device
+) -> Values:
+    """The scores of the rows that `pipeline` learnt from, as near as can be to those that it gives new ground.
+
+    A model that knows its samples by heart is fitted again on each half of their patches, to score the other.
+    """
+    if MODELS[recipe.plan.model].memorises:
+        part = training_set(recipe, samples, rows, pipeline.encoder, seed)
+        if halves := inner_asides(part, 2, np.random.default_rng(seed)):
+            plan = Plan(recipe.plan.model, cast(FittedModel, pipeline.model).settings)
+            sets = [parted(part, aside).fitted for aside in halves]
+            [models] = fit_models([plan], sets, seed=seed, device=device)
+            first, second = (model.predict(part.x, device) for model in models)
+            return np.where(halves[0], first, second)[: len(rows)]
+    return pipeline.predict(samples.values[rows], device)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Self
 
 import numpy as np
@@ -15,13 +14,12 @@ from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.networks import fit_networks, networks_scorer
 from slopewise.models.ensemble.scaling import fit_scaling, is_measured, scaled, scaler
 from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.models.fitted import FittedModel, Job
-from slopewise.models.lanes import cores, side_by_side
+from slopewise.models.fitted import FittedModel, Job, Task
 from slopewise.models.samples import effective_size, thin
 from slopewise.models.settings import ForestSettings
 from slopewise.models.tensors import one_thread
 from slopewise.models.trees import Forest
-from slopewise.progress import Reporter, share
+from slopewise.progress import share
 
 _MOST_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
 # A tree's time on the map grows with its leaves times the measured inputs.
@@ -31,17 +29,18 @@ _FEW_INPUTS, _LEAVES_ON_FEW, _LEAVES_ON_MANY = 12, 504, 252
 class Ensemble(FittedModel):
     """The members err in unlike ways, so their mean is rarely far from the best and often better."""
 
+    fits_in_threads = True
+
     @classmethod
-    def fit(cls, settings: EnsembleSettings, sets: Sequence[TrainingSet], job: Job) -> list[Self]:
+    def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
         import sklearn.linear_model  # noqa: F401  (the limit reaches only libraries that are loaded)
 
-        works, threads = [partial(cls._fit_one, settings, part, job) for part in sets], cores()
         with one_thread(), threadpool_limits(1, "blas"):
-            return side_by_side(works, job.report, threads)
+            return super().fit_tasks(tasks, job)
 
     @classmethod
-    def _fit_one(cls, settings: EnsembleSettings, part: TrainingSet, job: Job, report: Reporter) -> Self:
-        rng = np.random.default_rng(job.seed)
+    def fit(cls, settings: EnsembleSettings, part: TrainingSet, job: Job) -> Self:
+        rng, report = np.random.default_rng(job.seed), job.report
         for_curves, for_trees = (thin(part, _MOST_SAMPLES, rng) for _ in range(2))
         arrays = fit_scaling(for_curves)
         arrays |= fit_curves(scaled(for_curves, arrays), share(report, 0, 0.2))
@@ -49,7 +48,7 @@ class Ensemble(FittedModel):
             scaled(part, arrays), settings.networks, job.seed, job.device, share(report, 0.2, 0.6)
         )
         growing = replace(job, report=share(report, 0.6, 1))
-        [forest] = Forest.fit(_forest_settings(settings, for_trees), [for_trees], growing)
+        forest = Forest.fit(_forest_settings(settings, for_trees), for_trees, growing)
         arrays["shares"] = np.array(member_shares(effective_size(part)), np.float32)
         return cls(settings, forest.inputs, arrays | forest.arrays)
 

@@ -1,7 +1,6 @@
 """The network member: several small ReLU networks, trained as one tensor and averaged in the log-odds."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 import torch
@@ -37,6 +36,7 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
 
     x, y, adam = to_device(part.x, device).contiguous(), to_device(part.y, device), Adam(_ADAM, weights)
     batches = shuffled_rows(part, _STEPS_BETWEEN_REPORTS * count * _ADAM.batch_size, rng)
+    rates = to_device(_ADAM.learning_rate * (1 - np.arange(_STEPS) / _STEPS), device)
     for first in range(0, _STEPS, _STEPS_BETWEEN_REPORTS):
         report(Event("Training", first / _STEPS))
         drawn = torch.as_tensor(next(batches), device=device).view(_STEPS_BETWEEN_REPORTS, -1)
@@ -45,8 +45,7 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
                 x.index_select(0, rows).view(count, -1, inputs),
                 y.index_select(0, rows).view(count, 1, -1),
             )
-            adam.settings = replace(_ADAM, learning_rate=_ADAM.learning_rate * (1 - step / _STEPS))
-            adam.step(gradient(*layers, *batch).addcmul_(penalty, weights))
+            adam.step(gradient(*layers, *batch).addcmul_(penalty, weights), rates[step])
 
     # The mean of the networks' log-odds is one network with all their neurons.
     merged = {

@@ -1,7 +1,8 @@
-"""The ensemble's settings, apart from its members so that reading them loads no torch."""
+"""The ensemble's settings and description, apart from its members so that reading them loads no torch."""
 
 from dataclasses import dataclass
 
+from slopewise.models.spec import ModelSpec
 from slopewise.options import option
 
 
@@ -13,3 +14,14 @@ class EnsembleSettings:
     trees: int = option(
         40, "Trees", "How many trees are averaged. More are steadier and slower to map.", ge=1, le=1000
     )
+
+
+SPEC = ModelSpec(
+    "Ensemble",
+    "Averages several different models, which also see the terrain around each place; "
+    "the best map with nothing to set.",
+    EnsembleSettings,
+    "slopewise.models.ensemble.model:Ensemble",
+    context=True,
+    ratio=5.0,
+)

@@ -1,0 +1,47 @@
+"""What the rest of the product knows of a model without loading it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from slopewise.models.dimensions import Space
+from slopewise.optimizers import DESCENTS
+
+Search = Literal["settings", "weights"]
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """One model. `implementation` names its class, which `pkgutil.resolve_name` imports on use."""
+
+    title: str
+    summary: str
+    settings: type
+    implementation: str
+    # The sensible optimizers. A network's first is its default; other models need none.
+    optimizers: tuple[str, ...] = ()
+    # What a swarm may search, the default first.
+    searches: tuple[Search, ...] = ("settings",)
+    # For continuous factors. With `fixed_encoding`, no factor may ask for another.
+    encoding: Literal["zscore", "minmax", "frequency"] = "zscore"
+    fixed_encoding: bool = False
+    # Whether the model also sees the terrain around each place.
+    context: bool = False
+    # Non-landslides for each landslide on cells, unless the study says otherwise.
+    ratio: float | None = None
+    # Whether it scores its own samples far better than new ones, so that no threshold can be read from them.
+    memorises: bool = False
+    space: Space = field(default_factory=dict)
+    # What this model wants for an optimizer, in place of its own defaults and of `space`.
+    optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    optimizer_spaces: Mapping[str, Space] = field(default_factory=dict)
+    tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def descents(self) -> tuple[str, ...]:
+        """The optimizers that can fit a candidate's weights while a swarm tunes its settings."""
+        return tuple(name for name in self.optimizers if name in DESCENTS)
+
+    @property
+    def default_optimizer(self) -> str | None:
+        return self.optimizers[0] if self.descents else None
