@@ -3,6 +3,7 @@ import os
 
 import numpy as np
 import pytest
+from pyproj import CRS
 
 from slopewise.errors import InputError
 from slopewise.geodata.source import Source
@@ -100,8 +101,45 @@ def test_a_shapefile_with_the_attributes_of_another_is_refused(vector, tmp_path)
 
 def test_a_table_that_stops_in_a_row_is_refused_but_not_one_that_ends_in_a_remark(text):
     rows = "x,y,year\n1,2,2001\n3,4,2002\n5,6,2003\n"
-    for cut in ("7", "7,8"):
+    for cut in ("7", "7,8", "7,8,2004\n" * 20 + "7,8,20"):
         with pytest.raises(InputError, match="cut short"):
             read_table(text(rows + cut))
     for ending, count in (("7,8,2004", 4), ("7,8,", 4), ("Total,12", 3), ("# 3 rows", 3)):
         assert len(read_table(text(rows + ending))) == count
+
+
+@pytest.mark.parametrize("share", [0, 0.5, 0.999])
+def test_an_srtm_tile_that_is_cut_short_or_ends_in_zeros_is_refused(tmp_path, share):
+    whole, path = np.full(1201 * 1201, 700, ">i2").tobytes(), tmp_path / "N27E086.hgt"
+    for content in (
+        start := whole[: int(share * len(whole))],
+        *[start.ljust(len(whole), b"\0")] * bool(share),
+    ):
+        path.write_bytes(content)
+        assert outcome(path) is None
+
+
+@pytest.mark.parametrize(
+    "crs", ["IAU_2015:49900", CRS(32643).to_wkt("WKT1_ESRI").replace('"Meter",1.0', '"Meter",0.0')]
+)
+def test_a_crs_that_leads_to_no_place_on_earth_gets_a_message(raster, ramp, text, crs):
+    source = raster(ramp, "a.asc")
+    text(CRS(crs).to_wkt("WKT1_ESRI") if crs.startswith("IAU") else crs, "a.prj")
+    assert outcome(source.path) is None
+
+
+def test_a_shapefile_whose_last_shape_turns_to_zeros_is_refused(tmp_path):
+    write_sample(path := tmp_path / "shapes.shp")
+    whole = path.read_bytes()
+    for zeros in (4 + 16, 60, 90, 110, 128):
+        path.write_bytes(whole[:-zeros] + bytes(zeros))
+        os.utime(path, (zeros, zeros))
+        assert outcome(path) is None
+
+
+@pytest.mark.parametrize("ending", [b"\r", b"\r\n", b" \n\n"])
+def test_an_ascii_grid_is_counted_alike_with_any_line_ending(tmp_path, ending):
+    write_sample(path := tmp_path / "grid.asc")
+    whole = outcome(path)
+    path.write_bytes(path.read_bytes().replace(b"\n", ending))
+    np.testing.assert_array_equal(outcome(path), whole)

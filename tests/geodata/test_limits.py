@@ -5,6 +5,7 @@ import struct
 import subprocess
 import sys
 import zipfile
+import zlib
 
 import numpy as np
 import pytest
@@ -14,6 +15,8 @@ from shapely import LineString, Point
 from slopewise.errors import InputError
 from slopewise.geodata import limits
 from slopewise.geodata.archives import require_room_for_all, unpack
+from slopewise.geodata.source import Source
+from slopewise.geodata.tables import read_table
 from slopewise.geodata.vectors import read_features
 from tests.damage import write_sample
 
@@ -83,7 +86,7 @@ def write_bombs(folder, grid):
     first = '<c r="A1"><v>1</v></c>'
     workbook(folder / "corner.xlsx", f"<row><c t='n' r='XFD1000000'><v>1</v></c>{first}</row>")
     workbook(folder / "unnamed.xlsx", f'<row>{first}</row><row r="1000000">{"<c><v>1</v></c>" * 1_000}</row>')
-    cells = f"<row>{'<c t=%s><v>0</v></c>' % repr('s') * 100}</row>" * 100
+    cells = "<row>" + '<c t="s"><v>0</v></c>' * 10_000 + "</row>"
     workbook(folder / "shared.xlsx", cells, f"<sst><si><t>{'a' * 1_000_000}</t></si></sst>")
     workbook(folder / "stated.xlsx", f"<row>{first}</row>", '<sst uniqueCount="4000000000"/>')
     for name, method in (("size.kmz", zipfile.ZIP_DEFLATED), ("bzip.zip", zipfile.ZIP_BZIP2)):
@@ -159,3 +162,18 @@ def test_a_zip_with_an_unusable_name_is_refused(tmp_path, name, message):
         archive.writestr(name, "")
     with pytest.raises(InputError, match=message):
         unpack(tmp_path / "a.zip", tmp_path / "out")
+
+
+def test_a_large_workbook_is_read_but_not_one_that_understates_its_size(tmp_path):
+    for name, stated in (("large.xlsx", None), ("lying.xlsx", 10)):
+        write_sample(tmp_path / name)
+        with zipfile.ZipFile(tmp_path / name, "a") as archive:
+            archive.writestr("xl/media/photo.png", bytes(11_000_000))
+            if stated:
+                archive.infolist()[-1].file_size, archive.infolist()[-1].CRC = (
+                    stated,
+                    zlib.crc32(bytes(stated + 1)),
+                )
+    assert len(read_table(Source(tmp_path / "large.xlsx"))) == 40
+    with pytest.raises(InputError, match="cannot be read"):
+        read_table(Source(tmp_path / "lying.xlsx"))

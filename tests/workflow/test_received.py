@@ -13,6 +13,7 @@ import tomli_w
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
+from slopewise.study.results import read_runs
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.packing import pack_study, unpack_study
 from slopewise.workflow.handover.provenance import read_provenance
@@ -99,6 +100,11 @@ def test_every_path_of_the_settings_and_scenarios_must_be_in_the_zip(receive, me
             receive(changes)
 
 
+def test_a_runs_name_never_becomes_a_path(receive, members):
+    study = receive(edited(members, RUN + "run.json", name="../../elsewhere"))
+    assert [run.folder(study.results) for run in read_runs(study.results)] == [study.folder / RUN]
+
+
 def test_hidden_state_and_a_maps_side_files_are_left_behind(receive):
     strays = ".draft.json", "results/.unfinished-a.json", RUN + "zones.tif.ovr", RUN + "zones.tif.aux.xml"
     study = receive(dict.fromkeys(strays, "{}"))
@@ -134,7 +140,7 @@ def arrays(header):
 def test_records_that_do_not_fit_their_files_are_refused(receive, members, tmp_path):
     grid = json.loads(members[RUN + "run.json"])["grid"]
     for changes, message in (
-        (edited(members, RUN + "run.json", name="../../elsewhere"), "the run's name"),
+        (edited(members, RUN + "run.json", format=99), "run.json has format 99"),
         (edited(members, RUN + "run.json", model="os:system"), "unknown model"),
         (edited(members, RUN + "run.json", grid=grid | {"width": 10**9}), "the limit"),
         (edited(members, RUN + "run.json", grid=grid | {"width": 9}), "the run's map"),

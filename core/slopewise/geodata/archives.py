@@ -32,18 +32,20 @@ def is_clutter(path: PurePosixPath | Path) -> bool:
 class _ShortReads(io.FileIO):
     """zipfile takes in the whole list of members, in one read, before they can be counted."""
 
+    is_listed = False
+
     def read(self, size: int | None = -1, /) -> bytes:
-        if size and size > _MOST_LIST_BYTES:
+        if not self.is_listed and size and size > _MOST_LIST_BYTES:
             raise InputError(f"{Path(str(self.name)).name} lists over {MAX_ZIP_MEMBERS:,} files. {_FEWER}")
         return super().read(size)
 
 
 @contextmanager
 def open_zip(path: Path, kind: str = "a zip file") -> Iterator[zipfile.ZipFile]:
-    """A zip within the limits, none of whose members unpacks to more than its stated size."""
+    """A zip whose stated sizes are within the limits. Read its members in pieces of a known size."""
     try:
         with _ShortReads(path) as file, zipfile.ZipFile(file) as archive:
-            members = archive.infolist()
+            members, file.is_listed = archive.infolist(), True
             refuse_above(MAX_ZIP_MEMBERS, len(members), path.name, "files", _FEWER)
             refuse_above(MAX_ZIP_BYTES, _size(members), path.name, "bytes unpacked", _FEWER)
             if _stated_count(file) not in (len(members), 0xFFFF):

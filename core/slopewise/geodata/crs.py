@@ -38,7 +38,9 @@ def _horizontal(text: str) -> str | None:
     if crs.is_geographic and crs.to_2d().equals(WGS84, ignore_axis_order=True):
         return WGS84
     authority = crs.to_authority()
-    return ":".join(authority) if authority else crs.to_wkt()
+    name = ":".join(authority) if authority else crs.to_wkt()
+    transformer(name, WGS84)  # a damaged CRS, or another planet's, fails here and not halfway through a study
+    return name
 
 
 def crs_of(source: Source, stated: str | None) -> str | None:

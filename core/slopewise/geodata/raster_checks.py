@@ -9,12 +9,14 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError  # GDAL's own errors, which rasterio passes on but does not export
 from rasterio.enums import Compression, Interleaving
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
 
@@ -25,9 +27,9 @@ from slopewise.geodata.limits import CLIP, refuse_above
 from slopewise.geodata.source import content_hash
 
 _TIFF_STARTS = b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"
-_ASCII_HEADER = re.compile(rb"\W*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)", re.IGNORECASE)
+_ASCII_HEADER = re.compile(rb"\W*(ncols|nrows|[xy]ll|cellsize|d[xy]|nodata)|\s*$", re.IGNORECASE)
 _FROM_GRID_KEY = re.compile(rb"(?:proj4_grids|parameterfile|grids\s*=)[^\0]*")
-_CHUNK_BYTES, _LONGEST_WKT = 1 << 22, 1 << 16
+_CHUNK_BYTES, _LONGEST_WKT, _HEADER_BYTES = 1 << 22, 1 << 16, 4096
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def open_checked(path: Path, driver: str, name: str) -> Iterator[Any]:
             _require_bounded(dataset, name)
             _require_whole(dataset, path, name)
             yield dataset
-    except (RasterioError, CRSError, UnicodeDecodeError) as error:
+    except (RasterioError, CPLE_BaseError, CRSError, UnicodeDecodeError) as error:
         hint = " An SRTM tile must keep its name, such as N27E086.hgt." if driver == "SRTMHGT" else ""
         raise InputError(f"{formats.unreadable(name, 'a raster')}{hint}") from error
 
@@ -184,10 +186,9 @@ def _turns_to_zeros(dataset: Any, path: Path) -> bool:
 def _count_values(path: Path, name: str, version: str) -> int:
     """GDAL reads any word among an ASCII grid's values as 0, and shifts the rows if the header is too narrow."""
     with path.open("rb") as file:
-        line, start = 1, 0
-        while line <= 10 and (_ASCII_HEADER.match(text := file.readline(1000)) or text.isspace()):
-            line, start = line + 1, file.tell()
-        file.seek(start)
+        header = b"".join(takewhile(_ASCII_HEADER.match, file.read(_HEADER_BYTES).splitlines(keepends=True)))
+        line = len(header.splitlines()) + 1
+        file.seek(len(header))
         count, rest = 0, b""
         while len(rest) < 100 and (chunk := file.read(_CHUNK_BYTES)):
             text = rest + chunk.lower().replace(b"\x1a", b" ").replace(b"\r", b" ").replace(b"\t", b" ")

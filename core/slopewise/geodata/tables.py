@@ -27,7 +27,7 @@ from slopewise.geodata.numerals import with_numbers
 from slopewise.geodata.source import Source
 from slopewise.geodata.workbook_checks import require_bounded
 
-_HEAD_LINES = 200
+_HEAD_LINES, _TAIL_LINES = 200, 20
 _TOTAL = "(grand )?(totals?|sum):?"
 
 
@@ -123,15 +123,18 @@ def _text_cells(name: str, path: Path) -> tuple[pd.DataFrame, str]:
 
 def _require_whole_last_row(text: str, separator: str, name: str) -> None:
     """Text has no end mark, but a file that stops in the middle of a row of values has been cut short."""
-    *above, last = text.rsplit("\n", 4)
+    *above, last = text.rsplit("\n", _TAIL_LINES + 1)
     if len(above) < 3 or separator == " " or not re.search(r"\d", last) or last.count('"') % 2:
         return
-    *widths, width = (len(next(csv.reader([line], delimiter=separator))) for line in (*above[-2:], last))
-    is_remark = (width == 1 and " " in last.strip()) or re.match(rf"#|{_TOTAL}\W", last, re.IGNORECASE)
-    if width < widths[0] == widths[1] and not is_remark:
+    *rows, row = (next(csv.reader([line], delimiter=separator)) for line in (*above[1:], last))
+    if (len(row) == 1 and " " in last.strip()) or re.match(rf"#|{_TOTAL}\W", last, re.IGNORECASE):
+        return  # a remark
+    endings = {len("".join(other[-1:])) for other in rows}
+    is_value_cut = len(rows) == _TAIL_LINES and len(endings) == 1 and len(row[-1]) < min(endings)
+    if len(row) < len(rows[-1]) == len(rows[-2]) or is_value_cut:
         raise InputError(
-            f"{name} stops in the middle of its last row, so it may be cut short. Copy or export it again, or "
-            "complete that row."
+            f"{name} stops in the middle of its last row, so it may be cut short. Copy or export it again; "
+            "or, if that row is right, end it with a line break."
         )
 
 

@@ -23,6 +23,7 @@ from slopewise.geodata.formats import dataset_files, namesakes, refers_elsewhere
 from slopewise.geodata.limits import CLIP, SMALLER, refuse_above
 
 _SHAPEFILE_CODE, _SHAPEFILE_HEADER_BYTES = 9994, 100
+_NULL_WORDS, _EMPTY_WORDS = 2, 38  # the longest records of no shape, and of a shape with no points
 _SNIFFED_BYTES = 1000  # GDAL chooses a driver by a file's first 1,024
 _OTHER_DRIVERS = re.compile(rb"<(OGRVRT|OGRWFS|(wfs:)?WFS_Capabilities|CSW_)", re.IGNORECASE)
 _SPATIAL_INDEX = re.compile(
@@ -163,6 +164,11 @@ def _check_shapefile(path: Path, name: str) -> None:
     ends = np.append(_SHAPEFILE_HEADER_BYTES // 2, (starts + 4 + lengths)[order])
     if (stated != lengths).any() or (ends > np.append(starts[order], len(content))).any():
         raise ValueError("The index does not fit the shapes.")
+    if count:
+        # Zeros in place of its type, or of its count of points, would make it a feature with no shape.
+        last = content[starts[order[-1]] + 4 : ends[-1]]
+        if (len(last) > _NULL_WORDS and not last.any()) or (len(last) > _EMPTY_WORDS and not last[20:].any()):
+            raise ValueError("The last shape is filled with zeros.")
 
 
 def dbf_rows(path: Path, kind: str) -> int:

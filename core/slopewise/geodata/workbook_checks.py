@@ -23,7 +23,11 @@ def require_bounded(path: Path, name: str, version: str) -> None:
         size = sum(member.file_size for member in archive.infolist())
         refuse_above(limits.MAX_TEXT_BYTES, size, name, "bytes unpacked", SMALLER)
         for member in archive.infolist():
-            content = archive.read(member)
+            member.file_size += 1  # zipfile stops at the stated size, but the workbook's reader does not
+            with archive.open(member) as packed:
+                content = packed.read(member.file_size)
+            if len(content) == member.file_size:
+                raise unreadable(name, _KIND)
             if (
                 b"sheetData" in content
                 or b"sst" in content[:2000]

@@ -75,9 +75,8 @@ def sound_runs(study: Study) -> list[results.Run]:
         elif file.suffix == ".request":
             _require_known_experiment(file)
     runs = results.read_runs(study.results)
-    folders = sorted(record.parent for record in study.results.glob(f"*/{results.RECORD}"))
-    if folders != sorted(run.folder(study.results) for run in runs):
-        raise InputError(f"A run's folder does not have the run's name. {_AGAIN}")
+    for reason in results.unreadable_runs(study.results).values():
+        raise InputError(reason)
     for run in runs:
         if run.model not in MODELS:
             raise InputError(f"The run '{run.name}' is of an unknown model. Upgrade Slopewise.")
