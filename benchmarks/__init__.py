@@ -1,1 +1,1 @@
-"""Speed against peers. Run one with ``python -m benchmarks.NAME`` from the repository root."""
+"""Speed against peers. From the repository root, ``python -m benchmarks`` runs all, and ``benchmarks.NAME`` one."""

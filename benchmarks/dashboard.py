@@ -1,59 +1,112 @@
-"""How long the dashboard takes to answer on Balakot, in Chromium: `python -m benchmarks.dashboard`."""
+"""Every page and control in Chromium, on the valley, Balakot and 10M simulated cells: python -m benchmarks.dashboard
 
+A time runs from the click or key until the page's script has ended and the browser has put its result in place;
+tiles may follow. Each page is opened four times. Then every control that shows on it, or on one of its tabs, is
+moved one step, and the study is put back. The target is 0.5 s, for what does not have to read the layers again.
+"""
+
+import argparse
 import shutil
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
 
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Browser, Locator, sync_playwright
 
 import slopewise
-from benchmarks.common import REAL_DATA
-from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
+from benchmarks.mapping import workspace
+from benchmarks.studies import STUDIES, study_folder
+from slopewise.web.steps import STEPS
+from tests.browser import dashboard as driver
 
-_SHOWN = """(text) => document.querySelector('[data-testid="stMain"]').textContent.includes(text)
-    && document.querySelector('[data-testid="stApp"]').dataset.testScriptState === "notRunning" """
-_PAGES = {
-    "Data": "What was done",
-    "Factors": "Next: choose",
-    "Units": "Next: train",
-    "Train": "Trained on",
-    "Compare": "Next: explore",
-    "Map": "It is not a probability",
+TARGET_S = 0.5
+_CLOCK = """
+for (const type of ["pointerup", "keydown"]) addEventListener(type, () => (window.acted = performance.now()), true);
+new MutationObserver(() => (window.ended = performance.now())).observe(document, {
+  subtree: true, attributeFilter: ["data-test-script-state"],
+});"""
+_NAME = """(node) => [node.closest('[data-testid="stElementContainer"]')?.querySelector("label")?.innerText,
+    node.getAttribute("role") === "combobox" ? "" : node.innerText.split("\\n").at(-1)].filter(Boolean).join(": ")"""
+
+
+def timed(dashboard: Any, act: Callable[[], object]) -> float | None:
+    """None if the browser dealt with it alone."""
+    act()
+    dashboard.settle()
+    seconds = dashboard.page.evaluate("(window.ended - window.acted) / 1000")
+    return seconds if seconds > 0 else None
+
+
+def next_option(box: Locator) -> None:
+    box.scroll_into_view_if_needed()
+    box.page.wait_for_timeout(200)  # scrolling closes a list
+    box.click()
+    box.page.wait_for_timeout(200)
+    others = box.page.get_by_role("option", selected=False)
+    others.first.click() if others.count() else box.press("Escape")
+
+
+_CONTROLS: dict[str, Callable[[Locator], None]] = {
+    '[data-testid="stButtonGroup"] button:not([aria-checked="true"])': Locator.click,
+    '[data-testid="stSelectbox"] [role="combobox"]': next_option,
+    '[data-testid="stNumberInputStepUp"]': Locator.click,
+    '[data-testid="stSlider"] input': lambda slider: slider.press("ArrowLeft"),
+    '[data-testid="stCheckbox"] label': Locator.click,
+    '[data-testid="stExpander"] summary': Locator.click,
 }
 
 
-def _until(page: Page, act: Callable[[], object], text: str) -> float:
-    """Seconds from an action until the page has finished and shows the text."""
-    started = time.perf_counter()
-    act()
-    page.wait_for_function(_SHOWN, arg=text)
-    return time.perf_counter() - started
+def control_times(dashboard: Any, tab: str | None) -> Iterator[tuple[str, float]]:
+    saved = {file: file.read_bytes() for file in dashboard.folder.glob("*.toml")}
+    for selector, move in _CONTROLS.items():
+        found = dashboard.page.get_by_test_id("stMain").locator(f"{selector} >> visible=true")
+        for name in dict.fromkeys(found.evaluate_all(f"(nodes) => nodes.map({_NAME})")):
+            names = found.evaluate_all(f"(nodes) => nodes.map({_NAME})")
+            if name not in names or not (control := found.nth(names.index(name))).is_enabled():
+                continue
+            if seconds := timed(dashboard, partial(move, control)):
+                yield name, seconds
+            if saved != {file: file.read_bytes() for file in dashboard.folder.glob("*.toml")}:
+                for file in dashboard.folder.glob("*.toml"):
+                    file.write_bytes(saved[file]) if file in saved else file.unlink()
+                dashboard.page.reload()
+                dashboard.settle()
+                if tab:
+                    dashboard.tab(tab)
 
 
-def _class_breaks(dashboard: Dashboard) -> list[float]:
-    dashboard.go("Factors")
-    dashboard.choose("Classes by", "Typed breaks")
-    box, seconds = dashboard.page.get_by_label("Breaks", exact=True), []
-    for low in range(11, 20):
-        box.fill(f"{low}; 25; 35; 45")
-        seconds.append(_until(dashboard.page, lambda: box.press("Enter"), f"{low} to 25"))
-        dashboard.map()
-    return seconds
-
-
-def main() -> None:
-    with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
-        home = Path(name)
-        slopewise.run_study(
-            shutil.copytree(REAL_DATA / "balakot", home / "studies" / "balakot"), models=["logistic", "mlp"]
+def measure(dashboard: Any, study: str) -> None:
+    page, titles = dashboard.page, [step.title for step in STEPS.values()]
+    links = {title: page.get_by_test_id("stSidebarNav").get_by_role("link", name=title) for title in titles}
+    visits = [{title: timed(dashboard, links[title].click) or 0 for title in titles} for _ in range(4)]
+    print(f"{study}: page, median of three visits (first visit)")
+    for title in titles:
+        print(
+            f"  {title:12}{statistics.median(one[title] for one in visits[1:]):.2f} s ({visits[0][title]:.2f})"
         )
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS)
-        page = browser.new_page(viewport={"width": 1440, "height": 1000})
-        started = time.perf_counter()
-        with serving(home, SLOPEWISE_CACHE=str(home / "cache")) as server:
+    controls: dict[str, float] = {}
+    for title in titles[1:]:
+        dashboard.go(title)
+        for tab in page.get_by_role("tab").all_inner_texts() or [None]:
+            if tab and (seconds := timed(dashboard, page.get_by_role("tab", name=tab).click)):
+                controls[f"{title} > {tab}"] = seconds
+            controls |= {f"{title} > {name}": seconds for name, seconds in control_times(dashboard, tab)}
+    slow = {name: seconds for name, seconds in controls.items() if seconds > TARGET_S}
+    print(
+        f"  {len(controls)} controls, each on first use: median {statistics.median(controls.values()):.2f} s"
+    )
+    for name in sorted(slow, key=slow.__getitem__, reverse=True):
+        print(f"    {slow[name]:6.2f} s  {name}")
+
+
+def first_map(browser: Browser) -> None:
+    with tempfile.TemporaryDirectory() as name, browser.new_page() as page:
+        home, started = Path(name), time.perf_counter()
+        with driver.serving(home, SLOPEWISE_CACHE=str(home / "cache")) as server:
             page.goto(server.url)
             page.get_by_text("Try an example").wait_for()
             print(f"Launch to the first page: {time.perf_counter() - started:.1f} s")
@@ -63,17 +116,29 @@ def main() -> None:
                 f"Launch to the valley's first map, with an empty cache: {time.perf_counter() - started:.1f} s"
             )
 
-            dashboard = Dashboard(page, f"{server.url}/?study=balakot")
-            links, seconds = page.get_by_test_id("stSidebarNav"), {title: list[float]() for title in _PAGES}
-            for title, text in [*_PAGES.items()] * 4:
-                seconds[title].append(_until(page, links.get_by_role("link", name=title).click, text))
-                page.wait_for_timeout(1500)
-            for title, (first, *later) in seconds.items():
-                print(f"{title} page: {statistics.median(later):.2f} s, and {first:.2f} s the first time")
-            redraws = _class_breaks(dashboard)
-            print(
-                f"A changed class break: {statistics.median(redraws):.2f} s, and {max(redraws):.2f} s at worst"
-            )
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--studies", nargs="*", default=list(STUDIES), choices=STUDIES)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")
+    arguments = parser.parse_args()
+    with workspace(arguments.keep) as home, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=driver.CHROMIUM_FLAGS
+        )
+        first_map(browser)
+        for name in arguments.studies:
+            study = slopewise.Study.open(study_folder(home / "studies", name))
+            if not any(run.basis == study.basis() for run in slopewise.read_runs(study.results)):
+                slopewise.run_study(study, models=["ensemble", "logistic", "mlp:bbo"])
+            with (
+                driver.serving(home) as server,
+                browser.new_page(viewport={"width": 1440, "height": 1000}) as page,
+            ):
+                page.add_init_script(_CLOCK)
+                dashboard = driver.Dashboard(page, f"{server.url}/report?study={name}", home / "studies")
+                page.wait_for_timeout(10_000)  # as a reader of the first page would, while the worker starts
+                measure(dashboard, name)
 
 
 if __name__ == "__main__":

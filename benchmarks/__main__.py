@@ -1,0 +1,34 @@
+"""Every benchmark in turn, each beside its peer and in a process of its own: python -m benchmarks [NAME ...]"""
+
+import argparse
+import subprocess
+import sys
+import time
+
+# `gpu` needs a device, and says so where there is none.
+BENCHMARKS = (
+    *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "mapping", "gpu"),
+    *("dashboard", "commands", "map_page", "what_if", "classroom", "kills", "scale"),
+    *("ensemble", "model_quality", "model_table"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
+    names = parser.parse_args().names or BENCHMARKS
+    if unknown := set(names).difference(BENCHMARKS):
+        parser.error(f"there is no benchmark {', '.join(sorted(unknown))}")
+    failed = []
+    for name in names:
+        print(f"\n## {name}", flush=True)
+        started = time.perf_counter()
+        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=False).returncode:
+            failed.append(name)
+        print(f"({time.perf_counter() - started:.0f} s)", flush=True)
+    if failed:
+        sys.exit(f"Did not finish: {', '.join(failed)}")
+
+
+if __name__ == "__main__":
+    main()
