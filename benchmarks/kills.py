@@ -9,6 +9,7 @@ the study folder, where a clock would seldom strike. Victims are forked from a w
 """
 
 import argparse
+import logging
 import multiprocessing
 import os
 import random
@@ -209,6 +210,7 @@ def _is_running(pid: int) -> bool:
 
 
 def main(kills: int, seed: int, home: Path) -> None:
+    logging.disable(logging.WARNING)
     os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
     context, chance, folder = multiprocessing.get_context("forkserver"), random.Random(seed), home / "valley"
     context.set_forkserver_preload(["benchmarks.kills"])

@@ -46,6 +46,7 @@ def test_runs_are_renamed_go_stale_run_again_and_are_deleted(visit, trained_vall
     dashboard.press("Save name")
     page.keyboard.press("Escape")
     dashboard.press("Run again")
+    dashboard.press("Yes, run again")
     dashboard.sees("<b>x</b> *y* has a held-out AUC")
     dashboard.sees("scored on the later ones")
     dashboard.tab("Runs")

@@ -69,10 +69,10 @@ def under_way(
             settings=study.settings.written(),
             models=[ModelEntry(**entry.resolved()) for entry in entries],
         )
-        for earlier in interrupted(study, out):
-            for name in earlier.names:
-                fate = "It is started anew" if name in note.names else "It has not been restarted"
-                logging.getLogger(__name__).warning("Note: the run '%s' was interrupted. %s.", name, fate)
+        if earlier := [name for one in interrupted(study, out) for name in one.names]:
+            logging.getLogger(__name__).warning(
+                "Note: interrupted earlier in %s: %s.", out, ", ".join(earlier)
+            )
         note.write(path)
         take_over(study, out, note.names)
         try:

@@ -43,10 +43,10 @@ def file_list(study: Study) -> None:
                 plain(f"Not offered: {facts.source.layer}. {facts.problem}")
             )  # the rest of the file serves
             continue
-        message, button = st.columns([7, 1], vertical_alignment="center")
+        message, button = st.columns([6, 1], vertical_alignment="center")
         message.error(plain(facts.problem or ""), icon=":material/error:")
         with button:
-            remove_button("Remove", study, facts.source.path, f"unreadable/{facts.source}")
+            remove_button(study, facts.source.path, f"unreadable/{facts.source}")
     if not listing.draft.files:
         return
     with st.expander("Files and their roles", expanded=has_draft(study) or not study.settings.has_data):

@@ -124,16 +124,16 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
     if facts is None:
         return
     row = _Row(study, listing, index, facts)
+    if file.role == "unused":
+        with choices:
+            remove_button(study, facts.source.path, f"{index}/{file.dataset}")
+        return
     with choices.container(horizontal=True):
         {"factor": _factor, "inventory": _inventory, "test_inventory": _inventory, "table": _table}.get(
             file.role, lambda row: None
         )(row)
-    if file.role == "unused":
-        with more:
-            remove_button("Remove", study, facts.source.path, f"{index}/{file.dataset}")
-    else:
-        with more.popover("More", key=f"more/{index}"):
-            _more(row)
+    with more.popover("More", key=f"more/{index}"):
+        _more(row)
     if file.role in ("table", "units"):
         _columns(row)
 
@@ -284,9 +284,11 @@ def _picked_columns(
     return scales, list(scales), [column for column, scale in scales.items() if scale == "categorical"]
 
 
-def remove_button(label: str, study: Study, path: Path, key: str) -> None:
+def remove_button(study: Study, path: Path, key: str) -> None:
     question = f"**{plain(path.name)}** is deleted from the study's folder, with its side files."
-    confirmed(label, question, partial(remove_file, study, path), f"remove/{key}", disabled=study.read_only)
+    confirmed(
+        "Remove", question, partial(remove_file, study, path), f"remove/{key}", disabled=study.read_only
+    )
 
 
 def _more(row: _Row) -> None:

@@ -62,9 +62,9 @@ def pick_scenario(study: Study) -> Scenario:
         saved or [scenario.name],
         key=key,
         on_change=lambda: _open(st.session_state[key]),
-        width=220,
+        width=180,
     )
-    bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100, width=200)
+    bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100, width=180)
     fixed = study.read_only or not saved
     for label, changes in (("New", ()), ("Copy", scenario.changes)):
         st.button(label, on_click=session.guarded(add), args=(changes,), disabled=fixed)
