@@ -228,6 +228,13 @@ def test_a_stated_crs_cannot_name_a_file(raster, ramp, vector, text, bait, place
     assert not bait.taken
 
 
+def test_an_erdas_side_file_cannot_name_a_file(raster, ramp, text, bait):
+    source = raster(ramp, "a.tif")
+    text(f"EHFA_HEADER_TAG\0{crs_texts(bait.pipe)[3]}\0", "a.aux")
+    with pytest.raises(InputError, match=r"a\.aux refers to"):
+        glimpse(source)
+
+
 def altered(source, script):
     with closing(sqlite3.connect(source.path)) as database:
         database.executescript(script)

@@ -64,9 +64,11 @@ def _require_plain_side_files(path: Path) -> None:
     """Masks and pyramids are opened by any driver, so each has to be the TIFF that it should be."""
     require_plain_prj(path)
     for side in formats.namesakes(path):
+        suffix = side.suffix.lower()
+        if suffix == ".aux":  # an ERDAS file, from which GDAL takes the CRS
+            _require_plain_wkt(side, side.name, content_hash(side))
         if not side.name.lower().startswith(path.name.lower()):
             continue
-        suffix = side.suffix.lower()
         if suffix in (".msk", ".ovr"):
             with side.open("rb") as file:
                 if file.read(4) not in _TIFF_STARTS:
