@@ -213,7 +213,7 @@ def main(kills: int, seed: int, home: Path) -> None:
     logging.disable(logging.WARNING)
     os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
     context, chance, folder = multiprocessing.get_context("forkserver"), random.Random(seed), home / "valley"
-    context.set_forkserver_preload(["benchmarks.kills"])
+    context.set_forkserver_preload(["slopewise.cli", "slopewise.jobs.queue", "slopewise.workflow.training"])
     write_valley(folder, size=260)
     study = Study.open(folder)
     first = training.run_study(study, models=["logistic", "frequency_ratio"])

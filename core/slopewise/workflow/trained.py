@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.evaluation.validation import Validated
@@ -39,7 +41,7 @@ class Trained:
         for number, pipeline in enumerate(self.of_folds, 1):
             pipeline.save(folder / results.FOLD_MODELS / str(number))
         samples, folds = self.prepared.samples, self.prepared.folds
-        arrays = {
+        arrays: dict[str, NDArray[Any]] = {
             "score": self.held_out,
             "landslides": samples.landslides,
             "area_m2": samples.area_m2,

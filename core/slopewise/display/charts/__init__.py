@@ -7,6 +7,8 @@ from typing import Any
 
 import plotly.graph_objects as go
 
+from slopewise.geodata.cache import write_file
+
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F6A00", "#882255")
 GREY = "#8a8f98"
@@ -42,7 +44,5 @@ def write_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
         f"<h2>{escape(title)}</h2>{chart.to_html(full_html=False, include_plotlyjs=index == 0)}"
         for index, (title, chart) in enumerate(charts.items())
     ]
-    path.write_text(
-        f'<!doctype html><meta charset="utf-8"><body style="font-family: sans-serif">{"".join(parts)}',
-        "utf-8",
-    )
+    page = f'<!doctype html><meta charset="utf-8"><body style="font-family: sans-serif">{"".join(parts)}'
+    write_file(path, page.encode())
