@@ -68,12 +68,14 @@ class Layer:
     def at(self, cells: NDArray[np.int64]) -> NDArray[np.float32]:
         """The value of each cell; NaN for cell -1."""
         values = np.full(len(cells), np.nan, np.float32)
-        row, column = np.divmod(cells, self.grid.width)
+        order, width = np.argsort(cells, kind="stable"), self.grid.width
+        ordered = cells[order]
         for strip in self.grid.strips():
-            here = (row >= strip.start) & (row < strip.stop)
-            if here.any():
-                first, last = int(row[here].min()), int(row[here].max())
-                values[here] = self.read(slice(first, last + 1))[row[here] - first, column[here]]
+            start, stop = np.searchsorted(ordered, [strip.start * width, strip.stop * width])
+            if start < stop:
+                first, last = int(ordered[start] // width), int(ordered[stop - 1] // width)
+                read = self.read(slice(first, last + 1)).ravel()
+                values[order[start:stop]] = read[ordered[start:stop] - first * width]
         return values
 
 

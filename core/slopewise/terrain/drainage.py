@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
@@ -59,15 +58,16 @@ class Drainage:
         return self.upstream_cells >= self.threshold_m2 / self._dem.grid.cell_m**2
 
     @_once
-    def _nearest_channel(self) -> NDArray[np.int32]:
-        """Its row and its column, for every cell."""
-        return ndimage.distance_transform_edt(~self.channels, return_distances=False, return_indices=True)
+    def _rows_to_channel(self) -> NDArray[np.int32]:
+        from slopewise.terrain.channels import rows_to_channel
+
+        return rows_to_channel(self.channels)
 
     def distance_m(self, rows: slice) -> Values:
-        row, column = self._nearest_channel[:, rows].astype(np.float32)
-        row -= np.arange(rows.start, rows.stop, dtype=np.float32)[:, None]
-        column -= np.arange(column.shape[1], dtype=np.float32)
-        return np.sqrt(row * row + column * column) * self._dem.grid.cell_m
+        from slopewise.terrain.channels import nearest_channel
+
+        down, right = nearest_channel(self._rows_to_channel[rows]).astype(np.float32)
+        return np.sqrt(down * down + right * right) * self._dem.grid.cell_m
 
     @_once
     def base_level_m(self) -> Values:
@@ -76,14 +76,16 @@ class Drainage:
         Water that leaves the DEM before it meets a channel is measured against the channel nearest to where
         it leaves. Against the exit itself, a mountainside cut by the edge would pass for a valley floor.
         """
-        downstream, channels = self._flow.downstream, self.channels.ravel()
-        own = np.arange(len(downstream), dtype=downstream.dtype)
-        end = np.where(channels | (downstream < 0), own, downstream)
-        exits = np.flatnonzero((downstream == own) & ~channels)
-        del own
-        while not np.array_equal(further := end[end], end):  # each pass doubles the steps taken
-            end = further
-        level = self._dem.read()
-        nearest = self._nearest_channel.reshape(2, -1)[:, exits]
-        level.flat[exits] = np.minimum(level.flat[exits], level[*nearest])
-        return level.ravel()[end].reshape(level.shape)
+        from slopewise.terrain.channels import hand_up, nearest_channel
+
+        flow, grid, level = self._flow, self._dem.grid, self._dem.read()
+        downstream, channels = flow.downstream.reshape(grid.shape), self.channels
+        for rows in grid.strips():
+            own = np.arange(rows.start * grid.width, rows.stop * grid.width, dtype=np.int32)
+            row, column = np.nonzero((downstream[rows] == own.reshape(-1, grid.width)) & ~channels[rows])
+            with_exits, which = np.unique(row, return_inverse=True)
+            down, right = nearest_channel(self._rows_to_channel[rows][with_exits])[:, which, column]
+            row += rows.start
+            level[row, column] = np.minimum(level[row, column], level[row + down, column + right])
+        hand_up(flow.order, flow.downstream, channels.ravel(), level.ravel())
+        return level

@@ -85,10 +85,8 @@ class Mosaic:
 
     def neighbours(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each pair of units that share a border, once."""
-        one, other = self.unit[self.contacts[:, 0]], self.unit[self.contacts[:, 1]]
-        low, high = np.minimum(one, other), np.maximum(one, other)
-        border = (low != high) & (low > 0)
-        pairs = np.sort(low[border].astype(np.int64) * (self.count + 1) + high[border])
+        pairs, recent = np.empty(len(self.contacts), np.int64), np.zeros((self.count + 1, 2), np.int32)
+        pairs = np.sort(pairs[: _list_pairs(self.contacts, self.unit, recent, pairs)])
         return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], self.count + 1)
 
     def paint(self, by_unit: NDArray) -> NDArray:
@@ -130,6 +128,20 @@ def _find_contacts(starts: NDArray, width: int, contacts: NDArray) -> int:
             found += 1
             above += end == starts[above + 1] + width
             start = end
+    return found
+
+
+@njit(cache=True, nogil=True)
+def _list_pairs(contacts: NDArray, unit: NDArray, recent: NDArray, pairs: NDArray) -> int:
+    """A border recurs on row after row, so remembering each unit's last two neighbours leaves few repeats."""
+    found = 0
+    for contact in range(len(contacts)):
+        one, other = unit[contacts[contact, 0]], unit[contacts[contact, 1]]
+        low, high = min(one, other), max(one, other)
+        if 0 < low < high and low != recent[high, 0] and low != recent[high, 1]:
+            recent[high, 0], recent[high, 1] = low, recent[high, 0]
+            pairs[found] = np.int64(low) * len(recent) + high
+            found += 1
     return found
 
 

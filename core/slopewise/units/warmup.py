@@ -8,6 +8,7 @@ import numpy as np
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
+from slopewise.terrain.derive import derive_terrain
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.zonal import summarise
@@ -21,4 +22,5 @@ def warm_up() -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         dem = write_layer(Path(folder, "dem.tif"), grid, [(slice(None), 1 + row + 3 * np.abs(column - 8))])
         cache = Cache(Path(folder))
-        summarise(cut_slope_units(dem, SlopeUnitSettings(), cache), {"elevation": dem}, cache)
+        layers = derive_terrain(dem, ["height_above_drainage"], cache)
+        summarise(cut_slope_units(dem, SlopeUnitSettings(), cache), layers, cache)
