@@ -3,6 +3,11 @@
 Slopewise runs the whole preset: 50 particles, 10 iterations, three folds, and the final model. scikit-learn
 trains a random sample of the distinct candidates, one process to a core, and its time is scaled up to all of
 them. Both sides' AUCs are those of that sample and of the search's best, on the same folds.
+
+scikit-learn's RBM uses persistent chains, binary visible samples and initial weights near 0. On continuous inputs
+that shrinks its hidden values to constants, from which fine-tuning seldom recovers. `ContrastiveRbm` changes those
+three things to Slopewise's, so that both sides do the same work. When a network leaves its first plateau depends much
+on its start, so single candidates can still differ by 0.08 AUC.
 """
 
 import argparse
@@ -16,8 +21,10 @@ from typing import Any
 import numpy as np
 import torch
 from joblib import Parallel, delayed
+from scipy import special
 from sklearn.metrics import roc_auc_score
 from sklearn.neural_network import BernoulliRBM, MLPClassifier
+from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.simulated import simulated_samples
 from slopewise.models.plan import Plan
@@ -32,16 +39,33 @@ CPU = torch.device("cpu")
 Candidate = dict[str, Any]
 
 
+class ContrastiveRbm(BernoulliRBM):
+    """One step of contrastive divergence from the data, with probabilities as visible values."""
+
+    def _fit(self, batch: np.ndarray, rng: np.random.RandomState) -> None:
+        if not self.intercept_hidden_.any():  # the first step
+            shape = self.components_.shape
+            self.components_[:] = rng.uniform(-1, 1, shape) * (6 / sum(shape)) ** 0.5
+        self.h_samples_ = self._sample_hiddens(batch, rng).astype(batch.dtype)
+        super()._fit(batch, rng)
+
+    def _sample_visibles(self, hidden: np.ndarray, rng: np.random.RandomState) -> np.ndarray:
+        return special.expit(hidden @ self.components_ + self.intercept_visible_)
+
+
 def peer_fit(candidate: Candidate, fold: Split) -> tuple[float, float]:
     """The seconds and the AUC of two RBMs, whose weights then start a network."""
     assert fold.aside is not None
     warnings.simplefilter("ignore")
     started, batch = time.perf_counter(), candidate["batch_size"]
-    x, y, machines = fold.fitted.x, fold.fitted.y, []
+    order = np.random.default_rng(0).permutation(len(fold.fitted.y))  # the RBM takes rows as they come
+    scaler = MinMaxScaler().fit(fold.fitted.x)
+    inputs, y = scaler.transform(fold.fitted.x[order]), fold.fitted.y[order]
+    x, machines = inputs, []
     for hidden in (32, 16):
         rate, epochs = candidate["rbm_learning_rate"], candidate["rbm_epochs"]
         machines.append(
-            BernoulliRBM(hidden, learning_rate=rate, batch_size=batch, n_iter=epochs, random_state=0)
+            ContrastiveRbm(hidden, learning_rate=rate, batch_size=batch, n_iter=epochs, random_state=0)
         )
         x = machines[-1].fit_transform(x)
     network = MLPClassifier(
@@ -56,11 +80,12 @@ def peer_fit(candidate: Candidate, fold: Split) -> tuple[float, float]:
         n_iter_no_change=10**6,
         warm_start=True,
         random_state=0,
-    ).fit(fold.fitted.x, y)
-    network.coefs_[:2] = [machine.components_.T.copy() for machine in machines]
-    network.intercepts_[:2] = [machine.intercept_hidden_ for machine in machines]
-    network.set_params(max_iter=candidate["epochs"]).fit(fold.fitted.x, y)
-    scores = network.predict_proba(fold.aside.x)[:, 1]
+    ).fit(inputs, y)
+    output = np.random.default_rng(0).uniform(-1, 1, (16, 1)).astype(np.float32) * (6 / 17) ** 0.5  # Glorot's
+    network.coefs_ = [*(machine.components_.T.copy() for machine in machines), output]
+    network.intercepts_ = [*(machine.intercept_hidden_ for machine in machines), np.zeros(1, np.float32)]
+    network.set_params(max_iter=candidate["epochs"]).fit(inputs, y)
+    scores = network.predict_proba(scaler.transform(fold.aside.x))[:, 1]
     return time.perf_counter() - started, roc_auc_score(fold.aside.y, scores)
 
 
