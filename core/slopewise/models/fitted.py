@@ -67,7 +67,7 @@ class FittedModel(ABC):
     def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
         """One model for each task, whose settings may differ."""
 
-        def work(task: Task, report: Reporter) -> Self:
+        def work(task: Task, report: Reporter) -> Any:
             model = cls.fit(task.settings, task.part, replace(job, report=report))
             report(Event("Training", 1.0))
             return model
