@@ -53,6 +53,17 @@ def test_kmeans_takes_the_middle_of_each_cluster():
     assert samples.values[stable_rows(samples, method="kmeans")[0], 0].tolist() == [1, 101]
 
 
+def test_very_many_clusters_cover_the_ground_as_well_when_found_in_parts(monkeypatch):
+    values = np.random.default_rng(0).normal(size=(4400, 3))
+    samples = samples_of(values, np.arange(4400) < 400, factors=tuple(map(Factor, "xyz")))
+    at_once, at_random = (stable_rows(samples, method=method, ratio=1)[0] for method in ("kmeans", "random"))
+    monkeypatch.setattr("slopewise.sampling.draw._MOST_CLUSTERS", 100)
+    in_parts = stable_rows(samples, method="kmeans")[0]
+    gaps = [cdist(values[400:], values[rows]).min(axis=1).mean() for rows in (at_once, in_parts, at_random)]
+    assert len(set(in_parts)) == 400 and set(in_parts) != set(at_once)
+    assert gaps[1] == pytest.approx(gaps[0], rel=0.03) and gaps[1] < 0.95 * gaps[2]
+
+
 def test_a_smaller_share_is_a_subset_of_a_larger_one():
     small, large = (
         draw_training_rows(SAMPLES, EVERYTHING, SamplingSettings(share=s), 0).rows for s in (0.25, 0.5)

@@ -11,11 +11,12 @@ from slopewise.errors import InputError
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.encoding import fit_encoder
-from slopewise.units.base import Ids
+from slopewise.units.base import Ids, Values
 
 MIN_POOL_DRAW = 2000
 MAX_BUFFER_M = 10_000.0
 _GROUND_LEFT = 0.1
+_MOST_CLUSTERS, _PARTS = 4000, 32  # K-means takes time in proportion to its clusters times its points
 
 
 @dataclass(frozen=True)
@@ -107,17 +108,29 @@ def _largest_buffer_m(distance_m: NDArray[np.float64], area_m2: NDArray[np.float
 
 def _nearest_cluster_centres(samples: Samples, slides: Ids, stable: Ids, count: int, seed: int) -> Ids:
     """The DRNN paper's sample: K-means in factor space, and from each cluster the unit nearest its centre."""
-    from sklearn.cluster import KMeans  # slow to load
-
     rows = np.concatenate([slides, stable])
     encoder = fit_encoder(
         samples.factors, samples.values[rows], samples.landslides[rows], samples.area_m2[rows], "zscore", {}
     )
     points, first = np.unique(encoder.encode(samples.values[stable]), axis=0, return_index=True)
+    return stable[first[_central_points(points, count, seed)]]
+
+
+def _central_points(points: Values, count: int, seed: int) -> Ids:
+    """For very many clusters, the points are first clustered into parts, which share them out by size."""
+    from sklearn.cluster import KMeans  # slow to load
+
     if len(points) <= count:
-        return stable[first]
+        return np.arange(len(points))
+    clusters = count if count <= _MOST_CLUSTERS else _PARTS
     # With thousands of clusters, k-means++ would take far longer than the clustering.
-    fitted = KMeans(count, init="random", n_init=1, max_iter=10, random_state=seed).fit(points)
+    fitted = KMeans(clusters, init="random", n_init=1, max_iter=10, random_state=seed).fit(points)
+    if clusters < count:
+        parts = [np.flatnonzero(fitted.labels_ == part) for part in range(clusters)]
+        shares = np.diff(np.cumsum([0, *map(len, parts)]) * count // len(points)).tolist()
+        return np.concatenate(
+            [part[_central_points(points[part], n, seed)] for part, n in zip(parts, shares, strict=True) if n]
+        )
     offsets = np.linalg.norm(points - fitted.cluster_centers_[fitted.labels_], axis=1)
     nearest_first = np.argsort(offsets, kind="stable")
-    return stable[first[nearest_first[np.unique(fitted.labels_[nearest_first], return_index=True)[1]]]]
+    return nearest_first[np.unique(fitted.labels_[nearest_first], return_index=True)[1]]
