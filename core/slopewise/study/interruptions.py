@@ -59,7 +59,7 @@ def under_way(
         with suppress(OSError):  # the run's own time of finishing says the same
             _keep(_without(Unfinished.read(path), [name]), path)
 
-    with scratch_folder(out) as scratch:
+    with _unless_empty(out), scratch_folder(out) as scratch:
         note = Unfinished(
             ticket=ticket,
             scratch=scratch.parent.name,
@@ -80,6 +80,18 @@ def under_way(
         except (CancelledError, InputError, KeyboardInterrupt):
             path.unlink(missing_ok=True)
             raise
+
+
+@contextmanager
+def _unless_empty(out: Path) -> Iterator[None]:
+    """Folders that were made for the note alone go with it."""
+    new = [folder for folder in (out, *out.parents) if not folder.exists()]
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            for folder in new:
+                folder.rmdir()
 
 
 def interrupted(study: Study, out: Path | None = None) -> list[Unfinished]:

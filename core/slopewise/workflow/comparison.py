@@ -72,10 +72,14 @@ def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def part_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd.DataFrame:
-    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score."""
+    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score.
+
+    Only held-out metrics have intervals.
+    """
+    intervals = intervals and part == "test"
     rows = []
     for run in runs:
-        values, spans = getattr(run.scores, part), getattr(run.scores, f"{part}_intervals")
+        values, spans = getattr(run.scores, part), run.scores.test_intervals
         metrics = {name: interval_text(spans[name]) if intervals else values[name] for name in METRICS}
         rows.append({"run": run.name, **metrics})
     table = pd.DataFrame(rows)
