@@ -18,7 +18,7 @@ from sklearn.metrics import roc_auc_score
 
 from benchmarks.simulated import rows_of, simulated_samples
 from slopewise.device import choose_device, describe_device
-from slopewise.models.base import Model
+from slopewise.models.fitted import FittedModel
 from slopewise.models.papers import PAPERS
 from slopewise.models.plan import Plan, make_plan
 from slopewise.models.training import fit_models
@@ -49,7 +49,7 @@ def compare_training(
     return seconds[0] / seconds[1], model
 
 
-def compare_mapping(model: Model, cells: int, inputs: int, gpu: torch.device) -> tuple[float, float]:
+def compare_mapping(model: FittedModel, cells: int, inputs: int, gpu: torch.device) -> tuple[float, float]:
     """The GPU's speed-up, copies included, and the largest difference between the two maps."""
     x = np.random.default_rng(0).standard_normal((inputs, cells), np.float32).T
     model.predict(x[:1000], gpu)

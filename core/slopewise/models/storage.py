@@ -18,7 +18,6 @@ from safetensors.numpy import load, save
 
 from slopewise.errors import InputError
 from slopewise.models import MODELS
-from slopewise.models.base import Model
 from slopewise.models.fitted import FittedModel
 from slopewise.versions import FORMAT, require_known
 
@@ -28,10 +27,8 @@ MAX_INPUTS = 50_000
 MAX_WORKING_BYTES = 4_000_000_000  # that a model may unfold to when it is made ready to score
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: FittedModel, folder: Path) -> None:
     """Write a model that `fit_models` or `load_model` gave into `folder`."""
-    if not isinstance(model, FittedModel):
-        raise TypeError(f"Only registered models can be saved, not {type(model).__name__}.")
     name = next(name for name, spec in MODELS.items() if spec.settings is type(model.settings))
     arrays = save(model.arrays)
     description = {
@@ -45,7 +42,7 @@ def save_model(model: Model, folder: Path) -> None:
     write_sealed(folder / DESCRIPTION_FILE, description)
 
 
-def load_model(folder: Path) -> Model:
+def load_model(folder: Path) -> FittedModel:
     """The model saved in `folder`. Its class comes from the registry, never from the file."""
     with refusing_damage(folder):
         description, content = read_sealed(folder / DESCRIPTION_FILE), (folder / ARRAYS_FILE).read_bytes()

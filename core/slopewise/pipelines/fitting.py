@@ -1,7 +1,6 @@
 """Fitting pipelines on training parts, and on nothing else."""
 
 from collections.abc import Sequence
-from typing import cast
 
 import numpy as np
 import torch
@@ -9,7 +8,6 @@ from numpy.typing import NDArray
 
 from slopewise.models import MODELS
 from slopewise.models.base import TrainingSet
-from slopewise.models.fitted import FittedModel
 from slopewise.models.limits import require_room
 from slopewise.models.plan import Plan
 from slopewise.models.samples import inner_asides, parted
@@ -84,7 +82,7 @@ def unseen_scores(
     if MODELS[recipe.plan.model].memorises:
         part = training_set(recipe, samples, rows, pipeline.encoder, seed)
         if halves := inner_asides(part, 2, np.random.default_rng(seed)):
-            plan = Plan(recipe.plan.model, cast(FittedModel, pipeline.model).settings)
+            plan = Plan(recipe.plan.model, pipeline.model.settings)
             sets = [parted(part, aside).fitted for aside in halves]
             [models] = fit_models([plan], sets, seed=seed, device=device)
             first, second = (model.predict(part.x, device) for model in models)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from pydantic import TypeAdapter
 
-from slopewise.models.base import Model
+from slopewise.models.fitted import FittedModel
 from slopewise.models.storage import load_model, read_sealed, refusing_damage, save_model, write_sealed
 from slopewise.screening.encoding import Encoder
 from slopewise.units.base import Values
@@ -16,17 +16,19 @@ from slopewise.units.base import Values
 _ENCODER_FILE = "encoder.json"
 _CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model cuts them finer to stay in cache
 _GPU_CHUNK_ROWS = 1 << 20
+_CHUNK_VALUES = 1 << 26
 
 
 @dataclass(frozen=True)
 class Pipeline:
     encoder: Encoder
-    model: Model
+    model: FittedModel
 
     def predict(self, values: Values, device: torch.device) -> Values:
         """A score from 0 to 1 for each row of factor values."""
         scores = np.empty(len(values), np.float32)
         rows = _CPU_CHUNK_ROWS if device.type == "cpu" else _GPU_CHUNK_ROWS
+        rows = min(rows, _CHUNK_VALUES // self.encoder.width)
         for start in range(0, len(values), rows):
             chunk = slice(start, start + rows)
             scores[chunk] = self.model.predict(self.encoder.encode(values[chunk]), device)
