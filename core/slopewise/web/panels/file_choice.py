@@ -1,8 +1,7 @@
 """Choosing among a study's files, and adding more, away from the Data page."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import IO
 
 import streamlit as st
 
@@ -38,11 +37,6 @@ def offered_files(study: Study, forms: Collection[Form]) -> dict[str, Offered]:
     return dict(sorted(offered.items()))
 
 
-def _store(study: Study, uploads: Sequence[tuple[str, IO[bytes]]]) -> None:
-    with study.locked():
-        store_uploads(study, uploads, session.workspace().own.room_bytes())
-
-
 def uploader(study: Study, key: str) -> None:
     """Files dropped here join the lists. One that cannot be read is named, with the reason."""
     drops = st.session_state.setdefault("drops", 0)
@@ -54,7 +48,8 @@ def uploader(study: Study, key: str) -> None:
     )
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
-        session.guarded(_store)(study, [(upload.name, upload) for upload in uploads])
+        room_bytes = session.workspace().own.room_bytes()
+        session.guarded(store_uploads)(study, [(upload.name, upload) for upload in uploads], room_bytes)
         st.rerun()
     for facts in list_files(study).unreadable:
         st.error(plain(facts.problem or ""), icon=":material/error:")
