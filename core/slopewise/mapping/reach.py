@@ -1,6 +1,5 @@
 """Where debris could run from the ground on which landslides start: the reach angle (Fahrböschung) method."""
 
-import heapq
 import math
 
 import numpy as np
@@ -28,46 +27,59 @@ def debris_reach(
     array([[False,  True,  True,  True, False]])
     """
     line = np.where(sources & np.isfinite(elevation), elevation, np.float32(-np.inf))
-    _run_out(elevation, line, downstream, cell_m * math.tan(math.radians(angle_deg)))
+    raised, fall_m = np.isfinite(line), cell_m * math.tan(math.radians(angle_deg))
+    _run_out(elevation, line, raised, raised.any(axis=1), downstream, fall_m)
     return np.isfinite(line) & ~sources
 
 
 @njit(cache=True, nogil=True)
-def _run_out(ground: NDArray, line: NDArray, downstream: NDArray, fall_m: float) -> None:
+def _run_out(
+    ground: NDArray, line: NDArray, raised: NDArray, row_raised: NDArray, downstream: NDArray, fall_m: float
+) -> None:
     """Raise `line` to the highest that any source sends to each cell; it falls by `fall_m` a cell.
 
-    One sweep serves the cells ahead of it. Those behind it that it raises are then served highest first.
+    Sweeps from each corner in turn serve the cells that were `raised`, until there are none.
     """
+    (height, width), sweep = ground.shape, 0
+    while row_raised.any():
+        for across in range(height):
+            row = height - 1 - across if sweep & 1 else across
+            if not row_raised[row]:
+                continue
+            row_raised[row] = False
+            for along in range(width):
+                column = width - 1 - along if (sweep + 1) & 2 else along
+                if raised[row, column]:
+                    raised[row, column] = False
+                    _send_on(row, column, ground, line, raised, row_raised, downstream, fall_m)
+        sweep += 1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _send_on(
+    row: int,
+    column: int,
+    ground: NDArray,
+    line: NDArray,
+    raised: NDArray,
+    row_raised: NDArray,
+    downstream: NDArray,
+    fall_m: float,
+) -> None:
     height, width = ground.shape
-    waiting, swept = [(np.float32(0), 0)][:0], 0
-    while swept < ground.size or waiting:
-        if swept < ground.size:
-            cell, negated = swept, -line[swept // width, swept % width]
-            swept += 1
-        else:
-            negated, cell = heapq.heappop(waiting)
-        row, column = divmod(cell, width)
-        if negated == np.inf or -negated < line[row, column]:
-            continue
-        rows, columns = (
-            range(max(row - 1, 0), min(row + 2, height)),
-            range(max(column - 1, 0), min(column + 2, width)),
-        )
-        steepest = 0.0
-        for r in rows:
-            for c in columns:
-                slope = (ground[row, column] - ground[r, c]) / (
-                    math.sqrt(2) if r != row and c != column else 1
-                )
-                if slope > steepest:
-                    steepest = slope
-        for r in rows:
-            for c in columns:
-                length = math.sqrt(2) if r != row and c != column else 1
-                there = np.float32(-negated - fall_m * length)
-                if there > line[r, c] and there >= ground[r, c]:
-                    other, slope = r * width + c, (ground[row, column] - ground[r, c]) / length
-                    if slope >= _SPREAD * steepest or other == downstream[cell]:
-                        line[r, c] = there
-                        if other < swept:
-                            heapq.heappush(waiting, (-there, other))
+    rows = range(max(row - 1, 0), min(row + 2, height))
+    columns = range(max(column - 1, 0), min(column + 2, width))
+    steepest = 0.0
+    for r in rows:
+        for c in columns:
+            slope = (ground[row, column] - ground[r, c]) / (math.sqrt(2) if r != row and c != column else 1)
+            if slope > steepest:
+                steepest = slope
+    for r in rows:
+        for c in columns:
+            length = math.sqrt(2) if r != row and c != column else 1
+            there = np.float32(line[row, column] - fall_m * length)
+            if there > line[r, c] and there >= ground[r, c]:
+                slope = (ground[row, column] - ground[r, c]) / length
+                if slope >= _SPREAD * steepest or r * width + c == downstream[row * width + column]:
+                    line[r, c], raised[r, c], row_raised[r] = there, True, True

@@ -6,6 +6,7 @@ r.slopeunits v1.0 and their optimization for landslide susceptibility modeling".
 
 import json
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -78,10 +79,16 @@ def automatic_threshold(cutter: Cutter, report: Reporter) -> float:
     """The candidate with the largest sum of uniformity and contrast, each rescaled to run from 0 to 1."""
     candidates = _ladder(cutter, _CANDIDATES)
     merits = np.empty((len(candidates), 2))
-    for done, threshold_m2 in enumerate(candidates):
-        report(Event("Choosing the scale", done / len(candidates)))
-        quality = quality_of(cutter.cut(threshold_m2))
-        merits[done] = -quality.variance, quality.contrast
+
+    def judge(index: int) -> None:
+        quality = quality_of(cutter.cut(candidates[index]))
+        merits[index] = -quality.variance, quality.contrast
+
+    # Fine cuts take most of the memory, so each is made beside a coarse one.
+    with ThreadPoolExecutor(2) as pool:
+        for fine in range((len(candidates) + 1) // 2):
+            report(Event("Choosing the scale", 2 * fine / len(candidates)))
+            list(pool.map(judge, {fine, len(candidates) - 1 - fine}))
     rescaled = (merits - merits.min(axis=0)) / np.maximum(np.ptp(merits, axis=0), 1e-9)
     return candidates[int(rescaled.sum(axis=1).argmax())]
 
