@@ -45,7 +45,7 @@ def peer_python() -> Path:
 
 def run_mealpy(
     python: Path, samples: TrainingSet, variant: tuple[str, str], generations: int, seed: int
-) -> tuple[float, Model]:
+) -> tuple[float, FittedModel]:
     """The seconds of mealpy's search alone, and the network that it found."""
     # Settings that hold OpenBLAS to an older kernel would handicap the peer.
     environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
@@ -61,7 +61,7 @@ def run_mealpy(
 
 def run_slopewise(
     samples: TrainingSet, generations: int, seed: int, device: torch.device
-) -> tuple[float, Model]:
+) -> tuple[float, FittedModel]:
     """The seconds of the product's whole training call, and its network."""
     # mealpy does not count the first population as a generation.
     search = BboSettings(population=POPULATION, iterations=generations + 1, patience=0, weight_limit=1)

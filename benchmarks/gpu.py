@@ -36,7 +36,7 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 def compare_training(
     title: str, plan: Plan, count: int, inputs: int, gpu: torch.device
-) -> tuple[float, Model]:
+) -> tuple[float, FittedModel]:
     """The GPU's speed-up, and its model."""
     samples = simulated_samples(2 * count, inputs, 0)
     seen, unseen = rows_of(samples, slice(count)), rows_of(samples, slice(count, None))
