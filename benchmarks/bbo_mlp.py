@@ -20,6 +20,7 @@ import torch
 from benchmarks.simulated import simulated_samples
 from slopewise.device import choose_device, describe_device
 from slopewise.models.base import TrainingSet
+from slopewise.models.fitted import FittedModel
 from slopewise.models.perceptron import Mlp
 from slopewise.models.plan import Plan
 from slopewise.models.settings import MlpSettings

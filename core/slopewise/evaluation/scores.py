@@ -34,6 +34,7 @@ class Ranking:
 class Scores:
     train: dict[str, float]  # the final model on its own samples
     test: dict[str, float]  # the mean over held-out folds
+    train_intervals: dict[str, Interval]
     test_intervals: dict[str, Interval]
     fitted: Ranking  # its capture curve is the success rate
     held_out: Ranking  # and this one's the prediction rate
@@ -47,6 +48,7 @@ def score_run(held_out: Predictions, fitted: Predictions, fitted_ground: Predict
     return Scores(
         train={name: train[name].value for name in METRICS},
         test={name: test[name].value for name in METRICS},
+        train_intervals={name: train[name].interval for name in METRICS},
         test_intervals={name: test[name].interval for name in METRICS},
         fitted=ranking(fitted, on_ground, fitted_ground),
         held_out=ranking(held_out, test),

@@ -93,8 +93,8 @@ def tables_of(findings: Findings) -> dict[str, Table]:
     for part, title in (("test", "Held out"), ("train", "Training fit")):
         metrics = comparison.part_table(runs, part).drop(columns=["seconds", "rank_score"])
         tables[part] = Table(title, _titled(metrics, "run"))
-    intervals = comparison.part_table(runs, "test", intervals=True)
-    tables["test_intervals"] = Table("Held out, 95% intervals", _titled(intervals, "run"))
+        intervals = comparison.part_table(runs, part, intervals=True)
+        tables[f"{part}_intervals"] = Table(f"{title}, 95% intervals", _titled(intervals, "run"))
     if len(run.periods) > 1:
         tables["periods"] = Table("Periods", pd.DataFrame(map(asdict, run.periods)))
     units = {one.name: f" ({one.unit})" for one in findings.prepared.samples.factors if one.unit}

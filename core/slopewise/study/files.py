@@ -18,12 +18,15 @@ from pydantic import (
 from pyproj import CRS
 from pyproj.exceptions import CRSError
 
+from slopewise.geodata.crs_text import names_path
 from slopewise.screening.settings import Encoding
 
 FactorKind = Literal["continuous", "categorical", "circular", "distance", "interpolated", "ndvi"]
 
 
 def _known_crs(text: str) -> str:
+    if names_path(text):
+        raise ValueError("a CRS cannot name a file; write a code such as EPSG:32643")
     try:
         CRS.from_user_input(text)
     except CRSError:

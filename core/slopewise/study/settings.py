@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
 
 from slopewise.errors import InputError
+from slopewise.geodata.limits import MAX_COLUMNS
 from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
@@ -81,7 +82,7 @@ class StudySettings(Settings):
     zones: ZoneSettings = ZoneSettings()
     exposure: ExposureSettings = ExposureSettings()
     screening: dict[str, ScreeningSettings] = Field(default_factory=dict)
-    factors: tuple[FactorSettings, ...] = ()
+    factors: tuple[FactorSettings, ...] = Field((), max_length=MAX_COLUMNS)
     models: tuple[ModelEntry, ...] = ()
 
     @field_validator("units", mode="before")

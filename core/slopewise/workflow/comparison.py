@@ -72,14 +72,10 @@ def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def part_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd.DataFrame:
-    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score.
-
-    Only held-out metrics have intervals.
-    """
-    intervals = intervals and part == "test"
+    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score."""
     rows = []
     for run in runs:
-        values, spans = getattr(run.scores, part), run.scores.test_intervals
+        values, spans = getattr(run.scores, part), getattr(run.scores, f"{part}_intervals")
         metrics = {name: interval_text(spans[name]) if intervals else values[name] for name in METRICS}
         rows.append({"run": run.name, **metrics})
     table = pd.DataFrame(rows)

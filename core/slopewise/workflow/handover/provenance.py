@@ -19,9 +19,7 @@ if TYPE_CHECKING:
 FILE = "provenance.json"
 
 # The libraries whose version can change a score or a map.
-_LIBRARIES = (
-    "slopewise torch numpy scipy scikit-learn numba pandas rasterio geopandas shapely pyproj mapclassify"
-)
+_LIBRARIES = "slopewise torch numpy scipy scikit-learn numba pandas rasterio geopandas shapely pyproj"
 
 
 class Input(BaseModel):
