@@ -8,14 +8,7 @@ from slopewise.study.presets import PRESETS
 from slopewise.terrain import TERRAIN
 
 _WORDS = {
-    "auc": "AUC",
     "f1": "F-measure",
-    "mcc": "MCC",
-    "mse": "MSE",
-    "mae": "MAE",
-    "rmse": "RMSE",
-    "ndvi": "NDVI",
-    "pga": "PGA",
     "idw": "Inverse distance (IDW)",
     "minmax": "Min-max",
     "zscore": "Z-score",
@@ -25,26 +18,24 @@ _WORDS = {
     "compass": "Compass sector",
     "half_basins": "Half-basins",
     "overlay": "Valley and ridge overlay",
-    "spatial": "Spatial",
-    "random": "Random",
     "temporal": "Later landslides",
     "kmeans": "K-means",
     "all": "All units",
     "buffer": "Beyond a buffer",
     "threshold_m2": "Threshold (m²)",
-    "auc_deviation": "AUC deviation",
     "holdout": "Random holdout",
 }
+_ACRONYMS = re.compile(r"\b(auc|dem|lf|mae|mcc|mse|ndvi|pga|rbm|rmse|spi|sti|tpi|tri|twi|vif)\b")
 
 
 def words(name: object) -> str:
     """An identifier as words.
 
-    >>> words("equal_interval"), words("pga")
-    ('Equal interval', 'PGA')
+    >>> words("equal_interval"), words("rbm_learning_rate")
+    ('Equal interval', 'RBM learning rate')
     """
-    text = str(name)
-    return _WORDS.get(text) or text[:1].upper() + text[1:].replace("_", " ")
+    text = _WORDS.get(str(name)) or _ACRONYMS.sub(lambda found: found[0].upper(), str(name).replace("_", " "))
+    return text[:1].upper() + text[1:]
 
 
 def factor_title(name: str) -> str:

@@ -1,8 +1,46 @@
-"""Putting a chart on a page."""
+"""Putting a chart on a page, with its picture and its numbers to download."""
+
+from collections.abc import Mapping
+from functools import cache
+from html import escape
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from slopewise.display.charts import for_paper
+from slopewise.display.charts.numbers import numbers
+from slopewise.geodata.writing import table_csv
+from slopewise.locations import app_folder
+from slopewise.study.folder import file_name
+from slopewise.web.downloads import address, download
+
 
 def show(chart: go.Figure, key: str) -> None:
-    st.plotly_chart(chart, key=key, config={"displaylogo": False})
+    """`key` tells the page's charts apart, and names the files."""
+    stem = file_name("-".join(key.lower().replace("/", " ").split()))
+    with st.container(gap=None):
+        st.plotly_chart(chart, key=key, config={"displayModeBar": False})
+        with st.container(horizontal=True, horizontal_alignment="right"):
+            picture = address(lambda: for_paper(chart).to_json().encode(), f"{stem}.json")
+            st.html(
+                f'<a class="download picture" role="button" href="{picture}" data-name="{escape(stem)}" '
+                f'title="SVG, on white">Picture</a><script>{_script()}</script>',
+                width="content",
+                unsafe_allow_javascript=True,
+            )
+            download("Numbers", lambda: table_csv(numbers(chart)), f"{stem}-numbers.csv")
+
+
+def side_by_side(figures: Mapping[str, go.Figure], prefix: str = "") -> None:
+    """Charts under their titles, two to a row. `prefix` begins the names of their files."""
+    titles = list(figures)
+    for start in range(0, len(titles), 2):
+        for column, title in zip(st.columns(2), titles[start:], strict=False):
+            with column:
+                st.subheader(title, anchor=False)
+                show(figures[title], f"{prefix} {title}")
+
+
+@cache
+def _script() -> str:
+    return (app_folder() / "assets" / "pictures.js").read_text(encoding="utf-8")

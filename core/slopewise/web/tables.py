@@ -1,6 +1,7 @@
 """Tables on screen, each with its downloads."""
 
 from collections.abc import Callable, Iterable, Mapping
+from typing import Literal
 
 import pandas as pd
 import streamlit as st
@@ -10,6 +11,8 @@ from slopewise.display.text import words
 from slopewise.geodata.writing import table_csv, table_xlsx
 from slopewise.web.downloads import download
 from slopewise.web.text import plain
+
+_MOST_ROWS, _SCROLLING_PX = 24, 420
 
 
 def show_table(
@@ -31,8 +34,10 @@ def show_table(
         else:
             config[name] = st.column_config.TextColumn(label, help=meaning)
     shown = table.assign(**{name: table[name].map(title) for name, title in (titles or {}).items()})
-    st.dataframe(shown, hide_index=True, column_config=config, height="content", placeholder="")
-    downloads(lambda: table, file_stem)
+    height: Literal["content"] | int = "content" if len(table) <= _MOST_ROWS else _SCROLLING_PX
+    with st.container(gap=None):
+        st.dataframe(shown, "content", height, hide_index=True, column_config=config, placeholder="")
+        downloads(lambda: table, file_stem)
 
 
 def downloads(table: Callable[[], pd.DataFrame], file_stem: str, what: str = "") -> None:

@@ -9,24 +9,37 @@ import plotly.graph_objects as go
 
 from slopewise.geodata.cache import write_file
 
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F6A00", "#882255")
+# After Okabe and Ito, for colour-blind readers. Each has a contrast of 3:1 or more on white and on the dark theme.
+COLOURS = ("#2B8CD6", "#D55E00", "#009E73", "#C76B9F", "#B8860B", "#8A72E0", "#3A9CA6", "#A8695A")
 GREY = "#8a8f98"
+# For bars that stand behind the main ones. It is see-through, so it neither glares on dark nor fades on white.
+MUTED = "rgba(138, 143, 152, 0.5)"
+# A line that marks chance, or no effect.
+BASELINE = {"color": GREY, "width": 1, "dash": "dot"}
+
+_PAPER_WIDTH = 680  # 180 mm, a journal's full text width
+_TYPE = {"size": 14}  # Streamlit's own 12 px cannot be read from the back of a room
 
 
 def figure(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.Figure:
-    return go.Figure(
-        layout={
-            "height": height,
-            "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
-            "xaxis_title": x_title,
-            "yaxis_title": y_title,
-            "legend": {"orientation": "h", "y": 1.02, "yanchor": "bottom"},
-            "colorway": COLOURS,
-            "uirevision": "kept",
-            **layout,
+    def axis(title: str) -> dict[str, Any]:
+        return {
+            "title": {"text": title, "font": _TYPE, "standoff": 10},
+            "tickfont": _TYPE,
+            "automargin": True,
         }
-    )
+
+    style = {
+        "height": height,
+        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
+        "font": _TYPE,
+        "xaxis": axis(x_title),
+        "yaxis": axis(y_title),
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": _TYPE},
+        "colorway": COLOURS,
+        "uirevision": "kept",
+    }
+    return go.Figure(layout=style).update_layout(layout)
 
 
 def label(text: str) -> str:
@@ -35,14 +48,29 @@ def label(text: str) -> str:
 
 
 def colour(index: int) -> str:
+    """The charts of one page list their runs in one order, so that each run keeps its colour."""
     return COLOURS[index % len(COLOURS)]
 
 
+def for_paper(chart: go.Figure) -> go.Figure:
+    """Black type on white, whatever the page's theme."""
+    return go.Figure(chart).update_layout(
+        template="simple_white",
+        width=_PAPER_WIDTH,
+        height=chart.layout.height + 40,
+        margin={"l": 20, "r": 20, "t": 20, "b": 20},
+        font={"family": "Arial, Helvetica, sans-serif", "color": "black"},
+    )
+
+
 def write_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
-    """The charts under their titles, as one page that needs no network."""
-    parts = [
-        f"<h2>{escape(title)}</h2>{chart.to_html(full_html=False, include_plotlyjs=index == 0)}"
-        for index, (title, chart) in enumerate(charts.items())
-    ]
+    """The charts under their titles, as one page that needs no network. Each one's camera saves it as SVG."""
+    parts = []
+    for title, chart in charts.items():
+        config = {"toImageButtonOptions": {"format": "svg", "filename": f"{path.stem} {title}"}}
+        drawn = for_paper(chart).to_html(
+            config | {"displaylogo": False}, full_html=False, include_plotlyjs=not parts
+        )
+        parts.append(f"<h2>{escape(title)}</h2>{drawn}")
     page = f'<!doctype html><meta charset="utf-8"><body style="font-family: sans-serif">{"".join(parts)}'
     write_file(path, page.encode())
