@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
@@ -11,12 +12,15 @@ from playwright.sync_api import expect
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from slopewise.study.classroom import Classroom
 from slopewise.study.folder import Study
+from slopewise.study.library import Library
 from tests.browser.dashboard import Dashboard, free_port, serving, wait_for
 from tests.browser.visitor import Visitor
 from tests.test_docs import blocks
 
 BASE = "/landslides"
+QUOTA_MB = 30
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
     access_log off;
@@ -31,6 +35,7 @@ def shared(tmp_path_factory, trained_valley):
     for name in "Lesson", "Answers":
         Study.open(shutil.copytree(trained_valley, home / "studies" / name.lower())).changed(name=name).save()
     options = ["--share", "--address", "127.0.0.1", "--base-path", BASE, "--host", "maps.example.org"]
+    options += ["--quota-mb", str(QUOTA_MB), "--max-cells", "100000"]
     with serving(home, base=BASE, options=options) as server:
         yield server
 
@@ -58,6 +63,19 @@ def published(browser, shared, url):
         teacher.choose("Study to publish", "Lesson")
         teacher.press("Publish")
         teacher.sees("Published: Lesson")
+
+
+@pytest.fixture
+def classroom(shared):
+    return Classroom(Library(shared.log.parent / "studies"), QUOTA_MB * 10**6)
+
+
+def waited(visitor):
+    page = visitor.page
+    while visitor.live:
+        time.sleep(0.3)
+        visitor.refresh_live_part()
+    return visitor.open(page)
 
 
 def test_a_student_explores_copies_downloads_and_deletes_all_under_the_prefix(tab, url, published):
@@ -118,3 +136,49 @@ def test_the_cookie_is_private_and_other_names_and_origins_are_refused(shared):
     assert get(Host="other.example.org").status_code == 400
     with pytest.raises(InvalidStatus, match="403"):
         connect(f"ws{shared.url[4:]}{BASE}/_stcore/stream", origin="http://127.0.0.1:1", legacy=True)
+
+
+def test_the_chosen_study_is_published_though_others_share_its_name_or_change(
+    tab, shared, classroom, published
+):
+    other, chosen = (classroom.teachers.create("Twin") for _ in range(2))
+    teacher = Dashboard(tab, shared.teachers_link)
+    teacher.choose("Study to publish", chosen.folder.name)
+    other.save()  # which takes it to the top of the list
+    teacher.press("Publish")
+    teacher.sees("Published: Twin")
+    assert set(classroom.published.ids()) == {"lesson", chosen.folder.name}
+    classroom.published.delete(chosen.folder.name)
+
+
+def test_a_full_workspace_can_still_list_its_studies_and_pack_one(url, classroom, published):
+    with closing(Visitor(url)) as student:
+        student.open("map", "lesson").press("Make my own copy")
+        [folder] = classroom.folder.glob(f"visitors/*/{student.study}")
+        with (folder / "ballast").open("wb") as file:
+            file.truncate(classroom.quota_bytes)
+        for button in "Make my own copy", "Create study":
+            assert (
+                "has no room" in student.open("start").press(button).text and "Recent studies" in student.text
+            )
+        assert "has no room" in student.open("train").press("Train").text
+        waited(student.open("report").press("Pack the study"))
+        assert student.http.get(student.addresses("downloads")[-1]).content[:2] == b"PK"
+
+
+def test_links_follow_their_own_study_and_say_when_it_is_gone(url, classroom, published):
+    with closing(Visitor(url)) as student:
+        teachers = student.open("map", "lesson").addresses("downloads")
+        own = student.press("Make my own copy").addresses("downloads")
+        assert not set(own) & set(teachers)
+        shutil.rmtree(*classroom.folder.glob(f"visitors/*/{student.study}"))
+        scores = 2  # after the two of the table
+        assert [student.http.get(links[scores]).status_code for links in (teachers, own)] == [200, 410]
+        assert "may have been deleted" in student.open("map").text
+
+
+def test_the_server_and_its_worker_refuse_more_cells_than_it_takes(url):
+    with closing(Visitor(url)) as student:
+        waited(student.open().press("Map the simulated valley"))
+        assert "this shared server takes 100,000" in student.text
+        assert "this shared server takes 100,000" in student.open("factors").text

@@ -1,11 +1,15 @@
 import subprocess
 import sys
 import time
+from contextlib import closing
 
-from slopewise.jobs import tasks
+from slopewise.errors import InputError
+from slopewise.jobs import tasks, worker
 from slopewise.jobs.queue import JobQueue
 from slopewise.study.classroom import HOST
 from slopewise.study.entries import ModelEntry
+from tests.jobs import light_worker
+from tests.jobs.light_worker import NAP
 
 
 def wait_until(condition):
@@ -64,3 +68,32 @@ def test_a_visitors_long_job_is_stopped_only_once_another_waits(valley, tmp_path
     finally:
         queue.close()
     assert long.state == "cancelled" and "others were waiting" in long.message
+
+
+def ended(*jobs):
+    wait_until(lambda: not any(job.active for job in jobs))
+    return [job.state for job in jobs]
+
+
+def test_the_queue_outlives_a_worker_that_cannot_start_and_a_job_that_cannot_be_sent(monkeypatch):
+    monkeypatch.setattr(worker, "serve", light_worker.die)
+    with closing(JobQueue()) as queue:
+        assert ended(queue.submit("a", "one", NAP)) == ["failed"]
+        monkeypatch.setattr(worker, "serve", light_worker.serve_without_the_right_to_change_priority)
+        unsendable = queue.submit("a", "one", NAP, seconds=lambda: 0)
+        assert ended(unsendable, queue.submit("b", "one", NAP)) == ["failed", "done"]
+    unsendable.cancel()  # from a page that had not yet seen it fail
+    assert "unexpected fault" in unsendable.message
+
+
+def test_a_turn_counts_from_when_another_waits_and_a_refusal_hides_no_running_job(monkeypatch):
+    monkeypatch.setattr(worker, "serve", light_worker.serve)
+    with closing(JobQueue(turn_s=0.5)) as queue:
+        long = queue.submit("a", "one", NAP, seconds=600)
+        wait_until(lambda: long.latest.stage == "Napping")
+        assert queue.refuse("a", "one", NAP, InputError("No room.")) is long
+        assert queue.busy() == {("a", "one")}
+        time.sleep(0.5)
+        arrived = time.monotonic()
+        assert ended(long, queue.submit("b", "one", NAP)) == ["cancelled", "done"]
+    assert long.cancelled_at - arrived > 0.25

@@ -56,3 +56,12 @@ def test_the_queue_is_bounded_for_each_and_for_all_but_not_for_the_teacher():
         full.add(Job("task", {}, "late"))
     full.add(Job("task", {}, HOST))
     assert full.take().owner == HOST
+
+
+def test_a_job_that_is_cancelled_just_as_it_is_taken_is_passed_over(monkeypatch):
+    turns = queue_of("ab")
+    first, second = seen = turns.waiting()
+    monkeypatch.setattr(turns, "waiting", lambda: seen)
+    first.cancel()
+    assert (turns.take(), first.state) == (second, "cancelled")
+    assert Turns().take() is None

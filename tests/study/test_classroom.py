@@ -1,13 +1,20 @@
+import os
 import shutil
+import socket
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
+from slopewise.cli import sharing
 from slopewise.errors import InputError
 from slopewise.study import classroom as classroom_module
 from slopewise.study.classroom import Classroom, new_token
 from slopewise.study.folder import Study
 from slopewise.study.library import Library, folder_bytes
 from slopewise.study.results import find_run
+from slopewise.workflow.handover.packing import pack_study
 from slopewise.workflow.handover.publishing import publish_study
 
 
@@ -114,3 +121,64 @@ def test_deleting_a_linked_study_removes_only_the_link(classroom, tmp_path):
     (classroom.teachers.folder / "link").symlink_to(elsewhere.folder)
     classroom.teachers.delete("link")
     assert classroom.teachers.ids() == [] and elsewhere.path.exists()
+
+
+def test_an_emptied_token_file_makes_nobody_the_teacher(classroom):
+    classroom.folder.mkdir(parents=True)
+    (classroom.folder / "teacher-token").write_text("")
+    assert not classroom.is_teacher("")
+
+
+def test_a_study_that_is_replaced_or_withdrawn_as_it_is_copied_leaves_no_copy(classroom, lesson, monkeypatch):
+    visitor, seen = classroom.workspace(new_token()), classroom.published.open("lesson")
+
+    def copy_during_publishing(source, target):
+        target.mkdir()
+        publish_study(lesson, classroom.published)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(shutil, "copytree", copy_during_publishing)
+        with pytest.raises(InputError, match="published again"):
+            visitor.with_room().copy(seen)
+    classroom.published.delete("lesson")
+    with pytest.raises(InputError, match="withdrawn"):
+        visitor.with_room().copy(seen)
+    assert list(visitor.own.folder.iterdir()) == []
+
+
+def test_a_study_with_a_file_in_use_is_kept_with_a_message(classroom, monkeypatch):
+    def as_windows_does(*_):
+        raise PermissionError
+
+    study_id = classroom.teachers.create("Open in a GIS").folder.name
+    monkeypatch.setattr(Path, "rename", as_windows_does)
+    with pytest.raises(InputError, match="in use"):
+        classroom.teachers.delete(study_id)
+
+
+def test_only_the_teacher_sees_the_servers_paths(classroom):
+    message = str(FileNotFoundError(2, "No such file", str(classroom.published.folder / "lesson")))
+    assert classroom.workspace(classroom.teacher_token).without_paths(message) == message
+    shown = classroom.workspace(new_token()).without_paths(message)
+    assert "lesson" in shown and "studies" not in shown
+
+
+def test_no_link_is_printed_for_a_port_that_another_program_holds(monkeypatch, capsys):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        taken = other.getsockname()[1]
+        with pytest.raises(InputError, match=f"Port {taken} is in use"):
+            sharing.open_classroom("127.0.0.1", taken, "", [], 1, browser=False)
+        assert not capsys.readouterr().out
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            free = probe.getsockname()[1]
+        monkeypatch.setattr(sharing, "_USUAL_PORTS", [taken, free])
+        assert sharing.open_classroom("127.0.0.1", None, "", [], 1, browser=False)["server.port"] == [free]
+    assert f":{free}/?teacher=" in capsys.readouterr().out
+
+
+def test_a_study_zip_may_not_bring_more_cells_than_the_server_takes(trained_valley, tmp_path):
+    pack_study(trained_valley, tmp_path / "study.zip")
+    code = "from slopewise.workflow.handover.packing import unpack_study; unpack_study('study.zip', 'opened')"
+    environment = os.environ | {"SLOPEWISE_MAX_CELLS": "1000"}
+    ran = subprocess.run([sys.executable, "-c", code], cwd=tmp_path, env=environment, capture_output=True)
+    assert b"this shared server takes 1,000" in ran.stderr and not (tmp_path / "opened").exists()

@@ -34,7 +34,7 @@ def dashboard(
         float, typer.Option(min=0.01, help="With --share: how long a visitor's job may keep others waiting.")
     ] = 5,
     max_cells: Annotated[
-        int, typer.Option(min=1, help="With --share: the most cells in a study's grid.")
+        int, typer.Option(min=1, help="With --share: the most cells in a grid or a raster.")
     ] = 20_000_000,
 ) -> None:
     """Landslide susceptibility maps. With no command, opens the dashboard."""
@@ -46,14 +46,14 @@ def dashboard(
         "server.headless": [not browser],
     }
     if share:
-        from slopewise.cli.sharing import open_classroom
-
         os.environ.update(
             SLOPEWISE_QUOTA_MB=str(quota_mb),
             SLOPEWISE_TURN_MINUTES=str(turn_minutes),
             SLOPEWISE_MAX_CELLS=str(max_cells),
         )
-        options |= open_classroom(address, port or 8501, base_path.strip("/"), host or [], quota_mb, browser)
+        from slopewise.cli.sharing import open_classroom  # only now: `limits` reads the cells as it loads
+
+        options |= open_classroom(address, port, base_path.strip("/"), host or [], quota_mb, browser)
     else:
         for name in "address", "host", "quota_mb", "turn_minutes", "max_cells":
             if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE":

@@ -1,5 +1,6 @@
 """Opening the dashboard to a classroom."""
 
+import errno
 import socket
 import threading
 import webbrowser
@@ -15,16 +16,19 @@ from slopewise.study.library import Library
 
 _MAX_UPLOAD_MB = 200  # Streamlit holds each upload in memory
 _START_S = 2
+_USUAL_PORTS = range(8501, 8601)
 
 
 def open_classroom(
-    address: str, port: int, base_path: str, hosts: Sequence[str], quota_mb: int, browser: bool
+    address: str, port: int | None, base_path: str, hosts: Sequence[str], quota_mb: int, browser: bool
 ) -> dict[str, list[Any]]:
     """Print the class's and the teacher's links, and give Streamlit's options."""
     try:
         everywhere = IPv4Address(address).is_unspecified
     except ValueError:
         raise InputError(f"--address takes an IPv4 address of this machine, and not '{address}'.") from None
+    # macOS and Windows would let this listen beside a dashboard on loopback, which the teacher's link then opens.
+    port = _free_port([address, "127.0.0.1"] if everywhere else [address], [port] if port else _USUAL_PORTS)
     addresses = _network_addresses() if everywhere else [address]
     name, path = socket.gethostname().lower(), f"/{base_path}".rstrip("/")
     token = Classroom(Library.of_user(), quota_mb * 10**6).teacher_token
@@ -52,6 +56,20 @@ def open_classroom(
         "server.maxUploadSize": [min(quota_mb, _MAX_UPLOAD_MB)],
         "logger.hideWelcomeMessage": [True],  # it would ask an outside service for this machine's address
     }
+
+
+def _free_port(addresses: Sequence[str], ports: Sequence[int]) -> int:
+    """Found before the links are printed, or they would take the teacher's key to another program."""
+    for port in ports:
+        try:
+            for address in addresses:
+                socket.create_server((address, port)).close()
+        except OSError as error:
+            if error.errno == errno.EADDRNOTAVAIL:
+                raise InputError(f"--address {addresses[0]} is no address of this machine.") from None
+        else:
+            return port
+    raise InputError(f"Port {ports[0]} is in use, or not open to this account. Choose another with --port.")
 
 
 def _network_addresses() -> list[str]:

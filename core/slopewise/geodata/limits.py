@@ -1,8 +1,18 @@
-"""The sizes past which input is refused. All lie well above real studies."""
+"""The sizes past which input is refused. All lie well above real studies, unless a teacher lowers one."""
+
+import os
 
 from slopewise.errors import InputError
 
-MAX_GRID_CELLS = 1_000_000_000
+
+class _Lowered(int):
+    """A limit that `slopewise --share` has lowered, for its server and its worker."""
+
+
+_MOST_CELLS = 1_000_000_000
+_shared_cells = int(os.environ.get("SLOPEWISE_MAX_CELLS") or _MOST_CELLS)
+
+MAX_GRID_CELLS: int = _Lowered(_shared_cells) if _shared_cells < _MOST_CELLS else _MOST_CELLS
 MAX_GRID_SIDE = 200_000
 MAX_RASTER_SIDE = 5_000_000
 MAX_BANDS = 2_000
@@ -27,8 +37,14 @@ SMALLER = "Keep only the rows and columns that the study needs."
 
 
 def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) -> None:
-    if count > limit:
-        raise InputError(f"{name} has {count:,} {things}; the limit is {limit:,}. {remedy}")
+    if count <= limit:
+        return
+    if isinstance(limit, _Lowered):
+        raise InputError(
+            f"{name} has {count:,} {things}; this shared server takes {limit:,}. Use a smaller area or coarser "
+            "data, run Slopewise on your own computer, or ask the teacher to raise --max-cells."
+        )
+    raise InputError(f"{name} has {count:,} {things}; the limit is {limit:,}. {remedy}")
 
 
 def require_room(size_bytes: int, room_bytes: int | None, name: str) -> None:

@@ -1,11 +1,14 @@
 """One piece of background work, as the server sees it."""
 
+import threading
 import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from slopewise.progress import Event
 from slopewise.study.history import History
+
+State = Literal["queued", "running", "done", "cancelled", "failed"]
 
 
 @dataclass(eq=False)
@@ -15,21 +18,35 @@ class Job:
     task: str
     arguments: dict[str, Any]
     owner: str
-    state: Literal["queued", "running", "done", "cancelled", "failed"] = "queued"
+    state: State = "queued"
     message: str = ""
     latest: Event = field(default=Event("Starting", 0.0))
     histories: dict[str, History] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
+    _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     @property
     def active(self) -> bool:
         return self.state in ("queued", "running")
 
+    def start(self) -> bool:
+        """False if a cancel came first."""
+        with self._lock:
+            if self.state == "queued":
+                self.state = "running"
+            return self.active
+
     def cancel(self, why: str = "") -> None:
-        if not self.cancelled_at:
-            self.cancelled_at, self.message = time.monotonic(), why
-        if self.state == "queued":
-            self.state = "cancelled"
+        with self._lock:
+            if self.active and not self.cancelled_at:
+                self.cancelled_at, self.message = time.monotonic(), why
+            if self.state == "queued":
+                self.state = "cancelled"
+
+    def end(self, state: State, message: str = "") -> None:
+        with self._lock:
+            self.message = message or self.message
+            self.state = state
 
     def record(self, event: Event) -> None:
         if event.step is not None or event.swarm:

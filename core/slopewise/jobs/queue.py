@@ -1,5 +1,6 @@
 """Jobs, run one after another in the worker. They belong to the server, so a refresh does not touch them."""
 
+import logging
 import math
 import multiprocessing
 import threading
@@ -16,10 +17,11 @@ from slopewise.study.classroom import HOST
 
 _GRACE_S = 3.0  # a cancelled job that reports nothing for this long loses its worker
 _REMEMBERED = 500  # ended jobs
+_WORKER_DIED = "The worker stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
 
 
 class JobQueue:
-    """A visitor's job is stopped once it has run for `turn_s` while someone else waits."""
+    """A visitor's job is stopped once it has kept someone else waiting for `turn_s`."""
 
     def __init__(self, turn_s: float = math.inf) -> None:
         self._jobs: dict[tuple[str, str, str], Job] = {}
@@ -42,11 +44,13 @@ class JobQueue:
             return job
 
     def refuse(self, owner: str, study_id: str, task: str, error: InputError, **arguments: Any) -> Job:
-        """Note a job that could not be submitted as failed, so that its page says why."""
-        job = Job(task, arguments, owner, "failed", str(error))
+        """Note a job that could not be submitted as failed, so that its page says why. An active one stays."""
         with self._changed:
+            if (job := self.find(owner, study_id, task)) and job.active:
+                return job
+            job = Job(task, arguments, owner, "failed", str(error))
             self._remember((owner, study_id, task), job)
-        return job
+            return job
 
     def find(self, owner: str, study_id: str, task: str) -> Job | None:
         return self._jobs.get((owner, study_id, task))
@@ -77,10 +81,11 @@ class JobQueue:
 
     def _start_worker(self) -> None:
         context = multiprocessing.get_context("spawn")
-        self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=worker.serve, args=(theirs,), daemon=True)
-        self._process.start()
-        theirs.close()
+        ours, theirs = context.Pipe()
+        process = context.Process(target=worker.serve, args=(theirs,), daemon=True)
+        with theirs:
+            process.start()
+        self._connection, self._process = ours, process
 
     def _stop_worker(self) -> None:
         self._process.kill()
@@ -88,35 +93,41 @@ class JobQueue:
 
     def _next(self) -> Job | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._closed or self._turns.waiting())
-            return None if self._closed else self._turns.take()
+            while not self._closed:
+                if job := self._turns.take():
+                    return job
+                self._changed.wait()
+            return None
 
     def _dispatch(self) -> None:
         with suppress(EOFError, OSError):
             self.device = self._connection.recv()
         while job := self._next():
-            if not self._process.is_alive():
-                self._start_worker()
             try:
+                if not self._process.is_alive():
+                    self._start_worker()
                 self._follow(job)
             except (EOFError, OSError):
                 self._stop_worker()
                 if job.cancelled_at:
-                    job.state = "cancelled"
+                    job.end("cancelled")
                 else:
-                    job.message = (
-                        "The worker stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
-                    )
-                    job.state = "failed"
+                    job.end("failed", _WORKER_DIED)
+            except Exception as error:  # this thread serves everyone, so it outlives any one job
+                logging.getLogger(__name__).exception("%s failed", job.task)
+                self._stop_worker()  # or its answers could be taken for the next job's
+                job.end("failed", worker.unexpected(error))
 
     def _follow(self, job: Job) -> None:
         self._connection.send((job.task, job.arguments))
-        started, told = time.monotonic(), False
+        last_alone, told = time.monotonic(), False
         while job.active:
-            if time.monotonic() - started > self._turn_s and self._holds_up_others(job):
+            if not self._holds_up_others(job):
+                last_alone = time.monotonic()
+            elif time.monotonic() - last_alone > self._turn_s:
                 job.cancel(
-                    f"Stopped after {self._turn_s / 60:g} minutes, since others were waiting. Whatever had "
-                    "finished is kept; try the quick budget, or fewer models."
+                    f"Stopped, since others were waiting for {self._turn_s / 60:g} min. Whatever had finished "
+                    "is kept; try the quick budget, or fewer models."
                 )
             if job.cancelled_at and not told:
                 self._connection.send(worker.CANCEL)
@@ -130,9 +141,7 @@ class JobQueue:
                 elif isinstance(answer, worker.Device):
                     self.device = answer
                 else:
-                    state, message = answer
-                    job.message = message or job.message
-                    job.state = state
+                    job.end(*answer)
 
     def _holds_up_others(self, job: Job) -> bool:
         with self._changed:

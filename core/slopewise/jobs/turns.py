@@ -32,11 +32,14 @@ class Turns:
                 raise InputError(f"{MAX_WAITING} jobs are waiting already. Try again in a few minutes.")
         self._line.setdefault(job.owner, []).append(job)
 
-    def take(self) -> Job:
-        job = self.waiting()[0]
+    def take(self) -> Job | None:
+        """Start the next job, if there is one. A page may cancel any of them meanwhile."""
         self._line = self._tidied()
-        job.state, self._serving = "running", job.owner
-        return job
+        for job in self.waiting():
+            if job.start():
+                self._serving = job.owner
+                return job
+        return None
 
     def _tidied(self) -> dict[str, list[Job]]:
         """The line without jobs that have left it, and with the owner last served at its end."""

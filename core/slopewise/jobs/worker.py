@@ -6,6 +6,7 @@ import os
 import pkgutil
 import signal
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 
@@ -28,7 +29,10 @@ class Device:
 def serve(connection: Connection) -> None:
     """Name the device. Then take ``(task, arguments)``, send events and ``(state, message)``, and so on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))  # pages and tiles come first
+    with suppress(psutil.AccessDenied):  # the server was started with a lower priority still
+        psutil.Process().nice(
+            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
+        )  # pages and tiles come first
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection.send(_warm_up())
 
@@ -54,7 +58,11 @@ def serve(connection: Connection) -> None:
             connection.send(("failed", str(error)))
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", task)
-            connection.send(("failed", f"Slopewise met an unexpected fault, and changed nothing: {error!r}"))
+            connection.send(("failed", unexpected(error)))
+
+
+def unexpected(error: Exception) -> str:
+    return f"Slopewise met an unexpected fault. Whatever had finished is kept. {error!r}"
 
 
 def _warm_up() -> Device:

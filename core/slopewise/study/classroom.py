@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import digest, replacing
+from slopewise.geodata.cache import Cache, digest, replacing
 from slopewise.geodata.scratch import discard
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
@@ -37,6 +37,21 @@ class Workspace:
     def _library_of(self, study_id: str) -> Library:
         return self.own if not self.classroom or study_id in self.own else self.classroom.published
 
+    def without_paths(self, message: str) -> str:
+        """A message as this browser may see it. A visitor learns nothing of where the server keeps its files."""
+        if self.classroom and not self.is_host:
+            shared = self.classroom
+            for folder in (
+                self.own.folder,
+                shared.published.folder,
+                shared.teachers.folder,
+                Cache.of_user().folder,
+            ):
+                for spelt in map(str, (folder.resolve(), folder.absolute())):
+                    for written in spelt, repr(spelt)[1:-1]:  # an OSError doubles Windows's backslashes
+                        message = message.replace(written, "…")
+        return message
+
     def with_room(self) -> Library:
         """Its own library, about to get a new study."""
         if self.classroom and not self.is_host and not self.own.folder.exists():
@@ -66,11 +81,11 @@ class Classroom:
     def teacher_token(self) -> str:
         """Kept, so that the teacher's browser is still known after a restart."""
         path = self.folder / "teacher-token"
-        if not path.exists():
-            with replacing(path) as scratch:
+        if not (path.exists() and path.read_text("ascii").strip()):  # an empty one would fit everyone
+            with replacing(path, durable=True) as scratch:
                 scratch.touch(0o600)
                 scratch.write_text(new_token(), "ascii")
-        return path.read_text("ascii")
+        return path.read_text("ascii").strip()
 
     def is_teacher(self, token: str) -> bool:
         return secrets.compare_digest(token.encode(), self.teacher_token.encode())

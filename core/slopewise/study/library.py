@@ -68,16 +68,27 @@ class Library:
     def copy(self, study: Study) -> Study:
         """A copy of a study that holds all its files, with its runs."""
         self.require_room(folder_bytes(study.folder))
-        folder = self.new_folder(study.settings.name)
+        folder, original = self.new_folder(study.settings.name), _identity(study.folder)
         with replacing(folder, durable=True) as scratch:
-            shutil.copytree(study.folder, scratch)
+            try:
+                shutil.copytree(study.folder, scratch)
+            finally:  # half of one snapshot and half of the next would pass for a study
+                if original is None or _identity(study.folder) != original:
+                    raise InputError(
+                        "The study has just been withdrawn or published again. Look for it on the Start page."
+                    )
         return self.open(folder.name)
 
     def delete(self, study_id: str) -> None:
         """A study that is only linked into the library stays where it is."""
         if study_id in self:
             folder = self.folder / study_id
-            (Path.unlink if folder.is_symlink() else discard)(folder)
+            try:
+                (Path.unlink if folder.is_symlink() else discard)(folder)
+            except PermissionError:  # Windows moves no folder while a file in it is open
+                raise InputError(
+                    "A file of this study is in use, or may not be removed. Close it, or try again in a moment."
+                ) from None
 
     def room_bytes(self) -> int | None:
         """What is left of the quota, if there is one."""
@@ -99,6 +110,14 @@ def folder_bytes(folder: Path) -> int:
             with suppress(FileNotFoundError):  # a job's scratch file
                 total += Path(parent, name).lstat().st_size
     return total
+
+
+def _identity(folder: Path) -> int | None:
+    """Tells a folder from another that has taken its name."""
+    try:
+        return folder.stat().st_ino
+    except FileNotFoundError:
+        return None
 
 
 def _require_own_files(study: Study) -> None:

@@ -13,14 +13,17 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
-from slopewise.errors import InputError
-from slopewise.web import offers
+from slopewise.errors import SlopewiseError
+from slopewise.web import access, offers, session
+
+_OUTDATED = "This has been changed or deleted since the page showed it. Reload the page."
 
 
 @dataclass(frozen=True)
 class Download:
     content: Path | Callable[[], bytes]
     file_name: str
+    version: tuple[int, int] | None  # of a file, when the page showed it
 
 
 def download(label: str, content: Path | Callable[[], bytes], file_name: str) -> None:
@@ -32,8 +35,9 @@ def download(label: str, content: Path | Callable[[], bytes], file_name: str) ->
 
 
 def address(content: Path | Callable[[], bytes], file_name: str) -> str:
-    """Within a tab and a page, the name tells downloads apart."""
-    token = offers.offer(Download(content, file_name), offers.tab(), st.context.url, file_name)
+    """Within a tab, a study and a page, the name tells downloads apart."""
+    found = Download(content, file_name, _version(content))
+    token = offers.offer(found, offers.tab(), session.study_id(), st.context.url, file_name, found.version)
     return f"{offers.prefix()}/downloads/{token}"
 
 
@@ -49,10 +53,19 @@ def _send(request: Request) -> Response:
         "Cache-Control": "private, no-store",
     }
     if isinstance(found.content, Path):
-        if not found.content.is_file():
-            raise HTTPException(404)
+        if not found.version or _version(found.content) != found.version:
+            raise HTTPException(410, _OUTDATED)
         return FileResponse(found.content, headers=headers, media_type=kind)
     try:
         return Response(found.content(), headers=headers, media_type=kind)
-    except InputError as error:
-        raise HTTPException(409, str(error)) from None
+    except SlopewiseError as error:
+        raise HTTPException(409, access.workspace(request.cookies).without_paths(str(error))) from None
+    except OSError:
+        raise HTTPException(410, _OUTDATED) from None
+
+
+def _version(content: Path | Callable[[], bytes]) -> tuple[int, int] | None:
+    if isinstance(content, Path) and content.is_file():
+        status = content.stat()
+        return status.st_mtime_ns, status.st_size
+    return None

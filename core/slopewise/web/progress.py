@@ -8,6 +8,7 @@ import streamlit as st
 from slopewise.jobs.job import Job
 from slopewise.progress import Event, Reporter
 from slopewise.web.server import job_queue
+from slopewise.web.session import workspace
 from slopewise.web.text import plain
 
 
@@ -32,7 +33,7 @@ def follow(
     if job and job.active:
         _live(job, draw, title)
     elif job and job.state == "failed":
-        st.error(plain(job.message), icon=":material/error:")
+        st.error(plain(workspace().without_paths(job.message)), icon=":material/error:")
     elif job and job.state == "cancelled":
         st.info(job.message or "Cancelled. Whatever had finished is kept.")
 

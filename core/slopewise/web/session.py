@@ -1,7 +1,8 @@
 """The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
@@ -78,7 +79,9 @@ def stop_with(message: str, page: str, label: str) -> NoReturn:
 
 def require_study() -> Study:
     if not has_study():
-        stop_with("No study is open.", "start", "Open or start one")
+        gone = " The one in this address may have been deleted or withdrawn, or be another browser's."
+        why = gone if study_id() and workspace().classroom else ""
+        stop_with(f"No study is open.{why}", "start", "Open or start one")
     study = open_study()
     st.sidebar.caption("Open study")
     st.sidebar.markdown(f"**{plain(study.settings.name)}**")
@@ -128,10 +131,19 @@ def submit(task: str, **arguments: Any) -> Job:
     """A job that the queue or the quota refuses comes back as failed, with the reason."""
     space = workspace()
     try:
-        space.own.require_room()
+        if study_id() not in space or (study_id() in space.own and not _fills_only_the_cache(task)):
+            space.own.require_room()
         return job_queue().submit(space.id, study_id(), task, **arguments)
     except InputError as error:
         return job_queue().refuse(space.id, study_id(), task, error, **arguments)
+
+
+def _fills_only_the_cache(task: str) -> bool:
+    """Such a job needs no quota, so a visitor whose workspace is full can still take a study home."""
+    from slopewise.report.files import MAKE_ZIP
+    from slopewise.workflow.maps.doubts import MAKE_DOUBT
+
+    return task in (MAKE_ZIP, MAKE_DOUBT)
 
 
 def update(edit: Callable[[Study], Study]) -> None:
@@ -151,9 +163,18 @@ def guarded(action: Callable[..., object]) -> Callable[..., None]:
         try:
             action(*arguments)
         except InputError as error:
-            st.session_state["refusal"] = str(error)
+            st.session_state["refusal"] = workspace().without_paths(str(error))
 
     return attempt
+
+
+@contextmanager
+def refusal_shown() -> Iterator[None]:
+    """A refusal within the block becomes a message, and the rest of the page is still drawn."""
+    try:
+        yield
+    except InputError as error:
+        st.error(plain(workspace().without_paths(str(error))), icon=":material/error:")
 
 
 def take_refusal() -> str | None:

@@ -17,6 +17,7 @@ from starlette.staticfiles import StaticFiles
 
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
+from slopewise.web.access import workspace
 from slopewise.web.offers import offered, prefix
 
 _MAX_ZOOM = 24
@@ -86,7 +87,9 @@ def _place(request: Request) -> Response:
             offered(request, View).describe(latitude, longitude, "why" in request.query_params)
         )
     except InputError as error:
-        return JSONResponse([("Not available", str(error))])
+        return JSONResponse([("Not available", workspace(request.cookies).without_paths(str(error)))])
+    except OSError:
+        return JSONResponse([("Not available", "This map has been deleted or withdrawn. Reload the page.")])
 
 
 def _typed_place(request: Request) -> Response:

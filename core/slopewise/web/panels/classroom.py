@@ -1,5 +1,6 @@
 """The Start page of a shared server: the teacher's published studies, and the teacher's controls."""
 
+from collections import Counter
 from contextlib import suppress
 from functools import partial
 
@@ -28,8 +29,9 @@ def published() -> None:
             if st.button(
                 "Make my own copy", f"copy/{study_id}", type="tertiary", icon=":material/content_copy:"
             ):
-                session.copy_study(study)
-                session.go_to(opening_page(study), session.study_id())
+                with session.refusal_shown():
+                    session.copy_study(study)
+                    session.go_to(opening_page(study), session.study_id())
 
 
 def teachers_desk() -> None:
@@ -42,9 +44,9 @@ def teachers_desk() -> None:
         "Publish again to pass on later changes."
     )
     _publish(space.classroom)
-    for study_id, study in _readable(space.classroom.published).items():
+    for study_id, title in _titles(_readable(space.classroom.published)).items():
         with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(f":material/public: Published: **{plain(study.settings.name)}**", width="content")
+            st.markdown(f":material/public: Published: **{plain(title)}**", width="content")
             confirmed(
                 "Withdraw",
                 "Withdraw the published snapshot? Your own study and the visitors' copies stay.",
@@ -58,8 +60,9 @@ def teachers_desk() -> None:
 def _publish(classroom: Classroom) -> None:
     own = _readable(classroom.teachers)
     with st.container(horizontal=True, vertical_alignment="bottom"):
+        # The list is reordered whenever a study changes; without a key the choice would jump to the first.
         chosen = st.selectbox(
-            "Study to publish", own, format_func=lambda one: own[one].settings.name, width=380
+            "Study to publish", own, format_func=_titles(own).__getitem__, key="publish", width=380
         )
         wanted = st.button("Publish", disabled=not own)
     if wanted and chosen:
@@ -67,7 +70,7 @@ def _publish(classroom: Classroom) -> None:
             publish_study,  # the Start page should not wait for this
         )
 
-        with progress_bar() as report:
+        with session.refusal_shown(), progress_bar() as report:
             publish_study(own[chosen], classroom.published, report)
 
 
@@ -90,6 +93,15 @@ def _clear(classroom: Classroom) -> None:
     if any(owner != HOST for owner, _ in job_queue().busy()):
         raise InputError("Some visitors have work under way. Clear the workspaces once it has ended.")
     classroom.clear()
+
+
+def _titles(studies: dict[str, Study]) -> dict[str, str]:
+    """Streamlit knows a choice by its title, so studies of one name get their ids too."""
+    names = {study_id: study.settings.name for study_id, study in studies.items()}
+    counts = Counter(names.values())
+    return {
+        study_id: f"{name} ({study_id})" if counts[name] > 1 else name for study_id, name in names.items()
+    }
 
 
 def _readable(library: Library) -> dict[str, Study]:

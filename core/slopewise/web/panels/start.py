@@ -6,7 +6,6 @@ from pathlib import Path
 import streamlit as st
 
 from slopewise.display.text import run_name_title
-from slopewise.errors import InputError
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
 from slopewise.study.folder import file_name
@@ -49,7 +48,8 @@ def new_study() -> None:
             "Study name", max_chars=100, placeholder="For example, the name of the district"
         )
         if button.form_submit_button("Create study", width="stretch"):
-            session.go_to("data", session.workspace().with_room().create(name).folder.name)
+            with session.refusal_shown():
+                session.go_to("data", session.workspace().with_room().create(name).folder.name)
     _from_zip()
 
 
@@ -62,13 +62,10 @@ def _from_zip() -> None:
             unpack_study,  # the Start page should not wait for this
         )
 
-        try:
+        with session.refusal_shown():
             with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:
                 path = Path(scratch, file_name(upload.name))
                 path.write_bytes(upload.getbuffer())
                 library = session.workspace().with_room()
                 study = unpack_study(path, library=library, room_bytes=library.room_bytes())
-        except InputError as error:
-            st.error(plain(str(error)), icon=":material/error:")
-        else:
             session.go_to(opening_page(study), study.folder.name)

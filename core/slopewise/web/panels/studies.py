@@ -50,7 +50,7 @@ def _row(space: Workspace, study_id: str) -> None:
             study = space.own.open(study_id)
         except InputError as error:
             name = study_id
-            st.warning(plain(f"{study_id}: {error}"))
+            st.warning(plain(space.without_paths(f"{study_id}: {error}")))
         else:
             name = study.settings.name
             open_button(study, "open")
