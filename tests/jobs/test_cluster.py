@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -24,6 +25,7 @@ from slopewise.jobs.cluster import Cluster
 from slopewise.mapping import maps
 from slopewise.models import lanes
 from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
+from tests.test_docs import blocks
 
 SWEEP = Request(name="training-share", models=("mlp",), values=(0.8, 0.6, 0.4, 0.2))
 
@@ -213,6 +215,13 @@ def test_a_worker_reports_progress_and_stops_when_cancelled(cluster, machines, v
             report=stop_once_it_trains,
         )
     until(lambda: not machines.tasks())
+
+
+def test_the_manuals_example_runs(cluster, valley, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(valley, tmp_path / "valley").parent)
+    names = {}
+    exec(blocks("cluster.md", "python")[0].replace("tcp://HOST:8786", cluster.address), names)
+    assert len(names["sweep"].table()) == 10
 
 
 def test_a_refusal_on_a_worker_is_kept_as_it_is_here(cluster, valley, tmp_path):

@@ -34,15 +34,16 @@ class Library:
         )
 
     def __contains__(self, study_id: str) -> bool:
-        """The id comes from a URL, so it is looked for among the names and never followed as a path."""
-        return any(file.parent.name == study_id for file in self._files())
+        """The id comes from a URL, so it is looked for among the names before it is followed as a path."""
+        return study_id in self._names() and (self.folder / study_id / STUDY_FILE).exists()
 
-    def _files(self) -> list[Path]:
-        return list(self.folder.glob(f"[!.]*/{STUDY_FILE}"))
+    def _names(self) -> list[str]:
+        return [path.name for path in self.folder.glob("[!.]*")]
 
     def ids(self) -> list[str]:
         """The most recently changed first."""
-        files = sorted(self._files(), key=lambda file: file.stat().st_mtime, reverse=True)
+        found = filter(Path.exists, (self.folder / name / STUDY_FILE for name in self._names()))
+        files = sorted(found, key=lambda file: file.stat().st_mtime, reverse=True)
         return [file.parent.name for file in files]
 
     def open(self, study_id: str) -> Study:

@@ -41,5 +41,4 @@ def _keep_house(stopped: threading.Event) -> None:
 def _warm_up() -> None:
     """Load and compile what later pages need while the user is still reading."""
     pkgutil.resolve_name("slopewise.workflow.preparation")
-    pkgutil.resolve_name("mapclassify")
     pkgutil.resolve_name("slopewise.units.warmup:warm_up")()

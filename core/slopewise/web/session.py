@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
@@ -174,7 +174,14 @@ def refusal_shown() -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        st.error(plain(workspace().without_paths(str(error))), icon=":material/error:")
+        show_refusal(error)
+
+
+def show_refusal(error: InputError) -> None:
+    message = str(error)
+    with suppress(InputError):  # the refusal is that this browser has no workspace
+        message = workspace().without_paths(message)
+    st.error(plain(message), icon=":material/error:")
 
 
 def take_refusal() -> str | None:

@@ -29,15 +29,12 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         st.title("Where do landslides start?" if name == "start" else page.title, anchor=False)
         onward = st.empty()
     st.markdown(f":gray[{STEPS[name].purpose}]")
-    try:
+    with session.refusal_shown():  # or Streamlit would log it as a fault of ours
         ahead = next_steps(name, session.open_study()) if name != "start" and session.has_study() else ()
         if ahead:
             with onward:
                 _lead_to(ahead[0], "Next")
         page.run()
-    except InputError as error:  # Streamlit would log it as a fault of ours
-        show_fault(error)
-    else:
         with st.container(horizontal=True, key="onward"):
             for place, other in enumerate(ahead):
                 _lead_to(other, "Or" if place else "Next")
@@ -51,7 +48,7 @@ def _lead_to(name: str, opening: str) -> None:
 def show_fault(error: Exception) -> bool:
     """A message in place of a traceback, wherever in a page or a callback it arose."""
     if isinstance(error, InputError):
-        st.error(plain(str(error)), icon=":material/error:")
+        session.show_refusal(error)
     elif isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         st.error(
             "The disk is full. What was saved is whole; free some space and try again.",
