@@ -20,7 +20,8 @@ from benchmarks.scale_studies import CELLS_PER_LANDSLIDE, TABLE_FACTORS, grid_st
 MODELS = ["logistic", "ensemble", "bp", "mlp:bbo", "forest"]
 COMMANDS = ["ensemble", "factors", "report", "predict", "bp", "units"]
 TARGET_GB = 12
-_SLOW_COMMANDS, _SLOW_UP_TO_CELLS = {"report", "predict", "units"}, 10_000_000
+_UP_TO_CELLS = {"report": 1e6, "predict": 1e7, "units": 1e7}  # unless asked for, to keep the whole run short
+_WARM_UP_CELLS = 250_000
 _SHORTEST_S = 0.1  # of a step whose growth is more than noise
 
 Table = dict[str, dict[int, Cost]]  # by row, then size
@@ -32,7 +33,7 @@ def grid_costs(
     """`factors`, `report` and `predict` find the layers that the run before them cached."""
     cache, results, out = scratch / "cache", scratch / "results", scratch / "out"
     cells, units = study / "cells.toml", study / "slope_units.toml"
-    sessions = [
+    sessions: list[dict[str, tuple[object, ...]]] = [
         {
             "ensemble": ("run", cells, "--model", "ensemble", "--out", results),
             "factors": ("factors", cells, "--out", out),
@@ -43,7 +44,7 @@ def grid_costs(
         {"units": ("units", study / "dem.tif", "--out", out)},
     ]
     for session in sessions:
-        for name in filter(commands.__contains__, session):
+        for name in (name for name in session if name in commands):
             costs = measure(*session[name], cache=cache)
             cached_gb = sum(file.stat().st_size for file in cache.rglob("*")) / 1e9
             print(f"{study.name}, {name}: {_cell(costs[WHOLE])}; cache {cached_gb:.2f} GB", flush=True)
@@ -75,8 +76,11 @@ def _cell(cost: Cost | None) -> str:
 
 def by_cells(home: Path, sizes: list[int], commands: list[str] | None, scratch: Path) -> None:
     tables: dict[str, Table] = {name: {} for name in COMMANDS}
+    print("A small study first, so that no figure includes numba's compiling:")
+    for _ in grid_costs(grid_study(home, _WARM_UP_CELLS), ["ensemble", "bp"], scratch):
+        pass
     for cells in sizes:
-        chosen = commands or set(COMMANDS) - (_SLOW_COMMANDS if cells > _SLOW_UP_TO_CELLS else set())
+        chosen = commands or [name for name in COMMANDS if cells <= _UP_TO_CELLS.get(name, cells)]
         for name, costs in grid_costs(grid_study(home, cells), chosen, scratch):
             for step, cost in costs.items():
                 tables[name].setdefault(step, {})[cells] = cost
@@ -112,8 +116,8 @@ def main() -> None:
         "--commands",
         nargs="+",
         choices=COMMANDS,
-        help="to run on the cells; report and predict need ensemble. Default: all, but above 10M cells only "
-        "ensemble, factors and bp",
+        help="to run on the cells; report and predict need ensemble. Default: all, but report only up to 1M "
+        "cells, and predict and units up to 10M",
     )
     parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")
     arguments = parser.parse_args()

@@ -31,10 +31,15 @@ STEPS = {
     "screening": ("screen_factors",),
     "training and validation": ("cross_validate", "yardsticks"),
     "mapping": ("write_susceptibility",),
-    "zoning": ("write_zones",),
+    "zoning": ("write_zones", "apply_rule"),
+    "uncertainty": ("uncertainty",),
+    "unfamiliar ground": ("unfamiliar_ground",),
+    "debris reach": ("debris_reach",),
+    "GIS layers": ("write_gis",),
 }
 OTHER, WHOLE = "other", "whole command"
 _PERIOD_S = 0.02
+_PERIODS_A_SEARCH = 10  # for new processes, which is slow
 
 
 @dataclass
@@ -46,16 +51,21 @@ class Cost:
 def measure(*arguments: object, cache: Path) -> dict[str, Cost]:
     """Memory is the sum of the resident sets, so mapped files count, and shared libraries once a process."""
     with tempfile.TemporaryDirectory() as folder:
-        log, started, resident = Path(folder, "steps"), time.time(), []
+        log, started = Path(folder, "steps"), time.time()
+        resident: list[tuple[float, int]] = []
         command = [sys.executable, "-m", "benchmarks.scale_probe", log, *arguments]
         environment = os.environ | {"SLOPEWISE_CACHE": str(cache)}
         with Path(folder, "output").open("w+") as output:
             child = psutil.Popen(
                 list(map(str, command)), env=environment, stdout=output, stderr=subprocess.STDOUT
             )
+            tree = [child]
             while child.poll() is None:
                 with suppress(psutil.Error):
-                    tree = child, *child.children(recursive=True)
+                    if len(resident) % _PERIODS_A_SEARCH == 0 or not all(
+                        map(psutil.Process.is_running, tree)
+                    ):
+                        tree = [child, *child.children(recursive=True)]
                     resident.append((time.time(), sum(process.memory_info().rss for process in tree)))
                 time.sleep(_PERIOD_S)
         if child.returncode:

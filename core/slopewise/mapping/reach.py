@@ -28,7 +28,7 @@ def debris_reach(
     """
     line = np.where(sources & np.isfinite(elevation), elevation, np.float32(-np.inf))
     raised, fall_m = np.isfinite(line), cell_m * math.tan(math.radians(angle_deg))
-    _run_out(elevation, line, raised, raised.any(axis=1), downstream, fall_m)
+    _run_out(elevation, line, raised, np.ones(len(line), bool), downstream, fall_m)
     return np.isfinite(line) & ~sources
 
 
