@@ -1,9 +1,9 @@
 """One of the user's files, and what they told us about it."""
 
 import hashlib
+import re
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -13,10 +13,11 @@ from slopewise.errors import InputError
 from slopewise.geodata import formats
 from slopewise.geodata.archives import unpack
 from slopewise.geodata.cache import Cache, digest
-from slopewise.geodata.scratch import scratch_folder
 from slopewise.geodata.wording import listed
 
 _LINKS_ONLY_BYTES = 10_000_000
+# pyogrio parses a path as a URI: "!" ends an archive's name, and ";" the file's.
+_URI_SIGNS = re.compile(r"!|;(?=[^/\\]*$)")
 _KINDS_OF_OPTIONS = {
     **dict.fromkeys(("band", "nodata", "height_unit"), ("raster",)),
     **dict.fromkeys(("layer", "swap_xy"), ("vector", "table")),
@@ -58,16 +59,16 @@ class Source:
         main = next(iter(files))
         if formats.suffix_of(files[main]) not in formats.DATASETS:
             raise formats.unknown_format(self.name)
-        # pyogrio takes an exclamation mark for the end of an archive's name.
-        if "!" not in str(path) and all(name == file.name for name, file in files.items() if name != main):
+        is_plain = not _URI_SIGNS.search(str(path.absolute()))
+        if is_plain and all(name == file.name for name, file in files.items() if name != main):
             return files[main].absolute()
 
         def copy(folder: Path) -> None:
             folder.mkdir()
             for name, file in files.items():
-                shutil.copyfile(file, folder / name.replace("!", "_"))
+                shutil.copyfile(file, folder / _URI_SIGNS.sub("_", name))
 
-        return self._folder("renamed", copy) / main.replace("!", "_")
+        return self._folder("renamed", copy) / _URI_SIGNS.sub("_", main)
 
     def kind(self) -> Literal["raster", "vector", "table"]:
         suffix = formats.suffix_of(self.dataset())
@@ -98,14 +99,7 @@ class Source:
         return found[0]
 
     def _folder(self, purpose: str, make: Callable[[Path], object]) -> Path:
-        """Not by `Cache.file`, which opens the GeoTIFFs that it is given: these are not yet checked."""
-        path = Cache.of_user().path(purpose, Source(self.path).key(), suffix="").absolute()
-        if not path.exists():
-            with scratch_folder(path.parent) as scratch:
-                make(scratch / "files")
-                with suppress(OSError):  # another process has made it meanwhile
-                    (scratch / "files").rename(path)
-        return path
+        return Cache.of_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
 
 
 def _may_hold_features(kml: Path) -> bool:
@@ -115,12 +109,13 @@ def _may_hold_features(kml: Path) -> bool:
 def content_hash(path: Path) -> str:
     try:
         status = path.stat()
-        return _hash_version(path.absolute(), status.st_size, status.st_mtime_ns)
+        return _hash_version(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ino))
     except OSError as error:
         raise InputError(f"{path.name} cannot be opened: {error.strerror}. Check its permissions.") from error
 
 
 @lru_cache(maxsize=4096)
-def _hash_version(path: Path, size: int, mtime_ns: int) -> str:
+def _hash_version(path: Path, version: tuple[int, ...]) -> str:
+    """Rasters of one grid that were unzipped together share their size and time, but not their inode."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
