@@ -86,3 +86,22 @@ def test_a_damaged_zip_writes_nothing(tmp_path):
     with pytest.raises(InputError, match="cannot be read as a zip"):
         unpack(path, tmp_path / "out")
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("name", ["a;b.gpkg", "a!b.gpkg"])
+def test_a_name_that_looks_like_part_of_a_uri_is_only_a_name(vector, grid, tmp_path, name):
+    path = vector([Point(5, 5)]).path.rename(tmp_path / name)
+    assert len(read_features(Source(path), grid).frame) == 1
+
+
+def test_the_key_changes_when_a_file_of_the_same_size_and_time_takes_the_name(text):
+    first, second = text("a\n1\n"), text("a\n2\n", "other.csv")
+    shutil.copystat(first.path, second.path)
+    key = first.key()
+    second.path.replace(first.path)
+    assert first.key() != key
+
+
+def test_the_account_of_a_table_of_points_gives_its_rows(text, grid):
+    source = text("x,y\nm,m\n350005,3829995\n350015,3829995\n", crs=grid.crs)
+    assert read_features(source, grid).notes == ("Read 2 rows.", "Skipped row 2 as units.")

@@ -86,3 +86,39 @@ def test_other_encodings_and_false_workbooks_get_a_message(tmp_path, text):
         read_table(Source(tmp_path / "a.csv"))
     with pytest.raises(InputError, match="XLSX workbook"):
         read_table(text("a,b\n1,2\n", "a.xlsx"))
+
+
+ROWS = "A,10,3,no\nB,4,3,yes\nC,5,3,no\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "note"),
+    [
+        (",deg,,\n" + ROWS, "Skipped row 2 as units."),
+        ("text,[m],1/m,yes/no\n" + ROWS, "Skipped row 2 as units."),
+        (ROWS + "Total,19,9,\nMean,6.3,3,\n", "Skipped rows 5, 6 as a summary."),
+        ("# mapped in 2005, 2006\n" + ROWS, "Skipped row 2 as comments."),
+    ],
+)
+def test_a_row_that_is_no_data_is_skipped_and_named(text, rows, note):
+    table = read_table(text("site,a,b,damage\n" + rows))
+    assert (list(table["a"]), table.attrs["notes"]) == ([10, 4, 5], ("Read 3 rows.", note))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ROWS + "D,1,1,total\n",
+        "total,1,1,no\nA,2,2,no\nB,3,3,no\ntotal,4,4,no\n",
+        "D,<5,trace,maybe\n" + ROWS,
+        "D,steep,high,yes\n" + ROWS,
+        "# 1,1,1,no\n" + ROWS,
+    ],
+)
+def test_a_row_of_data_is_never_taken_for_a_total_units_or_a_comment(text, rows):
+    assert read_table(text("site,a,b,damage\n" + rows)).attrs["notes"] == ("Read 4 rows.",)
+
+
+def test_the_map_symbol_na_is_a_class_but_no_number(text):
+    table = read_table(text("rock,slope\nNa,1\nNA,Na\nQa,3\n"))
+    assert list(table["rock"].fillna("")) == ["Na", "", "Qa"] and list(table["slope"].fillna(0)) == [1, 0, 3]

@@ -18,39 +18,19 @@ _ID = re.compile(
 _SIZE = re.compile(
     r"(shape|st|su|unit|poly|polygon)?(area|perimeter|perim)(m|km|ha|sqm|sqkm)?2?|shapelen?g?t?h?"
 )
-_TIME = {"date", "year", "time", "datetime", "timestamp", "yr", "fecha", "datum"}
-_CLASS = re.compile(
+_TIME = "date|year|time|datetime|timestamp|yr|fecha|datum"
+_CLASS = (
     r"geol\w*|lith\w*|formation|rock|soils?|landcover|landcove|landuse|cover|use|lulc|lc|lu|clc|corine|class\w*"
     r"|type|code|cat|category|zone|unit|landforms?|geomorph\w*|vegetation|soiltype"
 )
-_MEASURE = {
-    "dist",
-    "distance",
-    "depth",
-    "density",
-    "thickness",
-    "percent",
-    "pct",
-    "fraction",
-    "mean",
-    "index",
-}
-_YES = ("true", "yes", "y", "t", "landslide", "presence", "present", "wahr", "vrai", "verdadero")
-_NO = (
-    "false",
-    "no",
-    "n",
-    "f",
-    "nonlandslide",
-    "nolandslide",
-    "stable",
-    "absence",
-    "absent",
-    "falsch",
-    "faux",
-    "falso",
-)
+_MEASURE = "dist|distance|depth|density|thickness|percent|pct|fraction|mean|index"
+_YES = "true|yes|y|t|landslide|presence|present|wahr|vrai|verdadero"
+_NO = "false|no|n|f|non?landslide|stable|absence|absent|falsch|faux|falso"
 _FEW_CODES = 60
+
+
+def _has_word(name: str, pattern: str) -> bool:
+    return any(re.fullmatch(pattern, word) for word in words(name))
 
 
 def names_classes(name: str) -> bool:
@@ -58,17 +38,15 @@ def names_classes(name: str) -> bool:
     >>> names_classes("LandCover"), names_classes("soil_depth")
     (True, False)
     """
-    return any(_CLASS.fullmatch(word) for word in words(name)) and not _MEASURE.intersection(words(name))
+    return _has_word(name, _CLASS) and not _has_word(name, _MEASURE)
 
 
 def names_time(name: str) -> bool:
-    return bool(_TIME.intersection(words(name)))
+    return _has_word(name, _TIME)
 
 
 def names_aspect(name: str) -> bool:
-    return "aspect" in words(name) and not {"sin", "cos", "std", "sd", "ratio", "class"}.intersection(
-        words(name)
-    )
+    return _has_word(name, "aspect") and not _has_word(name, "sin|cos|std|sd|ratio|class")
 
 
 def why_no_factor(column: pd.Series) -> str | None:
@@ -152,7 +130,7 @@ def read_label(column: pd.Series, file: str) -> pd.Series:
     """The number of landslides in each row; NaN where it is not given."""
     texts = number_candidates(column)
     word = texts.str.lower().str.replace(r"[\s_-]", "", regex=True)
-    texts = texts.mask(word.isin(_YES), "1").mask(word.isin(_NO), "0")
+    texts = texts.mask(word.str.fullmatch(_YES), "1").mask(word.str.fullmatch(_NO), "0")
     counts = texts.where(is_number(texts)).astype(np.float64)
     counts = counts[~is_sentinel(counts.to_numpy())]
     odd = counts.index[~((counts >= 0) & (counts % 1 == 0))]

@@ -13,21 +13,8 @@ from slopewise.geodata.missing import is_sentinel
 from slopewise.geodata.wording import listed
 
 _BLANK = ("", "na", "n/a", "nan", "null", "<null>", "#n/a", "#div/0!", "#value!", "#num!", "#ref!", "nodata")
-_NO_NUMBER = (
-    "none",
-    "-",
-    "--",
-    "\u2013",
-    "\u2014",
-    "?",
-    ".",
-    "n.a.",
-    "nd",
-    "n.d.",
-    "no data",
-    "missing",
-    "unknown",
-)
+_NAMES = ("Na", "Nan")  # a map symbol and a place; programs write a blank in other cases
+_NO_NUMBER = "nan?|none|--?|[\u2013\u2014?.]|n[.][ad][.]|nd|no data|missing|unknown"
 _PLAIN_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|[+-]?(?i:inf|infinity)"
 
 
@@ -66,13 +53,13 @@ def as_texts(column: pd.Series) -> pd.Series:
     if column.dtype.kind == "f":
         column = column.map(number_text, na_action="ignore")
     texts = column.astype("str").str.strip()
-    return texts.mask(texts.str.lower().isin(_BLANK))
+    return texts.mask(texts.str.lower().isin(_BLANK) & ~texts.isin(_NAMES))
 
 
 def number_candidates(column: pd.Series) -> pd.Series:
     """The cells that are not blank and not one of the ways of typing "no number"."""
     texts = as_texts(column).dropna()
-    return texts[~texts.str.lower().isin(_NO_NUMBER)]
+    return texts[~texts.str.fullmatch(_NO_NUMBER, case=False)]
 
 
 def is_number(texts: pd.Series) -> pd.Series:

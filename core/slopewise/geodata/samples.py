@@ -54,7 +54,8 @@ def read_samples(
     source.require_options_apply()
     file, shapes = source.name, None
     if source.kind() == "table":
-        frame, notes = read_table(source), []
+        frame = read_table(source)
+        notes = list(frame.attrs["notes"])
     else:
         features = read_features(source, None)
         frame, notes = pd.DataFrame(features.frame.drop(columns="geometry")), list(features.notes)

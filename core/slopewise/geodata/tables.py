@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -25,14 +26,21 @@ from slopewise.geodata.limits import (
 )
 from slopewise.geodata.numerals import with_numbers
 from slopewise.geodata.source import Source
+from slopewise.geodata.wording import counted, listed
 from slopewise.geodata.workbook_checks import require_bounded
 
 _HEAD_LINES, _TAIL_LINES = 200, 20
-_TOTAL = "(grand )?(totals?|sum):?"
+_SUMMARY = "((grand )?totals?|sum|mean|average):?"
+_READING = r"[<>~+-]?\s*[.,]?\d"  # how a value starts, also one such as <5 or 12 m
+_RATIO = r"1/\D.*|0/1|1/0"  # units that start with a digit
 
 
 def read_table(source: Source) -> pd.DataFrame:
-    """The rows under the header, numbered from 0. A column is floats if it holds only numbers, else text."""
+    """The rows under the header, numbered from 0. A column is floats if it holds only numbers, else text.
+
+    `attrs["notes"]` gives their number, as nothing else shows a file that was cut off at the end of a row,
+    and the rows that were skipped.
+    """
     if source.kind() != "table":
         raise InputError(f"{source.name} is not a table. Use a CSV or XLSX file here.")
     path = source.dataset()
@@ -41,8 +49,11 @@ def read_table(source: Source) -> pd.DataFrame:
         cells, separator = _sheet_cells(source), None
     else:
         cells, separator = _text_cells(source.name, path)
+    rows, notes = _under_header(cells, source.name)
     # Spreadsheets separate by semicolons where the comma is the decimal mark.
-    return with_numbers(_under_header(cells, source.name), source.name, "," if separator == ";" else None)
+    table = with_numbers(rows, source.name, "," if separator == ";" else None)
+    table.attrs["notes"] = (f"Read {counted(len(table), 'row')}.", *notes)
+    return table
 
 
 def sheet_names(source: Source) -> list[str]:
@@ -127,7 +138,7 @@ def _require_whole_last_row(text: str, separator: str, name: str) -> None:
     if len(above) < 3 or separator == " " or not re.search(r"\d", last) or last.count('"') % 2:
         return
     *rows, row = (next(csv.reader([line], delimiter=separator)) for line in (*above[1:], last))
-    if (len(row) == 1 and " " in last.strip()) or re.match(rf"#|{_TOTAL}\W", last, re.IGNORECASE):
+    if (len(row) == 1 and " " in last.strip()) or re.match(rf"#|{_SUMMARY}\W", last, re.IGNORECASE):
         return  # a remark
     endings = {len("".join(other[-1:])) for other in rows}
     is_value_cut = len(rows) == _TAIL_LINES and len(endings) == 1 and len(row[-1]) < min(endings)
@@ -156,8 +167,8 @@ def _no_rows(name: str) -> InputError:
     return InputError(f"{name} has no rows of data. It needs a row of column names and rows of values below.")
 
 
-def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
-    """Drop titles, comments, empty rows and columns, repeated headers, a row of units and a closing total."""
+def _under_header(cells: pd.DataFrame, name: str) -> tuple[pd.DataFrame, list[str]]:
+    """The named columns without titles, empty rows and empty columns, and notes on the rows that are no data."""
     if cells.empty:
         raise _no_rows(name)
     cells = cells.fillna("").apply(lambda column: column.str.strip())
@@ -169,15 +180,11 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
     header, rows = cells.iloc[top], cells.iloc[top + 1 :]
     if is_number(header[header != ""].str.replace(",", ".")).all():
         raise InputError(f"{name} has no column names. Add a row of names above the values.")
-    first = rows.iloc[:, 0]
-    alone = (rows.iloc[:, 1:] == "").all(axis=1) & (rows.shape[1] > 1)
-    rows = rows[
-        ~(rows.eq(header).all(axis=1) | first.str.startswith("# ") | (alone & first.str.startswith("#")))
-    ]
-    if len(rows) and rows.iloc[-1].str.fullmatch(f"(?i){_TOTAL}").any():
-        rows = rows.iloc[:-1]
-    if len(rows) > 2 and _is_units_row(rows.iloc[0], rows.iloc[1]):
-        rows = rows.iloc[1:]
+    rows, notes = rows[~rows.eq(header).all(axis=1)], []
+    for what, find in ("comments", _comments), ("a summary", _summary_rows), ("units", _units_row):
+        if skipped := find(rows):
+            rows, lines = rows.drop(skipped), listed(row + 1 for row in skipped)
+            notes.append(f"Skipped {'rows' if skipped[1:] else 'row'} {lines} as {what}.")
     if rows.empty:
         raise _no_rows(name)
     rows = rows.loc[:, (header != "") | (rows != "").any()]
@@ -187,7 +194,7 @@ def _under_header(cells: pd.DataFrame, name: str) -> pd.DataFrame:
             f"{name}: row {line} has more values than there are column names. Name every column, and put "
             "values that hold the separator in quotes."
         )
-    return rows.set_axis(_distinct(header[rows.columns]), axis=1).reset_index(drop=True)
+    return rows.set_axis(_distinct(header[rows.columns]), axis=1).reset_index(drop=True), notes
 
 
 def _header_row(head: pd.DataFrame) -> int:
@@ -200,10 +207,39 @@ def _header_row(head: pd.DataFrame) -> int:
     return int(np.argmax(counts + unnamed_first >= 0.75 * usual))
 
 
-def _is_units_row(row: pd.Series, below: pd.Series) -> bool:
-    """Whether a row has words, such as "m" or "degrees", and no number, where the next row has numbers."""
-    over_numbers = row[is_number(below.str.replace(",", "."))]
-    return len(number_candidates(over_numbers)) > 1 and not over_numbers.str.match(r"[+-]?[.,]?\d").any()
+def _comments(rows: pd.DataFrame) -> list[int]:
+    """A "# 12" before other values is an id."""
+    first = rows.iloc[:, 0]
+    alone = (rows.iloc[:, 1:] == "").all(axis=1) & (rows.shape[1] > 1)
+    remark = first.str.startswith("# ") & ~first.str.fullmatch(r"# +\d+")
+    return rows.index[remark | (alone & first.str.startswith("#"))].tolist()
+
+
+def _summary_rows(rows: pd.DataFrame) -> list[int]:
+    """The closing rows that start with a word such as "Total". Elsewhere, or met before, it is a value."""
+    starts = rows.tail(_TAIL_LINES).apply(
+        lambda row: next(filter(None, row), ""), axis=1, result_type="reduce"
+    )
+    closing = list(
+        takewhile(lambda row: re.fullmatch(_SUMMARY, starts[row], re.IGNORECASE), starts.index[::-1])
+    )
+    return [row for row in reversed(closing) if (rows.eq(starts[row]).sum() <= 1).all()]
+
+
+def _units_row(rows: pd.DataFrame) -> list[int]:
+    """The first row, if it has words such as "m" above the numbers, and none of the table's own values."""
+    if len(rows) < 3 or is_number(rows.iloc[0]).any():
+        return []
+    row, below = rows.iloc[0], rows.iloc[1:_HEAD_LINES]
+    values = {column: number_candidates(below[column]).str.replace(",", ".") for column in below}
+    numeric = [column for column, cells in values.items() if len(cells) and is_number(cells).mean() > 0.5]
+    cells = number_candidates(row)
+    over_numbers = cells[cells.index.isin(numeric)]
+    has_reading = (over_numbers.str.match(_READING) & ~over_numbers.str.fullmatch(_RATIO)).any()
+    has_class = any(values[column].eq(cell).any() for column, cell in cells.items())
+    # One word among other cells is more likely a typing error.
+    is_units = len(over_numbers) > 1 or len(over_numbers) == len(cells) == 1
+    return [rows.index[0]] if is_units and not (has_reading or has_class) else []
 
 
 def _distinct(header: pd.Series) -> list[str]:

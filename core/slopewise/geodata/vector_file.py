@@ -140,7 +140,9 @@ def _read_points(source: Source) -> tuple[gpd.GeoDataFrame, str | None]:
         )
     xy, crs = read_coordinates(source, table, *columns)
     points = np.where(np.isnan(xy[:, 0]), None, shapely.points(xy))
-    return gpd.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=points), crs
+    frame = gpd.GeoDataFrame(table.drop(columns="geometry", errors="ignore"), geometry=points)
+    frame.attrs = table.attrs
+    return frame, crs
 
 
 def _crs(source: Source, target: str, stated: str | None, bounds: Bounds) -> str | None:

@@ -50,7 +50,9 @@ def read_features(source: Source, grid: Grid | None) -> Features:
     else:
         require_measurable(extent)
     crs = grid.crs if grid else metric_crs(own_crs, extent.bounds)
-    notes = ["Swapped x and y."] if source.swap_xy else []
+    notes = list(frame.attrs.get("notes", ()))
+    if source.swap_xy:
+        notes.append("Swapped x and y.")
     if crs != own_crs:
         shapes = _ready_to_project(shapes, extent, grid)
         shapes = shapely.transform(shapes, partial(_project_finite, origin=own_crs, target=crs))
