@@ -6,13 +6,12 @@ from slopewise.web import session
 from slopewise.web.panels import accounts, files
 
 study = session.require_study()
-files.drop_zone(study)
-files.file_list(study)
+files.files_and_roles(study)
 
 if study.settings.has_data:
     prepared = session.prepared(study)
     accounts.summary(prepared)
-    left, right = st.columns([3, 2])
+    left, right = st.columns([3, 2], gap="medium")
     with left:
         accounts.preview(prepared)
     with right:

@@ -4,7 +4,7 @@ import streamlit as st
 
 from slopewise.web import session
 from slopewise.web.panels import exposure as panels
-from slopewise.web.panels.scenarios import pick_current_run
+from slopewise.web.panels.run_choice import pick_current_run
 from slopewise.workflow.maps.zoned import zoned
 
 study = session.require_data()

@@ -3,17 +3,21 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import result_map, zones
+from slopewise.web.panels import result_map, run_choice, zones
 from slopewise.workflow.comparison import compare_runs
 
 study = session.require_data()
 comparison = compare_runs(study)
+run_choice.require_map(comparison)
 
-with st.container(horizontal=True, gap="medium"):
+with st.container(horizontal=True, wrap=False, gap="medium"):
+    picture, controls = st.container(), st.container(width=250)
+with controls:
     shown = result_map.pick_runs(study, comparison)
-result_map.result_map(shown, result_map.layer_controls(shown[0], comparison))
+    choices = result_map.layer_controls(shown[0], comparison)
+with picture:
+    result_map.result_map(shown, choices)
 
-st.subheader("Zones")
+st.subheader("What each zone holds")
+zones.zone_tables(shown)
 zones.zone_settings(shown[0])
-for one in shown:
-    zones.zone_table(one, titled=len(shown) > 1)

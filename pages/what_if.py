@@ -3,12 +3,12 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import scenario_change, scenario_outcome, scenarios
+from slopewise.web.panels import run_choice, scenario_change, scenario_outcome, scenarios
 
 study = session.require_data()
 
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    run = scenarios.pick_current_run(study)
+with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
+    run = run_choice.pick_current_run(study)
     scenario = scenarios.pick_scenario(study)
 prepared = session.prepared(study)
 

@@ -9,15 +9,16 @@ _DIGITS = {"people": ",.0f", "buildings": ",.0f", "roads_km": ",.1f"}
 
 MAP_COLUMNS: dict[str, Column] = {
     "area_km2": ("Area km²", "%,.2f", None),
-    "pc": ("PC %", "%.1f", "The zone's share of the searched ground, with the mapped landslides in it."),
-    "pl_held_out": ("PL % held out", "%.1f", "Its share of landslides, each scored by a model blind to it."),
-    "ld_held_out": ("LD held out", "%.2f", "Landslide density, PL over PC. Above 1 is landslide-prone."),
-    "pl_fitted": (
-        "PL % fitted",
+    "area_share": ("Map %", "%.1f", "The zone's share of the map, on which mapped landslides stand apart."),
+    "pc": ("Ground % (PC)", "%.1f", "Its share of the searched ground, with the mapped landslides in it."),
+    "pl_held_out": (
+        "Unseen landslides % (PL)",
         "%.1f",
-        "Its share of the landslides that were learnt from, which flatters.",
+        "Its share of the landslides, each scored by a model that had not seen it.",
     ),
-    "ld_fitted": ("LD fitted", "%.2f", "PL fitted over PC."),
+    "ld_held_out": ("Density (LD)", "%.2f", "Its share of unseen landslides over its share of the ground."),
+    "pl_fitted": ("Fitted %", "%.1f", "Its share of the landslides that were learnt from, which flatters."),
+    "ld_fitted": ("Fitted density", "%.2f", "Its share of those over its share of the ground."),
     "highest_score": ("Highest score", "%.2f", None),
     "latitude": ("Latitude", "%.5f", None),
     "longitude": ("Longitude", "%.5f", None),
@@ -32,6 +33,7 @@ MAP_COLUMNS: dict[str, Column] = {
     "high_km2": ("High zones km²", "%,.2f", None),
     "rose_km2": ("Up km²", "%,.2f", "Ground that moves to a higher zone."),
     "fell_km2": ("Down km²", "%,.2f", "Ground that moves to a lower zone."),
+    "direction": ("Direction", None, "Whether the data can tell a rise of the score from a fall."),
     "beyond_range_km2": ("Extrapolated km²", "%,.2f", "Ground that leaves the training range."),
     "no_answer_km2": ("No answer km²", "%,.2f", "Ground that enters a class with too few samples."),
     **{

@@ -90,7 +90,7 @@ def responses(explanation: Explanation) -> Figure:
     for place, curve in enumerate(shown, 1):
         axes, title = figure.add_subplot(rows, 3, place), shortened(factor_title(curve.factor), 26)
         if all(isinstance(level, str) for level in curve.levels):
-            axes.barh(range(len(curve.levels)), curve.scores, color=colour(5), alpha=0.6)
+            axes.barh(range(len(curve.levels)), curve.scores, color=colour(0), alpha=0.35)
             for row, level in enumerate(curve.levels):
                 axes.text(0.015, row, shortened(str(level), 36), va="center", size=6, in_layout=False)
             axes.set(xlim=(0, 1), ylim=(len(curve.levels) - 0.4, -0.6), yticks=[], xlabel="Mean score")

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from slopewise.display.scenarios import describe_change
 from slopewise.display.text import run_name_title
 from slopewise.mapping.zones import CAPTURED
 from slopewise.models import MODELS
@@ -66,6 +67,6 @@ def _of_map(painter: Painter) -> dict[str, Any]:
         "map_meaning": MEANING,
         "exposure_meaning": exposure.MEANING,
         "square_m": exposure.SQUARE_M,
-        "scenario_meaning": scenario_outcome.MEANING,
-        "describe_change": scenario_outcome.describe_change,
+        "scenario_meaning": f"{scenario_outcome.MEANING} {scenario_outcome.CAVEAT}",
+        "describe_change": describe_change,
     }

@@ -16,6 +16,7 @@ from matplotlib.figure import Figure
 INK = "#1f2933"
 MUTED = "#5f6b76"
 MM_PER_INCH = 25.4
+PIXELS_PER_MM = 10  # of hatching and of saved pictures alike, or the lines would shimmer
 
 # Matplotlib's own font covers Latin, Greek, Cyrillic and Arabic. Other scripts need one of the system's.
 _FONTS = (
@@ -66,7 +67,8 @@ def as_svg(figure: Figure) -> str:
 
 def as_jpeg(figure: Figure) -> str:
     """A data address, for maps: shaded relief is several times larger as PNG."""
-    return _address(figure, "jpeg", format="jpeg", dpi=220, pil_kwargs={"quality": 85, "subsampling": 0})
+    dpi = PIXELS_PER_MM * MM_PER_INCH
+    return _address(figure, "jpeg", format="jpeg", dpi=dpi, pil_kwargs={"quality": 85, "subsampling": 0})
 
 
 def shortened(text: str, most: int) -> str:

@@ -18,7 +18,9 @@ from matplotlib.patches import Polygon, Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import StrMethodFormatter
 from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
+from PIL import Image
 from rasterio.windows import Window
 from scipy import ndimage
 
@@ -27,7 +29,7 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.vectors import read_features
 from slopewise.mapping.maps import read_values
 from slopewise.mapping.zones import CODES, LANDSLIDE
-from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, new_figure, shortened
+from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, PIXELS_PER_MM, new_figure, shortened
 from slopewise.report.findings import Findings, Mapped
 from slopewise.terrain.derive import hillshade
 from slopewise.workflow.maps.exposure import read_assets
@@ -36,7 +38,6 @@ Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
 Lines = list[NDArray[np.float64]]
 
 _MOST_PIXELS = 3200  # along a side: 300 to the inch on A3
-_HATCH_PIXELS_PER_MM = 12
 _MOST_NAMES = 40
 _GRID_MM = 55  # between grid lines, at most
 _HALO = [withStroke(linewidth=2, foreground="white")]
@@ -51,18 +52,18 @@ class Hatching:
     pitch_mm: float
     tint: float
 
-    def over(self, marked: NDArray[np.bool_]) -> NDArray[np.uint8]:
-        """Pixels, since PDF viewers differ in how they draw patterns and a traced outline could be huge."""
-        row, column = (np.arange(side, dtype=np.int16) for side in marked.shape)
-        diagonal = column + row[:, None] if self.rising else column - row[:, None]
-        inked = diagonal % round(self.pitch_mm * _HATCH_PIXELS_PER_MM) < 2
-        pixels = np.empty((*marked.shape, 4), np.uint8)
-        pixels[..., :3] = np.multiply(to_rgb(self.ink), 255)
-        pixels[..., 3] = marked * np.where(inked, np.uint8(230), np.uint8(255 * self.tint))
-        return pixels
+    def draw(self, picture: Image.Image, marked: NDArray[np.bool_]) -> None:
+        """Into the pixels, since PDF viewers differ in how they draw patterns and a traced outline could be huge."""
+        pitch, (height, width) = round(self.pitch_mm * PIXELS_PER_MM), marked.shape
+        line = np.where(np.arange(height + width) % pitch < 2, np.uint8(230), np.uint8(255 * self.tint))
+        lines = sliding_window_view(line, width)[:height]  # each row is the one above, a pixel to the left
+        picture.paste(self.ink, mask=Image.fromarray(marked * (lines if self.rising else lines[::-1])))
 
-    def swatch(self, width_mm: float, height_mm: float) -> NDArray[np.uint8]:
-        return self.over(np.ones(_hatch_shape(width_mm, height_mm), bool))
+    def swatch(self, width_mm: float, height_mm: float) -> Image.Image:
+        shape = _pixels(width_mm, height_mm)
+        picture = Image.new("RGB", shape[::-1], "white")
+        self.draw(picture, np.ones(shape, bool))
+        return picture
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ SCORE = Ramp(map_colours.SCORE, 0, 1)
 UNCERTAINTY = Ramp(map_colours.UNCERTAINTY, 0, map_colours.WIDEST_RANGE)
 DIFFERENCE = Ramp(map_colours.DIFFERENCE, -0.2, 0.2, shaded=True)
 HATCHINGS = {
-    "debris_reach": Hatching(map_colours.REACH, True, 0.67, 0.08),
+    "debris_reach": Hatching(map_colours.REACH, True, 0.8, 0.08),
     "unsearched_ground": Hatching(map_colours.UNSEARCHED, False, 1.5, 0.08),
     "unfamiliar_ground": Hatching(map_colours.UNFAMILIAR, True, 0.75, 0.2),
 }
@@ -133,11 +134,14 @@ class Painter:
         """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
-        pixels = (picture * 255).clip(0, 255).astype(np.uint8)
-        axes.imshow(pixels, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
-        for name in overlays:
-            if name in self.mapped.overlays:
-                axes.imshow(self._hatched(name, width_mm), extent=extent, aspect="auto", interpolation="auto")
+        image = Image.fromarray((picture * 255).clip(0, 255).astype(np.uint8))
+        if hatched := [name for name in overlays if name in self.mapped.overlays]:
+            shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
+            image = image.resize(shape[::-1], Image.Resampling.NEAREST)
+            for name in hatched:
+                marked = np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape))
+                HATCHINGS[name].draw(image, marked)
+        axes.imshow(image, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
         axes.spines[:].set(visible=True, color=INK)
         if in_full:
             self._draw_places(axes)
@@ -206,10 +210,6 @@ class Painter:
         for x, y, name in self._names:
             axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
 
-    def _hatched(self, name: str, width_mm: float) -> NDArray[np.uint8]:
-        shape = _hatch_shape(width_mm, width_mm * self.grid.height / self.grid.width)
-        return HATCHINGS[name].over(np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape)))
-
     def _shape(self, most: int) -> tuple[int, int]:
         thinning = max(1, max(self.grid.shape) / most)
         return math.ceil(self.grid.height / thinning), math.ceil(self.grid.width / thinning)
@@ -220,8 +220,8 @@ class Painter:
             return read_values(dataset, whole, shape or self._shape(_MOST_PIXELS))
 
 
-def _hatch_shape(width_mm: float, height_mm: float) -> tuple[int, int]:
-    return math.ceil(height_mm * _HATCH_PIXELS_PER_MM), math.ceil(width_mm * _HATCH_PIXELS_PER_MM)
+def _pixels(width_mm: float, height_mm: float) -> tuple[int, int]:
+    return math.ceil(height_mm * PIXELS_PER_MM), math.ceil(width_mm * PIXELS_PER_MM)
 
 
 def axes_at(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:

@@ -16,7 +16,7 @@ from slopewise.geodata.crs import WGS84, project
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.wording import metres
 from slopewise.report import maps
-from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, day, new_figure, shortened
+from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, PIXELS_PER_MM, day, new_figure, shortened
 from slopewise.report.maps import Hatching, Painter
 from slopewise.workflow.comparison import interval_text, standing
 
@@ -104,7 +104,8 @@ def write_print_map(painter: Painter, pdf: Path, png: Path) -> None:
     _write_panel(_Panel(figure, sheet, points), painter)
     about = {"Title": f"Landslide susceptibility: {settings.name}"}
     figure.savefig(pdf, dpi=300, metadata=about | {"Creator": "Slopewise"})
-    figure.savefig(png, dpi=250, metadata=about | {"Software": "Slopewise"}, pil_kwargs={"compress_level": 3})
+    dpi = PIXELS_PER_MM * MM_PER_INCH
+    figure.savefig(png, dpi=dpi, metadata=about | {"Software": "Slopewise"}, pil_kwargs={"compress_level": 3})
 
 
 class _Panel:
@@ -179,7 +180,8 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
     panel.text(
         f"{run_name_title(run.name)}, trained with Slopewise on {day(run.finished)} from an inventory of "
         f"{run.landslides:,} landslides. Held-out {'AUC' if run.measure == 'auc' else run.measure} {score:.3f} "
-        f"({interval_text(interval)}). The report gives the method and its limits.",
+        f"({interval_text(interval)}), where 0.5 is guessing and 1 is perfect. The report gives the method and its "
+        "limits.",
         0.85,
         MUTED,
     )

@@ -16,12 +16,6 @@ from slopewise.workflow.what_if.outcome import compare_outcomes
 
 # A report cannot explain a heading on hover, so some are spelt out.
 _SPELT_OUT = {
-    "area_share": ("Share of map %", "%.1f"),
-    "pc": ("Searched ground (PC) %", "%.1f"),
-    "pl_held_out": ("Unseen landslides (PL) %", "%.1f"),
-    "ld_held_out": ("Density (LD), unseen", "%.2f"),
-    "pl_fitted": ("Fitted landslides (PL) %", "%.1f"),
-    "ld_fitted": ("Density (LD), fitted", "%.2f"),
     "held out": ("Run or yardstick", None),
     "lpp": ("LPP %", "%.1f"),
     "sup": ("SUP %", "%.1f"),

@@ -17,7 +17,7 @@ from slopewise.study.records import Record
 from slopewise.study.settings import LAYER_KEYS, checked
 
 _FILE = ".draft.json"
-_ABOUT = ("name", "trigger", "crs", "cell_size")
+_ABOUT = ("name", "trigger", "credit", "crs", "cell_size")
 _SINGLE_ROLES = (*LAYER_KEYS, "table")
 
 

@@ -80,7 +80,7 @@ def of_explanation(explanation: Explanation | None, zoned: ZonedMap) -> Rows:
         return []
     low, high = explanation.low, explanation.high
     zones = " to ".join(dict.fromkeys(_zone_of(zoned, score).name.lower() for score in (low, high)))
-    rows = [("Range over folds", f"{low:.2f} to {high:.2f} ({zones})")]
+    rows = [("Score could be", f"{low:.2f} to {high:.2f} ({zones})")]
     if explanation.unfamiliar:
         rows.append(("Caution", "Unlike the ground that the model learnt from"))
     rows.append((f"Why it differs from the usual {explanation.usual:.2f}", ""))

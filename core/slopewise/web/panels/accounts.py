@@ -5,11 +5,13 @@ from functools import partial
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import factor_title, number
+from slopewise.display.text import factor_title
 from slopewise.geodata.inventory import Inventory
+from slopewise.geodata.wording import counted, metres
 from slopewise.web import charts
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
+from slopewise.web.notices import show_warnings
 from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.accounts import Account
@@ -18,24 +20,23 @@ from slopewise.workflow.preparation import Prepared
 
 
 def summary(prepared: Prepared) -> None:
-    figures, grid = (
-        {"Landslides": f"{prepared.landslides:,}", "Factors": str(len(prepared.built.offered))},
-        prepared.grid,
-    )
+    grid, factors = prepared.grid, prepared.built.offered
+    extent = f"{len(prepared.samples):,} rows"
     if prepared.layers and grid:
-        figures |= {"Cell size": f"{number(grid.cell_m)} m", "Grid": f"{grid.width:,} by {grid.height:,}"}
-    else:
-        figures["Rows"] = f"{len(prepared.samples):,}"
-    for column, (name, figure) in zip(st.columns(4), figures.items(), strict=False):
-        column.metric(name, figure, border=True)
-    if prepared.warnings:
-        st.warning(bullets(prepared.warnings))
+        extent = f"{grid.width:,} by {grid.height:,} cells of {metres(grid.cell_m)}"
+    derived = sum(factor.name in prepared.study.settings.terrain_factors for factor in factors)
+    of_terrain = f", {derived} of them worked out from the elevation model" if derived else ""
+    st.markdown(
+        f"**{counted(prepared.landslides, 'landslide')}** in {extent}, with "
+        f"**{counted(len(factors), 'factor')}**{of_terrain}."
+    )
+    show_warnings(prepared.warnings)
 
 
 def what_was_done(prepared: Prepared) -> None:
     for account in prepared.accounts:
         coverage = "" if account.coverage is None else f", covers {account.coverage:.0%}"
-        heading = f"**{plain(factor_title(account.title))}** :gray[{plain(account.file + coverage)}]"
+        heading = f"**{plain(factor_title(account.title))}** :small[:gray[{plain(account.file + coverage)}]]"
         st.markdown(f"{heading}\n{bullets(account.notes)}")
 
 
@@ -63,9 +64,8 @@ def preview(prepared: Prepared) -> None:
     elif layer != inventory.footprint:
         shown.append(overlays.marked(layer, title, "#009e73", 0.45 if layer == layers.area else 1))
     shown.append(overlays.marked(marks, colour="#c2255c"))
-    show_map(
-        grid, overlays.backdrop(prepared), shown, partial(popups.of_inputs, list(accounts.values())), "data"
-    )
+    describe = partial(popups.of_inputs, list(accounts.values()))
+    show_map(grid, overlays.backdrop(prepared), shown, describe, "data", 440)
 
 
 def periods(inventory: Inventory) -> None:

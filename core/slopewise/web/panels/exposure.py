@@ -16,10 +16,10 @@ from slopewise.web import charts, session
 from slopewise.web.forms import bound
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
+from slopewise.web.notices import show_warnings
 from slopewise.web.panels import file_choice
 from slopewise.web.progress import progress_bar
 from slopewise.web.tables import bullets, downloads, show_table
-from slopewise.web.text import plain
 from slopewise.workflow.maps import exposure as workflow
 from slopewise.workflow.maps.exposure import Exposure, amount_text
 from slopewise.workflow.maps.lookup import score_at
@@ -97,21 +97,23 @@ def choose_files(study: Study, grid: Grid) -> None:
                         format_func=lambda name: name or "The likeliest column",
                         placeholder="The likeliest column",
                     )
-        file_choice.uploader(study, "exposure")
+        file_choice.add_to_lists(study, "exposure")
 
 
 def counted(study: Study, zones: ZonedMap) -> Exposure:
     with progress_bar() as report:
         exposure = workflow.count_exposure(study, zones, report)
     if exposure is None:
-        st.info("Choose buildings, roads or a population raster to see what lies in each zone.")
+        st.info(
+            "Add a file of buildings, roads or population, and choose it above, to see what lies in each zone. "
+            "The map and the report do not need them."
+        )
         st.stop()
     return exposure
 
 
 def headline(exposure: Exposure, zones: ZonedMap) -> None:
-    for warning in zones.warnings:
-        st.warning(plain(warning), icon=":material/warning:")
+    show_warnings(zones.warnings)
     if not zones.high:
         return
     for column, name in zip(st.columns(len(ASSET_TITLES)), exposure.assets, strict=False):

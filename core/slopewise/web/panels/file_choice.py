@@ -1,6 +1,6 @@
-"""Choosing among a study's files, and adding more, away from the Data page."""
+"""Choosing among a study's files, and adding more."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import streamlit as st
@@ -37,11 +37,11 @@ def offered_files(study: Study, forms: Collection[Form]) -> dict[str, Offered]:
     return dict(sorted(offered.items()))
 
 
-def uploader(study: Study, key: str) -> None:
-    """Files dropped here join the lists. One that cannot be read is named, with the reason."""
+def drop_zone(study: Study, key: str, store: Callable[..., object]) -> None:
+    """`store` takes the study, the named files and the room that is left for them."""
     drops = st.session_state.setdefault("drops", 0)
     uploads = st.file_uploader(
-        "Add files to the lists. Bring a shapefile's side files too, or a zip.",
+        "Add files: many at once, or a zip. A shapefile needs its .shx, .dbf and .prj.",
         accept_multiple_files=True,
         key=f"{key}/{drops}",
         disabled=study.read_only,
@@ -49,7 +49,13 @@ def uploader(study: Study, key: str) -> None:
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
         room_bytes = session.workspace().own.room_bytes()
-        session.guarded(store_uploads)(study, [(upload.name, upload) for upload in uploads], room_bytes)
+        with st.spinner("Reading the files…"):
+            session.guarded(store)(study, [(upload.name, upload) for upload in uploads], room_bytes)
         st.rerun()
+
+
+def add_to_lists(study: Study, key: str) -> None:
+    """Files dropped here get no role. One that cannot be read is named, with the reason."""
+    drop_zone(study, key, store_uploads)
     for facts in list_files(study).unreadable:
         st.error(plain(facts.problem or ""), icon=":material/error:")

@@ -10,33 +10,54 @@ from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, optional_number
+from slopewise.web.panels.file_choice import drop_zone
 from slopewise.web.panels.roles import file_row, remove_button
 from slopewise.web.progress import progress_bar
 from slopewise.web.text import plain
 from slopewise.workflow.draft import discard_draft, has_draft
-from slopewise.workflow.intake import add_files, adopt_draft, editing_draft, list_files
+from slopewise.workflow.intake import Listing, add_files, adopt_draft, editing_draft, list_files
+
+_NEEDS = {
+    "An elevation model": "A raster of heights (DEM), such as a GeoTIFF. Slope and the other terrain factors are "
+    "worked out from it.",
+    "The mapped landslides": "Points or outlines in a shapefile, GeoPackage or KML, a table of coordinates, or a "
+    "raster.",
+    "Optional: what else you know": "Geology, land cover, faults, roads or rainfall, and the outline of the area "
+    "that was searched for landslides.",
+}
 
 
-def drop_zone(study: Study) -> None:
-    drops = st.session_state.setdefault("drops", 0)
-    uploads = st.file_uploader(
-        "Drop a DEM, the landslides and any factor layers, or a table of samples. Many files or a zip at once "
-        "are fine; bring a shapefile's side files too.",
-        accept_multiple_files=True,
-        key=f"uploads/{drops}",
-        disabled=study.read_only,
+def files_and_roles(study: Study) -> None:
+    """Once all is saved, the files fold away and leave the page to what was made of them."""
+    listing, is_unsaved = list_files(study), has_draft(study)
+    if not listing.draft.files:
+        _what_is_needed()
+        drop_zone(study, "uploads", add_files)
+        _unreadable(study, listing)
+        return
+    with st.container():  # so that the list keeps its place, and its open menus, when these come and go
+        _unreadable(study, listing)
+        if is_unsaved and not study.read_only:
+            _save_or_discard(study)
+    is_open = is_unsaved or not study.settings.has_data
+    with st.expander("Files and their roles: add or change", expanded=is_open):
+        _about(listing.draft.about)
+        for index in range(len(listing.draft.files)):
+            file_row(study, listing, index)
+        drop_zone(study, "uploads", add_files)
+
+
+def _what_is_needed() -> None:
+    st.subheader("What a study needs")
+    for column, (title, text) in zip(st.columns(len(_NEEDS), border=True), _NEEDS.items(), strict=True):
+        column.markdown(f"**{title}**\n\n{text}")
+    st.caption(
+        "The files may differ in projection and cell size. A ready table of samples (CSV or XLSX), with a column "
+        "that marks the landslides, can take the place of them all; it is scored but not mapped."
     )
-    if uploads:
-        st.session_state["drops"] += 1  # a new key empties the zone
-        with st.spinner("Reading the files…"):
-            session.guarded(add_files)(
-                study, [(upload.name, upload) for upload in uploads], session.workspace().own.room_bytes()
-            )
-        st.rerun()
 
 
-def file_list(study: Study) -> None:
-    listing = list_files(study)
+def _unreadable(study: Study, listing: Listing) -> None:
     for facts in listing.unreadable:
         if facts.source.layer and any(one.source.path == facts.source.path for one in listing.facts.values()):
             st.caption(
@@ -47,13 +68,6 @@ def file_list(study: Study) -> None:
         message.error(plain(facts.problem or ""), icon=":material/error:")
         with button:
             remove_button(study, facts.source.path, f"unreadable/{facts.source}")
-    if not listing.draft.files:
-        return
-    with st.expander("Files and their roles", expanded=has_draft(study) or not study.settings.has_data):
-        for index in range(len(listing.draft.files)):
-            file_row(study, listing, index)
-        _about(listing.draft.about)
-    _save_or_discard(study)
 
 
 def _about(about: dict[str, object]) -> None:
@@ -64,31 +78,34 @@ def _about(about: dict[str, object]) -> None:
 
         bound(widget, label, about[key], save, f"about/{key}", **options)
 
-    name, trigger, crs, cell = st.columns([3, 3, 2, 2])
-    with name:
-        field(st.text_input, "name", "Study name")
-    with trigger:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        field(st.text_input, "name", "Study name", width=200)
         field(
             st.text_input,
             "trigger",
             "What set the landslides off",
             placeholder="An earthquake, monsoon rain…",
+            help="The map holds for this trigger only, so it is printed on it.",
         )
-    with crs:
-        field(st.text_input, "crs", "CRS of files that state none", placeholder="EPSG:32643")
-    with cell:
-        field(optional_number, "cell_size", "Cell size (m)", min_value=0.01, placeholder="The DEM's")
+        field(st.text_input, "credit", "Whose data this is", placeholder="Printed on the map")
+        with st.popover("More", key="more/study"):
+            field(
+                st.text_input, "crs", "Coordinate system of files that state none", placeholder="EPSG:32643"
+            )
+            field(optional_number, "cell_size", "Cell size (m)", min_value=0.01, placeholder="The DEM's")
 
 
 def _save_or_discard(study: Study) -> None:
-    if study.read_only or not has_draft(study):
-        return
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
         wanted = st.button("Check and save", type="primary")
         if study.settings.has_data:
             question = "The roles and choices go back to what was last saved. Uploaded files stay."
             confirmed("Discard changes", question, partial(discard_draft, study), "draft")
-        st.caption("The study changes only if every file fits.")
+        st.markdown(
+            "Each file's role is a guess: correct it below if need be. A *factor* is something about the ground "
+            "that the model may learn from. Nothing is saved unless every file fits.",
+            width="stretch",
+        )
     if not (wanted or st.session_state.pop("check_again", False)):
         return
     try:

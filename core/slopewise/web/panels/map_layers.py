@@ -38,6 +38,20 @@ LANDSLIDES, UNITS, REACH, UNSEARCHED, HITS, UNFAMILIAR = (
     "Hits and misses",
     "Unfamiliar ground",
 )
+MEANINGS = {
+    ZONES: "the ground in classes, from very low to very high.",
+    SCORE: "the number from 0 to 1 that the zones are cut from.",
+    UNCERTAINTY: "where the score depends on which landslides the model learnt from.",
+    DISAGREEMENT: "where the runs give different zones.",
+    FACTOR: "one of the things that the model knows about the ground.",
+    NOTHING: "the terrain alone.",
+    REACH: "lower ground that debris could run onto.",
+    UNSEARCHED: "where nobody may have looked for landslides.",
+    UNFAMILIAR: "unlike anything that the model learnt from.",
+    LANDSLIDES: "the mapped ones.",
+    HITS: "which landslides a model found without having seen them.",
+    UNITS: "the pieces of ground that each get one score.",
+}
 
 
 @dataclass(frozen=True)
@@ -96,8 +110,8 @@ class RunLayers:
             return [replace(overlays.values(layer, factor_title(choices.factor)), opacity=opacity)]
         if choices.layer == UNCERTAINTY and self._is_made("uncertainty"):
             notes.append(
-                "Uncertainty is how far the score moves when the model is trained without one fold or another. "
-                "It cannot show what all of them get wrong."
+                "Uncertainty is how far the score moves when the model is trained without one part of the data "
+                "or another. It cannot show what all of those versions get wrong."
             )
             return [overlays.uncertainty(doubts.uncertainty(study, run, prepared), opacity)]
         if choices.layer == DISAGREEMENT and self.is_current:
@@ -124,7 +138,7 @@ class RunLayers:
         ):
             if name in extras and marked:
                 size = area(marked.area_km2 * 1e6) if marked.area_km2 else "none"
-                notes.append(f"{name}, {size}. {marked.meaning}")
+                notes.append(f"{name}: {size}. {marked.meaning}")
                 shown += [draw(marked)] if marked.area_km2 else []
         if UNITS in extras and self.is_current and prepared.built.unit_map:
             shown.append(overlays.outlines(prepared.built.unit_map))

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import streamlit as st
 
-from slopewise.display.text import run_name_title
 from slopewise.jobs.queue import Job
 from slopewise.report import files
 from slopewise.study.folder import Study, file_name
 from slopewise.web import session
+from slopewise.web.downloads import address, download
+from slopewise.web.notices import show_warnings
+from slopewise.web.panels.run_choice import pick_run
 from slopewise.web.progress import follow
-from slopewise.web.tables import download
-from slopewise.web.text import plain
 from slopewise.workflow.comparison import compare_runs
 
 _DOWNLOADS = {
@@ -27,20 +27,18 @@ _PREVIEW_PX = 1000
 def handover(study: Study) -> Path | None:
     """The folder of the chosen run's hand-over, once it is written. A stale run cannot be chosen."""
     comparison = compare_runs(study)
-    runs = {run.name: run for run in comparison.current}
-    if not runs:
+    if not comparison.current:
         stale = "The study's data has changed since its runs were made, so none can be reported."
         st.info(stale if comparison.stale else "No model has been trained yet.")
         session.next_step("train", "Train again" if comparison.stale else "Train one")
         return None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = runs[st.selectbox("Run", runs, format_func=run_name_title, width=320)]
+        run = pick_run(comparison, comparison.current)
         folder = files.handover_folder(study, run)
         if not folder.exists():
             _start("Write the report", files.MAKE_HANDOVER, study=study, run=run)
-    for caution in run.cautions:
-        st.warning(plain(caution), icon=":material/warning:")
     if not folder.exists():
+        show_warnings(run.cautions)
         st.caption(
             "A report to read and print, a map to scale, GIS layers and tables. They follow the study's zones, "
             "exposure and scenarios, and are written anew after any change."
@@ -51,7 +49,7 @@ def handover(study: Study) -> Path | None:
     with st.container(horizontal=True):
         for name, label in _DOWNLOADS.items():
             if (folder / name).exists():
-                download(label, (folder / name).read_bytes, _named(study, name))
+                download(label, folder / name, _named(study, name))
         if run.grid:
             download("GIS layers (zip)", partial(files.zipped, folder / files.GIS), _named(study, "gis.zip"))
     return folder
@@ -65,7 +63,7 @@ def study_zip(study: Study) -> None:
     )
     if path.exists():
         label = f"Study (zip, {path.stat().st_size / 1e6:,.1f} MB)"
-        download(label, path.read_bytes, _named(study, files.STUDY_ZIP))
+        download(label, path, _named(study, files.STUDY_ZIP))
     else:
         _start("Pack the study", files.MAKE_ZIP, primary=False, study=study)
 
@@ -83,7 +81,7 @@ def preview(folder: Path) -> None:
 
 
 def _show_map(path: Path) -> None:
-    st.image(path, output_format="JPEG")
+    st.html(f'<img src="{address(path, path.name)}" alt="The print map" style="width: min(100%, 60rem)">')
 
 
 def progress() -> None:

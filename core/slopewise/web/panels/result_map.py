@@ -1,45 +1,38 @@
 """The Map page's controls and its map."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import streamlit as st
 
-from slopewise.display.text import factor_title, run_name_title
+from slopewise.display.text import factor_title
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
 from slopewise.web import session
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_maps
+from slopewise.web.notices import show_warnings
 from slopewise.web.panels import map_layers as drawn
 from slopewise.web.panels.map_layers import Choices, RunLayers
+from slopewise.web.panels.run_choice import mapped_runs, pick_run, run_title
 from slopewise.web.tables import bullets
 from slopewise.web.text import plain
-from slopewise.workflow.comparison import Comparison, standing
+from slopewise.workflow.comparison import Comparison
 
-
-def pick_run(comparison: Comparison) -> Run:
-    """The best current run comes first."""
-    runs = _mapped(comparison)
-    if not runs:
-        if comparison.current:
-            session.stop_with("A table of samples is scored but not mapped.", "compare", "See its scores")
-        session.stop_with("No model has been trained yet.", "train", "Train one")
-    return runs[st.selectbox("Run", runs, format_func=lambda name: _title(runs[name], comparison), width=380)]
+_MEANING = "The map does not say when or how harmful, and low is not safe."
 
 
 def pick_runs(study: Study, comparison: Comparison) -> list[RunLayers]:
     """One run, or two to see side by side."""
-    chosen = [pick_run(comparison)]
-    others = {name: run for name, run in _mapped(comparison).items() if run.grid == chosen[0].grid}
+    chosen = [pick_run(comparison, mapped_runs(comparison))]
+    others = {run.name: run for run in mapped_runs(comparison) if run.grid == chosen[0].grid}
     del others[chosen[0].name]
     if others:
         name = st.selectbox(
             "Beside it",
             others,
             None,
-            lambda name: _title(others[name], comparison),
+            lambda name: run_title(others[name], comparison),
             placeholder="No second map",
-            width=380,
         )
         chosen += [others[name]] if name else []
     peers = [run for run in comparison.current if run in chosen or len(chosen) == 1]
@@ -67,14 +60,12 @@ def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
         drawn.HITS: True,
         drawn.UNITS: prepared.built.unit_map,
     }
-    with st.container(horizontal=True, gap="medium"):
-        layer = st.segmented_control("Show", _offered(main), default=drawn.ZONES, required=True)
-        factor = None
-        if layer == drawn.FACTOR:
-            factor = st.selectbox("Factor", factors, format_func=factor_title, width=240)
-        opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, width=160)
+    layer = st.pills("Show", _offered(main), default=drawn.ZONES, required=True, help=_help(main))
+    assert layer is not None
+    factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == drawn.FACTOR else None
     usual = [name for name in (drawn.REACH, drawn.UNSEARCHED) if on_top[name]]
-    extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual)
+    extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual, help=_help(on_top))
+    opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, format="percent")
     return Choices(layer, factor, opacity, extras)
 
 
@@ -84,23 +75,21 @@ def result_map(shown: list[RunLayers], choices: Choices) -> None:
     with st.container():
         with st.spinner("Drawing zones…"):
             panes, notes = zip(*(one.pane(choices, titled=len(shown) > 1) for one in shown), strict=True)
-        for one in shown:
-            about = f"{run_name_title(one.run.name)}: " if len(shown) > 1 else ""
-            for warning in _warnings(one):
-                st.warning(plain(about + warning), icon=":material/warning:")
+        finding = first.zoned.finding if len(shown) == 1 else ""
+        st.markdown(f"**{plain(finding)}** {_MEANING}" if finding else _MEANING)
+        show_warnings(_merged([_warnings(one) for one in shown]))
         drawn.make_doubts(shown, choices)
-    show_maps(first.zoned.grid, overlays.backdrop(first.prepared), panes, "result", 640)
-    trigger = first.study.settings.trigger or "whatever set off the mapped landslides"
-    meaning = (
-        "A relative score of where landslides like the mapped ones start. It is not a probability of when, nor "
-        f"risk, and ground below a high zone is not safe. It holds for this trigger only: {trigger}."
-    )
-    if len(shown) > 1:
-        sides = zip(("Left", "Right"), notes, notes[::-1], strict=True)
-        notes = tuple(
-            [note if note in other else f"{side}: {note}" for note in own] for side, own, other in sides
-        )
-    st.caption(bullets([meaning, *(note for own in notes for note in own)]))
+    show_maps(first.zoned.grid, overlays.backdrop(first.prepared), panes, "result", 480)
+    trigger = first.study.settings.trigger
+    holds = f"this trigger: {trigger}" if trigger else "whatever set off the mapped landslides"
+    st.caption(bullets([f"The map holds only for {holds}. {first.zoned.scale_limit}", *_merged(notes)]))
+
+
+def _merged(notes: Sequence[list[str]]) -> list[str]:
+    """What holds for only one of two maps says which."""
+    sides = zip(("Left", "Right"), notes, notes[::-1], strict=False)
+    marked = (note if note in other else f"{side}: {note}" for side, own, other in sides for note in own)
+    return list(dict.fromkeys(marked))
 
 
 def _warnings(shown: RunLayers) -> list[str]:
@@ -113,14 +102,8 @@ def _warnings(shown: RunLayers) -> list[str]:
     return warnings
 
 
-def _mapped(comparison: Comparison) -> dict[str, Run]:
-    return {run.name: run for run in comparison.current + comparison.stale if run.grid}
-
-
-def _title(run: Run, comparison: Comparison) -> str:
-    measure = "capture" if run.sized_units else "AUC"
-    about = "out of date" if run in comparison.stale else f"held-out {measure} {standing(run)[0]:.3f}"
-    return f"{run_name_title(run.name)} ({about})"
+def _help(available: dict[str, Any]) -> str:
+    return "\n".join(f"- **{name}:** {drawn.MEANINGS[name]}" for name in _offered(available))
 
 
 def _offered(available: dict[str, Any]) -> list[str]:

@@ -25,13 +25,18 @@ from slopewise.workflow.what_if.factors import TERRAIN_STAYS, Changeable, change
 from slopewise.workflow.what_if.outcome import support_text
 from slopewise.workflow.what_if.trial import class_support, try_scenario
 
+# In the order in which they are offered.
 _KINDS = {
-    "scale": "Scale",
-    "shift": "Shift",
+    "add_road": "Add a road",
+    "scale": "By a percentage",
+    "shift": "By an amount",
     "reclass": "Change a class",
     "replace": "Replace the layer",
-    "add_road": "Add a road",
 }
+_HOW = (
+    "Choose a factor to begin. Your own layers can be changed, such as land cover or rainfall, but not the "
+    "terrain. To try a new road, the study needs its roads as a factor."
+)
 _EVERYWHERE, _DRAWN, _FILE, _UNITS = "Everywhere", "Draw an area", "From a file", "Pick units"
 
 # A change's keys in scenarios.toml, or None while the form lacks something.
@@ -80,17 +85,25 @@ class _Form:
 
     def fill(self, offered: dict[str, Changeable]) -> Written:
         with st.container(horizontal=True, gap="medium"):
-            name = st.selectbox("Factor", offered, format_func=factor_title, width=220, help=TERRAIN_STAYS)
-            target = offered[name]
-            kind = st.segmented_control(
-                "Change", target.kinds, default=target.kinds[0], required=True, format_func=_KINDS.__getitem__,
-                help="A road can be added to a factor that is a distance to features.",
-            )  # fmt: skip
+            name = st.selectbox(
+                "Factor", offered, None, factor_title, placeholder="Choose one", width=250, help=TERRAIN_STAYS
+            )
+            if name is not None:
+                target = offered[name]
+                kinds = {kind: title for kind, title in _KINDS.items() if kind in target.kinds}
+                if "add_road" in kinds and "road" not in name.casefold():
+                    kinds["add_road"] = "Add a line"
+                kind = st.segmented_control(
+                    "Change", kinds, default=next(iter(kinds)), required=True, format_func=kinds.__getitem__
+                )
+        if name is None:
+            st.caption(_HOW)
+            return None
         assert kind is not None
         what = self._road(name) if kind == "add_road" else self._what(kind, target)
         where = {} if kind == "add_road" and "file" not in (what or {}) else self._where(name)
         if self.needs_files:
-            file_choice.uploader(self.study, "what-if")
+            file_choice.add_to_lists(self.study, "what-if")
         return None if what is None or where is None else {"kind": kind, "factor": name, **what, **where}
 
     def _what(self, kind: str, target: Changeable) -> Written:
@@ -114,14 +127,15 @@ class _Form:
         def title(name: str) -> str:
             return f"{name} ({'' if support[name].is_enough else 'too few: '}{support_text(support[name])})"
 
-        left, right = st.columns(2)
+        left, right = st.columns([2, 3])
         classes = left.multiselect("From classes", support, placeholder="Every class")
         to = right.selectbox(
             "To class",
             support,
             index=None,
             format_func=title,
-            help=f"The training samples behind each class. It takes about {MIN_SUPPORT} for an answer.",
+            placeholder="Choose one",
+            help=f"In brackets is what the model learnt each class from. An answer takes about {MIN_SUPPORT}.",
         )
         return None if to is None else {"classes": classes, "to": to}
 
@@ -142,8 +156,8 @@ class _Form:
         return None if column is None else {"file": chosen.file, "column": column}
 
     def _road(self, name: str) -> Written:
-        if st.radio("The road", ["Draw it", _FILE], horizontal=True) == _FILE:
-            chosen = self._file("New roads", ("lines", "points", "polygons"))
+        if st.radio("Its course", ["Draw it", _FILE], horizontal=True) == _FILE:
+            chosen = self._file("New lines", ("lines", "points", "polygons"))
             return {"file": chosen.file} if chosen else None
         line = self._draw(name, "line")
         return None if line is None else {"line": _points(line)}

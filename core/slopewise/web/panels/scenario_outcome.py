@@ -22,12 +22,14 @@ from slopewise.study.folder import Study, file_name
 from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios
 from slopewise.web import charts
+from slopewise.web.downloads import download
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
 from slopewise.web.maps.styles import Hatch, Pixels, Ramp, Values
 from slopewise.web.maps.tiles import Overlay
+from slopewise.web.notices import show_warnings
 from slopewise.web.progress import progress_bar
-from slopewise.web.tables import bullets, download, show_table
+from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.maps.exposure import amount_text
 from slopewise.workflow.preparation import Prepared
@@ -60,12 +62,12 @@ def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario)
         st.error(plain(str(error)), icon=":material/error:")
         return
     exposure = workflow.exposure_change(study, outcome)
-    _headline(outcome, exposure)
-    for warning in outcome.before.warnings + outcome.warnings:
-        st.warning(plain(warning), icon=":material/warning:")
+    finding, *details = outcome.summary
+    st.markdown(f"**{plain(finding)}** {_exposed(outcome, exposure)} :gray[{workflow.CAVEAT}]")
+    show_warnings(outcome.warnings)
     _maps(prepared, outcome)
-    st.markdown(bullets(outcome.summary))
-    st.caption(workflow.MEANING)
+    st.markdown(bullets([*details, workflow.MEANING]))
+    show_warnings(outcome.before.warnings)
 
     zones, moves = st.columns([3, 2], gap="medium")
     with zones:
@@ -80,7 +82,7 @@ def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario)
     with st.container(horizontal=True):
         stem = file_name(scenario.name)
         download("Score GeoTIFF", partial(_compressed, outcome.scores), f"{stem} score.tif")
-        download("Zones GeoTIFF", outcome.zones.read_bytes, f"{stem} zones.tif")
+        download("Zones GeoTIFF", outcome.zones, f"{stem} zones.tif")
         download("Difference GeoTIFF", partial(_compressed, outcome.difference), f"{stem} difference.tif")
 
 
@@ -90,8 +92,7 @@ def compare(study: Study, run: Run, prepared: Prepared) -> None:
         return
     with progress_bar() as report:
         outcomes, refusals = try_saved(study, run, prepared, report)
-    for name, reason in refusals.items():
-        st.warning(plain(f"{name}: {reason}"))
+    show_warnings([f"{name}: {reason}" for name, reason in refusals.items()])
     if not outcomes:
         return
     st.caption("Changes are those in the high zones.")
@@ -101,29 +102,17 @@ def compare(study: Study, run: Run, prepared: Prepared) -> None:
     charts.show(scenario_areas(names, areas, outcomes[0].before.top_down), "scenarios")
 
 
-def _headline(outcome: Outcome, exposure: pd.DataFrame | None) -> None:
-    before, after = outcome.high_km2
-    figures = [("High zones", f"{after:,.2f} km²", f"{after - before:+z,.2f} km²")]
-    for name, (old, new) in workflow.in_worst(outcome, exposure).items():
-        figures.append(
-            (f"{ASSET_TITLES[name]} exposed", amount_text(name, new), amount_text(name, new - old, "+"))
-        )
-    for column, (label, value, change) in zip(st.columns(1 + len(ASSET_TITLES)), figures, strict=False):
-        moved = any(digit in change for digit in "123456789")
-        column.metric(
-            label,
-            value,
-            change if moved else "No change",
-            "inverse" if moved else "off",
-            delta_arrow="auto" if moved else "off",
-            border=True,
-        )
+def _exposed(outcome: Outcome, exposure: pd.DataFrame | None) -> str:
+    return " ".join(
+        f"{ASSET_TITLES[name]} exposed: {amount_text(name, new)} ({amount_text(name, new - old, '+')})."
+        for name, (old, new) in workflow.in_worst(outcome, exposure).items()
+    )
 
 
 def _maps(prepared: Prepared, outcome: Outcome) -> None:
     before, touched = outcome.before, outcome.figures.touched
     reach = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a trifle must not look alarming
-    ramp = Ramp(-reach, reach, map_colours.DIFFERENCE, (f"{-reach:g}", f"+{reach:g}"))
+    ramp = Ramp(-reach, reach, map_colours.DIFFERENCE, (f"{-reach:g} lower", f"higher +{reach:g}"))
     difference = [Overlay(outcome.difference, before.grid, ramp, "Change of score", 0.85)]
     for state, area_m2 in zip(_STATES, (touched.beyond_range_m2, touched.no_answer_m2), strict=True):
         difference += [Overlay(outcome.states, before.grid, state, "", 0.6)] if area_m2 else []
@@ -134,7 +123,7 @@ def _maps(prepared: Prepared, outcome: Outcome) -> None:
         Pane("Difference", difference, describe),
     ]
     show_maps(
-        before.grid, overlays.backdrop(prepared), panes, "what-if", 520, shapes=_drawings(outcome.scenario)
+        before.grid, overlays.backdrop(prepared), panes, "what-if", 420, shapes=_drawings(outcome.scenario)
     )
 
 

@@ -1,13 +1,13 @@
-"""The What-if page's top: the run, the open scenario and its changes. Every edit is saved at once."""
+"""The What-if page's top: the open scenario and its changes. Every edit is saved at once."""
 
 from functools import partial
 from itertools import count
 
 import streamlit as st
 
+from slopewise.display.scenarios import describe_change
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
 from slopewise.study.scenarios import (
     Change,
     Scenario,
@@ -20,18 +20,7 @@ from slopewise.study.settings import checked
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound
-from slopewise.web.panels.result_map import pick_run
 from slopewise.web.text import plain
-from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.what_if.outcome import describe_change
-
-
-def pick_current_run(study: Study) -> Run:
-    comparison = compare_runs(study)
-    run = pick_run(comparison)
-    if run not in comparison.current:
-        session.stop_with("The study's data has changed since this run was made.", "train", "Train again")
-    return run
 
 
 def pick_scenario(study: Study) -> Scenario:
@@ -39,6 +28,8 @@ def pick_scenario(study: Study) -> Scenario:
     saved = {scenario.name: scenario for scenario in read_scenarios(study)}
     name = st.query_params.get("scenario", "")
     scenario = saved.get(name) or next(iter(saved.values()), Scenario(name="Scenario 1"))
+    if not saved:
+        return scenario
 
     def add(changes: tuple[Change, ...]) -> None:
         with study.locked():
@@ -49,23 +40,15 @@ def pick_scenario(study: Study) -> Scenario:
 
     def rename(name: str) -> None:
         new = checked(Scenario, {"name": name}, "The scenario")
-        if saved:
-            edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
-        else:
-            save_scenario(study, new)
+        edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
         _open(new.name)
 
     key = f"{session.study_id()}/scenario"
     st.session_state[key] = scenario.name
-    st.selectbox(
-        "Scenario",
-        saved or [scenario.name],
-        key=key,
-        on_change=lambda: _open(st.session_state[key]),
-        width=180,
-    )
-    bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100, width=180)
-    fixed = study.read_only or not saved
+    st.selectbox("Scenario", saved, key=key, on_change=lambda: _open(st.session_state[key]))
+    fixed = study.read_only
+    with st.popover("Rename", disabled=fixed):
+        bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100)
     for label, changes in (("New", ()), ("Copy", scenario.changes)):
         st.button(label, on_click=session.guarded(add), args=(changes,), disabled=fixed)
     question = f"**{plain(scenario.name)}** and what was drawn for it cannot be brought back."

@@ -12,9 +12,10 @@ from slopewise.errors import InputError
 from slopewise.study import results
 from slopewise.study.folder import file_name
 from slopewise.web import session
+from slopewise.web.downloads import download
 from slopewise.web.forms import settings_form
 from slopewise.web.panels.map_layers import RunLayers
-from slopewise.web.tables import bullets, download, show_table
+from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.maps.polygons import write_zone_package
 
@@ -26,13 +27,24 @@ def zone_settings(shown: RunLayers) -> None:
     fields += ["reach_angle_deg"] if layers and layers.dem else []
     fields += ["unsearched_beyond_m"] if layers and not layers.area else []
     settings = replace(settings, method=settings.used_method)
-    settings_form(settings, partial(_save, shown.zoned.breaks), "zones", only=fields, columns=5)
+    with st.expander("Change how the zones are cut"):
+        settings_form(settings, partial(_save, shown.zoned.breaks), "zones", only=fields)
+        st.caption("The zones are redrawn at once, here and on every other page. No model is trained again.")
 
 
-def zone_table(shown: RunLayers, titled: bool) -> None:
+def zone_tables(shown: list[RunLayers]) -> None:
+    st.caption(
+        "*Unseen* landslides were each scored by a model that had not learnt from them, and are the figures to go "
+        "by; *fitted* ones flatter. A density of 2 means twice as many landslides as on average ground."
+    )
+    for one in shown:
+        if len(shown) > 1:
+            st.markdown(f"**{plain(run_name_title(one.run.name))}.** {plain(one.zoned.finding)}")
+        _zone_table(one)
+
+
+def _zone_table(shown: RunLayers) -> None:
     zoned, stem = shown.zoned, file_name(shown.run.name)
-    if titled:
-        st.markdown(f"**{plain(run_name_title(shown.run.name))}**")
     show_table(zoned.table, f"{stem}-zones", columns=MAP_COLUMNS)
 
     def package() -> bytes:
@@ -41,11 +53,12 @@ def zone_table(shown: RunLayers, titled: bool) -> None:
         write = partial(write_zone_package, zoned=zoned, overlays=overlays)
         return shown.study.cache.file("zone package", key, make=write, suffix=".gpkg").read_bytes()
 
+    if notes := [*zoned.drawing_notes, *shown.run.notes, *filter(None, [shown.study.settings.credit])]:
+        st.caption(bullets(notes))
     with st.container(horizontal=True):
-        download("Score GeoTIFF", zoned.scores.read_bytes, f"{stem}-{results.SUSCEPTIBILITY}")
-        download("Zones GeoTIFF", zoned.path.read_bytes, f"{stem}-{results.ZONES}")
+        download("Score GeoTIFF", zoned.scores, f"{stem}-{results.SUSCEPTIBILITY}")
+        download("Zones GeoTIFF", zoned.path, f"{stem}-{results.ZONES}")
         download("Zone polygons", package, f"{stem}-zones.gpkg")
-    st.caption(bullets([*zoned.notes, *shown.run.notes, *filter(None, [shown.study.settings.credit])]))
 
 
 def _save(shown_breaks: tuple[float, ...], name: str, value: Any) -> None:

@@ -144,7 +144,11 @@ class ZonedMap:
     @property
     def notes(self) -> tuple[str, ...]:
         """The finding, how the zones were drawn, and the scale limit."""
-        zoning, notes = self.zoning, [self.finding] if self.breaks else []
+        return *filter(None, [self.finding]), *self.drawing_notes, self.scale_limit
+
+    @property
+    def drawing_notes(self) -> tuple[str, ...]:
+        zoning, notes = self.zoning, []
         if self.breaks and zoning.method != "landslides_captured":
             notes.append(
                 "These zones are cut by score alone, so they move with the model and the sample ratio."
@@ -155,7 +159,7 @@ class ZonedMap:
                 f"Patches under {min_m2:,.0f} m² were merged or grown: {zoning.raised_cells / ground:.1%} of "
                 f"the ground rose, and {zoning.lowered_cells / ground:.1%} fell by one zone."
             )
-        return *notes, self.scale_limit
+        return tuple(notes)
 
 
 def write_maps(

@@ -81,7 +81,7 @@ def with_changes(
     """Layers change cell by cell and units are summed up anew, so a unit's spread and majority follow."""
     offered = changeable_factors(prepared)
     for done, change in enumerate(changes):
-        report(Event(f"Changing {change.factor}", done / len(changes)))
+        report(Event("Changing the layers", done / len(changes)))
         target = _target(study, change, offered)
         if isinstance(change, Reclass):
             _require_support(change, target.factor, evidence)

@@ -2,25 +2,25 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
 from slopewise.geodata.wording import counted, listed
 from slopewise.mapping.exposure.counting import count_by_zone
 from slopewise.mapping.what_if import rasters
 from slopewise.mapping.what_if.evidence import ClassSupport
-from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
-from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Scenario, Shift
+from slopewise.study.scenarios import Reclass, Scenario
 from slopewise.workflow.maps.exposure import ASSETS, read_assets
 from slopewise.workflow.maps.zoned import ZonedMap
 
+CAVEAT = "This is a pattern in the data, not a causal forecast."
 MEANING = (
-    "This is the model's association, not a causal forecast: it shows how the model scores ground that has the "
-    "new values today. Every other factor is held as it is, even one that would follow in reality, as "
-    "greenness follows a clearing."
+    "A scenario shows how the model scores ground that has the new values today. Every other factor is held as it "
+    "is, even one that would follow in reality, as greenness follows a clearing."
 )
 
 
@@ -99,15 +99,44 @@ class Outcome:
         return table.sort_values("moved_km2", ascending=False, ignore_index=True)
 
     @property
+    def is_firm(self) -> bool:
+        """Whether the mean change of score is told from none, at 95%.
+
+        The folds' models share most of their samples, so they agree on flukes too. Their spread is therefore
+        widened as in the delete-a-group jackknife.
+        """
+        folds, mean = self.figures.fold_changes, self.figures.touched.mean_change
+        if len(folds) < 2 or self._folds_disagree:
+            return False
+        return bool(abs(mean) > stdtrit(len(folds) - 1, 0.975) * np.std(folds) * np.sqrt(len(folds) - 1))
+
+    @property
+    def _folds_disagree(self) -> bool:
+        changes = *self.figures.fold_changes, self.figures.touched.mean_change
+        return min(changes) < 0 < max(changes)
+
+    @property
+    def finding(self) -> str:
+        if not self.figures.touched.area_m2:
+            return "No score changes, so the map stays exactly as it is."
+        before, after = self.high_km2
+        moved = f"go from {_km2(before)} to {_km2(after)}"
+        if _km2(before) == _km2(after):
+            moved = f"stay at about {_km2(before)}"
+        return f"The high zones {moved}{'' if self.is_firm else ', but the direction is not sure'}."
+
+    @property
     def summary(self) -> tuple[str, ...]:
-        touched, folds, (before, after) = self.figures.touched, self.figures.fold_changes, self.high_km2
+        """The finding, then what stands behind it."""
+        touched, folds = self.figures.touched, self.figures.fold_changes
         if not touched.area_m2:
-            return ("No score changes, so the map stays exactly as it is.", *self.figures.notes)
+            return self.finding, *self.figures.notes
         return (
+            self.finding,
+            f"{_km2(self.rose_km2)} moves to a higher zone and {_km2(self.fell_km2)} to a lower one.",
             f"The scenario touches {_km2(touched.area_m2 / 1e6)}, where the score changes by "
-            f"{touched.mean_change:+.3f} on average; the fold models say {min(folds):+.3f} to {max(folds):+.3f}.",
-            f"{_km2(self.rose_km2)} moves to a higher zone and {_km2(self.fell_km2)} to a lower one. The high "
-            f"zones go from {_km2(before)} to {_km2(after)}.",
+            f"{touched.mean_change:+.3f} on average. Models trained on parts of the data say {min(folds):+.3f} "
+            f"to {max(folds):+.3f}.",
             *(
                 f"Behind '{one.name}' stand {support_text(one)}."
                 for change in self.scenario.changes
@@ -122,9 +151,17 @@ class Outcome:
     def warnings(self) -> tuple[str, ...]:
         """Where the answer is weak or withheld."""
         touched, folds, warnings = self.figures.touched, self.figures.fold_changes, []
+        if folds and not self.is_firm:
+            if self._folds_disagree:
+                why = "Models trained on different parts of the data disagree on whether the score rises or falls."
+            elif len(folds) > 1:
+                why = "The link with landslides is too weak in this data to tell the change from chance."
+            else:
+                why = "The run was tested on one split of the data, so the change cannot be told from chance."
+            warnings.append(f"Do not rely on the direction of this change. {why}")
         if touched.beyond_range_m2:
             factors = listed(
-                f"{name} on {_km2(area_m2 / 1e6)} (trained on {low:,.4g} to {high:,.4g})"
+                f"{name.replace('_', ' ')} on {_km2(area_m2 / 1e6)} (trained on {low:,.4g} to {high:,.4g})"
                 for name, (area_m2, low, high) in self.figures.beyond.items()
             )
             warnings.append(
@@ -136,39 +173,11 @@ class Outcome:
                 f"No answer for {_km2(touched.no_answer_m2 / 1e6)}, which would fall in a class that training "
                 "saw too little of. That ground keeps its old score in every map and table."
             )
-        if folds and min(*folds, touched.mean_change) < 0 < max(*folds, touched.mean_change):
-            warnings.append(
-                "Models trained on different parts of the data disagree on whether the score rises or falls. "
-                "Do not rely on the direction of this change."
-            )
         return tuple(warnings)
 
 
 def support_text(support: ClassSupport) -> str:
     return f"{counted(support.landslides, 'landslide')} and {counted(support.non_landslides, 'other sample')}"
-
-
-def describe_change(change: Change) -> str:
-    """
-    >>> describe_change(Scale(factor="rainfall", percent=20))
-    'rainfall +20%, everywhere'
-    """
-    area = change.area
-    if isinstance(change, Scale):
-        what = f"{change.factor} {change.percent:+g}%"
-    elif isinstance(change, Shift):
-        what = f"{change.factor} {change.by:+g}"
-    elif isinstance(change, Reclass):
-        what = f"{change.factor}: {listed(change.classes) or 'every class'} to {change.to}"
-    elif isinstance(change, Replace):
-        what = f"{change.factor} replaced by {_name(change.file)}"
-    else:
-        what = f"{change.factor}: {_name(change.file) if change.file else 'a drawn line'} added"
-    if area is None:
-        return what if change.kind == "add_road" else f"{what}, everywhere"
-    if area.file:
-        return f"{what}, within {_name(area.file)}"
-    return f"{what}, in {'a drawn area' if area.polygon else counted(len(area.units_at), 'picked unit')}"
 
 
 def exposure_change(study: Study, outcome: Outcome) -> pd.DataFrame | None:
@@ -211,6 +220,7 @@ def compare_outcomes(study: Study, outcomes: Sequence[Outcome]) -> pd.DataFrame:
                 "scenario": outcome.scenario.name,
                 "high_km2": after,
                 "change_km2": after - before,
+                "direction": ("Firm" if outcome.is_firm else "Not sure") if touched.area_m2 else "No change",
                 "rose_km2": outcome.rose_km2,
                 "fell_km2": outcome.fell_km2,
                 **{f"{asset}_change": new - old for asset, (old, new) in exposed.items()},
@@ -223,7 +233,3 @@ def compare_outcomes(study: Study, outcomes: Sequence[Outcome]) -> pd.DataFrame:
 
 def _km2(area_km2: float) -> str:
     return f"{area_km2:,.1f} km²" if area_km2 >= 10 else f"{area_km2:.2g} km²"
-
-
-def _name(file: FileSettings) -> str:
-    return PurePosixPath(file.path).name

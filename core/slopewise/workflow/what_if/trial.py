@@ -16,7 +16,8 @@ from slopewise.mapping.what_if.rescoring import Rescorer
 from slopewise.mapping.what_if.rezoning import write_zones_after
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
+from slopewise.study.records import open_arrays
+from slopewise.study.results import HELD_OUT, Run
 from slopewise.study.scenarios import Scenario, read_scenarios
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.maps.zoned import ZonedMap, run_key, zoned
@@ -68,9 +69,9 @@ def try_saved(
 
 
 def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Sequence[ClassSupport]]:
-    """Per class factor, the training samples that stand behind each class."""
-    trained = _open(study, run, prepared)
-    return dict(Evidence.of(trained.prepared.samples, trained.rows).classes)
+    """Per class factor, the training samples that stand behind each class. No model is opened."""
+    with open_arrays(run.folder(study.results) / HELD_OUT) as saved:
+        return dict(Evidence.of(prepared.samples, saved["final_rows"]).classes)
 
 
 @cached(
@@ -95,9 +96,9 @@ def _work_out(
     report: Reporter,
     folder: Path,
 ) -> None:
+    report(Event("Opening the run", 0))
     from slopewise.device import choose_device
 
-    report(Event("Opening the run", 0))
     trained, chosen = _open(study, run, prepared), choose_device(device)
     evidence = Evidence.of(trained.prepared.samples, trained.rows)
     changed = with_changes(study, prepared, scenario.changes, evidence, share(report, 0, 0.2))

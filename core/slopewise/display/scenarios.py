@@ -1,0 +1,35 @@
+"""A scenario's changes in words."""
+
+from pathlib import PurePosixPath
+
+from slopewise.display.text import factor_title
+from slopewise.geodata.wording import counted, listed
+from slopewise.study.files import FileSettings
+from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Shift
+
+
+def describe_change(change: Change) -> str:
+    """
+    >>> describe_change(Scale(factor="rainfall", percent=20))
+    'Rainfall +20%, everywhere'
+    """
+    area, factor = change.area, factor_title(change.factor)
+    if isinstance(change, Scale):
+        what = f"{factor} {change.percent:+g}%"
+    elif isinstance(change, Shift):
+        what = f"{factor} {change.by:+g}"
+    elif isinstance(change, Reclass):
+        what = f"{factor}: {listed(change.classes) or 'every class'} to {change.to}"
+    elif isinstance(change, Replace):
+        what = f"{factor} replaced by {_name(change.file)}"
+    else:
+        what = f"{factor}: {_name(change.file) if change.file else 'a drawn line'} added"
+    if area is None:
+        return what if change.kind == "add_road" else f"{what}, everywhere"
+    if area.file:
+        return f"{what}, within {_name(area.file)}"
+    return f"{what}, in {'a drawn area' if area.polygon else counted(len(area.units_at), 'picked unit')}"
+
+
+def _name(file: FileSettings) -> str:
+    return PurePosixPath(file.path).name

@@ -1,0 +1,59 @@
+"""Choosing the run that a page shows."""
+
+from collections.abc import Iterable
+
+import streamlit as st
+
+from slopewise.display.text import run_name_title
+from slopewise.study.folder import Study
+from slopewise.study.results import Run
+from slopewise.web import session
+from slopewise.workflow.comparison import Comparison, compare_runs, standing
+
+_ABOUT = (
+    "A run is a trained model, and the best comes first. Its figure was earned on landslides that it had not "
+    "seen: 0.5 is guessing and 1 is perfect."
+)
+
+
+def mapped_runs(comparison: Comparison) -> list[Run]:
+    return [run for run in comparison.current + comparison.stale if run.grid]
+
+
+def require_map(comparison: Comparison) -> None:
+    if not mapped_runs(comparison):
+        if comparison.current:
+            session.stop_with("A table of samples is scored but not mapped.", "compare", "See its scores")
+        session.stop_with("There is no map until a model has been trained.", "train", "Train one")
+
+
+def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
+    """Among the current runs, the choice goes with the user from page to page."""
+    runs, key = {run.name: run for run in offered}, f"{session.study_id()}/picked run"
+    picked = st.session_state.get(key)
+    is_kept = picked in runs and runs[picked] in comparison.current
+    name = st.selectbox(
+        "Run",
+        runs,
+        list(runs).index(picked) if is_kept else 0,
+        lambda name: run_title(runs[name], comparison),
+        key=f"{key}/box",
+        on_change=lambda: st.session_state.update({key: st.session_state[f"{key}/box"]}),
+        help=_ABOUT,
+        width=250,
+    )
+    return runs[name]
+
+
+def pick_current_run(study: Study) -> Run:
+    comparison = compare_runs(study)
+    require_map(comparison)
+    run = pick_run(comparison, mapped_runs(comparison))
+    if run not in comparison.current:
+        session.stop_with("The study's data has changed since this run was made.", "train", "Train again")
+    return run
+
+
+def run_title(run: Run, comparison: Comparison) -> str:
+    about = "out of date" if run in comparison.stale else f"{standing(run)[0]:.3f}"
+    return f"{run_name_title(run.name)} ({about})"
