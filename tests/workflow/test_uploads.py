@@ -108,3 +108,17 @@ def test_a_killed_upload_leaves_no_file_and_the_next_one_sweeps_up(study):
     assert not kept(study) and list(study.folder.rglob("a.shp"))
     store(study, b_tif=b"1")
     assert not list(study.folder.rglob("a.shp"))
+
+
+def test_a_layer_of_the_same_name_in_another_format_shares_no_side_file(study):
+    store(study, a_asc=b"1")
+    store(study, a_shp=b"1", a_prj=b"1")
+    store(study, b_dbf=b"1")
+    store(study, b_shp=b"1")
+    assert kept(study) == [
+        "files/1/a.asc",
+        "files/2/a.prj",
+        "files/2/a.shp",
+        "files/3/b.dbf",
+        "files/3/b.shp",
+    ]

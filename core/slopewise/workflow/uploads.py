@@ -77,11 +77,7 @@ def _keep(scratch: Path, arrived: list[Path], home: Path) -> None:
     for family, group in groupby(sorted(arrived, key=_family), _family):
         # What the dataset cannot be read without comes last, so a kill never leaves it readable but incomplete.
         paths, batch = sorted(group, key=lambda path: is_needed(path.name)), newest.get(family)
-        if batch and all(
-            filecmp.cmp(scratch / path, batch / path, shallow=False)
-            for path in paths
-            if (batch / path).exists()
-        ):
+        if batch and _belong_to(batch, scratch, paths):
             for path in paths:
                 if (batch / path).exists():
                     (scratch / path).unlink()
@@ -90,6 +86,18 @@ def _keep(scratch: Path, arrived: list[Path], home: Path) -> None:
     if any(map(Path.is_file, scratch.rglob("*"))):
         home.mkdir(exist_ok=True)
         scratch.rename(home / str(max(numbers, default=0) + 1))
+
+
+def _belong_to(batch: Path, scratch: Path, paths: list[Path]) -> bool:
+    """Whether these are the same dataset's files. One in another format must not share, or bring, a .prj."""
+    there = [path for path in paths if (batch / path).exists()]
+    is_taken = any(
+        dataset_stem(file.name) == dataset_stem(paths[0].name) and not is_side_file(file.name)
+        for file in filter(Path.is_file, (batch / paths[0].parent).iterdir())
+    )
+    if is_taken and not all(path in there or is_side_file(path.name) for path in paths):
+        return False
+    return all(filecmp.cmp(scratch / path, batch / path, shallow=False) for path in there)
 
 
 def _family(path: Path) -> tuple[Path, str]:
