@@ -63,11 +63,9 @@ def _fetch(name: str, base_url: str) -> str:
     import pooch  # slow to import, and the list of examples is shown on the first page
     import requests
 
-    url = f"{base_url.rstrip('/')}/{name}"
-    store = pooch.create(Cache.of_user().folder / "balakot", "", registry=_SHA256, urls={name: url})
     pooch.get_logger().setLevel("WARNING")
     try:
-        return store.fetch(name)
+        return pooch.retrieve(f"{base_url}/{name}", _SHA256[name], name, Cache.of_user().folder / "balakot")
     except requests.HTTPError as error:
         raise InputError(
             f"The publisher of the Balakot data did not give {name} ({error}). Try again later, or use the "
