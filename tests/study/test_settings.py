@@ -82,7 +82,10 @@ def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
         (BASE + '[[factors]]\nname = "rain"', "needs a path"),
         (BASE + '[validation]\nscheme = "temporal"', "date column"),
         (BASE + 'table = "t.csv"\nlabel = "y"', "cannot be combined with dem"),
-        ('table = "t.csv"', "needs label"),
+        (BASE + 'format = "2"', "'format' cannot be '2'"),
+        pytest.param(
+            BASE + '[[factors]]\nname = "a"\n' * 2001, "2,001 factors; the limit is 2,000", id="many"
+        ),
         (BASE + "[units]\nthreshold_m2 = 9000", 'add kind = "slope_units"'),
         (BASE + '[units]\nkind = "cells"\nseed = 3', "above the first one"),
         (BASE + 'label = "y"', "names a column of table"),

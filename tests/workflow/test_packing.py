@@ -101,3 +101,17 @@ def test_results_elsewhere_keep_their_settings_but_go_stale_with_their_inputs(sc
         current_run(open_results(scattered / "out"))
     hashes = [one.sha256 for one in read_provenance(run.folder(scattered / "out")).inputs]
     assert hashlib.sha256(before).hexdigest() in hashes
+
+
+def test_a_study_that_went_back_from_slope_units_to_cells_still_opens_from_its_zip(valley, tmp_path):
+    study = Study.open(valley).changed(units={"kind": "cells", "threshold_m2": 90_000})
+    pack_study(study, tmp_path / "study.zip")
+    assert unpack_study(tmp_path / "study.zip", tmp_path / "there").settings == study.settings
+
+
+def test_a_run_that_a_kill_left_set_aside_is_packed(trained_valley, tmp_path):
+    study = Study.open(shutil.copytree(trained_valley, tmp_path / "here"))
+    (study.results / "mlp").rename(study.results / ".replaced-mlp")
+    pack_study(study, tmp_path / "study.zip")
+    there = unpack_study(tmp_path / "study.zip", tmp_path / "there")
+    assert [run.name for run in read_runs(there.results)] == ["logistic", "mlp"]

@@ -1,5 +1,6 @@
 """How the study file names the user's files."""
 
+from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
@@ -58,6 +59,13 @@ class Settings(BaseModel):
     """A misspelt key is an error: ignoring it would quietly give another map than the one asked for."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, revalidate_instances="always")
+
+    def dumped(self, rewrite: Callable[[str], str] = str, **options: Any) -> dict[str, Any]:
+        """As TOML can hold it. Paths are rewritten apart, since pydantic would bury a refusal raised in its dump."""
+        paths: list[str] = []
+        self.model_dump(context=paths.append)
+        rewritten = {path: rewrite(path) for path in paths}
+        return self.model_dump(mode="json", exclude_none=True, context=rewritten.__getitem__, **options)
 
 
 class FileOptions(Settings):

@@ -17,7 +17,7 @@ from slopewise.geodata.scratch import naming_full_disk
 from slopewise.geodata.source import Source
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
-from slopewise.study.settings import LAYER_KEYS, StudySettings, checked
+from slopewise.study.settings import LAYER_KEYS, Checked, StudySettings, checked
 from slopewise.terrain import TERRAIN
 
 STUDY_FILE = "study.toml"
@@ -41,18 +41,7 @@ class Study:
         """Read a study from its TOML file or its folder."""
         path = Path(path).absolute()
         path = path / STUDY_FILE if path.is_dir() else path
-        try:
-            written = tomllib.loads(path.read_text("utf-8-sig"))
-        except OSError as error:
-            raise InputError(
-                f"{path} cannot be opened: {error.strerror}. Give a study file or its folder."
-            ) from None
-        except ValueError as error:
-            raise InputError(
-                f"{path.name} is not TOML in UTF-8: {error}. Text needs straight quotes, and a path with "
-                "backslashes single ones. Correct it and try again."
-            ) from None
-        return cls(path, checked(StudySettings, written, path.name))
+        return cls(path, read_settings(StudySettings, path))
 
     @property
     def folder(self) -> Path:
@@ -160,9 +149,22 @@ class Study:
 
     def resolved(self) -> dict[str, Any]:
         """The settings with every default written out and absolute paths, so that they open from anywhere."""
-        return self._spelt_out.model_dump(
-            mode="json", exclude_none=True, context=lambda path: str(self.folder / path)
-        )
+        return self._spelt_out.dumped(lambda path: str(self.folder / path))
+
+
+def read_settings(kind: type[Checked], path: Path) -> Checked:
+    try:
+        written = tomllib.loads(path.read_text("utf-8-sig"))
+    except OSError as error:
+        raise InputError(
+            f"{path} cannot be opened: {error.strerror}. Give a study file or its folder."
+        ) from None
+    except ValueError as error:
+        raise InputError(
+            f"{path.name} is not TOML in UTF-8: {error}. Text needs straight quotes, and a path with "
+            "backslashes single ones. Correct it and try again."
+        ) from None
+    return checked(kind, written, path.name)
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:

@@ -67,6 +67,10 @@ class Run(Record):
         """What ranks it. Large units hold more landslides by size alone, which capture does not reward."""
         return "capture" if self.sized_units else "auc"
 
+    def require_current(self, study: Study) -> None:
+        if self.basis != study.basis():
+            raise InputError(f"The study's data has changed since the run '{self.name}'. Train it again.")
+
     def folder(self, results: Path) -> Path:
         return _located(results, file_name(self.name))
 
@@ -131,8 +135,7 @@ def find_run(study: Study, name: str) -> Run:
             unreadable_runs(study.results).get(file_name(name))
             or f"The study has no run '{name}'. It has: {', '.join(runs) or 'none yet'}."
         )
-    if runs[name].basis != study.basis():
-        raise InputError(f"The study's data has changed since the run '{name}'. Train it again.")
+    runs[name].require_current(study)
     return runs[name]
 
 

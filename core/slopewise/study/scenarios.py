@@ -1,15 +1,13 @@
 """Named what-if scenarios, kept in scenarios.toml beside the study file."""
 
-import tomllib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Annotated, Literal
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
 from slopewise.errors import InputError
 from slopewise.study.files import FileSettings, Name, Settings
-from slopewise.study.folder import Study, write_settings
+from slopewise.study.folder import Study, read_settings, write_settings
 from slopewise.study.settings import checked
 from slopewise.versions import FORMAT
 
@@ -86,7 +84,7 @@ class Scenario(Settings):
 
 
 class _ScenarioFile(Settings):
-    format: int = Field(FORMAT, ge=1)
+    format: int = Field(FORMAT, ge=1, le=FORMAT)
     scenarios: tuple[Scenario, ...] = ()
 
     @model_validator(mode="after")
@@ -99,12 +97,8 @@ class _ScenarioFile(Settings):
 
 
 def read_scenarios(study: Study) -> tuple[Scenario, ...]:
-    path = _path(study)
-    try:
-        written = tomllib.loads(path.read_text("utf-8-sig")) if path.exists() else {}
-    except ValueError as error:
-        raise InputError(f"{FILE} is not TOML in UTF-8: {error}. Correct it, or remove it.") from None
-    return checked(_ScenarioFile, written, FILE).scenarios
+    path = study.folder / FILE
+    return read_settings(_ScenarioFile, path).scenarios if path.exists() else ()
 
 
 def save_scenario(study: Study, scenario: Scenario) -> None:
@@ -126,20 +120,21 @@ def remove_scenario(study: Study, name: str) -> None:
     edit_scenario(study, name, lambda scenario: None)
 
 
-def _write(study: Study, scenarios: list[Scenario]) -> None:
-    checked(_ScenarioFile, {"scenarios": scenarios}, FILE)
-    written = [
+def written(scenarios: Sequence[Scenario], rewrite: Callable[[str], str] = str) -> dict[str, Any]:
+    """As their file holds them. `rewrite` is applied to each path."""
+    entries = [
         {
             "name": scenario.name,
             "changes": [
-                {"kind": change.kind} | change.model_dump(mode="json", exclude_defaults=True)
+                {"kind": change.kind} | change.dumped(rewrite, exclude_defaults=True)
                 for change in scenario.changes
             ],
         }
         for scenario in scenarios
     ]
-    write_settings(_path(study), {"format": FORMAT, "scenarios": written})
+    return {"format": FORMAT, "scenarios": entries}
 
 
-def _path(study: Study) -> Path:
-    return study.folder / FILE
+def _write(study: Study, scenarios: list[Scenario]) -> None:
+    checked(_ScenarioFile, {"scenarios": scenarios}, FILE)
+    write_settings(study.folder / FILE, written(scenarios))

@@ -1,6 +1,7 @@
 """The content of study.toml."""
 
-from collections.abc import Iterable, Sequence
+import reprlib
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from typing import Any, Literal, TypeVar
@@ -49,7 +50,7 @@ class UnitSettings(SlopeUnitSettings):
 
 
 class StudySettings(Settings):
-    format: int = Field(FORMAT, ge=1, description="The version of this file's format.")
+    format: int = Field(FORMAT, ge=1, le=FORMAT, description="The version of this file's format.")
     name: Name = Field("Untitled study", description="Shown on every page.")
     trigger: str | None = Field(None, description="What set the landslides off; printed with every map.")
     credit: str | None = Field(None, description="Whose data this is.")
@@ -106,8 +107,6 @@ class StudySettings(Settings):
             if layers or self.units.kind != "cells":
                 other = layers[0] if layers else "[units]"
                 raise ValueError(f"a table of ready-made samples cannot be combined with {other}; keep one")
-            if not self.label:
-                raise ValueError("a table needs label, the column that marks the landslides")
         elif key := next((key for key in ("label", "x", "y") if getattr(self, key)), None):
             raise ValueError(
                 f"{key} names a column of table, and the study has none. Remove it; another file's coordinate "
@@ -186,9 +185,9 @@ class StudySettings(Settings):
         same = [entry for entry in alike if entry.used_optimizer == plain.used_optimizer]
         return same or (alike if not optimizer else []) or [plain]
 
-    def written(self) -> dict[str, Any]:
-        """As the study file holds it: only what differs from the defaults."""
-        written = self.model_dump(mode="json", exclude_defaults=True, exclude_none=True)
+    def written(self, rewrite: Callable[[str], str] = str) -> dict[str, Any]:
+        """As the study file holds it: only what differs from the defaults. `rewrite` is applied to each path."""
+        written = self.dumped(rewrite, exclude_defaults=True)
         if "units" in written:
             written["units"] = {"kind": self.units.kind} | written["units"]
         return {"format": self.format} | written
@@ -217,10 +216,12 @@ def checked(kind: type[Checked], written: dict[str, Any], origin: str) -> Checke
         problem = f"'{keys}' must be a list. Write {example}."
     elif fault["type"] == "value_error":
         problem = f"{fault['ctx']['error']}."
+    elif fault["type"] == "too_long" and fault["loc"] == ("factors",):
+        problem = f"it has {len(fault['input']):,} factors; the limit is {MAX_COLUMNS:,}. Keep fewer."
     elif fault["type"] == "missing":
         problem = f"'{keys}' is missing. Add it."
     else:
-        problem = f"'{keys}' cannot be {fault['input']!r}. {fault['msg']}."
+        problem = f"'{keys}' cannot be {reprlib.repr(fault['input'])}. {fault['msg']}."
     raise InputError(f"{origin}: {problem}")
 
 

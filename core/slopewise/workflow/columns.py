@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any, cast
 
+from slopewise.errors import InputError
 from slopewise.geodata.factor import Scale
 from slopewise.geodata.samples import SampleTable, read_samples
 from slopewise.geodata.source import Source
@@ -14,8 +15,17 @@ from slopewise.study.settings import checked
 from slopewise.workflow.draft import Assignment, Draft
 
 
-def read_columns(study: Study, file: FileSettings) -> SampleTable:
-    """The columns that `[[factors]]` entries name, or every usable one if there is no such entry."""
+def read_columns(study: Study, file: FileSettings, to_score: Sequence[str] = ()) -> SampleTable:
+    """The columns that `[[factors]]` entries name, or every usable one if there is no such entry.
+
+    `to_score` are the factors of a trained model. They count even if constant here, and no row needs a label.
+    """
+    label = None if to_score else study.settings.label
+    if study.settings.table and not (label or to_score):
+        raise InputError(
+            f"{study.source(file).name} has no label. Say which of its columns marks the landslides; in the "
+            'study file, write label = "its name".'
+        )
     listed = [factor for factor in study.settings.factors if not factor.path]
     columns = [factor.column or factor.name for factor in listed]
     scales = {
@@ -23,8 +33,7 @@ def read_columns(study: Study, file: FileSettings) -> SampleTable:
         for column, factor in zip(columns, listed, strict=True)
         if factor.kind
     }
-    label = study.settings.label if study.settings.table else None
-    table = read_samples(study.source(file), label, columns or None, scales)
+    table = read_samples(study.source(file), label, columns or to_score or None, scales)
     if not listed:
         return table
     named = (replace(factor, name=entry.name) for factor, entry in zip(table.factors, listed, strict=True))

@@ -58,7 +58,7 @@ def other_settings(study: Study, run: Run) -> list[str]:
 def rename_run(study: Study, run: Run, name: str) -> None:
     """The folder is renamed first, and names the run from then on."""
     with results.changing_run(study, run) as old:
-        made_with = settings_of(study, run).model_dump(mode="json", exclude_none=True)
+        made_with = settings_of(study, run).dumped()
         name = checked(ModelEntry, made_with["models"][0] | {"name": name}, "The new name").run_name
         new = study.results / file_name(name)
         others = {

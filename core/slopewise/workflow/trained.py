@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.errors import InputError
 from slopewise.evaluation.validation import Validated
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study import results
@@ -55,8 +54,7 @@ class Trained:
 
 def open_run(study: Study, run: Run, prepared: Prepared) -> Trained:
     """`prepared` is the study's own. A run on other data than that cannot be opened against it."""
-    if run.basis != study.basis():
-        raise InputError(f"The study's data has changed since the run '{run.name}'. Train it again.")
+    run.require_current(study)
     folder = run.folder(study.results)
     numbers = range(1, prepared.folds.count + 1)
     of_folds = tuple(Pipeline.load(folder / results.FOLD_MODELS / str(number)) for number in numbers)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from slopewise.errors import InputError
 from slopewise.study import results
-from slopewise.study.folder import STUDY_FILE, Study
+from slopewise.study.folder import RESULTS, STUDY_FILE, Study
 from slopewise.study.results import Run
 from slopewise.workflow.comparison import compare_runs
 from slopewise.workflow.handover.provenance import read_provenance
@@ -20,7 +20,7 @@ def open_results(folder: Path | str, run: str | None = None) -> Study:
     folder = Path(folder).resolve()
     if (folder / results.RECORD).is_file():
         raise InputError(f"{folder} is one run. Give the folder above it, and name the run with --run.")
-    if folder.name == "results" and (folder.parent / STUDY_FILE).is_file():
+    if folder.name == RESULTS and (folder.parent / STUDY_FILE).is_file():
         own = Study.open(folder.parent)
         if any(_trained_from(one, folder) in (None, STUDY_FILE) for one in results.read_runs(folder)):
             return own

@@ -2,7 +2,7 @@
 
 import os
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
@@ -17,16 +17,14 @@ from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_abov
 from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study import results, scenarios
-from slopewise.study.files import Settings
-from slopewise.study.folder import STUDY_FILE, Study, file_name, write_settings
+from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, write_settings
 from slopewise.study.library import Library
-from slopewise.study.settings import StudySettings
 from slopewise.workflow.handover import provenance
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.received import is_own_file, require_plain_records, sound_runs
 from slopewise.workflow.uploads import require_few_inputs
 
-_RESULTS = PurePosixPath("results")
+_RESULTS = PurePosixPath(RESULTS)
 _OUTSIDE = PurePosixPath("inputs")
 _EXPERIMENTS = PurePosixPath("experiments.kept")  # their own folder is hidden, and so would not be unpacked
 
@@ -103,8 +101,8 @@ def _received(study_file: Path, zip_name: str) -> Study:
             )
         return written
 
-    _written(study.settings, check)
-    _written_scenarios(study, check)
+    study.settings.dumped(check)
+    scenarios.written(scenarios.read_scenarios(study), check)
     if (study.folder / _EXPERIMENTS).is_dir():
         study.results.mkdir(exist_ok=True)
         (study.folder / _EXPERIMENTS).rename(study.experiments)
@@ -127,7 +125,7 @@ def _confine_run(study: Study, folder: Path) -> None:
     made_with = Study.open(folder / results.SETTINGS).settings
     if not made_with.models:
         raise unreadable(f"{folder.name}/{results.SETTINGS}", "a run's settings")
-    write_settings(folder / results.SETTINGS, _dump(made_with, inside))
+    write_settings(folder / results.SETTINGS, made_with.dumped(inside))
     record = provenance.read_provenance(folder).model_copy(update={"study_file": None})
     record.write(folder / provenance.FILE, indent=1)
 
@@ -142,9 +140,9 @@ class _Contents:
 
     def gather(self) -> dict[PurePosixPath, Path | bytes]:
         study = self.study
-        self._add_toml(PurePosixPath(STUDY_FILE), _written(study.settings, self._take))
-        if saved := _written_scenarios(study, self._take):
-            self._add_toml(PurePosixPath(scenarios.FILE), {"format": scenarios.FORMAT, "scenarios": saved})
+        self._add_toml(PurePosixPath(STUDY_FILE), study.settings.written(self._take))
+        if saved := scenarios.read_scenarios(study):
+            self._add_toml(PurePosixPath(scenarios.FILE), scenarios.written(saved, self._take))
         for run in results.read_runs(study.results):
             self._add_run(run)
         if (study.results / results.METRICS_TABLE).is_file():
@@ -172,7 +170,7 @@ class _Contents:
 
     def _add_run(self, run: results.Run) -> None:
         folder = run.folder(self.study.results)
-        there, made_with = _RESULTS / folder.name, Study.open(folder / results.SETTINGS)
+        there, made_with = _RESULTS / file_name(run.name), Study.open(folder / results.SETTINGS)
         self.members |= _files_under(folder, there)
         record = provenance.read_provenance(folder)
         packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
@@ -187,7 +185,7 @@ class _Contents:
             )
             return f"../../{next(map(packed.get, same), _OUTSIDE / 'missing' / name)}"
 
-        self._add_toml(there / results.SETTINGS, _dump(made_with.settings, from_run))
+        self._add_toml(there / results.SETTINGS, made_with.settings.dumped(from_run))
         self.members[there / provenance.FILE] = record.model_dump_json(
             indent=1, exclude={"study_file"}
         ).encode()
@@ -200,19 +198,3 @@ def _files_under(folder: Path, there: PurePosixPath) -> Iterator[tuple[PurePosix
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not is_clutter(relative := file.relative_to(folder)):
             yield there / relative.as_posix(), file
-
-
-def _written(settings: StudySettings, rewrite: Callable[[str], str]) -> dict[str, Any]:
-    return {"format": settings.format} | _dump(settings, rewrite, exclude_defaults=True)
-
-
-def _written_scenarios(study: Study, rewrite: Callable[[str], str]) -> list[dict[str, Any]]:
-    return [_dump(scenario, rewrite) for scenario in scenarios.read_scenarios(study)]
-
-
-def _dump(settings: Settings, rewrite: Callable[[str], str], **options: Any) -> dict[str, Any]:
-    """The paths are listed first and rewritten apart, since pydantic would bury a refusal raised in its dump."""
-    paths: list[str] = []
-    settings.model_dump(context=paths.append)
-    rewritten = {path: rewrite(path) for path in paths}
-    return settings.model_dump(mode="json", exclude_none=True, context=rewritten.__getitem__, **options)
