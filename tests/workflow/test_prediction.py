@@ -8,7 +8,7 @@ import rasterio
 import rasterio.features
 from rasterio.enums import Resampling
 
-from slopewise.errors import InputError
+from slopewise.errors import CancelledError, InputError
 from slopewise.mapping.zones import LANDSLIDE
 from slopewise.study.folder import Study
 from slopewise.study.results import find_run
@@ -158,6 +158,19 @@ def test_a_run_on_a_table_maps_layers_and_scores_tables(unmapped, tmp_path):
     assert scores["zone"][table["landslide"] == 1].isin(["High", "Very high"]).mean() == pytest.approx(
         0.8, abs=0.05
     )
+
+    # New sites have no label, or a blank one, and the second has no place.
+    (tmp_path / "sites.csv").write_text(f"x,y,slope,landslide\n1,1,{slope[7]},\n,,9,\n2,3,{slope[7]},0\n")
+    for label in ("", 'label = "landslide"'):
+        (tmp_path / "sites.toml").write_text(f'table = "sites.csv"\n{label}')
+        predict(run, tmp_path / "sites.toml", tmp_path / "sites")
+        sites = pd.read_csv(tmp_path / "sites" / "scores.csv")
+        assert list(sites["row"]) == [1, 3] and list(sites["score"]) == pytest.approx(
+            [scores["score"][7]] * 2
+        )
+    with pytest.raises(InputError, match=r"simulated\.csv has no label"):
+        prepare(Study.open(tmp_path).changed(label=None))
+
     notes = predict(run, unmapped, tmp_path / "out").notes
     assert UNTESTED in notes and any("flatters" in note for note in notes)
     assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4, 5}
@@ -168,3 +181,21 @@ def test_a_folder_of_runs_is_no_run_and_a_run_is_never_overwritten(run, valley, 
         predict(run.parent, valley, tmp_path)
     with pytest.raises(InputError, match="would be overwritten"):
         predict(run, valley, run)
+
+
+def test_a_prediction_that_is_cut_off_leaves_both_earlier_maps(run, valley, tmp_path):
+    def stop(event):
+        if event.stage == "Zoning":
+            raise CancelledError
+
+    for name in ("susceptibility.tif", "zones.tif"):
+        (tmp_path / name).write_text("earlier")
+    with pytest.raises(CancelledError):
+        predict(run, valley, tmp_path, report=stop)
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"earlier"] * 2
+
+
+def test_a_newer_run_is_refused_by_name(valley, tmp_path):
+    (tmp_path / "run.json").write_text('{"format": 2}')
+    with pytest.raises(InputError, match=r"run\.json has format 2.*Upgrade"):
+        predict(tmp_path, valley, tmp_path / "out")

@@ -5,6 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.wording import counted, listed, metres
@@ -35,11 +38,15 @@ class Expected:
 
 @dataclass(frozen=True)
 class OtherGround:
-    """`columns` has, for each expected factor, its place among those of the units."""
+    """`columns` has, for each expected factor, its place among those of the units.
+
+    `rows` has each unit's place in the study's table, if it is one.
+    """
 
     built: BuiltUnits
     layers: Layers | None
     columns: list[int]
+    rows: NDArray[np.int64] | None
     notes: tuple[str, ...]
 
 
@@ -61,10 +68,10 @@ def places_of(names: Iterable[str], among: Sequence[str]) -> list[int | None]:
 
 def measure_ground(study: Study, expected: Expected, report: Reporter) -> OtherGround:
     study = study.changed(screening={}, validation={})
-    layers = None
+    layers = rows = None
     if file := study.settings.table:
-        table = read_columns(study, file)
-        built, notes = units_of_table(study, table), list(table.notes)
+        table = read_columns(study, file, [factor.name for factor in expected.factors])
+        built, rows, notes = units_of_table(study, table), table.rows, list(table.notes)
     else:
         study, notes = _on_the_runs_cells(_with_the_runs_scales(study, expected), expected.cell_m)
         layers = align_layers(study, share(report, 0, 0.7), to_train=False)
@@ -79,7 +86,8 @@ def measure_ground(study: Study, expected: Expected, report: Reporter) -> OtherG
             raise _missing(study, expected.factors, layers.factors)
         layers = replace(layers, factors=needed)
         built = _with_context(units_of_layers(study, layers, share(report, 0.7, 1)), layers, study, expected)
-    return OtherGround(built, layers, _columns(study, expected.factors, built.units.factors), tuple(notes))
+    columns = _columns(study, expected.factors, built.units.factors)
+    return OtherGround(built, layers, columns, rows, tuple(notes))
 
 
 def _with_the_runs_scales(study: Study, expected: Expected) -> Study:

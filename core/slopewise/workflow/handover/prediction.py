@@ -13,6 +13,7 @@ import pandas as pd
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.executor import Executor
+from slopewise.geodata.cache import replacing_together
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.wording import counted, listed
 from slopewise.mapping.maps import scoring_on, write_susceptibility
@@ -60,7 +61,7 @@ def predict(
 ) -> Prediction:
     """Write `susceptibility.tif` and `zones.tif` for a study's ground, or `scores.csv` for a plain table.
 
-    `run` is the folder of one run, whose own inputs are not needed. Nor does `study` need an inventory.
+    `run` is the folder of one run, whose own inputs are not needed. Nor does `study` need landslides.
     """
     folder, out, chosen = Path(run), Path(out), choose_device(device)
     record, pipeline = _open(folder, out)
@@ -74,17 +75,20 @@ def predict(
         ground = measure_ground(study, expected, share(report, 0, 0.5))
         units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
         scorer = _Scorer.of(ground, pipeline, score, provenance.ranges)
-        if isinstance(units, MappedUnits):
-            # The map holds for what set off the landslides that the run learnt from.
-            tags = map_tags(study.changed(trigger=settings.trigger), record.name)
-            tags |= {"TRAINED_ON": settings.name}
-            write_susceptibility(out / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9))
-            report(Event("Zoning", 0.9))
-            zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
-            zones, rule = saved.write_map(out, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
-        else:
-            assert isinstance(units, Rows)
-            zones, rule = saved.write_table(out, scorer(units.table))
+        with replacing_together(out) as new:
+            if isinstance(units, MappedUnits):
+                # The map holds for what set off the landslides that the run learnt from.
+                tags = map_tags(study.changed(trigger=settings.trigger), record.name)
+                tags |= {"TRAINED_ON": settings.name}
+                write_susceptibility(
+                    new / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9)
+                )
+                report(Event("Zoning", 0.9))
+                zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
+                zones, rule = saved.write_map(new, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
+            else:
+                assert isinstance(units, Rows) and ground.rows is not None
+                zones, rule = saved.write_table(new, ground.rows, scorer(units.table))
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
     notes = (*ground.notes, *record.cautions, *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
@@ -97,14 +101,8 @@ def _open(folder: Path, out: Path) -> tuple[Run, Pipeline]:
         raise InputError(f"{folder} is not a saved run. Give the folder of one run{example}.")
     if (out / results.RECORD).exists():
         raise InputError(f"{out} holds a run, whose maps would be overwritten. Give another --out.")
-    try:
-        return Run.model_validate_json((folder / results.RECORD).read_bytes()), Pipeline.load(
-            folder / results.MODEL
-        )
-    except (OSError, ValueError):
-        raise InputError(
-            f"The run in {folder} is incomplete, damaged or from a newer Slopewise. Copy its whole folder again."
-        ) from None
+    record = Run.read(folder / results.RECORD, "Copy the run's whole folder again.")
+    return record, Pipeline.load(folder / results.MODEL)
 
 
 @dataclass

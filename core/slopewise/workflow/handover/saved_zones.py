@@ -13,7 +13,7 @@ from slopewise.mapping.zoning import Evidence, Ground, choose_rule, rule_by_scor
 from slopewise.study import results
 from slopewise.study.records import open_arrays
 from slopewise.study.results import Run
-from slopewise.units.base import Values
+from slopewise.units.base import Ids, Values
 from slopewise.workflow.maps.zoned import read_record
 
 SCORES_TABLE = "scores.csv"
@@ -42,11 +42,12 @@ class SavedZones:
         table = pd.DataFrame({"zone": [zone.name for zone in zones], "area_km2": area_km2})
         return table.assign(area_share=100 * area_km2 / area_km2.sum()), rule
 
-    def write_table(self, out: Path, scores: Values) -> tuple[pd.DataFrame, Rule]:
+    def write_table(self, out: Path, rows: Ids, scores: Values) -> tuple[pd.DataFrame, Rule]:
+        """Scores go by their row in the user's table, as some rows may have been dropped."""
         rule = self._rule(min_cells=1)
         names = {zone.code: zone.name for zone in scored_zones(rule.breaks)}
         zones = pd.Series(zone_codes(scores, rule.breaks), name="zone").map(names)
-        table = pd.DataFrame({"sample": range(1, len(scores) + 1), "score": scores, "zone": zones})
+        table = pd.DataFrame({"row": rows + 1, "score": scores, "zone": zones})
         results.write_table(out / SCORES_TABLE, table)
         return zones.value_counts().reindex(names.values(), fill_value=0).reset_index(name="samples"), rule
 
