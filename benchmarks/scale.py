@@ -14,7 +14,7 @@ from collections.abc import Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 
-from benchmarks.scale_probe import WHOLE, Cost, measure
+from benchmarks.scale_probe import OTHER, STEPS, WHOLE, Cost, measure
 from benchmarks.scale_studies import CELLS_PER_LANDSLIDE, TABLE_FACTORS, grid_study, table_study
 
 MODELS = ["logistic", "ensemble", "bp", "mlp:bbo", "forest"]
@@ -22,7 +22,7 @@ COMMANDS = ["ensemble", "factors", "report", "predict", "bp", "units"]
 TARGET_GB = 12
 _UP_TO_CELLS = {"report": 1e6, "predict": 1e7, "units": 1e7}  # unless asked for, to keep the whole run short
 _WARM_UP_CELLS = 250_000
-_SHORTEST_S = 0.1  # of a step whose growth is more than noise
+_SHORTEST_S = 0.1  # of a step that is more than noise
 
 Table = dict[str, dict[int, Cost]]  # by row, then size
 
@@ -75,7 +75,7 @@ def _cell(cost: Cost | None) -> str:
 
 
 def by_cells(home: Path, sizes: list[int], commands: list[str] | None, scratch: Path) -> None:
-    tables: dict[str, Table] = {name: {} for name in COMMANDS}
+    tables: dict[str, Table] = {name: {step: {} for step in (*STEPS, OTHER, WHOLE)} for name in COMMANDS}
     print("A small study first, so that no figure includes numba's compiling:")
     for _ in grid_costs(grid_study(home, _WARM_UP_CELLS), ["ensemble", "bp"], scratch):
         pass
@@ -83,12 +83,17 @@ def by_cells(home: Path, sizes: list[int], commands: list[str] | None, scratch: 
         chosen = commands or [name for name in COMMANDS if cells <= _UP_TO_CELLS.get(name, cells)]
         for name, costs in grid_costs(grid_study(home, cells), chosen, scratch):
             for step, cost in costs.items():
-                tables[name].setdefault(step, {})[cells] = cost
+                tables[name][step][cells] = cost
     titles = {"ensemble": "`run`: `ensemble` on cells", "bp": "`run`: `bp` on slope units"}
     for name, table in tables.items():
-        if table:
-            print_table(titles.get(name, f"`{name}`"), table, "cells")
-    peak = max(cost.peak_bytes for table in tables.values() for cost in table.get(WHOLE, {}).values())
+        shown = {
+            step: row
+            for step, row in table.items()
+            if any(cost.seconds >= _SHORTEST_S for cost in row.values())
+        }
+        if shown:
+            print_table(titles.get(name, f"`{name}`"), shown, "cells")
+    peak = max(cost.peak_bytes for table in tables.values() for cost in table[WHOLE].values())
     print(f"\nThe highest peak is {peak / 1e9:.2f} GB (target: under {TARGET_GB} at 100M cells).")
 
 

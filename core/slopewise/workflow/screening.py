@@ -1,5 +1,7 @@
 """Screening a study's factors: the tables of the Factors page and of `slopewise factors`."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -87,8 +89,10 @@ def class_frequencies(
 def frequency_tables(prepared: Prepared, study: Study) -> pd.DataFrame:
     """Every factor's table, one below another, by the classes that `study` sets."""
     names = [factor.name for factor in prepared.samples.factors]
-    tables = {name: class_frequencies(prepared, name, study.settings.screening_of(name))[1] for name in names}
-    return pd.concat(tables, names=["factor"]).reset_index("factor").reset_index(drop=True)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # each table counts the whole grid
+        found = pool.map(partial(class_frequencies, prepared), names, map(study.settings.screening_of, names))
+        tables = [table for _, table in found]
+    return pd.concat(tables, keys=names, names=["factor"]).reset_index("factor").reset_index(drop=True)
 
 
 def choices_for(factor: Factor, settings: ScreeningSettings) -> dict[str, tuple[str, ...]]:
