@@ -1,3 +1,4 @@
+import io
 import subprocess
 import sys
 
@@ -95,3 +96,16 @@ def test_a_wrong_name_is_told_the_right_ones(slopewise, valley, tmp_path, argume
 def test_the_command_and_the_package_load_nothing_heavy():
     check = "import slopewise.cli, sys; print({'torch', 'numpy', 'pandas', 'streamlit'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", check], text=True).strip() == "set()"
+
+
+def test_a_faulty_study_file_is_told_before_the_engine_is_loaded(tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "slopewise", "run", "nowhere", "--out", tmp_path]
+    said = subprocess.run(command, capture_output=True, text=True).stderr
+    assert "Give a study file" in said and "torch" not in said and "pandas" not in said
+
+
+def test_a_name_that_the_terminal_cannot_show_is_escaped(slopewise, valley, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdout", narrow := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
+    study = copy_of(valley, tmp_path, factors=[{"name": "雨", "path": "pga.tif", "kind": "continuous"}])
+    assert slopewise("factors", study.folder, "--out", tmp_path / "out")[0] == 0
+    assert rb"\u96e8" in narrow.buffer.getvalue()

@@ -1,29 +1,27 @@
 """The `slopewise` command."""
 
+import atexit
+import gc
+import io
 import sys
 
-from slopewise.cli import handover, launch
 from slopewise.cli.commands import app
-from slopewise.errors import DiskFullError, InputError
-
-
-def _trim_cache(*result: object, **options: object) -> None:
-    from slopewise.geodata.cache import Cache
-
-    Cache.of_user().trim()
-
-
-app.callback(invoke_without_command=True, result_callback=_trim_cache)(launch.dashboard)
-app.add_typer(handover.app)
+from slopewise.errors import SlopewiseError
 
 
 def main() -> None:
     """A fault in the user's input exits with status 2 and one message."""
+    atexit.register(gc.freeze)  # or Python walks all of torch's objects once more before it ends
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows cannot take every name
     try:
         app()
-    except (InputError, DiskFullError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(2)
+    except SlopewiseError as error:
+        message = str(error)
     except OSError as error:
-        print(f"Error: {error}. Check the folder's permissions and free space.", file=sys.stderr)
-        sys.exit(2)
+        place = f"{error.filename}: " if error.filename else ""
+        message = f"{place}{error.strerror or error}. Check the path, its permissions and the free space."
+    except MemoryError:
+        message = "There is not enough memory. Set a larger cell_size, or clip the DEM to a smaller area."
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

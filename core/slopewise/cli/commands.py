@@ -2,28 +2,57 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from slopewise.cli.launch import dashboard
 from slopewise.executor import Executor
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+if TYPE_CHECKING:
+    from slopewise.study.folder import Study
+
+
+def _trim_cache(*result: object, **options: object) -> None:
+    from slopewise.geodata.cache import Cache
+
+    Cache.of_user().trim()
+
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 110},
+    epilog="\b\nTo try it:\n  slopewise example valley --out valley\n  slopewise run valley --out valley/results",
+)
+app.callback(invoke_without_command=True, result_callback=_trim_cache)(dashboard)
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text)
+
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's TOML file, or its folder.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.")]
+Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The folder to write to.")]
 Models = Annotated[
     list[str] | None,
-    typer.Option(metavar="NAME[:OPTIMIZER]", help="Such as mlp:bbo, or a preset; repeat for several."),
+    _option("NAME[:OPTIMIZER]", "Such as logistic, mlp:bbo or a paper's preset; repeat for several."),
 ]
-Device = Annotated[str, typer.Option(help="auto, cuda, mps or cpu.")]
+Device = Annotated[str, _option("NAME", "Where to compute: auto, cuda, mps or cpu.")]
 Scheduler = Annotated[
-    str | None,
-    typer.Option(metavar="ADDRESS", help="A Dask scheduler, whose workers score maps and run trials."),
+    str | None, _option("ADDRESS", "A Dask scheduler, whose workers score maps and run trials.")
 ]
 
 
-def connected(scheduler: str | None, device: str) -> AbstractContextManager[Executor | None]:
+def _opened(path: Path) -> "Study":
+    """Called before the engine is imported, so that a fault in the study file is told at once."""
+    from slopewise.study.folder import Study
+
+    return Study.open(path)
+
+
+def _connected(scheduler: str | None, device: str) -> AbstractContextManager[Executor | None]:
     if scheduler is None:
         return nullcontext()
     from slopewise.jobs.cluster import Cluster
@@ -33,7 +62,8 @@ def connected(scheduler: str | None, device: str) -> AbstractContextManager[Exec
 
 @app.command()
 def example(
-    name: Annotated[str, typer.Argument(help="valley (simulated) or balakot (a download).")], out: Out
+    name: Annotated[str, typer.Argument(metavar="NAME", help="valley (simulated) or balakot (a download).")],
+    out: Out,
 ) -> None:
     """Write an example study."""
     from slopewise.cli.console import progress_bar
@@ -41,47 +71,54 @@ def example(
 
     with progress_bar() as report:
         write_example(name, out, report=report)
-    typer.echo(f"{EXAMPLES[name].credit}\nWrote the study to {out}")
+    typer.echo(f"{EXAMPLES[name].credit}\nWrote the study to {out}. Train it with `slopewise run`.")
 
 
 @app.command()
 def factors(study: StudyPath, out: Out) -> None:
-    """Align and screen a study's factors."""
+    """Align and screen a study's factors.
+
+    Writes factors/<name>.tif, frequency.csv and collinearity.csv.
+    """
+    opened = _opened(study)
     from slopewise.cli.console import progress_bar, show
     from slopewise.workflow.screening import screen_factors
 
     with progress_bar() as report:
-        screening = screen_factors(study, out, report=report)
+        screening = screen_factors(opened, out, report=report)
     show(screening.collinearity, screening.notes, out)
 
 
 @app.command()
 def units(
-    dem: Annotated[Path, typer.Argument(help="An elevation raster.")],
+    dem: Annotated[Path, typer.Argument(metavar="DEM", help="An elevation raster.")],
     out: Out,
     threshold_m2: Annotated[
         list[float] | None,
-        typer.Option(help="Catchment area at which a stream begins; repeat for several scales."),
+        _option("AREA", "The catchment area at which a stream begins. More gives larger units."),
     ] = None,
-    count: Annotated[
-        list[int] | None, typer.Option(help="A wanted number of units. Neither: automatic.")
-    ] = None,
+    count: Annotated[list[int] | None, _option("N", "About how many units to cut.")] = None,
     method: Annotated[
         Literal["half_basins", "overlay"], typer.Option(help="How units are bounded.")
     ] = "half_basins",
-    split_variance: Annotated[float | None, typer.Option(help="Split units whose aspects vary more.")] = None,
-    sliver_m2: Annotated[float | None, typer.Option(help="Merge smaller pieces into a neighbour.")] = None,
+    split_variance: Annotated[
+        float | None, _option("N", "Split units whose aspects vary more than this, from 0 to 1.")
+    ] = None,
+    sliver_m2: Annotated[float | None, _option("AREA", "Merge smaller pieces into a neighbour.")] = None,
     plains_slope_deg: Annotated[
-        float | None, typer.Option(help="Leave out wide ground gentler than this.")
+        float | None, _option("DEGREES", "Leave out wide ground gentler than this.")
     ] = None,
     polygons: Annotated[bool, typer.Option("--polygons", help="Also write a GeoPackage.")] = False,
-    crs: Annotated[str | None, typer.Option(help="The DEM's true CRS, such as EPSG:32643.")] = None,
-    cell_size: Annotated[float | None, typer.Option(help="In metres. Default: the DEM's.")] = None,
+    crs: Annotated[str | None, _option("CODE", "The DEM's true CRS, such as EPSG:32643.")] = None,
+    cell_size: Annotated[float | None, _option("METRES", "The size of a cell. Default: the DEM's.")] = None,
 ) -> None:
-    """Cut a DEM into slope units."""
+    """Cut a DEM into slope units.
+
+    Repeat --threshold-m2 or --count for several scales; with neither, the scale is chosen from the terrain.
+    Writes units-<threshold>.tif for each scale, and scales.csv.
+    """
     from slopewise.cli.console import progress_bar, show
     from slopewise.study.settings import StudySettings, checked
-    from slopewise.workflow.unit_export import cut_units
 
     shared = {
         "kind": "slope_units",
@@ -101,6 +138,8 @@ def units(
         )
         for size in sizes or [{}]
     ]
+    from slopewise.workflow.unit_export import cut_units
+
     scales = [settings.units.for_cutting() for settings in given]
     with progress_bar() as report:
         table = cut_units(
@@ -117,37 +156,49 @@ def run(
     device: Device = "auto",
     scheduler: Scheduler = None,
 ) -> None:
-    """Train, validate and map."""
+    """Train, validate and map.
+
+    With no --model, runs the study's [[models]], or else ensemble beside logistic. Writes metrics.csv, and for
+    each run a folder with susceptibility.tif, zones.tif and the saved model.
+    """
+    opened = _opened(study)
     from slopewise.cli.console import progress_bar, show
     from slopewise.workflow.comparison import held_out_table, verdict
     from slopewise.workflow.training import run_study
 
-    with connected(scheduler, device) as executor, progress_bar() as report:
-        runs = run_study(study, out, model or (), device=device, executor=executor, report=report)
+    with _connected(scheduler, device) as executor, progress_bar() as report:
+        runs = run_study(opened, out, model or (), device=device, executor=executor, report=report)
     notes = [note for run in runs for note in (*run.accounts, *run.notes)]
     notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
-    show(held_out_table(runs), [*notes, " ".join(verdict(runs, out).sentences())], out)
+    show(held_out_table(runs), notes, out, " ".join(verdict(runs, out).sentences()))
 
 
 @app.command()
 def experiment(
     name: Annotated[
-        str, typer.Argument(help="Such as inertia, population or setting; a wrong name lists them all.")
+        str,
+        typer.Argument(
+            metavar="NAME", help="Such as inertia, population or setting; a wrong name lists them all."
+        ),
     ],
     study: StudyPath,
     out: Out,
     model: Models = None,
     setting: Annotated[
-        str | None, typer.Option(help="The setting to vary. Default: the experiment's own.")
+        str | None, _option("KEY", "The setting to vary. Default: the experiment's own.")
     ] = None,
-    value: Annotated[list[str] | None, typer.Option(help="A value to try; repeat for several.")] = None,
+    value: Annotated[list[str] | None, _option("N", "A value to try; repeat for several.")] = None,
     budget: Annotated[
-        Literal["quick", "standard", "thorough"], typer.Option(help="For each trial.")
+        Literal["quick", "standard", "thorough"], typer.Option(help="How much effort each trial gets.")
     ] = "quick",
     device: Device = "auto",
     scheduler: Scheduler = None,
 ) -> None:
-    """Run one of the papers' experiments. Run it again to resume it."""
+    """Run one of the papers' experiments.
+
+    Writes its table and charts as NAME.csv and NAME.html. Run it again to resume it.
+    """
+    opened = _opened(study)
     from slopewise.cli.console import progress_bar, show
     from slopewise.display.charts import write_html
     from slopewise.display.charts.experiments import charts_of
@@ -155,10 +206,10 @@ def experiment(
     from slopewise.workflow.experiments.sweep import run_experiment
 
     values = parse_values(" ".join(value or ()))
-    with connected(scheduler, device) as executor, progress_bar() as report:
+    with _connected(scheduler, device) as executor, progress_bar() as report:
         sweep = run_experiment(
             name,
-            study,
+            opened,
             out,
             models=model or (),
             setting=setting,
@@ -170,3 +221,44 @@ def experiment(
         )
     write_html(out / f"{name}.html", charts_of(sweep))
     show(sweep.table(), sweep.refusals, out)
+
+
+@app.command()
+def predict(
+    run_dir: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="The folder of one saved run.")],
+    study: StudyPath,
+    out: Out,
+    device: Device = "auto",
+    scheduler: Scheduler = None,
+) -> None:
+    """Apply a saved run to another study's ground.
+
+    That study needs the run's factors, and no landslides. Writes susceptibility.tif and zones.tif, or for a table
+    scores.csv.
+    """
+    opened = _opened(study)
+    from slopewise.cli.console import progress_bar, show
+    from slopewise.workflow.handover import prediction
+
+    with _connected(scheduler, device) as executor, progress_bar() as report:
+        predicted = prediction.predict(run_dir, opened, out, device=device, executor=executor, report=report)
+    show(predicted.zones, predicted.notes, out)
+
+
+@app.command("report")
+def hand_over(
+    results_dir: Annotated[
+        Path, typer.Argument(metavar="RESULTS_DIR", help="What `slopewise run` wrote, or a study's folder.")
+    ],
+    out: Out,
+    run: Annotated[str | None, _option("NAME", "The run to map. Default: the best held-out score.")] = None,
+    pack: Annotated[bool, typer.Option("--zip", help="Also write the whole study as study.zip.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Write the report, print map, GIS layers and tables."""
+    from slopewise.cli.console import progress_bar
+    from slopewise.report.handover import write_report
+
+    with progress_bar() as report:
+        files = write_report(results_dir, out, run=run, pack=pack, device=device, report=report)
+    typer.echo("\n".join(f"Wrote {file}" for file in files))

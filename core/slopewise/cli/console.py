@@ -28,12 +28,10 @@ def progress_bar() -> Iterator[Reporter]:
         yield report
 
 
-def show(table: "pd.DataFrame", notes: Iterable[str], out: Path) -> None:
+def show(table: "pd.DataFrame", notes: Iterable[str], out: Path, verdict: str = "") -> None:
     for note in dict.fromkeys(notes):
         print(f"Note: {note}")
-    print(
-        table.to_string(
-            index=False, na_rep="", float_format=lambda n: f"{n:,.0f}" if n >= 1000 else f"{n:.3f}"
-        )
+    figures = table.to_string(
+        index=False, na_rep="", float_format=lambda n: f"{n:,.0f}" if n >= 1000 else f"{n:.3f}"
     )
-    print(f"Wrote the results to {out}")
+    print(*filter(None, [figures, verdict, f"Wrote the results to {out}"]), sep="\n\n")

@@ -36,5 +36,5 @@ def new_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
         raise
     except OSError as error:
         raise InputError(
-            f"The example could not be written to {folder}: {error}. Choose another folder."
+            f"The example could not be written to {folder}: {error.strerror or error}. Choose another folder."
         ) from error

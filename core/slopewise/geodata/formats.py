@@ -100,7 +100,7 @@ def namesakes(path: Path) -> list[Path]:
 def dataset_files(path: Path) -> dict[str, Path]:
     """The main file and then its side files in any letter case, each under the name GDAL looks for."""
     if not path.is_file():
-        raise InputError(f"{path.name} was not found in {path.parent}. Check its path in the study.")
+        raise InputError(f"{path.name} was not found in {path.absolute().parent}. Check its path.")
     siblings = {file.name.lower(): file for file in sorted(namesakes(path))}
 
     def find(name: str, needed: bool) -> Path | None:
