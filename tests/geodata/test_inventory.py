@@ -120,3 +120,8 @@ def test_dates_are_read_in_their_usual_spellings(spellings):
 def test_an_unclear_date_gets_a_message(spelling, cause):
     with pytest.raises(InputError, match=cause):
         read_dates(pd.Series([spelling]), "a.csv")
+
+
+def test_a_month_that_became_a_decimal_is_not_taken_for_another():
+    with pytest.raises(InputError, match="not a full date"):
+        read_dates(pd.Series([2005.10, 2005.11]), "a.csv")

@@ -155,8 +155,8 @@ def test_a_sweep_spares_the_living(tmp_path):
             (scratch / "dead").touch()
             os.kill(os.getpid(), 9)
 
-    (young := tmp_path / ".uploading-abcd1234").mkdir()
-    (old := tmp_path / ".opening-abcd1234").mkdir()
+    (young := tmp_path / ".writing-abcd1234").mkdir()
+    (old := tmp_path / ".writing-efgh5678").mkdir()
     os.utime(old, (0, 0))
     with scratch_folder(tmp_path) as living:
         assert is_killed(die) and list(tmp_path.rglob("dead"))

@@ -199,3 +199,9 @@ def test_a_newer_run_is_refused_by_name(valley, tmp_path):
     (tmp_path / "run.json").write_text('{"format": 2}')
     with pytest.raises(InputError, match=r"run\.json has format 2.*Upgrade"):
         predict(tmp_path, valley, tmp_path / "out")
+
+
+def test_an_input_with_the_name_of_a_result_is_never_overwritten(run, unmapped, tmp_path):
+    path = shutil.copy(unmapped.folder / "pga.tif", tmp_path / "zones.tif")
+    with pytest.raises(InputError, match=r"zones\.tif is an input"):
+        predict(run, with_factor(unmapped, "pga", path=str(path)), tmp_path)

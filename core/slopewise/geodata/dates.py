@@ -54,6 +54,8 @@ def _is_day_first(spellings: list[str], where: str) -> bool:
 
 
 def _day(text: str, day_first: bool) -> date:
+    if re.fullmatch(r"\d{4}\.\d", text):  # a decimal year, or 2005.10 that was read as a number
+        raise ValueError(text)
     if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):
         return date(*(int(part or 1) for part in match.groups()))
     if match := _MONTH_YEAR.fullmatch(text):

@@ -17,7 +17,7 @@ from filelock import FileLock
 from slopewise.errors import CancelledError, DiskFullError
 
 _LOCK, _WORK = "lock", "work"
-_LEFTOVER = re.compile(r"\.(writing|uploading|opening|unpacking|deleting)-\w{8}")
+_LEFTOVER = re.compile(r"\.(writing|deleting)-\w{8}")
 _UNLOCKED_S = 24 * 3600  # how long a folder that has no lock to ask is taken to be in use
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG
 _PROBE_BYTES = 1 << 20

@@ -26,7 +26,7 @@ from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
 from slopewise.workflow.handover.provenance import read_provenance
-from slopewise.workflow.handover.saved_zones import SavedZones
+from slopewise.workflow.handover.saved_zones import SCORES_TABLE, SavedZones
 from slopewise.workflow.maps.zoned import ground_of, map_tags
 
 UNTESTED = (
@@ -66,6 +66,8 @@ def predict(
     folder, out, chosen = Path(run), Path(out), choose_device(device)
     record, pipeline = _open(folder, out)
     study = study if isinstance(study, Study) else Study.open(study)
+    for name in results.SUSCEPTIBILITY, results.ZONES, SCORES_TABLE:
+        study.require_no_input(out / name)
     settings, provenance = Study.open(folder / results.SETTINGS).settings, read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     expected = Expected(
