@@ -14,7 +14,7 @@ from slopewise.locations import app_folder
 def dashboard(
     context: typer.Context,
     port: Annotated[
-        int | None, typer.Option(min=1, max=65535, help="Default: 8501, or the next free.")
+        int | None, typer.Option(metavar="N", min=1, max=65535, help="Default: 8501, or the next free.")
     ] = None,
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
     base_path: Annotated[
@@ -29,12 +29,17 @@ def dashboard(
         list[str] | None,
         typer.Option(metavar="NAME", help="With --share: a further name that it answers to."),
     ] = None,
-    quota_mb: Annotated[int, typer.Option(min=1, help="With --share: each visitor's disk space.")] = 500,
+    quota_mb: Annotated[
+        int, typer.Option(metavar="N", min=1, help="With --share: each visitor's disk space.")
+    ] = 500,
     turn_minutes: Annotated[
-        float, typer.Option(min=0.01, help="With --share: how long a visitor's job may keep others waiting.")
+        float,
+        typer.Option(
+            metavar="N", min=0.01, help="With --share: how long a visitor's job may keep others waiting."
+        ),
     ] = 5,
     max_cells: Annotated[
-        int, typer.Option(min=1, help="With --share: the most cells in a grid or a raster.")
+        int, typer.Option(metavar="N", min=1, help="With --share: the most cells in a grid or a raster.")
     ] = 20_000_000,
 ) -> None:
     """Landslide susceptibility maps. With no command, opens the dashboard."""
