@@ -1,16 +1,18 @@
 """Train: pick models and optimizers, and watch them learn."""
 
-import streamlit as st
-
 from slopewise.web import session
-from slopewise.web.panels import protocol, train
+from slopewise.web.panels import entries, learning, protocol, train
 
 study = session.require_data()
 
-train.models(study)
-for title, panel in (("Non-landslides", protocol.sampling), ("Validation", protocol.validation)):
-    section = st.expander(title, key=title, on_change="rerun")
-    if section.open:
-        with section:
-            panel(study, session.prepared(study))
-train.training_run(study)
+note = train.button(study)
+train.learning_and_results(study)
+session.lazy_tabs(
+    {
+        "Models": lambda: entries.entry_list(study),
+        "Non-landslides": lambda: protocol.sampling(study, session.prepared(study)),
+        "Validation": lambda: protocol.validation(study, session.prepared(study)),
+    }
+)
+learning.load_charts()
+note.caption(train.estimate(study))  # last, since it waits for the samples

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 class SwarmView:
     """A swarm at one iteration: by dimension, each candidate's value and that of the best so far.
 
-    A candidate's fitness is None until it is scored, and if its training diverged.
+    A candidate's fitness is None until it is scored, and if its training diverged. Of a large `population`
+    only some are listed. Searches of one `contest` measure fitness alike, so theirs can be compared.
     """
 
     iteration: int
@@ -16,6 +17,8 @@ class SwarmView:
     fitness: list[float | None]
     best: dict[str, int | float | str]
     logarithmic: tuple[str, ...] = ()
+    population: int = 1
+    contest: int = 0
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import tomllib
 
 from playwright.sync_api import expect
 
-CHARTS = '[data-testid="stVegaLiteChart"] .marks'
+CHARTS = '[data-testid="stVegaLiteChart"] .marks:has(.role-axis)'
 # Marks the charts that are there now, and counts how often they are drawn again in place.
 WATCH = """(charts) => {
     window.redraws = 0;
@@ -41,8 +41,9 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     dashboard.sees("on CPU")
 
     page.get_by_role("button", name="Train").click()
-    dashboard.sees("The swarm at iteration")
-    expect(page.locator(f"{CHARTS}:has(.role-mark path)")).to_have_count(3)
+    dashboard.sees("BSA-MLP, iteration")
+    page.get_by_text("Show each run's curves").click()
+    expect(page.locator(CHARTS)).to_have_count(3)
     page.locator(CHARTS).evaluate_all(WATCH)
     page.wait_for_function("window.redraws > 9")
     expect(page.locator(f"{CHARTS}[data-watched]")).to_have_count(3)
@@ -51,7 +52,7 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     dashboard.sees("Convergence of the search")
     dashboard.go("Compare")
     page.get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()
-    dashboard.sees("The swarm at iteration")
+    dashboard.sees("BSA-MLP, iteration")
     page.get_by_role("button", name="Cancel").click()
     dashboard.sees("Cancelled")
     expect(page.get_by_role("button", name="Train")).to_be_enabled()
@@ -71,14 +72,17 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     page.get_by_role("button", name="Train").click()
     dashboard.sees("Trained on CPU: DBN")
 
-    dashboard.sees("The swarm at iteration 2")
+    dashboard.sees("The final model")  # the replay has run to its end
+    dashboard.sees("DBN, iteration 2")
     dashboard.sees("RBM reconstruction error")
     assert [row[0] for row in dashboard.table()] == ["2", "1"]
     headers = page.get_by_test_id("stDataFrame").locator("th").all_text_contents()
-    assert headers == ["Iteration", "Fitness", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
+    assert headers == ["Iteration", "Error", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
     page.get_by_role("slider").press("Home")
-    dashboard.sees("The swarm at iteration 1")
+    dashboard.sees("DBN, iteration 1")
     dashboard.choose("Up", "Batch size")
     expect(page.locator(".role-axis-title", has_text="Batch size")).to_be_visible()
-    page.get_by_text("Play", exact=True).click()
-    dashboard.sees("The swarm at iteration 2")
+
+    dashboard.press("PSO against BBO")
+    dashboard.sees("This replaces the models listed here")
+    assert entries(dashboard)[0]["rbm_epochs"] == 3

@@ -65,15 +65,16 @@ class FittedModel(ABC):
 
     @classmethod
     def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
-        """One model for each task, whose settings may differ."""
+        """One model for each task, whose settings may differ. The last goes first, and alone has curves."""
 
         def work(task: Task, report: Reporter) -> Any:
-            model = cls.fit(task.settings, task.part, replace(job, report=report))
+            own = report if task is tasks[-1] else lambda event: report(Event(event.stage, event.fraction))
+            model = cls.fit(task.settings, task.part, replace(job, report=own))
             report(Event("Training", 1.0))
             return model
 
-        works = [partial(work, task) for task in tasks]
-        return side_by_side(works, job.report, job.cores if cls.fits_in_threads else 1)
+        works = [partial(work, task) for task in reversed(tasks)]
+        return side_by_side(works, job.report, job.cores if cls.fits_in_threads else 1)[::-1]
 
     @abstractmethod
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:

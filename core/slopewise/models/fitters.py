@@ -1,6 +1,7 @@
 """How swarms and Levenberg-Marquardt are applied to the weights of a population of networks."""
 
 import math
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cache
@@ -18,8 +19,7 @@ from slopewise.models.tensors import to_device
 from slopewise.optimizers.swarm import Swarm
 from slopewise.progress import SwarmView
 
-# How many of a swarm's weights, and of its candidates, are reported for drawing it.
-_SHOWN_WEIGHTS, _SHOWN_CANDIDATES = 6, 150
+_SHOWN_CANDIDATES = 150
 
 
 class Fitter(ABC):
@@ -55,6 +55,10 @@ class Fitter(ABC):
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
         """Take `steps` steps; give each member's weights, of no meaning if it is not running."""
 
+    def next_view(self, step: int) -> int:
+        """The next step that is worth drawing, apart from those at which the members are judged."""
+        return max(self.most_steps)
+
     def view(self, step: int) -> tuple[dict[str, float], SwarmView | None]:
         """The optimizer's own figures for the last member."""
         return {}, None
@@ -87,6 +91,8 @@ class SwarmFitter(WholeSetFitter):
         self.swarm: Swarm = job.optimizer(
             self.settings, len(members), self.network.size, job.seed, job.device
         )
+        last = members[-1]
+        self.contest = contest([self.measured(last.samples.fitted)[0]], float(last.settings.ridge))
 
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
         for _ in range(steps):
@@ -94,18 +100,21 @@ class SwarmFitter(WholeSetFitter):
             self.swarm.tell(self.latest)
         return self.swarm.best * self.settings.weight_limit
 
+    def next_view(self, step: int) -> int:
+        """A swarm shows its character in its first iterations, before it gathers."""
+        return step + 1 + step // 10
+
     def view(self, step: int) -> tuple[dict[str, float], SwarmView | None]:
-        shown = np.unique(np.linspace(0, self.network.size - 1, _SHOWN_WEIGHTS).astype(int))
-        names = [f"weight {index + 1}" for index in shown]
+        names, shown = map(list, zip(*self.network.shown_weights().items(), strict=True))
         points = (
             torch.cat([self.swarm.best[-1:], self.swarm.candidates[-1, :_SHOWN_CANDIDATES]]).cpu().numpy()
         )
         best, *_ = rows = (points[:, shown].astype(float) * self.settings.weight_limit).round(4)
         positions = dict(zip(names, rows[1:].T.tolist(), strict=True))
         fitness = shown_fitness(self.latest[-1, :_SHOWN_CANDIDATES].tolist())
-        return swarm_curves(self.swarm), SwarmView(
-            step, positions, fitness, dict(zip(names, best.tolist(), strict=True))
-        )
+        leader = dict(zip(names, best.tolist(), strict=True))
+        view = SwarmView(step, positions, fitness, leader, (), self.settings.population, self.contest)
+        return swarm_curves(self.swarm), view
 
 
 class LeastSquaresFitter(WholeSetFitter):
@@ -147,6 +156,12 @@ def swarm_curves(swarm: Swarm) -> dict[str, float]:
     if not len(fitness):
         return {}
     return {"best": float(fitness.min()), "mean": float(fitness.mean()), "spread": float(fitness.std())}
+
+
+def contest(sets: Sequence[TrainingSet], rule: object) -> int:
+    """The same number for all searches whose fitness is measured on these samples by this rule."""
+    arrays = (values.tobytes() for part in sets for values in (part.x, part.y, part.weight))
+    return zlib.crc32(b"".join([repr(rule).encode(), *arrays]))
 
 
 def shown_fitness(fitness: Sequence[float]) -> list[float | None]:

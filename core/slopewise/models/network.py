@@ -78,6 +78,10 @@ class Network(ABC):
         """One member's scores `(n,)` and their derivatives by its weights `(size, n)`, if it is small enough."""
         raise NotImplementedError
 
+    def shown_weights(self) -> dict[str, int]:
+        """The names and places of a few weights by which to draw a swarm, if one may search them."""
+        raise NotImplementedError
+
     def squared_errors(self, outputs: Tensor, x: Tensor, y: Tensor) -> Tensor:
         """Each member's error on each sample. `outputs` may be overwritten."""
         return outputs.sub_(y).square_()

@@ -16,6 +16,8 @@ from slopewise.models.scaling import Scaler, unscaled, z_scores
 from slopewise.models.settings import BpSettings, MlpSettings
 from slopewise.models.tensors import distinct_rows
 
+_SHOWN_NEURONS = 5
+
 
 @dataclass(frozen=True)
 class Perceptron(Network):
@@ -40,6 +42,11 @@ class Perceptron(Network):
 
     def penalised(self) -> NDArray[np.bool_]:
         return np.repeat([True, False, True, False], self._lengths())
+
+    def shown_weights(self) -> dict[str, int]:
+        first = self.size - 1 - self.width
+        neurons = {f"weight of neuron {n + 1}": first + n for n in range(min(self.width, _SHOWN_NEURONS))}
+        return neurons | {"output bias": self.size - 1}
 
     def layers(self, weights: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         """Views of the four parts, each a stack of matrices with one for each member."""

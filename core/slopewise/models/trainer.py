@@ -112,16 +112,14 @@ def _train_group(
     while any(running := [watch.running for watch in watches]):
         if step == regular:
             regular = _next_judgement(step, fitter.stride)
-        steps = min(step + affordable, regular, *(w.most_steps for w in watches if w.running)) - step
+        is_watched = is_followed and running[last]
+        viewed = min(regular, fitter.next_view(step)) if is_watched else regular
+        steps = min(step + affordable, viewed, *(w.most_steps for w in watches if w.running)) - step
         started = time.perf_counter()
         weights = fitter.advance(steps, running)
         step += steps
         due = [index for index, watch in enumerate(watches) if watch.is_due(step, regular)]
-        is_drawn = (
-            is_followed
-            and running[last]
-            and (step == regular or last in due or started - reported > REPORT_EVERY_S / 2)
-        )
+        is_drawn = is_watched and (step == viewed or last in due or started - reported > REPORT_EVERY_S / 2)
         scored = sorted({*due, last}) if is_drawn else due
         training, held_out = (errors(sets, weights, scored) for sets in (fitter.objectives, validations))
         if due:

@@ -62,7 +62,7 @@ class Forest(Trees):
         chances = part.weight / part.weight.sum(dtype=np.float64)
         for done in range(settings.trees):
             if done % _TREES_BETWEEN_REPORTS == 0:
-                report(Event("Training", done / settings.trees))
+                report(Event("Growing trees", done / settings.trees))
             draws = rng.multinomial(min(size, MOST_SAMPLES_PER_TREE), chances)
             grown = tree.fit(part.x, part.y, draws, check_input=False).tree_
             value = grown.value.ravel() / settings.trees
@@ -94,7 +94,7 @@ class Boosting(Trees):
             early_stopping=False,
             random_state=np.random.RandomState(np.random.MT19937(seed)),
         )
-        report(Event("Training", 0.0))
+        report(Event("Growing trees", 0.0))
         with threadpool_limits(1, "openmp"):
             booster.fit(part.x, part.y, sample_weight=part.weight)
         # scikit-learn has no public view of these trees; a test compares the result with its predictions.

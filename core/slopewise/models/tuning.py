@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pkgutil import resolve_name
 
 import numpy as np
@@ -11,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.models.base import TrainingSet
 from slopewise.models.dimensions import Space, Value
 from slopewise.models.fitted import FittedModel, Job, Task
-from slopewise.models.fitters import shown_fitness, swarm_curves
+from slopewise.models.fitters import contest, shown_fitness, swarm_curves
 from slopewise.models.limits import MOST_VALUES, kept_values
 from slopewise.models.plan import Plan, Tuning
 from slopewise.models.samples import Split, inner_folds, thin
@@ -38,6 +39,8 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
     watches = [Watch(iterations, tuning.swarm.patience, -1, is_validated=True) for _ in sets]
     best: Found = {}
     logarithmic = tuple(name for name, dimension in space.items() if getattr(dimension, "log", False))
+    judged_on = contest([fold.aside for fold in judge.folds[-1] if fold.aside], tuning.settings.fitness)
+    view = partial(SwarmView, logarithmic=logarithmic, population=tuning.swarm.population, contest=judged_on)
     for iteration in range(1, iterations + 1):
         if not any(running := [watch.running for watch in watches]):
             break
@@ -48,13 +51,7 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
         ]
         positions = {name: [found[name] for found in asked[-1]] for name in space}
         if running[-1]:
-            report(
-                Event(
-                    stage,
-                    0,
-                    swarm=SwarmView(iteration, positions, [None] * len(asked[-1]), best, logarithmic),
-                )
-            )
+            report(Event(stage, 0, swarm=view(iteration, positions, [None] * len(asked[-1]), best)))
         fitness = judge.fitness(asked, replace(job, report=as_trial(report, stage)))
         swarm.tell(torch.tensor(fitness, dtype=torch.float32, device=job.device))
         for watch, lowest in zip(watches, swarm.best_fitness.tolist(), strict=True):
@@ -62,8 +59,8 @@ def tune(kind: type[FittedModel], plan: Plan, sets: Sequence[TrainingSet], job: 
                 watch.judge(min(lowest, 1.0), 0, iteration)  # a search whose candidates all diverged goes on
         if running[-1]:
             best = _found(space, swarm.best)[-1]
-            view = SwarmView(iteration, positions, shown_fitness(fitness[-1].tolist()), best, logarithmic)
-            report(Event(stage, 1, iteration, swarm_curves(swarm), swarm=view))
+            scored = view(iteration, positions, shown_fitness(fitness[-1].tolist()), best)
+            report(Event(stage, 1, iteration, swarm_curves(swarm), swarm=scored))
     if not swarm.best_fitness.isfinite().all():
         raise InputError(
             "Every candidate of the search diverged. Set a lower learning rate, or rescale the factors."

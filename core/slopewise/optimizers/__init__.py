@@ -52,14 +52,14 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
     ),
     "pso": OptimizerSpec(
         "Particle swarm (PSO)",
-        "Many candidates move like a flock, each drawn to its own best find and to the flock's.",
+        "Candidates fly as a flock, each drawn to its own best find and to the flock's.",
         PsoSettings,
         "slopewise.optimizers.pso:ParticleSwarm",
         {"inertia": 0.5, "speed_limit": 0.3},
     ),
     "bbo": OptimizerSpec(
-        "Biogeography-based optimization (BBO)",
-        "Weak candidates borrow parts of strong ones, as species migrate between islands.",
+        "Biogeography-based (BBO)",
+        "Weak candidates copy values from strong ones, and so line up. Only a mutation finds a new value.",
         BboSettings,
         "slopewise.optimizers.bbo:Biogeography",
         {"mutations": 1.0, "mutation_reach": 0.3, "elite_share": 0.3},

@@ -1,6 +1,8 @@
 """A run's training curves and its swarm's moves: gathered from its progress events, and kept beside its record."""
 
-from collections.abc import Sequence
+import math
+from bisect import bisect_right
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ from slopewise.study.records import Record
 _FILE = "history.json"
 # A longer history is thinned to about half.
 _MOST_POINTS, _MOST_SWARMS = 5000, 200
+_MOST_MOMENTS = 45
 
 Point = dict[str, float]
 Entry = TypeVar("Entry")
@@ -45,12 +48,55 @@ class History(Record):
         if len(self.swarms) > _MOST_SWARMS:
             self.swarms = _thinned(self.swarms, [view.iteration for view in self.swarms], _MOST_SWARMS)
 
+    @property
+    def searches_weights(self) -> bool:
+        """Such a search is all of the training, while one for settings is followed by it."""
+        return bool(self.swarms and self.points) and "train_loss" in self.points[0]
+
+    def clock(self) -> list[float]:
+        """When each point came. A search counts the candidates tried, which is fair to any population, and what
+        follows it comes at infinity. Other training counts its points.
+        """
+        if not self.swarms:
+            return list(range(len(self.points)))
+        population = self.swarms[0].population
+        return [point["step"] * population if "best" in point else math.inf for point in self.points]
+
+    def until(self, moment: float) -> "History":
+        """As it stood at a moment of its `clock`."""
+        points = self.points[: bisect_right(self.clock(), moment)]
+        swarms = [view for view in self.swarms if view.iteration * view.population <= moment]
+        return self.model_copy(update={"points": points, "swarms": swarms})
+
     def save(self, folder: Path) -> None:
         self.write(folder / _FILE)
 
     @classmethod
     def load(cls, folder: Path) -> "History":
         return cls.read(folder / _FILE)
+
+
+def contests(histories: Mapping[str, History]) -> list[dict[str, History]]:
+    """The runs in groups that can share a chart: searches of the same values for the same fitness."""
+    groups: dict[object, dict[str, History]] = {}
+    for name, history in histories.items():
+        key = (history.swarms[0].contest, *history.swarms[0].positions) if history.swarms else name
+        groups[key] = groups.pop(key, {}) | {name: history}  # so the last run's group comes last
+    return list(groups.values())
+
+
+def moments(histories: Iterable[History]) -> list[float]:
+    """Where a replay of runs together stops. A search is followed most closely at its start."""
+    histories = list(histories)
+    times = sorted({time for history in histories for time in history.clock()})
+    if not any(history.swarms for history in histories):
+        return [*times[: -1 : -(-len(times) // _MOST_MOMENTS)], times[-1]]
+    ratio = (max(filter(math.isfinite, times), default=1) / times[0]) ** (1 / _MOST_MOMENTS)
+    kept = times[:1]
+    for time in times[1:]:
+        if time >= kept[-1] * ratio or time == times[-1]:
+            kept.append(time)
+    return kept
 
 
 def _thinned(entries: list[Entry], steps: Sequence[float], most: int) -> list[Entry]:

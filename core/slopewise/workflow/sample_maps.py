@@ -10,6 +10,7 @@ from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.sampling.draw import draw_training_rows, require_buffer_fits
+from slopewise.sampling.folds import Folds
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.units.base import Ids, Strips
 from slopewise.workflow.preparation import Prepared
@@ -69,9 +70,9 @@ def drawn_samples(prepared: Prepared, grid: Grid, settings: SamplingSettings) ->
     return DrawnSamples(slides, stable, (int(label.sum()), int((~label).sum())), draw.buffer_m)
 
 
-def fold_layer(prepared: Prepared, grid: Grid) -> Layer:
+def fold_layer(prepared: Prepared, folds: Folds, grid: Grid) -> Layer:
     """Each place in the colour of its nearest sample's fold, as far as samples reach."""
-    samples, folds = prepared.samples, prepared.folds
+    samples = prepared.samples
     assert samples.xy is not None
     shown = np.flatnonzero(samples.scorable | samples.label)
     step = max(1, round((grid.size / _FOLD_MAP_CELLS) ** 0.5))
@@ -97,4 +98,4 @@ def fold_layer(prepared: Prepared, grid: Grid) -> Layer:
         else ["Held out", "Training only"]
     )
     make = partial(write_layer, grid=coarse, strips=strips(), scale="categorical", classes=names)
-    return Layer.open(prepared.study.cache.file("folds", prepared.study.basis(), make=make))
+    return Layer.open(prepared.study.cache.file("folds", prepared.study.basis(), folds.scheme, make=make))

@@ -1,115 +1,136 @@
-"""Charts of a model's training.
+"""Charts of a model's training, in letters that a class can read.
 
 Those that move are Vega-Lite: Streamlit builds a Plotly chart anew whenever its data change, which flickers,
-but redraws a Vega-Lite one in place as long as its specification stays the same.
+but redraws a Vega-Lite one in place as long as its specification stays the same. They are made several
+times a second for everyone who watches, so their rows go straight into Arrow.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-import pandas as pd
 import plotly.graph_objects as go
+import pyarrow as pa
 
-from slopewise.display.charts import GREY, colour, figure, label
+from slopewise.display.charts import colour, figure, label
 from slopewise.display.text import words
 from slopewise.progress import SwarmView
-from slopewise.study.history import Point
+from slopewise.study.history import History, Point
 
 LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
 MACHINES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
 
-_HEIGHT = 290
-_MOST_POINTS = 300
+_MOST_POINTS = 150  # of a line
+_FOOTPRINTS, _FOOTPRINT_RATIO = 30, 1.2  # how many candidates leave them, and at how much later an iteration
 _STAR = "M0,-1L.22,-.31L.95,-.31L.36,.12L.59,.81L0,.38L-.59,.81L-.36,.12L-.95,-.31L-.22,-.31Z"
-_LEGEND = {"orient": "top", "title": None, "symbolOpacity": 1, "offset": 0, "padding": 0}
+_INK = "currentColor"  # that of the page's text, in light and in dark
+_LETTERS = {"expr": "clamp(windowSize()[0] / 88, 14, 22)"}
+_TEXT = {"labelFontSize": _LETTERS, "titleFontSize": _LETTERS, "labelColor": _INK, "titleColor": _INK}
+_STYLE = {
+    "params": [{"name": "height", "expr": "clamp(windowSize()[1] * 0.44, 280, 520)"}],
+    "config": {
+        "axis": _TEXT | {"tickCount": 5, "titlePadding": 8, "labelOverlap": True, "labelSeparation": 8},
+        "legend": _TEXT | {"symbolOpacity": 1, "symbolStrokeWidth": 5, "symbolSize": 140, "labelLimit": 320},
+    },
+}
+_LEGEND = {"orient": "top-right", "title": None, "offset": 0, "padding": 0}
+_CURVE_ROWS = pa.schema(
+    {"curve": pa.string(), "kind": pa.string()} | dict.fromkeys(("x", "y", "low", "high"), pa.float32())
+)
+_SWARM_COLUMNS = "kind", "x", "y", "fitness", "iteration"
+
+Item = TypeVar("Item")
 
 
 class Moving(NamedTuple):
     """Rows that change from moment to moment, and a specification that does not."""
 
-    rows: pd.DataFrame
+    rows: pa.Table
     spec: dict[str, Any]
 
 
-def convergence(shown: Sequence[Point], whole: Sequence[Point]) -> Moving:
-    """A swarm's best and mean fitness, in a band of one standard deviation."""
-    chart = _curves("Iteration", "Fitness (lower is better)", {"best": "Best", "mean": "Mean"}, shown, whole)
-    band = {
-        "transform": [
-            {"filter": "datum.curve == 'Mean'"},
-            {"calculate": "max(datum.best, datum.value - datum.spread)", "as": "low"},
-            {"calculate": "datum.value + datum.spread", "as": "high"},
-        ],
-        "mark": "area",
-        "encoding": {
-            "y": {"field": "low"},
-            "y2": {"field": "high"},
-            "opacity": {"condition": {"test": "datum.reached", "value": 0.15}, "value": 0},
-        },
-    }
-    chart.spec["layer"].insert(0, band)
+def convergence(shown: Mapping[str, History], whole: Mapping[str, History]) -> Moving:
+    """Each search's best fitness in its own colour, with its mean in a band of one standard deviation.
+
+    The axis counts candidates and not iterations, or a larger population would seem the cleverer search.
+    """
+    rows: list[tuple[Any, ...]] = []
+    for title, history in whole.items():
+        size = history.swarms[0].population
+        ahead, now = (_some([p for p in one.points if "best" in p]) for one in (history, shown[title]))
+        for point in ahead[:1] + ahead[-1:] + sorted(ahead, key=lambda p: p["mean"] + p["spread"])[-1:]:
+            top = point["mean"] + point["spread"]
+            rows += [(title, "end", size * point["step"], y, None, None) for y in (point["best"], top)]
+        for point in now:
+            tried, best, mean, spread = size * point["step"], point["best"], point["mean"], point["spread"]
+            rows.append((title, "line", tried, best, None, None))
+            rows.append((title, "mean", tried, mean, max(best, mean - spread), mean + spread))
+        rows += [(title, "head", size * point["step"], point["best"], None, None) for point in now[-1:]]
+    chart = _curves(rows, list(whole), "Candidates tried", "Error (lower is better)")
+    if any(history.searches_weights for history in whole.values()):
+        chart.spec["encoding"]["x"] |= {
+            "scale": {"type": "log", "nice": False},
+            "axis": {"format": ",d", "values": [10**power for power in range(1, 9)]},
+        }
+    chart.spec["layer"][:0] = [
+        _marks("mean", {"type": "area", "opacity": 0.18}, y={"field": "low"}, y2={"field": "high"}),
+        _marks("mean", {"type": "line", "strokeWidth": 1.5, "strokeDash": [5, 3]}),
+    ]
     return chart
 
 
-def loss(shown: Sequence[Point], whole: Sequence[Point], x_title: str) -> Moving:
-    return _curves(x_title, "Mean squared error", LOSSES, shown, whole)
+def errors(titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Point], x_title: str) -> Moving:
+    """A line for each of `titles` that the points have, on axes that hold the `whole`."""
+    rows: list[tuple[Any, ...]] = []
+    for name, title in titles.items():
+        ahead, now = (_some([(p["step"], p[name]) for p in points if name in p]) for points in (whole, shown))
+        by_value = sorted(ahead, key=lambda place: place[1])
+        ends = ahead[:1] + ahead[-1:] + by_value[:1] + by_value[-1:]
+        for kind, places in (("end", ends), ("line", now), ("head", now[-1:])):
+            rows += [(title, kind, x, y, None, None) for x, y in places]
+    return _curves(rows, list(dict.fromkeys(row[0] for row in rows)), x_title, "Mean squared error")
 
 
-def reconstruction(shown: Sequence[Point], whole: Sequence[Point]) -> Moving:
-    return _curves("Step", "Mean squared error", MACHINES, shown, whole)
-
-
-def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str) -> Moving:
-    """The last view's candidates by fitness, with where they were before. The axes hold every view."""
-    now, rows = shown[-1], []
-    for view in shown[-2:]:
-        # While candidates are still in training, those before them carry the colours.
-        is_coloured = view is now or not any(now.fitness)
-        for x, y, fitness in zip(view.positions[across], view.positions[up], view.fitness, strict=True):
-            rows.append((x, y, "scored" if is_coloured and fitness is not None else "open", fitness))
-    if now.best:
-        rows.append((now.best[across], now.best[up], "best", None))
+def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str, fill: str) -> Moving:
+    """The last view's candidates, the footprints of those before, and the way of the best. The axes hold `whole`."""
+    rows: list[tuple[Any, ...]] = []
+    footprints, printed = set[tuple[Any, Any]](), 0
+    for view in shown[:-1]:
+        if view.iteration >= printed * _FOOTPRINT_RATIO:
+            footprints.update(zip(view.positions[across][:_FOOTPRINTS], view.positions[up], strict=False))
+            printed = view.iteration
+    rows += [("before", x, y, None, None) for x, y in sorted(footprints)]
+    rows += [("way", view.best[across], view.best[up], None, view.iteration) for view in shown if view.best]
+    for now in shown[-1:]:
+        for x, y, fitness in zip(now.positions[across], now.positions[up], now.fitness, strict=True):
+            rows.append(("open" if fitness is None else "scored", x, y, fitness, None))
+        if now.best:
+            rows.append(("best", now.best[across], now.best[up], None, None))
     for end in (min, max):
         x, y = (end(end(view.positions[name]) for view in whole) for name in (across, up))
-        rows.append((x, y, "end", None))
-    table = pd.DataFrame(rows, columns=["x", "y", "kind", "fitness"]).astype({"fitness": float})
-    table["rank"] = table["fitness"].where(table["kind"] == "scored").rank()
+        rows.append(("end", x, y, None, None))
 
     def axis(field: str, name: str) -> dict[str, Any]:
-        scale = {
-            "type": "log" if name in now.logarithmic else "linear",
-            "zero": False,
-            "padding": 16,
-            "nice": False,
-        }
-        number = {"type": "quantitative", "scale": scale, "axis": {"format": "~g", "tickCount": 6}}
-        is_named = isinstance(now.positions[name][0], str)
+        kind = "log" if name in whole[0].logarithmic else "linear"
+        scale = {"type": kind, "zero": False, "padding": 14, "nice": False}
+        number = {"type": "quantitative", "scale": scale, "axis": {"format": "~g", "tickCount": 4}}
+        is_named = isinstance(whole[0].positions[name][0], str)
         return {"field": field, "title": setting_title(name)} | ({"type": "nominal"} if is_named else number)
 
-    def marks(kind: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
-        drawn = {
-            "type": "point",
-            "invalid": None,
-            "opacity": 1,
-            "size": 130 if len(now.fitness) <= 30 else 50,
-        }
-        return {
-            "transform": [{"filter": f"datum.kind == '{kind}'"}],
-            "mark": drawn | mark,
-            "encoding": encoding,
-        }
-
     place = {"x": axis("x", across), "y": axis("y", up)}
-    score = {"field": "fitness", "type": "quantitative", "title": "Fitness", "format": ".4f"}
+    score = {"field": "fitness", "type": "quantitative", "title": "Error", "format": ".4f"}
     tooltip = [*({"field": one["field"], "title": one["title"]} for one in place.values()), score]
-    by_rank = {"field": "rank", "type": "quantitative", "scale": {"scheme": "viridis"}, "legend": None}
+    size = 170 if whole[0].population <= 30 else 100
+    dot = {"type": "circle", "color": fill, "opacity": 1, "size": size, "invalid": None}
     layers = [
-        marks("end", {"opacity": 0}),
-        marks("open", {"color": GREY, "strokeWidth": 1}),
-        marks("scored", {"filled": True, "stroke": GREY, "strokeWidth": 0.7}, color=by_rank, tooltip=tooltip),
-        marks("best", {"shape": _STAR, "size": 700, "color": colour(1)}),
+        _marks("end", dot | {"opacity": 0}),
+        _marks("before", dot | {"opacity": 0.3, "size": size / 4, "aria": False}),
+        _marks("way", {"type": "line", "color": _INK, "strokeWidth": 1.5}, order={"field": "iteration"}),
+        _marks("open", dot | {"type": "point", "filled": False}),
+        _marks("scored", dot | {"stroke": "white", "strokeWidth": 1}, tooltip=tooltip),
+        _marks("best", dot | {"type": "point", "shape": _STAR, "size": 800, "color": _INK, "filled": False}),
     ]
-    return Moving(table, {"height": 2 * _HEIGHT - 90, "encoding": place, "layer": layers})
+    table = pa.table(list(map(list, zip(*rows, strict=True))), names=_SWARM_COLUMNS)
+    return Moving(table, _STYLE | {"encoding": place, "layer": layers})
 
 
 def setting_title(name: str) -> str:
@@ -120,36 +141,36 @@ def setting_title(name: str) -> str:
     return words(name).replace("Rbm", "RBM")
 
 
-def _curves(
-    x_title: str, y_title: str, titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Point]
-) -> Moving:
-    """A line for each of `titles`. What a replay has not reached is faint, which also holds the axes still."""
-    rows = []
-    for points, reached in ((whole, False), (shown, True))[len(shown) == len(whole) :]:
-        for name, title in titles.items():
-            own = [point for point in points if name in point]
-            for point in own[: -1 : len(own) // _MOST_POINTS + 1] + own[-1:]:
-                band = point.get("best", 0.0), point.get("spread", 0.0)
-                rows.append((title, reached, point is own[-1] and reached, point["step"], point[name], *band))
-    colours = {"domain": list(titles.values()), "range": [colour(index) for index in range(len(titles))]}
+def _some(points: list[Item]) -> list[Item]:
+    """Enough to draw their line: the first of them all, since most happens there, and the last."""
+    head = _MOST_POINTS // 3
+    return points[:head] + points[head : -1 : len(points) // _MOST_POINTS + 1] + points[head:][-1:]
+
+
+def _marks(kind: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
+    return {"transform": [{"filter": f"datum.kind == '{kind}'"}], "mark": mark, "encoding": encoding}
+
+
+def _curves(rows: Sequence[tuple[Any, ...]], titles: list[str], x_title: str, y_title: str) -> Moving:
+    """Rows of the kind "end" are not seen. They hold the axes still during a replay."""
+    colours = {"domain": titles, "range": [colour(index) for index in range(len(titles))]}
     encoding = {
-        "x": {
-            "field": "step",
+        "x": {"field": "x", "type": "quantitative", "title": x_title, "axis": {"tickMinStep": 1}},
+        "y": {
+            "field": "y",
             "type": "quantitative",
-            "title": x_title,
-            "axis": {"tickMinStep": 1, "format": ",d"},
+            "title": y_title,
+            "scale": {"zero": False, "nice": False, "padding": 8},
         },
-        "y": {"field": "value", "type": "quantitative", "title": y_title, "scale": {"zero": False}},
         "color": {"field": "curve", "type": "nominal", "scale": colours, "legend": _LEGEND},
-        "detail": {"field": "reached", "type": "nominal"},
     }
-    faint = {"condition": {"test": "datum.reached", "value": 1}, "value": 0.15}
     layers = [
-        {"mark": {"type": "line", "tooltip": True}, "encoding": {"opacity": faint}},
-        {"transform": [{"filter": "datum.is_latest"}], "mark": {"type": "circle", "size": 50, "opacity": 1}},
+        _marks("end", {"type": "circle", "opacity": 0}),
+        _marks("line", {"type": "line", "strokeWidth": 4}),
+        _marks("head", {"type": "circle", "size": 170, "opacity": 1, "tooltip": True}),
     ]
-    table = pd.DataFrame(rows, columns=["curve", "reached", "is_latest", "step", "value", "best", "spread"])
-    return Moving(table, {"height": _HEIGHT, "encoding": encoding, "layer": layers})
+    columns = list(map(list, zip(*rows, strict=True))) or [[]] * len(_CURVE_ROWS)
+    return Moving(pa.table(columns, schema=_CURVE_ROWS), _STYLE | {"encoding": encoding, "layer": layers})
 
 
 def factor_weights(weights: Mapping[str, float]) -> go.Figure:

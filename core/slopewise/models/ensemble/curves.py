@@ -39,7 +39,7 @@ def fit_curves(part: TrainingSet, report: Reporter) -> Arrays:
     regression = LogisticRegression(solver="newton-cholesky", tol=1e-3)
     relevance, slopes = np.ones(len(measured)), np.zeros(used.shape)
     for done in range(_ROUNDS):
-        report(Event("Training", done / _ROUNDS))
+        report(Event("Fitting a curve to each factor", done / _ROUNDS))
         freedom = np.sqrt(relevance / ridge)[used]
         slopes[used] = regression.fit(terms * freedom, part.y, weight).coef_[0] * freedom
         strength = np.sqrt((ridge * slopes**2).mean(0))[measured]

@@ -17,7 +17,7 @@ from slopewise.progress import Event, Reporter
 _HIDDEN = 48
 _STEPS = 500
 _ADAM = AdamSettings(batch_size=128, learning_rate=0.03)
-_STEPS_BETWEEN_REPORTS = 100
+_STEPS_DRAWN_AT_ONCE, _STEPS_BETWEEN_REPORTS = 100, 25
 
 
 def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device, report: Reporter) -> Arrays:
@@ -35,16 +35,18 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
     layers = hidden.view(count, _HIDDEN, inputs), hidden_bias.mT, output, output_bias
 
     x, y, adam = to_device(part.x, device).contiguous(), to_device(part.y, device), Adam(_ADAM, weights)
-    batches = shuffled_rows(part, _STEPS_BETWEEN_REPORTS * count * _ADAM.batch_size, rng)
+    batches = shuffled_rows(part, _STEPS_DRAWN_AT_ONCE * count * _ADAM.batch_size, rng)
     rates = to_device(_ADAM.learning_rate * (1 - np.arange(_STEPS) / _STEPS), device)
-    for first in range(0, _STEPS, _STEPS_BETWEEN_REPORTS):
-        report(Event("Training", first / _STEPS))
-        drawn = torch.as_tensor(next(batches), device=device).view(_STEPS_BETWEEN_REPORTS, -1)
+    for first in range(0, _STEPS, _STEPS_DRAWN_AT_ONCE):
+        drawn = torch.as_tensor(next(batches), device=device).view(_STEPS_DRAWN_AT_ONCE, -1)
         for step, rows in enumerate(drawn, first):
             batch = (
                 x.index_select(0, rows).view(count, -1, inputs),
                 y.index_select(0, rows).view(count, 1, -1),
             )
+            if step % _STEPS_BETWEEN_REPORTS == 0:
+                error = _forward(*layers, batch[0])[1].sub_(batch[1]).square_().mean().item()
+                report(Event("Training networks", step / _STEPS, step, {"train_loss": error}, trial=True))
             adam.step(gradient(*layers, *batch).addcmul_(penalty, weights), rates[step])
 
     # The mean of the networks' log-odds is one network with all their neurons.
@@ -57,12 +59,19 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
     return {name: values.contiguous().cpu().numpy() for name, values in merged.items()}
 
 
+def _forward(
+    hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor
+) -> tuple[Tensor, Tensor]:
+    neurons = torch.baddbmm(hidden_bias, hidden, x.mT).relu_()
+    return neurons, torch.baddbmm(output_bias, output, neurons).sigmoid_()
+
+
 def gradient(
     hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor, y: Tensor
 ) -> Tensor:
     """Of each network's mean cross-entropy on its own batch `(networks, n, d)`, with labels `(networks, 1, n)`."""
-    neurons = torch.baddbmm(hidden_bias, hidden, x.mT).relu_()
-    error = torch.baddbmm(output_bias, output, neurons).sigmoid_().sub_(y).div_(x.shape[1])
+    neurons, scores = _forward(hidden, hidden_bias, output, output_bias, x)
+    error = scores.sub_(y).div_(x.shape[1])
     by_output = torch.bmm(error, neurons.mT)[:, 0]
     by_neuron = neurons.sign_().mul_(error).mul_(output.mT)
     return torch.cat([torch.bmm(by_neuron, x).flatten(1), by_neuron.sum(2), by_output, error.sum(2)], dim=1)

@@ -11,12 +11,13 @@ from slopewise.display.text import words
 from slopewise.models import MODELS
 from slopewise.models.budgets import Budget
 from slopewise.models.dimensions import Choice, Range
-from slopewise.optimizers import OPTIMIZERS
+from slopewise.optimizers import OPTIMIZERS, SWARMS
 from slopewise.screening.settings import Encoding
-from slopewise.study.entries import ModelEntry, with_edit, with_entry
+from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry, with_edit, with_entry
 from slopewise.study.folder import Study
 from slopewise.study.presets import PRESETS
 from slopewise.web import session
+from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, field_widget
 
 # An edit gets the entry as it is on disk, which may be newer than the one shown. None removes it.
@@ -32,14 +33,34 @@ _SEARCHES = {
     "settings": "Here each candidate is a choice of settings, tried on the training samples alone.",
 }
 _COLUMNS = 3
+_READY_MADE = {
+    "The default pair": DEFAULT_ENTRIES,
+    "PSO against BBO": tuple(ModelEntry(model="mlp", optimizer=name) for name in ("pso", "bbo")),
+    "Every search": tuple(ModelEntry(model="mlp", optimizer=name) for name in SWARMS),
+}
 
 
 def entry_list(study: Study) -> None:
     entries = study.settings.entries_for(())
+    _ready_made(tuple(entries), study.read_only)
     for index, entry in enumerate(entries):
         with st.container(border=True):
             _entry(entry, partial(_edit, entry), f"models/{index}", len(entries) > 1 and not study.read_only)
     st.button("Add a model", icon=":material/add:", on_click=session.guarded(_add), disabled=study.read_only)
+
+
+def _ready_made(entries: tuple[ModelEntry, ...], disabled: bool) -> None:
+    """Each replaces the list, and asks first if that is the user's own."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.markdown("Ready-made:")
+        for title, ready in _READY_MADE.items():
+            take = partial(session.change, models=[entry.model_dump() for entry in ready])
+            if entries in _READY_MADE.values():
+                icon = ":material/check:" if entries == ready else None
+                st.button(title, on_click=session.guarded(take), icon=icon, disabled=disabled)
+            else:
+                question = "This replaces the models listed here. Runs that are trained already stay."
+                confirmed(title, question, take, f"ready/{title}", disabled=disabled)
 
 
 def _add() -> None:

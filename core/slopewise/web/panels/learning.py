@@ -1,119 +1,62 @@
-"""A run's learning, drawn as it goes and replayed afterwards."""
+"""The curves and swarms of runs, at one moment of their learning."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
+from collections.abc import Mapping
 
-import pandas as pd
+import pyarrow as pa
 import streamlit as st
 
-from slopewise.display.charts import training
+from slopewise.display.charts import colour, training
 from slopewise.display.text import run_name_title
-from slopewise.errors import InputError
-from slopewise.progress import SwarmView
-from slopewise.study.history import History, Point
-from slopewise.web import session
+from slopewise.optimizers import OPTIMIZERS
+from slopewise.study.history import History
 from slopewise.web.text import plain
 
-_PLAY_EVERY_S = 0.7
-_MOST_MOMENTS = 40
+Histories = Mapping[str, History]  # by run
+
+_CANDIDATES = {
+    True: "A candidate, or dot, is one whole network.",
+    False: "A candidate, or dot, is one choice of settings.",
+}
 
 
-def waiting() -> None:
-    """An empty chart. The browser loads its charting for it, so that a run's first point need not wait."""
-    with st.columns(2)[0]:
-        _chart("The curves are drawn here as the models learn", training.loss([], [], "Step"))
+def load_charts() -> None:
+    """A blank chart. The browser loads its charting for it, so that a run's first point need not wait."""
+    st.vega_lite_chart(spec={"data": {"values": []}, "mark": "point", "height": 1}, width=1)
 
 
-def live(name: str, history: History) -> None:
-    st.caption(f"Learning: {plain(run_name_title(name))}")
-    points, swarms = list(history.points), history.swarms  # the run adds to them meanwhile
-    _draw(points, points, history.trial, swarms, swarms, "live")
+def draw(shown: Histories, whole: Histories, optimizers: Mapping[str, str | None], key: str) -> None:
+    """One run, or the searches of one contest, as far as `shown` goes and on axes that hold the `whole`.
 
-
-def replay(folders: Mapping[str, Path]) -> bool:
-    """A slider, and a switch that moves it, over the history of any of these runs that has one, if any does."""
-    histories = {}
-    for name, folder in folders.items():
-        try:
-            if len((history := History.load(folder)).points) > 1:
-                histories[name] = history
-        except InputError as error:
-            st.warning(plain(str(error)))
-    if not histories:
-        return False
-    st.subheader("Replay")
-    pick, switch = st.columns([2, 3], vertical_alignment="bottom")
-    name = pick.selectbox("Run", histories, format_func=run_name_title)
-    playing = switch.toggle("Play")
-    key = f"{session.study_id()}/replay/{name}/{len(histories[name].points)}"
-    st.fragment(_replay, run_every=_PLAY_EVERY_S if playing else None)(histories[name], key, playing)
-    return True
-
-
-def _replay(history: History, key: str, playing: bool) -> None:
-    points = history.points
-    moments = _moments(points)
-    if playing:
-        st.session_state[key] = next(
-            (m for m in moments if m > st.session_state.get(key, len(points))), moments[0]
+    Charts keep their places from moment to moment, so that the browser redraws them in place.
+    """
+    first = next(iter(whole.values()))
+    if not first.swarms:
+        [name] = whole
+        _curves(shown[name], whole[name])
+        return
+    left, right = st.columns([2, 3] if len(whole) > 1 else 2, gap="medium")
+    with left:
+        titled = ({run_name_title(name): one for name, one in runs.items()} for runs in (shown, whole))
+        _chart("Convergence of the search", training.convergence(*titled))
+        st.markdown(
+            f"{_CANDIDATES[first.searches_weights]} Thick: the best so far. Dashed: the mean, with its spread."
         )
-    st.session_state.setdefault(key, moments[-1])
-    moment = st.select_slider("Moment", moments, format_func=lambda m: _moment_title(points, m), key=key)
-    shown = points[: moment + 1]
-    iteration = max((point["step"] for point in shown if "best" in point), default=0)
-    swarms = [swarm for swarm in history.swarms if swarm.iteration <= iteration] or history.swarms[:1]
-    _draw(shown, points, [], swarms, history.swarms, key)
-
-
-def _moments(points: Sequence[Point]) -> list[int]:
-    """The points to stop at: a swarm's iterations and then the end, or else some of every stage."""
-    places = [place for place, point in enumerate(points) if "best" in point] or list(range(len(points)))
-    return sorted({*places[:: -(-len(places) // _MOST_MOMENTS)], len(points) - 1})
-
-
-def _moment_title(points: Sequence[Point], moment: int) -> str:
-    point = points[moment]
-    if "best" in point:
-        return f"Iteration {point['step']:,.0f}"
-    if any("best" in other for other in points):
-        return "The final model"
-    machine = next((f"{title}, " for name, title in training.MACHINES.items() if name in point), "Training, ")
-    return f"{machine}step {point['step']:,.0f}"
-
-
-def _draw(
-    shown: Sequence[Point],
-    whole: Sequence[Point],
-    trial: Sequence[Point],
-    swarms: Sequence[SwarmView],
-    all_swarms: Sequence[SwarmView],
-    key: str,
-) -> None:
-    """Charts keep their places as a run goes on, so that the browser redraws them in place."""
-    is_passing = bool(trial) and all("best" in point for point in whole)
-    learnt, to_learn = (trial, trial) if is_passing else (shown, whole)
-    whose = "" if not is_passing else " of one candidate" if swarms else " of the first network"
-    searches_weights = any("best" in point and "train_loss" in point for point in whole)
-    left, right = st.columns(2)
-    if swarms:
-        with left:
-            _chart("Convergence of the search", training.convergence(shown, whole))
-        with right:
-            _swarm(swarms, all_swarms, key)
-    if not swarms or trial or _has(to_learn, training.LOSSES):
-        with left:
-            _chart(
-                f"Loss{whose}", training.loss(learnt, to_learn, "Iteration" if searches_weights else "Step")
-            )
-    if swarms and not searches_weights:
-        _best_settings(swarms, shown)
-    if _has(to_learn, training.MACHINES):
-        with st.container() if swarms else right:
-            _chart(f"RBM reconstruction error{whose}", training.reconstruction(learnt, to_learn))
-
-
-def _has(points: Sequence[Point], curves: Mapping[str, str]) -> bool:
-    return any(name in point for point in points for name in curves)
+    st.caption(
+        "Pale dots were tried earlier, a ring is still in training, and the star is the best so far. The error, or "
+        "fitness, comes from training samples: only held-out scores say which model predicts better."
+    )
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        axes = _axes(first, key)
+        more = not first.searches_weights and len(whole) == 1
+        more = more or st.toggle("Show each run's curves", key=f"{key}/more")
+    with right:
+        _swarms(shown, whole, optimizers, *axes)
+    for name in whole if more else ():
+        if len(whole) > 1:
+            st.subheader(plain(run_name_title(name)), anchor=False)
+        if not whole[name].searches_weights:
+            _best_settings(shown[name], whole[name])
+        _curves(shown[name], whole[name])
 
 
 def _chart(title: str, chart: training.Moving) -> None:
@@ -121,30 +64,60 @@ def _chart(title: str, chart: training.Moving) -> None:
     st.vega_lite_chart(*chart, width="stretch")
 
 
-def _swarm(swarms: Sequence[SwarmView], all_swarms: Sequence[SwarmView], key: str) -> None:
-    first = all_swarms[0].positions
+def _axes(history: History, key: str) -> list[str]:
+    first = history.swarms[0].positions
     names = sorted(first, key=lambda name: len(set(first[name])) < 4)  # choices and short ranges last
-    above = st.container()
-    across, up = (
-        column.selectbox(
-            label, names, min(place, len(names) - 1), training.setting_title, f"{key}/{label}/{names}"
+    return [
+        st.selectbox(
+            label,
+            names,
+            min(place, len(names) - 1),
+            training.setting_title,
+            f"{key}/{label}/{names}",
+            width=220,
         )
-        for place, (column, label) in enumerate(zip(st.columns(2), ("Across", "Up"), strict=True))
-    )
-    st.caption("Darker is fitter, and the star is the best so far. Rings are earlier or untried places.")
-    with above:
-        chart = training.swarm(swarms, all_swarms, across, up)
-        _chart(f"The swarm at iteration {swarms[-1].iteration:,}", chart)
-
-
-def _best_settings(swarms: Sequence[SwarmView], points: Sequence[Point]) -> None:
-    fitness = {point["step"]: point["best"] for point in points if "best" in point}
-    rows = [
-        {"Iteration": swarm.iteration, "Fitness": round(fitness[swarm.iteration], 4)}
-        | {training.setting_title(name): value for name, value in swarm.best.items()}
-        for swarm in reversed(swarms)
-        if swarm.iteration in fitness
+        for place, label in enumerate(("Across", "Up"))
     ]
-    columns = ["Iteration", "Fitness", *map(training.setting_title, swarms[0].positions)]
+
+
+def _swarms(
+    shown: Histories, whole: Histories, optimizers: Mapping[str, str | None], across: str, up: str
+) -> None:
+    views = [view for history in whole.values() for view in history.swarms]
+    for place, (name, history) in enumerate(shown.items()):
+        if place % 2 == 0:
+            columns = st.columns(min(2, len(shown)))
+        with columns[place % 2]:
+            iteration = history.swarms[-1].iteration if history.swarms else 0
+            chart = training.swarm(history.swarms, views, across, up, colour(place))
+            _chart(f"{plain(run_name_title(name))}, iteration {iteration:,}", chart)
+            if optimizer := optimizers.get(name):
+                st.markdown(OPTIMIZERS[optimizer].summary)
+
+
+def _curves(shown: History, whole: History) -> None:
+    """Until the final model trains, those of a passing network stand in."""
+    is_passing = bool(whole.trial) and all("best" in point for point in whole.points)
+    learnt, to_learn = (whole.trial, whole.trial) if is_passing else (shown.points, whole.points)
+    whose = "" if not is_passing else " of one candidate" if whole.swarms else " of the first networks"
+    names, step = set().union(*to_learn), "Iteration" if whole.searches_weights else "Step"
+    charts = {"Error": training.LOSSES, "RBM reconstruction error": training.MACHINES}
+    for column, (title, curves) in zip(st.columns(2, gap="medium"), charts.items(), strict=True):
+        if not names.isdisjoint(curves):
+            with column:
+                _chart(title + whose, training.errors(curves, learnt, to_learn, step))
+                if "validation_loss" in names and "validation_loss" in curves:
+                    st.caption("Validation samples are set aside from training, to tell when to stop.")
+
+
+def _best_settings(shown: History, whole: History) -> None:
+    fitness = {point["step"]: point["best"] for point in shown.points if "best" in point}
+    views = [view for view in reversed(shown.swarms) if view.iteration in fitness]
+    columns = {
+        "Iteration": [view.iteration for view in views],
+        "Error": [round(fitness[view.iteration], 4) for view in views],
+    }
+    for name in whole.swarms[0].positions:
+        columns[training.setting_title(name)] = [view.best[name] for view in views]
     st.markdown("**Best settings so far**")
-    st.dataframe(pd.DataFrame(rows, columns=columns), hide_index=True, height=178)
+    st.dataframe(pa.table(columns), hide_index=True, height=178)

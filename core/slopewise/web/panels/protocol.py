@@ -20,7 +20,8 @@ from slopewise.workflow.sample_maps import DrawnSamples, drawing_grid, drawn_sam
 from slopewise.workflow.schemes import schemes_for, validated_by
 
 _SCHEMES = (
-    "Spatial holds out whole regions in turn. Random folds and the holdout mix neighbours, which flatters."
+    "A model is scored on samples that were held out of its training. Spatial validation holds out whole regions "
+    "in turn; a random split mixes neighbours, which flatters. After a change here, runs must be trained again."
 )
 
 
@@ -29,6 +30,7 @@ def validation(study: Study, prepared: Prepared) -> None:
         adopt(study, lambda now: validated_by(now, session.prepared(now), **{field: value}))
 
     settings, scheme, grid = study.settings.validation, study.settings.scheme, drawing_grid(prepared)
+    st.caption(_SCHEMES)
     left, right = st.columns([1, 2])
     with left:
         detail = {"spatial": ["folds"], "random": ["folds"], "holdout": ["test_share"]}.get(scheme, [])
@@ -41,7 +43,6 @@ def validation(study: Study, prepared: Prepared) -> None:
             "scheme",
             options=schemes,
             format_func=words,
-            help=_SCHEMES,
         )
         if detail:
             settings_form(
@@ -56,11 +57,12 @@ def validation(study: Study, prepared: Prepared) -> None:
             lambda seed: session.change(seed=seed),
             "seed",
             min_value=0,
+            help="Sets every random draw: the samples, the folds and where training starts.",
         )
         st.caption(bullets(prepared.folds.notes))
     if grid:
         with right:
-            folds = fold_layer(prepared, grid)
+            folds = fold_layer(prepared, prepared.folds, grid)
             shown = [overlays.values(folds, "Held out in")]
             shown += (
                 [overlays.marked(prepared.layers.inventory.footprint, colour="#111111")]
@@ -93,12 +95,15 @@ def sampling(study: Study, prepared: Prepared) -> None:
         session.update(edit)
 
     settings = study.settings.sampling
+    st.caption(
+        "To learn from, a model needs places without landslides too. This choice is for training only: scores "
+        "always come from non-landslides spread evenly."
+    )
     left, right = st.columns([1, 2])
     with left:
         detail = {"all": [], "buffer": ["ratio", "buffer_m"]}.get(settings.method, ["ratio"])
         choices = {} if grid else {"method": ("random", "kmeans", "all")}
         settings_form(settings, save, "sampling", only=["method", *detail], choices=choices, columns=1)
-        st.caption("This is for training only. Scores always come from non-landslides spread evenly.")
         if grid is None:
             return
         drawn = _draw(study, prepared)

@@ -18,9 +18,9 @@ from slopewise.study.protocol_scores import load_protocol_scores
 from slopewise.study.results import Run
 from slopewise.web import charts, session
 from slopewise.web.confirm import confirmed
-from slopewise.web.panels import unfinished
+from slopewise.web.panels import splits, unfinished
 from slopewise.web.progress import follow
-from slopewise.web.tables import downloads, show_table
+from slopewise.web.tables import show_table
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, interval_text
 from slopewise.workflow.importance import saved_explanation
@@ -49,13 +49,19 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
         if not found:
             _start("Work out what it relies on", _EXPLAIN, study=study, run=run.name)
     follow(session.job(_EXPLAIN))
+    st.caption(
+        "Shuffle one factor among the held-out places, and see how much worse the model finds the landslides: "
+        "the longer its bar, the more the model relies on it."
+    )
     left, right = st.columns(2)
     if found:
         with left:
             st.subheader("Held-out importance")
             charts.show(importance.importances(found.importances), "importance")
-            st.caption("Factors that say the same thing cover for each other, so each can look unimportant.")
-            downloads(lambda: pd.DataFrame(map(asdict, found.importances)), "importance")
+            st.caption(
+                "Whiskers span the folds. Factors that say the same thing cover for each other, so each can look "
+                "unimportant."
+            )
     if run.factor_weights:
         with right if found else left:
             st.subheader("Factor weights")
@@ -80,9 +86,11 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
 
 
 def protocols(study: Study, runs: Sequence[Run]) -> None:
+    splits.random_against_regions(study, runs)
+    st.subheader("A paper's whole protocol", anchor=False)
     st.write(
-        "The papers split their samples at random, and some pick non-landslides that are easy to tell apart. "
-        "Train the same model their way to see how much that adds, without the map getting any better."
+        "Besides splitting at random, some papers pick non-landslides that are easy to tell apart. Score a run "
+        "their way to see how much each adds."
     )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = _pick(runs)

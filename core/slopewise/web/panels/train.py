@@ -1,41 +1,54 @@
-"""The Train page's parts: the models, the button with its estimate, and the run as it goes."""
+"""The Train page's button with its estimate, and the runs as they go and when they are done."""
+
+import math
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.text import run_name_title
 from slopewise.jobs import tasks
 from slopewise.jobs.estimate import run_seconds
-from slopewise.jobs.queue import Job
+from slopewise.jobs.job import Job
 from slopewise.study.folder import Study
+from slopewise.study.history import contests
 from slopewise.study.results import read_runs
 from slopewise.web import session
 from slopewise.web.panels import learning, run_details, unfinished
-from slopewise.web.panels.entries import entry_list
+from slopewise.web.panels.replay import replay
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
 
-def models(study: Study) -> None:
-    """Folded away during a run, which brings its charts into view."""
-    job = session.job(tasks.TRAIN)
-    with st.expander("Models") if job and job.active else st.container():
-        entry_list(study)
-
-
-def training_run(study: Study) -> None:
-    job, busy = session.job(tasks.TRAIN), unfinished.is_busy()
+def button(study: Study) -> DeltaGenerator:
+    """Gives the place beside it."""
     with st.container():
         unfinished.interruptions(study)
     with st.container(horizontal=True, vertical_alignment="center"):
         unfinished.train_button(
             "Train", study, lambda now: now, "train", type="primary", icon=":material/play_arrow:"
         )
-        note = st.empty()
-    follow(job, _live, run_name_title)
-    if not busy and not _finished(study) and any(e.used_optimizer for e in study.settings.entries_for(())):
-        learning.waiting()
-    note.caption(_estimate(study))
+        return st.container(width="stretch").empty()
+
+
+def learning_and_results(study: Study) -> None:
+    job, watched = session.job(tasks.TRAIN), f"{session.study_id()}/watched"
+    with st.container():
+        follow(job, _live, run_name_title)
+        if job and job.active:
+            st.session_state[watched] = True
+            return
+        was_watched = st.session_state.pop(watched, False)
+        runs = read_runs(study.results)
+        basis = study.basis() if runs else ""
+        if runs := [run for run in runs if run.basis == basis]:
+            names = ", ".join(run_name_title(run.name) for run in runs)
+            st.markdown(f":green[:material/check_circle:] {plain(f'Trained on {runs[-1].device}: {names}.')}")
+            run_details.other_settings_note(study, runs)
+            searched = (
+                job is not None and job.state == "done" and any(h.swarms for h in job.histories.values())
+            )
+            replay(study, runs, starts=was_watched and searched)
 
 
 def duration(seconds: float) -> str:
@@ -49,7 +62,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
-def _estimate(study: Study) -> str:
+def estimate(study: Study) -> str:
     device, prepared = job_queue().device, session.prepared(study)
     cores = device.cores if device else 1
     seconds = {e.run_name: run_seconds(e, prepared, cores, study) for e in study.settings.entries_for(())}
@@ -61,20 +74,16 @@ def _estimate(study: Study) -> str:
 
 
 def _live(job: Job) -> None:
-    """The latest run that has curves."""
-    if job.histories:
-        name = list(job.histories)[-1]
-        learning.live(name, job.histories[name])
-
-
-def _finished(study: Study) -> bool:
-    """Show the runs that are up to date. Whether any has curves to replay."""
-    runs = read_runs(study.results)
-    basis = study.basis() if runs else ""
-    runs = sorted((run for run in runs if run.basis == basis), key=lambda run: run.finished, reverse=True)
-    if runs:
-        names = ", ".join(run_name_title(run.name) for run in runs)
-        st.success(plain(f"Trained on {runs[0].device}: {names}."))
-        run_details.other_settings_note(study, runs)
-        session.next_step("compare", "Next: compare the held-out scores")
-    return learning.replay({run.name: run.folder(study.results) for run in runs})
+    """The latest run that has curves, with its rivals."""
+    # The run adds to its history meanwhile.
+    histories = {name: one.until(math.inf) for name, one in list(job.histories.items())}
+    if not histories:
+        st.caption(
+            "Each model is trained several times: with each part of the samples held out in turn, to test it, "
+            "and once on all of them, for the map."
+        )
+        return
+    group, entries = contests(histories)[-1], job.arguments["study"].settings.entries_for(())
+    st.markdown(f":red-badge[Live] {plain(', '.join(map(run_name_title, group)))}")
+    optimizers = {entry.run_name: entry.used_optimizer for entry in entries}
+    learning.draw(group, group, optimizers, f"{session.study_id()}/learning")

@@ -1,0 +1,151 @@
+"""What a random split adds to a score: one model on the same samples, in as many random folds as regions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from slopewise.errors import InputError
+from slopewise.evaluation.scores import Interval
+from slopewise.progress import Reporter, share, silent
+from slopewise.sampling.folds import Folds, make_folds
+from slopewise.sampling.samples import Samples
+from slopewise.sampling.settings import ValidationSettings
+from slopewise.study.entries import ModelEntry
+from slopewise.study.folder import Study
+from slopewise.study.records import Record
+from slopewise.study.results import Run, read_runs
+from slopewise.workflow.context import inputs_for
+from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.runs import settings_of
+
+# A rigid model and a flexible one, which can be compared without having been trained as runs.
+SIMPLE_AND_FLEXIBLE = "logistic", "forest"
+
+
+class SplitScores(Record):
+    """Held-out AUC, or on units of unequal area capture. `interval` is that of `regions`."""
+
+    regions: float
+    interval: Interval
+    random: float
+
+    @property
+    def gap(self) -> float:
+        """Between the scores as they are printed, so that a class can check the subtraction."""
+        return round(self.random, 3) - round(self.regions, 3)
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether the random split's score lies above the interval of the honest one."""
+        return round(self.random, 3) > round(self.interval[1], 3)
+
+
+@dataclass(frozen=True)
+class Split:
+    """`neighbour_m` is the median distance from a held-out landslide to the nearest one in training."""
+
+    folds: Folds
+    neighbour_m: float
+
+    @classmethod
+    def of(cls, samples: Samples, folds: Folds) -> "Split":
+        assert samples.xy is not None
+        xy, fold = samples.xy[samples.label], folds.fold[samples.label]
+        apart_m = [KDTree(xy[fold != turn]).query(xy[fold == turn])[0] for turn in range(folds.count)]
+        return cls(folds, float(np.median(np.concatenate(apart_m))))
+
+
+def by_regions(study: Study) -> Study:
+    """The study as it is validated by default, whatever scheme it has chosen."""
+    if study.settings.scheme == "spatial":
+        return study
+    return study.changed(validation=ValidationSettings("spatial"))
+
+
+def both_splits(prepared: Prepared) -> tuple[Split, Split]:
+    """The regions of a study that is prepared `by_regions`, and as many random folds."""
+    samples, regions = prepared.samples, prepared.folds
+    if samples.xy is None:
+        raise InputError(
+            "The table has no coordinates, so no region can be held out. Name its x and y columns."
+        )
+    mixed = make_folds(samples, ValidationSettings("random", regions.count), prepared.study.settings.seed)
+    return Split.of(samples, regions), Split.of(samples, mixed)
+
+
+def saved_split_scores(study: Study, names: Sequence[str]) -> dict[str, SplitScores]:
+    """Those that `compare_splits` has worked out."""
+    paths = {name: contender.path for name, contender in _contenders(study, names).items()}
+    return {name: SplitScores.read(path, "Empty the cache.") for name, path in paths.items() if path.exists()}
+
+
+def compare_splits(
+    study: Study | Path | str,
+    names: Sequence[str] = SIMPLE_AND_FLEXIBLE,
+    *,
+    device: str = "auto",
+    report: Reporter = silent,
+) -> dict[str, SplitScores]:
+    """Score each run, or else each model with its defaults, both ways. Only the cache is written."""
+    from slopewise.device import choose_device  # pages read the scores without loading torch
+    from slopewise.evaluation.validation import cross_validate
+
+    study = study if isinstance(study, Study) else Study.open(study)
+    chosen = choose_device(device)
+
+    def score(contender: _Contender, report: Reporter) -> SplitScores:
+        prepared = inputs_for(prepare(contender.study), contender.entry.model)
+        recipes, seed = [prepared.recipe(contender.entry)], study.settings.seed
+        known = [contender.run.scores] if contender.run and contender.run.scheme == "spatial" else []
+        wanted = both_splits(prepared)[len(known) :]
+        for done, split in enumerate(wanted):
+            part = share(report, done / len(wanted), (done + 1) / len(wanted))
+            [found] = cross_validate(
+                recipes, prepared.samples, split.folds, seed=seed, device=chosen, report=part
+            )
+            known.append(found.scores)
+        regions, mixed = (scores.held_out for scores in known)
+        if prepared.is_sized:
+            return SplitScores(
+                regions=regions.capture, interval=regions.capture_interval, random=mixed.capture
+            )
+        return SplitScores(regions=regions.auc, interval=regions.auc_interval, random=mixed.auc)
+
+    with study.cache.in_use():
+        missing = {name: one for name, one in _contenders(study, names).items() if not one.path.exists()}
+        for done, (name, contender) in enumerate(missing.items()):
+            part = share(report, done / len(missing), (done + 1) / len(missing), name)
+            score(contender, part).write(contender.path)
+        return saved_split_scores(study, names)
+
+
+@dataclass(frozen=True)
+class _Contender:
+    """A model, and the study `by_regions` with the settings by which it learns."""
+
+    study: Study
+    entry: ModelEntry
+    run: Run | None
+
+    @property
+    def path(self) -> Path:
+        settings = self.study.settings
+        learning = settings.sampling, settings.screening, [factor.encoding for factor in settings.factors]
+        entry = self.entry.resolved() | {"name": None}
+        return self.study.cache.path("splits", self.study.basis(), learning, entry, suffix=".json")
+
+
+def _contenders(study: Study, names: Sequence[str]) -> dict[str, _Contender]:
+    basis, found = study.basis(), {}
+    runs = {run.name: run for run in read_runs(study.results) if run.basis == basis}
+    for name in names:
+        if run := runs.get(name):
+            made_with = settings_of(study, run)
+            found[name] = _Contender(by_regions(study.learning_as(made_with)), made_with.models[0], run)
+        else:
+            entry = study.changed(models=[]).settings.entries_for([name])[0]
+            found[name] = _Contender(by_regions(study), entry, None)
+    return found
