@@ -92,7 +92,6 @@ def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
         (BASE + 'terrain = "slope"', "Write ['slope']"),
         (BASE + '[factors]\nname = "a"', "Write [[factors]]"),
         ('dem = "data\\terrain.tif"', "single quotes"),
-        (FACTOR + 'path = "slides.shp"\nkind = "distance"', "landslides themselves"),
         (FACTOR + 'path = "a.shp"\nkind = "distance"\ncolumn = "type"', "no use of column"),
         (FACTOR + 'path = "a.tif"\nkind = "continuous"\nmethod = "kriging"', "no use of method"),
         (FACTOR + 'path = "a.tif"\nkind = "ndvi"\nnir = "a.tif"', "both red and near-infrared"),

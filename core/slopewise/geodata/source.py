@@ -52,6 +52,17 @@ class Source:
         """A name for the content and the options together, wherever the file lies."""
         return digest([content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
 
+    def has_same_data(self, other: "Source") -> bool:
+        """Whether both read the same shapes, cells or rows, under whatever name, and zipped or not."""
+        layers = {layer and layer.casefold() for layer in (self.layer, other.layer)}
+        # With no layer named, a vector file is read whole.
+        overlap = len(layers) == 1 or (None in layers and self.kind() == "vector")
+        return (
+            overlap
+            and self.band == other.band
+            and content_hash(self.dataset()) == content_hash(other.dataset())
+        )
+
     def dataset(self) -> Path:
         """The file to open. Zips, and files whose names GDAL trips on, get a plain copy in the cache."""
         path = self._unzipped() if self.path.suffix.lower() in formats.ARCHIVES else self.path

@@ -126,11 +126,6 @@ class StudySettings(Settings):
                     raise ValueError(
                         f"the {factor.kind} factor '{factor.name}' makes no use of {key}; remove it"
                     )
-            if any(_is_same_data(factor, file) for file in (self.inventory, self.test_inventory)):
-                raise ValueError(
-                    f"the factor '{factor.name}' is made from the landslides themselves, which would give a "
-                    "perfect score and an empty map; remove it"
-                )
         return self
 
     @model_validator(mode="after")
@@ -230,10 +225,6 @@ def _all_keys(kind: type[BaseModel]) -> set[str]:
     return {
         key for table in (schema, *schema.get("$defs", {}).values()) for key in table.get("properties", ())
     }
-
-
-def _is_same_data(factor: FactorSettings, file: FileSettings | None) -> bool:
-    return file is not None and (factor.path, factor.layer, factor.band) == (file.path, file.layer, file.band)
 
 
 def _require_distinct(what: str, names: Iterable[str]) -> None:

@@ -26,6 +26,12 @@ from slopewise.terrain.ndvi import ndvi
 
 def factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
     source, cache, kind = study.source(factor), study.cache, factor.kind
+    inventories = filter(None, (study.settings.inventory, study.settings.test_inventory))
+    if any(source.has_same_data(study.source(file)) for file in inventories):
+        raise InputError(
+            f"The factor '{factor.name}' is made from the landslides themselves ({source.name}), which would give "
+            "a perfect score and an empty map. Remove it."
+        )
     if kind is None:
         likely = propose(glimpse(source)).kind or "continuous"
         raise InputError(

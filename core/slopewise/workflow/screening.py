@@ -60,7 +60,9 @@ def screen_factors(
         rasters = layers.factors if layers else {}
         for done, (name, layer) in enumerate(rasters.items()):
             report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(rasters)))
-            export_layer(layer, Path(out, "factors", f"{file_name(name)}.tif"))
+            path = Path(out, "factors", f"{file_name(name)}.tif")
+            study.require_no_input(path)
+            export_layer(layer, path)
         if not frequency.empty:
             write_table(Path(out, "frequency.csv"), frequency)
         write_table(Path(out, "collinearity.csv"), table[["factor", "tolerance", "vif"]])
