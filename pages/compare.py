@@ -17,8 +17,10 @@ compare.verdict(study, runs)
 session.lazy_tabs(
     {
         "Overview": lambda: compare.overview(runs),
-        "Every metric": lambda: compare.all_metrics(runs),
+        "Every metric": lambda: compare.all_metrics(study, runs),
         "Curves and errors": lambda: compare.curves(study, runs),
+        **({} if runs[0].grid else {"Zones": lambda: compare.zones(study, runs)}),
+        "Learning": lambda: compare.learning(study, runs),
         "What it relies on": lambda: run_details.explanation(study, runs),
         "The papers' way": lambda: run_details.protocols(study, runs),
         "Runs": lambda: run_details.manage(study, comparison),

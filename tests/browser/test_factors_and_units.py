@@ -1,3 +1,5 @@
+import shutil
+
 import geopandas as gpd
 import pandas as pd
 from playwright.sync_api import expect
@@ -5,14 +7,7 @@ from playwright.sync_api import expect
 from slopewise.study.folder import Study
 
 
-def downloaded(dashboard, button, tmp_path):
-    with dashboard.page.expect_download() as started:
-        dashboard.page.get_by_role("button", name=button).first.click()
-    started.value.save_as(tmp_path / started.value.suggested_filename)
-    return tmp_path / started.value.suggested_filename
-
-
-def test_typed_breaks_redraw_download_and_survive_a_refresh(visit, valley, tmp_path):
+def test_typed_breaks_redraw_download_and_survive_a_refresh(visit, valley):
     dashboard = visit(valley, "factors")
     expect(dashboard.page.get_by_role("combobox", name="Classes by")).to_have_attribute(
         "placeholder", "Natural breaks (default)"
@@ -23,9 +18,7 @@ def test_typed_breaks_redraw_download_and_survive_a_refresh(visit, valley, tmp_p
     expect(dashboard.map().locator(".legend")).to_contain_text("15 to 30")
     names = ["below 15", "15 to 30", "30 and above"]
     assert [row[0] for row in dashboard.table()] == names
-    assert (
-        pd.read_excel(downloaded(dashboard, "XLSX", tmp_path), engine="openpyxl")["class"].tolist() == names
-    )
+    assert pd.read_excel(dashboard.download("XLSX"), engine="openpyxl")["class"].tolist() == names
 
 
 def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visit, valley):
@@ -34,7 +27,7 @@ def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visi
     dashboard.choose("Derived from the DEM", "Ruggedness")
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Drop the worst")
-    dashboard.sees("Every factor has a tolerance of 0.1 or more")
+    dashboard.sees("No factor repeats the others")
     dropped = [name for name, one in Study.open(dashboard.folder).settings.screening.items() if not one.use]
     assert {"tri", "slope"} & set(dropped)
     dashboard.page.get_by_test_id("stCheckbox").filter(
@@ -45,7 +38,11 @@ def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visi
 
 def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     dashboard = visit(valley, "units")
+    dashboard.sees("each gets its own score")
+    expect(dashboard.page.locator("iframe")).to_have_count(0)  # cells need no slope units cut
+    dashboard.tab("Try slope units")
     count = dashboard.page.get_by_test_id("stMetricValue").first
+    dashboard.sees("Median area")
     automatic = count.inner_text()
     dashboard.page.get_by_role("slider", name="Scale").press("ArrowLeft")
     expect(count).not_to_have_text(automatic)
@@ -54,6 +51,7 @@ def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     )
     assert Study.open(dashboard.folder).settings.units.kind == "cells"
 
+    dashboard.tab("Which scale predicts best?")
     dashboard.choose("Model", "Logistic")
     dashboard.press("Compare six scales")
     expect(dashboard.page.get_by_role("button", name="Adopt")).to_have_count(6)
@@ -61,4 +59,5 @@ def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     dashboard.press("Adopt", 1)
     dashboard.sees("These units are in use")
     assert Study.open(dashboard.folder).settings.units.kind == "slope_units"
-    assert f"{len(gpd.read_file(downloaded(dashboard, 'GeoPackage', tmp_path))):,}" == count.inner_text()
+    geopackage = shutil.copy(dashboard.download("GeoPackage"), tmp_path / "units.gpkg")
+    assert f"{len(gpd.read_file(geopackage)):,}" == count.inner_text()

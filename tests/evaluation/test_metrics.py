@@ -142,3 +142,21 @@ def test_rank_scores_are_the_papers_up_to_ties_in_its_rounding(train, test, tota
     )
     assert ((ranked["rank_score"] - total).abs() == 0.5 * tied).all()
     assert ranked["rank"].idxmin() == winner
+
+
+def test_errors_and_outputs_weigh_the_two_classes_alike():
+    score, label = np.array([0.25, 0.25, 0.25, 0.85, 0.55]), np.array([0.0, 0, 0, 0, 1])
+    five = Predictions(score, np.full(5, 0.5), label, np.ones(5), np.zeros(5, int), np.arange(5))
+    counts = diagnostics.error_histogram(five).query("share > 0")
+    assert counts.to_numpy() == pytest.approx(np.array([[-0.85, 1 / 8], [-0.25, 3 / 8], [0.45, 1 / 2]]))
+    outputs = diagnostics.outputs_by_target(five)
+    assert outputs["output"].tolist() == [0.25] * 75 + [0.85] * 25 + [0.55] * 100
+    assert outputs["target"].tolist() == [0] * 100 + [1] * 100
+
+
+@given(st.integers(0, 50))
+def test_the_error_histogram_holds_the_mean_absolute_error_to_half_a_bin(seed):
+    scored = predictions(seed)
+    counts = diagnostics.error_histogram(scored)
+    assert counts["share"].sum() == pytest.approx(1)
+    assert counts["error"].abs() @ counts["share"] == pytest.approx(estimate(scored)["mae"].value, abs=0.05)

@@ -1,5 +1,7 @@
 from dataclasses import replace
+from statistics import mean, stdev
 
+import pandas as pd
 import pytest
 
 import slopewise
@@ -59,8 +61,28 @@ def test_scales_are_ranked_by_capture_and_one_that_cannot_work_says_why(valley, 
 def test_a_swarms_sweep_charts_its_mean_fitness(valley, tmp_path):
     study = Study.open(valley).changed(models=[{"model": "mlp", "optimizer": "pso", "iterations": 15}])
     sweep = slopewise.run_experiment("inertia", study, tmp_path, models=["mlp:pso"], values=[0.2, 0.9])
-    low, high = charts_of(sweep)["The swarm's mean fitness"].data
+    low, high = charts_of(sweep)["Mean fitness of MLP with PSO"].data
     assert low.y != high.y and low.y[-1] < low.y[0]
+    best = charts_of(sweep)["Best fitness of MLP with PSO"].data[0]
+    assert all(lowest <= average for lowest, average in zip(best.y, low.y, strict=True))
+
+
+def test_each_model_is_ranked_by_itself_and_a_lower_error_earns_more(valley, tmp_path):
+    sweep = slopewise.run_experiment(
+        "training-share", valley, tmp_path, models=["logistic", "frequency_ratio"], values=[0.8, 0.3, 0.1]
+    )
+    for _, own in sweep.ranking("rmse").groupby("model"):
+        assert own.sort_values("test_rmse")["test_points"].tolist() == [3, 2, 1]
+        assert (own["rank_score"] == own["train_points"] + own["test_points"]).all()
+    written = pd.read_csv(tmp_path / "training-share-ranking.csv")
+    assert written["test_kappa"].tolist() == pytest.approx(sweep.table()["kappa"].tolist())
+
+
+def test_other_seeds_give_a_mean_and_a_deviation_and_no_rank(valley, tmp_path):
+    sweep = slopewise.run_experiment("seeds", valley, tmp_path, models=["logistic"], values=[0, 1, 2])
+    aucs, spread = sweep.table()["auc"].tolist(), pd.read_csv(tmp_path / "seeds-spread.csv").iloc[0]
+    assert len(set(aucs)) == 3 and "rank" not in sweep.table()
+    assert [spread["auc"], spread["auc_deviation"]] == pytest.approx([mean(aucs), stdev(aucs)])
 
 
 def test_a_setting_that_the_model_lacks_is_refused(valley, tmp_path):

@@ -27,6 +27,15 @@ _WORDS = {
 }
 _ACRONYMS = re.compile(r"\b(auc|dem|lf|mae|mcc|mse|ndvi|pga|rbm|rmse|spi|sti|tpi|tri|twi|vif)\b")
 
+# Where the held-out scores come from, by validation scheme.
+SCORED_ON = {
+    "spatial": "Scored on regions that the model never saw, held out in turn.",
+    "temporal": "Trained on the earlier landslides, and scored on the later ones.",
+    "test_inventory": "Scored on a separate inventory that the model never saw.",
+    "random": "Scored on random folds, which flatters.",
+    "holdout": "Scored on a random holdout, which flatters.",
+}
+
 
 def words(name: object) -> str:
     """An identifier as words.

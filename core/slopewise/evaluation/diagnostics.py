@@ -45,14 +45,36 @@ def calibration(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
     )
 
 
+def error_histogram(predictions: Predictions, bins: int = 20) -> pd.DataFrame:
+    """The share of the samples at each error, target minus output. A missed landslide is near 1."""
+    shares, edges = np.histogram(
+        predictions.label - predictions.score, bins, (-1, 1), weights=_shares(predictions)
+    )
+    return pd.DataFrame({"error": (edges[:-1] + edges[1:]) / 2, "share": shares})
+
+
+def outputs_by_target(predictions: Predictions) -> pd.DataFrame:
+    """The samples in a row from 0 to 1, the non-landslides and then the landslides, each by rising output."""
+    steps, shares, halves = (np.arange(100) + 0.5) / 100, _shares(predictions), []
+    for target in (0, 1):
+        rows = predictions.label == target
+        outputs = np.quantile(predictions.score[rows], steps, weights=shares[rows], method="inverted_cdf")
+        halves.append(pd.DataFrame({"place": (target + steps) / 2, "target": target, "output": outputs}))
+    return pd.concat(halves, ignore_index=True)
+
+
 def rank_scores(table: pd.DataFrame) -> pd.DataFrame:
     """The BBO paper's ranking. In each column the best of n rows scores n and the worst 1; the sums are ranked.
 
-    >>> rank_scores(pd.DataFrame({"train": [0.9, 0.8, 0.7], "test": [0.7, 0.8, 0.6]})).to_dict("list")
-    {'rank_score': [5.0, 5.0, 2.0], 'rank': [1, 1, 3]}
+    >>> rank_scores(pd.DataFrame({"train": [0.9, 0.8, 0.7], "test": [0.7, 0.8, 0.6]}))
+       train_points  test_points  rank_score  rank
+    0           3.0          2.0         5.0     1
+    1           2.0          3.0         5.0     1
+    2           1.0          1.0         2.0     3
     """
-    total = table.rank().sum(axis=1)
-    return pd.DataFrame({"rank_score": total, "rank": total.rank(ascending=False, method="min").astype(int)})
+    points = table.rank().add_suffix("_points")
+    total = points.sum(axis=1)
+    return points.assign(rank_score=total, rank=total.rank(ascending=False, method="min").astype(int))
 
 
 def _shares(predictions: Predictions) -> Floats:

@@ -14,6 +14,7 @@ from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.predictions import Predictions
 
 METRICS = ("auc", "accuracy", "kappa", "f1", "mcc", "mse", "mae", "rmse")
+ERRORS = ("mse", "mae", "rmse")  # the metrics in which lower is better
 _REDRAWS = 1000
 
 

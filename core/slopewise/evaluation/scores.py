@@ -29,6 +29,10 @@ class Ranking:
     capture_interval: Interval
     capture_curve: tuple[float, ...]
 
+    def captured(self, ground_share: float) -> float:
+        """The share of the landslides in the highest-scoring share of the ground."""
+        return float(np.interp(ground_share, CURVE_STEPS, self.capture_curve))
+
 
 @dataclass(frozen=True)
 class Scores:

@@ -1,5 +1,6 @@
 """Putting a chart on a page, with its picture and its numbers to download."""
 
+import re
 from collections.abc import Mapping
 from functools import cache
 from html import escape
@@ -13,11 +14,12 @@ from slopewise.geodata.writing import table_csv
 from slopewise.locations import app_folder
 from slopewise.study.folder import file_name
 from slopewise.web.downloads import address, download
+from slopewise.web.text import plain
 
 
 def show(chart: go.Figure, key: str) -> None:
     """`key` tells the page's charts apart, and names the files."""
-    stem = file_name("-".join(key.lower().replace("/", " ").split()))
+    stem = file_name("-".join(re.sub("[/,]", " ", key.lower()).split()))
     with st.container(gap=None):
         st.plotly_chart(chart, key=key, config={"displayModeBar": False})
         with st.container(horizontal=True, horizontal_alignment="right"):
@@ -37,7 +39,7 @@ def side_by_side(figures: Mapping[str, go.Figure], prefix: str = "") -> None:
     for start in range(0, len(titles), 2):
         for column, title in zip(st.columns(2), titles[start:], strict=False):
             with column:
-                st.subheader(title, anchor=False)
+                st.subheader(plain(title), anchor=False)
                 show(figures[title], f"{prefix} {title}")
 
 

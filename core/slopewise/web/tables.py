@@ -5,6 +5,7 @@ from typing import Literal
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.columns import COLUMNS, Column
 from slopewise.display.text import words
@@ -12,6 +13,7 @@ from slopewise.geodata.writing import table_csv, table_xlsx
 from slopewise.web.downloads import download
 from slopewise.web.text import plain
 
+_MOST_LETTERS, _LETTER_PX = 60, 7
 _MOST_ROWS, _SCROLLING_PX = 24, 420
 
 
@@ -20,34 +22,38 @@ def show_table(
     file_stem: str,
     titles: Mapping[str, Callable[[str], str]] | None = None,
     columns: Mapping[str, Column] | None = None,
-) -> None:
+) -> DeltaGenerator:
     """`titles` rewrites columns of identifiers for the screen; the downloads keep them.
 
-    `columns` describes those that only this table has.
+    `columns` describes those that only this table has. Returns the row of downloads, which can take more.
     """
-    config = {}
+    shown = table.assign(**{name: table[name].map(title) for name, title in (titles or {}).items()})
+    config, known = {}, {**COLUMNS, **(columns or {})}
     for name in table:
-        label, style, meaning = {**COLUMNS, **(columns or {})}.get(name, (words(name), "%.3f", None))
+        label, style, meaning = known.get(name, (words(name), "%.3f", None))
         if table[name].dtype.kind in "fi":
             style = "%d" if style == "%.3f" and table[name].dtype.kind == "i" else style
             config[name] = st.column_config.NumberColumn(label, format=style, help=meaning)
         else:
-            config[name] = st.column_config.TextColumn(label, help=meaning)
-    shown = table.assign(**{name: table[name].map(title) for name, title in (titles or {}).items()})
+            # Left to itself, the grid cuts off the longest names, and keeps the widths of the table before.
+            letters = min(max(len(str(text)) for text in (label, *shown[name])), _MOST_LETTERS)
+            config[name] = st.column_config.TextColumn(label, help=meaning, width=24 + _LETTER_PX * letters)
     height: Literal["content"] | int = "content" if len(table) <= _MOST_ROWS else _SCROLLING_PX
     with st.container(gap=None):
         st.dataframe(shown, "content", height, hide_index=True, column_config=config, placeholder="")
-        downloads(lambda: table, file_stem)
+        return downloads(lambda: table, file_stem)
 
 
-def downloads(table: Callable[[], pd.DataFrame], file_stem: str, what: str = "") -> None:
+def downloads(table: Callable[[], pd.DataFrame], file_stem: str, what: str = "") -> DeltaGenerator:
     """The table is made only when a button is pressed."""
-    with st.container(horizontal=True):
+    row = st.container(horizontal=True)
+    with row:
         for suffix, data in {
             "csv": lambda: table_csv(table()),
             "xlsx": lambda: table_xlsx({file_stem: table()}),
         }.items():
             download(f"{what} {suffix.upper()}".strip(), data, f"{file_stem}.{suffix}")
+    return row
 
 
 def bullets(notes: Iterable[str]) -> str:

@@ -12,6 +12,7 @@ from slopewise.evaluation.metrics import METRICS, Estimate, estimate
 from slopewise.evaluation.scores import Interval, Ranking
 from slopewise.evaluation.verdict import Verdict
 from slopewise.study.folder import Study
+from slopewise.study.history import History
 from slopewise.study.predictions import load_predictions
 from slopewise.study.results import Run, read_runs
 
@@ -87,6 +88,21 @@ def part_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd
             seconds=[run.seconds for run in runs], rank_score=rank_scores(aucs)["rank_score"]
         )
     return table
+
+
+def search_table(history: History) -> pd.DataFrame:
+    """At each iteration of a search for settings, the best and the mean fitness, and the best settings so far."""
+    points = {point["step"]: point for point in history.points if "best" in point}
+    return pd.DataFrame(
+        {
+            "iteration": view.iteration,
+            "best_fitness": point["best"],
+            "mean_fitness": point["mean"],
+            **view.best,
+        }
+        for view in history.swarms
+        if (point := points.get(view.iteration))
+    )
 
 
 def period_table(runs: Sequence[Run]) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import plotly.graph_objects as go
+from plotly.colors import sample_colorscale
 
 from slopewise.geodata.cache import write_file
 
@@ -14,6 +15,7 @@ COLOURS = ("#2B8CD6", "#D55E00", "#009E73", "#C76B9F", "#B8860B", "#8A72E0", "#3
 GREY = "#8a8f98"
 # For bars that stand behind the main ones. It is see-through, so it neither glares on dark nor fades on white.
 MUTED = "rgba(138, 143, 152, 0.5)"
+PALE = "#cdd2d8"  # the nothing of a heatmap
 # A line that marks chance, or no effect.
 BASELINE = {"color": GREY, "width": 1, "dash": "dot"}
 
@@ -31,7 +33,7 @@ def figure(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.F
 
     style = {
         "height": height,
-        "margin": {"l": 0, "r": 10, "t": 10, "b": 0},
+        "margin": {"l": 0, "r": 24, "t": 10, "b": 0},
         "font": _TYPE,
         "xaxis": axis(x_title),
         "yaxis": axis(y_title),
@@ -52,20 +54,29 @@ def colour(index: int) -> str:
     return COLOURS[index % len(COLOURS)]
 
 
+def shade(index: int, count: int) -> str:
+    """One of a series of rising values, from blue through green to red."""
+    return str(sample_colorscale([colour(step) for step in (5, 0, 2, 4, 1)], index / max(count - 1, 1))[0])
+
+
 def for_paper(chart: go.Figure) -> go.Figure:
     """Black type on white, whatever the page's theme."""
-    return go.Figure(chart).update_layout(
-        template="simple_white",
-        width=_PAPER_WIDTH,
-        height=chart.layout.height + 40,
-        margin={"l": 20, "r": 20, "t": 20, "b": 20},
-        font={"family": "Arial, Helvetica, sans-serif", "color": "black"},
+    return (
+        go.Figure(chart)
+        .update_shapes(opacity=1)
+        .update_layout(
+            template="simple_white",
+            width=_PAPER_WIDTH,
+            height=chart.layout.height + 40,
+            margin={"l": 20, "r": 30, "t": 20, "b": 20},
+            font={"family": "Arial, Helvetica, sans-serif", "color": "black"},
+        )
     )
 
 
 def write_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
     """The charts under their titles, as one page that needs no network. Each one's camera saves it as SVG."""
-    parts = []
+    parts: list[str] = []
     for title, chart in charts.items():
         config = {"toImageButtonOptions": {"format": "svg", "filename": f"{path.stem} {title}"}}
         drawn = for_paper(chart).to_html(

@@ -1,5 +1,6 @@
 """Charts of factors, landslides and units."""
 
+import textwrap
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,31 +8,48 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from slopewise.display.charts import GREY, colour, figure, label
+from slopewise.display.charts import BASELINE, MUTED, PALE, colour, figure, label
 
 
 def frequency(table: pd.DataFrame) -> go.Figure:
-    """The slope-unit paper's chart: shares as bars, and their ratio on an axis of its own."""
-    ratio_axis = {"title": "LF", "overlaying": "y", "side": "right", "rangemode": "tozero", "showgrid": False}
-    chart = figure("", "Share (%)", 400, yaxis2=ratio_axis | {"tickmode": "auto"})
-    places, names = list(range(len(table))), list(map(label, table["class"]))
-    for column, name, fill in (("lpp", "Landslides (LPP)", colour(1)), ("sup", "Units (SUP)", "#b8c2cc")):
-        chart.add_bar(x=places, y=table[column], name=name, marker_color=fill, hovertext=names)
+    """The slope-unit paper's chart, on its side so that any class's name can be read: the shares, then their ratio."""
+    height = min(max(360, 100 + 36 * len(table)), 1400)
+    chart = figure("Share (%)", "", height, xaxis_domain=[0, 0.62])
+    chart.layout.xaxis2 = chart.layout.xaxis.to_plotly_json()
+    room = [0, 1.6 * max(table["lf"].max(), 1)]  # for the numbers beside the bars
+    chart.layout.xaxis2.update(title_text="LF", domain=[0.68, 1], anchor="y", range=room, tickvals=[0, 1])
+    places = list(range(len(table)))
+    bars = {
+        "y": places,
+        "orientation": "h",
+        "hovertext": list(map(label, table["class"])),
+        "hoverinfo": "x+text",
+    }
+    for column, name, fill in (("lpp", "Landslides (LPP)", colour(1)), ("sup", "Units (SUP)", MUTED)):
+        chart.add_bar(x=table[column], name=name, marker_color=fill, **bars)
     lf = table["lf"].where(table["units"] > 0)
-    chart.add_scatter(
-        x=places, y=lf, name="Frequency (LF)", yaxis="y2", mode="lines+markers", line_color=colour(0)
+    chart.add_bar(x=lf, name="LF", xaxis="x2", marker_color=colour(0), showlegend=False, **bars)
+    chart.data[-1].update(
+        texttemplate="%{x:.2f}", textposition="outside", constraintext="none", cliponaxis=False, width=0.6
     )
-    chart.add_hline(1, yref="y2", line={"color": GREY, "width": 1, "dash": "dot"})
-    short = [label(name if len(name) <= 20 else name[:19] + "…") for name in table["class"]]
-    return chart.update_xaxes(tickvals=places, ticktext=short)
+    chart.add_shape(type="line", xref="x2", yref="paper", x0=1, x1=1, y0=0, y1=1, line=BASELINE)
+    lines = (textwrap.wrap(name, 20, max_lines=2, placeholder="…") for name in table["class"])
+    names = ["<br>".join(map(label, own)) for own in lines]
+    return chart.update_yaxes(tickvals=places, ticktext=names, autorange="reversed", showgrid=False)
 
 
 def correlations(matrix: pd.DataFrame, titles: Sequence[str]) -> go.Figure:
     names = list(map(label, titles))
-    chart = figure("", "", max(360, 160 + 26 * len(names)), yaxis_autorange="reversed")
-    numbers = "%{z:.1f}" if len(names) <= 20 else None
-    return chart.add_heatmap(
-        z=matrix, x=names, y=names, zmin=-1, zmax=1, colorscale="RdBu_r", texttemplate=numbers
+    chart = figure("", "", max(360, 200 + 28 * len(names)), yaxis_autorange="reversed", xaxis_type="category")
+    numbers = ("%{z:.2f}" if len(names) <= 8 else "%{z:.1f}") if len(names) <= 20 else None
+    return chart.update_yaxes(type="category").add_heatmap(
+        z=matrix,
+        x=names,
+        y=names,
+        zmin=-1,
+        zmax=1,
+        colorscale=[colour(0), PALE, colour(1)],
+        texttemplate=numbers,
     )
 
 
@@ -47,4 +65,8 @@ def unit_sizes(area_m2: NDArray[np.float64]) -> go.Figure:
     counts, edges = np.histogram(np.log10(area_m2 / 1e4), 30)
     chart = figure("Unit area (hectares)", "Units", 240, xaxis_type="log")
     fill = {"fill": "tozeroy", "line": {"shape": "hv", "color": colour(0)}, "mode": "lines"}
-    return chart.add_scatter(x=10**edges, y=[*counts, 0], **fill).update_xaxes(dtick="D2")
+    # Plotly would write 20 and 50 as small digits 2 and 5.
+    steps = (1, 2, 5) if edges[-1] - edges[0] < 3 else (1,)
+    ticks = [step * 10.0**power for power in range(-4, 8) for step in steps]
+    chart.update_xaxes(tickvals=ticks, tickformat=",~g")
+    return chart.add_scatter(x=10**edges, y=[*counts, 0], **fill)

@@ -1,72 +1,144 @@
-"""Charts of a sweep."""
+"""Charts of a sweep. A model has one colour on all of them, and so has a value."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 import plotly.graph_objects as go
-from plotly.colors import sample_colorscale
 
-from slopewise.display.charts import GREY, colour, figure, label
+from slopewise.display.charts import GREY, colour, figure, label, shade
+from slopewise.display.charts.scores import roc, roc_curves
 from slopewise.display.text import run_name_title, words
-from slopewise.workflow.experiments.trials import Sweep
+from slopewise.evaluation.scores import Scores
+from slopewise.workflow.experiments.trials import Sweep, Trial
 
 _LOG_SPAN = 50  # values that span a greater ratio get a logarithmic axis
+_HEIGHT = 340
+_BESIDE = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
 
 
 def charts_of(sweep: Sweep) -> dict[str, go.Figure]:
-    """The charts that suit a sweep, by title."""
-    if sweep.request.experiment.reference:
-        return {"Held-out scores of the draws": spread(sweep)}
-    charts = {"Trend": trend(sweep)}
-    if any(outcome.mean_fitness for _, outcome in sweep.finished):
-        charts["The swarm's mean fitness"] = fitness(sweep)
-    return charts
+    """All the charts that suit a sweep, by title."""
+    first = {f"Held-out {words(sweep.metric)}": overview(sweep, sweep.metric)}
+    if sweep.request.experiment.repeats:
+        first["Mean and deviation"] = means(sweep)
+    return first | rocs(sweep) | convergence(sweep)
 
 
-def trend(sweep: Sweep) -> go.Figure:
-    table, measure, varied = sweep.table(), sweep.measure, sweep.request.varied
-    axis = "units" if varied == "threshold_m2" else varied
-    chart, values = figure(label(words(axis)), words(measure), 420, showlegend=True), table[axis]
+def varied_title(sweep: Sweep) -> str:
+    varied = sweep.request.varied
+    field = sweep.finished[0][0].entry.setting_fields().get(varied)
+    return field.metadata["title"] if field else words(varied)
+
+
+def overview(sweep: Sweep, metric: str) -> go.Figure:
+    return (_draws if sweep.request.experiment.repeats else trend)(sweep, metric)
+
+
+def trend(sweep: Sweep, metric: str) -> go.Figure:
+    """Whiskers are 95% intervals. Beside capture stands the per-unit AUC, which the slope-unit paper charts."""
+    table, varied = sweep.table(), sweep.request.varied
+    axis, title = ("units", "Units") if varied == "threshold_m2" else (varied, varied_title(sweep))
+    chart, values = figure(label(title), words(metric), _HEIGHT, showlegend=True), table[axis]
     if values.dtype.kind in "if" and 0 < _LOG_SPAN * values.min() < values.max():
         chart.update_xaxes(
             type="log", tickvals=values.unique(), tickformat=",~g" if values.max() < 1 else ",d"
         )
-    for index, (model, rows) in enumerate(table.groupby("model", sort=False)):
-        name, line = label(run_name_title(str(model))), {"color": colour(index)}
-        whiskers = {
-            "array": rows["high"] - rows[measure],
-            "arrayminus": rows[measure] - rows["low"],
-            "thickness": 1,
-        }
-        chart.add_scatter(
-            x=rows[axis], y=rows[measure], error_y=whiskers, name=f"{name}, held out", line=line
+    elif values.dtype.kind == "i" and axis == varied:
+        chart.update_xaxes(tickvals=values.unique())
+    for index, (model, unsorted) in enumerate(table.groupby("model", sort=False)):
+        rows = unsorted.sort_values(axis)
+        scores = [sweep.scored[row][1] for row in rows.index]
+        if metric == "capture":
+            low, high, other, about = rows["low"], rows["high"], rows["auc"], "per-unit AUC"
+        else:
+            low, high = np.transpose([one.test_intervals[metric] for one in scores])
+            other, about = [one.train[metric] for one in scores], "training fit"
+        whiskers = {"array": high - rows[metric], "arrayminus": rows[metric] - low, "thickness": 1}
+        name = label(run_name_title(str(model)))
+        style = {"x": rows[axis], "line_color": colour(index), "mode": "lines+markers"}
+        chart.add_scatter(y=rows[metric], error_y=whiskers, name=f"{name}, held out", **style)
+        chart.add_scatter(y=other, name=f"{name}, {about}", line_dash="dot", **style)
+    return chart
+
+
+def _groups(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:
+    """The scored trials by the title of their model, in the order of `Sweep.spread`."""
+    groups: dict[str, list[tuple[Trial, Scores]]] = {}
+    for trial, scores in sweep.scored:
+        tuned = ", tuned" if trial.value is None else ""
+        groups.setdefault(run_name_title(trial.model) + tuned, []).append((trial, scores))
+    return groups
+
+
+def _draws(sweep: Sweep, metric: str) -> go.Figure:
+    chart = figure(f"Held-out {words(metric)}", "", _HEIGHT, showlegend=False, yaxis_autorange="reversed")
+    for index, (title, own) in enumerate(_groups(sweep).items()):
+        values = [one.held_out.capture if metric == "capture" else one.test[metric] for _, one in own]
+        chart.add_box(x=values, name=label(title), boxpoints="all", pointpos=0, marker_color=colour(index))
+    return chart
+
+
+def means(sweep: Sweep) -> go.Figure:
+    """Whiskers are one standard deviation."""
+    chart, names = figure("", "Held-out mean", _HEIGHT, showlegend=True), ("auc", "kappa", "accuracy")
+    for index, (title, row) in enumerate(zip(_groups(sweep), sweep.spread().to_dict("records"), strict=True)):
+        deviations = [row[f"{name}_deviation"] for name in names]
+        chart.add_bar(
+            x=list(map(words, names)),
+            y=[row[name] for name in names],
+            error_y={"array": deviations, "arrayminus": deviations, "color": GREY, "thickness": 1.5},
+            name=label(title),
+            marker_color=colour(index),
         )
-        other, about = ("train_auc", "training fit") if measure == "auc" else ("auc", "per-unit AUC")
-        chart.add_scatter(x=rows[axis], y=rows[other], name=f"{name}, {about}", line=line | {"dash": "dot"})
     return chart
 
 
-def spread(sweep: Sweep) -> go.Figure:
-    table, measure = sweep.table(), sweep.measure
-    chart, drawn = (
-        figure("", f"Held-out {words(measure)}", 420, showlegend=False),
-        table[sweep.request.varied].notna(),
-    )
-    for index, (model, rows) in enumerate(table[drawn].groupby("model", sort=False)):
-        name = f"{label(run_name_title(str(model)))}, random settings"
-        chart.add_box(y=rows[measure], name=name, boxpoints="all", marker_color=colour(index))
-    for model, score in zip(table["model"][~drawn], table[measure][~drawn], strict=True):
-        note = f"{label(run_name_title(model))}: {score:.3f}"
-        chart.add_hline(score, line={"color": GREY, "dash": "dash"}, annotation_text=note)
-    return chart
+def rocs(sweep: Sweep) -> dict[str, go.Figure]:
+    """In training and held out: each model's curve for every value, or its mean curve over the draws."""
+    charts, groups = {}, _groups(sweep)
+    parts = {"held_out": "held out", "fitted": "training fit"}
+    if sweep.request.experiment.repeats:
+        for part, about in parts.items():
+            curves = {}
+            for title, own in groups.items():
+                rankings = [getattr(scores, part) for _, scores in own]
+                auc = np.mean([one.auc for one in rankings])
+                curves[f"{title} ({auc:.3f})"] = np.mean([one.roc for one in rankings], axis=0).tolist()
+            charts[f"Mean ROC, {about}"] = roc_curves(curves, {})
+        return charts
+    for title, own in groups.items():
+        for part, about in parts.items():
+            chart = roc({_value_title(trial): getattr(scores, part) for trial, scores in own}, {})
+            charts[f"ROC of {title}, {about}"] = _by_value(chart, sweep, [trial for trial, _ in own])
+    return charts
 
 
-def fitness(sweep: Sweep) -> go.Figure:
-    curves = [(trial, outcome.mean_fitness) for trial, outcome in sweep.finished if outcome.mean_fitness]
-    legend = {"orientation": "v", "y": 1, "yanchor": "top", "title": label(words(sweep.request.varied))}
-    chart = figure("Iteration", "Mean fitness (lower is better)", 420, legend=legend, showlegend=True)
-    values = list(dict.fromkeys(trial.value for trial, _ in curves))
-    models = list(dict.fromkeys(trial.model for trial, _ in curves))
-    for trial, curve in curves:
-        shade = sample_colorscale("Viridis", 0.9 * values.index(trial.value) / max(len(values) - 1, 1))[0]
-        line = {"color": shade, "dash": ("solid", "dot", "dash")[models.index(trial.model) % 3]}
-        name = f"{trial.value}, {run_name_title(trial.model)}" if len(models) > 1 else str(trial.value)
-        chart.add_scatter(x=list(curve), y=list(curve.values()), name=label(name), mode="lines", line=line)
-    return chart
+def convergence(sweep: Sweep) -> dict[str, go.Figure]:
+    """For each model with a swarm, its best and its mean fitness at every value."""
+    charts, searched = {}, [(trial, outcome.fitness) for trial, outcome in sweep.finished if outcome.fitness]
+    for model in dict.fromkeys(trial.model for trial, _ in searched):
+        own = [(trial, fitness) for trial, fitness in searched if trial.model == model]
+        for kind in ("best", "mean"):
+            chart = figure("Iteration", f"{words(kind)} fitness (lower is better)", 380, showlegend=True)
+            for trial, fitness in own:
+                curve = fitness[kind]
+                chart.add_scatter(x=list(curve), y=list(curve.values()), name=label(_value_title(trial)))
+            title = f"{words(kind)} fitness of {run_name_title(model)}"
+            charts[title] = _by_value(chart, sweep, [trial for trial, _ in own])
+    return charts
+
+
+def _value_title(trial: Trial) -> str:
+    if trial.value is None:
+        return "Tuned"
+    return f"{trial.value:,.10g}" if isinstance(trial.value, float) else str(trial.value)
+
+
+def _by_value(chart: go.Figure, sweep: Sweep, trials: Sequence[Trial]) -> go.Figure:
+    """Colour a chart's lines, which are those of `trials`, by their values."""
+    values: list[Any] = list(dict.fromkeys(trial.value for trial, _ in sweep.finished))
+    for line, trial in zip(chart.data, trials, strict=True):
+        line.update(line={"color": shade(values.index(trial.value), len(values)), "width": 2})
+    title = {"text": label(varied_title(sweep)).replace(" ", "<br>", 1), "font_size": 14}
+    return chart.update_layout(legend=_BESIDE | {"title": title})

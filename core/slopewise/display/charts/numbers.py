@@ -3,6 +3,7 @@
 from html import unescape
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -16,8 +17,7 @@ def _points(layout: go.Layout, trace: Any) -> pd.DataFrame:
     if trace.type == "heatmap":
         cells = pd.DataFrame(list(trace.z), _as_text(trace.y), _as_text(trace.x))
         return cells.rename_axis(index="row", columns="column").stack().reset_index(name="value")
-    columns = {"series": unescape(trace.name)} if trace.name else {}
-    count = len(trace.y if trace.x is None else trace.x)
+    columns: dict[str, Any] = {"series": unescape(trace.name)} if trace.name else {}
     for side in ("x", "y"):
         axis = layout[f"{side}axis{(trace[f'{side}axis'] or side)[1:]}"]
         title, values = unescape(axis.title.text or "") or "name", trace[side]
@@ -25,10 +25,10 @@ def _points(layout: go.Layout, trace: Any) -> pd.DataFrame:
             values = axis.ticktext if trace.hovertext is None else trace.hovertext
         if values is None:
             continue
-        columns[title] = _as_text(values[:count])
+        columns[title] = _as_text(values)
         if f"error_{side}" in trace and (whiskers := trace[f"error_{side}"]).array is not None:
-            columns["from"] = pd.Series(values) - whiskers.arrayminus
-            columns["to"] = pd.Series(values) + whiskers.array
+            columns["from"] = np.subtract(values, whiskers.arrayminus)
+            columns["to"] = np.add(values, whiskers.array)
     return pd.DataFrame(columns)
 
 

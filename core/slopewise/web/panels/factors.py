@@ -1,10 +1,12 @@
 """The Factors page's parts."""
 
+from collections.abc import Sequence
 from dataclasses import fields, replace
 from functools import partial
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.charts import data as data_charts
 from slopewise.display.text import factor_title, words
@@ -13,7 +15,7 @@ from slopewise.geodata.factor import Factor
 from slopewise.screening.classes import method_of
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.folder import Study
+from slopewise.study.folder import Study, file_name
 from slopewise.terrain import TERRAIN
 from slopewise.web import charts, session
 from slopewise.web.forms import bound, field_widget, settings_form
@@ -24,6 +26,7 @@ from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.intake import adopt
 from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.sample_tables import quantified_samples
 from slopewise.workflow.screening import (
     choices_for,
     class_frequencies,
@@ -35,36 +38,38 @@ from slopewise.workflow.screening import (
 
 def frequency(study: Study, prepared: Prepared) -> None:
     factors = {factor.name: factor for factor in prepared.samples.factors}
-    picker, controls = st.columns([1, 3])
+    picker, *controls = st.columns(3)
     start = list(factors).index("slope") if "slope" in factors else 0
     factor = factors[picker.selectbox("Factor", factors, start, format_func=factor_title)]
     settings = study.settings.screening_of(factor.name)
-    with controls:
-        _class_controls(study, factor)
-    if factor.name in study.settings.terrain_factors:
-        st.caption(TERRAIN[factor.name].summary)
+    _controls(study, factor, ["method", "classes", "breaks"], controls)
+    about = TERRAIN[factor.name].summary if factor.name in study.settings.terrain_factors else ""
+    units = "all the ground" if prepared.mapped else "all the rows"
+    st.caption(
+        f"{about} **LPP** is a class's share of the landslides, and **SUP** its share of {units}. **LF** is LPP "
+        "over SUP: above 1, the class has more than its share of landslides."
+    )
     classes, table = class_frequencies(prepared, factor.name, settings)
 
     layer, title = factor_map(prepared, factor.name), factor_title(factor.name)
-    left, right = st.columns(2) if layer else (None, st.container())
-    if layer and left:
+    left, right = st.columns([2, 3] if layer else 2)
+    with right if layer else left:
+        charts.show(data_charts.frequency(table), f"frequency {factor.name}")
+    if layer:
         with left:
-            shown = [overlays.classed(layer, classes, title)]
-            show_map(
-                layer.grid,
-                overlays.backdrop(prepared),
-                shown,
-                partial(popups.of_layer, layer, title),
-                "factor",
-                440,
-            )
-    with right:
-        charts.show(data_charts.frequency(table), "frequency")
-    show_table(table, "frequency-of-factor")
-    downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
+            shown, popup = [overlays.classed(layer, classes, title)], partial(popups.of_layer, layer, title)
+            show_map(layer.grid, overlays.backdrop(prepared), shown, popup, "factor", 400)
+    with st.container() if layer else right, show_table(table, file_name(f"frequency-{factor.name}")):
+        downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
+    with st.expander("What the models are shown"):
+        with st.container(width=320):
+            _controls(study, factor, ["encoding"], [st.container()])
+        downloads(partial(quantified_samples, prepared, study), "quantified-samples", "Quantified samples")
 
 
-def _class_controls(study: Study, factor: Factor) -> None:
+def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequence[DeltaGenerator]) -> None:
+    """Those of the named settings that apply to the factor."""
+
     def save(field: str, value: Any) -> None:
         def edit(now: Study) -> Study:
             if now.basis() != study.basis() and factor.name not in _offered(now):
@@ -83,8 +88,8 @@ def _class_controls(study: Study, factor: Factor) -> None:
         "method": f"{words(method_of(factor, replace(settings, method=None)))} (default)",
         "encoding": f"{words(listed)} (default)" if listed else f"{usual} (most models)",
     }
-    shown = [field for field in fields(settings) if field.name in choices]
-    for field, column in zip(shown, st.columns(3), strict=False):
+    shown = [field for field in fields(settings) if field.name in choices and field.name in names]
+    for field, column in zip(shown, places, strict=False):
         name = field.name
         with column:
             key = f"screening/{factor.name}/{name}"
@@ -116,17 +121,21 @@ def collinearity(study: Study, prepared: Prepared) -> None:
             disabled=study.read_only,
         )
     else:
-        st.success("Every factor has a tolerance of 0.1 or more, and so a VIF of 10 or less.")
+        st.success(
+            "No factor repeats the others: every tolerance is 0.1 or more, and so every VIF 10 or less."
+        )
     left, right = st.columns([2, 3])
     with left:
-        show_table(table, "collinearity", {"factor": factor_title})
+        show_table(table if worst else table.drop(columns="flag"), "collinearity", {"factor": factor_title})
+        st.caption(
+            "**Tolerance** is the share of a factor that the others do not explain. **VIF** is 1 over it."
+        )
     with right:
         matrix = products.correlations(products.names)
         charts.show(data_charts.correlations(matrix, list(map(factor_title, products.names))), "correlations")
         st.caption(
-            "Pearson's r. Where classes or a bearing take part, the canonical correlation, which has no sign."
+            "Correlation, as Pearson's r. With classes or a bearing it is the canonical one, which has no sign."
         )
-        downloads(lambda: matrix.rename_axis("factor").reset_index(names="name"), "correlations")
 
 
 @st.cache_resource(max_entries=6, show_spinner=False)
@@ -179,4 +188,5 @@ def terrain(study: Study) -> None:
         options=TERRAIN,
         format_func=factor_title,
     )
-    settings_form(study.settings.terrain_scales, save_scale, "terrain_scales")
+    with st.expander("Terrain scales"):
+        settings_form(study.settings.terrain_scales, save_scale, "terrain_scales")

@@ -9,14 +9,16 @@ from slopewise.display.charts import scores
 from slopewise.display.text import area
 from slopewise.models import MODELS
 from slopewise.study.folder import Study
-from slopewise.web import session
+from slopewise.web import charts, session
 from slopewise.web.panels import experiments
-from slopewise.web.panels.compare import side_by_side
 from slopewise.web.panels.units import tried, use_units
 from slopewise.workflow.experiments.trials import Request, Sweep
 
 
 def experiment(study: Study) -> None:
+    st.caption(
+        "Train one model on six sizes of slope unit, as the slope-unit paper does, and adopt the best."
+    )
     model = st.selectbox(
         "Model", MODELS, list(MODELS).index("bp"), lambda name: MODELS[name].title, width=320
     )
@@ -48,11 +50,12 @@ def _results(sweep: Sweep) -> None:
         "Capture, the held-out landslides found against the share of area, can."
     )
     rankings = {f"{units:,} units": ranking for _, units, ranking in scored}
-    side_by_side(
+    charts.side_by_side(
         {
             "Capture": scores.capture(rankings, {}),
             "ROC per unit": scores.roc(rankings, {}),
-            "Trend": experiment_charts.trend(sweep),
-        }
+            "Trend": experiment_charts.trend(sweep, sweep.metric),
+        },
+        "unit-scale",
     )
     experiments.table(sweep)

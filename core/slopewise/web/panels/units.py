@@ -11,7 +11,8 @@ import numpy as np
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import area
+from slopewise.display.text import area, number
+from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
 from slopewise.study.settings import UnitSettings
@@ -20,16 +21,18 @@ from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.web import charts, session
+from slopewise.web.downloads import download
 from slopewise.web.forms import bound, settings_form
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.progress import progress_bar
-from slopewise.web.tables import bullets, download
+from slopewise.web.tables import bullets
 from slopewise.workflow.intake import adopt
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.unit_export import write_study_units, write_unit_raster
 
 _KINDS = {"cells": "Grid cells", "slope_units": "Slope units", "polygons": "My polygons"}
+_MEANINGS = {"Aspect variance": "How much the ground within a unit faces different ways, from 0 to 1."}
 _SCALE_FIELDS = ("threshold_m2", "count")
 _SLIDER_STOPS = 16
 
@@ -46,6 +49,33 @@ def kind_picker(study: Study) -> None:
         options=[kind for kind in _KINDS if possible[kind]],
         format_func=_KINDS.get,
         required=True,
+    )
+
+
+def in_use(prepared: Prepared) -> None:
+    if prepared.built.unit_map:
+        _own_polygons(prepared, prepared.built.unit_map)
+    elif prepared.grid:
+        _cells(prepared.grid)
+    else:
+        _rows(prepared)
+
+
+def _cells(grid: Grid) -> None:
+    st.write(
+        f"The ground is cut into squares of {number(grid.cell_m)} m, and each gets its own score. This gives the "
+        "finest map and suits most studies."
+    )
+    _metrics({"Cell size": f"{number(grid.cell_m)} m", "Grid": f"{grid.width:,} by {grid.height:,}"})
+
+
+def _rows(prepared: Prepared) -> None:
+    slides = int(prepared.samples.label.sum())
+    st.write("In a table of samples, each row is a unit, so there is nothing to choose here.")
+    _metrics({"With a landslide": f"{slides:,}", "Without": f"{len(prepared.samples) - slides:,}"})
+    st.caption(
+        "Rows are scored but not mapped. A map needs the rows as polygons, or a study of rasters; slope units "
+        "need an elevation model and the landslides' places."
     )
 
 
@@ -69,6 +99,7 @@ def use_units(**changes: Any) -> None:
 
 def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
     settings = tried(study)
+    st.caption("A slope unit is one face of a hill, from a valley line up to the ridge, and gets one score.")
     left, right = st.columns([3, 2])
     with right:
         scale, figures = st.container(), st.container()
@@ -101,25 +132,25 @@ def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
         )
     wanted = replace(settings, kind="slope_units")
     with figures:
-        _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
-        in_use = wanted == study.settings.units
-        label = "These units are in use" if in_use else "Use these units"
+        is_in_use = wanted == study.settings.units
+        label = "These units are in use" if is_in_use else "Use these units"
         st.button(
             label,
             type="primary",
-            disabled=in_use or study.read_only,
+            disabled=is_in_use or study.read_only,
             on_click=session.guarded(partial(use_units, kind="slope_units")),
         )
+        _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
     with left:
         _outline_map(prepared, unit_map)
-        _downloads(prepared if in_use else None, unit_map)
+        _downloads(prepared if is_in_use else None, unit_map)
 
 
 def _try_scale(field: str, value: float | None) -> None:
     _try(**dict.fromkeys(_SCALE_FIELDS) | {field: value})
 
 
-def own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:
+def _own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:
     left, right = st.columns([3, 2])
     with left:
         _outline_map(prepared, unit_map)
@@ -136,16 +167,21 @@ def _outline_map(prepared: Prepared, unit_map: UnitMap) -> None:
         [outlines],
         partial(popups.of_unit, unit_map),
         "units",
-        620,
+        460,
     )
 
 
 def _figures(unit_map: UnitMap, more: dict[str, str]) -> None:
     figures = {"Units": f"{unit_map.count:,}", "Median area": area(float(np.median(unit_map.area_m2)))} | more
-    for column, (name, figure) in zip(st.columns(3), figures.items(), strict=False):
-        column.metric(name, figure)
+    _metrics(figures)
     charts.show(data_charts.unit_sizes(unit_map.area_m2), "unit sizes")
     st.caption(bullets(unit_map.notes))
+
+
+def _metrics(figures: dict[str, str]) -> None:
+    with st.container(horizontal=True, gap="medium"):
+        for name, figure in figures.items():
+            st.metric(name, figure, help=_MEANINGS.get(name), width="content")
 
 
 def _downloads(prepared: Prepared | None, unit_map: UnitMap) -> None:

@@ -13,7 +13,10 @@ Vary = Callable[[Study, ModelEntry, str, Any], tuple[Study, ModelEntry]]
 
 @dataclass(frozen=True)
 class Experiment:
-    """`vary` gives the study and the entry at one value of `setting`. `reference` is run once, to stand beside them."""
+    """`vary` gives the study and the entry at one value of `setting`. `reference` is run once, to stand beside them.
+
+    With `repeats`, the values are draws of chance, which are averaged and not ranked. `metric` is the paper's.
+    """
 
     title: str
     summary: str
@@ -22,6 +25,8 @@ class Experiment:
     values: Sequence[Any] | Callable[[Study], Sequence[Any]]
     vary: Vary = variations.of_model
     reference: str | None = None
+    repeats: bool = False
+    metric: str = "auc"
     preferred: Mapping[str, Any] = field(default_factory=dict)  # settings, where the entry gives none
 
 
@@ -46,6 +51,7 @@ EXPERIMENTS = {
         range(1, 31),
         variations.random_settings,
         reference="dbn:pso",
+        repeats=True,
     ),
     "training-share": Experiment(
         "Training share",
@@ -54,6 +60,7 @@ EXPERIMENTS = {
         "training_share",
         _tenths(1, 8)[::-1],
         variations.training_share,
+        metric="kappa",
     ),
     "drnn-depth": Experiment(
         "DRNN depth", "From 8 to 20 hidden layers (DRNN paper).", ("drnn:adam",), "depth", range(8, 21, 2)
@@ -78,6 +85,7 @@ EXPERIMENTS = {
         ("mlp:lm",),
         "hidden",
         range(1, 11),
+        metric="rmse",
     ),
     "population": Experiment(
         "Population size",
@@ -100,6 +108,15 @@ EXPERIMENTS = {
         "threshold_m2",
         variations.suggested_scales,
         variations.unit_scale,
+    ),
+    "seeds": Experiment(
+        "Repeats with other seeds",
+        "The same models ten times, on other draws and folds: how much of a score is luck.",
+        ("logistic", "mlp"),
+        "seed",
+        range(10),
+        variations.another_seed,
+        repeats=True,
     ),
     "setting": Experiment(
         "Any setting",

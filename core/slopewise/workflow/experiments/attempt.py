@@ -42,6 +42,10 @@ def try_recipes(
             try_recipes([recipe], samples, folds, seed, device, part)[0]
             for recipe, part in zip(recipes, parts, strict=True)
         ]
-    fitness = {int(point["step"]): point["mean"] for point in history.points if "mean" in point}
+    fitness = {
+        name: {int(point["step"]): point[name] for point in history.points if name in point}
+        for name in ("best", "mean")
+        if any(name in point for point in history.points)
+    }
     seconds = (time.perf_counter() - started) / len(recipes)
-    return [Outcome(scores=one.scores, seconds=seconds, mean_fitness=fitness) for one in validated]
+    return [Outcome(scores=one.scores, seconds=seconds, fitness=fitness) for one in validated]

@@ -40,7 +40,7 @@ def run_experiment(
     executor: Executor | None = None,
     report: Reporter = silent,
 ) -> Sweep:
-    """Run the trials that `out` does not hold yet, and write `<name>.csv` there."""
+    """Run the trials that `out` does not hold yet, and write their tables there."""
     study = study if isinstance(study, Study) else Study.open(study)
     out = None if out is None else Path(out)
     study.require_writable(out)
@@ -61,6 +61,10 @@ def run_experiment(
         raise InputError(sweep.refusals[0])
     with study.locked(out):
         write_table(folder / f"{name}.csv", sweep.table())
+        if request.experiment.repeats:
+            write_table(folder / f"{name}-spread.csv", sweep.spread())
+        else:
+            write_table(folder / f"{name}-ranking.csv", sweep.ranking(sweep.metric))
     return sweep
 
 

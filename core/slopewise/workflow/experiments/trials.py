@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from slopewise.errors import InputError
 from slopewise.evaluation.diagnostics import rank_scores
+from slopewise.evaluation.metrics import ERRORS, METRICS
 from slopewise.evaluation.scores import Scores
 from slopewise.geodata.cache import digest
 from slopewise.study.entries import ModelEntry
@@ -42,13 +43,13 @@ class Request(BaseModel):
 
 
 class Outcome(Record):
-    """A trial's scores, or why it has none. `mean_fitness` is the swarm's, by iteration, if it had one."""
+    """A trial's scores, or why it has none. `fitness` has a swarm's "best" and "mean", by iteration."""
 
     scores: Scores | None = None
     refusal: str | None = None
     units: int | None = None
     seconds: float = 0
-    mean_fitness: dict[int, float] = Field(default_factory=dict)
+    fitness: dict[str, dict[int, float]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -109,13 +110,22 @@ class Sweep:
         return "capture" if any(outcome.units for _, outcome in self.finished) else "auc"
 
     @property
+    def metric(self) -> str:
+        """What its charts and its ranking show, unless another is asked for."""
+        return self.request.experiment.metric if self.measure == "auc" else self.measure
+
+    @property
+    def scored(self) -> list[tuple[Trial, Scores]]:
+        return [(trial, outcome.scores) for trial, outcome in self.finished if outcome.scores]
+
+    @property
     def refusals(self) -> list[str]:
         return [
             f"{trial.model} at {trial.value}: {one.refusal}" for trial, one in self.finished if one.refusal
         ]
 
     def table(self) -> pd.DataFrame:
-        """`rank` is by the held-out measure alone; the paper's `rank_score` also counts the training fit."""
+        """Each trial's held-out scores. `low`, `high` and `rank` are of the measure."""
         rows = []
         for trial, outcome in self.finished:
             if scores := outcome.scores:
@@ -123,16 +133,38 @@ class Sweep:
                 row = {"model": trial.model, self.request.varied: trial.value}
                 row |= {"units": outcome.units} if outcome.units else {}
                 row |= {self.measure: getattr(scores.held_out, self.measure), "low": low, "high": high}
-                row |= {name: scores.test[name] for name in ("auc", "kappa", "accuracy", "rmse")}
+                row |= {name: scores.test[name] for name in METRICS}
                 rows.append(row | {"train_auc": scores.train["auc"], "seconds": outcome.seconds})
         table = pd.DataFrame(rows)
-        if rows:
-            table["rank_score"] = rank_scores(table[["train_auc", "auc"]])["rank_score"]
-            table["rank"] = table[self.measure].rank(ascending=False, method="min").astype(int)
+        if rows and not self.request.experiment.repeats:
+            rank = table[self.measure].rank(ascending=False, method="min").astype(int)
+            table.insert(list(table).index("high") + 1, "rank", rank)
         return table
+
+    def ranking(self, metric: str) -> pd.DataFrame:
+        """The BBO paper's tables: each model's trials get points by their training and their held-out score."""
+        rows = []
+        for trial, scores in self.scored:
+            train, test = (
+                (scores.fitted.capture, scores.held_out.capture)
+                if metric == "capture"
+                else (scores.train[metric], scores.test[metric])
+            )
+            rows.append(
+                {"model": trial.model, self.request.varied: trial.value, "train": train, "test": test}
+            )
+        table, sign = pd.DataFrame(rows), -1 if metric in ERRORS else 1
+        points = [rank_scores(sign * own[["train", "test"]]) for _, own in table.groupby("model")]
+        return table.join(pd.concat(points)).rename(
+            columns={part: f"{part}_{metric}" for part in ("train", "test")}
+        )
 
     def spread(self) -> pd.DataFrame:
         """Each model's mean and standard deviation over its trials."""
-        table = self.table().groupby("model", sort=False)[["auc", "kappa", "accuracy"]].agg(["mean", "std"])
+        names = list(dict.fromkeys([self.measure, "auc", "kappa", "accuracy"]))
+        drawn = self.table().assign(is_reference=[trial.value is None for trial, _ in self.scored])
+        groups = drawn.groupby(["model", "is_reference"], sort=False)
+        table = groups[names].agg(["mean", "std"])
         table.columns = [name if part == "mean" else f"{name}_deviation" for name, part in table.columns]
-        return table.reset_index()
+        table.insert(0, "trials", groups.size())
+        return table.droplevel("is_reference").reset_index()

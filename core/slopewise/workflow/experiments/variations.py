@@ -26,6 +26,11 @@ def random_settings(study: Study, entry: ModelEntry, setting: str, draw: int) ->
     )
 
 
+def another_seed(study: Study, entry: ModelEntry, setting: str, seed: int) -> tuple[Study, ModelEntry]:
+    """The seed draws the samples, turns the folds' borders and starts the training."""
+    return study.changed(seed=seed), entry
+
+
 def training_share(study: Study, entry: ModelEntry, setting: str, share: float) -> tuple[Study, ModelEntry]:
     """The share is of all samples, as in the paper, so it cannot exceed what the folds leave for training."""
     validation = study.settings.validation
