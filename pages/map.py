@@ -11,7 +11,7 @@ comparison = compare_runs(study)
 run_choice.require_map(comparison)
 
 with st.container(horizontal=True, wrap=False, gap="medium"):
-    picture, controls = st.container(), st.container(width=250)
+    picture, controls = st.container(), st.container(width=230)
 with controls:
     shown = result_map.pick_runs(study, comparison)
     choices = result_map.layer_controls(shown[0], comparison)

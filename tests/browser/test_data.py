@@ -3,8 +3,10 @@ import re
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import pytest
 import rasterio
 from playwright.sync_api import expect
+from pyproj import Transformer
 
 from slopewise.study.folder import Study
 from tests.simulated import write_like
@@ -15,6 +17,7 @@ def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, val
     page, saved = dashboard.page, (dashboard.folder / "study.toml").read_text()
     errors = page.get_by_test_id("stAlertContentError")
     (tmp_path / "dem.tif").write_bytes(b"not a raster")
+    page.get_by_text("Files and their roles").click()
     dashboard.upload([tmp_path / "dem.tif"])
     expect(errors).to_have_text([re.compile("dem.tif cannot be read")])
     dashboard.press("Remove")
@@ -51,8 +54,38 @@ def test_swapped_coordinates_are_cured_with_one_click_and_filtered_by_attribute(
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Check and save")
     dashboard.press("Swap x and y")
-    expect(dashboard.page.get_by_test_id("stMetricValue").first).to_have_text("120")
+    dashboard.sees("120 landslides")
     assert Study.open(dashboard.folder).settings.inventory.swap_xy
+
+
+def test_two_bands_give_ndvi_and_a_second_sheet_gives_test_landslides(visit, valley, tmp_path):
+    with rasterio.open(valley / "dem.tif") as dem:
+        green = np.random.default_rng(0).uniform(0.1, 0.8, dem.shape)
+        with rasterio.open(
+            tmp_path / "image.tif", "w", **dem.profile | {"count": 3, "dtype": "float32"}
+        ) as image:
+            image.write(np.stack([np.ones(dem.shape), 1 - green, 1 + green]))
+            image.descriptions = "Blue", "Red", "NIR"
+        place = Transformer.from_crs(dem.crs, 4326).transform(*dem.xy(100, 120))
+    points = gpd.read_file(valley / "landslides.gpkg").representative_point().to_crs(4326)
+    table = pd.DataFrame({"lon": points.x, "lat": points.y})
+    with pd.ExcelWriter(tmp_path / "landslides.xlsx") as book:
+        table[:130].to_excel(book, sheet_name="First", index=False)
+        table[130:].to_excel(book, sheet_name="Later", index=False)
+
+    dashboard = visit()
+    dashboard.new_study("Bands", [valley / "dem.tif", tmp_path / "image.tif", tmp_path / "landslides.xlsx"])
+    for file, role in ("image.tif", "Factor"), ("(Later)", "Test landslides"):
+        row = dashboard.page.get_by_test_id("stHorizontalBlock").filter(has_text=file)
+        row.get_by_role("combobox", name="Role").click()
+        dashboard.page.get_by_role("option", name=role).click()
+        dashboard.settle()
+    for label, option in ("Use as", "NDVI"), ("Red band", "Red"), ("Near-infrared band", "NIR"):
+        dashboard.choose(label, option)
+    dashboard.press("Check and save")
+    assert float(dashboard.click_map(*place)["NDVI"]) == pytest.approx(green[100, 120], abs=1e-3)
+    settings = Study.open(dashboard.folder).settings
+    assert (settings.inventory.layer, settings.test_inventory.layer) == ("First", "Later")
 
 
 def test_files_with_no_crs_are_still_mapped(visit, valley, tmp_path):

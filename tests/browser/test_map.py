@@ -21,9 +21,7 @@ def toggle(dashboard, name):
 
 
 def downloaded(dashboard, name):
-    with dashboard.page.expect_download() as download:
-        dashboard.page.get_by_role("button", name=name).click()
-    return rasterio.open(download.value.path())
+    return rasterio.open(dashboard.download(name))
 
 
 def go_to(frame, x, y):
@@ -47,7 +45,7 @@ def tile_colour(dashboard, frame, crs, x, y):
     column, row = (int((0.5 + metres / 40_075_016.686) * 256 * 2**15) for metres in (east, -north))
     origin = frame.evaluate("location.origin")
     png = dashboard.page.request.get(origin + address.format(z=15, x=column // 256, y=row // 256)).body()
-    return Image.open(io.BytesIO(png)).getpixel((column % 256, row % 256))
+    return Image.open(io.BytesIO(png)).convert("RGBA").getpixel((column % 256, row % 256))
 
 
 @pytest.fixture
@@ -66,7 +64,7 @@ def test_click_tile_table_and_download_agree_on_redrawn_zones_and_names_stay_tex
     frame.evaluate("void map.panBy([60, 40], {animate: false})")
     view = frame.evaluate(VIEW)
     toggle(dashboard, "Landslides")
-    dashboard.page.get_by_test_id("stDataFrame").scroll_into_view_if_needed()  # scrolling closes an open list
+    dashboard.page.get_by_text("Change how the zones are cut").click()
     dashboard.settle()
     dashboard.choose("Zones by", "Typed breaks")
     dashboard.fill("Breaks", "0.9; 0.1")
@@ -98,7 +96,7 @@ def test_two_runs_move_in_step_and_show_their_uncertainty(visit, trained_valley)
     left = dashboard.map()
     left.evaluate("void map.setZoom(15, {animate: false}).panBy([200, 100], {animate: false})")
     view = left.evaluate(VIEW)
-    dashboard.choose("Beside it", "held-out")
+    dashboard.choose("Beside it", "(0.")
     expect(dashboard.page.locator("iframe")).to_have_count(2)
     left, right = (frame.content_frame() for frame in dashboard.page.locator("iframe").element_handles())
     right.wait_for_selector(".legend .swatch")
@@ -106,11 +104,13 @@ def test_two_runs_move_in_step_and_show_their_uncertainty(visit, trained_valley)
     right.evaluate("void map.setZoom(14, {animate: false}).panBy([-90, 30], {animate: false})")
     assert left.evaluate(VIEW) == pytest.approx(right.evaluate(VIEW), abs=1e-4)
     left.locator("#map_div").click()
-    expect(right.get_by_text("Range over folds")).to_be_visible()
+    expect(right.get_by_text("Score could be")).to_be_visible()
 
     toggle(dashboard, "Uncertainty")
     for frame in (left, right):
         expect(frame.locator(".legend")).to_contain_text("Score range over folds")
+    with downloaded(dashboard, "Uncertainty GeoTIFF") as spread:
+        assert spread.shape == (260, 260) and 0 < np.nanmax(spread.read(1)) <= 1
     toggle(dashboard, "Hits and misses")
     toggle(dashboard, "Disagreement")
     expect(left.locator(".legend")).to_contain_text(re.compile("Same zone.*Miss"))

@@ -18,14 +18,15 @@ def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trai
     dashboard = visit(trained_valley, "what_if")
     page = dashboard.page
     dashboard.choose("Factor", "Road distance")
-    page.get_by_text("Add a road", exact=True).click()
     draw(dashboard, (380, 120), (500, 250), (640, 330))
     dashboard.press("Apply")
     dashboard.sees("not a causal forecast")
     expect(page.locator("iframe")).to_have_count(3)
     assert any(float(change) for *_, change in dashboard.table())
 
+    dashboard.press("Rename")
     dashboard.fill("Its name", "<b>x</b>")
+    page.keyboard.press("Escape")
     dashboard.press("New")
     dashboard.choose("Factor", "Land use")
     dashboard.choose("To class", "too few")
@@ -38,7 +39,7 @@ def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trai
     page.get_by_text("Compare all scenarios").click()
     compared = dashboard.table()
     assert [row[0] for row in compared] == ["<b>x</b>", "Scenario 1"]
-    assert not any(map(float, compared[1][2:]))
+    assert compared[1][2:4] == ["0", "No change"] and not any(map(float, compared[1][4:]))
 
 
 def test_uploaded_districts_are_counted_and_a_wrong_file_is_not_saved(visit, trained_valley, tmp_path):

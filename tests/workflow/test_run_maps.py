@@ -186,6 +186,16 @@ def test_a_click_agrees_with_the_uncertainty_and_applicability_layers(study, run
     assert explainer.explain(0, 0) is None
 
 
+def test_the_overview_of_uncertainty_holds_the_middle_cell_of_each_block(study, run, prepared, monkeypatch):
+    full = doubts.uncertainty(study, run, prepared)
+    assert doubts.uncertainty_overview(study, run, prepared) == full
+    monkeypatch.setattr(doubts, "_OVERVIEW_CELLS", full.grid.size // 9)
+    overview = doubts.uncertainty_overview(study, run, prepared)
+    assert overview.grid.shape == (86, 86)
+    middles = full.grid.cells_at(overview.grid.centres(np.arange(overview.grid.size)))
+    np.testing.assert_allclose(overview.read().ravel(), full.at(middles), atol=1e-5)
+
+
 def test_ground_far_from_a_small_mapped_area_is_unfamiliar(valley, prepared, tmp_path):
     folder, grid = shutil.copytree(valley, tmp_path / "corner"), prepared.grid
     west, south, east, north = grid.bounds

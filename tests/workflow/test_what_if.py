@@ -111,6 +111,26 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
     assert not exposure_change(case.study, outcome).filter(like="_change").to_numpy().any()
 
 
+@pytest.mark.parametrize(
+    ("folds", "mean", "doubt"),
+    [
+        # Their standard deviation is 0.01, so the jackknife's error is 0.02, and t is 2.776 for five folds.
+        ((0.045, 0.055, 0.06, 0.065, 0.075), 0.056, None),
+        ((0.045, 0.055, 0.06, 0.065, 0.075), 0.055, "too weak"),
+        ((-0.029, -0.029, -0.029, -0.036, -0.02), -0.019, "too weak"),
+        ((0.3, 0.3, 0.3, 0.3, -0.001), 0.9, "disagree"),
+        ((0.2,), 0.2, "one split"),
+    ],
+)
+def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, doubt):
+    outcome = cells.attempt(Scale(factor="rainfall", percent=20))
+    touched = replace(outcome.figures.touched, mean_change=mean)
+    outcome = replace(outcome, figures=replace(outcome.figures, fold_changes=folds, touched=touched))
+    assert ("not sure" in outcome.finding) == ("Do not rely" in outcome.warnings[0]) == bool(doubt)
+    assert (doubt or "training range") in outcome.warnings[0]
+    assert compare_outcomes(cells.study, [outcome])["direction"][0] == ("Not sure" if doubt else "Firm")
+
+
 def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(case):
     rain = case.prepared.layers.factors["rainfall"].read()
     rain[:, : rain.shape[1] // 2] *= np.float32(1.2)
@@ -198,7 +218,7 @@ def test_ground_beyond_the_training_range_is_marked(cells):
     )
     assert 0 < beyond.mean() < 1
     assert np.mean((read(outcome.states) == BEYOND_RANGE) != beyond) < 1e-3
-    assert "leaves the training range" in outcome.warnings[0]
+    assert "leaves the training range" in outcome.warnings[-1]
 
 
 def test_picked_units_change_and_no_others(cases):

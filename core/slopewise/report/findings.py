@@ -124,8 +124,8 @@ def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> Map
         marks.debris_reach(study, zones, prepared),
         marks.unsearched_ground(study, prepared),
     )
-    uncertainty = doubts.uncertainty(study, run, prepared, share(report, 0.1, 0.5))
-    unfamiliar = doubts.unfamiliar_ground(study, run, prepared, share(report, 0.5, 0.7))
+    uncertainty = doubts.uncertainty_overview(study, run, prepared, share(report, 0.1, 0.4))
+    unfamiliar = doubts.unfamiliar_ground(study, run, prepared, share(report, 0.4, 0.7))
     exposure = count_exposure(study, zones, share(report, 0.7, 0.8))
     beside = exposure_beside_zones(study, prepared, zones) if exposure else None
     most_exposed = rank_units(study, prepared, zones) if exposure else None

@@ -33,7 +33,7 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
     shutil.copyfile(zones.path, folder / results.ZONES)
     # Written anew, since the run or the study may have been renamed, or its trigger stated, after training.
     write_cog(folder / results.SUSCEPTIBILITY, zones.grid, read_strips(zones.scores, zones.grid), tags=tags)
-    export_layer(mapped.uncertainty, folder / "uncertainty.tif")
+    export_layer(mapped.uncertainty, folder / "uncertainty_overview.tif")
     # Only whole numbers can carry a colour table, which every GIS shows without a style.
     percent = ((rows, np.round(100 * scores)) for rows, scores in read_strips(zones.scores, zones.grid))
     colours = {step: rgba(colour) for step, (_, colour) in enumerate(SCORE.stops(101))}
@@ -42,7 +42,7 @@ def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
     styles = {
         "zones": render("classes.qml", zones=zones.top_down),
         "susceptibility": render("ramp.qml", stops=SCORE.stops(11)),
-        "uncertainty": render("ramp.qml", stops=UNCERTAINTY.stops(6)),
+        "uncertainty_overview": render("ramp.qml", stops=UNCERTAINTY.stops(6)),
     }
     for name, style in styles.items():
         (folder / f"{name}.qml").write_text(style, "utf-8")

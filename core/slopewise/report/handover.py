@@ -36,14 +36,14 @@ def write_report(
     chosen = current_run(study, run)
     study.require_writable(out)
     with scratch_folder(out) as scratch, house_style():
-        findings = gather(study, chosen, device, share(report, 0, 0.6))
+        findings = gather(study, chosen, device, share(report, 0, 0.4))
         painter = Painter(findings, findings.mapped) if findings.mapped else None
-        report(Event("Writing the report", 0.6))
+        report(Event("Writing the report", 0.4))
         tables = tables_of(findings)
         (scratch / TABLES).write_bytes(workbook(findings, tables))
         (scratch / REPORT).write_text(document(findings, tables, painter), "utf-8")
         if painter:
-            report(Event("Drawing the print map", 0.7))
+            report(Event("Drawing the print map", 0.6))
             write_print_map(painter, scratch / MAP_PDF, scratch / MAP_PNG)
             report(Event("Writing GIS layers", 0.85))
             write_gis(findings, painter.mapped, scratch / GIS)

@@ -175,7 +175,8 @@ def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure
     top, unit_map = table.head(_LISTED_UNITS), prepared.built.unit_map
     things = "units" if unit_map else f"squares of about {workflow.SQUARE_M} m"
     st.caption(
-        f"The {len(top)} most exposed of {len(table):,} {things}. The table counts only what is exposed."
+        f"The {len(top)} most exposed of {len(table):,} {things} are ringed on the map. The table counts only what "
+        "is exposed."
     )
     shown = [overlays.zones(zones, 0.6), *([overlays.outlines(unit_map)] if unit_map else [])]
     marks = shapely.points(top[["x", "y"]].to_numpy()).tolist()

@@ -79,11 +79,12 @@ def _about(about: dict[str, object]) -> None:
         bound(widget, label, about[key], save, f"about/{key}", **options)
 
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        field(st.text_input, "name", "Study name", width=200)
+        field(st.text_input, "name", "Study name", width=150)
         field(
             st.text_input,
             "trigger",
             "What set the landslides off",
+            width=230,
             placeholder="An earthquake, monsoon rain…",
             help="The map holds for this trigger only, so it is printed on it.",
         )

@@ -108,7 +108,7 @@ class RunLayers:
             return [overlays.scores(run, run.folder(study.results), opacity)]
         if choices.factor and (layer := factor_map(prepared, choices.factor)):
             return [replace(overlays.values(layer, factor_title(choices.factor)), opacity=opacity)]
-        if choices.layer == UNCERTAINTY and self._is_made("uncertainty"):
+        if choices.layer == UNCERTAINTY and self.is_made("uncertainty"):
             notes.append(
                 "Uncertainty is how far the score moves when the model is trained without one part of the data "
                 "or another. It cannot show what all of those versions get wrong."
@@ -129,7 +129,7 @@ class RunLayers:
     def _extras(self, extras: list[str], notes: list[str]) -> list[Overlay]:
         study, run, prepared, shown = self.study, self.run, self.prepared, []
         unfamiliar = None
-        if UNFAMILIAR in extras and self._is_made("applicability"):
+        if UNFAMILIAR in extras and self.is_made("applicability"):
             unfamiliar = doubts.unfamiliar_ground(study, run, prepared)
         for name, marked, draw in (
             (REACH, self.reach, overlays.reach),
@@ -149,7 +149,7 @@ class RunLayers:
             shown += overlays.hits_and_misses(*both)
         return shown
 
-    def _is_made(self, doubt: doubts.Doubt) -> bool:
+    def is_made(self, doubt: doubts.Doubt) -> bool:
         return self.is_current and doubts.is_made(doubt, self.study, self.run)
 
 

@@ -23,13 +23,34 @@ _KINDS: dict[FactorKind, tuple[str, tuple[Form, ...]]] = {
     "circular": ("Compass bearings", ("raster", "polygons")),
     "distance": ("Distance to it", ("points", "lines", "polygons", "table")),
     "interpolated": ("Gauge readings", ("points", "table")),
-    "ndvi": ("NDVI", ("raster",)),
+    "ndvi": ("Greenness (NDVI)", ("raster",)),
 }
 
 
 def factor_choices(row: Row) -> None:
     kinds = [kind for kind, (_, forms) in _KINDS.items() if row.facts.form in forms]
-    kind = row.ask(st.selectbox, "kind", "Use as", options=kinds, format_func=lambda kind: _KINDS[kind][0])
+    kind = row.file.options.get("kind")
+
+    def save_kind(new: FactorKind) -> None:
+        """NDVI is not named after the image that it comes from, unless the user chose that name."""
+
+        def change(file: Assignment, draft: Draft) -> dict[str, Any]:
+            is_free = all(use.get("name") != "ndvi" for use in draft.uses())
+            renamed = new == "ndvi" and is_free and file.options.get("name") == row.facts.name
+            return {"kind": new} | ({"name": "ndvi"} if renamed else {})
+
+        row.edit(change)
+
+    kind = bound(
+        st.selectbox,
+        "Use as",
+        kind if kind in kinds else None,
+        save_kind,
+        f"file/{row.index}/kind",
+        options=kinds,
+        format_func=lambda kind: _KINDS[kind][0],
+        help="Numbers are amounts, such as rainfall. Classes are kinds, such as rock types, even if coded as numbers.",
+    )
     band(row, "Red band" if kind == "ndvi" else "Band")
     if kind == "ndvi":
         _near_infrared(row)

@@ -30,6 +30,14 @@ _ROLES: dict[Role, tuple[str, tuple[Form, ...]]] = {
     "test_area": ("Area mapped for the test", ("polygons", "raster")),
     "unused": ("Not used", _ANY),
 }
+_MEANINGS: dict[Role, str] = {
+    "area": "The outline of the ground that was searched for landslides. Only there does no landslide mean stable.",
+    "non_landslides": "Places known to be stable, in place of ones drawn at random.",
+    "units": "Your own polygons, which each get one score.",
+    "table": "One row for each place, with its factors and whether it slid.",
+    "test_inventory": "A second set of landslides, never learnt from, on which the model is scored.",
+    "test_area": "The ground that was searched for the test landslides.",
+}
 _CHOICES = {
     "factor": role_choices.factor_choices,
     "inventory": role_choices.inventory_choices,
@@ -41,7 +49,7 @@ _CHOICES = {
 def file_row(study: Study, listing: Listing, index: int) -> None:
     file = listing.draft.files[index]
     facts = listing.facts.get(file.dataset)
-    name, rest = st.columns([1, 3], vertical_alignment="bottom")
+    name, rest = st.columns([1, 3])
     choices = rest.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     layer = f" ({file.dataset[1]})" if file.dataset[1] else ""
     summary = facts.summary if facts else "Cannot be read"
@@ -65,7 +73,8 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
             f"file/{index}/role",
             options=roles,
             format_func=lambda r: _ROLES[r][0],
-            width=180,
+            width=170,
+            help=_MEANINGS.get(file.role),
         )
     if facts is None:
         return

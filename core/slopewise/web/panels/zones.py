@@ -17,6 +17,7 @@ from slopewise.web.forms import settings_form
 from slopewise.web.panels.map_layers import RunLayers
 from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
+from slopewise.workflow.maps import doubts
 from slopewise.workflow.maps.polygons import write_zone_package
 
 
@@ -59,6 +60,9 @@ def _zone_table(shown: RunLayers) -> None:
         download("Score GeoTIFF", zoned.scores, f"{stem}-{results.SUSCEPTIBILITY}")
         download("Zones GeoTIFF", zoned.path, f"{stem}-{results.ZONES}")
         download("Zone polygons", package, f"{stem}-zones.gpkg")
+        if shown.is_made("uncertainty"):
+            spread = doubts.uncertainty(shown.study, shown.run, shown.prepared)
+            download("Uncertainty GeoTIFF", spread.path, f"{stem}-uncertainty.tif")
 
 
 def _save(shown_breaks: tuple[float, ...], name: str, value: Any) -> None:

@@ -1,5 +1,7 @@
 """How sure a run is: the layers that take its models to make. They are made on demand, and cached."""
 
+import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -21,10 +23,39 @@ Doubt = Literal["uncertainty", "applicability"]
 
 MAKE_DOUBT = "slopewise.workflow.maps.doubts:make_doubt"
 
+_OVERVIEW_CELLS = 90_000  # at least
+_SCORING = "Working out how sure the map is"
+
 
 def uncertainty(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
     """The highest less the lowest score that the fold models and the final one give each place."""
     return _layer("uncertainty", study, run, prepared, report)
+
+
+def uncertainty_overview(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
+    """`uncertainty` at the middle cell of each block of a large grid: all that a small picture can show.
+
+    In full, it takes as long as one map for each fold.
+    """
+    grid = run.grid
+    assert grid is not None
+    step = min(math.isqrt(grid.size // _OVERVIEW_CELLS), *grid.shape)
+    if step < 2 or prepared.built.unit_map:
+        return uncertainty(study, run, prepared, report)
+
+    def write(path: Path) -> None:
+        report(Event(_SCORING, 0.0))
+        explainer = Explainer.open(study, run, prepared, device="auto")
+        blocks = replace(
+            grid, cell_m=grid.cell_m * step, width=grid.width // step, height=grid.height // step
+        )
+        rows, columns = (np.arange(side) * step + step // 2 for side in blocks.shape)
+        ids = explainer.units.locate((rows[:, None] * grid.width + columns).ravel())
+        spread = np.full(blocks.size, np.nan, np.float32)
+        spread[ids >= 0] = _spread(explainer, explainer.units.values(ids[ids >= 0]))
+        write_layer(path, blocks, [(slice(0, blocks.height), spread.reshape(blocks.shape))])
+
+    return Layer.open(study.cache.file("uncertainty overview", run_key(study, run), step, make=write))
 
 
 def unfamiliar_ground(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Marked:
@@ -48,7 +79,7 @@ def make_doubt(doubt: Doubt, study: Study, run: Run, report: Reporter) -> None:
 
 def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Reporter) -> Layer:
     stage, measure = {
-        "uncertainty": ("Scoring with every fold's model", _spread),
+        "uncertainty": (_SCORING, _spread),
         "applicability": ("Comparing with the training ground", _unfamiliar),
     }[doubt]
 
