@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import shapely
-from affine import Affine
 from numpy.typing import NDArray
 from rasterio.features import rasterize
 
@@ -33,16 +32,15 @@ def burn(
     parts, owner = single_parts(shapes)
     part_values = np.broadcast_to(values, len(shapes))[owner]
     west, south, east, north = shapely.bounds(parts).reshape(-1, 4).T
-    abreast = (east >= grid.west) & (west <= grid.bounds[2])
     # A shape is converted again for every strip it crosses, so these strips are tall.
     for rows in grid.strips(8 * STRIP_CELLS):
-        top, bottom = (grid.north - row * grid.cell_m for row in (rows.start, rows.stop))
-        here = abreast & (south <= top) & (north >= bottom)
-        strip = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
+        part = grid.part(rows)
+        left, bottom, right, top = part.bounds
+        here = (east >= left) & (west <= right) & (south <= top) & (north >= bottom)
+        strip = np.full(part.shape, np.nan, np.float32)
         if here.any():
             pairs = zip(_geojson(parts[here]), part_values[here].tolist(), strict=True)
-            transform = grid.transform @ Affine.translation(0, rows.start)
-            rasterize(pairs, out=strip, transform=transform, all_touched=all_touched)
+            rasterize(pairs, out=strip, transform=part.transform, all_touched=all_touched)
         yield rows, strip
 
 

@@ -1,7 +1,8 @@
 """The one grid that every layer of a study is aligned to."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from affine import Affine
@@ -37,6 +38,11 @@ class Grid:
         return Affine(self.cell_m, 0, self.west, 0, -self.cell_m, self.north)
 
     @property
+    def profile(self) -> dict[str, Any]:
+        """What rasterio needs to write one band on this grid."""
+        return {"width": self.width, "height": self.height, "crs": self.crs, "transform": self.transform}
+
+    @property
     def bounds(self) -> tuple[float, float, float, float]:
         """West, south, east, north."""
         south, east = self.north - self.height * self.cell_m, self.west + self.width * self.cell_m
@@ -65,3 +71,12 @@ class Grid:
         rows = max(1, cells // self.width)
         for start in range(0, self.height, rows):
             yield slice(start, min(start + rows, self.height))
+
+    def part(self, rows: slice) -> "Grid":
+        """The grid of one strip."""
+        return replace(self, north=self.north - rows.start * self.cell_m, height=rows.stop - rows.start)
+
+    def coarser(self, times: int) -> "Grid":
+        """Blocks of `times` by `times` cells that cover this grid."""
+        width, height = -(-self.width // times), -(-self.height // times)
+        return replace(self, cell_m=self.cell_m * times, width=width, height=height)

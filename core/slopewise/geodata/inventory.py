@@ -22,12 +22,11 @@ from slopewise.geodata.crs import project
 from slopewise.geodata.dates import read_dates
 from slopewise.geodata.extent import Extent, misplaced, no_overlap
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer, Strips, write_layer
 from slopewise.geodata.polygon_cells import cells_inside
 from slopewise.geodata.raster_file import open_raster
 from slopewise.geodata.rasters import window_on
 from slopewise.geodata.source import Source
-from slopewise.geodata.storing import Strips
 from slopewise.geodata.vector_file import vector_extent
 from slopewise.geodata.vectors import Features, read_features
 from slopewise.geodata.wording import counted, listed, tally
@@ -80,12 +79,11 @@ def read_inventory(
         write_layer(path, grid, _footprint(frame.geometry.to_numpy(), grid))
 
     key = source.key(), grid
-    options = (
-        date,
-        sorted((name, list(values)) for name, values in (where or {}).items()),
-        samples_per_landslide,
-    )
-    with np.load(cache.file("inventory", *key, options, make=save_samples, suffix=".npz")) as saved:
+    options = date, sorted((name, list(values)) for name, values in (where or {}).items())
+    samples = cache.file("inventory", *key, options, samples_per_landslide, make=save_samples, suffix=".npz")
+    period = None if footprint_before is None else (date, footprint_before)
+    footprint = Layer.open(cache.file("footprint", *key, period, make=save_footprint))
+    with np.load(samples) as saved:
         landslide = saved["landslide"]
         sizes = np.bincount(landslide)
         return Inventory(
@@ -94,11 +92,7 @@ def read_inventory(
             weight=(1 / sizes[landslide]).astype(np.float32),
             dates=saved["dates"] if date else None,
             count=len(sizes),
-            footprint=Layer.open(
-                cache.file(
-                    "footprint", *key, footprint_before and (date, footprint_before), make=save_footprint
-                )
-            ),
+            footprint=footprint,
             notes=tuple(saved["notes"].tolist()),
         )
 

@@ -12,8 +12,11 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor, Scale
 from slopewise.geodata.grid import Grid
+
+Strips = Iterable[tuple[slice, NDArray[Any]]]
 
 _TAG = "SLOPEWISE"
 # A layer is opened again for every strip, so GDAL is spared its block cache, side files and the CRS registry.
@@ -65,6 +68,9 @@ class Layer:
             values, ((top - start + halo, stop + halo - bottom), (halo, halo)), constant_values=np.nan
         )
 
+    def strips(self) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+        return ((rows, self.read(rows)) for rows in self.grid.strips())
+
     def at(self, cells: NDArray[np.int64]) -> NDArray[np.float32]:
         """The value of each cell; NaN for cell -1."""
         values = np.full(len(cells), np.nan, np.float32)
@@ -103,17 +109,23 @@ class LayerWriter:
 @contextmanager
 def layer_writer(path: Path, grid: Grid, **facts: Any) -> Iterator[LayerWriter]:
     """Open a new layer for writing. It is uncompressed: layers are read far more often than they are made."""
-    profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
-    with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **profile) as dataset:
+    with rasterio.open(
+        path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **grid.profile
+    ) as dataset:
         writer = LayerWriter(dataset, facts)
         yield writer
         facts = {"grid": asdict(grid), **writer.facts, "coverage": writer.coverage}
         dataset.update_tags(**{_TAG: json.dumps(facts)})
 
 
-def write_layer(path: Path, grid: Grid, strips: Iterable[tuple[slice, NDArray[Any]]], **facts: Any) -> Layer:
+def write_layer(path: Path, grid: Grid, strips: Strips, **facts: Any) -> Layer:
     """Write a layer from its strips; a whole array is the one strip ``(slice(None), array)``."""
     with layer_writer(path, grid, **facts) as writer:
         for rows, values in strips:
             writer.write(rows, values)
     return Layer.open(path)
+
+
+def cached_layer(*key: object, grid: Grid, cache: Cache, strips: Strips, **facts: Any) -> Layer:
+    """The layer made from `key`. Give `strips` as a generator, which does no work if the layer is there."""
+    return Layer.open(cache.file(*key, make=lambda path: write_layer(path, grid, strips, **facts)))

@@ -22,12 +22,12 @@ from slopewise.geodata.crs import bounds_in, crs_name, grid_over, lattice, metri
 from slopewise.geodata.extent import no_overlap, require_measurable, require_near
 from slopewise.geodata.factor import Scale
 from slopewise.geodata.grid import STRIP_CELLS, Grid
-from slopewise.geodata.layer import Layer, layer_writer
+from slopewise.geodata.layer import Layer, Strips, layer_writer
 from slopewise.geodata.limits import MAX_GRID_CELLS, refuse_above
 from slopewise.geodata.missing import as_bearings
 from slopewise.geodata.raster_file import Raster, open_raster
 from slopewise.geodata.source import Source
-from slopewise.geodata.storing import Strips, coverage_notes, write_classes, write_values
+from slopewise.geodata.storing import coverage_notes, write_classes, write_values
 from slopewise.geodata.wording import metres, tally
 
 Reader = Callable[[Window], NDArray[Any]]
@@ -191,10 +191,10 @@ def _warped(raster: Raster, grid: Grid, read: Reader, resampling: Resampling) ->
         {"XSCALE": 1 / across, "YSCALE": 1 / down} if max(across, down) > 1.5 else {"XSCALE": 1, "YSCALE": 1}
     )
     for rows in grid.strips(int(4 * STRIP_CELLS / (across * down))):
-        north, south = (grid.north - row * grid.cell_m for row in (rows.start, rows.stop))
-        window = raster.window_over((grid.west, south, grid.bounds[2], north), grid.crs, margin)
+        part = grid.part(rows)
+        window = raster.window_over(part.bounds, grid.crs, margin)
         values = np.full((1, 1), np.nan, np.float32) if window is None else read(window)
-        strip = np.full((rows.stop - rows.start, grid.width), np.nan, values.dtype)
+        strip = np.full(part.shape, np.nan, values.dtype)
         if window is not None:
             reproject(
                 values,
@@ -202,7 +202,7 @@ def _warped(raster: Raster, grid: Grid, read: Reader, resampling: Resampling) ->
                 src_transform=raster.transform @ Affine.translation(window.col_off, window.row_off),
                 src_crs=raster.crs or _STAND_IN_CRS,
                 src_nodata=np.nan if np.isnan(values).any() else None,
-                dst_transform=grid.transform @ Affine.translation(0, rows.start),
+                dst_transform=part.transform,
                 dst_crs=grid.crs or _STAND_IN_CRS,
                 dst_nodata=np.nan,
                 resampling=resampling,

@@ -2,19 +2,16 @@
 
 import tempfile
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.extent import no_overlap
-from slopewise.geodata.layer import LayerWriter
+from slopewise.geodata.layer import LayerWriter, Strips
 from slopewise.geodata.limits import MAX_CLASSES
-
-Strips = Iterable[tuple[slice, NDArray[Any]]]
 
 
 def write_classes(writer: LayerWriter, strips: Strips, name: str) -> list[float]:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from rasterio.windows import Window
 from slopewise.errors import InputError
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer
+from slopewise.geodata.layer import Layer, Strips
 
 _TILE = 512
 _SHEET_ROWS = 1_048_575
@@ -27,7 +27,7 @@ _FORMULA = re.compile(r"(?![+-]?[\d.,]*$)\s*[=+\-@]|[\t\r]")
 def write_cog(
     path: Path,
     grid: Grid,
-    strips: Iterable[tuple[slice, NDArray[Any]]],
+    strips: Strips,
     *,
     dtype: str = "float32",
     nodata: float | None = np.nan,
@@ -38,12 +38,13 @@ def write_cog(
 
     Overviews take the nearest cell, so they hold no value that the map does not.
     """
-    profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     # GDAL's cache must hold a row of tiles, or it reads the plain file's rows again for each tile.
     cache_bytes = (32 << 20) + 2 * _TILE * grid.width * np.dtype(dtype).itemsize
     with replacing(path) as scratch, rasterio.Env(GDAL_CACHEMAX=cache_bytes, COG_TMP_COMPRESSION="NONE"):
         plain = scratch.with_name(f"plain-{scratch.name}")
-        with rasterio.open(plain, "w", "GTiff", count=1, dtype=dtype, nodata=nodata, **profile) as dataset:
+        with rasterio.open(
+            plain, "w", "GTiff", count=1, dtype=dtype, nodata=nodata, **grid.profile
+        ) as dataset:
             if colours:
                 dataset.write_colormap(1, dict(colours))
             dataset.update_tags(**(tags or {}))
@@ -68,8 +69,7 @@ def write_cog(
 
 def export_layer(layer: Layer, path: Path) -> None:
     """Write a layer as a COG. Classes get their original codes, else 1, 2, ...; tags name each code."""
-    grid = layer.grid
-    strips = ((rows, layer.read(rows)) for rows in grid.strips())
+    grid, strips = layer.grid, layer.strips()
     if layer.scale != "categorical":
         write_cog(path, grid, strips, tags={"UNIT": layer.unit} if layer.unit else None)
         return

@@ -33,8 +33,7 @@ def draw_training_rows(
     pool_ratio: float | None = None,
 ) -> Draw:
     """Every landslide of `part`, and non-landslides from it. `pool_ratio` is the model's own ratio on cells."""
-    rng, usable = np.random.default_rng(seed), part & samples.trainable
-    slides, stable = np.flatnonzero(usable & samples.label), np.flatnonzero(usable & ~samples.label)
+    rng, (slides, stable) = np.random.default_rng(seed), _trainable(samples, part)
     buffer_m = None
     if settings.method == "buffer":
         distance_m = _distances_m(samples, slides, stable)
@@ -59,9 +58,7 @@ def require_buffer_fits(
         return
     largest_m = np.inf
     for part in parts:
-        slides, stable = (
-            np.flatnonzero(part & samples.trainable & rows) for rows in (samples.label, ~samples.label)
-        )
+        slides, stable = _trainable(samples, part)
         largest_m = min(
             largest_m, _largest_buffer_m(_distances_m(samples, slides, stable), samples.area_m2[stable])
         )
@@ -80,6 +77,12 @@ def balanced(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[
     """
     totals = np.where(label, weight[label].sum(), weight[~label].sum())
     return weight * len(label) / (2 * totals)
+
+
+def _trainable(samples: Samples, part: NDArray[np.bool_]) -> tuple[Ids, Ids]:
+    """The part's rows with a landslide, and those without."""
+    usable = part & samples.trainable
+    return np.flatnonzero(usable & samples.label), np.flatnonzero(usable & ~samples.label)
 
 
 def _wanted(

@@ -1,7 +1,6 @@
 """Taking a layer to cells several times as wide, and back."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +12,7 @@ from slopewise.terrain.formulas import Values
 
 def coarsen(layer: Layer, times: int, path: Path) -> Layer:
     """The mean of what is known in each block of `times` by `times` cells."""
-    fine = layer.grid
-    grid = replace(
-        fine, cell_m=fine.cell_m * times, width=-(-fine.width // times), height=-(-fine.height // times)
-    )
+    grid = layer.grid.coarser(times)
 
     def strips() -> Iterator[tuple[slice, Values]]:
         for rows in grid.strips(STRIP_CELLS // times**2):

@@ -1,17 +1,16 @@
 """Exact distance from every cell to the nearest feature."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import shapely
 from numba import njit
 from numpy.typing import NDArray
-from rasterio.features import rasterize
 from shapely.geometry.base import BaseGeometry
 
 from slopewise.errors import InputError
+from slopewise.geodata.burning import burn, single_parts
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.terrain.formulas import Values
@@ -23,7 +22,7 @@ _TILE, _LEAF, _LEVELS = 512, 8, 4
 
 def distance_to(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> Layer:
     """Metres from each cell's centre to the nearest of the geometries, on or off the grid; 0 in a polygon."""
-    parts = _single_parts(geometries)
+    parts, _ = single_parts(np.array(geometries, dtype=object))
     if not len(parts):
         raise InputError("The layer has no features to measure a distance to. Choose another file or layer.")
     is_polygon = shapely.get_dimensions(parts) == 2
@@ -37,21 +36,14 @@ def distance_to(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> La
         return cells
 
     def with_interiors(rows: slice, metres: Values) -> tuple[slice, Values]:
-        strip = replace(grid, north=grid.north - rows.start * grid.cell_m, height=len(metres))
-        if len(here := polygons.geometries[polygons.query(shapely.box(*strip.bounds))]):
-            metres[rasterize(here, metres.shape, transform=strip.transform, dtype="uint8") > 0] = 0
+        part = grid.part(rows)
+        if len(here := polygons.geometries[polygons.query(shapely.box(*part.bounds))]):
+            for own_rows, inside in burn(here, 0, part):
+                np.fmin(metres[own_rows], inside, out=metres[own_rows])
         return rows, metres
 
     strips = map_strips(measure, grid.strips(_TILE * grid.width))
     return write_layer(out, grid, (with_interiors(*strip) for strip in strips), unit="m")
-
-
-def _single_parts(geometries: Sequence[BaseGeometry]) -> NDArray[np.object_]:
-    """The points, lines and polygons inside collections of any depth, without the empty ones."""
-    parts = shapely.get_parts(np.array(geometries, dtype=object))
-    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
-        parts = shapely.get_parts(parts)
-    return parts[~shapely.is_empty(parts)]
 
 
 def _segments(outlines: NDArray[np.object_], grid: Grid) -> NDArray[np.float64]:

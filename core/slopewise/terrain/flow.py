@@ -1,7 +1,7 @@
-"""Where water goes: steepest descent (D8), with flats and depressions resolved in linear time.
+"""Where water goes: steepest descent (D8), with flats and depressions resolved.
 
 The kernels are our own because pyflwdir sends each cell to the neighbour that its priority flood reaches
-first. That is the lowest neighbour, not the steepest: a plane that faces 10 degrees off south drains
+first. That is the lowest neighbour, not the steepest: a plane that faces 5 degrees off south drains
 diagonally. Its flood also passes every cell through a heap, where only the depressions need one.
 """
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.terrain.threads import map_strips
 from slopewise.units.base import Ids, Strips, Values
 
@@ -38,9 +38,7 @@ class Cells:
     ) -> "Cells":
         """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint."""
         # Flat ground has no aspect, which is no gap in the data.
-        needed = [layer for layer in layers.values() if layer.scale != "circular"] + (
-            [ground] if ground else []
-        )
+        needed = [layer for layer in (*layers.values(), ground) if layer and layer.scale != "circular"]
         needed = needed or list(layers.values())
         grid = landslides.grid
 
@@ -52,8 +50,7 @@ class Cells:
                 yield rows, complete.astype(np.float32) + searched + stable
 
         key = sorted(layer.path.name for layer in needed), area and area.path.name, landslides.path.name
-        states = cache.file("cell states", *key, make=lambda path: write_layer(path, grid, strips()))
-        return cls(layers, Layer.open(states))
+        return cls(layers, cached_layer("cell states", *key, grid=grid, cache=cache, strips=strips()))
 
     @property
     def grid(self) -> Grid:
@@ -80,19 +77,16 @@ class Cells:
 
     def background(self, landslide_ids: Ids, rng: np.random.Generator) -> tuple[Ids, int]:
         """One random cell from each of many equal runs of the stable cells, which spreads them evenly."""
-        strips = list(self.grid.strips())
-        counts = [np.count_nonzero(self.states.read(rows) == STABLE) for rows in strips]
+        counts = [np.count_nonzero(states == STABLE) for _, states in self.states.strips()]
         total = int(sum(counts))
         wanted = min(total, np.clip(BACKGROUND_PER_LANDSLIDE * len(landslide_ids), *BACKGROUND_LIMITS))
         edges = np.linspace(0, total, wanted + 1).astype(np.int64)
         ranks = rng.integers(edges[:-1], edges[1:])
         starts = np.cumsum([0, *counts])
         ids = []
-        for rows, start, stop in zip(strips, starts, starts[1:], strict=False):
-            stable = np.flatnonzero(self.states.read(rows) == STABLE)
-            ids.append(
-                rows.start * self.grid.width + stable[ranks[(ranks >= start) & (ranks < stop)] - start]
-            )
+        for (rows, states), start, stop in zip(self.states.strips(), starts, starts[1:], strict=False):
+            stable = rows.start * self.grid.width + np.flatnonzero(states == STABLE)
+            ids.append(stable[ranks[(ranks >= start) & (ranks < stop)] - start])
         return np.concatenate(ids), total
 
     def census(self, factor: int) -> Iterator[Values]:

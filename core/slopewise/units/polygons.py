@@ -1,6 +1,5 @@
 """Between polygons and unit maps, both ways."""
 
-import hashlib
 from collections.abc import Sequence
 from itertools import chain
 
@@ -24,10 +23,8 @@ def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) 
     own centre, unless that is another's last. Areas and outlines stay those of the polygons, not the cells.
     """
     polygons = np.array(list(geometries), dtype=object)
-    content = hashlib.sha256(repr(shapely.to_wkb(polygons).tolist()).encode()).hexdigest()
-    return cached_units(
-        "polygon units", content, grid, grid=grid, cache=cache, make=lambda: _draft(polygons, grid)
-    )
+    key = "polygon units", shapely.to_wkb(polygons).tolist(), grid
+    return cached_units(*key, grid=grid, cache=cache, make=lambda: _draft(polygons, grid))
 
 
 def outline_units(unit_map: UnitMap) -> GeoDataFrame:
@@ -40,7 +37,7 @@ def outline_units(unit_map: UnitMap) -> GeoDataFrame:
 
 
 def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
-    labels = np.fmax(unit_map.labels.read(), 0).astype(np.int32)
+    labels = unit_map.numbers()
     corners, ring_counts, numbers = [], [], []
     ring_sizes: list[int] = []
     for shape, number in features.shapes(labels, labels > 0, transform=unit_map.labels.grid.transform):

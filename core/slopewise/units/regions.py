@@ -60,5 +60,5 @@ class Regions(Rows):
     def paint(self, score: Callable[[Values], Values]) -> Strips:
         by_label = np.full(len(self.table) + 1, np.nan, np.float32)
         by_label[1:][self.complete] = score(self.table[self.complete])
-        for rows in self.grid.strips():
-            yield rows, by_label[np.nan_to_num(self.labels.read(rows)).astype(np.int32)]
+        for rows, labels in self.labels.strips():
+            yield rows, by_label[np.fmax(labels, 0).astype(np.int32)]

@@ -45,8 +45,8 @@ class ScaleQuality:
 
 def scale_quality(dem: Layer, unit_map: UnitMap, cache: Cache) -> ScaleQuality:
     def measure(path: Path) -> None:
-        labels = np.fmax(unit_map.labels.read(), 0).astype(np.int32).ravel()
-        path.write_text(json.dumps(asdict(quality_of(Mosaic.of(dem.grid, facing_of(dem, cache), labels)))))
+        mosaic = Mosaic.of(dem.grid, facing_of(dem, cache), unit_map.numbers().ravel())
+        path.write_text(json.dumps(asdict(quality_of(mosaic))))
 
     path = cache.file("scale quality", dem.path.name, unit_map.labels.path.name, make=measure, suffix=".json")
     return ScaleQuality(**json.loads(path.read_text()))

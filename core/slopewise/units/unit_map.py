@@ -49,6 +49,13 @@ class UnitMap:
     def notes(self) -> tuple[str, ...]:
         return self.labels.notes
 
+    def numbers(self) -> NDArray[np.int32]:
+        """The whole grid of unit numbers, with 0 where there is no unit."""
+        numbers = np.empty(self.labels.grid.shape, np.int32)
+        for rows, labels in self.labels.strips():
+            numbers[rows] = np.fmax(labels, 0)
+        return numbers
+
 
 @dataclass(frozen=True)
 class Draft:

@@ -29,14 +29,7 @@ def summarise(
     direction; a categorical one its commonest class, or of those that tie the one largest overall. A polygon
     that holds no cell takes the values under its centre.
     """
-
-    @once
-    def numbers() -> NDArray[np.int32]:
-        numbers = np.empty(unit_map.labels.grid.shape, np.int32)
-        for rows in unit_map.labels.grid.strips():
-            numbers[rows] = np.fmax(unit_map.labels.read(rows), 0)
-        return numbers
-
+    numbers = once(unit_map.numbers)
     factors, columns = [], [np.empty((unit_map.count, 0), np.float32)]
     for name, layer in layers.items():
         if layer.grid != unit_map.labels.grid:
@@ -58,8 +51,8 @@ def _save_summary(
     unit_map: UnitMap, numbers: Callable[[], NDArray[np.int32]], layer: Layer, path: Path
 ) -> None:
     def strips() -> Strips:
-        for rows in layer.grid.strips():
-            yield numbers()[rows].ravel(), layer.read(rows).ravel()
+        for rows, values in layer.strips():
+            yield numbers()[rows].ravel(), values.ravel()
         hidden = unit_map.without_cells
         if hidden.size:
             yield hidden, layer.at(layer.grid.cells_at(unit_map.centres[hidden - 1]))

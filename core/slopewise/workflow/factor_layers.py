@@ -32,6 +32,11 @@ def factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
             f"The factor '{factor.name}' is made from the landslides themselves ({source.name}), which would give "
             "a perfect score and an empty map. Remove it."
         )
+    if factor.column and source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the factor "
+            f"'{factor.name}'; one of several bands is chosen with band."
+        )
     if kind is None:
         likely = propose(glimpse(source)).kind or "continuous"
         raise InputError(

@@ -63,11 +63,6 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     for done, factor in enumerate(settings.factors):
         report(Event(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
         if factor.path:
-            if factor.column and (source := study.source(factor)).kind() == "raster":
-                raise InputError(
-                    f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the "
-                    f"factor '{factor.name}'; one of several bands is chosen with band."
-                )
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
     terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
@@ -78,7 +73,7 @@ def align_dem(source: Source, grid: Grid, cache: Cache) -> Layer:
     """Flow is routed across level ground too, so a DEM with no relief would give factors and units of noise."""
     dem = align_raster(source, grid, "continuous", cache, elevation=True)
     low, high = np.nan, np.nan
-    for heights in map(dem.read, grid.strips()):
+    for _, heights in dem.strips():
         low, high = np.fmin.reduce(heights, None, initial=low), np.fmax.reduce(heights, None, initial=high)
         if high > low:
             return dem

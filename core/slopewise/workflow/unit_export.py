@@ -76,9 +76,7 @@ def cut_units(
 
 
 def write_unit_raster(path: Path, unit_map: UnitMap) -> None:
-    labels = unit_map.labels
-    strips = ((rows, labels.read(rows)) for rows in labels.grid.strips())
-    write_cog(path, labels.grid, strips, dtype="int32", nodata=NO_UNIT)
+    write_cog(path, unit_map.labels.grid, unit_map.labels.strips(), dtype="int32", nodata=NO_UNIT)
 
 
 def write_study_units(path: Path, prepared: Prepared) -> None:

@@ -21,9 +21,8 @@ _SHEET_CELLS = 512
 
 
 def write_raster(path: Path, grid: Grid, values: NDArray[Any], unit: str = "") -> None:
-    profile = {"width": grid.width, "height": grid.height, "crs": grid.crs, "transform": grid.transform}
     packing = {"tiled": True, "compress": "deflate", "predictor": 3, "zlevel": 1}
-    with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", **profile, **packing) as dataset:
+    with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", **grid.profile, **packing) as dataset:
         dataset.write(values.reshape(1, *grid.shape).astype(np.float32, copy=False))
         dataset.update_tags(TIFFTAG_IMAGEDESCRIPTION=CREDIT)
         dataset.units = [unit]

@@ -1,7 +1,7 @@
 """Counting what lies in each zone, district and unit."""
 
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -80,7 +80,4 @@ def coarser(grid: Grid, side_m: float) -> Grid:
     >>> coarser(Grid(None, 0, 0, cell_m=30, width=20, height=8), 250)
     Grid(crs=None, west=0, north=0, cell_m=240, width=3, height=1)
     """
-    side = max(1, round(side_m / grid.cell_m))
-    return replace(
-        grid, cell_m=side * grid.cell_m, width=-(-grid.width // side), height=-(-grid.height // side)
-    )
+    return grid.coarser(max(1, round(side_m / grid.cell_m)))

@@ -57,8 +57,8 @@ class Rescorer:
         scores[ids + 1], states[ids + 1] = self._judge(
             before.table[ids], after.table[ids], columns, before.area_m2[ids]
         )
-        for rows in before.grid.strips():
-            labels = np.fmax(before.labels.read(rows), 0).astype(np.intp)
+        for rows, strip in before.labels.strips():
+            labels = np.fmax(strip, 0).astype(np.intp)
             yield rows, scores.take(labels), states.take(labels)
 
     def _of_cells(self, before: Cells, after: Cells) -> Rescored:
