@@ -183,3 +183,35 @@ def test_a_test_inventory_is_scored_in_its_own_area_without_repeats(valley, tmp_
         and samples.landslides[samples.scorable].sum() == is_west.sum() - repeats
     )
     assert shapely.intersects_xy(west[0], *samples.xy[samples.scorable].T).all()
+
+
+def test_the_factor_tables_count_only_landslides_of_the_ground_that_they_count(valley, tmp_path):
+    study, slides = copy_of(valley, tmp_path), gpd.read_file(valley / "landslides.gpkg")
+    area = gpd.read_file(valley / "mapped_area.gpkg")
+    (west, south, east, north), middle = area.total_bounds, slides.centroid.x.median()
+    area.clip((west, south, middle, north)).to_file(study.folder / "west.gpkg")
+    area.clip((middle, south, east, north)).to_file(study.folder / "east.gpkg")
+    slides[slides.centroid.x > middle + 300].to_file(study.folder / "test.gpkg")
+    slides[slides.centroid.x < middle - 300].to_file(study.folder / "train.gpkg")
+    alone = study.changed(inventory="train.gpkg", area="west.gpkg")
+    tested = slopewise.screen_factors(alone.changed(test_inventory="test.gpkg", test_area="east.gpkg"))
+    untested = slopewise.screen_factors(alone)
+    pd.testing.assert_frame_equal(tested.frequency, untested.frequency)
+    pd.testing.assert_frame_equal(tested.collinearity, untested.collinearity)
+
+
+def test_test_files_that_the_scheme_does_not_score_on_are_named(valley):
+    study, files = Study.open(valley), {"test_area": "districts.gpkg"}
+    assert "districts.gpkg is not used" in " ".join(prepare(study.changed(**files)).warnings)
+    files["test_inventory"] = "buildings.gpkg"
+    assert "not " not in " ".join(prepare(study.changed(**files)).warnings)
+    warnings = " ".join(prepare(study.changed(**files, validation={"scheme": "spatial"})).warnings)
+    assert "districts.gpkg is not used" in warnings and "buildings.gpkg is not scored on" in warnings
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_temporal_split_takes_landslides_of_several_samples(valley):
+    inventory = {"path": "landslides.gpkg", "date": "date", "samples_per_landslide": 5}
+    validation = {"scheme": "temporal", "date": "2021-01-01"}
+    prepared = prepare(Study.open(valley).changed(inventory=inventory, validation=validation))
+    assert ((prepared.folds.fold == 0) == prepared.samples.scorable).all()

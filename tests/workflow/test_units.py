@@ -68,3 +68,25 @@ def test_units_are_written_at_each_scale(valley, tmp_path):
     with rasterio.open(tmp_path / "units-50000.tif") as raster:
         assert len(np.unique(raster.read(1))) == counts[0] > counts[1]
     assert len(gpd.read_file(tmp_path / "units-400000.gpkg")) == counts[1]
+
+
+@pytest.mark.parametrize("others", ["tested on", "filtered out"])
+def test_a_count_that_includes_other_landslides_is_no_factor_either(on_units, valley, tmp_path, others):
+    write_study_units(tmp_path / "all.gpkg", prepare(on_units))
+    own = gpd.read_file(tmp_path / "all.gpkg")[["slope", "landslides", "geometry"]]
+    own.rename(columns={"landslides": "events"}).to_file(tmp_path / "own.gpkg")
+    slides = gpd.read_file(valley / "landslides.gpkg")
+    slides["kind"] = np.where(slides.index % 4, "slide", "fall")
+    slides.to_file(tmp_path / "both.gpkg")
+    for kind, part in slides.groupby("kind"):
+        part.to_file(tmp_path / f"{kind}.gpkg")
+    files = {
+        "tested on": {
+            "inventory": str(tmp_path / "fall.gpkg"),
+            "test_inventory": str(tmp_path / "slide.gpkg"),
+        },
+        "filtered out": {"inventory": {"path": str(tmp_path / "both.gpkg"), "where": {"kind": "fall"}}},
+    }
+    polygons = {"kind": "polygons", "path": str(tmp_path / "own.gpkg")}
+    prepared = prepare(on_units.changed(units=polygons, dem=None, factors=[], **files[others]))
+    assert [factor.name for factor in prepared.samples.factors] == ["slope"]

@@ -40,27 +40,22 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
     _require_both_classes(samples)
     rng = np.random.default_rng(seed)
     scheme, count, notes = settings.scheme or "spatial", settings.folds or _REGIONS, []
-    places = None if samples.xy is None else _group_centres(samples.xy, samples.group)
     order = _random_order(samples, rng)
-    if scheme == "random":
-        count = settings.folds or paper_fold_count(_sample_count(samples), len(samples.factors))
-    elif scheme == "spatial" and places is None:
-        scheme = "random"
+    if scheme == "spatial" and samples.xy is None:
+        scheme, fold = "random", (order * count).astype(np.int64)
         notes.append("The table has no coordinates, so its folds are random. Give x and y for spatial folds.")
-    if scheme == "spatial":
-        assert places is not None
-        count, fold = _regions(samples, places, settings.folds, rng)
+    elif scheme == "spatial":
+        count, fold = _regions(samples, settings.folds, rng)
         if count < (settings.folds or _REGIONS):
             notes.append(
                 f"The ground is parted into {count} regions, since with more one would lack a class."
             )
     elif scheme == "random":
+        count = settings.folds or paper_fold_count(_sample_count(samples), len(samples.factors))
         fold = (order * count).astype(np.int64)
     else:
-        count, fold = (
-            1,
-            np.where(order < settings.test_share if scheme == "holdout" else samples.scorable, 0, -1),
-        )
+        held_out = order < settings.test_share if scheme == "holdout" else samples.scorable
+        count, fold = 1, np.where(held_out, 0, -1)
     if not _is_usable(samples, fold, count):
         raise InputError(
             "A fold would be left without landslides or without non-landslides, as the samples are few or "
@@ -97,11 +92,10 @@ def blocks_within(samples: Samples, rows: Ids, count: int, rng: np.random.Genera
     return split_ground(places, places[slides], samples.weight[rows][slides], count, rng)
 
 
-def _regions(
-    samples: Samples, places: NDArray[np.float64], wanted: int | None, rng: np.random.Generator
-) -> tuple[int, Ids]:
+def _regions(samples: Samples, wanted: int | None, rng: np.random.Generator) -> tuple[int, Ids]:
     """Where landslides crowd, a region may hold nothing else. Then try other borders and, if free to, fewer regions."""
-    assert samples.sites.xy is not None
+    assert samples.xy is not None and samples.sites.xy is not None
+    places = _group_centres(samples.xy, samples.group)
     for count in np.repeat([wanted] if wanted else range(_REGIONS, 2, -1), _TRIES).tolist():
         fold = split_ground(places, samples.sites.xy, samples.sites.weight, count, rng)
         if _is_usable(samples, fold, count):

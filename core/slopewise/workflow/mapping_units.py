@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.evaluation.curves import area_under
+from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
+from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.samples import SampleTable
 from slopewise.geodata.vectors import grid_around, read_features
 from slopewise.progress import Reporter
@@ -21,6 +24,7 @@ from slopewise.units.unit_map import UnitMap
 from slopewise.units.zonal import summarise
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers
+from slopewise.workflow.surveys import Survey
 
 _GIVES_ANSWER_AUC = 0.98
 
@@ -51,23 +55,22 @@ def units_of_table(study: Study, table: SampleTable) -> BuiltUnits:
     return BuiltUnits(units, table.factors, unit_map, unit_map.notes)
 
 
-def units_of_layers(study: Study, layers: Layers, report: Reporter) -> BuiltUnits:
-    settings = study.settings.units
+def units_of_layers(
+    study: Study, layers: Layers, report: Reporter, survey: Survey | None = None
+) -> BuiltUnits:
+    """The units, searched as in `survey`: by default the one that is trained on."""
+    settings, survey = study.settings.units, survey or layers.training
     if settings.kind == "cells":
         offered = tuple(layer.as_factor(name) for name, layer in layers.factors.items())
-        used = {
-            offered[index].name: layers.factors[offered[index].name] for index in _switched_on(study, offered)
-        }
+        names = [offered[index].name for index in _switched_on(study, offered)]
+        used = {name: layers.factors[name] for name in names}
         return BuiltUnits(
-            Cells.of(
-                used, layers.dem, layers.training.area, layers.training.inventory.footprint, study.cache
-            ),
-            offered,
+            Cells.of(used, layers.dem, survey.area, survey.inventory.footprint, study.cache), offered
         )
     if settings.kind == "slope_units":
         assert layers.dem is not None
         unit_map = cut_slope_units(layers.dem, settings.for_cutting(), study.cache, report)
-        return _regions(study, layers, unit_map)
+        return _regions(study, layers, survey, unit_map)
     assert settings.path is not None
     features = read_features(study.source(settings.path), layers.grid)
     try:
@@ -75,16 +78,17 @@ def units_of_layers(study: Study, layers: Layers, report: Reporter) -> BuiltUnit
     except InputError as error:
         raise InputError(f"{study.source(settings.path).name}: {error}") from error
     if layers.factors and all(factor.path for factor in study.settings.factors):
-        return _regions(study, layers, unit_map, notes=features.notes)
+        return _regions(study, layers, survey, unit_map, notes=features.notes)
     table = read_columns(study, settings.path)
     if len(table.values) != unit_map.count:
         raise InputError(f"Some polygons of {settings.path.path} cannot be placed on the grid. Remove them.")
-    return _regions(study, layers, unit_map, table, table.notes)
+    return _regions(study, layers, survey, unit_map, table, table.notes)
 
 
 def _regions(
     study: Study,
     layers: Layers,
+    survey: Survey,
     unit_map: UnitMap,
     ready: SampleTable | None = None,
     notes: tuple[str, ...] = (),
@@ -92,7 +96,7 @@ def _regions(
     offered, values = summarise(unit_map, layers.factors, study.cache)
     measured = len(offered)
     if ready:
-        leaks = _giving_the_answer(ready.values, unit_map, layers)
+        leaks = _giving_the_answer(ready.values, unit_map, layers, study.cache)
         notes += tuple(
             f'Left out "{ready.factors[index].name}", which counts the landslides.' for index in leaks
         )
@@ -108,8 +112,8 @@ def _regions(
     complete = np.isnan(values[:, needed]).sum(axis=1) == 0
     searched = complete.copy()
     searched[unit_map.without_cells - 1] = False  # no landslide can be found in these, so none is ruled out
-    if layers.training.area:
-        searched &= np.isfinite(layers.training.area.at(layers.grid.cells_at(unit_map.centres)))
+    if survey.area:
+        searched &= np.isfinite(survey.area.at(layers.grid.cells_at(unit_map.centres)))
     factors = tuple(offered[index] for index in used)
     units = Regions(
         factors, values[:, used], unit_map.centres, unit_map.area_m2, searched, unit_map.labels, complete
@@ -117,15 +121,27 @@ def _regions(
     return BuiltUnits(units, offered, unit_map, notes + unit_map.notes)
 
 
-def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers) -> list[int]:
-    """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score."""
-    hit = np.isin(np.arange(1, unit_map.count + 1), unit_map.labels.at(layers.inventory.cells)).astype(
-        np.float64
-    )
-    if hit.all() or not hit.any():
-        return []
-    aucs = [area_under(np.nan_to_num(column), hit, 1 - hit) for column in columns.T]
-    return [index for index, auc in enumerate(aucs) if max(auc, 1 - auc) > _GIVES_ANSWER_AUC]
+def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers, cache: Cache) -> list[int]:
+    """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score.
+
+    A count may also take in the landslides that are tested on or filtered out. It is then still above 0 in
+    the units of a survey's landslides, and 0 in those that no known landslide touches.
+    """
+    columns, numbers = np.nan_to_num(columns), np.arange(1, unit_map.count + 1)
+    untouched = np.isnan(summarise(unit_map, {"footprint": layers.inventory.footprint}, cache)[1][:, 0])
+
+    def aucs(
+        values: Values, inventory: Inventory, clear: NDArray[np.bool_] | None = None
+    ) -> NDArray[np.float64]:
+        hit = np.isin(numbers, unit_map.labels.at(inventory.cells))
+        clear = ~hit if clear is None else clear
+        if not (hit.any() and clear.any()):
+            return np.full(values.shape[1], 0.5)
+        return np.array([area_under(column, 1.0 * hit, 1.0 * clear) for column in values.T])
+
+    whole, above_zero = aucs(columns, layers.inventory), (columns > 0).astype(np.float32)
+    counts = [aucs(above_zero, one.inventory, untouched) for one in (layers.training, layers.test) if one]
+    return np.flatnonzero(np.max([whole, 1 - whole, *counts], axis=0) > _GIVES_ANSWER_AUC).tolist()
 
 
 def _switched_on(study: Study, factors: Sequence[Factor]) -> list[int]:

@@ -137,7 +137,7 @@ def _from_layers(study: Study, report: Reporter) -> Prepared:
         stable = stable[stable >= 0]
     samples = gather_samples(units, sites, seed, stable)
     if layers.test:
-        searched_again = units_of_layers(study, replace(layers, training=layers.test), silent).units
+        searched_again = units_of_layers(study, layers, silent, layers.test).units
         assert isinstance(searched_again, MappedUnits)
         test_sites, test_warnings = place_landslides(searched_again, layers.test, gaps)
         samples = samples.tested_on(gather_samples(searched_again, test_sites, seed + 1))

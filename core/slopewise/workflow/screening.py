@@ -5,12 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from slopewise.geodata.factor import Factor
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.geodata.writing import export_layer
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.screening.classes import BREAKS, Classes, classify, method_of
@@ -27,7 +29,7 @@ from slopewise.workflow.preparation import Prepared, prepare
 
 @dataclass(frozen=True)
 class Screening:
-    """The tables of the factors in use. They describe all the data; models learn their own, fold by fold."""
+    """The tables of the factors in use. They describe every fold at once; models learn their own, fold by fold."""
 
     frequency: pd.DataFrame
     collinearity: pd.DataFrame
@@ -71,18 +73,24 @@ def screen_factors(
 
 
 def collinearity_of(prepared: Prepared) -> Collinearity:
-    return Collinearity.of(prepared.samples.factors, prepared.samples.values[prepared.samples.scorable])
+    return Collinearity.of(prepared.samples.factors, prepared.samples.values[_own_rows(prepared)])
+
+
+def _own_rows(prepared: Prepared) -> NDArray[np.bool_]:
+    """The rows of the study's own survey. A later period or a test inventory may be of other ground."""
+    scorable = prepared.samples.scorable
+    return ~scorable if prepared.layers and prepared.layers.test else scorable
 
 
 def class_frequencies(
     prepared: Prepared, name: str, settings: ScreeningSettings
 ) -> tuple[Classes, pd.DataFrame]:
     """One factor's classes, and its table over every searched unit."""
-    samples = prepared.samples
+    samples, own = prepared.samples, _own_rows(prepared)
     index = [factor.name for factor in samples.factors].index(name)
-    values, slides = samples.values[:, index], samples.label
+    values, slides = samples.values[:, index], own & samples.label
     # A pool is a fair sample of the ground only without the landslide rows that were added to it.
-    ground = samples.scorable & ~slides if samples.is_pool else samples.scorable
+    ground = own & ~slides if samples.is_pool else own
     classes = classify(samples.factors[index], values[ground], settings)
     census = prepared.built.units.census(index)
     return classes, frequency_table(classes, values[slides], samples.landslides[slides], census)
@@ -113,12 +121,6 @@ def factor_map(prepared: Prepared, name: str) -> Layer | None:
         return prepared.layers.factors[name] if prepared.layers else None
     index = [factor.name for factor in units.factors].index(name)
     factor, strips = units.factors[index], units.paint(lambda values: values[:, index])
-    make = partial(
-        write_layer,
-        grid=units.grid,
-        strips=strips,
-        scale=factor.scale,
-        unit=factor.unit,
-        classes=factor.classes,
-    )
-    return Layer.open(prepared.study.cache.file("unit factor", prepared.study.basis(), name, make=make))
+    facts: dict[str, Any] = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
+    key = "unit factor", prepared.study.basis(), name
+    return cached_layer(*key, grid=units.grid, cache=prepared.study.cache, strips=strips, **facts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +10,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory, read_inventory
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.geodata.vectors import burn_area
 from slopewise.geodata.wording import tally
 from slopewise.sampling.folds import MIN_LANDSLIDES
@@ -23,7 +22,7 @@ from slopewise.units.base import MappedUnits
 
 @dataclass(frozen=True)
 class Survey:
-    """Landslides, and where they were looked for; None is everywhere. Its footprint is never a non-landslide."""
+    """Landslides, and where they were looked for; None is everywhere. No cell of its footprint is drawn as stable."""
 
     file: str
     inventory: Inventory
@@ -40,16 +39,11 @@ def read_surveys(
         nothing = _no_landslides(grid, study.cache)
         return nothing, Survey("", nothing, None), None
     settings, name = study.settings, study.source(file).name
-    area, test_area = (
-        burn_area(study.source(f), grid, study.cache) if f else None
-        for f in (settings.area, settings.test_area)
-    )
+    area = burn_area(study.source(settings.area), grid, study.cache) if settings.area else None
     whole = learnt = _read(study, file, grid)
     if settings.test_inventory:
-        tested, test_name = (
-            _read(study, settings.test_inventory, grid),
-            study.source(settings.test_inventory).name,
-        )
+        tested = _read(study, settings.test_inventory, grid)
+        test_name = study.source(settings.test_inventory).name
         whole = replace(whole, footprint=_union(whole.footprint, tested.footprint, study.cache))
     if settings.scheme == "temporal":
         assert whole.dates is not None
@@ -62,7 +56,7 @@ def read_surveys(
                 f"period needs at least {MIN_LANDSLIDES}. Choose another date under [validation]."
             )
     elif settings.scheme != "test_inventory":
-        return whole, Survey(name, whole, area), None
+        return whole, Survey(name, whole, area, warnings=_unscored(study)), None
 
     # A landslide that was only mapped again would be recognised, not predicted.
     on_old = (
@@ -70,11 +64,9 @@ def read_surveys(
     )
     warnings = tally((on_old.sum(), "test landslide", "Left out {} on top of the training landslides."))
     fresh = replace(_only(tested, ~on_old[tested.landslide]), footprint=whole.footprint)
-    return (
-        whole,
-        Survey(name, learnt, area),
-        Survey(test_name, fresh, test_area or area, "test landslide", tuple(warnings)),
-    )
+    test_area = burn_area(study.source(settings.test_area), grid, study.cache) if settings.test_area else area
+    test = Survey(test_name, fresh, test_area, "test landslide", tuple(warnings))
+    return whole, Survey(name, learnt, area, warnings=_unscored(study)), test
 
 
 def place_landslides(units: MappedUnits, survey: Survey, gaps: Sequence[str]) -> tuple[Landslides, list[str]]:
@@ -95,6 +87,22 @@ def place_landslides(units: MappedUnits, survey: Survey, gaps: Sequence[str]) ->
     return Landslides(located, inventory.landslide, weight, xy, inventory.dates).take(kept), warnings
 
 
+def _unscored(study: Study) -> tuple[str, ...]:
+    """A warning for each test file that the scheme passes over, lest its scores be taken for that test's."""
+    settings, warnings = study.settings, []
+    if settings.test_inventory and settings.scheme != "test_inventory":
+        warnings.append(
+            f"{study.source(settings.test_inventory).name} is not scored on, as the validation is "
+            f"{settings.scheme}. Its landslides are only marked on the map."
+        )
+    if settings.test_area and settings.scheme not in ("temporal", "test_inventory"):
+        warnings.append(
+            f"{study.source(settings.test_area).name} is not used: a test area counts only when scores come "
+            "from a test inventory or from later landslides."
+        )
+    return tuple(warnings)
+
+
 def _read(
     study: Study, file: InventorySettings, grid: Grid, before: np.datetime64 | None = None
 ) -> Inventory:
@@ -112,10 +120,8 @@ def _read(
 
 
 def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
-    strips = ((rows, np.full((rows.stop - rows.start, grid.width), np.nan)) for rows in grid.strips())
-    footprint = Layer.open(
-        cache.file("no landslides", grid, make=partial(write_layer, grid=grid, strips=strips))
-    )
+    strips = ((rows, np.full(grid.part(rows).shape, np.nan)) for rows in grid.strips())
+    footprint = cached_layer("no landslides", grid, grid=grid, cache=cache, strips=strips)
     return Inventory(
         np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32), None, 0, footprint
     )
@@ -134,6 +140,7 @@ def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
 
 
 def _union(first: Layer, second: Layer, cache: Cache) -> Layer:
-    strips = ((rows, np.fmax(first.read(rows), second.read(rows))) for rows in first.grid.strips())
-    make = partial(write_layer, grid=first.grid, strips=strips)
-    return Layer.open(cache.file("union", first.path.name, second.path.name, make=make))
+    strips = ((rows, np.fmax(values, second.read(rows))) for rows, values in first.strips())
+    return cached_layer(
+        "union", first.path.name, second.path.name, grid=first.grid, cache=cache, strips=strips
+    )
