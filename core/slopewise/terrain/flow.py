@@ -1,4 +1,4 @@
-"""Where water goes: steepest descent (D8), with flats and depressions resolved.
+"""Where water goes: steepest descent (D8), led across flats and out of depressions.
 
 The kernels are our own because pyflwdir sends each cell to the neighbour that its priority flood reaches
 first. That is the lowest neighbour, not the steepest: a plane that faces 5 degrees off south drains
