@@ -11,6 +11,7 @@ from slopewise.mapping.cutting import apply_rule
 from slopewise.mapping.settings import ZoneSettings
 from slopewise.mapping.zones import LANDSLIDE, UNRANKED, choose_breaks
 from slopewise.mapping.zoning import Evidence, Ground, write_zones
+from slopewise.workflow.maps.zoned import ZonedMap
 
 GRID = Grid("EPSG:32645", 500_000, 3_000_000, 10, 120, 100)
 
@@ -25,14 +26,14 @@ def scores():
 def draw(tmp_path):
     """Zone simulated scores, with landslides that favour the high ones."""
 
-    def zones_of(scores, capture=0.8, marked=False, searched=None, **settings):
+    def zones_of(scores, capture=0.8, marked=False, searched=None, tested=None, **settings):
         odds = scores.ravel().astype(np.float64) ** 4
         cells = np.random.default_rng(1).choice(GRID.size, 400, replace=False, p=odds / odds.sum())
         evidence = Evidence(cells, np.ones(400), scores.flat[cells], capture)
         footprint = np.where(np.isin(np.arange(GRID.size), cells), 1, np.nan).reshape(GRID.shape)
         layers = [
             None if values is None else write_layer(tmp_path / f"{name}.tif", GRID, [(slice(None), values)])
-            for name, values in (("landslides", footprint if marked else None), ("searched", searched))
+            for name, values in (("landslides", footprint if marked else None), ("searched", searched), ("labels", None), ("tested", tested))
         ]
         write_cog(tmp_path / "scores.tif", GRID, [(slice(None), scores)])
         paths = tmp_path / "zones.tif", tmp_path / "scores.tif"
@@ -63,6 +64,15 @@ def test_a_minimum_area_costs_no_zone_its_landslides_and_the_tallies_are_of_the_
     assert list(zoning.cells) == np.bincount(codes.ravel(), minlength=9).tolist()
     assert (
         list(zoning.held_out) == list(zoning.fitted) == np.bincount(codes.flat[cells], minlength=9).tolist()
+    assert zoning.tested_cells == zoning.searched_cells
+
+
+def test_held_out_landslides_are_set_against_the_ground_that_they_were_looked_for_on(draw, scores):
+    zoning, codes, _ = draw(scores, tested=np.where(scores > np.median(scores), 1, np.nan))
+    table = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.set_index("zone")
+    top = 100 * np.mean(codes[scores > np.median(scores)] == 5)
+    assert table["pc"]["Very high"] == pytest.approx(top) == pytest.approx(200 * np.mean(codes == 5), rel=0.02)
+    assert table["ld_fitted"]["Very high"] == pytest.approx(2 * table["ld_held_out"]["Very high"], rel=0.05)
     )
 
 
@@ -83,6 +93,15 @@ def test_shares_of_ground_count_only_the_searched_area(draw, scores):
     searched = np.where(np.indices(GRID.shape)[1] < 30, 1, np.nan)
     zoning, codes, _ = draw(scores, searched=searched)
     assert list(zoning.searched_cells) == np.bincount(codes[:, :30].ravel(), minlength=9).tolist()
+    assert zoning.tested_cells == zoning.searched_cells
+
+
+def test_held_out_landslides_are_set_against_the_ground_that_they_were_looked_for_on(draw, scores):
+    zoning, codes, _ = draw(scores, tested=np.where(scores > np.median(scores), 1, np.nan))
+    table = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.set_index("zone")
+    top = 100 * np.mean(codes[scores > np.median(scores)] == 5)
+    assert table["pc"]["Very high"] == pytest.approx(top) == pytest.approx(200 * np.mean(codes == 5), rel=0.02)
+    assert table["ld_fitted"]["Very high"] == pytest.approx(2 * table["ld_held_out"]["Very high"], rel=0.05)
 
 
 @pytest.mark.parametrize("method", ["landslides_captured", "quantile", "natural_breaks"])

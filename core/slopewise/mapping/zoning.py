@@ -34,12 +34,16 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Ground:
-    """Where landslides are mapped, where they were looked for, and the units' labels if they are not cells."""
+    """Where landslides are mapped, where they were looked for, and the units' labels if they are not cells.
+
+    `tested` is where the held-out landslides were looked for, if that is other ground.
+    """
 
     grid: Grid
     landslides: Layer | None = None
     searched: Layer | None = None
     unit_labels: Layer | None = None
+    tested: Layer | None = None
 
     def min_cells(self, settings: ZoneSettings) -> int:
         if settings.min_area_m2 is None:
@@ -64,6 +68,7 @@ class Zoning(Rule):
     method: str
     cells: tuple[int, ...]
     searched_cells: tuple[int, ...]
+    tested_cells: tuple[int, ...]
     held_out: tuple[float, ...]
     fitted: tuple[float, ...]
     raised_cells: int
@@ -88,18 +93,21 @@ def write_zones(
     rule, cut, beneath = choose_rule(scores, grid, evidence, settings, ground.min_cells(settings))
     codes = cut.marked(beneath, rule, ground.marks())
 
-    cells, searched, raised, lowered = np.zeros(CODES, np.int64), np.zeros(CODES, np.int64), 0, 0
+    (cells, searched, tested), raised, lowered = np.zeros((3, CODES), np.int64), 0, 0
     for rows in grid.strips():
         under = np.where(np.isin(codes[rows], (LANDSLIDE.code, PLAIN.code)), beneath[rows], codes[rows])
         raised += int(np.count_nonzero(under > cut.codes[rows]))
         lowered += int(np.count_nonzero(under < cut.codes[rows]))
         cells += count_codes(codes[rows])
         searched += count_codes(under[np.isfinite(ground.searched.read(rows))] if ground.searched else under)
+        if ground.tested:
+            tested += count_codes(under[np.isfinite(ground.tested.read(rows))])
     zoning = Zoning(
         **vars(rule),
         method=settings.used_method,
         cells=tuple(cells.tolist()),
         searched_cells=tuple(searched.tolist()),
+        tested_cells=tuple((tested if ground.tested else searched).tolist()),
         held_out=tuple(_held_out_by_zone(evidence, rule, cut, beneath).tolist()),
         fitted=tuple(np.bincount(_at(beneath, evidence.cells), evidence.weight * fitted, CODES).tolist()),
         raised_cells=raised,

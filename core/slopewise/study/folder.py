@@ -23,7 +23,7 @@ from slopewise.terrain import TERRAIN
 STUDY_FILE = "study.toml"
 RESULTS = "results"
 # Raise this when the same inputs and seed would give other samples or folds: earlier runs then become stale.
-SAMPLING_VERSION = 1
+SAMPLING_VERSION = 2
 
 _LOCK = ".lock"
 

@@ -67,11 +67,16 @@ def coverage_warnings(study: Study, accounts: list[Account]) -> list[str]:
     """Ground that lacks a factor is left blank, so a layer that blanks much of the map is named."""
     used = {factor.name for factor in study.settings.factors if study.settings.screening_of(factor.name).use}
     return [
-        f"{account.file} ({account.title}) covers only {account.coverage:.0%} of the ground, and the map is "
-        "left blank elsewhere. Extend the layer or switch the factor off."
+        f"{account.file} ({account.title}) covers only {account.coverage:.0%} of the ground, and "
+        f"{'the rest is scored as flat' if _is_aspect(account) else 'the map is left blank elsewhere'}. Extend the "
+        "layer or switch the factor off."
         for account in accounts
         if account.title in used and account.coverage is not None and account.coverage < GOOD_COVERAGE
     ]
+
+
+def _is_aspect(account: Account) -> bool:
+    return bool(account.layer and account.layer.scale == "circular")
 
 
 def _coverage(layer: Layer, dem: Layer | None, cache: Cache) -> float:

@@ -105,7 +105,8 @@ class ZonedMap:
         """From the top zone down, with shares in percent. The areas are those of the GeoTIFF.
 
         `pc` is a zone's share of the searched ground and `pl` its share of the landslides, both counting a
-        mapped landslide to the zone beneath it; `ld` is `pl` over `pc`.
+        mapped landslide to the zone beneath it; `ld` is `pl` over `pc`. With a test area, `pc` is of that,
+        and only the fitted landslides are set against the mapped area.
         """
         zoning, scored = self.zoning, [zone.code for zone in self.scored]
         zones = [*reversed(self.scored), *self.zones[len(scored) :]]
@@ -119,10 +120,13 @@ class ZonedMap:
         table["lowest_score"] = pd.Series((0.0, *self.breaks), scored)
         table["area_km2"] = cells * self.grid.cell_m**2 / 1e6
         table["area_share"] = 100 * cells / cells.sum()
-        table["pc"] = percent(zoning.searched_cells)
-        for part, tally in (("held_out", zoning.held_out), ("fitted", zoning.fitted)):
+        table["pc"] = percent(zoning.tested_cells)
+        for part, tally, ground in (
+            ("held_out", zoning.held_out, zoning.tested_cells),
+            ("fitted", zoning.fitted, zoning.searched_cells),
+        ):
             table[f"pl_{part}"] = percent(tally)
-            table[f"ld_{part}"] = table[f"pl_{part}"] / table["pc"].replace(0, np.nan)
+            table[f"ld_{part}"] = table[f"pl_{part}"] / percent(ground).replace(0, np.nan)
         return table.reset_index(drop=True)
 
     @property
@@ -130,10 +134,11 @@ class ZonedMap:
         """What the high zones hold, as they are exported. A map with no zones has no finding."""
         if not self.breaks:
             return ""
-        high = self.table.iloc[: len(self.high)]
+        high, zoning = self.table.iloc[: len(self.high)], self.zoning
+        ground = "searched area" if zoning.tested_cells == zoning.searched_cells else "test area"
         return (
             f"{' and '.join(zone.name for zone in self.high).capitalize()} ground is {high['pc'].sum():.0f}% of "
-            f"the searched area and holds {high['pl_held_out'].sum():.0f}% of the landslides that the model had "
+            f"the {ground} and holds {high['pl_held_out'].sum():.0f}% of the landslides that the model had "
             "not seen."
         )
 
@@ -224,6 +229,7 @@ def ground_of(grid: Grid, layers: Layers | None, unit_map: UnitMap | None) -> tu
         layers.inventory.footprint if layers else None,
         layers.area if layers else None,
         unit_map.labels if unit_map else None,
+        layers.test.area if layers and layers.test else None,
     )
     return ground, largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
 
