@@ -9,7 +9,7 @@ from slopewise.study.folder import Study
 def test_runs_are_renamed_go_stale_run_again_and_are_deleted(visit, trained_valley):
     dashboard = visit(trained_valley, "train")
     page = dashboard.page
-    page.get_by_text("Validation", exact=True).first.click()
+    dashboard.tab("Validation")
     expect(dashboard.map().locator(".legend")).to_contain_text("Fold 5")
     dashboard.choose("Validation", "Later landslides")
     expect(dashboard.map().locator(".legend")).to_contain_text("Training only")
@@ -32,7 +32,7 @@ def test_runs_are_renamed_go_stale_run_again_and_are_deleted(visit, trained_vall
 
 def test_a_buffer_is_previewed_and_too_wide_a_one_is_refused(visit, valley):
     dashboard = visit(valley, "train")
-    dashboard.page.get_by_text("Non-landslides", exact=True).first.click()
+    dashboard.tab("Non-landslides")
     dashboard.choose("Non-landslides", "Beyond a buffer")
     dashboard.sees(re.compile(r"m or more from any landslide"))
     expect(dashboard.map().locator(".legend")).to_contain_text("Non-landslide")

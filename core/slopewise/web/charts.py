@@ -1,12 +1,13 @@
 """Putting a chart on a page, with its picture and its numbers to download."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache
 from html import escape
 
 import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.charts import for_paper
 from slopewise.display.charts.numbers import numbers
@@ -33,11 +34,17 @@ def show(chart: go.Figure, key: str) -> None:
             download("Numbers", lambda: table_csv(numbers(chart)), f"{stem}-numbers.csv")
 
 
+def halves(key: str, widths: Sequence[int] = (1, 1)) -> Sequence[DeltaGenerator]:
+    """Two columns for charts or tables, which stand one above the other on a narrow screen."""
+    st.html(app_folder() / "assets" / "halves.css")
+    return st.container(key=f"halves {key}").columns(widths)
+
+
 def side_by_side(figures: Mapping[str, go.Figure], prefix: str = "") -> None:
     """Charts under their titles, two to a row. `prefix` begins the names of their files."""
     titles = list(figures)
     for start in range(0, len(titles), 2):
-        for column, title in zip(st.columns(2), titles[start:], strict=False):
+        for column, title in zip(halves(f"{prefix} {start}"), titles[start:], strict=False):
             with column:
                 st.subheader(plain(title), anchor=False)
                 show(figures[title], f"{prefix} {title}")

@@ -76,7 +76,7 @@ def overview(runs: Sequence[Run]) -> None:
         "Held-out ROC": scores.roc(rankings, first.yardsticks),
         "Kappa": scores.kappa_bars(list(rankings), *kappas),
     }
-    left, right = st.columns(2)
+    left, right = charts.halves("overview")
     with left:
         if first.grid:
             charts.show(

@@ -39,7 +39,7 @@ from slopewise.workflow.screening import (
 def frequency(study: Study, prepared: Prepared) -> None:
     factors = {factor.name: factor for factor in prepared.samples.factors}
     picker, *controls = st.columns(3)
-    start = list(factors).index("slope") if "slope" in factors else 0
+    start = next((place for place, name in enumerate(factors) if name.lower() == "slope"), 0)
     factor = factors[picker.selectbox("Factor", factors, start, format_func=factor_title)]
     settings = study.settings.screening_of(factor.name)
     _controls(study, factor, ["method", "classes", "breaks"], controls)
@@ -52,7 +52,7 @@ def frequency(study: Study, prepared: Prepared) -> None:
     classes, table = class_frequencies(prepared, factor.name, settings)
 
     layer, title = factor_map(prepared, factor.name), factor_title(factor.name)
-    left, right = st.columns([2, 3] if layer else 2)
+    left, right = st.columns([2, 3]) if layer else charts.halves("frequency")
     with right if layer else left:
         charts.show(data_charts.frequency(table), f"frequency {factor.name}")
     if layer:
@@ -124,7 +124,7 @@ def collinearity(study: Study, prepared: Prepared) -> None:
         st.success(
             "No factor repeats the others: every tolerance is 0.1 or more, and so every VIF 10 or less."
         )
-    left, right = st.columns([2, 3])
+    left, right = charts.halves("collinearity", (2, 3))
     with left:
         show_table(table if worst else table.drop(columns="flag"), "collinearity", {"factor": factor_title})
         st.caption(
