@@ -19,13 +19,17 @@ import pytest
 import rasterio
 from hypothesis import given
 from hypothesis import strategies as st
+from matplotlib.colors import to_rgb
 from PIL import Image
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.zones import LANDSLIDE, SCORED_ZONES, rgba
+from slopewise.progress import silent
 from slopewise.report import files
+from slopewise.report.findings import gather
 from slopewise.report.handover import write_report
+from slopewise.report.maps import Painter
 from slopewise.report.print_map import sheet_for
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
@@ -266,3 +270,11 @@ def test_any_grid_fits_its_sheet_at_a_scale_that_it_may_be_used_at(cell_m, width
     sheet = sheet_for(Grid(None, 0, 0, cell_m, width, height), largest_scale=round(2000 * cell_m))
     assert sheet.scale >= round(2000 * cell_m)
     assert np.all(1000 * cell_m * np.array([width, height]) / sheet.scale <= sheet.room_mm)
+
+
+def test_a_map_with_fewer_pixels_than_cells_keeps_every_landslide(trained_valley):
+    study = Study.open(trained_valley)
+    findings = gather(replace(study, read_only=True), read_runs(study.results)[0], "cpu", silent)
+    picture = Painter(findings, findings.mapped).zones((65, 65))
+    rows, columns = np.divmod(findings.prepared.layers.inventory.cells, 260)
+    np.testing.assert_allclose(picture[rows // 4, columns // 4] - to_rgb(LANDSLIDE.colour), 0, atol=0.11)

@@ -1,6 +1,7 @@
 """The report: one HTML file that needs no network and no script."""
 
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -50,11 +51,11 @@ def _of_map(painter: Painter) -> dict[str, Any]:
     mapped, zones = painter.mapped, painter.mapped.zones
 
     def small(path: Path, ramp: Ramp, *overlays: str) -> dict[str, Any]:
-        image = as_jpeg(painter.figure(painter.ramp(path, ramp), overlays, *_PAIR_MM))
+        image = as_jpeg(painter.figure(partial(painter.ramp, path, ramp), overlays, *_PAIR_MM))
         return {"image": image, "ramp": ramp}
 
     return {
-        "zone_map": as_jpeg(painter.figure(painter.zones(), maps.ON_ZONES, charts.WIDTH_MM, 200)),
+        "zone_map": as_jpeg(painter.figure(painter.zones, maps.ON_ZONES, charts.WIDTH_MM, 200)),
         "zone_shares": as_svg(charts.zone_shares(zones)) if zones.breaks else None,
         "score_map": small(zones.scores, maps.SCORE),
         "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY, "unfamiliar_ground"),

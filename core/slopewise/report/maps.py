@@ -1,7 +1,7 @@
 """Drawing a map on paper: colours over relief, hatched overlays, places, a grid, a scale bar and a north arrow."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -35,9 +35,10 @@ from slopewise.terrain.derive import hillshade
 from slopewise.workflow.maps.exposure import read_assets
 
 Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
+Shape = tuple[int, int]
+Paint = Callable[[Shape], Picture]
 Lines = list[NDArray[np.float64]]
 
-_MOST_PIXELS = 3200  # along a side: 300 to the inch on A3
 _MOST_NAMES = 40
 _GRID_MM = 55  # between grid lines, at most
 _HALO = [withStroke(linewidth=2, foreground="white")]
@@ -110,36 +111,35 @@ class Painter:
     def grid(self) -> Grid:
         return self.mapped.zones.grid
 
-    def zones(self) -> Picture:
+    def zones(self, shape: Shape) -> Picture:
         colours = np.ones((CODES, 3), np.float32)
         for zone in self.mapped.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
-        codes = np.nan_to_num(self._read(self.mapped.zones.path)).astype(np.uint8)
+        codes = np.nan_to_num(_read(self.mapped.zones.path, shape)).astype(np.uint8)
         if codes.shape != self.grid.shape and (layers := self.findings.prepared.layers):
             # Thinning a large grid must not leave a small landslide in the colour of the ground around it.
             rows, columns = np.divmod(layers.inventory.cells, self.grid.width)
             codes[rows * len(codes) // self.grid.height, columns * codes.shape[1] // self.grid.width] = (
                 LANDSLIDE.code
             )
-        return colours[codes] * self._relief
+        return colours[codes] * self._relief(shape)
 
-    def ramp(self, path: Path, ramp: Ramp) -> Picture:
-        pixels = ramp.colour_map(Normalize(ramp.low, ramp.high)(self._read(path)), bytes=True)
+    def ramp(self, path: Path, ramp: Ramp, shape: Shape) -> Picture:
+        pixels = ramp.colour_map(Normalize(ramp.low, ramp.high)(_read(path, shape)), bytes=True)
         picture = pixels[..., :3] / np.float32(255)
-        return picture * self._relief if ramp.shaded else picture
+        return picture * self._relief(shape) if ramp.shaded else picture
 
-    def draw(
-        self, axes: Axes, picture: Picture, overlays: Sequence[str] = (), *, in_full: bool = True
-    ) -> None:
+    def draw(self, axes: Axes, paint: Paint, overlays: Sequence[str] = (), *, in_full: bool = True) -> None:
         """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
+        shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
+        picture = paint(self._shape(max(shape)))
         image = Image.fromarray((picture * 255).clip(0, 255).astype(np.uint8))
         if hatched := [name for name in overlays if name in self.mapped.overlays]:
-            shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
             image = image.resize(shape[::-1], Image.Resampling.NEAREST)
             for name in hatched:
-                marked = np.isfinite(self._read(self.mapped.overlays[name].layer.path, shape))
+                marked = np.isfinite(_read(self.mapped.overlays[name].layer.path, shape))
                 HATCHINGS[name].draw(image, marked)
         axes.imshow(image, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
         axes.spines[:].set(visible=True, color=INK)
@@ -151,7 +151,7 @@ class Painter:
             axes.set(xticks=[], yticks=[])
         axes.set(xlim=(west, east), ylim=(south, north))
 
-    def figure(self, picture: Picture, overlays: Sequence[str], width_mm: float, height_mm: float) -> Figure:
+    def figure(self, paint: Paint, overlays: Sequence[str], width_mm: float, height_mm: float) -> Figure:
         """A map for the report, as large as fits. A narrow one is one of a pair, and is kept bare."""
         in_full = width_mm > 100
         left, bottom = (6, 15) if in_full else (0.5, 10)
@@ -161,7 +161,7 @@ class Painter:
         across, down = self.grid.width * mm_per_cell, self.grid.height * mm_per_cell
         figure = new_figure(width_mm, down + bottom + 1)
         left = (width_mm + left - 1 - across) / 2
-        self.draw(axes_at(figure, left, bottom, across, down), picture, overlays, in_full=in_full)
+        self.draw(axes_at(figure, left, bottom, across, down), paint, overlays, in_full=in_full)
         metres_per_mm = self.grid.cell_m / mm_per_cell
         draw_scale_bar(figure, min(left + 1, width_mm / 3), 5, metres_per_mm, width_mm / 3)
         return figure
@@ -187,7 +187,7 @@ class Painter:
         if layer is None or len(layer.classes) > _MOST_NAMES:
             return []
         west, south, east, north = self.grid.bounds
-        numbers, names = self._read(layer.path, self._shape(200)), []
+        numbers, names = _read(layer.path, self._shape(200)), []
         for number, name in enumerate(layer.classes):
             depth = ndimage.distance_transform_edt(np.pad(numbers == number, 1))[1:-1, 1:-1]
             down, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
@@ -195,13 +195,12 @@ class Painter:
                 names.append((west + across * (east - west), north - down * (north - south), name))
         return names
 
-    @cached_property
-    def _relief(self) -> Picture:
+    def _relief(self, shape: Shape) -> Picture:
         """Level ground leaves a colour as the legend has it; shade is light, so that zones stay apart."""
         layers = self.findings.prepared.layers
         if not (layers and layers.dem):
             return np.ones((1, 1, 1), np.float32)
-        shade = self._read(hillshade(layers.dem, self.findings.study.cache).path)
+        shade = _read(hillshade(layers.dem, self.findings.study.cache).path, shape)
         return np.nan_to_num(1 + (shade - 180) / 800, nan=1).clip(max=1.02)[..., None]
 
     def _draw_places(self, axes: Axes) -> None:
@@ -210,17 +209,17 @@ class Painter:
         for x, y, name in self._names:
             axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
 
-    def _shape(self, most: int) -> tuple[int, int]:
+    def _shape(self, most: int) -> Shape:
         thinning = max(1, max(self.grid.shape) / most)
         return math.ceil(self.grid.height / thinning), math.ceil(self.grid.width / thinning)
 
-    def _read(self, path: Path, shape: tuple[int, int] | None = None) -> NDArray[np.float32]:
-        with rasterio.open(path) as dataset:
-            whole = Window(0, 0, dataset.width, dataset.height)
-            return read_values(dataset, whole, shape or self._shape(_MOST_PIXELS))
+
+def _read(path: Path, shape: Shape) -> NDArray[np.float32]:
+    with rasterio.open(path) as dataset:
+        return read_values(dataset, Window(0, 0, dataset.width, dataset.height), shape)
 
 
-def _pixels(width_mm: float, height_mm: float) -> tuple[int, int]:
+def _pixels(width_mm: float, height_mm: float) -> Shape:
     return math.ceil(height_mm * PIXELS_PER_MM), math.ceil(width_mm * PIXELS_PER_MM)
 
 

@@ -96,7 +96,7 @@ def write_print_map(painter: Painter, pdf: Path, png: Path) -> None:
         _MARGIN_MM + (room - size) / 2 for room, size in zip(sheet.room_mm, (across, down), strict=True)
     )
     bottom += sheet.foot_mm and sheet.foot_mm + _GAP_MM
-    painter.draw(maps.axes_at(figure, left, bottom, across, down), painter.zones(), maps.ON_ZONES)
+    painter.draw(maps.axes_at(figure, left, bottom, across, down), painter.zones, maps.ON_ZONES)
     # No warning may fall off the sheet, so the type shrinks until all of the panel fits.
     points = 9.0
     while _write_panel(_Panel(new_figure(1, 1), sheet, points), painter) < _MARGIN_MM - 2 and points > 3:

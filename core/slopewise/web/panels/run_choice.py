@@ -40,7 +40,7 @@ def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
         key=f"{key}/box",
         on_change=lambda: st.session_state.update({key: st.session_state[f"{key}/box"]}),
         help=_ABOUT,
-        width=250,
+        width=230,
     )
     return runs[name]
 
