@@ -27,7 +27,7 @@ class Visitor:
             ping_interval=None,
             legacy=True,
         )
-        self.page, self.query, self.elements, self.live = "", "", {}, None
+        self.page, self.page_hash, self.query, self.elements, self.live = "", "", "", {}, None
 
     def second_tab(self):
         tab = Visitor(self.url, self.http)
@@ -48,6 +48,7 @@ class Visitor:
     def refresh_live_part(self):
         """What a browser does every `live.interval` seconds while a job runs."""
         message = BackMsg()
+        message.rerun_script.page_script_hash = self.page_hash  # or the job's end would lead to the Start page
         message.rerun_script.fragment_id, message.rerun_script.is_auto_rerun = self.live.fragment_id, True
         return self._run(message)
 
@@ -98,7 +99,8 @@ class Visitor:
                     self.query = news.page_info_changed.query_string
                 case "navigation":
                     pages = {one.page_script_hash: one.url_pathname for one in news.navigation.app_pages}
-                    self.page = pages[news.navigation.page_script_hash]
+                    self.page_hash = news.navigation.page_script_hash
+                    self.page = pages[self.page_hash]
                 case "auto_rerun":
                     self.live = news.auto_rerun
                 case "script_finished" if news.script_finished != ForwardMsg.FINISHED_EARLY_FOR_RERUN:
