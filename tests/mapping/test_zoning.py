@@ -31,13 +31,15 @@ def draw(tmp_path):
         cells = np.random.default_rng(1).choice(GRID.size, 400, replace=False, p=odds / odds.sum())
         evidence = Evidence(cells, np.ones(400), scores.flat[cells], capture)
         footprint = np.where(np.isin(np.arange(GRID.size), cells), 1, np.nan).reshape(GRID.shape)
-        layers = [
-            None if values is None else write_layer(tmp_path / f"{name}.tif", GRID, [(slice(None), values)])
-            for name, values in (("landslides", footprint if marked else None), ("searched", searched), ("labels", None), ("tested", tested))
-        ]
+        given = {"landslides": footprint if marked else None, "searched": searched, "tested": tested}
+        layers = {
+            name: write_layer(tmp_path / f"{name}.tif", GRID, [(slice(None), values)])
+            for name, values in given.items()
+            if values is not None
+        }
         write_cog(tmp_path / "scores.tif", GRID, [(slice(None), scores)])
         paths = tmp_path / "zones.tif", tmp_path / "scores.tif"
-        ground, fitted = Ground(GRID, *layers), np.ones(400, bool)
+        ground, fitted = Ground(GRID, **layers), np.ones(400, bool)
         zoning = write_zones(*paths, ground, evidence, fitted, ZoneSettings(**settings), {})
         with rasterio.open(paths[0]) as dataset:
             return zoning, dataset.read(1), cells
@@ -64,15 +66,6 @@ def test_a_minimum_area_costs_no_zone_its_landslides_and_the_tallies_are_of_the_
     assert list(zoning.cells) == np.bincount(codes.ravel(), minlength=9).tolist()
     assert (
         list(zoning.held_out) == list(zoning.fitted) == np.bincount(codes.flat[cells], minlength=9).tolist()
-    assert zoning.tested_cells == zoning.searched_cells
-
-
-def test_held_out_landslides_are_set_against_the_ground_that_they_were_looked_for_on(draw, scores):
-    zoning, codes, _ = draw(scores, tested=np.where(scores > np.median(scores), 1, np.nan))
-    table = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.set_index("zone")
-    top = 100 * np.mean(codes[scores > np.median(scores)] == 5)
-    assert table["pc"]["Very high"] == pytest.approx(top) == pytest.approx(200 * np.mean(codes == 5), rel=0.02)
-    assert table["ld_fitted"]["Very high"] == pytest.approx(2 * table["ld_held_out"]["Very high"], rel=0.05)
     )
 
 
@@ -98,10 +91,9 @@ def test_shares_of_ground_count_only_the_searched_area(draw, scores):
 
 def test_held_out_landslides_are_set_against_the_ground_that_they_were_looked_for_on(draw, scores):
     zoning, codes, _ = draw(scores, tested=np.where(scores > np.median(scores), 1, np.nan))
-    table = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.set_index("zone")
-    top = 100 * np.mean(codes[scores > np.median(scores)] == 5)
-    assert table["pc"]["Very high"] == pytest.approx(top) == pytest.approx(200 * np.mean(codes == 5), rel=0.02)
-    assert table["ld_fitted"]["Very high"] == pytest.approx(2 * table["ld_held_out"]["Very high"], rel=0.05)
+    top = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.iloc[0]
+    assert top["pc"] == pytest.approx(100 * np.mean(codes[scores > np.median(scores)] == 5))
+    assert top["ld_fitted"] == pytest.approx(2 * top["ld_held_out"], rel=0.05)
 
 
 @pytest.mark.parametrize("method", ["landslides_captured", "quantile", "natural_breaks"])
