@@ -30,7 +30,7 @@ def require_map(comparison: Comparison) -> None:
 def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
     """Among the current runs, the choice goes with the user from page to page."""
     runs, key = {run.name: run for run in offered}, f"{session.study_id()}/picked run"
-    picked = st.session_state.get(key)
+    picked = st.session_state.get(key, "")
     is_kept = picked in runs and runs[picked] in comparison.current
     name = st.selectbox(
         "Run",

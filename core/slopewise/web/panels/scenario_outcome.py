@@ -10,6 +10,7 @@ import pandas as pd
 import rasterio
 import shapely
 import streamlit as st
+from PIL import Image
 
 from slopewise.display import map_colours
 from slopewise.display.charts.exposure import scenario_areas
@@ -25,7 +26,7 @@ from slopewise.web import charts
 from slopewise.web.downloads import download
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
-from slopewise.web.maps.styles import Hatch, Pixels, Ramp, Values
+from slopewise.web.maps.styles import Hatch, Ramp, Values
 from slopewise.web.maps.tiles import Overlay
 from slopewise.web.notices import show_warnings
 from slopewise.web.progress import progress_bar
@@ -44,7 +45,7 @@ class _State(Hatch):
 
     code: int = 0
 
-    def colour(self, values: Values) -> Pixels:
+    def colour(self, values: Values) -> Image.Image:
         return super().colour(np.where(values == self.code, values, np.nan))
 
 
