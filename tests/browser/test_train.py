@@ -75,7 +75,7 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     dashboard.sees("The final model")  # the replay has run to its end
     dashboard.sees("DBN, iteration 2")
     dashboard.sees("RBM reconstruction error")
-    assert [row[0] for row in dashboard.table()] == ["2", "1"]
+    expect(page.get_by_test_id("stDataFrame").locator("tbody td:first-child")).to_have_text(["2", "1"])
     headers = page.get_by_test_id("stDataFrame").locator("th").all_text_contents()
     assert headers == ["Iteration", "Error", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
     page.get_by_role("slider").press("Home")

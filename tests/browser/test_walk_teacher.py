@@ -18,7 +18,7 @@ def race(dashboard):
     dashboard.sees("Live")
     dashboard.sees("Replay, not live")
     page.get_by_role("button", name="Pause").click()  # it started by itself
-    expect(page.get_by_role("button", name="Replay")).to_be_visible()
+    expect(page.get_by_role("button", name="Pause")).to_have_count(0)
     dashboard.settle()
 
 

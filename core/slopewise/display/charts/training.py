@@ -23,10 +23,13 @@ _MOST_POINTS = 150  # of a line
 _FOOTPRINTS, _FOOTPRINT_RATIO = 30, 1.2  # how many candidates leave them, and at how much later an iteration
 _STAR = "M0,-1L.22,-.31L.95,-.31L.36,.12L.59,.81L0,.38L-.59,.81L-.36,.12L-.95,-.31L-.22,-.31Z"
 _INK = "currentColor"  # that of the page's text, in light and in dark
+_NOT_OF_RUNS = colour(5), colour(4)  # the first colours stand for the searches of a race
 _LETTERS = {"expr": "clamp(windowSize()[0] / 88, 14, 22)"}
 _TEXT = {"labelFontSize": _LETTERS, "titleFontSize": _LETTERS, "labelColor": _INK, "titleColor": _INK}
 _STYLE = {
-    "params": [{"name": "height", "expr": "clamp(windowSize()[1] * 0.44, 280, 520)"}],
+    "params": [
+        {"name": "height", "expr": "clamp(min(windowSize()[0] * 0.28, windowSize()[1] * 0.44), 280, 520)"}
+    ],
     "config": {
         "axis": _TEXT | {"tickCount": 5, "titlePadding": 8, "labelOverlap": True, "labelSeparation": 8},
         "legend": _TEXT | {"symbolOpacity": 1, "symbolStrokeWidth": 5, "symbolSize": 140, "labelLimit": 320},
@@ -65,7 +68,8 @@ def convergence(shown: Mapping[str, History], whole: Mapping[str, History]) -> M
             rows.append((title, "line", tried, best, None, None))
             rows.append((title, "mean", tried, mean, max(best, mean - spread), mean + spread))
         rows += [(title, "head", size * point["step"], point["best"], None, None) for point in now[-1:]]
-    chart = _curves(rows, list(whole), "Candidates tried", "Error (lower is better)")
+    colours = {title: colour(place) for place, title in enumerate(whole)}
+    chart = _curves(rows, colours, "Candidates tried", "Error (lower is better)")
     if any(history.searches_weights for history in whole.values()):
         chart.spec["encoding"]["x"] |= {
             "scale": {"type": "log", "nice": False},
@@ -87,7 +91,8 @@ def errors(titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Po
         ends = ahead[:1] + ahead[-1:] + by_value[:1] + by_value[-1:]
         for kind, places in (("end", ends), ("line", now), ("head", now[-1:])):
             rows += [(title, kind, x, y, None, None) for x, y in places]
-    return _curves(rows, list(dict.fromkeys(row[0] for row in rows)), x_title, "Mean squared error")
+    colours = dict(zip(dict.fromkeys(row[0] for row in rows), _NOT_OF_RUNS, strict=False))
+    return _curves(rows, colours, x_title, "Mean squared error")
 
 
 def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str, fill: str) -> Moving:
@@ -123,7 +128,7 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
     dot = {"type": "circle", "color": fill, "opacity": 1, "size": size, "invalid": None}
     layers = [
         _marks("end", dot | {"opacity": 0}),
-        _marks("before", dot | {"opacity": 0.3, "size": size / 4, "aria": False}),
+        _marks("before", dot | {"opacity": 0.45, "size": size / 3, "aria": False}),
         _marks("way", {"type": "line", "color": _INK, "strokeWidth": 1.5}, order={"field": "iteration"}),
         _marks("open", dot | {"type": "point", "filled": False}),
         _marks("scored", dot | {"stroke": "white", "strokeWidth": 1}, tooltip=tooltip),
@@ -151,9 +156,9 @@ def _marks(kind: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
     return {"transform": [{"filter": f"datum.kind == '{kind}'"}], "mark": mark, "encoding": encoding}
 
 
-def _curves(rows: Sequence[tuple[Any, ...]], titles: list[str], x_title: str, y_title: str) -> Moving:
+def _curves(rows: Sequence[tuple[Any, ...]], colours: dict[str, str], x_title: str, y_title: str) -> Moving:
     """Rows of the kind "end" are not seen. They hold the axes still during a replay."""
-    colours = {"domain": titles, "range": [colour(index) for index in range(len(titles))]}
+    scale = {"domain": list(colours), "range": list(colours.values())}
     encoding = {
         "x": {"field": "x", "type": "quantitative", "title": x_title, "axis": {"tickMinStep": 1}},
         "y": {
@@ -162,7 +167,7 @@ def _curves(rows: Sequence[tuple[Any, ...]], titles: list[str], x_title: str, y_
             "title": y_title,
             "scale": {"zero": False, "nice": False, "padding": 8},
         },
-        "color": {"field": "curve", "type": "nominal", "scale": colours, "legend": _LEGEND},
+        "color": {"field": "curve", "type": "nominal", "scale": scale, "legend": _LEGEND},
     }
     layers = [
         _marks("end", {"type": "circle", "opacity": 0}),

@@ -89,10 +89,8 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
         )
 
     spec = MODELS[entry.model]
-    model, optimizer, search, budget, more, remove = st.columns(
-        [4, 4, 2, 2, 2, 0.7], vertical_alignment="bottom"
-    )
-    with model:
+    row = st.container(horizontal=True, vertical_alignment="bottom")  # which wraps on a narrow screen
+    with row.container(width=265):
         chosen = _PAPER + entry.preset if entry.preset else entry.model
         choose(
             "Model", chosen, lambda _, new: _fresh(new), options=_MODEL_TITLES, format_func=_MODEL_TITLES.get
@@ -100,7 +98,7 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
     if spec.optimizers:
         titles = {} if spec.default_optimizer else {"": "None: usual settings"}
         titles |= {name: OPTIMIZERS[name].title for name in spec.optimizers}
-        with optimizer:
+        with row.container(width=235):
             used = entry.used_optimizer or ""
             choose(
                 "Optimizer",
@@ -110,7 +108,7 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
                 format_func=titles.get,
             )
     if entry.used_search and len(spec.searches) > 1:
-        with search:
+        with row.container(width=115):
             choose(
                 "Searches",
                 entry.used_search,
@@ -119,7 +117,7 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
                 format_func=words,
             )
     if entry.has_budget:
-        with budget:
+        with row.container(width=125):
             choose(
                 "Budget",
                 entry.budget,
@@ -129,11 +127,11 @@ def _entry(entry: ModelEntry, save: Save, key: str, removable: bool) -> None:
                 help="How much effort goes into training. A setting that you have typed stays as it is.",
             )
     if entry.setting_fields():
-        popover = more.popover("Settings", key=f"{key}/settings", width="stretch", on_change="rerun")
+        popover = row.popover("Settings", key=f"{key}/settings", on_change="rerun")
         if popover.open:
             with popover, st.container(width=680):
                 _settings(entry, save, key)
-    remove.button(
+    row.button(
         "",
         f"{key}/remove",
         "Remove",

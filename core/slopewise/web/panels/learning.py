@@ -83,7 +83,8 @@ def _axes(history: History, key: str) -> list[str]:
 def _swarms(
     shown: Histories, whole: Histories, optimizers: Mapping[str, str | None], across: str, up: str
 ) -> None:
-    views = [view for history in whole.values() for view in history.swarms]
+    # The axes widen as the swarms travel, so that their first moves fill the picture.
+    views = [view for name, one in whole.items() for view in shown[name].swarms or one.swarms[:1]]
     for place, (name, history) in enumerate(shown.items()):
         if place % 2 == 0:
             columns = st.columns(min(2, len(shown)))

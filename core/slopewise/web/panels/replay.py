@@ -74,7 +74,7 @@ def _moment(
         state[slider] = (state[slider] + 1) % len(stops)
         play(state[slider] < last)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-        label, icon = ("Pause", ":material/pause:") if playing else ("Replay", ":material/replay:")
+        label, icon = ("Pause", ":material/pause:") if playing else ("Play", ":material/play_arrow:")
         st.button(label, f"{key}/play", on_click=play, args=(not playing,), icon=icon, width=110)
         st.badge("Replay, not live", color="violet")
         st.select_slider(

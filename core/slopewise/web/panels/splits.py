@@ -101,4 +101,4 @@ def _finding(scores: Mapping[str, SplitScores]) -> str:
     finding = f"A random split adds **{scores[most].gap:.3f}** to {plain(most)}"
     if others and (least := scores[others[-1]].gap) > 0:
         finding += f" and {least:.3f} to {plain(others[-1])}"
-    return f"{finding}, with no better map. A gap within the pale bar, the 95% interval, may be chance."
+    return f"{finding}, with no better map. The pale bar is the 95% interval."

@@ -77,13 +77,14 @@ def _live(job: Job) -> None:
     """The latest run that has curves, with its rivals."""
     # The run adds to its history meanwhile.
     histories = {name: one.until(math.inf) for name, one in list(job.histories.items())}
-    if not histories:
+    group = contests(histories)[-1] if histories else {}
+    if group:
+        st.markdown(f":red-badge[Live] {plain(', '.join(map(run_name_title, group)))}")
+        entries = job.arguments["study"].settings.entries_for(())
+        optimizers = {entry.run_name: entry.used_optimizer for entry in entries}
+        learning.draw(group, group, optimizers, f"{session.study_id()}/learning")
+    if not any(history.swarms for history in group.values()):
         st.caption(
             "Each model is trained several times: with each part of the samples held out in turn, to test it, "
             "and once on all of them, for the map."
         )
-        return
-    group, entries = contests(histories)[-1], job.arguments["study"].settings.entries_for(())
-    st.markdown(f":red-badge[Live] {plain(', '.join(map(run_name_title, group)))}")
-    optimizers = {entry.run_name: entry.used_optimizer for entry in entries}
-    learning.draw(group, group, optimizers, f"{session.study_id()}/learning")
