@@ -76,7 +76,8 @@ def browse(visitor: Any, grid: Grid, until: float, tally: Tally, rng: random.Ran
         return range(int((first + _WORLD_M / 2) // tile_m), int((last + _WORLD_M / 2) // tile_m) + 1)
 
     with ThreadPoolExecutor(6) as connections:
-        while time.sleep(rng.uniform(2, 6)) or time.monotonic() < until:
+        while time.monotonic() < until:
+            time.sleep(rng.uniform(2, 6))
             tile_m = _WORLD_M / 2**zoom
             half_x, half_y = (side / 512 * tile_m for side in VIEW_PX)
             wanted = [

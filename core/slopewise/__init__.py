@@ -13,6 +13,7 @@ _HOMES = {
     "SlopeUnitSettings": "units.settings",
     "Study": "study.folder",
     "explain_run": "workflow.importance",
+    "compare_splits": "workflow.splits",
     "cut_units": "workflow.unit_export",
     "pack_study": "workflow.handover.packing",
     "predict": "workflow.handover.prediction",

@@ -48,7 +48,9 @@ class Visitor:
     def refresh_live_part(self):
         """What a browser does every `live.interval` seconds while a job runs."""
         message = BackMsg()
-        message.rerun_script.page_script_hash = self.page_hash  # or the job's end would lead to the Start page
+        message.rerun_script.page_script_hash = (
+            self.page_hash
+        )  # or the job's end would lead to the Start page
         message.rerun_script.fragment_id, message.rerun_script.is_auto_rerun = self.live.fragment_id, True
         return self._run(message)
 

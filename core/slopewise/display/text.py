@@ -80,3 +80,14 @@ def number(value: float) -> str:
 
 def area(area_m2: float) -> str:
     return f"{number(area_m2 / 1e6)} km²" if area_m2 >= 1e6 else f"{number(area_m2 / 1e4)} ha"
+
+
+def duration(seconds: float) -> str:
+    """As exact as an estimate is.
+
+    >>> duration(2.2), duration(23), duration(200), duration(9000)
+    ('2 s', '25 s', '3 min', '2.5 h')
+    """
+    if seconds < 90:
+        return f"{max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5)} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

@@ -30,8 +30,8 @@ def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized:
     elif weak := [one for one in periods if one.capture < held_out.capture - _WIDE_GAP]:
         found.append(
             f"The periods disagree: the landslides of {listed(one.period for one in weak)} are predicted far worse "
-            f"than the rest (capture {listed(f'{one.capture:.2f}' for one in weak)}, against "
-            f"{held_out.capture:.2f} overall). The map describes the other periods."
+            f"than the rest (a score of {listed(f'{one.capture:.2f}' for one in weak)}, against "
+            f"{held_out.capture:.2f} overall, where 0.5 is guessing). The map describes the other periods."
         )
     if scheme in ("random", "holdout"):
         found.append(

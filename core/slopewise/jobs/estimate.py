@@ -10,22 +10,26 @@ from slopewise.study.folder import Study
 from slopewise.terrain.context import CONTEXT
 from slopewise.workflow.preparation import Prepared
 
-_SCORING_AND_SAVING_S = 1.5
+_METRICS_S, _SAVING_S = 0.1, 1.4
 _CLASSES = 7  # about how many inputs a class factor makes
 
 
 def run_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study) -> float:
     """Training, validating and mapping, on a CPU."""
+    cells = prepared.grid.size if prepared.grid and not prepared.is_sized else 0
+    return trial_seconds(entry, prepared, cores, study, cells) + _SAVING_S
+
+
+def trial_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study, cells: int = 0) -> float:
+    """Training and validating, and scoring so many `cells` more."""
     recipe, samples, folds = entry.recipe(study.settings.sampling, {}), prepared.samples, prepared.folds.count
     widths = {} if recipe.encoding == "frequency" else {"categorical": _CLASSES, "circular": 2}
     inputs = sum(widths.get(factor.scale, 1) for factor in samples.factors)
     if MODELS[entry.model].context and samples.is_pool:
         inputs += len(CONTEXT)
     rows = _training_rows(samples, recipe.sampling, recipe.pool_ratio)
-    grid = prepared.grid
-    scored = 2 * len(samples) + (grid.width * grid.height if grid and not prepared.is_sized else 0)
     training = training_seconds(recipe.plan, round(rows * folds / (folds + 1)), inputs, folds + 1, cores)
-    return training + scoring_seconds(recipe.plan, scored, inputs) + _SCORING_AND_SAVING_S
+    return training + scoring_seconds(recipe.plan, 2 * len(samples) + cells, inputs) + _METRICS_S
 
 
 def _training_rows(samples: Samples, sampling: SamplingSettings, ratio: float | None) -> float:

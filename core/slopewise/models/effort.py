@@ -5,7 +5,8 @@ from typing import Any
 
 # A descent's step passes each sample through each weight three times, and each weight through the optimizer.
 _SAMPLE_BY_WEIGHT_S, _WEIGHT_S, _MEMBER_STEP_S = 8e-11, 1.2e-9, 3e-6
-_SCORE_S = 2e-11  # one sample through one weight, forward only
+# A swarm's step passes each sample through each candidate's weights and activations, and moves each weight.
+_SCORE_S, _ACTIVATE_S, _MOVE_S, _SWARM_STEP_S = 1.2e-11, 2.5e-9, 2.5e-8, 8e-5
 
 
 def weight_count(settings: Any, inputs: int) -> int:
@@ -43,4 +44,5 @@ def whole_set_seconds(settings: Any, samples: int, weights: int) -> float:
     """For a swarm, which scores its population, or for Levenberg-Marquardt, which does as much for each weight."""
     trials = getattr(settings, "population", weights)
     steps = expected_steps(settings.iterations, settings.patience)
-    return steps * trials * min(samples, settings.fitness_samples) * weights * _SCORE_S
+    each = min(samples, settings.fitness_samples) * (weights * _SCORE_S + _ACTIVATE_S) + weights * _MOVE_S
+    return steps * (_SWARM_STEP_S + trials * each)

@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from slopewise.geodata.scratch import scratch_folder
-from slopewise.geodata.wholeness import flush
+from slopewise.geodata.cache import replacing_together
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.report.document import document
 from slopewise.report.drawing import house_style
@@ -35,7 +34,7 @@ def write_report(
     study, out = results if isinstance(results, Study) else open_results(results, run), Path(out)
     chosen = current_run(study, run)
     study.require_writable(out)
-    with scratch_folder(out) as scratch, house_style():
+    with replacing_together(out) as scratch, house_style():
         findings = gather(study, chosen, device, share(report, 0, 0.4))
         painter = Painter(findings, findings.mapped) if findings.mapped else None
         report(Event("Writing the report", 0.4))
@@ -50,10 +49,4 @@ def write_report(
         if pack:
             pack_study(study, scratch / STUDY_ZIP, report=share(report, 0.95, 1))
         files = sorted(file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file())
-        flush(scratch)
-        for file in files:  # so that even a kill mixes no old files with new ones
-            (out / file).unlink(missing_ok=True)
-        for file in files:
-            (out / file).parent.mkdir(exist_ok=True)
-            (scratch / file).replace(out / file)
     return [out / file for file in files]

@@ -145,7 +145,7 @@ class FactorSettings(FileOptions):
                 f"the interpolated factor '{self.name}' needs the column that holds the readings"
             )
         if self.kind == "ndvi" and self.nir is None:
-            raise ValueError(f"the NDVI factor '{self.name}' needs nir, its near-infrared band")
+            raise ValueError(f"the NDVI factor '{self.name}' needs its near-infrared band (nir)")
         if self.nir and (self.nir.path, self.nir.band) == (self.path, self.band):
             raise ValueError(
                 f"the factor '{self.name}' has one band as both red and near-infrared; set each band"

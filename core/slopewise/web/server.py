@@ -7,13 +7,16 @@ import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
+from importlib import import_module
 
 import streamlit as st
 
 from slopewise.geodata.cache import Cache
 from slopewise.jobs.queue import JobQueue
+from slopewise.web import panels
 
-_TRIM_EVERY_S = 300
+_FIRST_PAGE_S, _TRIM_EVERY_S = 3, 300
+_loading = threading.Lock()
 
 
 @cache
@@ -30,15 +33,23 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     queue.close()
 
 
+def load_pages() -> None:
+    """Import all that pages need, once. Two threads that enter SciPy by different doors can find it half loaded."""
+    with _loading:
+        _import_panels()
+
+
+@cache
+def _import_panels() -> None:
+    for module in pkgutil.iter_modules(panels.__path__, f"{panels.__name__}."):
+        import_module(module.name)
+
+
 def _keep_house(stopped: threading.Event) -> None:
-    if stopped.wait(5):  # the first page has the machine to itself
+    """Load and compile what later pages need while the user is still reading the first; then trim the cache."""
+    if stopped.wait(_FIRST_PAGE_S):
         return
-    _warm_up()
+    load_pages()
+    pkgutil.resolve_name("slopewise.units.warmup:warm_up")()
     while not stopped.wait(_TRIM_EVERY_S):
         Cache.of_user().trim()
-
-
-def _warm_up() -> None:
-    """Load and compile what later pages need while the user is still reading."""
-    pkgutil.resolve_name("slopewise.workflow.preparation")
-    pkgutil.resolve_name("slopewise.units.warmup:warm_up")()

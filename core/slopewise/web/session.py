@@ -127,23 +127,18 @@ def job(task: str) -> Job | None:
     return job_queue().find(workspace().id, study_id(), task)
 
 
-def submit(task: str, **arguments: Any) -> Job:
-    """A job that the queue or the quota refuses comes back as failed, with the reason."""
+def submit(task: str, *, needs_room: bool = True, **arguments: Any) -> Job:
+    """A job that the queue or the quota refuses comes back as failed, with the reason.
+
+    One that fills only the cache needs no room, so a visitor whose workspace is full can still take a study home.
+    """
     space = workspace()
     try:
-        if study_id() not in space or (study_id() in space.own and not _fills_only_the_cache(task)):
+        if needs_room:
             space.own.require_room()
         return job_queue().submit(space.id, study_id(), task, **arguments)
     except InputError as error:
         return job_queue().refuse(space.id, study_id(), task, error, **arguments)
-
-
-def _fills_only_the_cache(task: str) -> bool:
-    """Such a job needs no quota, so a visitor whose workspace is full can still take a study home."""
-    from slopewise.report.files import MAKE_ZIP
-    from slopewise.workflow.maps.doubts import MAKE_DOUBT
-
-    return task in (MAKE_ZIP, MAKE_DOUBT)
 
 
 def update(edit: Callable[[Study], Study]) -> None:

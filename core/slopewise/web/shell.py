@@ -8,6 +8,7 @@ import streamlit as st
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.web import session
+from slopewise.web.server import load_pages
 from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
 
@@ -34,6 +35,8 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         if ahead:
             with onward:
                 _lead_to(ahead[0], "Next")
+        if name != "start":
+            load_pages()
         page.run()
         with st.container(horizontal=True, key="onward"):
             for place, other in enumerate(ahead):

@@ -119,7 +119,7 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
         scale = {"type": kind, "zero": False, "padding": 14, "nice": False}
         number = {"type": "quantitative", "scale": scale, "axis": {"format": "~g", "tickCount": 4}}
         is_named = isinstance(whole[0].positions[name][0], str)
-        return {"field": field, "title": setting_title(name)} | ({"type": "nominal"} if is_named else number)
+        return {"field": field, "title": words(name)} | ({"type": "nominal"} if is_named else number)
 
     place = {"x": axis("x", across), "y": axis("y", up)}
     score = {"field": "fitness", "type": "quantitative", "title": "Error", "format": ".4f"}
@@ -136,14 +136,6 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
     ]
     table = pa.table(list(map(list, zip(*rows, strict=True))), names=_SWARM_COLUMNS)
     return Moving(table, _STYLE | {"encoding": place, "layer": layers})
-
-
-def setting_title(name: str) -> str:
-    """
-    >>> setting_title("rbm_learning_rate")
-    'RBM learning rate'
-    """
-    return words(name).replace("Rbm", "RBM")
 
 
 def _some(points: list[Item]) -> list[Item]:

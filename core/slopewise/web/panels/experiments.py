@@ -9,17 +9,16 @@ import streamlit as st
 
 from slopewise.display.charts import experiments as figures
 from slopewise.display.columns import COLUMNS
-from slopewise.display.text import SCORED_ON, run_name_title, words
+from slopewise.display.text import SCORED_ON, duration, run_name_title, words
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
-from slopewise.jobs.estimate import run_seconds
+from slopewise.jobs.estimate import trial_seconds
 from slopewise.jobs.job import Job
 from slopewise.models import MODELS
 from slopewise.optimizers import SWARMS
 from slopewise.study.folder import Study
 from slopewise.web import charts, session
 from slopewise.web.forms import bound
-from slopewise.web.panels.train import duration
 from slopewise.web.picks import with_picks
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
@@ -30,7 +29,6 @@ from slopewise.workflow.experiments.requests import keep_request, last_request, 
 from slopewise.workflow.experiments.trials import Request, Sweep, Trial, plan_trials
 
 _RUN = "slopewise.workflow.experiments.sweep:run_experiment"
-_SHORT_S = 100  # below it, the estimate is mostly what a run costs and a trial does not
 _BUDGETS = ("quick", "standard", "thorough")
 _PAIRS = [
     f"{model}:{one}" if one else model for model, spec in MODELS.items() for one in ("", *spec.optimizers)
@@ -178,8 +176,9 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
                 disabled=study.read_only,
             )
             seconds = _seconds(tuple(trial.path for trial in waiting), study, waiting)
-            about = "a minute or two at most" if seconds < _SHORT_S else f"roughly {duration(seconds)}"
-            st.caption(f"Allow {about} on a CPU. You can leave the page, or stop and resume.")
+            st.caption(
+                f"Allow roughly {duration(seconds)} on a CPU. You can leave the page, or stop and resume."
+            )
     if sweep.scored:
         show(sweep)
     elif not sweep.finished:
@@ -202,7 +201,7 @@ def _trials(
 def _seconds(paths: object, _study: Study, _waiting: Sequence[Trial]) -> float:
     device, prepared = job_queue().device, session.prepared(_study)
     return sum(
-        run_seconds(trial.entry, prepared, device.cores if device else 1, _study) for trial in _waiting
+        trial_seconds(trial.entry, prepared, device.cores if device else 1, _study) for trial in _waiting
     )
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 import streamlit as st
 
 from slopewise.display.charts import colour, training
-from slopewise.display.text import run_name_title
+from slopewise.display.text import run_name_title, words
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.study.history import History
 from slopewise.web.text import plain
@@ -72,7 +72,7 @@ def _axes(history: History, key: str) -> list[str]:
             label,
             names,
             min(place, len(names) - 1),
-            training.setting_title,
+            words,
             f"{key}/{label}/{names}",
             width=220,
         )
@@ -119,6 +119,6 @@ def _best_settings(shown: History, whole: History) -> None:
         "Error": [round(fitness[view.iteration], 4) for view in views],
     }
     for name in whole.swarms[0].positions:
-        columns[training.setting_title(name)] = [view.best[name] for view in views]
+        columns[words(name)] = [view.best[name] for view in views]
     st.markdown("**Best settings so far**")
     st.dataframe(pa.table(columns), hide_index=True, height=178)

@@ -172,7 +172,7 @@ def make_doubts(shown: list[RunLayers], choices: Choices) -> None:
         follow(job)
         if not st.button("Try again"):
             return
-    follow(session.submit(doubts.MAKE_DOUBT, **missing[0]))
+    follow(session.submit(doubts.MAKE_DOUBT, needs_room=False, **missing[0]))
 
 
 def _version(layers: RunLayers) -> tuple[str, ...]:

@@ -98,7 +98,7 @@ def _start(label: str, task: str, primary: bool = True, **arguments: object) -> 
     """One at a time, since the page has one progress bar."""
     st.button(
         label,
-        on_click=session.guarded(partial(session.submit, task, **arguments)),
+        on_click=session.guarded(partial(session.submit, task, needs_room=False, **arguments)),
         type="primary" if primary else "secondary",
         disabled=any(job.active for job in _jobs()),
     )

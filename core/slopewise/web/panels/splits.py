@@ -51,7 +51,7 @@ def random_against_regions(study: Study, runs: Sequence[Run]) -> None:
     scores = {run_name_title(name): found for name, found in saved_split_scores(study, names).items()}
     idle = len(scores) == len(names) or bool(job and job.active)
     if button.button("Score both ways", type="primary", disabled=idle):
-        session.submit(_COMPARE, study=study, names=names)
+        session.submit(_COMPARE, needs_room=False, study=study, names=names)
         st.rerun()
     with st.container():
         follow(job, title=run_name_title)

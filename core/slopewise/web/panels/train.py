@@ -5,7 +5,7 @@ import math
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from slopewise.display.text import run_name_title
+from slopewise.display.text import duration, run_name_title
 from slopewise.jobs import tasks
 from slopewise.jobs.estimate import run_seconds
 from slopewise.jobs.job import Job
@@ -49,17 +49,6 @@ def learning_and_results(study: Study) -> None:
                 job is not None and job.state == "done" and any(h.swarms for h in job.histories.values())
             )
             replay(study, runs, starts=was_watched and searched)
-
-
-def duration(seconds: float) -> str:
-    """As exact as an estimate is.
-
-    >>> duration(2.2), duration(23), duration(200), duration(9000)
-    ('2 s', '25 s', '3 min', '2.5 h')
-    """
-    if seconds < 90:
-        return f"{max(1, round(seconds)) if seconds < 10 else 5 * round(seconds / 5)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
 
 
 def estimate(study: Study) -> str:
