@@ -10,12 +10,13 @@ from functools import cache
 from importlib import import_module
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import add_script_run_ctx
 
 from slopewise.geodata.cache import Cache
 from slopewise.jobs.queue import JobQueue
 from slopewise.web import panels
 
-_FIRST_PAGE_S, _TRIM_EVERY_S = 3, 300
+_FIRST_PAGE_S, _TRIM_EVERY_S = 1, 300
 _loading = threading.Lock()
 
 
@@ -27,7 +28,7 @@ def job_queue() -> JobQueue:
 @asynccontextmanager
 async def lifespan(app: st.App) -> AsyncIterator[None]:
     queue, stopped = job_queue(), threading.Event()
-    threading.Thread(target=_keep_house, args=(stopped,), daemon=True).start()
+    threading.Thread(target=_trim_cache, args=(stopped,), daemon=True).start()
     yield
     stopped.set()
     queue.close()
@@ -45,11 +46,19 @@ def _import_panels() -> None:
         import_module(module.name)
 
 
-def _keep_house(stopped: threading.Event) -> None:
-    """Load and compile what later pages need while the user is still reading the first; then trim the cache."""
-    if stopped.wait(_FIRST_PAGE_S):
-        return
-    load_pages()
-    pkgutil.resolve_name("slopewise.units.warmup:warm_up")()
+@cache
+def warm_up_soon() -> None:
+    """Load and compile what later pages need while the user is still reading the first."""
+
+    def warm_up() -> None:
+        load_pages()
+        pkgutil.resolve_name("slopewise.units.warmup:warm_up")()
+
+    timer = threading.Timer(_FIRST_PAGE_S, warm_up)
+    timer.daemon = True
+    add_script_run_ctx(timer).start()  # without a page's context, the map's component would not register
+
+
+def _trim_cache(stopped: threading.Event) -> None:
     while not stopped.wait(_TRIM_EVERY_S):
         Cache.of_user().trim()

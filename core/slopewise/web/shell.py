@@ -8,7 +8,7 @@ import streamlit as st
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.web import session
-from slopewise.web.server import load_pages
+from slopewise.web.server import load_pages, warm_up_soon
 from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
 
@@ -35,6 +35,7 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         if ahead:
             with onward:
                 _lead_to(ahead[0], "Next")
+        warm_up_soon()
         if name != "start":
             load_pages()
         page.run()

@@ -9,9 +9,11 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import rasterio
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from PIL import Image
 from pyproj import Transformer
@@ -35,6 +37,7 @@ _QUICK_READS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",
     "GTIFF_SRS_SOURCE": "GEOKEYS",
 }
+_BLOCK = 128
 _SLACK = 1.1  # marks are pooled in blocks a little larger than a pixel, so that none falls between two
 
 
@@ -102,16 +105,23 @@ def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float
         step = 2 ** math.ceil(math.log2(span * _SLACK))
         blocks = _coarse_marks(path, path.stat().st_mtime_ns, step)
         return np.where(blocks[row.astype(np.intp) // step, column.astype(np.intp) // step], 1, np.nan)
-    top, left = (max(int(places.min()) // step - 1, 0) * step for places in (row, column))
-    height = min((int(row.max()) // step + 2) * step, overlay.grid.height) - top
-    width = min((int(column.max()) // step + 2) * step, overlay.grid.width) - left
-    shape = -(-height // step), -(-width // step)
-    with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
-        values = read_values(dataset, Window(left, top, width, height), shape)
-    row, column = (row - top) * (shape[0] / height), (column - left) * (shape[1] / width)
+    block, grid = _BLOCK * step, overlay.grid
+    top, left = (max(int(places.min()) - step, 0) // block * block for places in (row, column))
+    height = min((int(row.max() + step) // block + 1) * block, grid.height) - top
+    width = min((int(column.max() + step) // block + 1) * block, grid.width) - left
+    values = _read(path, path.stat().st_mtime_ns, (left, top, width, height), step)
+    row, column = (row - top) * (len(values) / height), (column - left) * (values.shape[1] / width)
     if resampling == "bilinear":
         return ndimage.map_coordinates(values, [row - 0.5, column - 0.5], order=1, mode="nearest")
-    return values.take(row.astype(np.intp) * shape[1] + column.astype(np.intp))
+    return values.take(row.astype(np.intp) * values.shape[1] + column.astype(np.intp))
+
+
+@cached(LRUCache(150_000_000, lambda values: values.nbytes), lock=Lock())
+def _read(path: Path, version: int, window: tuple[int, int, int, int], step: int) -> Values:
+    """Windows are whole blocks, so that neighbouring tiles share them: opening a file costs more than drawing."""
+    *_, width, height = window
+    with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
+        return read_values(dataset, Window(*window), (-(-height // step), -(-width // step)))
 
 
 @lru_cache(32)

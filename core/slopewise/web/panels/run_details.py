@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
+from typing import Any
 
 import pandas as pd
 import streamlit as st
@@ -36,7 +37,7 @@ def _pick(runs: Sequence[Run]) -> Run:
     return by_name[st.selectbox("Run", by_name, format_func=run_name_title, width=320)]
 
 
-def _start(label: str, task: str, **arguments: object) -> None:
+def _start(label: str, task: str, **arguments: Any) -> None:
     job = session.job(task)
     if st.button(label, type="primary", disabled=session.is_read_only() or bool(job and job.active)):
         session.submit(task, **arguments)
