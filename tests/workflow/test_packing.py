@@ -4,12 +4,15 @@ import zipfile
 
 import pytest
 
+import slopewise
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, read_scenarios, save_scenario
 from slopewise.workflow.comparison import compare_runs
+from slopewise.workflow.experiments.requests import keep_request, last_request
+from slopewise.workflow.experiments.trials import Request
 from slopewise.workflow.handover.finished import current_run, open_results
 from slopewise.workflow.handover.packing import pack_study, unpack_study
 from slopewise.workflow.handover.provenance import read_provenance
@@ -115,3 +118,19 @@ def test_a_run_that_a_kill_left_set_aside_is_packed(trained_valley, tmp_path):
     pack_study(study, tmp_path / "study.zip")
     there = unpack_study(tmp_path / "study.zip", tmp_path / "there")
     assert [run.name for run in read_runs(there.results)] == ["logistic", "mlp"]
+
+
+def test_all_that_the_pages_keep_comes_through_a_zip(trained_valley, tmp_path):
+    study = slopewise.Study.open(shutil.copytree(trained_valley, tmp_path / "study"))
+    request = Request(name="hidden-neurons", values=(1, 2))
+    keep_request(study, request)
+    slopewise.run_experiment(study=study, **request.model_dump())
+    slopewise.explain_run(study, "logistic")
+    slopewise.score_by_protocol(study, "logistic", "bbo-mlp")
+    slopewise.pack_study(study, tmp_path / "study.zip")
+    opened = slopewise.unpack_study(tmp_path / "study.zip", tmp_path / "opened")
+
+    def kept(one):
+        return {file.relative_to(one.results) for file in one.results.rglob("[!.]*") if file.is_file()}
+
+    assert kept(opened) == kept(study) and last_request(opened) == request

@@ -146,7 +146,10 @@ def test_records_that_do_not_fit_their_files_are_refused(receive, members, tmp_p
         (edited(members, RUN + "run.json", grid=grid | {"width": 9}), "the run's map"),
         (arrays({"descr": "<f8", "shape": (10**12,)}), "a run's arrays"),
         (arrays({"descr": "|O", "shape": (1,)}), "a run's arrays"),
-        ({"experiments.kept/inertia.request": '{"name": "../../../a"}'}, "an experiment"),
+        (
+            {"experiments.kept/inertia.request": '{"format": 1, "request": {"name": "../../../a"}}'},
+            "an experiment",
+        ),
         ({"study.toml": "a = " + "[" * 5000}, "as TOML"),
         ({RUN + "history.json": "{"}, "as JSON"),
         ({"scenarios.toml/a": ""}, "as a study"),

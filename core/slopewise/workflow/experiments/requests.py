@@ -1,5 +1,6 @@
 """What the user last asked of each experiment, so that the page comes back to it."""
 
+from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from slopewise.study.folder import Study
@@ -16,7 +17,11 @@ class _Kept(Record):
 def last_request(study: Study, name: str | None = None) -> Request:
     """For one experiment, or else for the one that was touched last."""
     kept = sorted(study.experiments.glob(f"{name or '*'}.request"), key=lambda path: path.stat().st_mtime_ns)
-    return _Kept.read(kept[-1], "Remove it.").request if kept else Request(name=name or _FIRST)
+    return read_request(kept[-1]) if kept else Request(name=name or _FIRST)
+
+
+def read_request(path: Path) -> Request:
+    return _Kept.read(path, "Remove it.").request
 
 
 def keep_request(study: Study, request: Request) -> None:

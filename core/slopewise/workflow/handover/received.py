@@ -22,6 +22,7 @@ from slopewise.models import MODELS
 from slopewise.study import results
 from slopewise.study.folder import Study
 from slopewise.workflow.experiments import EXPERIMENTS
+from slopewise.workflow.experiments.requests import read_request
 
 _RESULT_SUFFIXES = ".json", ".request", ".toml", ".csv", ".npz", ".safetensors", ".tif"
 # GDAL takes any other text for the name of a file or a URL.
@@ -104,8 +105,7 @@ def _require_bounded_arrays(file: Path) -> None:
 
 def _require_known_experiment(file: Path) -> None:
     """The name in a request becomes the name of a file."""
-    request = json.loads(file.read_text("utf-8-sig"))
-    if file.stem not in EXPERIMENTS or not isinstance(request, dict) or request.get("name") != file.stem:
+    if file.stem not in EXPERIMENTS or read_request(file).name != file.stem:
         raise unreadable(file.name, "an experiment")
 
 
