@@ -5,9 +5,11 @@ import subprocess
 import sys
 import time
 
-# `gpu` needs a device, and says so where there is none.
+import torch
+
 BENCHMARKS = (
-    *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "mapping", "gpu"),
+    *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "mapping"),
+    *["gpu"] * torch.cuda.is_available(),
     *("dashboard", "commands", "map_page", "what_if", "classroom", "kills", "scale"),
     *("ensemble", "model_quality", "model_table"),
 )

@@ -39,7 +39,7 @@ class Server:
     @property
     def teachers_link(self):
         """As a shared server prints it."""
-        return re.search(r"For the teacher: (\S+)", self.log.read_text())[1]
+        return re.findall(r"For the teacher: (\S+)", self.log.read_text())[-1]
 
 
 def free_port():

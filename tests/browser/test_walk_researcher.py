@@ -60,7 +60,7 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     assert frequency["lf"].tolist() == pytest.approx((by_class.mean() / samples["lslpts"].mean()).tolist())
     name, texts = saved(dashboard, "Picture")
     assert name == "frequency-slope.svg" and {"30 to 45", f"{frequency['lf'][2]:.2f}"} <= set(texts)
-    tab.get_by_text("What the models are shown").click()
+    tab.get_by_text("Every sample's quantified values").click()
     quantified = saved(dashboard, "Quantified samples CSV")[1]["slope"].round(6).value_counts()
     assert quantified.to_dict() == dict(zip(frequency["quantified"].round(6), by_class.size(), strict=True))
     dashboard.tab("Collinearity and choice")

@@ -134,3 +134,12 @@ def test_a_read_only_study_is_swept_only_into_another_folder(valley, tmp_path):
     with pytest.raises(InputError, match="read-only"):
         keep_request(study, Request(name="setting"))
     assert len(slopewise.run_experiment("training-share", study, tmp_path, **options).table()) == 1
+
+
+def test_a_trial_that_did_not_keep_its_ridge_says_so(valley, tmp_path):
+    study = Study.open(valley).changed(models=[{"model": "dnn", "epochs": 20}])
+    sweep = slopewise.run_experiment(
+        "setting", study, tmp_path, models=["dnn"], setting="ridge", values=[1, 1000]
+    )
+    kept, eased = sweep.table()["note"]
+    assert pd.isna(kept) and eased.startswith("A ridge of 1000 flattened 6 of the 6")

@@ -196,7 +196,7 @@ def experiment(
 ) -> None:
     """Run one of the papers' experiments.
 
-    Writes its table and charts as NAME.csv and NAME.html. Run it again to resume it.
+    Writes its table and charts as NAME*.csv and NAME.html. Run it again to resume it.
     """
     opened = _opened(study)
     from slopewise.cli.console import progress_bar, show

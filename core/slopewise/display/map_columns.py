@@ -10,7 +10,11 @@ _DIGITS = {"people": ",.0f", "buildings": ",.0f", "roads_km": ",.1f"}
 MAP_COLUMNS: dict[str, Column] = {
     "area_km2": ("Area km²", "%,.2f", None),
     "area_share": ("Map %", "%.1f", "The zone's share of the map, on which mapped landslides stand apart."),
-    "pc": ("Ground % (PC)", "%.1f", "Its share of the searched ground, with the mapped landslides in it."),
+    "pc": (
+        "Ground % (PC)",
+        "%.1f",
+        "Its share of the searched ground, or of the test area, with the mapped landslides in it.",
+    ),
     "pl_held_out": (
         "Unseen landslides % (PL)",
         "%.1f",

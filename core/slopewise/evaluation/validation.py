@@ -10,6 +10,7 @@ import torch
 from slopewise.evaluation.curves import best_threshold
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.scores import Scores, score_run
+from slopewise.models.plan import Plan
 from slopewise.pipelines.fitting import fit_pipelines, unseen_scores
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
@@ -28,6 +29,18 @@ class Validated:
     held_out: Values  # each row's score from the model that did not see it; NaN if it was never held out
     parts: dict[str, Predictions]  # "train" and "test"
     scores: Scores
+
+    def eased(self, plan: Plan) -> str | None:
+        """A note for the reader, if some model did not keep the `ridge` that the plan fixed."""
+        if not hasattr(plan.settings, "ridge") or (plan.tuning and "ridge" in dict(plan.tuning.space)):
+            return None
+        used = [one.model.settings.ridge for one in (*self.of_folds, self.final)]
+        if not (lighter := [ridge for ridge in used if ridge < plan.settings.ridge]):
+            return None
+        return (
+            f"A ridge of {plan.settings.ridge:g} flattened {len(lighter)} of the {len(used)} networks, which were "
+            f"trained again with less, down to {min(lighter):g}. Loss curves are of the first try."
+        )
 
 
 def cross_validate(

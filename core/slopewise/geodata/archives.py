@@ -21,7 +21,7 @@ _FEWER = "Zip only the files of the study."
 _END_RECORD = struct.Struct("<10xH10x")  # holds the number of members
 _MOST_LIST_BYTES = 1000 * MAX_ZIP_MEMBERS
 # Windows refuses these, and GDAL reads some of them as syntax.
-_ODD_NAME = re.compile(r'[<>"|?*\x00-\x1f]')
+ODD_NAME = re.compile(r'[:<>"|?*\x00-\x1f]')
 
 
 def is_clutter(path: PurePosixPath | Path) -> bool:
@@ -120,7 +120,7 @@ def _wanted(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.
             )
         refuse_above(MAX_ZIP_DEPTH, len(path.parts) - 1, name, "folders inside each other", _FEWER)
         if not (text.endswith("/") or is_clutter(path) or text.endswith("Icon\r")):
-            if _ODD_NAME.search(text) or path in wanted:
+            if ODD_NAME.search(text) or path in wanted:
                 raise InputError(
                     f"{name} holds {text!r} twice, or under a name that Windows refuses. Rename it."
                 )

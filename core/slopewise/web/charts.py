@@ -24,14 +24,14 @@ def show(chart: go.Figure, key: str) -> None:
     with st.container(gap=None):
         st.plotly_chart(chart, key=key, config={"displayModeBar": False})
         with st.container(horizontal=True, horizontal_alignment="right"):
-            picture = address(lambda: for_paper(chart).to_json().encode(), f"{stem}.json")
+            picture = address(lambda: for_paper(chart).to_json().encode(), f"{stem}.json", key)
             st.html(
                 f'<a class="download picture" role="button" href="{picture}" data-name="{escape(stem)}" '
                 f'title="SVG, on white">Picture</a><script>{_script()}</script>',
                 width="content",
                 unsafe_allow_javascript=True,
             )
-            download("Numbers", lambda: table_csv(numbers(chart)), f"{stem}-numbers.csv")
+            download("Numbers", lambda: table_csv(numbers(chart)), f"{stem}-numbers.csv", key)
 
 
 def halves(key: str, widths: Sequence[int] = (1, 1)) -> Sequence[DeltaGenerator]:

@@ -26,18 +26,18 @@ class Download:
     version: tuple[int, int] | None  # of a file, when the page showed it
 
 
-def download(label: str, content: Path | Callable[[], bytes], file_name: str) -> None:
+def download(label: str, content: Path | Callable[[], bytes], file_name: str, key: str = "") -> None:
     """A button for a file, or for bytes that are made only when it is pressed."""
-    link = (
-        f'<a class="download" role="button" download href="{address(content, file_name)}">{escape(label)}</a>'
-    )
+    link = f'<a class="download" role="button" download href="{address(content, file_name, key)}">{escape(label)}</a>'
     st.html(link, width="content")
 
 
-def address(content: Path | Callable[[], bytes], file_name: str) -> str:
-    """Within a tab, a study and a page, the name tells downloads apart."""
+def address(content: Path | Callable[[], bytes], file_name: str, key: str = "") -> str:
+    """Within a tab, a study and a page, the name and the key tell downloads apart."""
     found = Download(content, file_name, _version(content))
-    token = offers.offer(found, offers.tab(), session.study_id(), st.context.url, file_name, found.version)
+    token = offers.offer(
+        found, offers.tab(), session.study_id(), st.context.url, file_name, key, found.version
+    )
     return f"{offers.prefix()}/downloads/{token}"
 
 

@@ -172,8 +172,8 @@ def refusal_shown() -> Iterator[None]:
         show_refusal(error)
 
 
-def show_refusal(error: InputError) -> None:
-    message = str(error)
+def show_refusal(why: InputError | str) -> None:
+    message = str(why)
     with suppress(InputError):  # the refusal is that this browser has no workspace
         message = workspace().without_paths(message)
     st.error(plain(message), icon=":material/error:")

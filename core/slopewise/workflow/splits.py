@@ -18,6 +18,7 @@ from slopewise.study.folder import Study
 from slopewise.study.records import Record
 from slopewise.study.results import Run, read_runs
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.maps.zoned import run_key
 from slopewise.workflow.preparation import Prepared, prepare
 from slopewise.workflow.runs import settings_of
 
@@ -62,7 +63,7 @@ def by_regions(study: Study) -> Study:
     """The study as it is validated by default, whatever scheme it has chosen."""
     if study.settings.scheme == "spatial":
         return study
-    return study.changed(validation=ValidationSettings("spatial"))
+    return study.changed(validation=ValidationSettings("spatial", study.settings.validation.folds))
 
 
 def both_splits(prepared: Prepared) -> tuple[Split, Split]:
@@ -135,7 +136,8 @@ class _Contender:
         settings = self.study.settings
         learning = settings.sampling, settings.screening, [factor.encoding for factor in settings.factors]
         entry = self.entry.resolved() | {"name": None}
-        return self.study.cache.path("splits", self.study.basis(), learning, entry, suffix=".json")
+        run = self.run and run_key(self.study, self.run)  # its own score is taken over
+        return self.study.cache.path("splits", self.study.basis(), learning, entry, run, suffix=".json")
 
 
 def _contenders(study: Study, names: Sequence[str]) -> dict[str, _Contender]:

@@ -131,6 +131,7 @@ class _Bench:
             f"its average: {listed(classes)}."
             for name, classes in pooled.items()
         ]
+        notes += filter(None, [validated.eased(entry.plan())])
         if validated.draw.buffer_m is not None:
             notes.append(
                 f"Training non-landslides lie {validated.draw.buffer_m:,.0f} m or more from any landslide."

@@ -38,5 +38,7 @@ def response(curve: Response) -> go.Figure:
             tickvals=list(range(len(names))), ticktext=[label(str(n)[:12]) for n in curve.levels]
         )
         return chart.add_bar(y=curve.scores, hovertext=names, marker_color=colour(0))
-    chart = figure(f"{title} ({curve.unit})" if curve.unit else title, "Mean score", 260, yaxis_range=[0, 1])
+    chart = figure(
+        f"{title} ({label(curve.unit)})" if curve.unit else title, "Mean score", 260, yaxis_range=[0, 1]
+    )
     return chart.add_scatter(x=curve.levels, y=curve.scores, mode="lines+markers", line_color=colour(0))

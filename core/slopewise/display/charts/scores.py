@@ -145,4 +145,4 @@ def protocols(scores: Sequence[ProtocolScore]) -> go.Figure:
     )
     aucs, fills = [one.auc for one in scores], [colour(0), *[colour(4)] * (len(scores) - 1)]
     bars = {"orientation": "h", "marker_color": fills, "texttemplate": "%{x:.3f}"}
-    return chart.add_bar(x=aucs, y=[one.scored_with for one in scores], **bars)
+    return chart.add_bar(x=aucs, y=[label(one.scored_with) for one in scores], **bars)

@@ -58,8 +58,9 @@ def _finding(run: Run) -> str:
     """A run's held-out score with no term in it. A table's rows are no share of the ground, so they get pairs."""
     title, held_out = run_name_title(run.name), run.scores.held_out
     if run.grid:
+        opening = "In the average held-out region, the" if run.scheme == "spatial" else "The"
         return (
-            f"The {_TOP_GROUND:.0%} of the ground that {title} rates most prone holds "
+            f"{opening} {_TOP_GROUND:.0%} of the ground that {title} rates most prone holds "
             f"{held_out.captured(_TOP_GROUND):.0%} of the landslides that it was not shown. Guessing would find "
             f"{_TOP_GROUND:.0%}."
         )

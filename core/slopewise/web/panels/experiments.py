@@ -53,16 +53,19 @@ def choose(study: Study) -> Request:
     save = partial(_change, study, request)
     picker, budget = st.columns([3, 1])
     with picker:
-        title = {name: one.title for name, one in EXPERIMENTS.items()}.get
-        bound(
-            st.selectbox,
-            "Experiment",
-            request.name,
-            partial(_pick, study),
-            "experiment",
-            options=names,
-            format_func=title,
-        )
+        title = {name: one.title for name, one in EXPERIMENTS.items()}.__getitem__
+        if study.read_only:  # looking at another experiment saves nothing
+            request = last_request(study, st.selectbox("Experiment", names, names.index(request.name), title))
+        else:
+            bound(
+                st.selectbox,
+                "Experiment",
+                request.name,
+                partial(_pick, study),
+                "experiment",
+                options=names,
+                format_func=title,
+            )
     with budget:
         bound(
             st.selectbox,
@@ -183,10 +186,10 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
         show(sweep)
     elif not sweep.finished:
         st.info(_promise(request, trials), icon=":material/insights:")
-    refused = [(trial, outcome.refusal) for trial, outcome in sweep.finished if outcome.refusal]
-    if refused:
+    remarks = [(trial, why) for trial, one in sweep.finished if (why := one.refusal or one.note)]
+    if remarks:
         st.caption(
-            bullets(f"{run_name_title(trial.model)} at {trial.value}: {why}" for trial, why in refused)
+            bullets(f"{run_name_title(trial.model)} at {trial.value}: {why}" for trial, why in remarks)
         )
 
 

@@ -61,9 +61,13 @@ def frequency(study: Study, prepared: Prepared) -> None:
             show_map(layer.grid, overlays.backdrop(prepared), shown, popup, "factor", 400)
     with st.container() if layer else right, show_table(table, file_name(f"frequency-{factor.name}")):
         downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
-    with st.expander("What the models are shown"):
-        with st.container(width=320):
-            _controls(study, factor, ["encoding"], [st.container()])
+    with st.expander("What the models are shown"), st.container(width=320):
+        _controls(study, factor, ["encoding"], [st.container()])
+    with st.expander("Every sample's quantified values"):
+        st.caption(
+            "For reading, as in the slope-unit paper's table. They count every landslide, so a model trained on them "
+            "has seen its test data, and its scores would flatter it."
+        )
         downloads(partial(quantified_samples, prepared, study), "quantified-samples", "Quantified samples")
 
 

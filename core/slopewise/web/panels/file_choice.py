@@ -9,7 +9,6 @@ from slopewise.geodata.facts import FileFacts, Form
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.web import session
-from slopewise.web.text import plain
 from slopewise.workflow.intake import list_files
 from slopewise.workflow.uploads import store_uploads
 
@@ -58,4 +57,4 @@ def add_to_lists(study: Study, key: str) -> None:
     """Files dropped here get no role. One that cannot be read is named, with the reason."""
     drop_zone(study, key, store_uploads)
     for facts in list_files(study).unreadable:
-        st.error(plain(facts.problem or ""), icon=":material/error:")
+        session.show_refusal(facts.problem or "")

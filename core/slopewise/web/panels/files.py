@@ -65,7 +65,8 @@ def _unreadable(study: Study, listing: Listing) -> None:
             )  # the rest of the file serves
             continue
         message, button = st.columns([6, 1], vertical_alignment="center")
-        message.error(plain(facts.problem or ""), icon=":material/error:")
+        with message:
+            session.show_refusal(facts.problem or "")
         with button:
             remove_button(study, facts.source.path, f"unreadable/{facts.source}")
 
@@ -113,7 +114,7 @@ def _save_or_discard(study: Study) -> None:
         with progress_bar() as report:
             adopt_draft(study, report)
     except InputError as error:
-        st.error(plain(str(error)), icon=":material/error:")
+        session.show_refusal(error)
         if isinstance(error, PlacementError) and error.cure:
             cure = "Swap x and y" if "swap_xy" in error.cure else f"Use {error.cure['crs']}"
             st.button(

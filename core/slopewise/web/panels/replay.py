@@ -15,7 +15,6 @@ from slopewise.study.history import History, contests, moments
 from slopewise.study.results import Run
 from slopewise.web import session
 from slopewise.web.panels import learning
-from slopewise.web.text import plain
 
 _LASTS_S = 20
 _PAUSES_S = 0.4, 1.5  # the shortest and the longest between two moments
@@ -29,7 +28,7 @@ def replay(study: Study, runs: Sequence[Run], starts: bool) -> None:
             if len((history := _history(run.folder(study.results), run.finished)).points) > 1:
                 histories[run.name] = history
         except InputError as error:
-            st.warning(plain(str(error)))
+            session.show_refusal(error)
     groups = {", ".join(map(run_name_title, group)): group for group in reversed(contests(histories))}
     if not groups:
         return

@@ -87,7 +87,8 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
 
 
 def protocols(study: Study, runs: Sequence[Run]) -> None:
-    splits.random_against_regions(study, runs)
+    with session.refusal_shown():  # landslides that lie close together make no regions
+        splits.random_against_regions(study, runs)
     st.subheader("A paper's whole protocol", anchor=False)
     st.write(
         "Besides splitting at random, some papers pick non-landslides that are easy to tell apart. Score a run "

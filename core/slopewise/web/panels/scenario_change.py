@@ -66,7 +66,7 @@ def add_change(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -
                 try_scenario(study, run, prepared, longer, report=report)
             _append(study, scenario, longer.changes[-1])
         except InputError as error:
-            st.error(plain(str(error)), icon=":material/error:")
+            session.show_refusal(error)
         else:
             st.rerun()
 

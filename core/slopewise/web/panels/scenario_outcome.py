@@ -22,7 +22,7 @@ from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, NO_ANSWER
 from slopewise.study.folder import Study, file_name
 from slopewise.study.results import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios
-from slopewise.web import charts
+from slopewise.web import charts, session
 from slopewise.web.downloads import download
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import Pane, show_maps
@@ -60,7 +60,7 @@ def show_outcome(study: Study, run: Run, prepared: Prepared, scenario: Scenario)
         with progress_bar() as report:
             outcome = try_scenario(study, run, prepared, scenario, report=report)
     except InputError as error:
-        st.error(plain(str(error)), icon=":material/error:")
+        session.show_refusal(error)
         return
     exposure = workflow.exposure_change(study, outcome)
     finding, *details = outcome.summary

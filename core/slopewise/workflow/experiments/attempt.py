@@ -48,4 +48,7 @@ def try_recipes(
         if any(name in point for point in history.points)
     }
     seconds = (time.perf_counter() - started) / len(recipes)
-    return [Outcome(scores=one.scores, seconds=seconds, fitness=fitness) for one in validated]
+    return [
+        Outcome(scores=one.scores, seconds=seconds, fitness=fitness, note=one.eased(recipe.plan))
+        for recipe, one in zip(recipes, validated, strict=True)
+    ]

@@ -47,6 +47,7 @@ class Outcome(Record):
 
     scores: Scores | None = None
     refusal: str | None = None
+    note: str | None = None
     units: int | None = None
     seconds: float = 0
     fitness: dict[str, dict[int, float]] = Field(default_factory=dict)
@@ -134,7 +135,8 @@ class Sweep:
                 row |= {"units": outcome.units} if outcome.units else {}
                 row |= {self.measure: getattr(scores.held_out, self.measure), "low": low, "high": high}
                 row |= {name: scores.test[name] for name in METRICS}
-                rows.append(row | {"train_auc": scores.train["auc"], "seconds": outcome.seconds})
+                row |= {"train_auc": scores.train["auc"], "seconds": outcome.seconds}
+                rows.append(row | ({"note": outcome.note} if outcome.note else {}))
         table = pd.DataFrame(rows)
         if rows and not self.request.experiment.repeats:
             rank = table[self.measure].rank(ascending=False, method="min").astype(int)

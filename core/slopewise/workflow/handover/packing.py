@@ -10,7 +10,7 @@ from typing import Any
 import tomli_w
 
 from slopewise.errors import DiskFullError, InputError
-from slopewise.geodata.archives import is_clutter, require_room_for_all, unpack
+from slopewise.geodata.archives import ODD_NAME, is_clutter, require_room_for_all, unpack
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.formats import dataset_files, unreadable
 from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
@@ -153,7 +153,7 @@ class _Contents:
     def _take(self, written: str) -> str:
         """Take an input along with its side files, and say where it lies in the zip. Its name is kept."""
         path = Path(os.path.normpath(self.study.folder / written.replace("\\", "/")))
-        if is_clutter(Path(path.name)) or ":" in path.name:
+        if is_clutter(Path(path.name)) or ODD_NAME.search(path.name):
             raise InputError(f"{path.name} has a name that cannot be opened on every computer. Rename it.")
         files, folder = dataset_files(path).values(), self._folder_for(path.parent)
         self.members |= {folder / file.name: file for file in (path, *files)}
@@ -164,7 +164,7 @@ class _Contents:
         if folder.is_relative_to(home):
             inside = PurePosixPath(folder.relative_to(home).as_posix())
             taken = {_RESULTS.name, _OUTSIDE.name, _EXPERIMENTS.name}
-            if not (is_clutter(inside) or ":" in str(inside) or taken & set(inside.parts[:1])):
+            if not (is_clutter(inside) or ODD_NAME.search(str(inside)) or taken & set(inside.parts[:1])):
                 return inside
         return self._outside.setdefault(folder, _OUTSIDE / str(len(self._outside) + 1))
 
