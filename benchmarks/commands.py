@@ -46,7 +46,7 @@ def steps(folder: Path, out: Path) -> dict[str, Callable[[], object]]:
         "`screen_factors`": partial(slopewise.screen_factors, study),
         "`cut_units`, cached": partial(slopewise.cut_units, dem, out / "g", scales),
         "`run_study`, logistic": partial(slopewise.run_study, study, models=["logistic"]),
-        "`explain_run`, ensemble": partial(slopewise.explain_run, study, "ensemble"),
+        "`explain_run`, logistic": partial(slopewise.explain_run, study, "logistic"),
         "`score_by_protocol`, logistic": partial(slopewise.score_by_protocol, study, "logistic", "bbo-mlp"),
         "`predict`, logistic": partial(slopewise.predict, results / "logistic", study, out / "h"),
         "`run_experiment`, hidden-neurons": partial(

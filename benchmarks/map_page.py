@@ -72,8 +72,12 @@ def fetch_ms(address: str) -> float:
     return 1000 * (time.perf_counter() - start)
 
 
-def tile_times(frame: Frame, zooms: range) -> list[float]:
-    return [fetch_ms(address) for zoom in zooms for address in frame.evaluate(TILE_ADDRESSES, zoom)]
+def tile_times(frame: Frame, zooms: range, seen: set[str]) -> list[float]:
+    """Only of tiles that have not been asked for, since the server keeps those."""
+    seen.update(frame.evaluate("[...document.querySelectorAll('.leaflet-tile')].map((tile) => tile.src)"))
+    new = [one for zoom in zooms for one in frame.evaluate(TILE_ADDRESSES, zoom) if one not in seen]
+    seen.update(new)
+    return list(map(fetch_ms, new))
 
 
 def measure(dashboard: Dashboard, extras: list[str]) -> None:
@@ -84,11 +88,11 @@ def measure(dashboard: Dashboard, extras: list[str]) -> None:
 
     for name in extras:
         toggle(name)
-    far, near = [], []
+    far, near, seen = [], [], set[str]()
     for layer in ("Score", "Factor", "Zones"):
         frame = toggle(layer)
-        far += tile_times(frame, ZOOMS[:4])
-        near += tile_times(frame, ZOOMS[4:])
+        far += tile_times(frame, ZOOMS[:4], seen)
+        near += tile_times(frame, ZOOMS[4:], seen)
     show("tiles, zoomed out", far)
     show("tiles, zoomed in", near)
     frame.evaluate("void map.setZoom(12, {animate: false})")

@@ -85,17 +85,17 @@ class Applicability:
 
     def is_unfamiliar(self, values: Values) -> NDArray[np.bool_]:
         """Exact, though most rows meet a near enough point among the first few and are not compared further."""
-        half_norms = (self.points**2).sum(axis=1, keepdims=True) / 2
+        # With half its squared norm as one more column, a point's closeness to a place is one product.
+        points = np.column_stack([self.points, (self.points**2).sum(axis=1) / -2])
         unfamiliar = np.zeros(len(values), bool)
         for start in range(0, len(values), _CHUNK_ROWS):
             places = self.space.place(values[start : start + _CHUNK_ROWS])
             norms = np.einsum("ij,ij->i", places, places)
             needed = (norms - self.threshold**2) / 2 - 1e-5 * norms  # rounding must not part equal rows
+            places = np.column_stack([places, np.ones_like(norms)])
             left, done, batch = np.arange(len(places)), 0, _FIRST_BATCH
             while len(left) and done < len(self.points):
-                closeness = (
-                    self.points[done : done + batch] @ places[left].T - half_norms[done : done + batch]
-                )
+                closeness = points[done : done + batch] @ places[left].T
                 left = left[closeness.max(axis=0) < needed[left]]
                 done, batch = done + batch, min(2 * batch, _LARGEST_BATCH)
             unfamiliar[start + left] = True

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.mapping.maps import painted
@@ -87,7 +88,8 @@ def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Rep
         report(Event(stage, 0.0))
         explainer = Explainer.open(study, run, prepared, device="auto")
         strips = painted(explainer.units, partial(measure, explainer), stage, report)
-        write_layer(path, explainer.units.grid, strips)
+        with threadpool_limits(1, "blas"):  # every core has a strip of its own
+            write_layer(path, explainer.units.grid, strips)
 
     return Layer.open(study.cache.file(doubt, run_key(study, run), make=write))
 

@@ -1,6 +1,7 @@
 """Zones and marked ground as polygons, traced from the very rasters that the page shows."""
 
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 
 import geopandas as gpd
@@ -62,7 +63,7 @@ def _trace(codes: NDArray[np.uint8], grid: Grid) -> tuple[NDArray[np.object_], N
     rings = [ring for outline, _ in traced for ring in outline["coordinates"]]
     ring_ends = np.cumsum([0, *map(len, rings)])
     polygon_ends = np.cumsum([0, *(len(outline["coordinates"]) for outline, _ in traced)])
-    points = np.array([point for ring in rings for point in ring], np.float64).reshape(-1, 2)
+    points = np.fromiter(chain.from_iterable(chain.from_iterable(rings)), np.float64).reshape(-1, 2)
     polygons = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (ring_ends, polygon_ends))
     return polygons, np.array([code for _, code in traced], np.int64)
 
