@@ -118,8 +118,14 @@ class Dashboard:
         self.settle()
 
     def tab(self, name):
-        self.page.get_by_role("tab", name=name).click()
-        self.settle()
+        """A click can miss while charts are still moving the page, so it is repeated until the tab is open."""
+        tab = self.page.get_by_role("tab", name=name)
+        for _ in range(3):
+            tab.click()
+            self.settle()
+            if tab.get_attribute("aria-selected") == "true":
+                return
+        raise AssertionError(f"The tab {name} does not open")
 
     def choose(self, label, option, nth=0):
         """A list closes when its page is redrawn or scrolled, so it is opened again until the option is taken."""
