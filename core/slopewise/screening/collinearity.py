@@ -27,6 +27,7 @@ class Collinearity:
     names: tuple[str, ...]
     owner: NDArray[np.intp]
     products: NDArray[np.float64]
+    families: dict[str, str]  # each factor's `family`, by name
 
     @classmethod
     def of(cls, factors: Sequence[Factor], values: NDArray[np.float32]) -> "Collinearity":
@@ -34,7 +35,8 @@ class Collinearity:
         bases = [_basis(factor, column) for factor, column in zip(factors, values.T, strict=True)]
         columns = np.hstack(bases)
         owner = np.repeat(np.arange(len(factors)), [basis.shape[1] for basis in bases])
-        return cls(tuple(factor.name for factor in factors), owner, columns.T @ columns)
+        families = {factor.name: factor.family for factor in factors}
+        return cls(tuple(families), owner, columns.T @ columns, families)
 
     def tolerances(self, among: Sequence[str]) -> NDArray[np.float64]:
         """One minus the R² of each factor on the others, with an intercept, averaged over its columns.
@@ -62,13 +64,17 @@ class Collinearity:
         return table
 
     def worst_first(self, among: Sequence[str]) -> list[str]:
-        """The factors to drop, worst first, until all that are left pass. Of equals, the later one goes."""
+        """The factors to drop, worst first, until all that are left pass.
+
+        Of equals, the later one goes. A factor's spread goes with it, and is not listed.
+        """
         kept, dropped = list(among), []
         while len(kept) > 1:
             tolerances = self.tolerances(kept).round(9)
             if tolerances.min() >= 1 / MAX_VIF:
                 break
             dropped.append(kept.pop(np.flatnonzero(tolerances == tolerances.min())[-1]))
+            kept = [name for name in kept if self.families[name] != dropped[-1]]
         return dropped
 
     def correlations(self, among: Sequence[str]) -> pd.DataFrame:

@@ -144,8 +144,13 @@ def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers, cache
     return np.flatnonzero(np.max([whole, 1 - whole, *counts], axis=0) > _GIVES_ANSWER_AUC).tolist()
 
 
+def is_used(study: Study, factor: Factor) -> bool:
+    """Whether a factor is switched on. Switching a factor off also switches off its spread."""
+    return all(study.settings.screening_of(name).use for name in (factor.name, factor.family) if name)
+
+
 def _switched_on(study: Study, factors: Sequence[Factor]) -> list[int]:
-    used = [index for index, factor in enumerate(factors) if study.settings.screening_of(factor.name).use]
+    used = [index for index, factor in enumerate(factors) if is_used(study, factor)]
     if not used:
         raise InputError("The study has no factor in use. Add a factor, or switch one on.")
     return used

@@ -25,6 +25,7 @@ from slopewise.web.picks import with_picks
 from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.intake import adopt
+from slopewise.workflow.mapping_units import is_used
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.sample_tables import quantified_samples
 from slopewise.workflow.screening import (
@@ -151,13 +152,13 @@ def switches(study: Study, prepared: Prepared) -> None:
     columns = st.columns(4)
     for index, factor in enumerate(prepared.built.offered):
         with columns[index % len(columns)]:
-            use = study.settings.screening_of(factor.name).use
             bound(
                 st.toggle,
                 plain(factor_title(factor.name)),
-                use,
+                is_used(study, factor),
                 partial(_switch, [factor.name]),
                 f"use/{factor.name}",
+                disabled=bool(factor.family) and not study.settings.screening_of(factor.family).use,
             )
 
 
