@@ -21,7 +21,8 @@ def test_a_switched_off_layer_leaves_the_units_as_if_it_had_never_been_added(on_
     def west_half(values):
         return np.where(np.arange(values.shape[1]) < values.shape[1] // 2, values, np.nan)
 
-    half = {"name": "half", "path": str(write_like(valley / "dem.tif", tmp_path / "half.tif", west_half))}
+    path = write_like(valley / "dem.tif", tmp_path / "half.tif", west_half)
+    half = {"name": "half", "path": str(path), "kind": "continuous"}
     added = on_units.changed(factors=[*on_units.settings.factors, half])
     never, off = prepare(on_units), prepare(added.screened(["half"], use=False))
     assert prepare(added).landslides < never.landslides == off.landslides
