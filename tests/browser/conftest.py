@@ -7,6 +7,9 @@ from playwright.sync_api import sync_playwright
 
 from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
 
+# The headless shell comes first, since the others build a whole browser window around every tab.
+CHROMIUMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
@@ -16,7 +19,7 @@ def pytest_collection_modifyitems(items):
 
 @pytest.fixture(scope="session")
 def browser():
-    names = os.environ.get("SLOPEWISE_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"
+    names = os.environ.get("SLOPEWISE_CHROMIUM", ""), *CHROMIUMS
     path = next(filter(None, map(shutil.which, names)), None)
     if path is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(

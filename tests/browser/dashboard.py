@@ -5,7 +5,6 @@ import re
 import socket
 import subprocess
 import sys
-import time
 import urllib.request
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,10 +12,11 @@ from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
 import psutil
-from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
-PATIENCE_MS = int(os.environ.get("SLOPEWISE_PATIENCE_MS", 90_000))
+from tests.browser.reruns import Reruns
+from tests.waiting import PATIENCE_MS, until
+
 CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--disable-gpu",
@@ -24,6 +24,14 @@ CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
 ]
+
+# Streamlit shows a skeleton until the code that draws an element has loaded.
+LOADING = """() => !document.querySelector('[data-testid="stApp"]:not([data-test-script-state="initial"])')
+    || [...document.querySelectorAll('[data-testid="stSkeleton"], [data-testid="stSkeletonElement"]')]
+        .some((skeleton) => skeleton.checkVisibility())"""
+TILES_SHOWN = """() => window.map && window.slopewise?.row() && document.querySelector('.leaflet-tile-loaded')
+    && Object.values(map._layers).every((layer) => !layer.isLoading?.())
+    && [...document.querySelectorAll('.leaflet-tile-loaded')].every((tile) => tile.style.opacity === '1')"""
 
 
 @dataclass
@@ -49,12 +57,12 @@ def free_port():
 
 
 def wait_for(address, process, log):
-    for _ in range(1200):
+    def answers():
         assert process.poll() is None, log.read_text()
-        with suppress(OSError):
-            return urllib.request.urlopen(address, timeout=5).close()
-        time.sleep(0.05)
-    raise TimeoutError(address)
+        with suppress(OSError), urllib.request.urlopen(address, timeout=PATIENCE_MS / 1000):
+            return True
+
+    until(answers)
 
 
 @contextmanager
@@ -89,6 +97,8 @@ class Dashboard:
         page.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS)
         page.context.on("request", self._watch)
+        page.add_init_script(path=Path(__file__).with_name("rest.js"))
+        self._reruns = Reruns(page)
         page.goto(url)
         self.settle()
 
@@ -102,45 +112,56 @@ class Dashboard:
             self.outside.append(request.url)
 
     def settle(self):
-        """Wait until the page has stopped running, and fail if it shows a traceback."""
-        for _ in range(2):
-            self.page.wait_for_timeout(250)
-            self.page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for()
+        """Wait until the server has answered all that was done and the page is drawn. Fail on a traceback.
+
+        A job may still be running: `sees` or `finish_jobs` waits for its end.
+        """
+        until(self._is_at_rest, self.page.wait_for_timeout)
         faults = self.page.locator('[data-testid="stException"], .st-key-fault')
         assert not faults.count(), faults.first.inner_text()
+
+    def _is_at_rest(self):
+        before = self._reruns.answered
+        if before is None:
+            return False
+        drawn = self.page.wait_for_function(f"rest().then({LOADING}).then((loading) => !loading)")
+        return drawn.json_value() and self._reruns.answered == before
+
+    def finish_jobs(self):
+        """Wait until the page follows no job. The end of one redraws the page, which closes any open list."""
+        self.settle()
+        expect(self.page.get_by_role("button", name="Cancel", exact=True)).to_have_count(0)
+        self.settle()
+
+    def click(self, target):
+        """Click once the page has stopped moving, and wait for the answer."""
+        self._reach(target)
+        target.click()
+        self.settle()
+
+    def _reach(self, target):
+        target.evaluate("target => target.scrollIntoViewIfNeeded()")
+        self.settle()
 
     def go(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
         self.settle()
 
     def press(self, name, nth=0):
-        self.page.get_by_role("button", name=name).nth(nth).click()
-        self.settle()
+        self.click(self.page.get_by_role("button", name=name).nth(nth))
 
     def tab(self, name):
-        """A click can miss while charts are still moving the page, so it is repeated until the tab is open."""
         tab = self.page.get_by_role("tab", name=name)
-        for _ in range(3):
-            tab.click()
-            self.settle()
-            if tab.get_attribute("aria-selected") == "true":
-                return
-        raise AssertionError(f"The tab {name} does not open")
+        self.click(tab)
+        expect(tab).to_have_attribute("aria-selected", "true")
 
     def choose(self, label, option, nth=0):
-        """A list closes when its page is redrawn or scrolled, so it is opened again until the option is taken."""
-        self.settle()
         box = self.page.get_by_role("combobox", name=label).nth(nth)
-        for tries_left in reversed(range(5)):
-            box.click()
-            if isinstance(option, str) and box.is_editable():
-                box.fill(option)  # a long list holds only the options that are in view
-            try:
-                self.page.get_by_role("option", name=option).first.click(timeout=5000)
-                break
-            except PlaywrightTimeoutError:
-                assert tries_left, f"{label} does not offer {option}"
-                box.blur()
+        self._reach(box)  # scrolling closes a list, even if it has opened since
+        box.click()
+        if isinstance(option, str) and box.is_editable():
+            box.fill(option)  # a long list holds only the options that are in view
+        self.page.get_by_role("option", name=option).first.click()
         self.settle()
 
     def fill(self, label, text, nth=0):
@@ -164,8 +185,8 @@ class Dashboard:
         self.upload(files)
 
     def upload(self, files):
-        self.page.locator("input[type=file]").set_input_files(files)
-        self.page.wait_for_timeout(300)
+        with self.page.expect_response(re.compile("/_stcore/upload_file/")):
+            self.page.locator("input[type=file]").set_input_files(files)
         expect(self.page.get_by_test_id("stFileChip")).to_have_count(0)
         self.settle()
 
@@ -177,10 +198,10 @@ class Dashboard:
 
     def map(self):
         """The map's frame, once its tiles have come."""
+        self.page.locator("iframe").first.wait_for()
+        self.settle()
         frame = self.page.locator("iframe").first.element_handle().content_frame()
-        frame.wait_for_selector(".leaflet-tile-loaded")
-        frame.wait_for_function("Object.values(map._layers).every((layer) => !layer.isLoading?.())")
-        self.page.wait_for_timeout(400)
+        frame.wait_for_function(TILES_SHOWN)
         return frame
 
     def click_map(self, latitude, longitude, zoom=17):
