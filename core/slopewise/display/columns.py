@@ -7,7 +7,12 @@ COLUMNS: dict[str, Column] = {
     "units": ("Units", "localized", "Cells, slope units or table rows."),
     "lpp": ("LPP %", "%.2f", "The class's share of the landslides."),
     "sup": ("SUP %", "%.2f", "The class's share of the units."),
-    "lf": ("LF", "%.2f", "Landslide frequency, LPP over SUP. Above 1 is landslide-prone."),
+    "lf": (
+        "LF",
+        "%.2f",
+        "Landslide frequency, LPP over SUP. Above 1, a unit holds more than the average one.",
+    ),
+    "lf_area": ("LF by area", "%.2f", "LPP over the class's share of the area. Above 1 is landslide-prone."),
     "quantified": ("Quantified", "%.3f", "LF over the sum of this factor's LFs."),
     "tolerance": ("Tolerance", "%.3f", "The share of this factor that the others do not explain."),
     "vif": ("VIF", "%.2f", "Variance inflation factor, 1 over tolerance. Above 10 is flagged."),

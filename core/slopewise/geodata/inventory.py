@@ -38,10 +38,12 @@ Filter = Mapping[str, Sequence[str | float]]
 class Inventory:
     """Parallel arrays with one entry a sample, in order of `landslide`, whose weights sum to 1 for each.
 
-    `footprint` is 1 on every cell that any landslide of the file touches, filtered out or not.
+    `xy` is a point's own place, and otherwise the centre of the sample's cell. `footprint` is 1 on every cell
+    that any landslide of the file touches, filtered out or not.
     """
 
     cells: NDArray[np.int64]
+    xy: NDArray[np.float64]
     landslide: NDArray[np.int64]
     weight: NDArray[np.float32]
     dates: NDArray[np.datetime64] | None
@@ -80,7 +82,7 @@ def read_inventory(
 
     key = source.key(), grid
     options = date, sorted((name, list(values)) for name, values in (where or {}).items())
-    samples = cache.file("inventory", *key, options, samples_per_landslide, make=save_samples, suffix=".npz")
+    samples = cache.file("landslides", *key, options, samples_per_landslide, make=save_samples, suffix=".npz")
     period = None if footprint_before is None else (date, footprint_before)
     footprint = Layer.open(cache.file("footprint", *key, period, make=save_footprint))
     with np.load(samples) as saved:
@@ -88,6 +90,7 @@ def read_inventory(
         sizes = np.bincount(landslide)
         return Inventory(
             cells=saved["cells"],
+            xy=saved["xy"],
             landslide=landslide,
             weight=(1 / sizes[landslide]).astype(np.float32),
             dates=saved["dates"] if date else None,
@@ -153,7 +156,9 @@ def _samples(
             f"Spread up to {most} weighted samples over {{}}.",
         ),
     )
-    saved: dict[str, Any] = {"cells": cells, "landslide": landslide.astype(np.int64)}
+    xy, is_point = grid.centres(cells), shapely.get_type_id(shapes[row]) == shapely.GeometryType.POINT
+    xy[is_point] = shapely.get_coordinates(shapes[row[is_point]])
+    saved: dict[str, Any] = {"cells": cells, "xy": xy, "landslide": landslide.astype(np.int64)}
     if date:
         days = read_dates(frame[find_name(frame.columns, date, source.name)].iloc[kept], source.name)
         notes += tally((np.isnat(days).sum(), "landslide", "Found no date for {}."))

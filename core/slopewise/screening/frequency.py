@@ -28,11 +28,20 @@ def frequency_table(
     landslide_values: NDArray[np.float32],
     landslides: Floats,
     census: Iterable[NDArray[np.float32]],
+    area_m2: Floats | None = None,
 ) -> pd.DataFrame:
-    """A factor's classes with their landslides and units, LPP and SUP in percent, LF and quantified value."""
+    """A factor's classes with their landslides and units, LPP and SUP in percent, LF and quantified value.
+
+    Units of unequal size come as one block of `census`, with their `area_m2`. The table then also has each
+    class's share of the area and its LF by area, since large units hold more landslides by size alone.
+    """
     names = [*classes.names, "No value"]
     slides = np.bincount(classes.of(landslide_values), landslides, minlength=len(names))
-    units = np.sum([np.bincount(classes.of(values), minlength=len(names)) for values in census], axis=0)
+    units, area = np.zeros(len(names), np.int64), np.zeros(len(names))
+    for members in map(classes.of, census):
+        units += np.bincount(members, minlength=len(names))
+        if area_m2 is not None:
+            area += np.bincount(members, area_m2, minlength=len(names))
     frequency = landslide_frequency(slides, units)
     table = pd.DataFrame(
         {
@@ -45,6 +54,10 @@ def frequency_table(
             "quantified": quantified(frequency),
         }
     )
+    if area_m2 is not None:
+        table = table.assign(
+            area_share=100 * _ratio(area, area.sum()), lf_area=landslide_frequency(slides, area)
+        )
     return table if units[-1] else table.iloc[:-1]
 
 

@@ -29,11 +29,29 @@ def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) 
 
 def outline_units(unit_map: UnitMap) -> GeoDataFrame:
     """One valid polygon for each unit, in order, with its `unit` number and `area_m2`."""
-    with np.load(table_path(unit_map.labels.path)) as table:
-        given = table.get("outlines_wkb")
-    outlines = _trace(unit_map) if given is None else shapely.get_parts(shapely.from_wkb(given.tobytes()))
+    given = _given_outlines(unit_map)
+    outlines = _trace(unit_map) if given is None else given
     columns = {"unit": np.arange(1, unit_map.count + 1), "area_m2": unit_map.area_m2}
     return GeoDataFrame(columns, geometry=outlines, crs=unit_map.labels.grid.crs)
+
+
+def count_points(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray[np.int64]:
+    """How many of the points lie within each unit's outline. Where polygons overlap, the smallest gets the point."""
+    given = _given_outlines(unit_map)
+    if given is None:
+        numbers = unit_map.labels.at(unit_map.labels.grid.cells_at(xy))
+        return np.bincount(numbers[numbers > 0].astype(np.int64) - 1, minlength=unit_map.count)
+    point, unit = shapely.STRtree(given).query(shapely.points(xy), "intersects")
+    smallest_first = np.argsort(unit_map.area_m2[unit], kind="stable")
+    chosen = smallest_first[np.unique(point[smallest_first], return_index=True)[1]]
+    return np.bincount(unit[chosen], minlength=unit_map.count)
+
+
+def _given_outlines(unit_map: UnitMap) -> NDArray[np.object_] | None:
+    """The user's own polygons; None for slope units."""
+    with np.load(table_path(unit_map.labels.path)) as table:
+        given = table.get("outlines_wkb")
+    return None if given is None else shapely.get_parts(shapely.from_wkb(given.tobytes()))
 
 
 def _trace(unit_map: UnitMap) -> NDArray[np.object_]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
@@ -16,6 +17,7 @@ from slopewise.sampling.samples import Landslides, Samples, gather_samples
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
+from slopewise.units.polygons import count_points
 from slopewise.workflow.accounts import Account, account_for, account_lines, coverage_warnings
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
@@ -74,6 +76,18 @@ class Prepared:
     @property
     def landslides(self) -> int:
         return round(self.samples.landslides.sum())
+
+    @cached_property
+    def landslides_by_unit(self) -> NDArray[np.int64]:
+        """How many landslides each slope unit or polygon holds, whether or not the unit is sampled."""
+        unit_map, layers, sites = self.built.unit_map, self.layers, self.samples.sites
+        assert unit_map is not None
+        if layers is None:
+            return np.bincount(sites.unit, sites.weight, minlength=unit_map.count).round().astype(np.int64)
+        places = [layers.inventory.xy]
+        if layers.test and self.study.settings.scheme == "test_inventory":
+            places.append(layers.test.inventory.xy)
+        return count_points(unit_map, np.vstack(places))
 
     @property
     def account_lines(self) -> tuple[str, ...]:

@@ -21,6 +21,7 @@ from slopewise.screening.frequency import frequency_table
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study, file_name
 from slopewise.study.results import write_table
+from slopewise.units.regions import Regions
 from slopewise.workflow.accounts import account_for, account_lines
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import units_of_layers
@@ -92,8 +93,11 @@ def class_frequencies(
     # A pool is a fair sample of the ground only without the landslide rows that were added to it.
     ground = own & ~slides if samples.is_pool else own
     classes = classify(samples.factors[index], values[ground], settings)
-    census = prepared.built.units.census(index)
-    return classes, frequency_table(classes, values[slides], samples.landslides[slides], census)
+    units = prepared.built.units
+    area_m2 = units.area_m2[units.searched] if isinstance(units, Regions) else None
+    return classes, frequency_table(
+        classes, values[slides], samples.landslides[slides], units.census(index), area_m2
+    )
 
 
 def frequency_tables(prepared: Prepared, study: Study) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,15 +77,33 @@ def place_landslides(units: MappedUnits, survey: Survey, gaps: Sequence[str]) ->
     kept = units.is_searched(located)
     share_kept = np.bincount(inventory.landslide, inventory.weight * kept, minlength=inventory.count)
     has_unit = np.bincount(inventory.landslide, located >= 0, minlength=inventory.count) > 0
+    unsearched = has_unit & (share_kept == 0)
+    at_edge = unsearched & _touches_area(survey, ~kept)
     warnings = list(survey.warnings) + tally(
         (np.sum(~has_unit), survey.noun, "Left out {} on ground that lacks a factor or belongs to no unit."),
-        (np.sum(has_unit & (share_kept == 0)), survey.noun, "Left out {} outside the mapped area."),
+        (np.sum(unsearched & ~at_edge), survey.noun, "Left out {} outside the mapped area."),
+        (
+            np.sum(at_edge),
+            survey.noun,
+            "Left out {} in units at the edge of the mapped area. A unit is used only if its centre is inside.",
+        ),
     )
     if not kept.any():
         raise InputError(" ".join([f"No {survey.noun} of {survey.file} can be used.", *warnings, *gaps]))
     weight = inventory.weight / np.where(kept, share_kept[inventory.landslide], 1)
     xy = units.grid.centres(inventory.cells)
     return Landslides(located, inventory.landslide, weight, xy, inventory.dates).take(kept), warnings
+
+
+def _touches_area(survey: Survey, asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """For each landslide, whether one of its `asked` samples is on or beside a cell of the mapped area."""
+    inventory, touches = survey.inventory, np.zeros(survey.inventory.count, bool)
+    if survey.area:
+        grid, steps = survey.area.grid, np.array(list(product((-1, 0, 1), repeat=2)))
+        around = grid.centres(inventory.cells[asked])[:, None] + steps * grid.cell_m
+        inside = np.isfinite(survey.area.at(grid.cells_at(around.reshape(-1, 2))))
+        touches[inventory.landslide[asked].repeat(len(steps))[inside]] = True
+    return touches
 
 
 def _unscored(study: Study) -> tuple[str, ...]:
@@ -122,9 +141,8 @@ def _read(
 def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
     strips = ((rows, np.full(grid.part(rows).shape, np.nan)) for rows in grid.strips())
     footprint = cached_layer("no landslides", grid, grid=grid, cache=cache, strips=strips)
-    return Inventory(
-        np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0, np.float32), None, 0, footprint
-    )
+    none = np.empty(0, np.int64)
+    return Inventory(none, np.empty((0, 2)), none, np.empty(0, np.float32), None, 0, footprint)
 
 
 def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
@@ -132,6 +150,7 @@ def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
     return replace(
         inventory,
         cells=inventory.cells[kept],
+        xy=inventory.xy[kept],
         landslide=landslide,
         weight=inventory.weight[kept],
         dates=None if inventory.dates is None else inventory.dates[kept],

@@ -81,11 +81,11 @@ def write_unit_raster(path: Path, unit_map: UnitMap) -> None:
 
 def write_study_units(path: Path, prepared: Prepared) -> None:
     """The study's units as polygons, with their landslide counts and the factors in use."""
-    units, unit_map, sites = prepared.built.units, prepared.built.unit_map, prepared.samples.sites
+    units, unit_map = prepared.built.units, prepared.built.unit_map
     assert isinstance(units, Regions) and unit_map is not None
     columns = _columns(units.factors, units.table)
-    landslides = np.bincount(sites.unit, sites.weight, minlength=unit_map.count).round().astype(np.int64)
-    _write_polygons(path, unit_map, pd.concat([pd.Series(landslides, name="landslides"), columns], axis=1))
+    landslides = pd.Series(prepared.landslides_by_unit, name="landslides")
+    _write_polygons(path, unit_map, pd.concat([landslides, columns], axis=1))
 
 
 def _columns(factors: Sequence[Factor], values: Values) -> pd.DataFrame:

@@ -13,10 +13,15 @@ from slopewise.display.charts import BASELINE, MUTED, PALE, colour, figure, labe
 
 def frequency(table: pd.DataFrame) -> go.Figure:
     """The slope-unit paper's chart, on its side so that any class's name can be read: the shares, then their ratio."""
-    height = min(max(360, 100 + 36 * len(table)), 1400)
+    height = min(max(360, 100 + (44 if "lf_area" in table else 36) * len(table)), 1400)
     chart = figure("Share (%)", "", height, xaxis_domain=[0, 0.62])
     chart.layout.xaxis2 = chart.layout.xaxis.to_plotly_json()
-    room = [0, 1.6 * max(table["lf"].max(), 1)]  # for the numbers beside the bars
+    shares = {"lpp": ("Landslides (LPP)", colour(1)), "sup": ("Units (SUP)", MUTED)}
+    ratios = {"lf": ("LF", colour(0))}
+    if "lf_area" in table:
+        shares["area_share"] = "Area", colour(0)
+        ratios = {"lf": ("LF by units", MUTED), "lf_area": ("LF by area", colour(0))}
+    room = [0, 1.6 * max(table[list(ratios)].max(axis=None), 1)]  # for the numbers beside the bars
     chart.layout.xaxis2.update(title_text="LF", domain=[0.68, 1], anchor="y", range=room, tickvals=[0, 1])
     places = list(range(len(table)))
     bars = {
@@ -25,13 +30,14 @@ def frequency(table: pd.DataFrame) -> go.Figure:
         "hovertext": list(map(label, table["class"])),
         "hoverinfo": "x+text",
     }
-    for column, name, fill in (("lpp", "Landslides (LPP)", colour(1)), ("sup", "Units (SUP)", MUTED)):
+    for column, (name, fill) in shares.items():
         chart.add_bar(x=table[column], name=name, marker_color=fill, **bars)
-    lf = table["lf"].where(table["units"] > 0)
-    chart.add_bar(x=lf, name="LF", xaxis="x2", marker_color=colour(0), showlegend=False, **bars)
-    chart.data[-1].update(
-        texttemplate="%{x:.2f}", textposition="outside", constraintext="none", cliponaxis=False, width=0.6
-    )
+    for column, (name, fill) in ratios.items():
+        lf = table[column].where(table["units"] > 0)
+        chart.add_bar(x=lf, name=name, xaxis="x2", marker_color=fill, showlegend=False, **bars)
+        chart.data[-1].update(
+            texttemplate="%{x:.2f}", textposition="outside", constraintext="none", cliponaxis=False
+        )
     chart.add_shape(type="line", xref="x2", yref="paper", x0=1, x1=1, y0=0, y1=1, line=BASELINE)
     lines = (textwrap.wrap(name, 20, max_lines=2, placeholder="…") for name in table["class"])
     names = ["<br>".join(map(label, own)) for own in lines]

@@ -45,11 +45,7 @@ def frequency(study: Study, prepared: Prepared) -> None:
     settings = study.settings.screening_of(factor.name)
     _controls(study, factor, ["method", "classes", "breaks"], controls)
     about = TERRAIN[factor.name].summary if factor.name in study.settings.terrain_factors else ""
-    units = "all the ground" if prepared.mapped else "all the rows"
-    st.caption(
-        f"{about} **LPP** is a class's share of the landslides, and **SUP** its share of {units}. **LF** is LPP "
-        "over SUP: above 1, the class has more than its share of landslides."
-    )
+    st.caption(f"{about} {_frequency_terms(prepared)}")
     classes, table = class_frequencies(prepared, factor.name, settings)
 
     layer, title = factor_map(prepared, factor.name), factor_title(factor.name)
@@ -70,6 +66,20 @@ def frequency(study: Study, prepared: Prepared) -> None:
             "has seen its test data, and its scores would flatter it."
         )
         downloads(partial(quantified_samples, prepared, study), "quantified-samples", "Quantified samples")
+
+
+def _frequency_terms(prepared: Prepared) -> str:
+    shares = "**LPP** is a class's share of the landslides, and **SUP** its share of the"
+    if prepared.is_sized:
+        return (
+            f"{shares} units, whatever their size. **LF** is LPP over SUP. Large units hold more landslides by "
+            "size alone, so judge a class by **LF by area** (blue), which is LPP over its share of the ground: "
+            "above 1 is landslide-prone."
+        )
+    return (
+        f"{shares} {'searched ground' if prepared.mapped else 'rows'}. **LF** is LPP over SUP: above 1, the "
+        "class has more than its share of landslides."
+    )
 
 
 def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequence[DeltaGenerator]) -> None:

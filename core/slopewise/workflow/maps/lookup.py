@@ -40,10 +40,11 @@ def place_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str
 
 
 def landslides_at(prepared: Prepared, x: float, y: float) -> int:
-    """How many landslides count in the unit at a point."""
-    units, sites = prepared.mapped, prepared.samples.sites
-    assert units is not None
-    return round(sites.weight[sites.unit == units.locate(units.grid.cells_at([[x, y]]))[0]].sum())
+    """How many landslides the slope unit or polygon at a point holds."""
+    unit_map = prepared.built.unit_map
+    assert unit_map is not None
+    [number] = unit_map.labels.at(unit_map.labels.grid.cells_at([[x, y]]))
+    return int(prepared.landslides_by_unit[int(number) - 1]) if number > 0 else 0
 
 
 def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | None]:
