@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
+from slopewise.geodata.wording import format_number
 from slopewise.progress import Event, Reporter
 
 if TYPE_CHECKING:
@@ -32,6 +33,6 @@ def show(table: "pd.DataFrame", notes: Iterable[str], out: Path, verdict: str = 
     for note in dict.fromkeys(notes):
         print(f"Note: {note}")
     figures = table.to_string(
-        index=False, na_rep="", float_format=lambda n: f"{n:,.0f}" if n >= 1000 else f"{n:.3f}"
+        index=False, na_rep="", float_format=lambda n: format_number(n, ",.0f" if n >= 1000 else ".3f")
     )
     print(*filter(None, [figures, verdict, f"Wrote the results to {out}"]), sep="\n\n")

@@ -3,7 +3,7 @@
 # A column's heading, its number format and the meaning of its term.
 Column = tuple[str, str | None, str | None]
 COLUMNS: dict[str, Column] = {
-    "landslides": ("Landslides", "localized", None),
+    "landslides": ("Landslides", "%,.0f", None),
     "units": ("Units", "localized", "Cells, slope units or table rows."),
     "lpp": ("LPP %", "%.2f", "The class's share of the landslides."),
     "sup": ("SUP %", "%.2f", "The class's share of the units."),

@@ -1,10 +1,16 @@
 """Names and numbers as users read them."""
 
 import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
 
+from slopewise.evaluation.scores import BASELINE_NAMES
 from slopewise.models import MODELS
 from slopewise.optimizers import OPTIMIZERS
+from slopewise.study.entries import parse_run_name
 from slopewise.study.presets import PRESETS
+from slopewise.study.results import Run
 from slopewise.terrain import TERRAIN
 
 _WORDS = {
@@ -53,6 +59,18 @@ def factor_title(name: str) -> str:
     return TERRAIN[name].title if name in TERRAIN else words(name)
 
 
+def factor_titles(names: Iterable[str]) -> dict[str, str]:
+    """Each factor's title. Factors that would share one are told apart by their names.
+
+    >>> factor_titles(["slope", "land_cover", "land cover"])
+    {'slope': 'Slope', 'land_cover': 'Land cover (land_cover)', 'land cover': 'Land cover (land cover)'}
+    """
+    titles = {name: factor_title(name) for name in names}
+    uses = Counter(titles.values())
+    return {name: title if uses[title] == 1 else f"{title} ({name})" for name, title in titles.items()}
+
+
+@cache
 def pair_title(model: str, optimizer: str | None) -> str:
     """
     >>> pair_title("mlp", "bbo")
@@ -63,11 +81,25 @@ def pair_title(model: str, optimizer: str | None) -> str:
 
 
 def run_name_title(name: str) -> str:
-    """What a run is, unless the user gave it a name of their own."""
+    """A run's title: what the run is, or else the name that the user gave it. No two names share a title.
+
+    A user's name that reads like a model's title or a baseline's is put in quotes.
+
+    >>> run_name_title("logistic"), run_name_title("Logistic regression"), run_name_title("First try")
+    ('Logistic regression', '“Logistic regression”', 'First try')
+    """
     if name in PRESETS:
         return PRESETS[name].title
-    model, _, optimizer = name.partition("-")
-    return pair_title(model, optimizer) if model in MODELS and optimizer in ("", *OPTIMIZERS) else name
+    if pair := parse_run_name(name):
+        return pair_title(*pair)
+    titles = [pair_title(model, optimizer) for model in MODELS for optimizer in (None, *OPTIMIZERS)]
+    titles += [*(preset.title for preset in PRESETS.values()), *BASELINE_NAMES]
+    return f"“{name}”" if " ".join(name.strip("“”").casefold().split()) in map(str.casefold, titles) else name
+
+
+def held_out_titles(runs: Sequence[Run]) -> list[str]:
+    """The titles of the rows of the held-out table: the runs, then their baselines."""
+    return [*(run_name_title(run.name) for run in runs), *runs[0].yardsticks]
 
 
 def number(value: float) -> str:

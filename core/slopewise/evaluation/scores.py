@@ -10,6 +10,11 @@ from slopewise.evaluation.metrics import METRICS, Estimate, estimate
 from slopewise.evaluation.predictions import Predictions
 
 CURVE_STEPS = np.linspace(0, 1, 201)
+SLOPE_ALONE, COORDINATES_ALONE, AREA_ALONE = BASELINE_NAMES = (
+    "Slope alone",
+    "Coordinates alone",
+    "Unit area alone",
+)
 
 Interval = tuple[float, float]
 

@@ -5,6 +5,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 
 from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.predictions import Predictions
+from slopewise.evaluation.scores import AREA_ALONE, COORDINATES_ALONE, SLOPE_ALONE
+from slopewise.geodata.factor import find_slope
 from slopewise.sampling.draw import balanced, draw_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
@@ -16,17 +18,17 @@ _ROWS_PER_CLASS = 2500
 def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dict[str, Predictions]:
     """Slope alone, coordinates alone and, if the units differ in size, unit area alone. They only rank."""
     scores = {}
-    for factor, values in zip(samples.factors, samples.values.T, strict=True):
-        if factor.name.lower().startswith("slope") and factor.scale == "continuous":
-            # Learnt, since the steepest ground is often bare rock that fails less.
-            scores["Slope alone"] = _forest_scores(np.nan_to_num(values)[:, None], 0.1, samples, folds, seed)
-            break
+    if (slope := find_slope(samples.factors)) is not None:
+        # Learnt, since the steepest ground is often bare rock that fails less.
+        scores[SLOPE_ALONE] = _forest_scores(
+            np.nan_to_num(samples.values[:, [slope]]), 0.1, samples, folds, seed
+        )
     if samples.xy is not None:
-        scores["Coordinates alone"] = _forest_scores(
+        scores[COORDINATES_ALONE] = _forest_scores(
             samples.xy - samples.xy.mean(axis=0), 0.001, samples, folds, seed
         )
     if sized:
-        scores["Unit area alone"] = samples.area_m2
+        scores[AREA_ALONE] = samples.area_m2
     no_cuts = np.full(folds.count, np.inf)
     return {name: Predictions.held_out(score, no_cuts, samples, folds) for name, score in scores.items()}
 

@@ -1,9 +1,18 @@
 """What a factor is, apart from its values."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 Scale = Literal["continuous", "circular", "categorical"]
+
+# What may stand beside "slope" in the name of the slope angle: a unit, an average, a cell size or the DEM's source.
+_QUALIFIER = (
+    r"(?:angle|gradient|steepness|degrees?|deg|radians|rad|percent|perc|pct|in|mean|median|average|avg|"
+    r"dem|dtm|srtm|alos|aster|lidar|\dm?)"
+)
+_SLOPE = re.compile(rf"{_QUALIFIER}*slopes?{_QUALIFIER}*")
 
 
 @dataclass(frozen=True)
@@ -19,3 +28,18 @@ class Factor:
     classes: tuple[str, ...] = ()
     unit: str = ""
     family: str = ""  # the factor that this one is a spread or another scale of, if any
+
+
+def find_slope(factors: Sequence[Factor]) -> int | None:
+    """The index of the factor that is the slope angle, going by names. Of several, the shortest name wins.
+
+    >>> find_slope([Factor("slope_length"), Factor("Slope (deg)")]), find_slope([Factor("slope_position")])
+    (1, None)
+    """
+    names = [re.sub(r"[\W_]", "", factor.name.casefold()) for factor in factors]
+    found = [
+        index
+        for index, factor in enumerate(factors)
+        if factor.scale == "continuous" and _SLOPE.fullmatch(names[index])
+    ]
+    return min(found, key=lambda index: len(names[index]), default=None)

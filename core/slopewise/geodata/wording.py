@@ -1,6 +1,8 @@
 """Counts and lists as they are written in notes and messages."""
 
+import math
 from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Decimal, localcontext
 from typing import SupportsInt
 
 
@@ -20,6 +22,16 @@ def listed(names: Iterable[object], most: int = 15) -> str:
     """
     texts = [str(name) for name in names]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
+
+
+def format_number(value: float, spec: str) -> str:
+    """`format`, but with halves rounded away from zero, as browsers and spreadsheets round them.
+
+    >>> format_number(1734.5, ",.0f"), format_number(-0.125, ".2f")
+    ('1,735', '-0.13')
+    """
+    with localcontext(rounding=ROUND_HALF_UP):
+        return format(Decimal(float(value)) if math.isfinite(value) else value, spec)
 
 
 def metres(length_m: float) -> str:

@@ -1,14 +1,17 @@
 """The hand-over's tables, which the report prints and the workbook holds in full."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
 from slopewise.display.columns import COLUMNS
 from slopewise.display.map_columns import MAP_COLUMNS
-from slopewise.display.text import factor_title, run_name_title, words
+from slopewise.display.text import factor_title, factor_titles, held_out_titles, run_name_title, words
+from slopewise.geodata.wording import format_number
 from slopewise.geodata.writing import table_xlsx
 from slopewise.report.findings import Findings, Mapped
 from slopewise.workflow import comparison
@@ -35,7 +38,7 @@ _COLUMNS = {name: column[:2] for name, column in (COLUMNS | MAP_COLUMNS).items()
 def _format_spec(column: str) -> str:
     """A column's number format as `format` takes it, with no negative zero.
 
-    >>> _format_spec("change_km2"), _format_spec("landslides"), _format_spec("f1")
+    >>> _format_spec("change_km2"), _format_spec("units"), _format_spec("f1")
     ('+z,.2f', ',.0f', 'z.3f')
     """
     style = _COLUMNS.get(column, ("", None))[1] or "%.3f"
@@ -59,14 +62,12 @@ class Table:
 
     def rows(self) -> Iterator[list[str]]:
         """As they are printed; a missing value is blank."""
-        formats = [
-            _format_spec(name) if is_number else ""
+        formats: list[Callable[[Any], str]] = [
+            partial(format_number, spec=_format_spec(name)) if is_number else str
             for name, is_number in zip(self.frame, self.is_number, strict=True)
         ]
         for row in self.frame.itertuples(index=False):
-            yield [
-                "" if pd.isna(cell) else format(cell, spec) for cell, spec in zip(row, formats, strict=True)
-            ]
+            yield ["" if pd.isna(cell) else show(cell) for cell, show in zip(row, formats, strict=True)]
 
     def head(self, count: int) -> "Table":
         return Table(self.title, self.frame.head(count))
@@ -83,7 +84,8 @@ def tables_of(findings: Findings) -> dict[str, Table]:
     """Only those that the study has, by the name that the templates know."""
     runs, run, screening = findings.runs, findings.run, findings.screening
     tables = _of_map(findings, findings.mapped) if findings.mapped else {}
-    tables["held_out"] = Table("Held-out scores", _titled(comparison.held_out_table(runs), "held out"))
+    held_out = comparison.held_out_table(runs).assign(**{"held out": held_out_titles(runs)})
+    tables["held_out"] = Table("Held-out scores", held_out)
     for part, title in (("test", "Held out"), ("train", "Training fit")):
         metrics = comparison.part_table(runs, part).drop(columns=["seconds", "rank_score"])
         tables[part] = Table(title, _titled(metrics, "run"))
@@ -97,7 +99,8 @@ def tables_of(findings: Findings) -> dict[str, Table]:
         ("frequency", "Factor classes", screening.frequency),
         ("collinearity", "Collinearity", screening.collinearity),
     ):
-        titles = [factor_title(one) + units.get(one, "") * (name == "frequency") for one in frame["factor"]]
+        titled = factor_titles(frame["factor"])
+        titles = [titled[one] + units.get(one, "") * (name == "frequency") for one in frame["factor"]]
         tables[name] = Table(title, frame.assign(factor=titles))
     accounts = [
         (factor_title(one.title), one.file, 100 * one.coverage if one.coverage else None, " ".join(one.notes))

@@ -12,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.models import MODELS, Search
 from slopewise.models.budgets import Budget, is_effort
 from slopewise.models.plan import Plan, make_plan
-from slopewise.optimizers import SWARMS
+from slopewise.optimizers import OPTIMIZERS, SWARMS
 from slopewise.pipelines.recipe import Recipe
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.settings import Encoding, ScreeningSettings
@@ -98,6 +98,13 @@ class ModelEntry(BaseModel):
         )
 
     @property
+    def is_misnamed(self) -> bool:
+        """Whether its name is the default one of another model, optimizer or preset."""
+        if pair := parse_run_name(self.run_name):
+            return pair not in ((self.model, None), (self.model, self.used_optimizer))
+        return self.run_name in PRESETS and self.run_name != self.preset
+
+    @property
     def used_optimizer(self) -> str | None:
         return self.optimizer or (
             self.paper.optimizer if self.paper else MODELS[self.model].default_optimizer
@@ -159,6 +166,16 @@ class ModelEntry(BaseModel):
         own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
         kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
         return kept | {"optimizer": optimizer, "search": search}
+
+
+def parse_run_name(name: str) -> tuple[str, str | None] | None:
+    """The model and the optimizer that a default run name stands for; None for a preset's or any other name.
+
+    >>> parse_run_name("mlp-bbo"), parse_run_name("logistic"), parse_run_name("mlp-2")
+    (('mlp', 'bbo'), ('logistic', None), None)
+    """
+    model, dash, optimizer = name.partition("-")
+    return (model, optimizer or None) if model in MODELS and (not dash or optimizer in OPTIMIZERS) else None
 
 
 def with_entry(

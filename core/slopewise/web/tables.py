@@ -1,6 +1,6 @@
 """Tables on screen, each with its downloads."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 import pandas as pd
@@ -20,14 +20,16 @@ _MOST_ROWS, _SCROLLING_PX = 24, 420
 def show_table(
     table: pd.DataFrame,
     file_stem: str,
-    titles: Mapping[str, Callable[[str], str]] | None = None,
+    titles: Mapping[str, Callable[[str], str] | Sequence[str]] | None = None,
     columns: Mapping[str, Column] | None = None,
 ) -> DeltaGenerator:
-    """`titles` rewrites columns of identifiers for the screen; the downloads keep them.
+    """`titles` rewrites columns of identifiers for the screen, by a function or a list; downloads keep them.
 
     `columns` describes those that only this table has. Returns the row of downloads, which can take more.
     """
-    shown = table.assign(**{name: table[name].map(title) for name, title in (titles or {}).items()})
+    shown = table.copy()
+    for name, title in (titles or {}).items():
+        shown[name] = table[name].map(title) if callable(title) else title
     config, known = {}, {**COLUMNS, **(columns or {})}
     for name in table:
         label, style, meaning = known.get(name, (words(name), "%.3f", None))

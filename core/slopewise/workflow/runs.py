@@ -59,13 +59,16 @@ def rename_run(study: Study, run: Run, name: str) -> None:
     """The folder is renamed first, and names the run from then on."""
     with results.changing_run(study, run) as old:
         made_with = settings_of(study, run).dumped()
-        name = checked(ModelEntry, made_with["models"][0] | {"name": name}, "The new name").run_name
+        entry = checked(ModelEntry, made_with["models"][0] | {"name": name}, "The new name")
+        name = entry.run_name
         new = study.results / file_name(name)
         others = {
             other.name.casefold() for other in results.read_runs(study.results) if other.name != run.name
         }
         if name.casefold() in others or (new.exists() and not new.samefile(old)):
             raise InputError(f"The name '{name}' is taken. Choose another.")
+        if entry.is_misnamed:
+            raise InputError(f"The name '{name}' stands for another model than this run's. Choose another.")
         take_over(study, study.results, ())
         old.rename(new)
         run.model_copy(update={"name": name}).write(new / results.RECORD)

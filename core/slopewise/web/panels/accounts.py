@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import factor_title
+from slopewise.display.text import factor_title, factor_titles
 from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.wording import counted, metres
 from slopewise.web import charts
@@ -49,9 +49,10 @@ def preview(prepared: Prepared) -> None:
         assert unit_map is not None
         show_map(grid, None, [overlays.outlines(unit_map)], partial(popups.of_unit, unit_map), "data")
         return
-    accounts: dict[str, Account] = {factor_title(one.title): one for one in prepared.accounts if one.layer}
+    titles = factor_titles(one.title for one in prepared.accounts)
+    accounts: dict[str, Account] = {titles[one.title]: one for one in prepared.accounts if one.layer}
     left, right = st.columns(2)
-    title = left.selectbox("Preview", accounts, index=list(accounts).index("Landslides"))
+    title = left.selectbox("Preview", accounts, index=list(accounts).index(titles["Landslides"]))
     layer, inventory = accounts[title].layer, layers.inventory
     assert layer is not None
     marks, shown = inventory.footprint, []

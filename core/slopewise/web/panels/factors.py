@@ -9,9 +9,9 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import factor_title, words
+from slopewise.display.text import factor_title, factor_titles, words
 from slopewise.errors import InputError
-from slopewise.geodata.factor import Factor
+from slopewise.geodata.factor import Factor, find_slope
 from slopewise.screening.classes import method_of
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
@@ -40,15 +40,15 @@ from slopewise.workflow.screening import (
 def frequency(study: Study, prepared: Prepared) -> None:
     factors = {factor.name: factor for factor in prepared.samples.factors}
     picker, *controls = st.columns(3)
-    start = next((place for place, name in enumerate(factors) if name.lower() == "slope"), 0)
-    factor = factors[picker.selectbox("Factor", factors, start, format_func=factor_title)]
+    start, titles = find_slope(prepared.samples.factors) or 0, factor_titles(factors)
+    factor = factors[picker.selectbox("Factor", factors, start, format_func=titles.__getitem__)]
     settings = study.settings.screening_of(factor.name)
     _controls(study, factor, ["method", "classes", "breaks"], controls)
     about = TERRAIN[factor.name].summary if factor.name in study.settings.terrain_factors else ""
     st.caption(f"{about} {_frequency_terms(prepared)}")
     classes, table = class_frequencies(prepared, factor.name, settings)
 
-    layer, title = factor_map(prepared, factor.name), factor_title(factor.name)
+    layer, title = factor_map(prepared, factor.name), titles[factor.name]
     left, right = st.columns([2, 3]) if layer else charts.halves("frequency")
     with right if layer else left:
         charts.show(data_charts.frequency(table), f"frequency {factor.name}")
@@ -125,8 +125,9 @@ def _offered(study: Study) -> list[str]:
 def collinearity(study: Study, prepared: Prepared) -> None:
     products = _collinearity(study.path, study.basis(), prepared)
     table, worst = products.table(products.names), products.worst_first(products.names)
+    titles = factor_titles(products.names)
     if worst:
-        names = ", ".join(map(factor_title, worst))
+        names = ", ".join(titles[name] for name in worst)
         st.warning(plain(f"Some factors repeat what others say, or say nothing. All pass without: {names}."))
         st.button(
             "Drop the worst until all pass",
@@ -141,13 +142,15 @@ def collinearity(study: Study, prepared: Prepared) -> None:
         )
     left, right = charts.halves("collinearity", (2, 3))
     with left:
-        show_table(table if worst else table.drop(columns="flag"), "collinearity", {"factor": factor_title})
+        show_table(
+            table if worst else table.drop(columns="flag"), "collinearity", {"factor": titles.__getitem__}
+        )
         st.caption(
             "**Tolerance** is the share of a factor that the others do not explain. **VIF** is 1 over it."
         )
     with right:
         matrix = products.correlations(products.names)
-        charts.show(data_charts.correlations(matrix, list(map(factor_title, products.names))), "correlations")
+        charts.show(data_charts.correlations(matrix, list(titles.values())), "correlations")
         st.caption(
             "Correlation, as Pearson's r. With classes or a bearing it is the canonical one, which has no sign."
         )
@@ -159,12 +162,12 @@ def _collinearity(path: object, basis: str, _prepared: Prepared) -> Collinearity
 
 
 def switches(study: Study, prepared: Prepared) -> None:
-    columns = st.columns(4)
+    columns, titles = st.columns(4), factor_titles(factor.name for factor in prepared.built.offered)
     for index, factor in enumerate(prepared.built.offered):
         with columns[index % len(columns)]:
             bound(
                 st.toggle,
-                plain(factor_title(factor.name)),
+                plain(titles[factor.name]),
                 is_used(study, factor),
                 partial(_switch, [factor.name]),
                 f"use/{factor.name}",

@@ -15,6 +15,7 @@ from slopewise.geodata.extent import no_overlap
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.source import Source
+from slopewise.geodata.wording import format_number
 from slopewise.mapping.exposure import counting
 from slopewise.mapping.exposure.counting import Asset
 from slopewise.mapping.exposure.districts import district_layer, read_districts
@@ -90,8 +91,7 @@ def amount_text(asset: str, amount: float, sign: str = "") -> str:
     >>> amount_text("people", 1234.4), amount_text("roads_km", -0.01, "+")
     ('1,234', '+0.0')
     """
-    amount *= 1 + 1e-12  # halves round away from zero, as in the tables on screen
-    return f"{amount:{sign}z,.{1 if asset == 'roads_km' else 0}f}"
+    return format_number(amount, f"{sign}z,.{1 if asset == 'roads_km' else 0}f")
 
 
 def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
