@@ -7,12 +7,13 @@ import socket
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
-import psutil
 import pytest
 import rasterio
 import torch
@@ -26,16 +27,34 @@ from slopewise.mapping import maps
 from slopewise.models import lanes
 from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
 from tests.test_docs import blocks
+from tests.waiting import PATIENCE_MS, until
 
 SWEEP = Request(name="training-share", models=("mlp",), values=(0.8, 0.6, 0.4, 0.2))
+PATIENCE_S = PATIENCE_MS / 1000
 
+# Run on every worker. The first to compute a second call dies before it can hand over the result.
+DYING = """
+import itertools, os, signal
+from slopewise.jobs import remote
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    return found
+load, calls = remote._loaded, itertools.count(1)
+
+def load_fatal(work):
+    def fatal(*given, **named):
+        result = load(work)(*given, **named)
+        if next(calls) == 2:
+            try:
+                open(marker, "x").close()
+            except FileExistsError:
+                return result
+            os.kill(os.getpid(), signal.SIGTERM if os.name == "nt" else signal.SIGKILL)
+        return result
+
+    return fatal
+
+load_fatal.__wrapped__ = load
+remote._loaded = load_fatal
+"""
 
 
 class Machines:
@@ -47,7 +66,7 @@ class Machines:
         self._start("scheduler", "--port", "0", "--scheduler-file", str(file))
         until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
-        self.client = Client(self.address, set_as_default=False)
+        self.client = Client(self.address, timeout=PATIENCE_S, set_as_default=False)
 
     def _start(self, command, *options):
         loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
@@ -59,10 +78,10 @@ class Machines:
             )
         )
 
-    def keep_workers(self, count):
-        for _ in range(count - len(self.client.nthreads())):
+    def keep_workers(self, workers):
+        for _ in range(workers - len(self.client.nthreads())):
             self._start("worker", self.address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0")
-        until(lambda: len(self.client.nthreads()) == count)
+        until(lambda: len(self.client.nthreads()) == workers)
 
     def tasks(self):
         """The calls that each worker is computing, by its process id."""
@@ -73,20 +92,18 @@ class Machines:
         return {pid: keys for pid, keys in self.client.run(by_value(computing)).values() if keys}
 
     def kill(self, pid):
-        count = len(self.client.nthreads())
+        workers = len(self.client.nthreads())
         next(process for process in self.processes if process.pid == pid).kill()
-        until(lambda: len(self.client.nthreads()) < count)
+        until(lambda: len(self.client.nthreads()) < workers)
 
-    def kill_a_busy_worker(self):
-        """It is frozen first, to be sure that it dies with a task that the scheduler still waits for."""
-        addresses = {pid: address for address, pid in self.client.run(os.getpid).items()}
-        while True:
-            pid, keys = until(self.tasks).popitem()
-            psutil.Process(pid).suspend()
-            time.sleep(0.1)
-            if keys[0] in self.client.processing()[addresses[pid]]:
-                return self.kill(pid)
-            psutil.Process(pid).resume()
+    @contextmanager
+    def losing_a_worker(self):
+        """One worker dies inside the block, with a task that the scheduler still waits for."""
+        workers = len(self.client.nthreads())
+        self.client.run(exec, DYING, {"marker": str(self.folder.with_name(f"died-{len(self.processes)}"))})
+        yield
+        assert len(self.client.nthreads()) == workers - 1
+        self.client.run(exec, "import slopewise.jobs.remote as r; r._loaded = r._loaded.__wrapped__", {})
 
 
 def by_value(function):
@@ -111,7 +128,7 @@ def machines(tmp_path_factory):
 @pytest.fixture
 def cluster(machines):
     machines.keep_workers(2)
-    with slopewise.Cluster(machines.address) as connected:
+    with slopewise.Cluster(machines.address, patience_s=PATIENCE_S) as connected:
         yield connected
 
 
@@ -249,34 +266,31 @@ def test_a_worker_with_other_code_is_refused_at_the_start_and_if_it_joins_later(
     try:
         with pytest.raises(InputError, match=r"worker tcp://127.* another version"), Cluster(cluster.address):
             pass
-        with pytest.raises(InputError, match="another version"), cluster.hosting(time.sleep) as sleep:
-            list(ThreadPoolExecutor(2).map(sleep, [0.2, 0.2]))
+        with pytest.raises(InputError, match="another version"), cluster.hosting(int) as call:
+            call()  # which goes to the first of the idle workers
     finally:
         set_code("remote._fingerprint()")
 
 
-def test_a_map_is_the_same_when_a_worker_is_killed(cluster, machines, trained_valley, tmp_path, monkeypatch):
-    monkeypatch.setattr(maps, "_BLOCK_ROWS", 512)
+def test_a_map_is_the_same_when_a_worker_is_killed(cluster, machines, trained_valley, tmp_path):
     run = trained_valley / "results" / "mlp"
-    with ThreadPoolExecutor(1) as killer:
-        killed = killer.submit(machines.kill_a_busy_worker)
+    with machines.losing_a_worker():
         slopewise.predict(run, trained_valley, tmp_path, executor=cluster)
-        killed.result()
     assert_same_maps(run, tmp_path)
 
 
 def test_a_sweep_is_the_same_when_a_worker_is_killed(cluster, machines, valley, local_table, tmp_path):
-    with ThreadPoolExecutor(1) as killer:
-        killed = killer.submit(machines.kill_a_busy_worker)
+    with machines.losing_a_worker():
         assert_same_table(sweep(valley, tmp_path, executor=cluster), local_table)
-        killed.result()
 
 
-def test_losing_every_worker_gives_a_message_and_no_map(machines, trained_valley, tmp_path):
+def test_losing_every_worker_gives_a_message_and_no_map(machines, trained_valley, tmp_path, monkeypatch):
     machines.keep_workers(max(1, len(machines.client.nthreads())))
-    with Cluster(machines.address, patience_s=1.5) as cluster:
+    with Cluster(machines.address, patience_s=PATIENCE_S) as cluster:
         for pid in machines.client.run(os.getpid).values():
             machines.kill(pid)
+        hurried = SimpleNamespace(monotonic=count(1, PATIENCE_S / 2).__next__, sleep=time.sleep)
+        monkeypatch.setattr("slopewise.jobs.cluster.time", hurried)
         with pytest.raises(InputError, match="has no workers"):
             slopewise.predict(trained_valley / "results" / "mlp", trained_valley, tmp_path, executor=cluster)
     assert not list(tmp_path.glob("*.tif"))

@@ -1,6 +1,6 @@
+import math
 import subprocess
 import sys
-import time
 from contextlib import closing
 
 from slopewise.errors import InputError
@@ -10,16 +10,28 @@ from slopewise.study.classroom import HOST
 from slopewise.study.entries import ModelEntry
 from tests.jobs import light_worker
 from tests.jobs.light_worker import NAP
+from tests.waiting import until
 
 
-def wait_until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+class Clock:
+    """Stands in for the queue's `time`, and moves only when the test says so."""
+
+    def __init__(self):
+        self.now, self.readings = 0.0, 0
+
+    def monotonic(self):
+        self.readings += 1
+        return self.now
+
+    def advance(self, seconds):
+        """Move on, and wait until the queue has gone round its loop with the new time."""
+        self.now += seconds
+        seen = self.readings
+        until(lambda: self.readings > seen + 1)
 
 
-def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path):
+def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path, monkeypatch):
+    monkeypatch.setattr("slopewise.jobs.queue._GRACE_S", math.inf)  # the job must stop by itself
     endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
     queue = JobQueue()
     try:
@@ -28,10 +40,10 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
             for name, model in {"a": endless, "b": "nonesuch", "c": "mlp"}.items()
         )
         assert queue.submit(HOST, "a", tasks.TRAIN) is long
-        wait_until(lambda: long.histories)
+        until(lambda: long.histories)
         assert (faulty.state, queue.device.cores >= 1) == ("queued", True)
         long.cancel()
-        wait_until(lambda: not short.active)
+        until(lambda: not short.active)
     finally:
         queue.close()
     assert [job.state for job in (long, faulty, short)] == ["cancelled", "failed", "done"]
@@ -60,18 +72,18 @@ def test_a_visitors_long_job_is_stopped_only_once_another_waits(valley, tmp_path
     try:
         long = queue.submit("a", "one", tasks.TRAIN, study=valley, out=tmp_path, models=[endless])
         own = queue.submit("a", "two", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
-        wait_until(lambda: long.histories)
+        until(lambda: long.histories)
         assert (long.state, queue.ahead_of(own)) == ("running", 1)
         other = queue.submit("b", "one", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
         assert queue.find("a", "one", tasks.TRAIN) is long
-        wait_until(lambda: not other.active)
+        until(lambda: not other.active)
     finally:
         queue.close()
     assert long.state == "cancelled" and "others were waiting" in long.message
 
 
 def ended(*jobs):
-    wait_until(lambda: not any(job.active for job in jobs))
+    until(lambda: not any(job.active for job in jobs))
     return [job.state for job in jobs]
 
 
@@ -88,12 +100,16 @@ def test_the_queue_outlives_a_worker_that_cannot_start_and_a_job_that_cannot_be_
 
 def test_a_turn_counts_from_when_another_waits_and_a_refusal_hides_no_running_job(monkeypatch):
     monkeypatch.setattr(worker, "serve", light_worker.serve)
-    with closing(JobQueue(turn_s=0.5)) as queue:
+    monkeypatch.setattr("slopewise.jobs.queue.time", clock := Clock())
+    with closing(JobQueue(turn_s=60)) as queue:
         long = queue.submit("a", "one", NAP, seconds=600)
-        wait_until(lambda: long.latest.stage == "Napping")
+        until(lambda: long.latest.stage == "Napping")
         assert queue.refuse("a", "one", NAP, InputError("No room.")) is long
         assert queue.busy() == {("a", "one")}
-        time.sleep(0.5)
-        arrived = time.monotonic()
-        assert ended(long, queue.submit("b", "one", NAP)) == ["cancelled", "done"]
-    assert long.cancelled_at - arrived > 0.25
+        clock.advance(100)
+        other = queue.submit("b", "one", NAP)
+        clock.advance(0)
+        clock.advance(59)
+        assert not long.cancelled_at
+        clock.now += 2
+        assert ended(long, other) == ["cancelled", "done"]
