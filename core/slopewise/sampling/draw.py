@@ -21,8 +21,11 @@ _MOST_CLUSTERS, _PARTS = 4000, 32  # K-means takes time in proportion to its clu
 
 @dataclass(frozen=True)
 class Draw:
+    """The rows to train on. `notes` say where the non-landslides lie, and whether there were too few."""
+
     rows: Ids
     buffer_m: float | None = None
+    notes: tuple[str, ...] = ()
 
 
 def draw_training_rows(
@@ -34,20 +37,26 @@ def draw_training_rows(
 ) -> Draw:
     """Every landslide of `part`, and non-landslides from it. `pool_ratio` is the model's own ratio on cells."""
     rng, (slides, stable) = np.random.default_rng(seed), _trainable(samples, part)
-    buffer_m = None
+    buffer_m, notes, offered = None, [], len(stable)
     if settings.method == "buffer":
         distance_m = _distances_m(samples, slides, stable)
         buffer_m = settings.buffer_m or min(
             MAX_BUFFER_M, _largest_buffer_m(distance_m, samples.area_m2[stable])
         )
         stable = stable[distance_m >= buffer_m]
+        notes.append(f"Training non-landslides lie {buffer_m:,.0f} m or more from any landslide.")
     wanted = _wanted(samples, settings, slides, pool_ratio) or len(stable)
     stable = rng.permutation(stable)
     if settings.method == "kmeans" and wanted < len(stable):
         stable = rng.permutation(_nearest_cluster_centres(samples, slides, stable, wanted, seed))
+    if len(stable) < wanted and (settings.ratio or settings.method != "random"):
+        left = "There are only {:,} non-landslides to draw from"
+        if buffer_m is not None:
+            left = "Only {:,} of the {:,} non-landslides lie beyond the buffer"
+        notes.append(f"{left.format(len(stable), offered)}, where {wanted:,} were asked for.")
     classes = rng.permutation(slides), stable[:wanted]
     kept = [rows[: max(2, round(settings.share * len(rows)))] for rows in classes]
-    return Draw(np.sort(np.concatenate(kept)), buffer_m)
+    return Draw(np.sort(np.concatenate(kept)), buffer_m, tuple(notes))
 
 
 def require_buffer_fits(

@@ -14,11 +14,14 @@ class ProtocolScore:
     interval: Interval
     kappa: float
     accuracy: float
+    note: str = ""  # what the samples were, or why the next score is missing
 
     @classmethod
-    def of(cls, scored_with: str, scores: Scores) -> "ProtocolScore":
+    def of(cls, scored_with: str, scores: Scores, note: str = "") -> "ProtocolScore":
         test = scores.test
-        return cls(scored_with, test["auc"], scores.test_intervals["auc"], test["kappa"], test["accuracy"])
+        return cls(
+            scored_with, test["auc"], scores.test_intervals["auc"], test["kappa"], test["accuracy"], note
+        )
 
 
 class _Stored(Record):

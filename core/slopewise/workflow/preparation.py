@@ -69,9 +69,22 @@ class Prepared:
 
     def recipe(self, entry: ModelEntry) -> Recipe:
         settings = self.study.settings
-        return entry.recipe(
+        recipe = entry.recipe(
             settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
         )
+        if self.skips_buffer(entry):
+            return replace(recipe, sampling=replace(recipe.sampling, method="random"))
+        return recipe
+
+    def skips_buffer(self, entry: ModelEntry) -> bool:
+        """Whether the entry draws at random, as its preset wants a buffer and the samples have no coordinates.
+
+        A buffer that the user asked for is refused instead.
+        """
+        own, paper = entry.own_sampling, entry.paper
+        if self.samples.xy is not None or own is None or paper is None:
+            return False
+        return own.method == paper.sampling.method == "buffer" and own.buffer_m is None
 
     @property
     def landslides(self) -> int:

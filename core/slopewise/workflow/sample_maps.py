@@ -23,7 +23,7 @@ class DrawnSamples:
     landslides: Layer
     non_landslides: Layer
     counts: tuple[int, int]
-    buffer_m: float | None
+    notes: tuple[str, ...]
 
 
 def marks_layer(grid: Grid, cells: Ids, cache: Cache) -> Layer:
@@ -67,7 +67,7 @@ def drawn_samples(prepared: Prepared, grid: Grid, settings: SamplingSettings) ->
     assert samples.xy is not None
     cells, label = grid.cells_at(samples.xy[draw.rows]), samples.label[draw.rows]
     slides, stable = (marks_layer(grid, cells[rows], prepared.study.cache) for rows in (label, ~label))
-    return DrawnSamples(slides, stable, (int(label.sum()), int((~label).sum())), draw.buffer_m)
+    return DrawnSamples(slides, stable, (int(label.sum()), int((~label).sum())), draw.notes)
 
 
 def fold_layer(prepared: Prepared, folds: Folds, grid: Grid) -> Layer:

@@ -107,8 +107,8 @@ def sampling(study: Study, prepared: Prepared) -> None:
         if grid is None:
             return
         drawn = _draw(study, prepared)
-        beyond = "" if drawn.buffer_m is None else f", {drawn.buffer_m:,.0f} m or more from any landslide"
-        st.markdown("**{:,}** landslide samples and **{:,}** non-landslides{}.".format(*drawn.counts, beyond))
+        counts = "**{:,}** landslide samples and **{:,}** non-landslides.".format(*drawn.counts)
+        st.markdown(" ".join([counts, *drawn.notes]))
     with right:
         shown = [
             overlays.marked(drawn.non_landslides, "Non-landslide", "#0072b2"),
