@@ -39,8 +39,8 @@ from slopewise.study import results
 from slopewise.study.folder import Study
 from slopewise.study.history import History
 from slopewise.study.interruptions import interrupted
+from slopewise.study.provenance import read_provenance
 from slopewise.workflow import training
-from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.maps.zoned import zoned
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.runs import delete_run, entry_of, rename_run

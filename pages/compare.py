@@ -6,9 +6,9 @@ from slopewise.workflow.comparison import compare_runs
 
 study = session.require_data()
 comparison = compare_runs(study)
-runs = comparison.current
 
-run_details.stale_note(comparison.stale)
+run_details.stale_note(comparison)
+runs = compare.pick_runs(comparison)
 if not runs:
     run_details.manage(study, comparison)
     session.stop_with("No model has been trained on the study's data as it is now.", "train", "Train one")

@@ -1,8 +1,11 @@
-"""The version that every stored file carries, under the key `format`."""
+"""The versions of the stored files' format, and of the method that makes runs."""
 
 from slopewise.errors import InputError
 
 FORMAT = 1
+# Raise this when the same data and settings would give other samples or folds. Stored runs then count as made by
+# an earlier version: they still open, and are not ranked against new ones.
+METHOD_VERSION = 1
 
 
 def require_known(version: object, file: object) -> None:

@@ -31,11 +31,11 @@ from slopewise.report.findings import gather
 from slopewise.report.handover import write_report
 from slopewise.report.maps import Painter
 from slopewise.report.print_map import sheet_for
+from slopewise.study import provenance
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, save_scenario
-from slopewise.workflow.handover import provenance
 from slopewise.workflow.training import run_study
 
 NAMES = ["<b>x</b>", "=1+1", "../a", r"$x$ $\frac{$"]

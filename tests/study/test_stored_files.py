@@ -14,10 +14,10 @@ from slopewise.study import results
 from slopewise.study.history import History
 from slopewise.study.interruptions import interrupted
 from slopewise.study.protocol_scores import load_protocol_scores
+from slopewise.study.provenance import read_provenance
 from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.workflow.comparison import compare_runs, verdict
 from slopewise.workflow.draft import discard_draft, keep_draft, read_draft
-from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.importance import explain_run, saved_explanation
 from slopewise.workflow.intake import add_files, adopt, list_files
 from slopewise.workflow.maps.zoned import held_out_scores, read_record, zoned

@@ -79,7 +79,7 @@ CHANGES = {
 
 def state(study):
     [run], prepared = [run for run in results.read_runs(study.results) if run.name == "mlp"], prepare(study)
-    stale = run.basis != study.basis()
+    stale = bool(run.changes(study))
     return {name: layer.path for name, layer in prepared.layers.factors.items()} | {
         "stale": stale,
         "flagged": not stale and bool(other_settings(study, run)),
@@ -101,11 +101,11 @@ def test_a_change_invalidates_exactly_what_depends_on_it(trained_valley, tmp_pat
     assert {key for key in after if after[key] != before[key]} == expected
 
 
-def test_a_scale_that_no_factor_uses_leaves_the_basis_and_a_new_recipe_does_not(valley, monkeypatch):
+def test_a_scale_that_no_factor_uses_leaves_the_basis_and_a_new_method_does_not(valley, monkeypatch):
     study = Study.open(valley).changed(terrain=["slope"])
     basis = study.basis()
     assert study.changed(terrain_scales={"window_m": 700}).basis() == basis
-    monkeypatch.setattr("slopewise.study.folder.SAMPLING_VERSION", -1)
+    monkeypatch.setattr("slopewise.versions.METHOD_VERSION", 99)
     assert study.basis() != basis
 
 

@@ -8,6 +8,7 @@ import slopewise
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
+from slopewise.study.provenance import read_provenance
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, read_scenarios, save_scenario
 from slopewise.workflow.comparison import compare_runs
@@ -15,7 +16,6 @@ from slopewise.workflow.experiments.requests import keep_request, last_request
 from slopewise.workflow.experiments.trials import Request
 from slopewise.workflow.handover.finished import current_run, open_results
 from slopewise.workflow.handover.packing import pack_study, unpack_study
-from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.training import run_study
 
 

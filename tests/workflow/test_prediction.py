@@ -11,9 +11,9 @@ from rasterio.enums import Resampling
 from slopewise.errors import CancelledError, InputError
 from slopewise.mapping.zones import LANDSLIDE
 from slopewise.study.folder import Study
+from slopewise.study.provenance import read_provenance
 from slopewise.study.results import find_run
 from slopewise.workflow.handover.prediction import UNTESTED, predict
-from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.maps.zoned import zoned
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.training import run_study

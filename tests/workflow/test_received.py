@@ -13,10 +13,10 @@ import tomli_w
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
+from slopewise.study.provenance import read_provenance
 from slopewise.study.results import read_runs
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.packing import pack_study, unpack_study
-from slopewise.workflow.handover.provenance import read_provenance
 from tests import baits
 from tests.damage import damaged
 

@@ -252,6 +252,7 @@ def hand_over(
     ],
     out: Out,
     run: Annotated[str | None, _option("NAME", "The run to map. Default: the best held-out score.")] = None,
+    study: Annotated[Path | None, _option("PATH", "The study of these results, if it has moved.")] = None,
     pack: Annotated[bool, typer.Option("--zip", help="Also write the whole study as study.zip.")] = False,
     device: Device = "auto",
 ) -> None:
@@ -260,5 +261,5 @@ def hand_over(
     from slopewise.report.handover import write_report
 
     with progress_bar() as report:
-        files = write_report(results_dir, out, run=run, pack=pack, device=device, report=report)
+        files = write_report(results_dir, out, run=run, study=study, pack=pack, device=device, report=report)
     typer.echo("\n".join(f"Wrote {file}" for file in files))

@@ -1,6 +1,7 @@
 """Writing files whole or not at all, and derived files, named by the content they were made from."""
 
 import hashlib
+import json
 import os
 import re
 import secrets
@@ -62,8 +63,13 @@ def write_file(path: Path, content: bytes) -> None:
 
 
 def digest(*parts: object) -> str:
-    """A short name for values whose repr says all about them."""
+    """A short name for values whose repr says all about them. It may change with the code, so it is for caches."""
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def canonical_digest(*parts: object) -> str:
+    """A short name for values that JSON can hold. It is the same on every system and in every release."""
+    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
 @dataclass(frozen=True)

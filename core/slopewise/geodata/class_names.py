@@ -15,7 +15,7 @@ from slopewise.geodata.vector_file import read_dbf
 
 def class_names(raster: Raster) -> dict[float, str]:
     """Taken from the text column that tells most codes apart; of several such, the briefest."""
-    table = _attribute_table(raster)
+    table = attribute_table(raster)
     value = next((column for column in table if column.lower() == "value"), None)
     codes = as_numbers(table[value]) if value else pd.Series(range(len(table)))
     texts = [as_texts(table[column]) for column in table if as_numbers(table[column]) is None]
@@ -25,7 +25,8 @@ def class_names(raster: Raster) -> dict[float, str]:
     return {float(code): name for code, name in zip(codes, names, strict=True) if isinstance(name, str)}
 
 
-def _attribute_table(raster: Raster) -> pd.DataFrame:
+def attribute_table(raster: Raster) -> pd.DataFrame:
+    """Read the table that describes a raster's codes. It has no rows if there is none."""
     for name, side in dataset_files(raster.source.dataset()).items():
         if name.endswith(".vat.dbf"):
             return read_dbf(side)

@@ -41,19 +41,24 @@ def read_table(source: Source) -> pd.DataFrame:
     `attrs["notes"]` gives their number, as nothing else shows a file that was cut off at the end of a row,
     and the rows that were skipped.
     """
+    cells, decimal_mark = read_cells(source)
+    rows, notes = _under_header(cells, source.name)
+    table = with_numbers(rows, source.name, decimal_mark)
+    table.attrs["notes"] = (f"Read {counted(len(table), 'row')}.", *notes)
+    return table
+
+
+def read_cells(source: Source) -> tuple[pd.DataFrame, str | None]:
+    """Read every cell as text, titles and header included, and the decimal mark if the file implies one."""
     if source.kind() != "table":
         raise InputError(f"{source.name} is not a table. Use a CSV or XLSX file here.")
     path = source.dataset()
     refuse_above(MAX_TEXT_BYTES, path.stat().st_size, source.name, "bytes", SMALLER)
     if path.suffix.lower() == ".xlsx":
-        cells, separator = _sheet_cells(source), None
-    else:
-        cells, separator = _text_cells(source.name, path)
-    rows, notes = _under_header(cells, source.name)
+        return _sheet_cells(source), None
+    cells, separator = _text_cells(source.name, path)
     # Spreadsheets separate by semicolons where the comma is the decimal mark.
-    table = with_numbers(rows, source.name, "," if separator == ";" else None)
-    table.attrs["notes"] = (f"Read {counted(len(table), 'row')}.", *notes)
-    return table
+    return cells, "," if separator == ";" else None
 
 
 def sheet_names(source: Source) -> list[str]:

@@ -47,10 +47,16 @@ class Pipeline:
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
         with refusing_damage(folder):
-            encoder = TypeAdapter(Encoder).validate_json(json.dumps(read_sealed(folder / _ENCODER_FILE)))
+            encoder = load_encoder(folder)
             pipeline = cls(encoder, load_model(folder))
             # A missing value takes the last column of every table, so a table that is too short fails here.
             missing = np.full((1, len(encoder.factors)), np.nan, np.float32)
             if not np.isfinite(pipeline.predict(missing, torch.device("cpu"))).all():
                 raise ValueError("The encoder does not fit the model.")
         return pipeline
+
+
+def load_encoder(folder: Path) -> Encoder:
+    """Read a saved pipeline's encoder, without its model."""
+    with refusing_damage(folder):
+        return TypeAdapter(Encoder).validate_json(json.dumps(read_sealed(folder / _ENCODER_FILE)))

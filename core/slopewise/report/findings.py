@@ -11,10 +11,11 @@ from slopewise.evaluation.verdict import Verdict
 from slopewise.geodata.layer import Layer
 from slopewise.progress import Event, Reporter, share
 from slopewise.study.folder import Study
+from slopewise.study.provenance import Provenance, read_provenance
 from slopewise.study.results import Run
 from slopewise.study.settings import StudySettings
 from slopewise.workflow.comparison import Comparison, compare_runs, verdict
-from slopewise.workflow.handover.provenance import Provenance, read_provenance
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.importance import Explanation, explain_run
 from slopewise.workflow.maps import doubts, marks
 from slopewise.workflow.maps.exposure import Exposure, count_exposure, exposure_beside_zones, rank_units
@@ -70,12 +71,12 @@ class Findings:
 
     @property
     def runs(self) -> list[Run]:
-        """The reported run, then the other current ones from the best down."""
-        return sorted(self.comparison.current, key=lambda run: run.name != self.run.name)
+        """The reported run, then those that can be ranked with it, from the best down."""
+        return sorted(self.comparison.peers(self.run), key=lambda run: run.name != self.run.name)
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self.mapped.zones.warnings if self.mapped else self.run.cautions
+        return self.mapped.zones.warnings if self.mapped else self.run.warnings
 
     @property
     def settings_text(self) -> str:
@@ -98,15 +99,15 @@ class Findings:
 
 
 def gather(study: Study, run: Run, device: str, report: Reporter) -> Findings:
-    """`run` must be a current one."""
+    """Collect all that the report on a run says. The run must not be stale."""
     provenance = read_provenance(run.folder(study.results))
     prepared, comparison = prepare(study, share(report, 0, 0.1)), compare_runs(study)
     return Findings(
         study,
         run,
-        prepared,
+        as_trained(study, run, prepared),
         comparison,
-        verdict(comparison.current, study.results),
+        verdict(comparison.peers(run), study.results),
         screen_factors(study, report=share(report, 0.1, 0.25)),
         explain_run(
             study, run.name, device=device, keep=not study.read_only, report=share(report, 0.25, 0.45)

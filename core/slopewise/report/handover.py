@@ -22,20 +22,22 @@ def write_report(
     out: Path | str,
     *,
     run: str | None = None,
+    study: Path | str | None = None,
     pack: bool = False,
     device: str = "auto",
     report: Reporter = silent,
 ) -> list[Path]:
     """Report on the named run, or else the best; with `pack`, add the whole study as a zip. Returns the files.
 
-    `results` is a study or a folder that `run_study` wrote to. Nothing in `out` changes until all is ready, so
-    a report never lies beside the map of another run. A table of samples has no map and no GIS layers.
+    `results` is a study or a folder that `run_study` wrote to; `study` is needed only if that folder's study has
+    moved away from it. Nothing in `out` changes until all is ready, so a report never lies beside the map of another
+    run. A table of samples has no map and no GIS layers.
     """
-    study, out = results if isinstance(results, Study) else open_results(results, run), Path(out)
-    chosen = current_run(study, run)
-    study.require_writable(out)
+    opened, out = results if isinstance(results, Study) else open_results(results, run, study), Path(out)
+    chosen = current_run(opened, run)
+    opened.require_writable(out)
     with replacing_together(out) as scratch, house_style():
-        findings = gather(study, chosen, device, share(report, 0, 0.4))
+        findings = gather(opened, chosen, device, share(report, 0, 0.4))
         painter = Painter(findings, findings.mapped) if findings.mapped else None
         report(Event("Writing the report", 0.4))
         tables = tables_of(findings)
@@ -47,6 +49,6 @@ def write_report(
             report(Event("Writing GIS layers", 0.85))
             write_gis(findings, painter.mapped, scratch / GIS)
         if pack:
-            pack_study(study, scratch / STUDY_ZIP, report=share(report, 0.95, 1))
+            pack_study(opened, scratch / STUDY_ZIP, report=share(report, 0.95, 1))
         files = sorted(file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file())
     return [out / file for file in files]

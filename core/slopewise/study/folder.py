@@ -12,18 +12,16 @@ import tomli_w
 from filelock import FileLock
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import RECIPE_VERSION, Cache, digest, write_file
+from slopewise.geodata.cache import Cache, digest, write_file
 from slopewise.geodata.scratch import naming_full_disk
 from slopewise.geodata.source import Source
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
-from slopewise.study.settings import LAYER_KEYS, Checked, StudySettings, checked
-from slopewise.terrain import TERRAIN
+from slopewise.study.fingerprint import Fingerprint
+from slopewise.study.settings import Checked, StudySettings, checked
 
 STUDY_FILE = "study.toml"
 RESULTS = "results"
-# Raise this when the same inputs and seed would give other samples or folds: earlier runs then become stale.
-SAMPLING_VERSION = 2
 
 _LOCK = ".lock"
 
@@ -35,6 +33,9 @@ class Study:
     cache: Cache = field(default_factory=Cache.of_user)
     results_elsewhere: Path | None = None  # where `slopewise run --out` put the runs
     read_only: bool = False  # a published study, as a visitor sees it
+    factors_in_use: frozenset[str] | None = (
+        None  # those of a stored run, in place of the `[screening]` switches
+    )
 
     @classmethod
     def open(cls, path: Path | str) -> "Study":
@@ -127,37 +128,33 @@ class Study:
             options |= self.settings.model_dump(include={"x", "y"}, exclude_none=True)
         return Source(self.folder / file.path, assumed_crs=self.settings.crs, **options)
 
-    def files(self) -> Iterator[FileSettings | FactorSettings]:
+    def files(self) -> list[FileSettings | FactorSettings]:
         """Every file in use, starting with the one that sets the grid if there is a DEM or a table."""
-        settings = self.settings
-        factors = [factor for factor in settings.factors if factor.path]
-        polygons = settings.units.path if settings.units.kind == "polygons" else None
-        others = [getattr(settings, key) for key in LAYER_KEYS if key != "dem"]
-        yield from filter(
-            None, (settings.dem, settings.table, *factors, *(f.nir for f in factors), polygons, *others)
+        return list(self.settings.files_by_key().values())
+
+    def fingerprint(self) -> Fingerprint:
+        """Record the settings and the data that decide the samples and folds."""
+        from slopewise.geodata.content import (
+            content_digest,  # settings are read and saved without the readers
         )
 
-    @property
-    def _spelt_out(self) -> StudySettings:
-        return self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
+        files = self.settings.files_by_key()
+        contents = {key: content_digest(self.source(file), self.cache) for key, file in files.items()}
+        return Fingerprint.of(self.settings, contents)
+
+    def changes_since(self, earlier: Fingerprint) -> list[str]:
+        """Name the files and settings that differ from those of a stored fingerprint."""
+        names = {key: self.source(file).name for key, file in self.settings.files_by_key().items()}
+        return self.fingerprint().changes_since(earlier, names)
 
     def basis(self) -> str:
-        """A name for the samples and folds. Runs can be ranked together only if theirs is the same."""
-        settings = self._spelt_out
-        aside = ["name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"]
-        aside += ["units"] if settings.units.kind == "cells" else []
-        used = {scale for name in settings.terrain_factors for scale in TERRAIN[name].uses}
-        exclude: dict[str, Any] = dict.fromkeys([*aside, "terrain_scales"], True)
-        exclude["factors"] = {"__all__": {"encoding"}}
-        data = settings.model_dump_json(exclude=exclude, exclude_defaults=True, context=lambda path: "")
-        scales = [(name, float(getattr(settings.terrain_scales, name))) for name in sorted(used)]
-        unused = sorted(name for name, screening in self.settings.screening.items() if not screening.use)
-        files = [self.source(file).key() for file in self.files()]
-        return digest(SAMPLING_VERSION, RECIPE_VERSION, data, scales, unused, files)
+        """A name for the samples and folds: the digest of the fingerprint and of the method's version."""
+        return self.fingerprint().basis
 
     def resolved(self) -> dict[str, Any]:
         """The settings with every default written out and absolute paths, so that they open from anywhere."""
-        return self._spelt_out.dumped(lambda path: str(self.folder / path))
+        spelt_out = self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
+        return spelt_out.dumped(lambda path: str(self.folder / path))
 
 
 def read_settings(kind: type[Checked], path: Path) -> Checked:

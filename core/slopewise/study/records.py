@@ -15,7 +15,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import write_file
 from slopewise.versions import FORMAT, require_known
 
-_TRAIN_AGAIN = "Train the run again."
+TRAIN_AGAIN = "Train the run again."
 
 
 class Record(BaseModel):
@@ -27,7 +27,7 @@ class Record(BaseModel):
         write_file(path, self.model_dump_json(indent=indent).encode())
 
     @classmethod
-    def read(cls, path: Path, remedy: str = _TRAIN_AGAIN) -> Self:
+    def read(cls, path: Path, remedy: str = TRAIN_AGAIN) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
         except ValidationError as error:
@@ -51,7 +51,7 @@ def open_arrays(path: Path) -> Iterator[Mapping[str, NDArray[Any]]]:
             require_known(saved["format"].item(), _shown(path))
             yield saved
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise _damaged(path, _TRAIN_AGAIN) from None
+        raise _damaged(path, TRAIN_AGAIN) from None
 
 
 def _shown(path: Path) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 import pandas as pd
 from pydantic import AwareDatetime
 
+from slopewise import versions
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
 from slopewise.evaluation.periods import PeriodScore
@@ -22,10 +23,13 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.scratch import discard, scratch_folder, sweep
 from slopewise.geodata.source import content_hash
 from slopewise.geodata.wholeness import flush
+from slopewise.geodata.wording import listed
 from slopewise.geodata.writing import table_csv
-from slopewise.study import predictions
-from slopewise.study.folder import Study, file_name
-from slopewise.study.records import Record, open_arrays
+from slopewise.study import migration, predictions
+from slopewise.study.fingerprint import Fingerprint
+from slopewise.study.folder import Study, file_name, read_settings
+from slopewise.study.records import TRAIN_AGAIN, Record, open_arrays
+from slopewise.study.settings import StudySettings
 
 RECORD = "run.json"
 SUSCEPTIBILITY = "susceptibility.tif"
@@ -39,13 +43,21 @@ METRICS_TABLE = "metrics.csv"
 _SET_ASIDE = ".replaced-"
 
 
+EARLIER_VERSION = (
+    "An earlier version of Slopewise made this run, and drew its samples in another way. It is not ranked against "
+    "new runs. Train it again to use today's method."
+)
+
+
 class Run(Record):
-    """The record of a run. `basis` names the samples and folds that it was scored on."""
+    """The record of a run. Runs with the same `fingerprint` and `method` were scored on the same samples and folds."""
 
     name: str
     model: str
     optimizer: str | None
-    basis: str
+    fingerprint: Fingerprint | None = None  # 0.1.0 stored none; see `migration`
+    method: int = migration.RELEASED_METHOD
+    basis: str  # `Study.basis` when it was trained
     finished: AwareDatetime
     seconds: float
     device: str
@@ -67,12 +79,65 @@ class Run(Record):
         """What ranks it. Large units hold more landslides by size alone, which capture does not reward."""
         return "capture" if self.sized_units else "auc"
 
-    def require_current(self, study: Study) -> None:
-        if self.basis != study.basis():
-            raise InputError(f"The study's data has changed since the run '{self.name}'. Train it again.")
+    @property
+    def is_earlier(self) -> bool:
+        """Whether it was made by another method than today's."""
+        return self.method != versions.METHOD_VERSION
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """What must be said wherever its scores or its map go."""
+        return (*[EARLIER_VERSION] * self.is_earlier, *self.cautions)
+
+    def changes(self, study: Study) -> list[str]:
+        """Name the files and settings that have changed since it was trained. With any, it is stale."""
+        fingerprint = self.fingerprint or _migrated_fingerprint(self.folder(study.results), study)
+        return study.changes_since(fingerprint)
+
+    def is_current(self, study: Study) -> bool:
+        """Whether it was scored on the samples and folds that the study has now."""
+        return not self.is_earlier and not self.changes(study)
+
+    def require_not_stale(self, study: Study) -> None:
+        if changes := self.changes(study):
+            raise InputError(
+                f"The study has changed since the run '{self.name}': {listed(changes)}. Undo that, or train "
+                "the run again."
+            )
 
     def folder(self, results: Path) -> Path:
         return _located(results, file_name(self.name))
+
+
+def read_run(folder: Path, remedy: str = TRAIN_AGAIN) -> Run:
+    """Read the record in one run's folder."""
+    run = Run.read(folder / RECORD, remedy)
+    if run.method > versions.METHOD_VERSION:
+        raise InputError(f"A newer Slopewise made the run '{run.name}'. Upgrade Slopewise.")
+    if run.fingerprint:
+        return run
+    return run.model_copy(update={"method": migration.released_method(folder, saved_settings(folder))})
+
+
+def saved_settings(folder: Path) -> StudySettings:
+    """Read the settings that the run in `folder` was made with."""
+    return read_settings(StudySettings, folder / SETTINGS)
+
+
+def _migrated_fingerprint(folder: Path, study: Study) -> Fingerprint:
+    return migration.released_fingerprint(folder, saved_settings(folder), study)
+
+
+def _store_fingerprints(study: Study, results: Path) -> None:
+    """Give a fingerprint to each run that lacks one and matches the study, so that it no longer goes by bytes."""
+    for run in read_runs(results):
+        with suppress(InputError, OSError):  # the run then stays as it is, and still opens
+            folder = run.folder(results)
+            if (
+                not run.fingerprint
+                and (migrated := _migrated_fingerprint(folder, study)) == study.fingerprint()
+            ):
+                run.model_copy(update={"fingerprint": migrated}).write(folder / RECORD)
 
 
 def _located(results: Path, folder_name: str) -> Path:
@@ -109,7 +174,7 @@ def _scan(results: Path) -> dict[str, Run | str]:
 def _read(results: Path, folder_name: str) -> Run:
     """The folder names the run if the two differ, as in a copy, or after a rename that was cut off."""
     folder = _located(results, folder_name)
-    run = Run.read(folder / RECORD)
+    run = read_run(folder)
     path = folder / predictions.FILE  # every comparison needs it
     _check_arrays(path, path.is_file() and content_hash(path))
     for named in run, run.model_copy(update={"name": folder_name}):
@@ -135,7 +200,7 @@ def find_run(study: Study, name: str) -> Run:
             unreadable_runs(study.results).get(file_name(name))
             or f"The study has no run '{name}'. It has: {', '.join(runs) or 'none yet'}."
         )
-    runs[name].require_current(study)
+    runs[name].require_not_stale(study)
     return runs[name]
 
 
@@ -165,6 +230,7 @@ def changing(study: Study, results: Path) -> Iterator[None]:
             discard(aside) if usual.exists() else aside.rename(usual)
         for folder in results, *(record.parent for record in results.glob(f"[!.]*/{RECORD}")):
             sweep(folder)
+        _store_fingerprints(study, results)
         # A table that is missing after a kill misleads nobody, as one with the old scores would.
         with suppress(OSError):  # on Windows a spreadsheet may have it open, which must not cost a run
             (results / METRICS_TABLE).unlink()
@@ -172,7 +238,7 @@ def changing(study: Study, results: Path) -> Iterator[None]:
             yield
         finally:
             runs = read_runs(results)
-            if latest := [run for run in runs if run.basis == runs[-1].basis]:
+            if latest := [run for run in runs if _samples(run) == _samples(runs[-1])]:
                 write_table(results / METRICS_TABLE, metrics_table(latest))
 
 
@@ -202,6 +268,10 @@ def writing_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
             new.rename(folder)
             if old:
                 discard(old)
+
+
+def _samples(run: Run) -> tuple[int, Fingerprint | str]:
+    return run.method, run.fingerprint or run.basis
 
 
 def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:

@@ -156,6 +156,19 @@ class StudySettings(Settings):
         own = {factor.name.casefold() for factor in self.factors}
         return tuple(name for name, factor in TERRAIN.items() if factor.standard and name not in own)
 
+    def files_by_key(self) -> dict[str, FileSettings | FactorSettings]:
+        """Every file in use by its dotted key, starting with the one that sets the grid: the DEM or the table."""
+        factors = [factor for factor in self.factors if factor.path]
+        files = {
+            "dem": self.dem,
+            "table": self.table,
+            **{f"factors.{factor.name}": factor for factor in factors},
+            **{f"factors.{factor.name}.nir": factor.nir for factor in factors},
+            "units.path": self.units.path if self.units.kind == "polygons" else None,
+            **{key: getattr(self, key) for key in LAYER_KEYS},
+        }
+        return {key: file for key, file in files.items() if file}
+
     def screening_of(self, name: str) -> ScreeningSettings:
         """A factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one."""
         settings = self.screening.get(name, ScreeningSettings())

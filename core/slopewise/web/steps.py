@@ -123,7 +123,7 @@ def next_steps(name: str, study: Study) -> tuple[str, ...]:
         return ("train", "units") if study.settings.dem else ("train",)
     if name == "units":
         return ("train",)
-    runs = [run for run in read_runs(study.results) if run.basis == study.basis()]
+    runs = [run for run in read_runs(study.results) if not run.changes(study)]
     if not runs:
         return ()
     return (_AFTER_RUNS if any(run.grid for run in runs) else _AFTER_UNMAPPED_RUNS).get(name, ())

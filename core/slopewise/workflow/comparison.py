@@ -11,6 +11,7 @@ from slopewise.evaluation.diagnostics import rank_scores
 from slopewise.evaluation.metrics import METRICS, Estimate, estimate
 from slopewise.evaluation.scores import Interval, Ranking
 from slopewise.evaluation.verdict import Verdict
+from slopewise.geodata.wording import listed
 from slopewise.study.folder import Study
 from slopewise.study.history import History
 from slopewise.study.predictions import load_predictions
@@ -19,17 +20,45 @@ from slopewise.study.results import Run, read_runs
 
 @dataclass(frozen=True)
 class Comparison:
-    """`current` runs share the study's samples and folds, best first. `stale` ones are never ranked with them."""
+    """A study's runs. Only those on the same samples and folds are ranked together, best first.
+
+    `current` runs have the study's own. `earlier` ones are of the same data by an earlier method. `stale` ones are
+    of other data or settings, and `changes` names those, by run.
+    """
 
     current: list[Run]
+    earlier: list[Run]
     stale: list[Run]
+    changes: dict[str, list[str]]
+
+    @property
+    def usable(self) -> list[Run]:
+        """The runs that are not stale, today's first."""
+        return self.current + self.earlier
+
+    def peers(self, run: Run) -> list[Run]:
+        """The runs that can be ranked with this one, itself included."""
+        return [other for other in self.usable if other.method == run.method] if run in self.usable else []
+
+    def why_stale(self, *runs: Run) -> str:
+        """List what has changed since some stale runs, by default all of them."""
+        return listed(
+            dict.fromkeys(change for run in runs or self.stale for change in self.changes[run.name])
+        )
 
 
 def compare_runs(study: Study) -> Comparison:
     runs = read_runs(study.results)
-    basis = study.basis() if runs else ""
-    current = sorted((run for run in runs if run.basis == basis), key=lambda run: -standing(run)[0])
-    return Comparison(current, [run for run in runs if run.basis != basis])
+    changes = {run.name: run.changes(study) for run in runs}
+    usable = sorted(
+        (run for run in runs if not changes[run.name]), key=lambda run: (-run.method, -standing(run)[0])
+    )
+    return Comparison(
+        [run for run in usable if not run.is_earlier],
+        [run for run in usable if run.is_earlier],
+        [run for run in runs if changes[run.name]],
+        changes,
+    )
 
 
 def standing(run: Run, ranking: Ranking | None = None) -> tuple[float, Interval]:

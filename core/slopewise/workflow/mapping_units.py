@@ -146,6 +146,8 @@ def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers, cache
 
 def is_used(study: Study, factor: Factor) -> bool:
     """Whether a factor is switched on. Switching a factor off also switches off its spread."""
+    if study.factors_in_use is not None:
+        return factor.name in study.factors_in_use
     return all(study.settings.screening_of(name).use for name in (factor.name, factor.family) if name)
 
 

@@ -15,7 +15,7 @@ from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import ProtocolScore, save_protocol_scores
-from slopewise.study.results import changing_run, find_run
+from slopewise.study.results import EARLIER_VERSION, changing_run, find_run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.runs import settings_of
@@ -32,6 +32,8 @@ def score_by_protocol(
     if protocol not in PROTOCOLS:
         raise InputError(f"There is no protocol '{protocol}'. Choose from {', '.join(PROTOCOLS)}.")
     record, paper, seed = find_run(study, run), PROTOCOLS[protocol], study.settings.seed
+    if record.is_earlier:
+        raise InputError(EARLIER_VERSION)
     study.require_writable(study.results)
     made_with = settings_of(study, record)
     mixed = study.learning_as(made_with).changed(validation=paper.validation)

@@ -11,6 +11,7 @@ from slopewise.mapping.zoning import Evidence, rule_by_score
 from slopewise.study.folder import Study
 from slopewise.study.predictions import load_predictions
 from slopewise.study.results import Run
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.maps.zoned import held_out_scores
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.screening import class_frequencies
@@ -27,6 +28,7 @@ def quantified_samples(prepared: Prepared, study: Study) -> pd.DataFrame:
 
 def scored_samples(prepared: Prepared, study: Study, runs: Sequence[Run]) -> pd.DataFrame:
     """Each sample's factors, its fold, and each run's score from the model that did not see it."""
+    prepared = as_trained(study, runs[0], prepared)
     columns = {
         factor.name: pd.Series(values).map(dict(enumerate(factor.classes))) if factor.classes else values
         for factor, values in zip(prepared.samples.factors, prepared.samples.values.T, strict=True)

@@ -141,8 +141,8 @@ class _Contender:
 
 
 def _contenders(study: Study, names: Sequence[str]) -> dict[str, _Contender]:
-    basis, found = study.basis(), {}
-    runs = {run.name: run for run in read_runs(study.results) if run.basis == basis}
+    found = {}
+    runs = {run.name: run for run in read_runs(study.results) if run.is_current(study)}
     for name in names:
         if run := runs.get(name):
             made_with = settings_of(study, run)

@@ -15,6 +15,7 @@ from slopewise.study.records import open_arrays, save_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Ids, Values
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.preparation import Prepared
 
 
@@ -54,8 +55,8 @@ class Trained:
 
 def open_run(study: Study, run: Run, prepared: Prepared) -> Trained:
     """`prepared` is the study's own. A run on other data than that cannot be opened against it."""
-    run.require_current(study)
-    folder = run.folder(study.results)
+    run.require_not_stale(study)
+    folder, prepared = run.folder(study.results), as_trained(study, run, prepared)
     numbers = range(1, prepared.folds.count + 1)
     of_folds = tuple(Pipeline.load(folder / results.FOLD_MODELS / str(number)) for number in numbers)
     final = Pipeline.load(folder / results.MODEL)

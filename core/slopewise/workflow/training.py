@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from slopewise import versions
 from slopewise.device import choose_device, describe_device
 from slopewise.errors import InputError
 from slopewise.evaluation.cautions import cautions
@@ -24,6 +25,7 @@ from slopewise.geodata.wording import listed
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
+from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.folder import Study, write_settings
 from slopewise.study.history import History
 from slopewise.study.interruptions import new_ticket, under_way
@@ -60,16 +62,16 @@ def run_study(
     chosen = choose_device(device)
     for entry in entries:
         results.require_room(out, entry.run_name)
-    basis, runs = study.basis(), []
+    fingerprint, runs = study.fingerprint(), []
     edges = np.linspace(_PREPARING, 1, len(entries) + 1).tolist()
     with (
-        under_way(study, out, entries, basis, device, ticket or new_ticket()) as finished,
+        under_way(study, out, entries, study.basis(), device, ticket or new_ticket()) as finished,
         study.cache.in_use(),
     ):
         prepared = prepare(study, share(report, 0, _PREPARING))
-        if study.basis() != basis:
+        if study.fingerprint() != fingerprint:
             raise InputError("A file of the study changed while it was being read. Train again.")
-        bench = _Bench(prepared, basis, chosen, executor, out)
+        bench = _Bench(prepared, fingerprint, chosen, executor, out)
         for entry, start, end in zip(entries, edges, edges[1:], strict=False):
             runs.append(bench.run(entry, share(report, start, end, entry.run_name)))
             finished(entry.run_name)
@@ -81,7 +83,7 @@ class _Bench:
     """What the runs of one call share."""
 
     prepared: Prepared
-    basis: str
+    fingerprint: Fingerprint
     device: torch.device
     executor: Executor | None
     out: Path
@@ -140,7 +142,9 @@ class _Bench:
             name=entry.run_name,
             model=entry.model,
             optimizer=entry.used_optimizer,
-            basis=self.basis,
+            fingerprint=self.fingerprint,
+            method=versions.METHOD_VERSION,
+            basis=self.fingerprint.basis,
             finished=datetime.now(UTC),
             seconds=seconds,
             device=describe_device(self.device),

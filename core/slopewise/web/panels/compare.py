@@ -11,6 +11,7 @@ from slopewise.display.charts import colour, scores
 from slopewise.display.charts.training import LOSSES, MACHINES
 from slopewise.display.text import SCORED_ON, run_name_title, words
 from slopewise.evaluation import diagnostics
+from slopewise.geodata.wording import listed
 from slopewise.mapping.settings import Method, ZoneSettings
 from slopewise.mapping.zones import UNRANKED
 from slopewise.study.folder import Study, file_name
@@ -43,6 +44,20 @@ _TERMS = {
 }
 
 
+def pick_runs(runs: comparison.Comparison) -> list[Run]:
+    """The runs to rank together. Where versions of Slopewise differ in method, the user picks one's runs."""
+    groups = {run.method: runs.peers(run) for run in runs.usable}
+    if len(groups) < 2:
+        return runs.usable
+
+    def title(method: int) -> str:
+        names = listed((run_name_title(run.name) for run in groups[method]), 3)
+        return f"{'An earlier' if groups[method][0].is_earlier else 'This'} version: {names}"
+
+    about = "Versions that draw their samples differently give scores that cannot be ranked together."
+    return groups[st.selectbox("Runs made by", groups, format_func=title, help=about, width=460)]
+
+
 def verdict(study: Study, runs: Sequence[Run]) -> None:
     first = runs[0]
     with st.container(border=True, gap="xsmall"):
@@ -51,7 +66,7 @@ def verdict(study: Study, runs: Sequence[Run]) -> None:
         st.caption(SCORED_ON[first.scheme])
         other_settings_note(study, runs)
     left_out = [f"A run is left out: {reason}" for reason in unreadable_runs(study.results).values()]
-    show_warnings([*left_out, *first.cautions])
+    show_warnings([*left_out, *first.warnings])
 
 
 def _finding(run: Run) -> str:

@@ -64,7 +64,7 @@ class Choices:
 
 @dataclass(frozen=True)
 class RunLayers:
-    """`peers` are the runs that disagreement is between. A run that is not current shows only its own files."""
+    """`peers` are the runs that disagreement is between. A stale run is not current, and shows only its own files."""
 
     study: Study
     prepared: Prepared

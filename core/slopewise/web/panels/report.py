@@ -13,6 +13,7 @@ from slopewise.web.downloads import address, download
 from slopewise.web.notices import show_warnings
 from slopewise.web.panels.run_choice import pick_run
 from slopewise.web.progress import follow
+from slopewise.web.text import plain
 from slopewise.workflow.comparison import compare_runs
 
 _DOWNLOADS = {
@@ -27,18 +28,18 @@ _PREVIEW_PX = 1000
 def handover(study: Study) -> Path | None:
     """The folder of the chosen run's hand-over, once it is written. A stale run cannot be chosen."""
     comparison = compare_runs(study)
-    if not comparison.current:
-        stale = "The study's data has changed since its runs were made, so none can be reported."
-        st.info(stale if comparison.stale else "No model has been trained yet.")
+    if not comparison.usable:
+        stale = f"The study has changed since its runs were made, so none can be reported: {comparison.why_stale()}."
+        st.info(plain(stale) if comparison.stale else "No model has been trained yet.")
         session.next_step("train", "Train again" if comparison.stale else "Train one")
         return None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = pick_run(comparison, comparison.current)
+        run = pick_run(comparison, comparison.usable)
         folder = files.handover_folder(study, run)
         if not folder.exists():
             _start("Write the report", files.MAKE_HANDOVER, study=study, run=run)
     if not folder.exists():
-        show_warnings(run.cautions)
+        show_warnings(run.warnings)
         st.caption(
             "A report to read and print, a map to scale, GIS layers and tables. They follow the study's zones, "
             "exposure and scenarios, and are written anew after any change."

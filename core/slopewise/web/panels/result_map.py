@@ -6,6 +6,7 @@ from typing import Any
 import streamlit as st
 
 from slopewise.display.text import factor_title
+from slopewise.geodata.wording import listed
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.maps import overlays
@@ -35,9 +36,9 @@ def pick_runs(study: Study, comparison: Comparison) -> list[RunLayers]:
             placeholder="No second map",
         )
         chosen += [others[name]] if name else []
-    peers = [run for run in comparison.current if run in chosen or len(chosen) == 1]
+    peers = [run for run in comparison.peers(chosen[0]) if run in chosen or len(chosen) == 1]
     prepared = session.prepared(study)
-    return [RunLayers(study, prepared, run, run in comparison.current, peers) for run in chosen]
+    return [RunLayers(study, prepared, run, run in comparison.usable, peers) for run in chosen]
 
 
 def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
@@ -48,7 +49,7 @@ def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
         drawn.ZONES: True,
         drawn.SCORE: True,
         drawn.UNCERTAINTY: shown.is_current,
-        drawn.DISAGREEMENT: shown.is_current and len(comparison.current) > 1,
+        drawn.DISAGREEMENT: len(comparison.peers(shown.run)) > 1,
         drawn.FACTOR: factors,
         drawn.NOTHING: True,
     }
@@ -96,8 +97,8 @@ def _warnings(shown: RunLayers) -> list[str]:
     warnings = list(shown.zoned.warnings)
     if not shown.is_current:
         warnings.append(
-            "The study's data has changed since this map was made, so it keeps the zones that it was made with "
-            "and lacks the reach of debris. Train again before you rely on it."
+            f"The study has changed since this map was made: {listed(shown.run.changes(shown.study))}. The map "
+            "keeps the zones that it was made with and lacks the reach of debris. Train again before you rely on it."
         )
     return warnings
 

@@ -87,8 +87,9 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
 
 
 def protocols(study: Study, runs: Sequence[Run]) -> None:
-    with session.refusal_shown():  # landslides that lie close together make no regions
-        splits.random_against_regions(study, runs)
+    if not runs[0].is_earlier:
+        with session.refusal_shown():  # landslides that lie close together make no regions
+            splits.random_against_regions(study, runs)
     st.subheader("A paper's whole protocol", anchor=False)
     st.write(
         "Besides splitting at random, some papers pick non-landslides that are easy to tell apart. Score a run "
@@ -100,7 +101,7 @@ def protocols(study: Study, runs: Sequence[Run]) -> None:
             "Protocol", PROTOCOLS, format_func=lambda name: PROTOCOLS[name].title, width=460
         )
         found = load_protocol_scores(run.folder(study.results), protocol)
-        if not found:
+        if not found and not run.is_earlier:
             _start("Score it their way", _PROTOCOL, study=study, run=run.name, protocol=protocol)
     follow(session.job(_PROTOCOL))
     if found:
@@ -114,13 +115,16 @@ def manage(study: Study, comparison: Comparison) -> None:
     follow(session.job(tasks.TRAIN), title=run_name_title)
     unfinished.interruptions(study)
     unfinished.unreadable(study)
-    for run in comparison.current + comparison.stale:
+    for run in comparison.usable + comparison.stale:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             if run in comparison.stale:
                 badges = " :orange-badge[Stale]"
+            elif run.is_earlier:
+                badges = " :orange-badge[Earlier version]"
             else:
                 badges = "".join(f" :blue-badge[Other {what}]" for what in other_settings(study, run))
             when = f"{run.finished.astimezone():%d %b %Y, %H:%M}, {run.seconds:.1f} s on {run.device}"
+            when += f". Changed since: {comparison.why_stale(run)}" if run in comparison.stale else ""
             st.markdown(
                 f"**{plain(run_name_title(run.name))}**{badges}  \n:gray[{plain(when)}]", width="stretch"
             )
@@ -152,9 +156,7 @@ def other_settings_note(study: Study, runs: Sequence[Run]) -> None:
         st.caption(plain(f"Made with other settings than the study has now: {'; '.join(listed)}."))
 
 
-def stale_note(runs: Sequence[Run]) -> None:
-    if runs:
-        names = ", ".join(run_name_title(run.name) for run in runs)
-        st.info(
-            plain(f"Stale, and so not ranked, because the data or the folds have changed since: {names}.")
-        )
+def stale_note(comparison: Comparison) -> None:
+    if comparison.stale:
+        names = ", ".join(run_name_title(run.name) for run in comparison.stale)
+        st.info(plain(f"Stale, and so not ranked: {names}. Changed since: {comparison.why_stale()}."))

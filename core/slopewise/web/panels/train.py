@@ -39,9 +39,7 @@ def learning_and_results(study: Study) -> None:
             st.session_state[watched] = True
             return
         was_watched = st.session_state.pop(watched, False)
-        runs = read_runs(study.results)
-        basis = study.basis() if runs else ""
-        if runs := [run for run in runs if run.basis == basis]:
+        if runs := [run for run in read_runs(study.results) if run.is_current(study)]:
             names = ", ".join(run_name_title(run.name) for run in runs)
             st.markdown(f":green[:material/check_circle:] {plain(f'Trained on {runs[-1].device}: {names}.')}")
             run_details.other_settings_note(study, runs)

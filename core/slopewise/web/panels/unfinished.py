@@ -38,8 +38,8 @@ def train_button(
     if lost := _would_replace(request(study)):
         names = ", ".join(map(run_name_title, lost))
         question = (
-            f"This replaces **{plain(names)}**, made with other settings or data. To keep a run, rename it "
-            "first, under Runs on the Compare page."
+            f"This replaces **{plain(names)}**, made with other settings or data, or by an earlier version. "
+            "To keep a run, rename it first, under Runs on the Compare page."
         )
         confirmed(label, question, start, key, **options)
     else:
@@ -52,7 +52,7 @@ def _would_replace(study: Study) -> list[str]:
         name
         for name in (entry.run_name for entry in study.settings.entries_for(()))
         if file_name(name) in unreadable
-        or (name in runs and (runs[name].basis != study.basis() or other_settings(study, runs[name])))
+        or (name in runs and (not runs[name].is_current(study) or other_settings(study, runs[name])))
     ]
 
 
@@ -67,7 +67,7 @@ def interruptions(study: Study) -> None:
 def _interruption(study: Study, note: Unfinished) -> None:
     names = ", ".join(map(run_name_title, note.names))
     about = f"Started {note.started.astimezone():%d %b %Y, %H:%M}, and cut off. Finished runs are unharmed."
-    if note.basis != study.basis():
+    if not note.has_data_of(study):
         about += " The data has changed since, and a restart uses it as it is now."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(names)}** :red-badge[Interrupted]  \n:gray[{plain(about)}]", width="stretch")

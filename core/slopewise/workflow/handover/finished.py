@@ -1,21 +1,23 @@
 """Finding the study behind a folder of results."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath, PureWindowsPath
 
 from slopewise.errors import InputError
 from slopewise.study import results
 from slopewise.study.folder import RESULTS, STUDY_FILE, Study
+from slopewise.study.provenance import read_provenance
 from slopewise.study.results import Run
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.handover.provenance import read_provenance
 
 
-def open_results(folder: Path | str, run: str | None = None) -> Study:
-    """The study whose `results` are in `folder`. A study's own folder or file may be given instead.
+def open_results(folder: Path | str, run: str | None = None, study: Path | str | None = None) -> Study:
+    """Open the study whose `results` are in `folder`. A study's own folder or file may be given instead.
 
     A study's own results are judged by the study as it is now, as in the dashboard. Those of any other folder
-    are opened with the settings of `run`, or else of the newest run.
+    are opened with the settings of `run`, or else of the newest run. `study` says where their study has moved to.
     """
     folder = Path(folder).resolve()
     if (folder / results.RECORD).is_file():
@@ -30,7 +32,7 @@ def open_results(folder: Path | str, run: str | None = None) -> Study:
     if not runs:
         _require_readable(folder)
         raise InputError(f"{folder} holds no runs. Give the folder that `slopewise run` wrote to.")
-    return _as_trained(folder, next((one for one in runs if one.name == run), runs[-1]))
+    return _as_trained(folder, next((one for one in runs if one.name == run), runs[-1]), study)
 
 
 def current_run(study: Study, name: str | None = None) -> Run:
@@ -38,10 +40,13 @@ def current_run(study: Study, name: str | None = None) -> Run:
     if name is not None:
         return results.find_run(study, name)
     comparison = compare_runs(study)
-    if comparison.current:
-        return comparison.current[0]
+    if comparison.usable:
+        return comparison.usable[0]
     if comparison.stale:
-        raise InputError("The study's data has changed since its runs were made. Train them again.")
+        raise InputError(
+            f"The study has changed since its runs were made: {comparison.why_stale()}. Undo that, or train "
+            "them again."
+        )
     _require_readable(study.results)
     raise InputError(f"{study.settings.name} has no runs yet. Train one first.")
 
@@ -54,11 +59,48 @@ def _require_readable(folder: Path) -> None:
 def _trained_from(run: Run, folder: Path) -> str | None:
     """The name of the study file: one folder may hold several."""
     file = read_provenance(run.folder(folder)).study_file
-    return file.name if file else None
+    return PureWindowsPath(file).name if file else None
 
 
-def _as_trained(folder: Path, run: Run) -> Study:
-    saved = Study.open(run.folder(folder) / results.SETTINGS)
-    # Its paths are absolute, so it can stand in the place of the original, beside which the scenarios are.
-    original = read_provenance(run.folder(folder)).study_file
-    return replace(saved, path=original or saved.path, results_elsewhere=folder)
+def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
+    """The run's own settings in the place of its study, beside which the inputs and the scenarios are."""
+    saved = replace(Study.open(run.folder(folder) / results.SETTINGS), results_elsewhere=folder)
+    recorded = read_provenance(run.folder(folder)).study_file
+    if recorded is None:  # it came from a zip, and its paths are relative
+        return saved
+    original = PurePosixPath(str(recorded).replace("\\", "/"))
+
+    def at(file: Path) -> Study:
+        def rewrite(path: str) -> str:
+            inside = PurePosixPath(path).is_relative_to(original.parent)
+            return str(PurePosixPath(path).relative_to(original.parent)) if inside else path
+
+        return replace(saved, path=file).changed(**saved.settings.dumped(rewrite))
+
+    def has_its_data(file: Path) -> bool:
+        with suppress(InputError, OSError):
+            return file.is_file() and not run.changes(at(file))
+        return False
+
+    if moved_to is not None:
+        return at(Study.open(moved_to).path)
+    if recorded.is_file():
+        return at(recorded)
+    for places in _likely_places(original, folder):
+        if len(found := {file.resolve() for file in places if has_its_data(file)}) == 1:
+            return at(found.pop())
+    with suppress(InputError):
+        if not run.changes(at(recorded)):  # only the study file has gone
+            return at(recorded)
+    raise InputError(
+        f"The study of the run '{run.name}' is no longer at {original.parent}. Say where it is with --study."
+    )
+
+
+def _likely_places(original: PurePosixPath, results_folder: Path) -> Iterator[list[Path]]:
+    """Where a study file may be now, likeliest first: moved together with its results, or its folder renamed."""
+    for above in results_folder, *results_folder.parents:
+        for depth in range(1, len(original.parts)):
+            yield [above.joinpath(*original.parts[-depth:])]
+    for neighbourhood in Path(original.parent.parent), results_folder.parent:
+        yield [folder / original.name for folder in neighbourhood.glob("*/")]

@@ -16,10 +16,9 @@ from slopewise.geodata.formats import dataset_files, unreadable
 from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
 from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Event, Reporter, silent
-from slopewise.study import results, scenarios
+from slopewise.study import provenance, results, scenarios
 from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, write_settings
 from slopewise.study.library import Library
-from slopewise.workflow.handover import provenance
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.received import is_own_file, require_plain_records, sound_runs
 from slopewise.workflow.uploads import require_few_inputs
@@ -174,10 +173,14 @@ class _Contents:
         self.members |= _files_under(folder, there)
         record = provenance.read_provenance(folder)
         packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
-        used = record.inputs_by_path(made_with)
+        used = record.inputs_by_path(made_with.settings)
+        then, now = made_with.settings.files_by_key(), self.study.settings.files_by_key()
+        same_data = {} if run.changes(self.study) else {then[key].path: now[key].path for key in then}
 
         def from_run(written: str) -> str:
-            """The study may have moved since, so its inputs are found by name and content."""
+            """The study may have moved since, so a stale run's inputs are found by name and content."""
+            if path := same_data.get(written):
+                return f"../../{self._take(path)}"
             name = PureWindowsPath(written).name
             alike = (file for file in packed if file.name == name)
             same = (

@@ -21,11 +21,11 @@ from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.provenance import read_provenance
 from slopewise.study.results import Run
 from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
-from slopewise.workflow.handover.provenance import read_provenance
 from slopewise.workflow.handover.saved_zones import SCORES_TABLE, SavedZones
 from slopewise.workflow.maps.zoned import ground_of, map_tags
 
@@ -68,7 +68,7 @@ def predict(
     study = study if isinstance(study, Study) else Study.open(study)
     for name in results.SUSCEPTIBILITY, results.ZONES, SCORES_TABLE:
         study.require_no_input(out / name)
-    settings, provenance = Study.open(folder / results.SETTINGS).settings, read_provenance(folder)
+    settings, provenance = results.saved_settings(folder), read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     expected = Expected(
         pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
@@ -92,7 +92,7 @@ def predict(
                 assert isinstance(units, Rows) and ground.rows is not None
                 zones, rule = saved.write_table(new, ground.rows, scorer(units.table))
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
-    notes = (*ground.notes, *record.cautions, *rule.warnings, *scorer.notes(), *untested)
+    notes = (*ground.notes, *record.warnings, *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
 
 
@@ -103,7 +103,7 @@ def _open(folder: Path, out: Path) -> tuple[Run, Pipeline]:
         raise InputError(f"{folder} is not a saved run. Give the folder of one run{example}.")
     if (out / results.RECORD).exists():
         raise InputError(f"{out} holds a run, whose maps would be overwritten. Give another --out.")
-    record = Run.read(folder / results.RECORD, "Copy the run's whole folder again.")
+    record = results.read_run(folder, "Copy the run's whole folder again.")
     return record, Pipeline.load(folder / results.MODEL)
 
 

@@ -16,6 +16,7 @@ from slopewise.mapping.maps import pooled_marks, read_strips
 from slopewise.mapping.zones import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.maps.zoned import ZonedMap, held_out_scores
 from slopewise.workflow.preparation import Prepared
 
@@ -101,9 +102,10 @@ def hits_and_misses(
     study: Study, run: Run, zoned: ZonedMap, prepared: Prepared
 ) -> tuple[Marked, Marked] | None:
     """The landslide samples that a model which had not seen them scored high, and those that it did not."""
-    samples, grid = prepared.samples, zoned.grid
-    if not zoned.high or samples.sites.xy is None or run.basis != study.basis():
+    if not zoned.high or run.changes(study):
         return None
+    samples, grid = as_trained(study, run, prepared).samples, zoned.grid
+    assert samples.sites.xy is not None
     codes = zone_codes(held_out_scores(study, run)[samples.site_rows], zoned.breaks)
     cells, is_hit = grid.cells_at(samples.sites.xy), codes >= zoned.high[0].code
 

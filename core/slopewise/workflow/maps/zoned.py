@@ -24,6 +24,7 @@ from slopewise.study.records import Record, open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Values
 from slopewise.units.unit_map import UnitMap
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
 
@@ -193,16 +194,17 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
     for path in scores, own / results.ZONES:
         if not path.is_file():
             raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
-    if record.recipe != recipe and run.basis == study.basis():
+    if record.recipe != recipe and not run.changes(study):
 
         def redraw(scratch: Path) -> None:
             scratch.mkdir()
-            _write_zones(scratch, scores, study, run.name, prepared, held_out_scores(study, run))
+            own_samples = as_trained(study, run, prepared)
+            _write_zones(scratch, scores, study, run.name, own_samples, held_out_scores(study, run))
 
         folder = study.cache.file("zones", run_key(study, run), recipe, make=redraw, suffix="")
         record = read_record(folder)
     key = digest(run_key(study, run), record.recipe)
-    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, run.cautions)
+    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, run.warnings)
 
 
 def run_key(study: Study, run: Run) -> str:

@@ -20,6 +20,7 @@ from slopewise.study.records import open_arrays
 from slopewise.study.results import HELD_OUT, Run
 from slopewise.study.scenarios import Scenario, read_scenarios
 from slopewise.workflow.context import inputs_for
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.maps.zoned import ZonedMap, run_key, zoned
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.what_if.factors import with_changes
@@ -71,7 +72,8 @@ def try_saved(
 def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Sequence[ClassSupport]]:
     """Per class factor, the training samples that stand behind each class. No model is opened."""
     with open_arrays(run.folder(study.results) / HELD_OUT) as saved:
-        return dict(Evidence.of(prepared.samples, saved["final_rows"]).classes)
+        rows = saved["final_rows"]
+    return dict(Evidence.of(as_trained(study, run, prepared).samples, rows).classes)
 
 
 @cached(
@@ -101,6 +103,7 @@ def _work_out(
 
     trained, chosen = _open(study, run, prepared), choose_device(device)
     evidence = Evidence.of(trained.prepared.samples, trained.rows)
+    prepared = as_trained(study, run, prepared)
     changed = with_changes(study, prepared, scenario.changes, evidence, share(report, 0, 0.2))
     # Whatever the model derives from a factor is derived again from the changed one.
     old, new = trained.prepared.mapped, inputs_for(changed, run.model).mapped

@@ -1,0 +1,125 @@
+"""Opening the runs and experiments of release 0.1.0, which stored no fingerprint.
+
+Such a run has its settings and the SHA-256 of each input, from which its fingerprint is made here.
+"""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+from xml.etree import ElementTree
+
+from slopewise.geodata.formats import dataset_stem
+from slopewise.geodata.source import Source, content_hash
+from slopewise.study.fingerprint import Fingerprint
+from slopewise.study.folder import Study
+from slopewise.study.provenance import read_provenance
+from slopewise.study.settings import StudySettings
+from slopewise.terrain import TERRAIN
+
+RELEASED_METHOD = 1
+_WITH_SPREADS_OF_UNUSED_FACTORS = 0
+_OTHER_CONTENT = "other"
+_STATISTICS_BYTES = 1_000_000
+
+
+def released_method(folder: Path, made_with: StudySettings) -> int:
+    """The method version of the run in `folder`. On units, 0.1.0 kept the spread of a factor that was off."""
+    spreads = {f"{name}_spread" for name, table in made_with.screening.items() if not table.use}
+    kept_any = spreads & read_provenance(folder).ranges.keys()
+    return _WITH_SPREADS_OF_UNUSED_FACTORS if kept_any else RELEASED_METHOD
+
+
+def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> Fingerprint:
+    """The fingerprint of the run in `folder`. A file of `study` lends its digest if it has the bytes of then."""
+    provenance, now = read_provenance(folder), study.fingerprint()
+    recorded, mains = {one.sha256 for one in provenance.inputs}, provenance.inputs_by_path(made_with)
+    sources = {key: study.source(file) for key, file in study.settings.files_by_key().items()}
+    present = {content_hash(path) for source in sources.values() for path in source.files()}
+
+    def is_unchanged(source: Source, path: str) -> bool:
+        stem = dataset_stem(PureWindowsPath(path).name)
+        added = [file for file in source.files() if content_hash(file) not in recorded]
+        lost = [
+            one for one in provenance.inputs if dataset_stem(one.file) == stem and one.sha256 not in present
+        ]
+        same_main = path in mains and mains[path].sha256 == content_hash(source.path)
+        return same_main and not lost and all(map(_holds_only_statistics, added))
+
+    contents = {
+        key: now.contents[key]
+        if key in sources and is_unchanged(sources[key], file.path or "")
+        else _OTHER_CONTENT
+        for key, file in made_with.files_by_key().items()
+    }
+    return Fingerprint.of(made_with, contents)
+
+
+def released_bases(study: Study) -> list[str]:
+    """The values that `Study.basis` may have had in 0.1.0 for this data, which named trials and interruptions.
+
+    It depended on the system, on whether the default scheme was spelt out, and on statistics that a GIS left.
+    """
+    sources = [study.source(file) for file in study.files()]
+    statistics = {path for source in sources for path in source.files() if _holds_only_statistics(path)}
+    without = dict.fromkeys(map(frozenset, [(), *([path] for path in sorted(statistics)), statistics]))
+    return [
+        released_digest(2, 1, *settings, [_released_key(one, system, left_out) for one in sources])
+        for settings in _released_settings(study)
+        for system in ("PosixPath", "WindowsPath")
+        for left_out in without
+    ]
+
+
+def released_digest(*parts: object) -> str:
+    """Hash values as 0.1.0 did."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
+
+
+def _released_settings(study: Study) -> list[tuple[str, list[tuple[str, float]], list[str]]]:
+    settings = study.settings
+    left_out = ["name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"]
+    left_out += ["terrain_scales", *["units"] * (settings.units.kind == "cells")]
+    exclude: dict[str, Any] = {**dict.fromkeys(left_out, True), "factors": {"__all__": {"encoding"}}}
+    used = sorted({scale for name in settings.terrain_factors for scale in TERRAIN[name].uses})
+    scales = [(name, float(getattr(settings.terrain_scales, name))) for name in used]
+    unused = sorted(name for name, table in settings.screening.items() if not table.use)
+    spellings = [
+        settings.model_copy(update={"terrain": settings.terrain_factors, "validation": validation})
+        for validation in dict.fromkeys(
+            [
+                settings.validation,
+                *(replace(settings.validation, scheme=one) for one in (None, settings.scheme)),
+            ]
+        )
+    ]
+    return [
+        (one.model_dump_json(exclude=exclude, exclude_defaults=True, context=lambda path: ""), scales, unused)
+        for one in spellings
+        if one.scheme == settings.scheme
+    ]
+
+
+def _released_key(source: Source, system: str, left_out: frozenset[Path]) -> str:
+    hashes = [content_hash(path) for path in source.files() if path not in left_out]
+    names = "layer", "band", "crs", "assumed_crs", "swap_xy", "x", "y", "nodata", "height_unit"
+    options = ", ".join(f"{name}={getattr(source, name)!r}" for name in names)
+    text = f"({hashes!r}, Source(path={system}({source.name!r}), {options}))"
+    return hashlib.sha256(text.encode()).hexdigest()[:24]
+
+
+def _holds_only_statistics(path: Path) -> bool:
+    """Whether a side file is one that `gdalinfo -stats` or a GIS writes on looking at a raster."""
+    if not path.name.lower().endswith(".aux.xml") or path.stat().st_size > _STATISTICS_BYTES:
+        return False
+    try:
+        root = ElementTree.fromstring(path.read_bytes())
+    except ElementTree.ParseError:
+        return False
+    parts = [part for band in root for part in band]
+    items = [item for part in parts if part.tag == "Metadata" for item in part]
+    return (
+        all(band.tag == "PAMRasterBand" for band in root)
+        and all(part.tag in ("Histograms", "Metadata") for part in parts)
+        and all(item.get("key", "").startswith("STATISTICS_") for item in items)
+    )
