@@ -9,13 +9,20 @@ from slopewise.errors import InputError, PlacementError
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
 from slopewise.workflow.draft import discard_draft, drafted, read_draft
-from slopewise.workflow.intake import add_files, adopt, adopt_draft, editing_draft, list_files
+from slopewise.workflow.intake import add_files, adopt, adopt_draft, editing_draft, list_files, replace_file
+from slopewise.workflow.replacements import open_questions
 from slopewise.workflow.uploads import remove_upload
 from tests.simulated import copy_of, write_like
 
 
 def drop(study, *paths):
     add_files(study, [(path.name, io.BytesIO(path.read_bytes())) for path in paths])
+
+
+def replace_all(study):
+    study = study.reread()
+    for new, [old] in open_questions(study, read_draft(study)).items():
+        replace_file(study, old, new)
 
 
 @pytest.fixture
@@ -81,6 +88,7 @@ def test_a_file_from_elsewhere_is_refused_and_the_study_stays(working, valley, t
 
 def test_a_new_version_takes_the_old_ones_place_once_saved(working, valley, tmp_path):
     drop(working, write_like(valley / "pga.tif", tmp_path / "pga.tif", lambda v: 2 * v))
+    replace_all(working)
     assert Study.open(working.path).basis() == working.basis()
     adopt_draft(working)
     assert [factor.path for factor in Study.open(working.path).settings.factors] == ["files/2/pga.tif"]
@@ -91,6 +99,7 @@ def test_every_later_version_replaces_a_file_at_the_root_also_as_an_infrared_ban
     study = copy_of(valley, tmp_path, factors=[green], terrain=["slope"])
     for batch in (1, 2):
         drop(study, write_like(valley / "pga.tif", tmp_path / "pga.tif", lambda v, add=batch: v + add))
+        replace_all(study)
         [factor] = drafted(study, read_draft(study)).settings.factors
         assert factor.nir.path == f"files/{batch}/pga.tif"
     with pytest.raises(InputError, match="in use"):
@@ -105,6 +114,7 @@ def test_files_of_one_name_in_two_folders_stay_two_factors(working, valley, tmp_
                 made = write_like(valley / "pga.tif", tmp_path / "a.tif", lambda v, add=batch: v + add)
                 archive.write(made, f"{year}/rain.tif")
         add_files(working, [("all.zip", io.BytesIO(packed.getvalue()))])
+        replace_all(working)
         paths = [factor.path for factor in drafted(working, read_draft(working)).settings.factors]
         assert paths[1:] == [f"files/{batch + 1}/all/{year}/rain.tif" for year in (2019, 2020)]
 

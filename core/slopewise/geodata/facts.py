@@ -29,6 +29,10 @@ Role = Literal[
     "table",
     "test_inventory",
     "test_area",
+    "buildings",
+    "roads",
+    "population",
+    "districts",
     "unused",
 ]
 Kind = Literal["continuous", "categorical", "circular", "distance", "interpolated"]

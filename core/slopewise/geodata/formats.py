@@ -97,6 +97,20 @@ def namesakes(path: Path) -> list[Path]:
     return [file for file in path.parent.iterdir() if file.name.lower().startswith(start) and file.is_file()]
 
 
+def _optional_endings(suffix: str) -> tuple[str, ...]:
+    return _OPTIONAL.get(suffix, ()) + (_OF_ANY_RASTER if suffix in RASTER_DRIVERS else ())
+
+
+def is_optional_side_file(name: str, main: Path) -> bool:
+    """Whether a file of this name is read with `main` if it is there, and so can change what `main` means.
+
+    >>> is_optional_side_file("Roads.PRJ", Path("roads.shp")), is_optional_side_file("roads.qml", Path("roads.shp"))
+    (True, False)
+    """
+    endings = _optional_endings(suffix_of(main))
+    return name.lower() in [(main.stem + ending.replace("*", main.suffix)).lower() for ending in endings]
+
+
 def dataset_files(path: Path) -> dict[str, Path]:
     """The main file and then its side files in any letter case, each under the name GDAL looks for."""
     if not path.is_file():
@@ -115,7 +129,7 @@ def dataset_files(path: Path) -> dict[str, Path]:
     suffix = suffix_of(path)
     needed = _NEEDED.get(suffix, ())
     files = {path.stem + path.suffix.lower(): path}
-    for ending in needed + _OPTIONAL.get(suffix, ()) + (_OF_ANY_RASTER if suffix in RASTER_DRIVERS else ()):
+    for ending in needed + _optional_endings(suffix):
         name = path.stem + ending.replace("*", path.suffix.lower())
         if found := find(name, ending in needed):
             files[name] = found

@@ -1,16 +1,16 @@
 """What each file is for, as proposed and then corrected. A draft reaches study.toml only once it works."""
 
-from collections.abc import Collection
 from dataclasses import replace
-from itertools import takewhile
-from operator import eq
+from itertools import chain, count
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from slopewise.errors import InputError, PlacementError
 from slopewise.geodata.facts import FileFacts, Role
+from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
@@ -19,13 +19,24 @@ from slopewise.study.settings import LAYER_KEYS, checked
 _FILE = ".draft.json"
 _ABOUT = ("name", "trigger", "credit", "crs", "cell_size")
 _SINGLE_ROLES = (*LAYER_KEYS, "table")
+# The files of `[exposure]`, each with the keys of that table which describe it.
+EXPOSURE_ROLES: dict[Role, tuple[str, ...]] = {
+    "buildings": (),
+    "roads": (),
+    "population": ("population_per",),
+    "districts": ("district_name",),
+}
 
 
 class Assignment(BaseModel):
-    """One use of one file. `options` are its keys in the study file; a table also has `label` and `factors`."""
+    """One use of one file. `options` are its keys in the study file; a table also has `label` and `factors`.
+
+    `saved_name` is a factor's name in the saved study, by which a new name is told from a new factor.
+    """
 
     role: Role
     options: dict[str, Any]
+    saved_name: str | None = None
 
     @property
     def dataset(self) -> tuple[str, str | None]:
@@ -49,9 +60,15 @@ class _Content(BaseModel):
 
 
 class Draft(Record, _Content):
-    """`base` is what the study said when the draft last looked, which tells its own changes from others'."""
+    """`base` is what the study said when the draft last looked, which tells its own changes from others'.
+
+    `undecided` are the paths of uploads that have the name of a file in use, until the user says whether they
+    replace it. `replaced` maps the path of each file that was replaced to that of the file in its place.
+    """
 
     base: _Content
+    undecided: list[str] = []
+    replaced: dict[str, str] = {}
 
     def follow(self, now: _Content) -> None:
         """Take over what has changed in the study meanwhile, wherever the draft has not changed it too."""
@@ -60,9 +77,14 @@ class Draft(Record, _Content):
             key: value for key, value in now.about.items() if self.about.get(key) == base.about.get(key)
         }
         in_use = [one for one in self.files if one.role != "unused"]
-        own = {one.dataset for one in base.files + in_use if (one in base.files) != (one in in_use)}
-        gone = [one for one in base.files if one not in now.files and one.dataset not in own]
-        new = [one for one in now.files if one not in base.files and one.dataset not in own]
+
+        def use_of(one: Assignment) -> tuple[object, bool]:
+            """Counting a file on the Exposure page is independent of any use that the model makes of it."""
+            return one.dataset, one.role in EXPOSURE_ROLES
+
+        own = {use_of(one) for one in base.files + in_use if (one in base.files) != (one in in_use)}
+        gone = [one for one in base.files if one not in now.files and use_of(one) not in own]
+        new = [one for one in now.files if one not in base.files and use_of(one) not in own]
         used = {one.dataset for one in new}
         kept = [
             one for one in self.files if one not in gone and (one.role != "unused" or one.dataset not in used)
@@ -88,32 +110,40 @@ class Draft(Record, _Content):
         raise InputError(f"Not saved: {wanted.file_name} has meanwhile been removed, or given another role.")
 
     def add(self, study: Study, facts: FileFacts) -> None:
-        """Take up a new file's proposal, unless another file has that role."""
+        """Take up a file's proposal, unless another file has that role. A factor gets a name that is free."""
         new = proposal(study, facts)
         if new.role != "factor" and any(one.role == new.role for one in self.files):
             new.role = "unused"
-        self.files.append(new)
+        taken = {str(one.options.get("name")).casefold() for one in self.files if one.role == "factor"}
+        names = chain([facts.name], (f"{facts.name}_{number}" for number in count(2)))
+        new.options["name"] = next(name for name in names if name not in taken)
+        self.files = [one for one in self.files if one.dataset != new.dataset] + [new]
 
     def uses(self) -> list[dict[str, Any]]:
         """The options of every use of a file, near-infrared bands included."""
         options = [one.options for one in self.files if one.role != "unused"]
         return options + [one["nir"] for one in options if one.get("kind") == "ndvi" and one.get("nir")]
 
-    def renew(self, paths: Collection[str]) -> set[str]:
-        """Let new files replace those of the same name, and return the ones that did. Like folders pair first."""
-        pairs = {(use["path"], new) for use in self.uses() for new in paths}
-        renewed: dict[str, str] = {}
-        for old, new in sorted(pairs, key=lambda pair: (-_shared_ending(*pair), pair)):
-            if _shared_ending(old, new) and old not in renewed and new not in renewed.values():
-                renewed[old] = new
-        for use in self.uses():
-            use["path"] = renewed.get(use["path"], use["path"])
-        return set(renewed.values())
+    def paths(self) -> set[str]:
+        """The paths of the files in use."""
+        return {use["path"] for use in self.uses()}
+
+    def renamed_factors(self) -> dict[str, str]:
+        """The new name of each factor of the saved study that has been given one."""
+        saved = {one.saved_name for one in self.base.files}
+        names = {
+            one.saved_name: (one.options.get("name") or "").strip()
+            for one in self.files
+            if one.role == "factor" and one.saved_name and one.saved_name in saved
+        }
+        return {old: new for old, new in names.items() if new != old}
 
     def give_role(self, index: int, role: Role, study: Study, facts: FileFacts | None) -> None:
-        """Choices already made stay, and the file's proposal fills in what its new role asks for."""
-        options = proposal(study, facts).options if facts else {}
-        self.files[index] = Assignment(role=role, options=options | self.files[index].options)
+        """Choices already made stay, and the file's proposal fills in what a role that is new to it asks for."""
+        file = self.files[index]
+        is_new = all((one.dataset, one.role) != (file.dataset, role) for one in self.base.files)
+        options = proposal(study, facts).options if facts and is_new and role != "unused" else {}
+        file.role, file.options = role, options | file.options
 
     def use_again(self, index: int, study: Study, facts: FileFacts) -> None:
         """One more factor from a file, such as another band or column."""
@@ -124,14 +154,14 @@ class Draft(Record, _Content):
         )
 
     def cure(self, error: PlacementError) -> None:
-        for use in self.uses():
-            if PurePosixPath(use["path"]).name == error.file:
-                use |= error.cure
-
-
-def _shared_ending(first: str, second: str) -> int:
-    """In how many of their last names two paths agree."""
-    return sum(takewhile(bool, map(eq, first.split("/")[::-1], second.split("/")[::-1])))
+        """Apply the setting that an error proposes to every use of the file that it names."""
+        named = [use for use in self.uses() if PurePosixPath(use["path"]).name == error.file]
+        if len({use["path"] for use in named}) > 1:
+            raise InputError(
+                f"Several files are called {error.file}. Set this under More, on the one that is misplaced."
+            )
+        for use in named:
+            use |= error.cure
 
 
 def proposal(study: Study, facts: FileFacts) -> Assignment:
@@ -179,8 +209,14 @@ def _content_of(study: Study) -> _Content:
     if settings.units.path:
         files.append(Assignment(role="units", options=_options(settings.units.path) | of_columns))
     files += [
-        Assignment(role="factor", options=_options(factor)) for factor in settings.factors if factor.path
+        Assignment(role="factor", options=_options(factor), saved_name=factor.name)
+        for factor in settings.factors
+        if factor.path
     ]
+    for role, keys in EXPOSURE_ROLES.items():
+        if file := getattr(settings.exposure, role):
+            described = settings.exposure.model_dump(include=set(keys), exclude_defaults=True)
+            files.append(Assignment(role=role, options=_options(file) | described))
     return _Content(about=settings.model_dump(include=set(_ABOUT)), files=files)
 
 
@@ -193,7 +229,7 @@ def _options(file: BaseModel) -> dict[str, Any]:
 def drafted(study: Study, draft: Draft) -> Study:
     """The study as the draft would have it. Its settings are checked, but its files are not yet read."""
     changes: dict[str, Any] = dict.fromkeys((*_SINGLE_ROLES, "label", "x", "y")) | draft.about
-    factors, single = [], dict[str, Assignment]()
+    factors, single = [], dict[Role, Assignment]()
     for one in draft.files:
         if one.role == "factor":
             keys = one.keys_of(FactorSettings)
@@ -208,19 +244,47 @@ def drafted(study: Study, draft: Draft) -> Study:
         raise InputError(
             "No file holds the landslides. Give one the role of landslides, or of a sample table."
         )
+    exposure: dict[str, Any] = {}
     for role, one in single.items():
         kind = InventorySettings if role.endswith("inventory") else FileSettings
-        changes[role] = checked(kind, one.keys_of(kind), one.file_name)
+        file = checked(kind, one.keys_of(kind), one.file_name)
+        if role in EXPOSURE_ROLES:
+            described = one.keys_of(ExposureSettings)
+            exposure |= {role: file} | {
+                key: described[key] for key in EXPOSURE_ROLES[role] if key in described
+            }
+        else:
+            changes[role] = file
         if role == "table":
             changes["label"] = one.options.get("label")
         if role in ("table", "units"):
             factors += one.options.get("factors") or []
 
-    units, polygons = study.settings.units, changes.pop("units", None)
-    if polygons != units.path:
-        units = replace(units, path=polygons, kind="polygons" if polygons else "cells")
     if not changes["dem"]:
         changes["terrain"] = None
-        if units.kind == "slope_units":
-            units = replace(units, kind="polygons" if polygons else "cells")
-    return study.changed(**changes, factors=factors, units=units)
+    units = replace(
+        study.settings.units, path=changes.pop("units", None), kind=drafted_unit_kind(study, draft)
+    )
+    screening = _renamed(study.settings.screening, draft.renamed_factors())
+    return study.changed(**changes, factors=factors, units=units, exposure=exposure, screening=screening)
+
+
+def drafted_unit_kind(study: Study, draft: Draft) -> Literal["cells", "slope_units", "polygons"]:
+    """The kind of mapping units. It changes only when polygons are newly given, or what it needs is taken away."""
+    saved, paths = study.settings.units, {one.role: one.dataset for one in draft.files}
+    before = saved.path and (draft.replaced.get(saved.path.path, saved.path.path), saved.path.layer)
+    if "units" in paths and paths["units"] != before:
+        return "polygons"
+    if saved.kind == "slope_units" and "dem" not in paths:
+        return "polygons" if "units" in paths else "cells"
+    return "cells" if saved.kind == "polygons" and "units" not in paths else saved.kind
+
+
+def _renamed(screening: dict[str, ScreeningSettings], names: dict[str, str]) -> dict[str, ScreeningSettings]:
+    """The `[screening]` tables under the factors' new names. No factor inherits the table of a former namesake."""
+    names = names | {f"{old}_spread": f"{new}_spread" for old, new in names.items()}
+    return {
+        names.get(name, name): table
+        for name, table in screening.items()
+        if name in names or name not in names.values()
+    }

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, get_args
 
+from slopewise.errors import InputError
 from slopewise.geodata.facts import FileFacts, Role
+from slopewise.geodata.grid import Grid
 from slopewise.geodata.survey import facts_of, survey
 from slopewise.progress import Reporter, silent
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.workflow.draft import (
+    EXPOSURE_ROLES,
     Assignment,
     Draft,
     discard_draft,
@@ -20,7 +23,15 @@ from slopewise.workflow.draft import (
     proposal,
     read_draft,
 )
-from slopewise.workflow.preparation import UnknownFactorsError, prepare
+from slopewise.workflow.maps.exposure import read_assets
+from slopewise.workflow.preparation import Prepared, UnknownFactorsError, prepare
+from slopewise.workflow.replacements import (
+    namesakes,
+    open_questions,
+    replace_uses,
+    scenarios_by_path,
+    update_scenarios,
+)
 from slopewise.workflow.uploads import remove_upload, store_uploads
 
 _ROLE_ORDER = get_args(Role)
@@ -28,11 +39,15 @@ _ROLE_ORDER = get_args(Role)
 
 @dataclass(frozen=True)
 class Listing:
-    """`draft` has an entry for every readable file, used or not. `facts` lacks files that have gone missing."""
+    """`draft` has an entry for every readable file, used or not. `facts` lacks files that have gone missing.
+
+    `scenarios` names the what-if scenarios that read each path.
+    """
 
     draft: Draft
     facts: dict[tuple[str, str | None], FileFacts]
     unreadable: list[FileFacts]
+    scenarios: dict[str, list[str]]
 
 
 def list_files(study: Study) -> Listing:
@@ -49,30 +64,89 @@ def list_files(study: Study) -> Listing:
         entry = facts_of(study.source(FileSettings(path=path, layer=layer)))
         if not entry.problem:
             facts[path, layer] = entry
-    return Listing(draft, facts, [entry for entry in found if entry.problem])
+    unreadable = [entry for entry in found if entry.problem]
+    return Listing(draft, facts, unreadable, scenarios_by_path(study, draft))
 
 
-def add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None) -> None:
-    """Store the files and propose a use for each that has become readable."""
+def add_files(
+    study: Study,
+    uploads: Iterable[tuple[str, IO[bytes]]],
+    room_bytes: int | None = None,
+    *,
+    propose: bool = True,
+) -> list[str]:
+    """Store the files, and propose a use for each that has none. Returns a note on each that changed nothing.
+
+    A file with the name of one in use gets no role until `replace_file` or `keep_both` says what it is.
+    Without `propose`, no other file gets one either.
+    """
     with study.locked():
-        _add_files(study.reread(), uploads, room_bytes)
+        study = study.reread()
+        before = list_files(study)
+        stored, draft = store_uploads(study, uploads, room_bytes), before.draft
+        after, in_use = list_files(study).facts, draft.paths() | before.scenarios.keys()
+        arrived = {
+            dataset: facts
+            for dataset, facts in after.items()
+            if dataset not in before.facts or facts.source.path in stored
+        }
+        new = {dataset: facts for dataset, facts in arrived.items() if dataset[0] not in in_use}
+        _revise_guesses(study, before, after)
+        undecided = [path for path, _ in new if namesakes(path, in_use)]
+        draft.undecided = list(dict.fromkeys(draft.undecided + undecided))
+        if propose:
+            _propose(study, draft, [facts for (path, _), facts in new.items() if path not in undecided])
+        if undecided or (propose and new):
+            keep_draft(study, draft)
+    changed = (draft.paths() - in_use) | set(undecided)
+    repeated = {path for path, layer in arrived if (path, layer) in before.facts and path not in changed}
+    return [
+        f"{Path(path).name} is in the study already, {'and keeps its role' if path in in_use else 'with no role'}."
+        for path in sorted(repeated)
+    ]
 
 
-def _add_files(study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None) -> None:
-    before = list_files(study)
-    store_uploads(study, uploads, room_bytes)
-    after = list_files(study).facts
-    new = {dataset: facts for dataset, facts in after.items() if dataset not in before.facts}
+def add_alternatives(
+    study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None
+) -> list[str]:
+    """Store files for scenarios, where another version of a file in use is meant to stand beside it.
+
+    Returns a note on where each can be found.
+    """
+    stored = store_uploads(study, uploads, room_bytes)
+    readable = [path for (path, _), facts in list_files(study).facts.items() if facts.source.path in stored]
+    return [f"{Path(path).name} can now be chosen, as {path}." for path in dict.fromkeys(readable)]
+
+
+def _revise_guesses(study: Study, before: Listing, after: dict[tuple[str, str | None], FileFacts]) -> None:
+    """Until the first save, a file that was only the best guess for a role gives way to one named for it."""
     for one in [] if study.settings.has_data else before.draft.files:
         was, now = before.facts.get(one.dataset), after.get(one.dataset)
         if was and now and (was.role, now.role) == (one.role, "factor"):
-            one.role = "factor"  # it had only been the best guess for a role that a new file is named for
-    renewed = before.draft.renew({path for path, _ in new})
-    for (path, _), facts in sorted(new.items(), key=lambda item: _ROLE_ORDER.index(item[1].role)):
-        if path not in renewed:
-            before.draft.add(study, facts)
-    if new:
-        keep_draft(study, before.draft)
+            one.role = "factor"
+
+
+def _propose(study: Study, draft: Draft, datasets: Iterable[FileFacts]) -> None:
+    for facts in sorted(datasets, key=lambda facts: _ROLE_ORDER.index(facts.role)):
+        draft.add(study, facts)
+
+
+def replace_file(study: Study, old: str, new: str) -> None:
+    """Draft the upload at the path `new` into every use of its namesake at `old`."""
+    with editing_draft(study) as draft:
+        if draft.replaced.get(old) == new and new not in draft.undecided:
+            return  # a second click
+        if old not in open_questions(study, draft).get(new, ()):
+            raise InputError(f"Not replaced: what {Path(new).name} is for has meanwhile been changed.")
+        replace_uses(study, draft, old, new)
+
+
+def keep_both(study: Study, new: str) -> None:
+    """Take the upload at the path `new` as a file of its own, and propose a use for it."""
+    with editing_draft(study) as draft:
+        if new in open_questions(study, draft):
+            draft.undecided.remove(new)
+            _propose(study, draft, [one for (path, _), one in list_files(study).facts.items() if path == new])
 
 
 def remove_file(study: Study, path: Path) -> None:
@@ -90,6 +164,27 @@ def editing_draft(study: Study) -> Iterator[Draft]:
         keep_draft(study, draft)
 
 
+def set_exposure(shown: Study, grid: Grid, key: str, value: object) -> None:
+    """Save one key of `[exposure]`, if its files can be placed on the grid. `shown` is the study as the user saw it.
+
+    What was said of a file, such as that it holds people per km², does not pass on to another in its place.
+    """
+
+    def edit(now: Study) -> Study:
+        table = dict(now.settings.exposure)
+        for role, keys in EXPOSURE_ROLES.items():
+            if key in keys and table[role] != getattr(shown.settings.exposure, role):
+                raise InputError(f"Not saved: the file of {role} has meanwhile been replaced.")
+            if key == role and table[role] != value:
+                table = {name: kept for name, kept in table.items() if name not in keys}
+        changed = now.changed(exposure=table | {key: value})
+        if value:
+            read_assets(changed, grid)
+        return changed
+
+    shown.update(edit)
+
+
 def adopt(study: Study, edit: Callable[[Study], Study], report: Reporter = silent) -> None:
     """Save an edit of the study as it is on disk, but only if the result can be trained on."""
     with _checked(study, edit, report) as edited:
@@ -97,13 +192,24 @@ def adopt(study: Study, edit: Callable[[Study], Study], report: Reporter = silen
 
 
 def adopt_draft(study: Study, report: Reporter = silent) -> None:
-    with _checked(study, lambda now: drafted(now, read_draft(now)), report) as edited:
+    """Save the draft, but only if the result can be trained on and its exposure can be counted."""
+
+    def edit(now: Study) -> Study:
+        draft = read_draft(now)
+        for new in open_questions(now, draft):
+            raise InputError(f"Say first whether the new {Path(new).name} replaces the one in use.")
+        return drafted(now, draft)
+
+    with _checked(study, edit, report, with_exposure=True) as edited:
+        update_scenarios(edited, read_draft(study.reread()))
         edited.save()
         discard_draft(study)
 
 
 @contextmanager
-def _checked(study: Study, edit: Callable[[Study], Study], report: Reporter) -> Iterator[Study]:
+def _checked(
+    study: Study, edit: Callable[[Study], Study], report: Reporter, with_exposure: bool = False
+) -> Iterator[Study]:
     """The edited study, checked, with the lock held.
 
     The check can take minutes, so others may write meanwhile. If they do, it is made again on top of that.
@@ -111,17 +217,26 @@ def _checked(study: Study, edit: Callable[[Study], Study], report: Reporter) -> 
     study.require_writable()
     while True:
         wanted = edit(study.reread())
-        trainable = _trainable(wanted, report)
+        read = _contents(wanted)
+        prepared = _trainable(wanted, report)
+        if with_exposure and prepared.grid:
+            read_assets(prepared.study, prepared.grid)
         with study.locked():
-            if edit(study.reread()) == wanted:
-                yield trainable
+            if edit(study.reread()) == wanted and _contents(wanted) == read:
+                yield prepared.study
                 return
 
 
-def _trainable(study: Study, report: Reporter) -> Study:
+def _contents(study: Study) -> list[str]:
+    """A hash of each input, which changes when a side file joins it."""
+    return [study.source(file).key() for file in study.files()]
+
+
+def _trainable(study: Study, report: Reporter) -> Prepared:
     try:
-        _ = prepare(study, report).folds
+        prepared = prepare(study, report)
     except UnknownFactorsError as gone:  # the change took these factors away, and their settings go too
         kept = {name: table for name, table in study.settings.screening.items() if name not in gone.names}
         return _trainable(study.changed(screening=kept), report)
-    return study
+    _ = prepared.folds
+    return prepared

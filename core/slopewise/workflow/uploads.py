@@ -1,11 +1,9 @@
 """Keeping uploaded files. No file is ever overwritten, so a bad upload cannot harm a working study."""
 
-import filecmp
 import os
 import re
 import shutil
 from collections.abc import Iterable
-from itertools import groupby
 from pathlib import Path
 from typing import IO
 
@@ -14,18 +12,22 @@ from slopewise.geodata.archives import is_clutter, require_room_for_all, unpack
 from slopewise.geodata.formats import dataset_stem, is_needed, is_side_file
 from slopewise.geodata.limits import MAX_INPUT_FILES, refuse_above, require_room
 from slopewise.geodata.scratch import scratch_folder
-from slopewise.geodata.wholeness import flush
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import read_scenarios
+from slopewise.workflow.batches import Batch
 from slopewise.workflow.draft import read_draft
+from slopewise.workflow.replacements import scenarios_by_path
 
 _LONGEST_NAME_BYTES = 200
 
 
 def store_uploads(
     study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None
-) -> None:
-    """Keep the files as one new batch. `room_bytes` is the most that they may add to the disk."""
+) -> list[Path]:
+    """Keep the files as one new batch, and return the main files that they brought, even if these were there already.
+
+    `room_bytes` is the most that they may add to the disk.
+    """
     with study.locked(), scratch_folder(study.folder) as scratch:
         left = room_bytes
         for given, content in uploads:
@@ -34,10 +36,18 @@ def store_uploads(
         arrived = sorted(filter(Path.is_file, scratch.rglob("*")))
         if not arrived:
             raise InputError("The upload holds no files. Check the zip and add it again.")
-        require_room_for_all(arrived, room_bytes, "The upload")
-        require_few_inputs(study, "With this upload the study", len(arrived))
-        flush(scratch)
-        _keep(scratch, [path.relative_to(scratch) for path in arrived], study.folder / "files")
+        batch = Batch(study.folder, scratch, saved_paths(study.reread()))
+        batch.plan(arrived)
+        require_room_for_all([*arrived, *batch.copies.values()], room_bytes, "The upload")
+        require_few_inputs(study, "With this upload the study", len(arrived) + len(batch.copies))
+        return batch.commit()
+
+
+def saved_paths(study: Study) -> set[Path]:
+    """Every file that the saved study or one of its scenarios names, even if it lies idle."""
+    paths = list(scenarios_by_path(study))
+    study.settings.model_dump(context=paths.append)
+    return {study.folder / path for path in paths}
 
 
 def require_few_inputs(study: Study, name: str, more: int = 0) -> None:
@@ -66,54 +76,12 @@ def _receive(given: str, content: IO[bytes], folder: Path, room_bytes: int | Non
     return sum(file.stat().st_size for file in files)
 
 
-def _keep(scratch: Path, arrived: list[Path], home: Path) -> None:
-    """The new batch appears in one step. Only late parts of an earlier dataset go to that one's batch."""
-    numbers = sorted(int(batch.name) for batch in home.glob("*") if re.fullmatch("[0-9]{1,9}", batch.name))
-    newest = {
-        _family(path.relative_to(batch)): batch
-        for batch in (home / str(number) for number in numbers)
-        for path in filter(Path.is_file, batch.rglob("*"))
-    }
-    for family, group in groupby(sorted(arrived, key=_family), _family):
-        # What the dataset cannot be read without comes last, so a kill never leaves it readable but incomplete.
-        paths, batch = sorted(group, key=lambda path: is_needed(path.name)), newest.get(family)
-        if batch and _belong_to(batch, scratch, paths):
-            for path in paths:
-                if (batch / path).exists():
-                    (scratch / path).unlink()
-                else:
-                    (scratch / path).rename(batch / path)
-    if any(map(Path.is_file, scratch.rglob("*"))):
-        home.mkdir(exist_ok=True)
-        scratch.rename(home / str(max(numbers, default=0) + 1))
-
-
-def _belong_to(batch: Path, scratch: Path, paths: list[Path]) -> bool:
-    """Whether these are the same dataset's files. One in another format must not share, or bring, a .prj."""
-    there = [path for path in paths if (batch / path).exists()]
-    is_taken = any(
-        dataset_stem(file.name) == dataset_stem(paths[0].name) and not is_side_file(file.name)
-        for file in filter(Path.is_file, (batch / paths[0].parent).iterdir())
-    )
-    if is_taken and not all(path in there or is_side_file(path.name) for path in paths):
-        return False
-    return all(filecmp.cmp(scratch / path, batch / path, shallow=False) for path in there)
-
-
-def _family(path: Path) -> tuple[Path, str]:
-    return path.parent, dataset_stem(path.name)
-
-
 def remove_upload(study: Study, path: Path) -> None:
     """Delete a file that the study does not use, with its side files unless another file shares them."""
     if not path.resolve().is_relative_to(study.folder.resolve()):
         raise InputError(f"{path.name} lies outside the study's folder, and is left as it is.")
-    of_scenarios = [
-        file for one in read_scenarios(study) for change in one.changes for file in change.files()
-    ]
-    saved = (*study.files(), *study.settings.exposure.files(), *of_scenarios)
-    drafted = [study.folder / use["path"] for use in read_draft(study).uses()]
-    if path in (*drafted, *(study.source(file).path for file in saved)):
+    read_scenarios(study)  # a damaged file of scenarios may name this one
+    if path in saved_paths(study) | {study.folder / used for used in read_draft(study).paths()}:
         raise InputError(
             f"{path.name} is in use, by the study, its exposure or a scenario. Stop using it first."
         )

@@ -8,8 +8,6 @@ import streamlit as st
 
 from slopewise.display.charts import exposure as exposure_charts
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
-from slopewise.errors import InputError
-from slopewise.geodata.facts import Form
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
 from slopewise.web import charts, session
@@ -18,39 +16,28 @@ from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.notices import show_warnings
 from slopewise.web.panels import file_choice
+from slopewise.web.panels.file_choice import EXPOSURE_FORMS, POPULATION_UNITS
 from slopewise.web.progress import progress_bar
 from slopewise.web.tables import bullets, downloads, show_table
+from slopewise.workflow.intake import add_files, set_exposure
 from slopewise.workflow.maps import exposure as workflow
 from slopewise.workflow.maps.exposure import Exposure, amount_text
 from slopewise.workflow.maps.lookup import score_at
 from slopewise.workflow.maps.zoned import ZonedMap
 from slopewise.workflow.preparation import Prepared
 
-_FORMS: dict[str, tuple[Form, ...]] = {
-    "buildings": ("points", "polygons", "table"),
-    "roads": ("lines",),
-    "population": ("raster",),
-    "districts": ("polygons",),
-}
 _LISTED_UNITS = 20
 
 
 def choose_files(study: Study, grid: Grid) -> None:
     """A choice is saved only if its file can be placed on the map."""
-    settings, files = study.settings.exposure, file_choice.offered_files(study, sum(_FORMS.values(), ()))
+    settings, files = (
+        study.settings.exposure,
+        file_choice.offered_files(study, sum(EXPOSURE_FORMS.values(), ())),
+    )
 
     def save(key: str, value: object) -> None:
-        def edit(now: Study) -> Study:
-            about = {"district_name": "districts", "population_per": "population"}.get(key)
-            if about and getattr(now.settings.exposure, about) != getattr(settings, about):
-                raise InputError(f"Not saved: the file of {about} has meanwhile been replaced.")
-            changes = {key: value} | ({"district_name": None} if key == "districts" else {})
-            changed = now.changed(exposure=dict(now.settings.exposure) | changes)
-            if value:
-                workflow.read_assets(changed, grid)
-            return changed
-
-        session.update(edit)
+        set_exposure(study, grid, key, value)
 
     def save_file(key: str, title: str | None) -> None:
         save(key, files[title].file if title else None)
@@ -59,7 +46,7 @@ def choose_files(study: Study, grid: Grid) -> None:
         "What to count",
         expanded=st.session_state.setdefault(f"{session.study_id()}/choosing", not settings.has_assets),
     ):
-        for column, (key, forms) in zip(st.columns(len(_FORMS)), _FORMS.items(), strict=True):
+        for column, (key, forms) in zip(st.columns(len(EXPOSURE_FORMS)), EXPOSURE_FORMS.items(), strict=True):
             file = getattr(settings, key)
             chosen = file_choice.title(file) if file else None
             titles = [title for title, one in files.items() if one.facts.form in forms]
@@ -81,8 +68,8 @@ def choose_files(study: Study, grid: Grid) -> None:
                         settings.population_per,
                         partial(save, "population_per"),
                         "exposure/per",
-                        options=["cell", "km2"],
-                        format_func={"cell": "People in each cell", "km2": "People per km²"}.get,
+                        options=POPULATION_UNITS,
+                        format_func=POPULATION_UNITS.get,
                     )
                 if key == "districts" and chosen in files:
                     bound(
@@ -97,7 +84,7 @@ def choose_files(study: Study, grid: Grid) -> None:
                         format_func=lambda name: name or "The likeliest column",
                         placeholder="The likeliest column",
                     )
-        file_choice.add_to_lists(study, "exposure")
+        file_choice.add_to_lists(study, "exposure", partial(add_files, propose=False))
 
 
 def counted(study: Study, zones: ZonedMap) -> Exposure:

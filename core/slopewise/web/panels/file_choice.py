@@ -2,15 +2,28 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from typing import IO
 
 import streamlit as st
 
-from slopewise.geodata.facts import FileFacts, Form
+from slopewise.geodata.facts import FileFacts, Form, Role
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
 from slopewise.web import session
-from slopewise.workflow.intake import list_files
-from slopewise.workflow.uploads import store_uploads
+from slopewise.web.tables import bullets
+from slopewise.workflow.intake import add_alternatives, list_files
+
+# The forms of file that each of the Exposure page's choices can take.
+EXPOSURE_FORMS: dict[Role, tuple[Form, ...]] = {
+    "buildings": ("points", "polygons", "table"),
+    "roads": ("lines",),
+    "population": ("raster",),
+    "districts": ("polygons",),
+}
+POPULATION_UNITS = {"cell": "People in each cell", "km2": "People per km²"}
+
+# Takes the study, the named files and the room that is left for them, and returns notes for the user.
+Store = Callable[[Study, list[tuple[str, IO[bytes]]], int | None], list[str]]
 
 
 @dataclass(frozen=True)
@@ -36,8 +49,8 @@ def offered_files(study: Study, forms: Collection[Form]) -> dict[str, Offered]:
     return dict(sorted(offered.items()))
 
 
-def drop_zone(study: Study, key: str, store: Callable[..., object]) -> None:
-    """`store` takes the study, the named files and the room that is left for them."""
+def drop_zone(study: Study, key: str, store: Store) -> None:
+    """Draw an uploader that hands its files to `store`, and show the notes that come back."""
     drops = st.session_state.setdefault("drops", 0)
     uploads = st.file_uploader(
         "Add files: many at once, or a zip. A shapefile needs its .shx, .dbf and .prj.",
@@ -45,16 +58,22 @@ def drop_zone(study: Study, key: str, store: Callable[..., object]) -> None:
         key=f"{key}/{drops}",
         disabled=study.read_only,
     )
+    if notes := st.session_state.pop("drop_notes", None):
+        st.info(bullets(notes))
+
+    def keep() -> None:
+        named: list[tuple[str, IO[bytes]]] = [(upload.name, upload) for upload in uploads]
+        st.session_state["drop_notes"] = store(study, named, session.workspace().own.room_bytes())
+
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
-        room_bytes = session.workspace().own.room_bytes()
         with st.spinner("Reading the files…"):
-            session.guarded(store)(study, [(upload.name, upload) for upload in uploads], room_bytes)
+            session.guarded(keep)()
         st.rerun()
 
 
-def add_to_lists(study: Study, key: str) -> None:
-    """Files dropped here get no role. One that cannot be read is named, with the reason."""
-    drop_zone(study, key, store_uploads)
+def add_to_lists(study: Study, key: str, store: Store = add_alternatives) -> None:
+    """Draw an uploader whose files get no role. One that cannot be read is named, with the reason."""
+    drop_zone(study, key, store)
     for facts in list_files(study).unreadable:
         session.show_refusal(facts.problem or "")

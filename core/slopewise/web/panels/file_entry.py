@@ -7,13 +7,14 @@ from typing import Any
 import streamlit as st
 
 from slopewise.geodata.facts import FileFacts
+from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import FactorSettings, InventorySettings
 from slopewise.study.folder import Study
 from slopewise.web.forms import bound
 from slopewise.workflow.draft import Assignment, Draft
 from slopewise.workflow.intake import Listing, editing_draft
 
-_FIELDS = FactorSettings.model_fields | InventorySettings.model_fields
+_FIELDS = FactorSettings.model_fields | InventorySettings.model_fields | ExposureSettings.model_fields
 
 
 @dataclass(frozen=True)

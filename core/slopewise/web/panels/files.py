@@ -10,12 +10,15 @@ from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, optional_number
+from slopewise.web.panels import unsaved
 from slopewise.web.panels.file_choice import drop_zone
 from slopewise.web.panels.roles import file_row, remove_button
 from slopewise.web.progress import progress_bar
+from slopewise.web.tables import bullets
 from slopewise.web.text import plain
 from slopewise.workflow.draft import discard_draft, has_draft
 from slopewise.workflow.intake import Listing, add_files, adopt_draft, editing_draft, list_files
+from slopewise.workflow.unsaved import unsaved_changes
 
 _NEEDS = {
     "An elevation model": "A raster of heights (DEM), such as a GeoTIFF. Slope and the other terrain factors are "
@@ -38,6 +41,7 @@ def files_and_roles(study: Study) -> None:
     with st.container():  # so that the list keeps its place, and its open menus, when these come and go
         _unreadable(study, listing)
         if is_unsaved and not study.read_only:
+            unsaved.questions(study, listing)
             _save_or_discard(study)
     is_open = is_unsaved or not study.settings.has_data
     with st.expander("Files and their roles: add or change", expanded=is_open):
@@ -104,10 +108,15 @@ def _save_or_discard(study: Study) -> None:
             question = "The roles and choices go back to what was last saved. Uploaded files stay."
             confirmed("Discard changes", question, partial(discard_draft, study), "draft")
         st.markdown(
-            "Each file's role is a guess: correct it below if need be. A *factor* is something about the ground "
-            "that the model may learn from. Nothing is saved unless every file fits.",
+            "Nothing is saved unless every file fits. Until then, the other pages use the data as last saved."
+            if study.settings.has_data
+            else "Each file's role is a guess: correct it below if need be. A *factor* is something about the "
+            "ground that the model may learn from. Nothing is saved unless every file fits.",
             width="stretch",
         )
+    with st.container():
+        if study.settings.has_data:
+            st.markdown(bullets(unsaved_changes(study) or ["Nothing differs from what was last saved."]))
     if not (wanted or st.session_state.pop("check_again", False)):
         return
     try:

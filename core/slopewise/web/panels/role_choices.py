@@ -12,6 +12,7 @@ from slopewise.geodata.survey import column_values
 from slopewise.study.files import FactorKind, FileSettings
 from slopewise.study.folder import Study
 from slopewise.web.forms import bound
+from slopewise.web.panels.file_choice import POPULATION_UNITS
 from slopewise.web.panels.file_entry import Row
 from slopewise.web.picks import with_picks
 from slopewise.workflow.columns import chosen_columns, column_entries
@@ -138,6 +139,28 @@ def table_choices(row: Row) -> None:
     row.ask_column("label", "Label column")
     if row.facts.form == "table":
         coordinates(row)
+
+
+def population_choices(row: Row) -> None:
+    row.ask(
+        st.selectbox,
+        "population_per",
+        "It holds",
+        "cell",
+        options=POPULATION_UNITS,
+        format_func=POPULATION_UNITS.get,
+    )
+
+
+def district_choices(row: Row) -> None:
+    row.ask(
+        st.selectbox,
+        "district_name",
+        "Named by",
+        options=row.facts.columns,
+        index=None,
+        placeholder="The likeliest column",
+    )
 
 
 def coordinates(row: Row) -> None:

@@ -6,14 +6,18 @@ from typing import get_args
 
 import streamlit as st
 
+from slopewise.display.text import factor_title
 from slopewise.geodata.facts import Form, Role
+from slopewise.geodata.wording import listed
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
 from slopewise.web.forms import bound, optional_number
 from slopewise.web.panels import role_choices
+from slopewise.web.panels.file_choice import EXPOSURE_FORMS
 from slopewise.web.panels.file_entry import Row
 from slopewise.web.text import plain
+from slopewise.workflow.draft import Assignment, drafted_unit_kind
 from slopewise.workflow.intake import Listing, editing_draft, remove_file
 
 _ANY: tuple[Form, ...] = get_args(Form)
@@ -28,6 +32,7 @@ _ROLES: dict[Role, tuple[str, tuple[Form, ...]]] = {
     "table": ("Sample table", ("table", "points", "polygons")),
     "test_inventory": ("Test landslides", _ANY),
     "test_area": ("Area mapped for the test", ("polygons", "raster")),
+    **{role: (f"Exposure: {role}", forms) for role, forms in EXPOSURE_FORMS.items()},
     "unused": ("Not used", _ANY),
 }
 _MEANINGS: dict[Role, str] = {
@@ -37,12 +42,17 @@ _MEANINGS: dict[Role, str] = {
     "table": "One row for each place, with its factors and whether it slid.",
     "test_inventory": "A second set of landslides, never learnt from, on which the model is scored.",
     "test_area": "The ground that was searched for the test landslides.",
+    **dict.fromkeys(
+        EXPOSURE_FORMS, "Used to count what lies in each zone. The model does not learn from it."
+    ),
 }
 _CHOICES = {
     "factor": role_choices.factor_choices,
     "inventory": role_choices.inventory_choices,
     "test_inventory": role_choices.inventory_choices,
     "table": role_choices.table_choices,
+    "population": role_choices.population_choices,
+    "districts": role_choices.district_choices,
 }
 
 
@@ -52,8 +62,12 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
     name, rest = st.columns([1, 3])
     choices = rest.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     layer = f" ({file.dataset[1]})" if file.dataset[1] else ""
-    summary = facts.summary if facts else "Cannot be read"
-    name.markdown(f"**{plain(file.file_name + layer)}**  \n:small[:gray[{plain(summary)}]]")
+    lines = [facts.summary if facts else "Cannot be read", *_remarks(study, listing, file)]
+    small = "".join(f"  \n:small[:gray[{plain(line)}]]" for line in lines)
+    name.markdown(f"**{plain(file.file_name + layer)}**{small}")
+    titles = {role: title for role, (title, _) in _ROLES.items()}
+    if in_scenarios := file.dataset[0] in listing.scenarios:
+        titles["unused"] = "What-if only"
 
     def save_role(new: Role) -> None:
         with editing_draft(study) as draft:
@@ -72,16 +86,17 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
             save_role,
             f"file/{index}/role",
             options=roles,
-            format_func=lambda r: _ROLES[r][0],
-            width=170,
+            format_func=titles.__getitem__,
+            width=200,
             help=_MEANINGS.get(file.role),
         )
     if facts is None:
         return
     row = Row(study, listing, index, facts)
     if file.role == "unused":
-        with choices:
-            remove_button(study, facts.source.path, f"{index}/{file.dataset}")
+        if not in_scenarios:
+            with choices:
+                remove_button(study, facts.source.path, f"{index}/{file.dataset}")
         return
     with choices:
         if file.role in _CHOICES:
@@ -90,6 +105,27 @@ def file_row(study: Study, listing: Listing, index: int) -> None:
             _more(row)
     if file.role in ("table", "units"):
         role_choices.factor_columns(row)
+
+
+def use_title(file: Assignment) -> str:
+    """What one entry uses its file for."""
+    title = _ROLES[file.role][0]
+    return f"{title}: {factor_title(file.options.get('name') or '')}" if file.role == "factor" else title
+
+
+def _remarks(study: Study, listing: Listing, file: Assignment) -> list[str]:
+    """What tells a row from others of the same file name, and what its role alone does not say."""
+    path, remarks = file.dataset[0], []
+    others = [one for one in listing.draft.files if one.dataset[0] != path]
+    if any(one.file_name.casefold() == file.file_name.casefold() for one in others):
+        remarks.append(path if "/" in path else "In the study's own folder")
+    if file.role == "factor":
+        remarks.append(use_title(file))
+    if file.role == "units" and drafted_unit_kind(study, listing.draft) != "polygons":
+        remarks.append("Idle: other units are chosen on the Units page")
+    if scenarios := listing.scenarios.get(path):
+        remarks.append(f"What-if: {listed(scenarios, 3)}")
+    return remarks
 
 
 def remove_button(study: Study, path: Path, key: str) -> None:

@@ -1,10 +1,12 @@
 """Publishing a study to a classroom."""
 
+from slopewise.errors import InputError
 from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.library import Library
 from slopewise.workflow.handover.packing import pack_study, unpack_study
+from slopewise.workflow.unsaved import unsaved_changes
 
 
 def publish_study(study: Study, published: Library, report: Reporter = silent) -> None:
@@ -12,6 +14,16 @@ def publish_study(study: Study, published: Library, report: Reporter = silent) -
 
     It goes by way of the study's zip, which gathers its inputs and holds none of the teacher's paths.
     """
+    if not study.settings.has_data:
+        raise InputError(
+            f"Not published: {study.settings.name} has no saved data. Add its files on the Data page, and press "
+            "Check and save."
+        )
+    if unsaved_changes(study):
+        raise InputError(
+            f"Not published: {study.settings.name} has unsaved changes, which the class would not get. Save or "
+            "discard them on the Data page."
+        )
     with scratch_folder(published.folder) as scratch:
         pack_study(study, scratch / "study.zip", report=report)
         snapshot = unpack_study(scratch / "study.zip", scratch / "snapshot")

@@ -1,0 +1,91 @@
+"""What a study's draft would change, in words."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from typing import Any
+
+from slopewise.study.exposure import ExposureSettings
+from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
+from slopewise.study.folder import Study
+from slopewise.workflow.draft import (
+    EXPOSURE_ROLES,
+    Assignment,
+    Draft,
+    drafted_unit_kind,
+    has_draft,
+    read_draft,
+)
+from slopewise.workflow.replacements import open_questions, scenarios_by_path
+
+_ABOUT = {
+    "name": "name",
+    "trigger": "trigger",
+    "credit": "credit",
+    "crs": "coordinate system",
+    "cell_size": "cell size",
+}
+_DEFAULTS = {
+    key: field.get_default(call_default_factory=True)
+    for kind in (FactorSettings, InventorySettings, ExposureSettings)
+    for key, field in kind.model_fields.items()
+}
+
+
+def unsaved_changes(study: Study) -> list[str]:
+    """A sentence for each difference between the draft and the saved study. A change that was undone is none."""
+    if not has_draft(study):
+        return []
+    draft = read_draft(study)
+    changes = [
+        f"A new {PurePosixPath(path).name} may replace the one in use."
+        for path in open_questions(study, draft)
+    ]
+    changes += _file_changes(study, draft)
+    if (kind := drafted_unit_kind(study, draft)) != study.settings.units.kind:
+        changes.append(f"The mapping units become {'grid cells' if kind == 'cells' else 'your polygons'}.")
+    changed = [title for key, title in _ABOUT.items() if draft.about.get(key) != draft.base.about.get(key)]
+    return changes + [f"The study's {title} changes." for title in changed]
+
+
+def _file_changes(study: Study, draft: Draft) -> list[str]:
+    before = _uses_by_path(draft.base.files, scenarios_by_path(study))
+    after = _uses_by_path(draft.files, scenarios_by_path(study, draft))
+    replaced = {
+        old: new for old, new in draft.replaced.items() if old in before.keys() - after and new in after
+    }
+    changes = []
+    for path in before | after:
+        name = PurePosixPath(path).name
+        if path in replaced:
+            changes.append(f"{name} is replaced by {replaced[path]}.")
+        elif path not in after:
+            changes.append(f"{name} is no longer used.")
+        elif path not in before:
+            changes += [] if path in replaced.values() else [f"{name} is added."]
+        elif before[path] != after[path]:
+            changes.append(f"The role or the settings of {name} change.")
+    return changes
+
+
+def _uses_by_path(files: Sequence[Assignment], scenarios: dict[str, list[str]]) -> dict[str, Counter[str]]:
+    """The uses of each file, in a form that compares equal whenever they would be saved alike."""
+    uses = {path: Counter(names) for path, names in scenarios.items()}
+    for one in files:
+        if one.role != "unused":
+            uses.setdefault(one.dataset[0], Counter())[
+                repr((one.role, sorted(_saved_options(one).items())))
+            ] += 1
+        if one.role == "factor" and (nir := _saved_options(one).get("nir")):
+            uses.setdefault(nir["path"], Counter())["nir"] += 1
+    return uses
+
+
+def _saved_options(one: Assignment) -> dict[str, Any]:
+    """The options that count in the file's role and differ from their defaults."""
+    kinds = {"factor": FactorSettings, "inventory": InventorySettings, "test_inventory": InventorySettings}
+    others = {"table": ("label", "factors"), "units": ("factors",)} | EXPOSURE_ROLES
+    keys = {*kinds.get(one.role, FileSettings).model_fields, *others.get(one.role, ())}
+    if one.role == "factor":
+        keys -= set(keys_unused_by(one.options.get("kind")))
+    return {key: one.options[key] for key in keys if one.options.get(key) not in (None, _DEFAULTS.get(key))}
