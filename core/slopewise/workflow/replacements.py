@@ -84,13 +84,16 @@ def replace_uses(study: Study, draft: Draft, old: str, new: str) -> None:
 def update_scenarios(study: Study, draft: Draft) -> None:
     """Save the scenarios with the draft's new files and factor names in place of the old ones."""
     names = draft.renamed_factors()
-    for scenario in read_scenarios(study) if names or draft.replaced else ():
+
+    def updated(scenario: Scenario) -> Scenario:
         changes = [change.model_dump() for change in scenario.changes]
         for change in changes:
             change["factor"] = names.get(change["factor"], change["factor"])
             for file in filter(None, (change.get("file"), (change["area"] or {}).get("file"))):
                 if new := draft.replaced.get(file["path"]):
                     _repoint(study, file, new)
-        updated = Scenario.model_validate({"name": scenario.name, "changes": changes})
-        if updated != scenario:
-            edit_scenario(study, scenario.name, lambda _, updated=updated: updated)
+        return Scenario.model_validate({"name": scenario.name, "changes": changes})
+
+    for scenario in read_scenarios(study) if names or draft.replaced else ():
+        if updated(scenario) != scenario:
+            edit_scenario(study, scenario.name, updated)

@@ -83,9 +83,9 @@ def _uses_by_path(files: Sequence[Assignment], scenarios: dict[str, list[str]]) 
 
 def _saved_options(one: Assignment) -> dict[str, Any]:
     """The options that count in the file's role and differ from their defaults."""
-    kinds = {"factor": FactorSettings, "inventory": InventorySettings, "test_inventory": InventorySettings}
+    fields = InventorySettings.model_fields if one.role.endswith("inventory") else FileSettings.model_fields
     others = {"table": ("label", "factors"), "units": ("factors",)} | EXPOSURE_ROLES
-    keys = {*kinds.get(one.role, FileSettings).model_fields, *others.get(one.role, ())}
+    keys = {*fields, *others.get(one.role, ())}
     if one.role == "factor":
-        keys -= set(keys_unused_by(one.options.get("kind")))
+        keys = FactorSettings.model_fields.keys() - keys_unused_by(one.options.get("kind"))
     return {key: one.options[key] for key in keys if one.options.get(key) not in (None, _DEFAULTS.get(key))}
