@@ -72,7 +72,8 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     page.get_by_role("button", name="Train").click()
     dashboard.sees("Trained on CPU: DBN")
 
-    dashboard.sees("The final model")  # the replay has run to its end
+    expect(page.get_by_role("slider")).to_have_attribute("aria-valuetext", "The final model")
+    expect(page.get_by_role("slider")).to_be_enabled()  # the replay has run to its end
     dashboard.sees("DBN, iteration 2")
     dashboard.sees("RBM reconstruction error")
     expect(page.get_by_test_id("stDataFrame").locator("tbody td:first-child")).to_have_text(["2", "1"])

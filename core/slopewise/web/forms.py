@@ -11,6 +11,7 @@ import streamlit as st
 from slopewise.display.text import words
 from slopewise.errors import InputError
 from slopewise.web import session
+from slopewise.web.controlled import controlled
 
 # A number box can be emptied only if it starts empty.
 optional_number = partial(st.number_input, value=None)
@@ -24,12 +25,9 @@ def bound(
     key: str,
     **options: Any,
 ) -> Any:
-    """A widget that always shows `value`, even after a refusal or a change made elsewhere."""
-    key = f"{session.study_id()}/{key}"
-    if key not in st.session_state or st.session_state[key] != value:
-        st.session_state[key] = value
+    """Draw a widget that saves the user's edits, and shows `value` even after a refusal or a change elsewhere."""
     options["disabled"] = options.get("disabled", False) or session.is_read_only()
-    return widget(label, key=key, on_change=session.guarded(lambda: save(st.session_state[key])), **options)
+    return controlled(widget, label, value, save, f"{session.study_id()}/{key}", **options)
 
 
 def settings_form(

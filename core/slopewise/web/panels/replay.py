@@ -14,6 +14,7 @@ from slopewise.study.folder import Study
 from slopewise.study.history import History, contests, moments
 from slopewise.study.results import Run
 from slopewise.web import session
+from slopewise.web.controlled import controlled
 from slopewise.web.panels import learning
 
 _LASTS_S = 20
@@ -33,8 +34,9 @@ def replay(study: Study, runs: Sequence[Run], starts: bool) -> None:
     if not groups:
         return
     key = f"{session.study_id()}/replay/{runs[-1].finished}"
-    title = st.session_state.get(f"{key}/runs")
-    title = title if title in groups else next(iter(groups))
+    if st.session_state.get(f"{key}/runs") not in groups:
+        st.session_state[f"{key}/runs"] = next(iter(groups))
+    title = st.session_state[f"{key}/runs"]
     stops = moments(groups[title].values())
     if starts and all(history.swarms for history in groups[title].values()):
         st.session_state[f"{key}/playing"] = True
@@ -60,42 +62,49 @@ def _moment(
     playing: bool,
 ) -> None:
     """Only the whole page's run can start or stop this part's timer, or give it other runs."""
-    state, whole, slider = st.session_state, groups[title], f"{key}/{title}"
+    state, whole, place = st.session_state, groups[title], f"{key}/{title}"
 
     def play(on: bool) -> None:
         state[f"{key}/playing"] = on
 
-    if state.get(f"{key}/playing", False) != playing or state.get(f"{key}/runs", title) not in (title, None):
+    def show_runs(title: str) -> None:
+        state[f"{key}/runs"] = title
+        play(False)
+
+    if state.get(f"{key}/playing", False) != playing or state[f"{key}/runs"] != title:
         st.rerun()
     last = len(stops) - 1
-    state.setdefault(slider, last)
+    state.setdefault(place, last)
     if playing:
-        state[slider] = (state[slider] + 1) % len(stops)
-        play(state[slider] < last)
+        state[place] = (state[place] + 1) % len(stops)
+        play(state[place] < last)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         label, icon = ("Pause", ":material/pause:") if playing else ("Play", ":material/play_arrow:")
         st.button(label, f"{key}/play", on_click=play, args=(not playing,), icon=icon, width=110)
         st.badge("Replay, not live", color="violet")
-        st.select_slider(
+        controlled(
+            st.select_slider,
             "Moment",
-            range(len(stops)),
-            format_func=lambda place: _moment_title(whole, stops[place]),
-            key=slider,
-            on_change=play,
-            args=(False,),
+            state[place],
+            lambda moved: state.update({place: moved}),
+            place,
+            options=range(len(stops)),
+            format_func=lambda stop: _moment_title(whole, stops[stop]),
+            disabled=state.get(f"{key}/playing", False),  # the next moment would take it from the user
             label_visibility="collapsed",
         )
         if len(groups) > 1:
-            st.selectbox(
+            controlled(
+                st.selectbox,
                 "Runs",
-                groups,
-                key=f"{key}/runs",
-                on_change=play,
-                args=(False,),
+                title,
+                show_runs,
+                f"{key}/runs",
+                options=groups,
                 label_visibility="collapsed",
                 width=280,
             )
-    shown = {name: history.until(stops[state[slider]]) for name, history in whole.items()}
+    shown = {name: history.until(stops[state[place]]) for name, history in whole.items()}
     learning.draw(shown, whole, optimizers, f"{session.study_id()}/learning")
 
 

@@ -31,17 +31,18 @@ def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
     """Among the current runs, the choice goes with the user from page to page."""
     runs, key = {run.name: run for run in offered}, f"{session.study_id()}/picked run"
     picked = st.session_state.get(key, "")
-    is_kept = picked in runs and runs[picked] in comparison.current
+    start = picked if picked in runs and runs[picked] in comparison.current else next(iter(runs))
     name = st.selectbox(
         "Run",
         runs,
-        list(runs).index(picked) if is_kept else 0,
+        list(runs).index(start),
         lambda name: run_title(runs[name], comparison),
         key=f"{key}/box",
-        on_change=lambda: st.session_state.update({key: st.session_state[f"{key}/box"]}),
         help=_ABOUT,
         width=230,
     )
+    if name != start:
+        st.session_state[key] = name
     return runs[name]
 
 

@@ -19,6 +19,7 @@ from slopewise.study.scenarios import (
 from slopewise.study.settings import checked
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
+from slopewise.web.controlled import controlled
 from slopewise.web.forms import bound
 from slopewise.web.text import plain
 
@@ -43,9 +44,9 @@ def pick_scenario(study: Study) -> Scenario:
         edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
         _open(new.name)
 
-    key = f"{session.study_id()}/scenario"
-    st.session_state[key] = scenario.name
-    st.selectbox("Scenario", saved, key=key, on_change=lambda: _open(st.session_state[key]))
+    controlled(
+        st.selectbox, "Scenario", scenario.name, _open, f"{session.study_id()}/scenario", options=saved
+    )
     fixed = study.read_only
     with st.popover("Rename", disabled=fixed):
         bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100)
