@@ -169,6 +169,12 @@ def test_buildings_uploaded_for_the_exposure_replace_the_old_ones_and_add_no_fac
     assert totals(study)["buildings"] == 7 and study.reread().settings.factors == study.settings.factors
 
 
+def test_a_second_population_file_that_is_kept_does_not_become_a_factor(study, valley, tmp_path):
+    drop(study, write_like(valley / "population.tif", tmp_path / "population.tif", np.abs), propose=False)
+    keep_both(study, "files/1/population.tif")
+    assert not unsaved_changes(study)
+
+
 def test_a_scenarios_version_of_a_file_in_use_raises_no_question(study, fewer_roads):
     assert "files/1/roads.gpkg" in add_alternatives(study, uploads(fewer_roads))[0]
     assert not has_draft(study)

@@ -142,11 +142,13 @@ def replace_file(study: Study, old: str, new: str) -> None:
 
 
 def keep_both(study: Study, new: str) -> None:
-    """Take the upload at the path `new` as a file of its own, and propose a use for it."""
+    """Take the upload at the path `new` as a file of its own. Only beside a factor is a use proposed for it."""
     with editing_draft(study) as draft:
-        if new in open_questions(study, draft):
+        if olds := open_questions(study, draft).get(new):
             draft.undecided.remove(new)
-            _propose(study, draft, [one for (path, _), one in list_files(study).facts.items() if path == new])
+            if any(one.role == "factor" and one.dataset[0] in olds for one in draft.files):
+                facts = list_files(study).facts
+                _propose(study, draft, [one for (path, _), one in facts.items() if path == new])
 
 
 def remove_file(study: Study, path: Path) -> None:

@@ -54,9 +54,9 @@ def _file_changes(study: Study, draft: Draft) -> list[str]:
     replaced = {
         old: new for old, new in draft.replaced.items() if old in before.keys() - after and new in after
     }
-    changes = []
+    names, changes = Counter(PurePosixPath(path).name for path in before | after), []
     for path in before | after:
-        name = PurePosixPath(path).name
+        name = path if names[PurePosixPath(path).name] > 1 else PurePosixPath(path).name
         if path in replaced:
             changes.append(f"{name} is replaced by {replaced[path]}.")
         elif path not in after:

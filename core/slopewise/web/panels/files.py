@@ -46,9 +46,10 @@ def files_and_roles(study: Study) -> None:
     is_open = is_unsaved or not study.settings.has_data
     with st.expander("Files and their roles: add or change", expanded=is_open):
         _about(listing.draft.about)
+        with st.container():  # above the list, so that a question about an upload comes up within sight
+            drop_zone(study, "uploads", add_files)
         for index in range(len(listing.draft.files)):
             file_row(study, listing, index)
-        drop_zone(study, "uploads", add_files)
 
 
 def _what_is_needed() -> None:
@@ -107,16 +108,19 @@ def _save_or_discard(study: Study) -> None:
         if study.settings.has_data:
             question = "The roles and choices go back to what was last saved. Uploaded files stay."
             confirmed("Discard changes", question, partial(discard_draft, study), "draft")
+        else:
+            st.markdown(
+                "Each file's role is a guess: correct it below if need be. A *factor* is something about the "
+                "ground that the model may learn from. Nothing is saved unless every file fits.",
+                width="stretch",
+            )
+    if study.settings.has_data:
+        changes = unsaved_changes(study)
         st.markdown(
-            "Nothing is saved unless every file fits. Until then, the other pages use the data as last saved."
-            if study.settings.has_data
-            else "Each file's role is a guess: correct it below if need be. A *factor* is something about the "
-            "ground that the model may learn from. Nothing is saved unless every file fits.",
-            width="stretch",
+            f"Not saved, and not in use until every file has been checked:\n{bullets(changes)}"
+            if changes
+            else "Nothing differs from what was last saved."
         )
-    with st.container():
-        if study.settings.has_data:
-            st.markdown(bullets(unsaved_changes(study) or ["Nothing differs from what was last saved."]))
     if not (wanted or st.session_state.pop("check_again", False)):
         return
     try:

@@ -117,9 +117,10 @@ def _remarks(study: Study, listing: Listing, file: Assignment) -> list[str]:
     """What tells a row from others of the same file name, and what its role alone does not say."""
     path, remarks = file.dataset[0], []
     others = [one for one in listing.draft.files if one.dataset[0] != path]
-    if any(one.file_name.casefold() == file.file_name.casefold() for one in others):
+    if has_namesake := any(one.file_name.casefold() == file.file_name.casefold() for one in others):
         remarks.append(path if "/" in path else "In the study's own folder")
-    if file.role == "factor":
+    facts = listing.facts.get(file.dataset)
+    if file.role == "factor" and (has_namesake or not facts or file.options.get("name") != facts.name):
         remarks.append(use_title(file))
     if file.role == "units" and drafted_unit_kind(study, listing.draft) != "polygons":
         remarks.append("Idle: other units are chosen on the Units page")
