@@ -25,7 +25,8 @@ from slopewise.errors import CancelledError, InputError
 from slopewise.jobs.cluster import Cluster
 from slopewise.mapping import maps
 from slopewise.models import lanes
-from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
+from slopewise.workflow.experiments.requests import Request
+from slopewise.workflow.experiments.trials import Sweep, plan_trials
 from tests.test_docs import blocks
 from tests.waiting import PATIENCE_MS, until
 

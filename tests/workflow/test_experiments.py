@@ -9,8 +9,8 @@ from slopewise.display.charts.experiments import charts_of
 from slopewise.errors import CancelledError, InputError
 from slopewise.study.folder import Study
 from slopewise.workflow.experiments import EXPERIMENTS, attempt
-from slopewise.workflow.experiments.requests import keep_request, last_request
-from slopewise.workflow.experiments.trials import Request, Sweep, plan_trials
+from slopewise.workflow.experiments.requests import Request, keep_request, last_request
+from slopewise.workflow.experiments.trials import Sweep, plan_trials
 from tests.simulated import copy_of
 
 

@@ -12,8 +12,7 @@ from slopewise.study.provenance import read_provenance
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, read_scenarios, save_scenario
 from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.experiments.requests import keep_request, last_request
-from slopewise.workflow.experiments.trials import Request
+from slopewise.workflow.experiments.requests import Request, keep_request, last_request
 from slopewise.workflow.handover.finished import current_run, open_results
 from slopewise.workflow.handover.packing import pack_study, unpack_study
 from slopewise.workflow.training import run_study

@@ -201,11 +201,13 @@ def experiment(
     opened = _opened(study)
     from slopewise.cli.console import progress_bar, show
     from slopewise.display.charts import write_html
-    from slopewise.display.charts.experiments import charts_of
-    from slopewise.workflow.experiments.requests import parse_values
+    from slopewise.display.charts.experiments import charts_of, charts_of_earlier
+    from slopewise.workflow.experiments.requests import Request
     from slopewise.workflow.experiments.sweep import run_experiment
+    from slopewise.workflow.experiments.values import format_values, parse_values
 
-    values = parse_values(" ".join(value or ()))
+    asked = Request(name=name, models=tuple(model or ()), setting=setting)
+    values = parse_values("; ".join(value or ()), opened, asked)
     with _connected(scheduler, device) as executor, progress_bar() as report:
         sweep = run_experiment(
             name,
@@ -220,7 +222,14 @@ def experiment(
             report=report,
         )
     write_html(out / f"{name}.html", charts_of(sweep))
-    show(sweep.table(), sweep.refusals, out)
+    notes = sweep.refusals
+    if sweep.earlier:
+        write_html(out / f"{name}-earlier.html", charts_of_earlier(sweep))
+        notes += [
+            f"Earlier results are in {name}-earlier.csv and .html. {one.warning}" for one in sweep.earlier
+        ]
+    tried = ["" if trial.value is None else format_values([trial.value]) for trial, _ in sweep.scored]
+    show(sweep.table().assign(**{asked.varied: tried}), notes, out)
 
 
 @app.command()

@@ -27,7 +27,7 @@ class Fingerprint(BaseModel):
 
     @classmethod
     def of(cls, settings: StudySettings, contents: Mapping[str, str]) -> "Fingerprint":
-        return cls(settings=_canonical(_in_force(settings)), contents=dict(contents))
+        return cls(settings=canonical(_in_force(settings)), contents=dict(contents))
 
     @property
     def basis(self) -> str:
@@ -36,7 +36,7 @@ class Fingerprint(BaseModel):
 
     def changes_since(self, earlier: "Fingerprint", file_names: Mapping[str, str]) -> list[str]:
         """Name each file and setting that differs, such as "the file dem.tif" or "seed (was 0, now 1)"."""
-        settings = dict(_differences(earlier.settings, self.settings))
+        settings = dict(differences(earlier.settings, self.settings))
         if len(settings) > 1:
             settings.pop(_ORDER, None)
         files = [
@@ -73,13 +73,13 @@ def _in_force(settings: StudySettings) -> dict[str, Any]:
     return keys
 
 
-def _canonical(value: Any, key: str = "") -> Any:
+def canonical(value: Any, key: str = "") -> Any:
     """One spelling of each value, with no path and no key that is unset."""
     if isinstance(value, dict):
         if key == "where":
-            return {column: sorted(map(_canonical, kept), key=str) for column, kept in value.items()}
+            return {column: sorted(map(canonical, kept), key=str) for column, kept in value.items()}
         return {
-            name: _canonical(part, "" if key == "factors" else name)
+            name: canonical(part, "" if key == "factors" else name)
             for name, part in value.items()
             if part is not None and not (name == "path" and isinstance(part, str))
         }
@@ -88,7 +88,7 @@ def _canonical(value: Any, key: str = "") -> Any:
     return value.upper() if key == "crs" else value
 
 
-def _differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
+def differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """The dotted key of each setting that differs, and how it does."""
     if then == now:
         return
@@ -96,7 +96,7 @@ def _differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]
         # Other units or another scheme bring their own keys, which are no further news.
         choice = [name for name in ("kind", "scheme") if key != "factors" and then.get(name) != now.get(name)]
         for name in choice or then | now:
-            yield from _differences(then.get(name), now.get(name), f"{key}.{name}" if key else name)
+            yield from differences(then.get(name), now.get(name), f"{key}.{name}" if key else name)
     elif isinstance(then, dict) or isinstance(now, dict):
         yield key, "added" if then is None else "removed"
     elif isinstance(then, list) and isinstance(now, list):

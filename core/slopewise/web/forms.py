@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 import streamlit as st
 
 from slopewise.display.text import words
-from slopewise.errors import InputError
+from slopewise.number_lists import format_numbers, parse_numbers
 from slopewise.web import session
 from slopewise.web.controlled import controlled
 
@@ -82,7 +82,7 @@ def field_widget(
     elif kind is bool:
         show(st.toggle, value=value, save=save)
     elif get_origin(kind) is tuple:
-        text = "; ".join(f"{number:.10g}" for number in value)
+        text = format_numbers(value)
         show(
             st.text_input, value=text, save=lambda typed: save(parse_numbers(typed)), placeholder="15; 25; 35"
         )
@@ -104,15 +104,3 @@ def field_widget(
             format=style,
             **limits,
         )
-
-
-def parse_numbers(text: str) -> tuple[float, ...]:
-    """Numbers parted by semicolons, spaces, or commas with a space. A bare comma could mean three things.
-
-    >>> parse_numbers("15, 25.5; 35")
-    (15.0, 25.5, 35.0)
-    """
-    try:
-        return tuple(float(part) for part in text.replace(", ", " ").replace(";", " ").split())
-    except ValueError:
-        raise InputError(f"'{text}' is not a list of numbers. Write them as 15; 25.5; 1000.") from None

@@ -1,6 +1,6 @@
 """Plotly figures, in one style."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,17 @@ def figure(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.F
         "uirevision": "kept",
     }
     return go.Figure(layout=style).update_layout(layout)
+
+
+def log_axis(ticks: Iterable[float]) -> dict[str, Any]:
+    """Return the settings of a logarithmic axis, with each tick written in full.
+
+    >>> log_axis([0.0001, 0.1, 2.5, 2e6])["ticktext"]
+    ['0.0001', '0.1', '2.5', '2,000,000']
+    """
+    values = sorted(set(map(float, ticks)))
+    texts = [f"{value:,.12g}" for value in values]
+    return {"type": "log", "tickvals": values, "ticktext": texts, "hoverformat": ",.12~g"}
 
 
 def label(text: str) -> str:

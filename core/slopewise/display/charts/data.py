@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from slopewise.display.charts import BASELINE, MUTED, PALE, colour, figure, label
+from slopewise.display.charts import BASELINE, MUTED, PALE, colour, figure, label, log_axis
 
 
 def frequency(table: pd.DataFrame) -> go.Figure:
@@ -69,10 +69,10 @@ def periods(counts: pd.DataFrame) -> go.Figure:
 def unit_sizes(area_m2: NDArray[np.float64]) -> go.Figure:
     """Binned here, so that 70,000 units are not sent to the browser."""
     counts, edges = np.histogram(np.log10(area_m2 / 1e4), 30)
-    chart = figure("Unit area (hectares)", "Units", 240, xaxis_type="log")
+    chart = figure("Unit area (hectares)", "Units", 240)
     fill = {"fill": "tozeroy", "line": {"shape": "hv", "color": colour(0)}, "mode": "lines"}
     # Plotly would write 20 and 50 as small digits 2 and 5.
     steps = (1, 2, 5) if edges[-1] - edges[0] < 3 else (1,)
     ticks = [step * 10.0**power for power in range(-4, 8) for step in steps]
-    chart.update_xaxes(tickvals=ticks, tickformat=",~g")
+    chart.update_xaxes(log_axis(ticks))
     return chart.add_scatter(x=10**edges, y=[*counts, 0], **fill)

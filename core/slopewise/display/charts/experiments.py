@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from slopewise.display.charts import GREY, colour, figure, label, shade
+from slopewise.display.charts import GREY, colour, figure, label, log_axis, shade
 from slopewise.display.charts.scores import roc, roc_curves
 from slopewise.display.text import run_name_title, words
 from slopewise.evaluation.scores import Scores
-from slopewise.workflow.experiments.trials import Sweep, Trial
+from slopewise.workflow.experiments.trials import Sweep, Trial, values_of
+from slopewise.workflow.experiments.values import format_values
 
 _LOG_SPAN = 50  # values that span a greater ratio get a logarithmic axis
+_MOST_LOG_TICKS = 16
 _HEIGHT = 340
 _BESIDE = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
 
@@ -25,10 +27,27 @@ def charts_of(sweep: Sweep) -> dict[str, go.Figure]:
     return first | rocs(sweep) | convergence(sweep)
 
 
+def charts_of_earlier(sweep: Sweep) -> dict[str, go.Figure]:
+    """The charts of the results from before a change of the study. Each title says what has changed."""
+    return {
+        f"{place}. {title}. {one.warning}": chart
+        for place, one in enumerate(sweep.earlier, 1)
+        for title, chart in charts_of(one).items()
+    }
+
+
+def sweep_title(sweep: Sweep) -> str:
+    """Tell one sweep of an experiment from the others: by its models, its values and when it was run."""
+    trials = [trial for trial, _ in sweep.finished]
+    models = ", ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
+    values = [format_values([value]) for value in values_of(trials)]
+    shown = "; ".join(values) if len(values) <= 4 else f"{values[0]} to {values[-1]}"
+    when = f"Run on {sweep.made.astimezone():%Y-%m-%d %H:%M}" if sweep.made else "As chosen above"
+    return f"{when}{', outdated' * bool(sweep.warning)}: {models}, by {varied_title(sweep)} ({shown})"
+
+
 def varied_title(sweep: Sweep) -> str:
-    varied = sweep.request.varied
-    field = sweep.finished[0][0].entry.setting_fields().get(varied)
-    return field.metadata["title"] if field else words(varied)
+    return sweep.varied_title or words(sweep.request.varied)
 
 
 def overview(sweep: Sweep, metric: str) -> go.Figure:
@@ -41,9 +60,7 @@ def trend(sweep: Sweep, metric: str) -> go.Figure:
     axis, title = ("units", "Units") if varied == "threshold_m2" else (varied, varied_title(sweep))
     chart, values = figure(label(title), words(metric), _HEIGHT, showlegend=True), table[axis]
     if values.dtype.kind in "if" and 0 < _LOG_SPAN * values.min() < values.max():
-        chart.update_xaxes(
-            type="log", tickvals=values.unique(), tickformat=",~g" if values.max() < 1 else ",d"
-        )
+        chart.update_xaxes(log_axis(_spaced(sorted(values))))
     elif values.dtype.kind == "i" and axis == varied:
         chart.update_xaxes(tickvals=values.unique())
     for index, (model, unsorted) in enumerate(table.groupby("model", sort=False)):
@@ -60,6 +77,15 @@ def trend(sweep: Sweep, metric: str) -> go.Figure:
         chart.add_scatter(y=rows[metric], error_y=whiskers, name=f"{name}, held out", **style)
         chart.add_scatter(y=other, name=f"{name}, {about}", line_dash="dot", **style)
     return chart
+
+
+def _spaced(rising: Sequence[float]) -> list[float]:
+    """Leave out the values whose labels would overlap on a logarithmic axis."""
+    step, kept = (rising[-1] / rising[0]) ** (1 / _MOST_LOG_TICKS), [rising[0]]
+    for value in rising:
+        if value > kept[-1] * step:
+            kept.append(value)
+    return kept
 
 
 def _groups(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:

@@ -1,7 +1,9 @@
 """The Experiments page's parts, which the Units page also uses for its six scales."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,6 +14,7 @@ from slopewise.display.columns import COLUMNS
 from slopewise.display.text import SCORED_ON, duration, run_name_title, words
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
+from slopewise.geodata.wording import counted
 from slopewise.jobs.estimate import trial_seconds
 from slopewise.jobs.job import Job
 from slopewise.models import MODELS
@@ -19,14 +22,18 @@ from slopewise.optimizers import SWARMS
 from slopewise.study.folder import Study
 from slopewise.web import charts, session
 from slopewise.web.forms import bound
+from slopewise.web.notices import show_warnings
 from slopewise.web.picks import with_picks
 from slopewise.web.progress import follow
 from slopewise.web.server import job_queue
 from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.experiments import EXPERIMENTS
-from slopewise.workflow.experiments.requests import keep_request, last_request, parse_values, settings_to_vary
-from slopewise.workflow.experiments.trials import Request, Sweep, Trial, plan_trials
+from slopewise.workflow.experiments.editing import edit_request
+from slopewise.workflow.experiments.requests import Request, last_request
+from slopewise.workflow.experiments.stored import stored_sweeps, sweeps_to_show
+from slopewise.workflow.experiments.trials import TRIALS, PlannedTrial, Sweep, plan_trials, values_of
+from slopewise.workflow.experiments.values import format_values, parse_values, settings_to_vary
 
 _RUN = "slopewise.workflow.experiments.sweep:run_experiment"
 _BUDGETS = ("quick", "standard", "thorough")
@@ -48,167 +55,215 @@ _COLUMNS = {
 
 
 def choose(study: Study) -> Request:
+    """Draw the choice of an experiment and its options. Looking at another experiment saves nothing."""
     names = [name for name in EXPERIMENTS if name != "unit-scale" or study.settings.dem]
-    request = last_request(study)
-    save = partial(_change, study, request)
+    last = last_request(study).name
     picker, budget = st.columns([3, 1])
-    with picker:
-        title = {name: one.title for name, one in EXPERIMENTS.items()}.__getitem__
-        if study.read_only:  # looking at another experiment saves nothing
-            request = last_request(study, st.selectbox("Experiment", names, names.index(request.name), title))
-        else:
-            bound(
-                st.selectbox,
-                "Experiment",
-                request.name,
-                partial(_pick, study),
-                "experiment",
-                options=names,
-                format_func=title,
-            )
+    name = picker.selectbox(
+        "Experiment",
+        names,
+        names.index(last) if last in names else 0,
+        lambda one: EXPERIMENTS[one].title,
+        key="experiment",
+        bind="query-params",
+    )
+    request = last_request(study, name)
+    save = partial(_change, study, request)
     with budget:
         bound(
             st.selectbox,
             "Budget",
             request.budget,
             partial(save, "budget"),
-            "experiment/budget",
+            f"experiment/{name}/budget",
             options=_BUDGETS,
             help="How long each trial may search and train.",
             format_func=words,
         )
     st.caption(request.experiment.summary)
-    with st.expander("Models and values", expanded=request.name == "setting"):
+    with st.expander("Models and values", expanded=name == "setting"):
         _details(study, request, save)
     return request
 
 
-def _pick(study: Study, name: str) -> None:
-    with study.locked():
-        keep_request(study, last_request(study, name))
-
-
 def _change(study: Study, shown: Request, field: str, value: Any) -> None:
     with study.locked():
-        request = last_request(study, shown.name)
-        if field == "values" and request.varied != shown.varied:
-            raise InputError(f"Not saved: the experiment now varies {words(request.varied)}.")
+        study, request = study.reread(), last_request(study, shown.name)
+        if field == "values":
+            if request.varied != shown.varied:
+                raise InputError(f"Not saved: the experiment now varies {words(request.varied)}.")
+            value = parse_values(value, study, request)
         if field == "models":
-            now, before = (one.models or one.experiment.models for one in (request, shown))
-            value = tuple(with_picks(now, before, value))
-        keep_request(study, _changed(study.reread(), request, field, value))
-
-
-def _changed(study: Study, request: Request, field: str, value: Any) -> Request:
-    changed = request.model_copy(update={field: value})
-    if request.name == "setting" and field != "values":
-        offered = settings_to_vary(study, changed)
-        setting = changed.varied if changed.varied in offered else next(iter(offered))
-        if setting != request.varied:
-            changed = changed.model_copy(update={"setting": setting, "values": offered[setting][1]})
-    plan_trials(study, changed, study.experiments)  # refuses a model that lacks the setting, or a bad value
-    return changed
+            value = tuple(with_picks(request.used_models, shown.used_models, value))
+        edit_request(study, request, **{field: value})
 
 
 def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -> None:
-    experiment = request.experiment
     models, setting, values = st.columns([3, 2, 3])
+    key, offered = f"experiment/{request.name}", settings_to_vary(study, request)
     with models:
-        chosen = list(request.models or experiment.models)
         bound(
             st.multiselect,
             "Models",
-            chosen,
-            lambda new: save("models", tuple(new)),
-            "experiment/models",
+            list(request.used_models),
+            partial(save, "models"),
+            f"{key}/models",
             options=_PAIRS,
-            format_func=lambda pair: run_name_title(pair.replace(":", "-")),
+            format_func=_model_title,
         )
     if request.name == "setting":
         with setting:
-            offered = settings_to_vary(study, request)
             bound(
                 st.selectbox,
                 "Setting",
-                request.varied,
+                request.varied if request.varied in offered else None,
                 partial(save, "setting"),
-                "experiment/setting",
+                f"{key}/setting",
                 options=offered,
-                format_func=lambda name: offered[name][0],
+                format_func=offered.get,
+                placeholder="Choose one" if offered else "None in common",
+                disabled=not offered,
             )
+    usual = ""
+    if not request.values:
+        with suppress(InputError):  # the page says why below
+            usual = format_values(values_of(_planned(study, request)))
     with values:
-        own = "Chosen for the DEM" if callable(experiment.values) else "; ".join(map(str, experiment.values))
-        typed = "; ".join(map(str, request.values))
         bound(
             st.text_input,
             "Values",
-            typed,
-            lambda text: save("values", parse_values(text)),
-            "experiment/values",
-            placeholder=own,
+            format_values(request.values),
+            partial(save, "values"),
+            f"{key}/values",
+            placeholder=usual,
         )
+    for model, taken in request.taken_from_study(study).items():
+        settings = ", ".join(f"{name} = {value}" for name, value in taken.items())
+        st.caption(plain(f"{_model_title(model)} takes these settings from the list on Train: {settings}."))
+
+
+def _model_title(model: str) -> str:
+    return run_name_title(model.replace(":", "-"))
 
 
 def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], verb: str = "Run") -> None:
-    """While trials run, only their first chart is drawn, since it is drawn anew several times a second."""
-    trials = _trials(
-        study.path, study.basis(), study.settings.model_dump_json(), request.model_dump_json(), study, request
-    )
-    sweep, job = Sweep.of(request, trials), session.job(_RUN)
+    """Draw the Run button or the request's progress, and the experiment's results, earlier ones included.
+
+    While trials run, only their first chart is drawn, since it is drawn anew several times a second.
+    """
+    trials: list[PlannedTrial] = []
+    with session.refusal_shown():  # what has finished is shown all the same
+        trials = _planned(study, request)
+    waiting, job = [trial for trial in trials if not trial.path.exists()], session.job(_RUN)
 
     def so_far(_: Job) -> None:
         if (now := Sweep.of(request, trials)).scored:
             charts.show(figures.overview(now, now.metric), f"{request.name} so far")
 
-    waiting = [trial for trial in trials if not trial.path.exists()]
-    follow(job, so_far if waiting else None)
-    if waiting and job and job.active:
-        return
+    if job and request.asks_the_same_as(Request.model_validate(job.arguments)):
+        follow(job, so_far if waiting else None)
+        if waiting and job.active:
+            return
+    elif job and job.active:
+        _wait_for(job, request)
     if waiting:
         left = len(waiting)
-        label = (
-            f"Resume: {left} of {len(trials)} trials to go" if sweep.finished else f"{verb} ({left} trials)"
-        )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.button(
-                label,
-                type="primary",
-                icon=":material/play_arrow:",
-                on_click=_submit,
-                args=(study, request),
-                disabled=study.read_only,
-            )
-            seconds = _seconds(tuple(trial.path for trial in waiting), study, waiting)
-            st.caption(
-                f"Allow roughly {duration(seconds)} on a CPU. You can leave the page, or stop and resume."
-            )
-    if sweep.scored:
+        label = f"Resume: {left} of {len(trials)} trials to go"
+        label = label if left < len(trials) else f"{verb} ({counted(left, 'trial')})"
+        _run_button(label, study, request, waiting, is_busy=bool(job and job.active))
+    sweep = Sweep.of(request, trials)
+    if choices := sweeps_to_show(sweep, _stored(study, request.name)):
+        sweep = _pick_sweep(choices)
         show(sweep)
-    elif not sweep.finished:
+    elif waiting and not sweep.finished:
         st.info(_promise(request, trials), icon=":material/insights:")
     remarks = [(trial, why) for trial, one in sweep.finished if (why := one.refusal or one.note)]
     if remarks:
-        st.caption(
-            bullets(f"{run_name_title(trial.model)} at {trial.value}: {why}" for trial, why in remarks)
+        st.caption(bullets(f"{run_name_title(trial.model)}{trial.at}: {why}" for trial, why in remarks))
+
+
+def _run_button(
+    label: str, study: Study, request: Request, waiting: Sequence[PlannedTrial], is_busy: bool
+) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.button(
+            label,
+            type="primary",
+            icon=":material/play_arrow:",
+            on_click=_submit,
+            args=(study, request),
+            disabled=study.read_only or is_busy,
         )
+        seconds = _seconds(tuple(trial.path for trial in waiting), study, waiting)
+        st.caption(f"Allow roughly {duration(seconds)} on a CPU. You can leave the page, or stop and resume.")
+
+
+@st.fragment(run_every=1)
+def _wait_for(job: Job, shown: Request) -> None:
+    """Name the experiment that the study is busy with, until it ends."""
+    if not job.active:
+        st.rerun()
+    running = Request.model_validate(job.arguments)
+    other = " with other models, values or budget" if running.name == shown.name else ""
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        st.markdown(
+            f":material/hourglass_top: **{running.experiment.title}** is under way{other}. A study runs one "
+            "experiment at a time."
+        )
+        st.button("Stop it", on_click=job.cancel, disabled=bool(job.cancelled_at))
+
+
+def _pick_sweep(choices: Sequence[Sweep]) -> Sweep:
+    """Let the user choose between results, and say if the chosen ones are not those of the options above."""
+    titles = [figures.sweep_title(sweep) for sweep in choices]
+    place = 0
+    if len(choices) > 1:
+        place = st.selectbox("Results", range(len(choices)), format_func=titles.__getitem__)
+    sweep = choices[place]
+    if sweep.warning:
+        show_warnings([f"{sweep.warning} Do not compare them with new ones."])
+    if sweep.made and len(choices) == 1:
+        st.caption(plain(f"Shown: {titles[place]}."))
+    return sweep
+
+
+def _study_key(study: Study) -> tuple[object, ...]:
+    return study.path, study.basis(), study.settings.model_dump_json()
+
+
+def _planned(study: Study, request: Request) -> list[PlannedTrial]:
+    return _cached_plan(_study_key(study), request.model_dump_json(), study, request)
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
-def _trials(
-    path: object, basis: str, settings: str, asked: str, _study: Study, _request: Request
-) -> list[Trial]:
+def _cached_plan(key: object, asked: str, _study: Study, _request: Request) -> list[PlannedTrial]:
     return plan_trials(_study, _request, _study.experiments)
 
 
+def _stored(study: Study, name: str) -> list[Sweep]:
+    """Those of the dashboard, and those that the command wrote beside the study's runs."""
+    folders = study.experiments, study.results
+    files = [file for folder in folders for file in (folder / f"{name}.csv", folder / TRIALS)]
+    changed = [file.stat().st_mtime_ns for file in files if file.exists()]
+    return _cached_stored(_study_key(study), name, changed, study, folders)
+
+
 @st.cache_resource(max_entries=12, show_spinner=False)
-def _seconds(paths: object, _study: Study, _waiting: Sequence[Trial]) -> float:
+def _cached_stored(
+    key: object, name: str, changed: object, _study: Study, _folders: Sequence[Path]
+) -> list[Sweep]:
+    return stored_sweeps(_study, name, *_folders)
+
+
+@st.cache_resource(max_entries=12, show_spinner=False)
+def _seconds(paths: object, _study: Study, _waiting: Sequence[PlannedTrial]) -> float:
     device, prepared = job_queue().device, session.prepared(_study)
     return sum(
         trial_seconds(trial.entry, prepared, device.cores if device else 1, _study) for trial in _waiting
     )
 
 
-def _promise(request: Request, trials: Sequence[Trial]) -> str:
+def _promise(request: Request, trials: Sequence[PlannedTrial]) -> str:
     models = " and ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
     if request.experiment.repeats:
         gives = "every draw's scores, their mean and deviation, and the mean ROC curves"
@@ -271,10 +326,12 @@ def _ranking(sweep: Sweep) -> None:
 
 def table(sweep: Sweep) -> None:
     _show(sweep, sweep.table(), sweep.request.name)
-    scheme = session.prepared(session.open_study()).folds.scheme
+    scheme: str = next((outcome.scheme for _, outcome in sweep.finished if outcome.scheme), "")
+    if not (scheme or sweep.warning):  # release 0.1.0 did not store it
+        scheme = session.prepared(session.open_study()).folds.scheme
     st.caption(
-        f"{SCORED_ON[scheme]} Where intervals overlap, trials cannot be told apart. The best of many always "
-        "looks a little better than it is, since it was picked by the very scores shown."
+        f"{SCORED_ON.get(scheme, '')} Where intervals overlap, trials cannot be told apart. The best of "
+        "many always looks a little better than it is, since it was picked by the very scores shown."
     )
 
 

@@ -12,7 +12,10 @@ from slopewise.study.folder import Study
 from slopewise.web import charts, session
 from slopewise.web.panels import experiments
 from slopewise.web.panels.units import tried, use_units
-from slopewise.workflow.experiments.trials import Request, Sweep
+from slopewise.workflow.experiments.requests import Request
+from slopewise.workflow.experiments.trials import Sweep
+
+_SCALES = 6
 
 
 def experiment(study: Study) -> None:
@@ -27,11 +30,14 @@ def experiment(study: Study) -> None:
 
 
 def _results(sweep: Sweep) -> None:
+    if len(sweep.request.used_models) > 1 or len(sweep.scored) > _SCALES:  # as run on the Experiments page
+        experiments.results(sweep)
+        return
     scored = [
         (trial, outcome.units, outcome.scores.held_out) for trial, outcome in sweep.finished if outcome.scores
     ]
     for column, (trial, units, ranking), rank in zip(
-        st.columns(6), scored, sweep.table()["rank"], strict=False
+        st.columns(_SCALES), scored, sweep.table()["rank"], strict=False
     ):
         with column.container(border=True):
             st.markdown(f"**{units:,} units**  \nat {area(trial.value)}  \nCapture {ranking.capture:.3f}")
@@ -43,7 +49,7 @@ def _results(sweep: Sweep) -> None:
                 f"adopt/{trial.value}",
                 on_click=adopt,
                 type="primary" if rank == 1 else "secondary",
-                disabled=trial.study.read_only,
+                disabled=session.is_read_only() or bool(sweep.warning),
             )
     st.caption(
         "Larger units hold more landslides by size alone, so per-unit AUCs cannot be compared between scales. "

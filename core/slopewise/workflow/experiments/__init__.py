@@ -1,19 +1,15 @@
 """The papers' experiments. Each is a sweep: some models, each tried at several values of one thing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from slopewise.study.entries import ModelEntry
-from slopewise.study.folder import Study
 from slopewise.workflow.experiments import variations
-
-Vary = Callable[[Study, ModelEntry, str, Any], tuple[Study, ModelEntry]]
 
 
 @dataclass(frozen=True)
 class Experiment:
-    """`vary` gives the study and the entry at one value of `setting`. `reference` is run once, to stand beside them.
+    """Some models, tried at `values` of `setting` as `variation` says. `reference` is run once, beside them.
 
     With `repeats`, the values are draws of chance, which are averaged and not ranked. `metric` is the paper's.
     """
@@ -22,8 +18,8 @@ class Experiment:
     summary: str
     models: tuple[str, ...]
     setting: str
-    values: Sequence[Any] | Callable[[Study], Sequence[Any]]
-    vary: Vary = variations.of_model
+    values: Sequence[Any]
+    variation: type[variations.Variation] = variations.Variation
     reference: str | None = None
     repeats: bool = False
     metric: str = "auc"
@@ -49,17 +45,17 @@ EXPERIMENTS = {
         ("dbn:adam", "logistic"),
         "draw",
         range(1, 31),
-        variations.random_settings,
+        variations.RandomSettings,
         reference="dbn:pso",
         repeats=True,
     ),
     "training-share": Experiment(
         "Training share",
-        "Training on 80% of the samples down to 10%, always scored on the same held-out ground (DRNN paper).",
+        "Training on up to 80% of the samples and down to 10%, always scored on the same held-out ground (DRNN paper).",
         ("drnn:adam", "logistic"),
         "training_share",
         _tenths(1, 8)[::-1],
-        variations.training_share,
+        variations.TrainingShare,
         metric="kappa",
     ),
     "drnn-depth": Experiment(
@@ -106,8 +102,8 @@ EXPERIMENTS = {
         "Six sizes of slope unit, ranked by landslides captured against area (slope-unit paper).",
         ("bp",),
         "threshold_m2",
-        variations.suggested_scales,
-        variations.unit_scale,
+        (),  # chosen for the DEM
+        variations.UnitScale,
     ),
     "seeds": Experiment(
         "Repeats with other seeds",
@@ -115,7 +111,7 @@ EXPERIMENTS = {
         ("logistic", "mlp"),
         "seed",
         range(10),
-        variations.another_seed,
+        variations.Seed,
         repeats=True,
     ),
     "setting": Experiment(

@@ -1,13 +1,100 @@
-"""What the user last asked of each experiment, so that the page comes back to it."""
+"""What is asked of an experiment. The last request of each is kept, so that the page comes back to it."""
 
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
+from pydantic import BaseModel
+
+from slopewise.errors import InputError
+from slopewise.models import MODELS
+from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
+from slopewise.study.presets import PRESETS
 from slopewise.study.records import Record
-from slopewise.workflow.experiments.trials import Request
+from slopewise.workflow.experiments import EXPERIMENTS, Experiment
+from slopewise.workflow.experiments.variations import Variation, with_keys
 
 _FIRST = "hidden-neurons"
+# The keys of a `[[models]]` entry itself that can be varied like a setting.
+_ENTRY_KEYS = ("optimizer", "search", "preset", "budget", "encoding")
+
+
+class Request(BaseModel):
+    """Which experiment to run. What is left empty is the experiment's own."""
+
+    name: str
+    models: tuple[str, ...] = ()
+    setting: str | None = None
+    values: tuple[Any, ...] = ()
+    budget: str = "quick"
+
+    @property
+    def experiment(self) -> Experiment:
+        if self.name not in EXPERIMENTS:
+            raise InputError(f"There is no experiment '{self.name}'. Choose from {', '.join(EXPERIMENTS)}.")
+        return EXPERIMENTS[self.name]
+
+    @property
+    def varied(self) -> str:
+        return self.setting or self.experiment.setting
+
+    @property
+    def used_models(self) -> tuple[str, ...]:
+        return self.models or self.experiment.models
+
+    def asks_the_same_as(self, other: "Request") -> bool:
+        first, second = (
+            (one.name, one.used_models, one.varied, one.values, one.budget) for one in (self, other)
+        )
+        return first == second
+
+    def entry(self, study: Study, model: str) -> ModelEntry:
+        """Return the entry that a model's trials start from, with the request's budget.
+
+        It takes the settings of the study's `[[models]]` entry only if that has the same model and optimizer.
+        """
+        settings = study.settings
+        if model.strip().lower().partition(":")[0] in (*MODELS, *PRESETS):  # and not the name of an entry
+            [plain] = settings.model_copy(update={"models": ()}).entries_for([model])
+            alike = [
+                one
+                for one in settings.models
+                if (one.model, one.used_optimizer) == (plain.model, plain.used_optimizer)
+            ]
+            settings = settings.model_copy(update={"models": tuple(alike)})
+        entry = settings.entries_for([model])[0]
+        return with_keys(entry, {**self.experiment.preferred, **entry.given, "budget": self.budget})
+
+    def entries(self, study: Study) -> dict[str, ModelEntry]:
+        return {model: self.entry(study, model) for model in self.used_models}
+
+    def taken_from_study(self, study: Study) -> dict[str, dict[str, Any]]:
+        """Return the settings that models take from the study's `[[models]]` entries, for those that take any."""
+        plain, taken = self.entries(study.changed(models=[])), {}
+        for model, entry in self.entries(study).items():
+            usual = plain[model].resolved() | {"name": entry.run_name}
+            stated = entry.model_dump(exclude_none=True, exclude={self.varied})
+            if own := {name: value for name, value in stated.items() if value != usual.get(name)}:
+                taken[model] = own
+        return taken
+
+    def variation(self, study: Study) -> Variation:
+        """Return what the request varies, or refuse a setting that its experiment or a model does not have."""
+        experiment = self.experiment
+        if experiment.variation is not Variation:
+            if self.varied != experiment.setting:
+                raise InputError(
+                    f"The experiment '{self.name}' varies only {experiment.setting}. For {self.varied}, run the "
+                    "experiment 'setting'."
+                )
+        elif self.varied not in _ENTRY_KEYS:
+            for model, entry in self.entries(study).items():
+                if self.varied not in (known := entry.setting_fields()):
+                    raise InputError(
+                        f"The model {model} has no setting '{self.varied}'; it has {', '.join(known) or 'none'}. "
+                        "Choose models that all have the setting to vary."
+                    )
+        return experiment.variation(study, self.varied)
 
 
 class _Kept(Record):
@@ -15,9 +102,15 @@ class _Kept(Record):
 
 
 def last_request(study: Study, name: str | None = None) -> Request:
-    """For one experiment, or else for the one that was touched last."""
-    kept = sorted(study.experiments.glob(f"{name or '*'}.request"), key=lambda path: path.stat().st_mtime_ns)
-    return read_request(kept[-1]) if kept else Request(name=name or _FIRST)
+    """Read the last request of one experiment, or else of the one that was last changed or run."""
+    if name is None:
+        files = [
+            study.experiments / f"{one}{suffix}" for one in EXPERIMENTS for suffix in (".request", ".csv")
+        ]
+        latest = max(filter(Path.exists, files), key=lambda file: file.stat().st_mtime_ns, default=None)
+        name = latest.stem if latest else _FIRST
+    path = study.experiments / f"{name}.request"
+    return read_request(path) if path.exists() else Request(name=name)
 
 
 def read_request(path: Path) -> Request:
@@ -27,37 +120,3 @@ def read_request(path: Path) -> Request:
 def keep_request(study: Study, request: Request) -> None:
     with study.locked():
         _Kept(request=request).write(study.experiments / f"{request.name}.request")
-
-
-def settings_to_vary(study: Study, request: Request) -> dict[str, tuple[str, tuple[Any, ...]]]:
-    """The settings that all of the request's models have, each with its title and some values to start from."""
-    entries = study.settings.entries_for(request.models or request.experiment.models)
-    declared = [entry.setting_fields() for entry in entries]
-    shared = {name: field for name, field in declared[0].items() if all(name in other for other in declared)}
-    return {name: (field.metadata["title"], _around(field)) for name, field in shared.items()}
-
-
-def _around(field: Any) -> tuple[Any, ...]:
-    if get_origin(field.type) is Literal or field.type is bool:
-        return get_args(field.type) or (False, True)
-    low, high = (
-        field.metadata.get("ge", 0),
-        field.metadata.get("le", field.metadata.get("lt", float("inf")) * 0.9),
-    )
-    values = (min(max((field.default or 0.1) * ratio, low), high) for ratio in (0.25, 0.5, 1, 2))
-    return tuple(dict.fromkeys(round(value) if field.type is int else value for value in values))
-
-
-def parse_values(text: str) -> tuple[Any, ...]:
-    """
-    >>> parse_values("2; 0.5, relu True")
-    (2, 0.5, 'relu', 'True')
-    """
-
-    def parsed(part: str) -> Any:
-        try:
-            return int(part) if part.isdecimal() else float(part)
-        except ValueError:
-            return part
-
-    return tuple(map(parsed, text.replace(", ", " ").replace(";", " ").split()))

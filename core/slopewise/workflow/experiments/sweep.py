@@ -3,11 +3,12 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import torch
 
 from slopewise.device import choose_device
@@ -21,7 +22,9 @@ from slopewise.study.folder import Study
 from slopewise.study.results import write_table
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.experiments.attempt import try_recipes
-from slopewise.workflow.experiments.trials import Outcome, Request, Sweep, Trial, plan_trials
+from slopewise.workflow.experiments.requests import Request
+from slopewise.workflow.experiments.stored import store_sweep, stored_sweeps
+from slopewise.workflow.experiments.trials import Outcome, PlannedTrial, Sweep, plan_trials
 from slopewise.workflow.preparation import Prepared, prepare
 
 _MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little
@@ -40,7 +43,10 @@ def run_experiment(
     executor: Executor | None = None,
     report: Reporter = silent,
 ) -> Sweep:
-    """Run the trials that `out` does not hold yet, and write their tables there."""
+    """Run the trials that `out` does not hold yet, and write their tables there.
+
+    Results that it holds from before a change of the study are kept apart, in the sweep's `earlier`.
+    """
     study = study if isinstance(study, Study) else Study.open(study)
     out = None if out is None else Path(out)
     study.require_writable(out)
@@ -48,6 +54,8 @@ def run_experiment(
     request = Request(name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget)
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
     waiting = [trial for trial in trials if trial.outcome() is None]
+    with study.locked(out):
+        store_sweep(study, request, trials, folder)
     hosted = executor.hosting(try_recipes) if executor else nullcontext(try_recipes)
     with study.cache.in_use(), hosted as attempt:
         bench = _Bench(study, out, chosen, attempt, len(trials), len(trials) - len(waiting))
@@ -59,18 +67,22 @@ def run_experiment(
     sweep = Sweep.of(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
+    sweep = replace(sweep, earlier=[one for one in stored_sweeps(study, name, folder) if one.warning])
     with study.locked(out):
         write_table(folder / f"{name}.csv", sweep.table())
         if request.experiment.repeats:
             write_table(folder / f"{name}-spread.csv", sweep.spread())
         else:
             write_table(folder / f"{name}-ranking.csv", sweep.ranking(sweep.metric))
+        if sweep.earlier:
+            tables = [one.table().assign(made=one.made, warning=one.warning) for one in sweep.earlier]
+            write_table(folder / f"{name}-earlier.csv", pd.concat(tables))
     return sweep
 
 
-def _batches(trials: Sequence[Trial]) -> Iterator[list[Trial]]:
+def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:
     """Trials share a batch only on the same samples. A swarm fills one by itself, and draws its own curve."""
-    alike: dict[str, list[tuple[Trial, Plan]]] = {}
+    alike: dict[str, list[tuple[PlannedTrial, Plan]]] = {}
     for trial in trials:
         recipe = trial.entry.recipe(trial.study.settings.sampling, {})
         apart = trial.path if trial.entry.used_optimizer in SWARMS else None
@@ -96,7 +108,7 @@ class _Bench:
     _preparing: threading.Lock = field(default_factory=threading.Lock)
     _keeping: threading.Lock = field(default_factory=threading.Lock)
 
-    def run(self, batch: Sequence[Trial], report: Reporter) -> None:
+    def run(self, batch: Sequence[PlannedTrial], report: Reporter) -> None:
         def tell(event: Event) -> None:
             report(Event(event.stage, event.fraction, run=f"Trial {self.done + 1} of {self.planned}"))
 
@@ -106,18 +118,18 @@ class _Bench:
         except InputError as error:
             if batch[0].study is self.study:
                 raise
-            outcomes, units = [Outcome(refusal=str(error))] * len(batch), None
+            outcomes, about = [Outcome(refusal=str(error))] * len(batch), {}
         else:
             # An error from here is the cluster's, and must not be kept as the trial's.
             seed, unit_map = prepared.study.settings.seed, prepared.built.unit_map
             outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
-            units = unit_map.count if unit_map else None
+            about = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
         with self._keeping, self.study.locked(self.out):
             for trial, outcome in zip(batch, outcomes, strict=True):
-                outcome.model_copy(update={"units": units}).write(trial.path)
+                outcome.model_copy(update=about).write(trial.path)
             self.done += len(batch)
 
-    def _prepared(self, trial: Trial, report: Reporter) -> Prepared:
+    def _prepared(self, trial: PlannedTrial, report: Reporter) -> Prepared:
         """One at a time, since a large study takes most of this machine's memory."""
         with self._preparing:
             report(Event("Preparing", 0.0))

@@ -1,45 +1,32 @@
 """An experiment as a list of trials. Each finished trial is kept, so a stopped sweep resumes where it was."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from pydantic import BaseModel, Field
+from pydantic import Field, JsonValue
+from pydantic_core import to_jsonable_python
 
 from slopewise.errors import InputError
 from slopewise.evaluation.diagnostics import rank_scores
 from slopewise.evaluation.metrics import ERRORS, METRICS
 from slopewise.evaluation.scores import Scores
-from slopewise.geodata.cache import digest
+from slopewise.geodata.cache import canonical_digest
+from slopewise.sampling.settings import Scheme
+from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.entries import ModelEntry
+from slopewise.study.fingerprint import canonical
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
-from slopewise.workflow.experiments import EXPERIMENTS, Experiment
-from slopewise.workflow.experiments.variations import with_keys
+from slopewise.workflow.experiments.released import ReleasedTrials
+from slopewise.workflow.experiments.requests import Request
+from slopewise.workflow.experiments.values import format_values, values_to_try
 
 MAX_TRIALS = 500
-
-
-class Request(BaseModel):
-    """Which experiment to run. What is left empty is the experiment's own."""
-
-    name: str
-    models: tuple[str, ...] = ()
-    setting: str | None = None
-    values: tuple[Any, ...] = ()
-    budget: str = "quick"
-
-    @property
-    def experiment(self) -> Experiment:
-        if self.name not in EXPERIMENTS:
-            raise InputError(f"There is no experiment '{self.name}'. Choose from {', '.join(EXPERIMENTS)}.")
-        return EXPERIMENTS[self.name]
-
-    @property
-    def varied(self) -> str:
-        return self.setting or self.experiment.setting
+TRIALS = "trials"
 
 
 class Outcome(Record):
@@ -49,61 +36,117 @@ class Outcome(Record):
     refusal: str | None = None
     note: str | None = None
     units: int | None = None
+    scheme: Scheme | None = None
     seconds: float = 0
     fitness: dict[str, dict[int, float]] = Field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """`value` is None for the experiment's reference."""
+    """One model at one value, and the file of its outcome. `value` is None for the experiment's reference."""
 
     model: str
     value: Any
-    study: Study
-    entry: ModelEntry
     path: Path
+
+    @property
+    def at(self) -> str:
+        """The words that follow the model's name in a message."""
+        return ", tuned" if self.value is None else f" at {format_values([self.value])}"
 
     def outcome(self) -> Outcome | None:
         return Outcome.read(self.path, "Remove it, and run again.") if self.path.exists() else None
 
 
-def plan_trials(study: Study, request: Request, folder: Path) -> list[Trial]:
-    """A trial's file is named by all that decides its outcome, so changed data or settings never reuse one."""
-    experiment, basis = request.experiment, study.basis()
-    values = request.values or (
-        experiment.values(study) if callable(experiment.values) else experiment.values
-    )
-    models = request.models or experiment.models
-    if len(values) * len(models) > MAX_TRIALS:
+@dataclass(frozen=True)
+class PlannedTrial(Trial):
+    """A trial with the study and the entry that train it."""
+
+    study: Study
+    entry: ModelEntry
+
+
+def plan_trials(study: Study, request: Request, folder: Path) -> list[PlannedTrial]:
+    """List a request's trials, whose outcomes are kept in `folder`. Nothing is trained or written.
+
+    A trial's file is named by all that decides its outcome, so changed data or settings never reuse one.
+    """
+    variation, entries = request.variation(study), request.entries(study)
+    values = values_to_try(study, request, variation)
+    if len(values) * len(entries) > MAX_TRIALS:
         raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
+    basis, released = study.basis(), ReleasedTrials(folder / TRIALS)
 
-    def trial(model: str, value: Any) -> Trial:
-        varied, entry = study, study.settings.entries_for([model])[0]
-        entry = with_keys(entry, {**experiment.preferred, **entry.given, "budget": request.budget})
-        if value is not None:
-            varied, entry = experiment.vary(study, entry, request.varied, value)
-        learning = varied.settings.model_dump_json(include={"sampling", "screening"})
-        encodings = [factor.encoding for factor in varied.settings.factors]
-        key = digest(basis if varied is study else varied.basis(), learning, encodings, entry.resolved())
-        return Trial(model.replace(":", "-"), value, varied, entry, folder / "trials" / f"{key}.json")
+    def trial(model: str, value: Any, varied: Study, entry: ModelEntry) -> PlannedTrial:
+        key = canonical_digest(
+            basis if varied is study else varied.basis(), training_settings(varied, {entry.model: entry})
+        )
+        path = folder / TRIALS / f"{key}.json"
+        if not path.exists():
+            path = released.find(varied, entry) or path
+        return PlannedTrial(model.replace(":", "-"), value, path, varied, entry)
 
-    trials = [trial(model, value) for model in models for value in dict.fromkeys(values)]
-    return trials + ([trial(experiment.reference, None)] if experiment.reference else [])
+    trials = [
+        trial(model, value, *variation.apply(entry, value))
+        for model, entry in entries.items()
+        for value in dict.fromkeys(variation.checked(entry, value) for value in values)
+    ]
+    if reference := request.experiment.reference:
+        trials.append(trial(reference, None, study, request.entry(study, reference)))
+    return trials
+
+
+def values_of(trials: Sequence[Trial]) -> tuple[Any, ...]:
+    return tuple(dict.fromkeys(trial.value for trial in trials if trial.value is not None))
+
+
+def read_finished(trials: Sequence[Trial]) -> list[tuple[Trial, Outcome]]:
+    return [(trial, outcome) for trial in trials if (outcome := trial.outcome())]
+
+
+def title_of_varied(request: Request, trials: Sequence[PlannedTrial]) -> str | None:
+    field = trials[0].entry.setting_fields().get(request.varied) if trials else None
+    return field.metadata["title"] if field else None
+
+
+def training_settings(study: Study, entries: Mapping[str, ModelEntry]) -> dict[str, JsonValue]:
+    """Return what decides the scores besides the study's fingerprint, as canonical JSON under dotted keys."""
+    settings, usual = study.settings, ScreeningSettings()
+    keys: dict[str, Any] = {
+        f"screening.{name}.{key}": value
+        for name in (*settings.screening, *(factor.name for factor in settings.factors))
+        for key, value in vars(settings.screening_of(name)).items()
+        if key != "use" and value != getattr(usual, key)
+    }
+    for model, entry in entries.items():
+        keys[model] = entry.resolved() | {"name": None, "sampling": entry.own_sampling or settings.sampling}
+    return canonical(to_jsonable_python(keys))
 
 
 @dataclass(frozen=True)
 class Sweep:
-    """What has finished of an experiment."""
+    """What has finished of an experiment.
+
+    A stored one has the time that it was `made`, and a `warning` if the study no longer gives these results.
+    `run_experiment` lists those under `earlier`.
+    """
 
     request: Request
     planned: int
     finished: list[tuple[Trial, Outcome]]
+    varied_title: str | None = None  # if it is a setting of the models
+    made: datetime | None = None
+    warning: str = ""
+    earlier: Sequence["Sweep"] = ()
 
     @classmethod
-    def of(cls, request: Request, trials: Sequence[Trial]) -> "Sweep":
-        return cls(
-            request, len(trials), [(trial, outcome) for trial in trials if (outcome := trial.outcome())]
-        )
+    def of(cls, request: Request, trials: Sequence[PlannedTrial]) -> "Sweep":
+        """Read what has finished of a request's planned trials."""
+        return cls(request, len(trials), read_finished(trials), title_of_varied(request, trials))
+
+    @property
+    def files(self) -> set[Path]:
+        return {trial.path for trial, _ in self.finished}
 
     @property
     def measure(self) -> str:
@@ -121,9 +164,7 @@ class Sweep:
 
     @property
     def refusals(self) -> list[str]:
-        return [
-            f"{trial.model} at {trial.value}: {one.refusal}" for trial, one in self.finished if one.refusal
-        ]
+        return [f"{trial.model}{trial.at}: {one.refusal}" for trial, one in self.finished if one.refusal]
 
     def table(self) -> pd.DataFrame:
         """Each trial's held-out scores. `low`, `high` and `rank` are of the measure."""

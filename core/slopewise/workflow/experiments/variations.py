@@ -1,58 +1,141 @@
-"""The things that an experiment can vary. Each function gives the study and the entry at one value."""
+"""The things that an experiment can vary, and the study and the model's entry at each value."""
 
-from dataclasses import asdict, replace
-from typing import Any
+import math
+from collections.abc import Sequence
+from dataclasses import Field, asdict, dataclass, fields, replace
+from functools import cached_property
+from typing import Annotated, Any
+
+import pydantic
 
 from slopewise.errors import InputError
-from slopewise.models import space
+from slopewise.models import MODELS, space
+from slopewise.options import option
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.settings import checked
 from slopewise.units.scale import suggested_thresholds
 from slopewise.workflow.layers import align_layers
+from slopewise.workflow.preparation import prepare
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class _Variables:
+    """What experiments vary besides the settings of models."""
+
+    draw: int = option(1, "Draw", "Draws are numbered 1, 2, 3 and so on.", ge=0, le=1_000_000)
+    seed: int = option(0, "Seed", "A seed is a whole number.", ge=0, lt=2**32)
+    training_share: float = option(0.8, "Training share", "Write a share as 0.8 or 80%.", gt=0, le=1)
+    threshold_m2: float = option(1e5, "Threshold (m²)", "Give a catchment area in square metres.", gt=0)
+
+
+_VARIABLES = {field.name: field for field in fields(_Variables)}
 
 
 def with_keys(entry: ModelEntry, keys: dict[str, Any]) -> ModelEntry:
     return checked(ModelEntry, entry.model_dump(exclude_none=True) | keys, "The experiment")
 
 
-def of_model(study: Study, entry: ModelEntry, setting: str, value: Any) -> tuple[Study, ModelEntry]:
-    return study, with_keys(entry, {setting: value})
+@dataclass(frozen=True)
+class Variation:
+    """Varies one setting of each model. Subclasses vary the study, or several settings at once."""
+
+    study: Study
+    setting: str
+
+    def declaration(self, entry: ModelEntry) -> Field[Any] | None:
+        """Return the setting's type, limits and title. A key of the entry itself, such as `encoding`, has none."""
+        return _VARIABLES.get(self.setting) or entry.setting_fields().get(self.setting)
+
+    def default_values(self, listed: Sequence[Any]) -> Sequence[Any]:
+        """Return the values to try when none are given, from those that the experiment lists."""
+        return listed
+
+    def checked(self, entry: ModelEntry, value: Any) -> Any:
+        """Return the value as the setting's type, or refuse one outside its limits."""
+        if (field := self.declaration(entry)) is None:
+            return value
+        finite = {"allow_inf_nan": False} if field.type is float else {}
+        kind = Annotated[field.type, pydantic.Field(**field.metadata, **finite)]  # type: ignore[name-defined]
+        try:
+            return pydantic.TypeAdapter(kind).validate_python(value)
+        except pydantic.ValidationError as error:
+            advice = f" {field.metadata['description']}" if self.setting in _VARIABLES else ""
+            shown = f"{value:.12g}" if isinstance(value, float) else repr(value)
+            raise InputError(
+                f"{field.metadata['title']} cannot be {shown}. {error.errors()[0]['msg']}.{advice}"
+            ) from None
+
+    def apply(self, entry: ModelEntry, value: Any) -> tuple[Study, ModelEntry]:
+        """Return the study and the entry at one checked value."""
+        return self.study, with_keys(entry, {self.setting: value})
 
 
-def random_settings(study: Study, entry: ModelEntry, setting: str, draw: int) -> tuple[Study, ModelEntry]:
-    return study, with_keys(
-        entry, space.random_settings(entry.model, 1, study.settings.seed * 1000 + int(draw))[0]
-    )
+class RandomSettings(Variation):
+    """Draws the settings that a swarm would search. Each value numbers one draw."""
+
+    def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
+        spec, seed = MODELS[entry.model], self.study.settings.seed * 1000 + value
+        if not spec.space:
+            raise InputError(f"{spec.title} has no settings to draw at random. Choose another model.")
+        if entry.optimizer and entry.used_search == "settings":
+            raise InputError(
+                f"{entry.run_name} searches the settings that this experiment draws at random. Choose "
+                f"{entry.model} without {entry.optimizer}."
+            )
+        descent = entry.optimizer if entry.optimizer in spec.descents else None
+        [drawn] = space.random_settings(entry.model, 1, seed, descent)
+        if entry.optimizer:  # it stays, and may lack some of the usual optimizer's settings
+            drawn = {name: one for name, one in drawn.items() if name in entry.setting_fields()}
+        return self.study, with_keys(entry, drawn)
 
 
-def another_seed(study: Study, entry: ModelEntry, setting: str, seed: int) -> tuple[Study, ModelEntry]:
+class Seed(Variation):
     """The seed draws the samples, turns the folds' borders and starts the training."""
-    return study.changed(seed=seed), entry
+
+    def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
+        return self.study.changed(seed=value), entry
 
 
-def training_share(study: Study, entry: ModelEntry, setting: str, share: float) -> tuple[Study, ModelEntry]:
+class TrainingShare(Variation):
     """The share is of all samples, as in the paper, so it cannot exceed what the folds leave for training."""
-    validation = study.settings.validation
-    left = {"holdout": 1 - validation.test_share, "temporal": 1, "test_inventory": 1}.get(
-        study.settings.scheme, 1 - 1 / (validation.folds or 5)
-    )
-    sampling = entry.recipe(study.settings.sampling, {}).sampling
-    return study, with_keys(
-        entry, {"sampling": asdict(replace(sampling, share=min(1.0, float(share) / left)))}
-    )
+
+    @cached_property
+    def _largest(self) -> float:
+        settings = self.study.settings
+        if settings.scheme in ("temporal", "test_inventory"):  # their test samples are extra
+            return 1
+        if settings.scheme == "holdout":
+            return 1 - settings.validation.test_share
+        return 1 - 1 / (settings.validation.folds or prepare(self.study).folds.count)
+
+    def default_values(self, listed: Sequence[float]) -> Sequence[float]:
+        return [share for share in listed if share <= self._largest + _ROUNDING]
+
+    def apply(self, entry: ModelEntry, value: float) -> tuple[Study, ModelEntry]:
+        if value > self._largest + _ROUNDING:
+            raise InputError(
+                f"A training share of {100 * value:g}% is more than the "
+                f"{math.floor(100 * self._largest + _ROUNDING)}% that the study's validation leaves for "
+                "training. Give smaller shares, or hold out less."
+            )
+        sampling = replace(
+            entry.own_sampling or self.study.settings.sampling, share=min(1.0, value / self._largest)
+        )
+        return self.study, with_keys(entry, {"sampling": asdict(sampling)})
 
 
-def unit_scale(
-    study: Study, entry: ModelEntry, setting: str, threshold_m2: float
-) -> tuple[Study, ModelEntry]:
+class UnitScale(Variation):
     """Regions are drawn from the landslides' own places, so every scale is held out on the same ground."""
-    units = replace(study.settings.units, kind="slope_units", threshold_m2=float(threshold_m2), count=None)
-    return study.changed(units=units), entry
 
+    def default_values(self, listed: Sequence[float]) -> Sequence[float]:
+        dem = align_layers(self.study).dem if self.study.settings.dem else None
+        if dem is None:
+            raise InputError("Slope units are cut from a DEM, and the study has none.")
+        return suggested_thresholds(dem, self.study.cache)
 
-def suggested_scales(study: Study) -> list[float]:
-    dem = align_layers(study).dem if study.settings.dem else None
-    if dem is None:
-        raise InputError("Slope units are cut from a DEM, and the study has none.")
-    return suggested_thresholds(dem, study.cache)
+    def apply(self, entry: ModelEntry, value: float) -> tuple[Study, ModelEntry]:
+        units = replace(self.study.settings.units, kind="slope_units", threshold_m2=value, count=None)
+        return self.study.changed(units=units), entry
