@@ -61,6 +61,14 @@ def test_changed_data_is_named_by_its_file(study):
     assert f"the file {dem.name}" in shown(study)[0].warning
 
 
+def test_a_change_of_how_scales_are_cut_is_named_in_a_study_of_cells(study):
+    request = Request(name="unit-scale", models=("logistic",), values=(1e5,))
+    slopewise.run_experiment(study=study, **request.model_dump())
+    assert not shown(study.changed(units={"kind": "slope_units", "threshold_m2": 1e5}), request)[0].warning
+    [sweep] = shown(study.changed(units={"kind": "cells", "method": "overlay"}), request)
+    assert "units.method (was half_basins, now overlay)" in sweep.warning
+
+
 def test_another_method_keeps_the_results_and_reuses_no_trial(study, monkeypatch):
     monkeypatch.setattr(versions, "METHOD_VERSION", versions.METHOD_VERSION + 1)
     [sweep] = shown(study)

@@ -42,8 +42,8 @@ def sweep_title(sweep: Sweep) -> str:
     models = ", ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
     values = [format_values([value]) for value in values_of(trials)]
     shown = "; ".join(values) if len(values) <= 4 else f"{values[0]} to {values[-1]}"
-    when = f"Run on {sweep.made.astimezone():%Y-%m-%d %H:%M}" if sweep.made else "As chosen above"
-    return f"{when}{', outdated' * bool(sweep.warning)}: {models}, by {varied_title(sweep)} ({shown})"
+    when = f"run on {sweep.made.astimezone():%Y-%m-%d at %H:%M}" if sweep.made else "as chosen above"
+    return f"{'Outdated: ' * bool(sweep.warning)}{models} by {varied_title(sweep)} ({shown}), {when}"
 
 
 def varied_title(sweep: Sweep) -> str:

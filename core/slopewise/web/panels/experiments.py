@@ -215,15 +215,17 @@ def _wait_for(job: Job, shown: Request) -> None:
 
 def _pick_sweep(choices: Sequence[Sweep]) -> Sweep:
     """Let the user choose between results, and say if the chosen ones are not those of the options above."""
-    titles = [figures.sweep_title(sweep) for sweep in choices]
-    place = 0
+    sweep = choices[0]
     if len(choices) > 1:
-        place = st.selectbox("Results", range(len(choices)), format_func=titles.__getitem__)
-    sweep = choices[place]
+        # They are numbered, since two can have one title.
+        titled = {f"{place}. {figures.sweep_title(one)}": one for place, one in enumerate(choices, 1)}
+        sweep = titled[st.selectbox("Results", titled)]
+    elif sweep.made:
+        st.markdown(f"**{plain(figures.sweep_title(sweep))}**")
     if sweep.warning:
         show_warnings([f"{sweep.warning} Do not compare them with new ones."])
-    if sweep.made and len(choices) == 1:
-        st.caption(plain(f"Shown: {titles[place]}."))
+    elif sweep.made:
+        st.caption("These results hold for the study as it is, but were not run with the choices above.")
     return sweep
 
 

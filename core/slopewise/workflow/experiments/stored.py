@@ -1,7 +1,6 @@
 """Every sweep that was run, with what it was made from, so that no change of the study hides its results."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -42,6 +41,8 @@ class _Row(BaseModel):
 
 
 class _Origin(BaseModel):
+    """The fingerprint is that of the first trial, whose seed or units may not be the study's own."""
+
     method: int
     fingerprint: Fingerprint
     training: dict[str, JsonValue]
@@ -67,7 +68,7 @@ class _StoredSweep(Record):
             varied_title=title_of_varied(request, trials),
             origin=_Origin(
                 method=versions.METHOD_VERSION,
-                fingerprint=study.fingerprint(),
+                fingerprint=trials[0].study.fingerprint(),
                 training=_training(study, request),
             ),
         )
@@ -137,7 +138,9 @@ def _from_release(study: Study, name: str, folder: Path) -> _StoredSweep | None:
         if files <= {trial.path for trial in trials}:
             return _StoredSweep.of(study, request, trials, made)
     rows = [_Row(model=model, value=value, key=file.stem) for model, value, file in table.rows]
-    return _StoredSweep(request=requests[0], rows=rows, made=made)
+    return _StoredSweep(
+        request=requests[0], rows=rows, made=made, varied_title=title_of_varied(request, trials)
+    )
 
 
 def _plan(study: Study, request: Request, folder: Path) -> list[PlannedTrial]:
@@ -151,14 +154,17 @@ def _plan(study: Study, request: Request, folder: Path) -> list[PlannedTrial]:
 def _opened(study: Study, stored: _StoredSweep, folder: Path) -> Sweep:
     trials = [Trial(row.model, row.value, folder / TRIALS / f"{row.key}.json") for row in stored.rows]
     sweep = Sweep(stored.request, len(trials), read_finished(trials), stored.varied_title, stored.made)
-    if {trial.path for trial in _plan(study, stored.request, folder)} == {trial.path for trial in trials}:
+    planned = _plan(study, stored.request, folder)
+    if {trial.path for trial in planned} == {trial.path for trial in trials}:
         return sweep
-    warning = _changes(study, stored.request, stored.origin) if stored.origin else _released_warning(sweep)
-    return replace(sweep, warning=warning)
+    changes = stored.origin and _changes(
+        planned[0].study if planned else study, stored.request, stored.origin
+    )
+    return replace(sweep, warning=changes or _released_warning(sweep))
 
 
 def _released_warning(sweep: Sweep) -> str:
-    """Say what is known of an outdated sweep of release 0.1.0, and which of its labels are untrue."""
+    """Say what is known of an outdated sweep with trials of release 0.1.0, and which of its labels are untrue."""
     warning = f"{_EARLIER_VERSION}, and the study's data, its settings or the method have changed since."
     if sweep.request.name == "training-share" and len(sweep.files) < len(sweep.finished):
         warning += (
@@ -174,9 +180,11 @@ def _released_warning(sweep: Sweep) -> str:
 def _changes(study: Study, request: Request, origin: _Origin) -> str:
     """Say why the study no longer gives a stored sweep's results."""
     changes = study.changes_since(origin.fingerprint)
-    with suppress(InputError):  # one of its models was a `[[models]]` entry that is gone
+    try:
         now = _training(study, request)
         changes += [f"{key} ({change})" for key, change in differences(origin.training, now)]
+    except InputError:
+        changes.append("the list of models, which has lost one of theirs")
     sentences = [f"{_EARLIER_VERSION}, by another method."] * (origin.method != versions.METHOD_VERSION)
     sentences += [f"Changed since these results were made: {listed(changes, 8)}."] * bool(changes)
-    return " ".join(sentences) or "The study's models have changed since these results were made."
+    return " ".join(sentences)
