@@ -1,6 +1,7 @@
 """The one family of exceptions that Slopewise raises on purpose."""
 
 import errno
+from collections.abc import Mapping, Sequence
 
 
 class SlopewiseError(Exception):
@@ -22,6 +23,23 @@ class PlacementError(InputError):
         super().__init__(message)
         self.file = file
         self.cure = cure or {}
+
+
+class ModelsRefusedError(InputError):
+    """Some of the models that were asked for could not be trained. `finished` names those that were."""
+
+    def __init__(self, message: str, finished: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.finished = finished
+
+    @classmethod
+    def of(cls, refusals: Mapping[str, InputError], finished: Sequence[str]) -> "ModelsRefusedError":
+        """Make one error of each model's own. A reason that several share is given once."""
+        names: dict[str, list[str]] = {}
+        for name, refusal in refusals.items():
+            names.setdefault(str(refusal), []).append(name)
+        sentences = [f"Could not train {', '.join(own)}: {reason}" for reason, own in names.items()]
+        return cls(" ".join(sentences) + (f" Finished: {', '.join(finished)}." if finished else ""), finished)
 
 
 class CancelledError(SlopewiseError):

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from slopewise.cli.launch import dashboard
+from slopewise.errors import ModelsRefusedError
 from slopewise.executor import Executor
 
 if TYPE_CHECKING:
     from slopewise.study.folder import Study
+    from slopewise.study.results import Run
 
 
 def _trim_cache(*result: object, **options: object) -> None:
@@ -162,13 +164,26 @@ def run(
     each run a folder with susceptibility.tif, zones.tif and the saved model.
     """
     opened = _opened(study)
-    from slopewise.cli.console import progress_bar, show
-    from slopewise.workflow.comparison import held_out_table, verdict
+    from slopewise.cli.console import progress_bar
+    from slopewise.study.results import read_runs
     from slopewise.workflow.training import run_study
 
-    with _connected(scheduler, device) as executor, progress_bar() as report:
-        runs = run_study(opened, out, model or (), device=device, executor=executor, report=report)
-    notes = [note for run in runs for note in (*run.accounts, *run.notes)]
+    try:
+        with _connected(scheduler, device) as executor, progress_bar() as report:
+            runs = run_study(opened, out, model or (), device=device, executor=executor, report=report)
+    except ModelsRefusedError as error:
+        if error.finished:
+            _show_runs([run for run in read_runs(out) if run.name in error.finished], out)
+        raise
+    _show_runs(runs, out)
+
+
+def _show_runs(runs: "list[Run]", out: Path) -> None:
+    from slopewise.cli.console import show
+    from slopewise.display.text import run_notes
+    from slopewise.workflow.comparison import held_out_table, verdict
+
+    notes = [*(line for run in runs for line in run.accounts), *run_notes(runs, str)]
     notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
     show(held_out_table(runs), notes, out, " ".join(verdict(runs, out).sentences()))
 

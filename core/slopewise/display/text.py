@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from slopewise.evaluation.scores import BASELINE_NAMES
@@ -100,6 +100,17 @@ def run_name_title(name: str) -> str:
 def held_out_titles(runs: Sequence[Run]) -> list[str]:
     """The titles of the rows of the held-out table: the runs, then their baselines."""
     return [*(run_name_title(run.name) for run in runs), *runs[0].yardsticks]
+
+
+def run_notes(runs: Sequence[Run], title: Callable[[str], str] = run_name_title) -> list[str]:
+    """The runs' notes, each once. One that does not hold for all of them opens with the runs that it is about."""
+    about: dict[str, list[str]] = {}
+    for run in runs:
+        for note in dict.fromkeys(run.notes):
+            about.setdefault(note, []).append(title(run.name))
+    return [
+        note if len(names) == len(runs) else f"{', '.join(names)}: {note}" for note, names in about.items()
+    ]
 
 
 def number(value: float) -> str:

@@ -137,6 +137,4 @@ def search_table(history: History) -> pd.DataFrame:
 def period_table(runs: Sequence[Run]) -> pd.DataFrame:
     """Each period's landslides, and how well each run captures them when they are held out."""
     table = pd.DataFrame({"period": one.period, "landslides": one.landslides} for one in runs[0].periods)
-    return pd.concat(
-        [table, pd.DataFrame({run.name: [one.capture for one in run.periods] for run in runs})], axis=1
-    )
+    return table.assign(**{f"capture_{run.name}": [one.capture for one in run.periods] for run in runs})

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from slopewise.errors import InputError
+from slopewise.errors import InputError, ModelsRefusedError
 from slopewise.evaluation.scores import Interval
 from slopewise.progress import Reporter, share, silent
 from slopewise.sampling.folds import Folds, make_folds
@@ -117,9 +117,15 @@ def compare_splits(
 
     with study.cache.in_use():
         missing = {name: one for name, one in _contenders(study, names).items() if not one.path.exists()}
+        refusals = {}
         for done, (name, contender) in enumerate(missing.items()):
             part = share(report, done / len(missing), (done + 1) / len(missing), name)
-            score(contender, part).write(contender.path)
+            try:
+                score(contender, part).write(contender.path)
+            except InputError as refusal:
+                refusals[name] = refusal
+        if refusals:
+            raise ModelsRefusedError.of(refusals, [name for name in names if name not in refusals])
         return saved_split_scores(study, names)
 
 

@@ -9,7 +9,7 @@ import streamlit as st
 
 from slopewise.display.charts import colour, scores
 from slopewise.display.charts.training import LOSSES, MACHINES
-from slopewise.display.text import SCORED_ON, run_name_title, words
+from slopewise.display.text import SCORED_ON, held_out_titles, run_name_title, run_notes, words
 from slopewise.evaluation import diagnostics
 from slopewise.geodata.wording import listed
 from slopewise.mapping.settings import Method, ZoneSettings
@@ -101,11 +101,11 @@ def overview(runs: Sequence[Run]) -> None:
         else:
             charts.show(more.pop("Held-out ROC"), "Held-out ROC")
     with right:
-        show_table(comparison.held_out_table(runs), "held-out", {"held out": run_name_title})
+        show_table(comparison.held_out_table(runs), "held-out", {"held out": held_out_titles(runs)})
         applies = {"capture": first.sized_units, "alone": bool(first.yardsticks)}
         terms = [text for term, text in _TERMS.items() if applies.get(term, True)]
         st.caption("  \n".join(["The higher a curve, the better; the dotted line is guessing.", *terms]))
-    st.caption(bullets(note for run in runs for note in run.notes))
+    st.caption(bullets(run_notes(runs)))
     charts.side_by_side(more)
 
 
@@ -123,7 +123,7 @@ def all_metrics(study: Study, runs: Sequence[Run]) -> None:
     )
     if len(runs[0].periods) > 1:
         st.subheader("Held-out capture by period")
-        titles = {run.name: (run_name_title(run.name), "%.3f", None) for run in runs}
+        titles = {f"capture_{run.name}": (run_name_title(run.name), "%.3f", None) for run in runs}
         show_table(comparison.period_table(runs), "periods", columns=titles)
     samples = partial(scored_samples, session.prepared(study), study, runs)
     downloads(samples, "scored-samples", "Every sample's held-out scores")

@@ -10,7 +10,7 @@ import pandas as pd
 import streamlit as st
 
 from slopewise.display.charts import importance, scores, training
-from slopewise.display.text import factor_title, run_name_title
+from slopewise.display.text import factor_titles, run_name_title
 from slopewise.errors import InputError
 from slopewise.jobs import tasks
 from slopewise.sampling.protocols import PROTOCOLS
@@ -21,7 +21,7 @@ from slopewise.web import charts, session
 from slopewise.web.confirm import confirmed
 from slopewise.web.panels import splits, unfinished
 from slopewise.web.progress import follow
-from slopewise.web.tables import show_table
+from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, interval_text
 from slopewise.workflow.importance import saved_explanation
@@ -66,7 +66,8 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
     if run.factor_weights:
         with right if found else left:
             st.subheader("Factor weights")
-            weights = {factor_title(name): weight for name, weight in run.factor_weights.items()}
+            titles = factor_titles(run.factor_weights)
+            weights = {titles[name]: weight for name, weight in run.factor_weights.items()}
             charts.show(training.factor_weights(weights), "weights")
             st.caption(
                 "By Garson's method: each factor's share of the network's weights, whatever their sign."
@@ -77,7 +78,10 @@ def explanation(study: Study, runs: Sequence[Run]) -> None:
             [one.factor for one in found.importances],
             {one.factor: one for one in found.responses},
         )
-        shown, columns = st.multiselect("Factors", names, names[:_CURVES_SHOWN], factor_title), st.columns(3)
+        shown, columns = (
+            st.multiselect("Factors", names, names[:_CURVES_SHOWN], factor_titles(names).__getitem__),
+            st.columns(3),
+        )
         for index, name in enumerate(shown):
             with columns[index % len(columns)]:
                 charts.show(importance.response(responses[name]), f"response/{name}")
@@ -106,8 +110,9 @@ def protocols(study: Study, runs: Sequence[Run]) -> None:
     follow(session.job(_PROTOCOL))
     if found:
         charts.show(scores.protocols(found), "protocols")
-        table = pd.DataFrame(map(asdict, found))
+        table = pd.DataFrame(map(asdict, found)).drop(columns="note")
         show_table(table.assign(interval=table["interval"].map(interval_text)), "protocols")
+        st.caption(bullets(score.note for score in found if score.note))
 
 
 def manage(study: Study, comparison: Comparison) -> None:
