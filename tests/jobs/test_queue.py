@@ -49,7 +49,7 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
     assert [job.state for job in (long, faulty, short)] == ["cancelled", "failed", "done"]
     assert "no model 'nonesuch'" in faulty.message
     assert long.histories["mlp-pso"].swarms
-    assert [folder.name for folder in tmp_path.iterdir() if folder.is_dir()] == ["mlp"]
+    assert [folder.name for folder in tmp_path.glob("[!.]*/")] == ["mlp"]
 
 
 def test_the_train_page_and_its_estimate_load_no_torch(valley):

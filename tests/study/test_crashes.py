@@ -22,7 +22,8 @@ from slopewise.geodata.writing import write_cog
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.interruptions import dismiss, interrupted, under_way
-from slopewise.study.results import read_runs, writing_run
+from slopewise.study.results import read_runs
+from slopewise.study.run_writing import changing, writing_run
 from slopewise.workflow.runs import delete_run, rename_run
 from slopewise.workflow.training import run_study
 from tests.simulated import copy_of
@@ -88,7 +89,7 @@ def test_a_kill_at_any_step_leaves_the_runs_as_before_or_as_after(study, tmp_pat
     for step in count():
         killed = is_killed(lambda: change(study, mlp), step, study.folder)
         seen.append(state())
-        with results.changing(study, study.results):  # the next writer tidies up
+        with changing(study, study.results):  # the next writer tidies up
             pass
         assert state() == seen[-1] and (study.results / "metrics.csv").exists()
         assert not [
@@ -136,7 +137,7 @@ def test_a_killed_call_is_interrupted_and_restarts_with_its_own_settings(study, 
     assert restarted.scores == read_runs(study.results)[0].scores
     assert [note.names for note in interrupted(study)] == [["second"]]
     dismiss(study, "ticket")
-    assert not list(study.results.glob(".*"))
+    assert [path.name for path in study.results.glob(".*")] == [".slopewise"]
 
 
 @pytest.mark.parametrize("error", [CancelledError, InputError, KeyboardInterrupt])

@@ -42,20 +42,6 @@ def replacing(path: Path, *, durable: bool = False) -> Iterator[Path]:
         scratch.replace(path)
 
 
-@contextmanager
-def replacing_together(folder: Path) -> Iterator[Path]:
-    """A scratch folder whose files move to `folder` if the block ends well. No kill mixes them with old ones."""
-    with scratch_folder(folder) as scratch:
-        yield scratch
-        files = [file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file()]
-        flush(scratch)
-        for file in files:
-            (folder / file).unlink(missing_ok=True)
-        for file in files:
-            (folder / file).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / file).replace(folder / file)
-
-
 def write_file(path: Path, content: bytes) -> None:
     """For what cannot be made again."""
     with replacing(path, durable=True) as scratch:

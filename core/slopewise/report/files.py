@@ -54,9 +54,9 @@ def make_handover(study: Study, run: Run, report: Reporter) -> None:
 
 def make_zip(study: Study, report: Reporter) -> None:
     """For the dashboard's worker."""
-    from slopewise.workflow.handover.packing import pack_study
+    from slopewise.workflow.handover.packing import write_study_zip
 
-    pack_study(study, zip_path(study), report=report)
+    write_study_zip(study, zip_path(study), report)
 
 
 def zipped(folder: Path) -> bytes:

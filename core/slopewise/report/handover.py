@@ -2,19 +2,20 @@
 
 from pathlib import Path
 
-from slopewise.geodata.cache import replacing_together
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.report.document import document
 from slopewise.report.drawing import house_style
 from slopewise.report.files import GIS, MAP_PDF, MAP_PNG, REPORT, STUDY_ZIP, TABLES
 from slopewise.report.findings import gather
-from slopewise.report.gis import write_gis
+from slopewise.report.gis import PACKAGE, write_gis
 from slopewise.report.maps import Painter
 from slopewise.report.print_map import write_print_map
 from slopewise.report.tables import tables_of, workbook
 from slopewise.study.folder import Study
+from slopewise.study.inputs import input_paths
 from slopewise.workflow.handover.finished import current_run, open_results
-from slopewise.workflow.handover.packing import pack_study
+from slopewise.workflow.handover.packing import write_study_zip
 
 
 def write_report(
@@ -36,7 +37,10 @@ def write_report(
     opened, out = results if isinstance(results, Study) else open_results(results, run, study), Path(out)
     chosen = current_run(opened, run)
     opened.require_writable(out)
-    with replacing_together(out) as scratch, house_style():
+    folder = OutputFolder(out, input_paths(opened))
+    maps = [MAP_PDF, MAP_PNG, f"{GIS}/{PACKAGE}"] if chosen.grid else []
+    folder.require_replaceable(REPORT, TABLES, *maps, *[STUDY_ZIP] * pack)
+    with folder.writing() as scratch, house_style():
         findings = gather(opened, chosen, device, share(report, 0, 0.4))
         painter = Painter(findings, findings.mapped) if findings.mapped else None
         report(Event("Writing the report", 0.4))
@@ -49,6 +53,6 @@ def write_report(
             report(Event("Writing GIS layers", 0.85))
             write_gis(findings, painter.mapped, scratch / GIS)
         if pack:
-            pack_study(opened, scratch / STUDY_ZIP, report=share(report, 0.95, 1))
+            write_study_zip(opened, scratch / STUDY_ZIP, share(report, 0.95, 1))
         files = sorted(file.relative_to(scratch) for file in scratch.rglob("*") if file.is_file())
     return [out / file for file in files]

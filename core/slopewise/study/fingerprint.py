@@ -108,4 +108,6 @@ def differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]
 
 
 def _shown(value: object) -> str:
+    if isinstance(value, list):
+        return " or ".join(map(str, value))
     return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

@@ -81,14 +81,6 @@ class Study:
         if self.read_only and (out or self.folder).resolve().is_relative_to(self.folder.resolve()):
             raise InputError("This study is read-only. Make a copy of it to change it.")
 
-    def require_no_input(self, path: Path) -> None:
-        """For a result that is about to be written where the user chose."""
-        for file in (*self.files(), *self.settings.exposure.files()):
-            if path.exists() and (own := self.source(file).path).exists() and path.samefile(own):
-                raise InputError(
-                    f"{path} is an input of the study, and would be overwritten. Give another --out."
-                )
-
     @contextmanager
     def locked(self, out: Path | None = None) -> Iterator[None]:
         """The sole right to write to the study's folder, or else to the folder of results `out`.

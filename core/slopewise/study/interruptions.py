@@ -16,7 +16,8 @@ from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.migration import released_bases
 from slopewise.study.records import Record
-from slopewise.study.results import changing, read_runs
+from slopewise.study.results import read_runs
+from slopewise.study.run_writing import changing
 from slopewise.study.settings import StudySettings, checked
 
 _NOTE = ".unfinished-{}.json"

@@ -1,11 +1,6 @@
-"""Finished runs on disk: one folder each, and metrics.csv over those that can be compared.
+"""Reading finished runs: one folder each, beside a metrics.csv over those that can be compared."""
 
-Every change takes effect at one rename, so a kill leaves the runs as they were before it or after it. Only
-replacing a run takes two; in between, readers find the old one under its name with `_SET_ASIDE` in front.
-"""
-
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,15 +9,12 @@ from pydantic import AwareDatetime
 
 from slopewise import versions
 from slopewise.errors import InputError
-from slopewise.evaluation.metrics import METRICS
 from slopewise.evaluation.periods import PeriodScore
 from slopewise.evaluation.scores import Ranking, Scores
 from slopewise.geodata.archives import is_clutter
 from slopewise.geodata.cache import digest, write_file
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.scratch import discard, scratch_folder, sweep
 from slopewise.geodata.source import content_hash
-from slopewise.geodata.wholeness import flush
 from slopewise.geodata.wording import listed
 from slopewise.geodata.writing import table_csv
 from slopewise.study import migration, predictions
@@ -40,7 +32,7 @@ FOLD_MODELS = "fold_models"
 SETTINGS = "settings.toml"  # a study file that repeats the run
 METRICS_TABLE = "metrics.csv"
 
-_SET_ASIDE = ".replaced-"
+SET_ASIDE = ".replaced-"  # before the name of a run's folder, while a new run takes its place
 
 
 EARLIER_VERSION = (
@@ -91,12 +83,19 @@ class Run(Record):
 
     def changes(self, study: Study) -> list[str]:
         """Name the files and settings that have changed since it was trained. With any, it is stale."""
-        fingerprint = self.fingerprint or _migrated_fingerprint(self.folder(study.results), study)
+        fingerprint = self.fingerprint or migrated_fingerprint(self.folder(study.results), study)
         return study.changes_since(fingerprint)
 
     def is_current(self, study: Study) -> bool:
         """Whether it was scored on the samples and folds that the study has now."""
         return not self.is_earlier and not self.changes(study)
+
+    def has_samples_of(self, other: "Run") -> bool:
+        """Whether both were scored on the same samples and folds."""
+        return (self.method, self.fingerprint or self.basis) == (
+            other.method,
+            other.fingerprint or other.basis,
+        )
 
     def require_not_stale(self, study: Study) -> None:
         if changes := self.changes(study):
@@ -124,24 +123,13 @@ def saved_settings(folder: Path) -> StudySettings:
     return read_settings(StudySettings, folder / SETTINGS)
 
 
-def _migrated_fingerprint(folder: Path, study: Study) -> Fingerprint:
+def migrated_fingerprint(folder: Path, study: Study) -> Fingerprint:
+    """Work out the fingerprint of a run that stored none."""
     return migration.released_fingerprint(folder, saved_settings(folder), study)
 
 
-def _store_fingerprints(study: Study, results: Path) -> None:
-    """Give a fingerprint to each run that lacks one and matches the study, so that it no longer goes by bytes."""
-    for run in read_runs(results):
-        with suppress(InputError, OSError):  # the run then stays as it is, and still opens
-            folder = run.folder(results)
-            if (
-                not run.fingerprint
-                and (migrated := _migrated_fingerprint(folder, study)) == study.fingerprint()
-            ):
-                run.model_copy(update={"fingerprint": migrated}).write(folder / RECORD)
-
-
 def _located(results: Path, folder_name: str) -> Path:
-    usual, aside = results / folder_name, results / f"{_SET_ASIDE}{folder_name}"
+    usual, aside = results / folder_name, results / f"{SET_ASIDE}{folder_name}"
     return aside if not usual.exists() and aside.exists() else usual
 
 
@@ -159,7 +147,7 @@ def unreadable_runs(results: Path) -> dict[str, str]:
 
 def _scan(results: Path) -> dict[str, Run | str]:
     found: dict[str, Run | str] = {}
-    for name in sorted({path.name.removeprefix(_SET_ASIDE) for path in results.glob("*")}):
+    for name in sorted({path.name.removeprefix(SET_ASIDE) for path in results.glob("*")}):
         for _ in range(2):  # another process may be replacing it just now
             found.pop(name, None)
             if not name.startswith(".") and (_located(results, name) / RECORD).is_file():
@@ -212,75 +200,6 @@ def content_key(folder: Path, *leave_out: str) -> str:
     files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     kept = (file for file in files if not (is_clutter(file) or any(map(file.match, leave_out))))
     return digest([(file.as_posix(), content_hash(folder / file)) for file in kept])
-
-
-def require_room(results: Path, name: str) -> None:
-    """A run replaces only an earlier run, never other files of the user's."""
-    folder = results / file_name(name)
-    if folder.exists() and not (folder / RECORD).exists() and (folder.is_file() or any(folder.iterdir())):
-        raise InputError(f"{folder} is in the way of the run '{name}'. Give the run another name or folder.")
-
-
-@contextmanager
-def changing(study: Study, results: Path) -> Iterator[None]:
-    """The right to add, rename or remove runs. What a killed process left half done is put right first."""
-    with study.locked(results):
-        for aside in results.glob(f"{_SET_ASIDE}*"):
-            usual = results / aside.name.removeprefix(_SET_ASIDE)
-            discard(aside) if usual.exists() else aside.rename(usual)
-        for folder in results, *(record.parent for record in results.glob(f"[!.]*/{RECORD}")):
-            sweep(folder)
-        _store_fingerprints(study, results)
-        # A table that is missing after a kill misleads nobody, as one with the old scores would.
-        with suppress(OSError):  # on Windows a spreadsheet may have it open, which must not cost a run
-            (results / METRICS_TABLE).unlink()
-        try:
-            yield
-        finally:
-            runs = read_runs(results)
-            if latest := [run for run in runs if _samples(run) == _samples(runs[-1])]:
-                write_table(results / METRICS_TABLE, metrics_table(latest))
-
-
-@contextmanager
-def changing_run(study: Study, run: Run) -> Iterator[Path]:
-    """The run's folder, locked, unless the run is no longer the one that the caller read."""
-    with changing(study, study.results):
-        if not any((now.name, now.finished) == (run.name, run.finished) for now in read_runs(study.results)):
-            raise InputError(f"The run '{run.name}' has meanwhile been renamed, deleted or trained again.")
-        yield run.folder(study.results)
-
-
-@contextmanager
-def writing_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
-    """A scratch folder that takes the run's place once it is whole; an earlier run stays until then."""
-    study.require_writable(results)
-    with scratch_folder(results) as scratch:
-        new = scratch / "new"
-        new.mkdir()
-        yield new
-        run.write(new / RECORD)
-        flush(new)
-        with changing(study, results):
-            require_room(results, run.name)
-            folder = run.folder(results)
-            old = folder.rename(results / f"{_SET_ASIDE}{folder.name}") if folder.exists() else None
-            new.rename(folder)
-            if old:
-                discard(old)
-
-
-def _samples(run: Run) -> tuple[int, Fingerprint | str]:
-    return run.method, run.fingerprint or run.basis
-
-
-def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
-    rows = [
-        {"run": run.name, "part": part, **getattr(run.scores, part)}
-        for run in runs
-        for part in ("train", "test")
-    ]
-    return pd.DataFrame(rows, columns=["run", "part", *METRICS])
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:

@@ -7,7 +7,8 @@ from slopewise.evaluation.importance import Importance, Response, permutation_im
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
-from slopewise.study.results import Run, changing_run, find_run
+from slopewise.study.results import Run, find_run
+from slopewise.study.run_writing import changing_run
 from slopewise.workflow.preparation import prepare
 
 FILE = "importance.json"

@@ -15,7 +15,8 @@ from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import ProtocolScore, save_protocol_scores
-from slopewise.study.results import EARLIER_VERSION, changing_run, find_run
+from slopewise.study.results import EARLIER_VERSION, find_run
+from slopewise.study.run_writing import changing_run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import prepare
 from slopewise.workflow.runs import settings_of

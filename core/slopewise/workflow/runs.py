@@ -4,19 +4,19 @@ from contextlib import suppress
 from dataclasses import replace
 
 from slopewise.errors import DiskFullError, InputError
-from slopewise.geodata.scratch import discard
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study import results
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study, file_name, write_settings
 from slopewise.study.interruptions import take_over
 from slopewise.study.results import Run
+from slopewise.study.run_writing import changing, changing_run, discard_run, rewriting_settings
 from slopewise.study.settings import StudySettings, checked
 
 
 def settings_of(study: Study, run: Run) -> StudySettings:
     """The settings that the run was made with; their one `[[models]]` entry repeats it."""
-    return Study.open(run.folder(study.results) / results.SETTINGS).settings
+    return results.saved_settings(run.folder(study.results))
 
 
 def entry_of(study: Study, run: Run) -> ModelEntry:
@@ -57,7 +57,7 @@ def other_settings(study: Study, run: Run) -> list[str]:
 
 def rename_run(study: Study, run: Run, name: str) -> None:
     """The folder is renamed first, and names the run from then on."""
-    with results.changing_run(study, run) as old:
+    with changing_run(study, run) as old:
         made_with = settings_of(study, run).dumped()
         entry = checked(ModelEntry, made_with["models"][0] | {"name": name}, "The new name")
         name = entry.run_name
@@ -72,19 +72,18 @@ def rename_run(study: Study, run: Run, name: str) -> None:
         take_over(study, study.results, ())
         old.rename(new)
         run.model_copy(update={"name": name}).write(new / results.RECORD)
-        write_settings(
-            new / results.SETTINGS, made_with | {"models": [made_with["models"][0] | {"name": name}]}
-        )
+        with rewriting_settings(new) as path:
+            write_settings(path, made_with | {"models": [made_with["models"][0] | {"name": name}]})
 
 
 def delete_run(study: Study, run: Run) -> None:
-    with results.changing_run(study, run) as folder:
+    with changing_run(study, run) as folder:
         with suppress(DiskFullError):  # this may be how the user makes room
             take_over(study, study.results, ())
-        discard(folder)
+        discard_run(study, folder)
 
 
 def delete_unreadable(study: Study, folder_name: str) -> None:
-    with results.changing(study, study.results):
+    with changing(study, study.results):
         if folder_name in results.unreadable_runs(study.results):
-            discard(study.results / folder_name)
+            discard_run(study, study.results / folder_name)

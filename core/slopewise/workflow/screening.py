@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer, cached_layer
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.writing import export_layer
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.screening.classes import BREAKS, Classes, classify, method_of
@@ -20,6 +21,7 @@ from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.frequency import frequency_table
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study, file_name
+from slopewise.study.inputs import input_paths
 from slopewise.study.results import write_table
 from slopewise.units.regions import Regions
 from slopewise.workflow.accounts import account_for, account_lines
@@ -61,14 +63,13 @@ def screen_factors(
     table = collinearity.table(collinearity.names)
     if out is not None:
         rasters = layers.factors if layers else {}
-        for done, (name, layer) in enumerate(rasters.items()):
-            report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(rasters)))
-            path = Path(out, "factors", f"{file_name(name)}.tif")
-            study.require_no_input(path)
-            export_layer(layer, path)
-        if not frequency.empty:
-            write_table(Path(out, "frequency.csv"), frequency)
-        write_table(Path(out, "collinearity.csv"), table[["factor", "tolerance", "vif"]])
+        with OutputFolder(Path(out), input_paths(study)).writing() as new:
+            for done, (name, layer) in enumerate(rasters.items()):
+                report(Event(f"Writing {name}", 0.7 + 0.3 * done / len(rasters)))
+                export_layer(layer, new / "factors" / f"{file_name(name)}.tif")
+            if not frequency.empty:
+                write_table(new / "frequency.csv", frequency)
+            write_table(new / "collinearity.csv", table[["factor", "tolerance", "vif"]])
     flags = [f"{row.factor} is {row.flag}." for row in table.itertuples() if row.flag]
     return Screening(frequency, table, collinearity.correlations(collinearity.names), (*notes, *flags))
 

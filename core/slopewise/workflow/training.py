@@ -23,7 +23,7 @@ from slopewise.evaluation.yardsticks import yardsticks
 from slopewise.executor import Executor
 from slopewise.geodata.wording import listed
 from slopewise.progress import Event, Reporter, share, silent
-from slopewise.study import results
+from slopewise.study import results, run_writing
 from slopewise.study.entries import ModelEntry
 from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.folder import Study, write_settings
@@ -60,8 +60,9 @@ def run_study(
     out = study.results if out is None else Path(out)
     entries = study.settings.entries_for(models)
     chosen = choose_device(device)
+    run_writing.require_room_for_metrics(study, out)
     for entry in entries:
-        results.require_room(out, entry.run_name)
+        run_writing.require_room(study, out, entry.run_name)
     fingerprint, runs = study.fingerprint(), []
     edges = np.linspace(_PREPARING, 1, len(entries) + 1).tolist()
     with (
@@ -114,7 +115,7 @@ class _Bench:
         )
         run = self._record(entry, prepared, validated, time.perf_counter() - started)
         trained = Trained.of(run.name, prepared, validated)
-        with results.writing_run(prepared.study, self.out, run) as folder:
+        with run_writing.writing_run(prepared.study, self.out, run) as folder:
             trained.save(folder)
             history.save(folder)
             save_provenance(trained, folder)

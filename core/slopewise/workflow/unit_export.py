@@ -8,6 +8,7 @@ import pandas as pd
 
 from slopewise.geodata.cache import Cache, replacing
 from slopewise.geodata.factor import Factor
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.placement import check_placement
 from slopewise.geodata.rasters import grid_of
 from slopewise.geodata.source import Source
@@ -50,28 +51,29 @@ def cut_units(
         )
         for done, settings in enumerate(scales)
     ]
-    for done, unit_map in enumerate(unit_maps):
-        report(Event("Writing units", 0.5 + 0.5 * done / len(scales)))
-        stem = f"units-{unit_map.threshold_m2:.15g}"
-        write_unit_raster(Path(out, f"{stem}.tif"), unit_map)
-        if polygons:
-            terrain = derive_terrain(layer, ["elevation", "slope", "aspect"], cache)
-            _write_polygons(
-                Path(out, f"{stem}.gpkg"), unit_map, _columns(*summarise(unit_map, terrain, cache))
+    with OutputFolder(Path(out), source.files()).writing() as new:
+        for done, unit_map in enumerate(unit_maps):
+            report(Event("Writing units", 0.5 + 0.5 * done / len(scales)))
+            stem = f"units-{unit_map.threshold_m2:.15g}"
+            write_unit_raster(new / f"{stem}.tif", unit_map)
+            if polygons:
+                terrain = derive_terrain(layer, ["elevation", "slope", "aspect"], cache)
+                _write_polygons(
+                    new / f"{stem}.gpkg", unit_map, _columns(*summarise(unit_map, terrain, cache))
+                )
+            quality = scale_quality(layer, unit_map, cache)
+            rows.append(
+                {
+                    "threshold_m2": unit_map.threshold_m2,
+                    "units": unit_map.count,
+                    "mean_area_m2": unit_map.area_m2.mean(),
+                    "median_area_m2": np.median(unit_map.area_m2),
+                    "aspect_variance": quality.variance,
+                    "contrast": quality.contrast,
+                }
             )
-        quality = scale_quality(layer, unit_map, cache)
-        rows.append(
-            {
-                "threshold_m2": unit_map.threshold_m2,
-                "units": unit_map.count,
-                "mean_area_m2": unit_map.area_m2.mean(),
-                "median_area_m2": np.median(unit_map.area_m2),
-                "aspect_variance": quality.variance,
-                "contrast": quality.contrast,
-            }
-        )
-    table = pd.DataFrame(rows)
-    write_table(Path(out, "scales.csv"), table)
+        table = pd.DataFrame(rows)
+        write_table(new / "scales.csv", table)
     return table
 
 

@@ -8,6 +8,7 @@ from slopewise.display.text import run_name_title
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.web import session
+from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison, compare_runs, standing
 
 _ABOUT = (
@@ -17,21 +18,21 @@ _ABOUT = (
 
 
 def mapped_runs(comparison: Comparison) -> list[Run]:
-    return [run for run in comparison.current + comparison.stale if run.grid]
+    return [run for run in comparison.usable + comparison.stale if run.grid]
 
 
 def require_map(comparison: Comparison) -> None:
     if not mapped_runs(comparison):
-        if comparison.current:
+        if comparison.usable:
             session.stop_with("A table of samples is scored but not mapped.", "compare", "See its scores")
         session.stop_with("There is no map until a model has been trained.", "train", "Train one")
 
 
 def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
-    """Among the current runs, the choice goes with the user from page to page."""
+    """Among the runs that are not stale, the choice goes with the user from page to page."""
     runs, key = {run.name: run for run in offered}, f"{session.study_id()}/picked run"
     picked = st.session_state.get(key, "")
-    start = picked if picked in runs and runs[picked] in comparison.current else next(iter(runs))
+    start = picked if picked in runs and runs[picked] in comparison.usable else next(iter(runs))
     name = st.selectbox(
         "Run",
         runs,
@@ -50,11 +51,12 @@ def pick_current_run(study: Study) -> Run:
     comparison = compare_runs(study)
     require_map(comparison)
     run = pick_run(comparison, mapped_runs(comparison))
-    if run not in comparison.current:
-        session.stop_with("The study's data has changed since this run was made.", "train", "Train again")
+    if run in comparison.stale:
+        changed = f"The study has changed since this run was made: {comparison.why_stale(run)}."
+        session.stop_with(plain(changed), "train", "Train again")
     return run
 
 
 def run_title(run: Run, comparison: Comparison) -> str:
-    about = "out of date" if run in comparison.stale else f"{standing(run)[0]:.3f}"
-    return f"{run_name_title(run.name)} ({about})"
+    about = "earlier version" if run.is_earlier else f"{standing(run)[0]:.3f}"
+    return f"{run_name_title(run.name)} ({'out of date' if run in comparison.stale else about})"

@@ -14,10 +14,12 @@ from slopewise.geodata.archives import ODD_NAME, is_clutter, require_room_for_al
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.formats import dataset_files, unreadable
 from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_MEMBERS, refuse_above
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study import provenance, results, scenarios
 from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, write_settings
+from slopewise.study.inputs import input_paths
 from slopewise.study.library import Library
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.received import is_own_file, require_plain_records, sound_runs
@@ -29,15 +31,23 @@ _EXPERIMENTS = PurePosixPath("experiments.kept")  # their own folder is hidden, 
 
 
 def pack_study(study: Study | Path | str, path: Path | str, *, report: Reporter = silent) -> None:
-    """Inputs wherever they lie, settings, scenarios, runs and experiments. Inputs are copied byte for byte."""
-    study = study if isinstance(study, Study) else open_results(study)
+    """Write a study as one zip, in place of no file but an earlier such zip."""
+    study, path = study if isinstance(study, Study) else open_results(study), Path(path)
+    folder = OutputFolder(path.parent, input_paths(study))
+    folder.require_replaceable(path.name)
+    with folder.writing() as new:
+        write_study_zip(study, new / path.name, report)
+
+
+def write_study_zip(study: Study, path: Path, report: Reporter) -> None:
+    """Zip the inputs wherever they lie, byte for byte, with the settings, scenarios, runs and experiments."""
     members = _Contents(study).gather()
     size = sum(len(one) if isinstance(one, bytes) else one.stat().st_size for one in members.values())
     remedy = "No zip of it could be opened. Delete some runs, or copy the study's folder instead."
     refuse_above(MAX_ZIP_BYTES, size, study.settings.name, "bytes", remedy)
     refuse_above(MAX_ZIP_MEMBERS, len(members), study.settings.name, "files", remedy)
     with (
-        replacing(Path(path)) as scratch,
+        replacing(path) as scratch,
         zipfile.ZipFile(
             scratch, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
         ) as archive,

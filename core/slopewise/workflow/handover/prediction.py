@@ -13,20 +13,21 @@ import pandas as pd
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.executor import Executor
-from slopewise.geodata.cache import replacing_together
 from slopewise.geodata.factor import Factor
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.wording import counted, listed
 from slopewise.mapping.maps import scoring_on, write_susceptibility
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.inputs import input_paths
 from slopewise.study.provenance import read_provenance
 from slopewise.study.results import Run
 from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
-from slopewise.workflow.handover.saved_zones import SCORES_TABLE, SavedZones
+from slopewise.workflow.handover.saved_zones import SavedZones
 from slopewise.workflow.maps.zoned import ground_of, map_tags
 
 UNTESTED = (
@@ -66,8 +67,6 @@ def predict(
     folder, out, chosen = Path(run), Path(out), choose_device(device)
     record, pipeline = _open(folder, out)
     study = study if isinstance(study, Study) else Study.open(study)
-    for name in results.SUSCEPTIBILITY, results.ZONES, SCORES_TABLE:
-        study.require_no_input(out / name)
     settings, provenance = results.saved_settings(folder), read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     expected = Expected(
@@ -77,7 +76,7 @@ def predict(
         ground = measure_ground(study, expected, share(report, 0, 0.5))
         units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
         scorer = _Scorer.of(ground, pipeline, score, provenance.ranges)
-        with replacing_together(out) as new:
+        with OutputFolder(out, input_paths(study)).writing() as new:
             if isinstance(units, MappedUnits):
                 # The map holds for what set off the landslides that the run learnt from.
                 tags = map_tags(study.changed(trigger=settings.trigger), record.name)

@@ -1,0 +1,23 @@
+"""Every file that a study reads, which no result may replace."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from slopewise.errors import InputError
+from slopewise.geodata.formats import dataset_files
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import read_scenarios
+
+
+def input_paths(study: Study) -> list[Path]:
+    """List the files that the settings and the scenarios name, with their side files."""
+    named: list[str] = []
+    study.settings.model_dump(context=named.append)
+    with suppress(InputError):  # whatever needs the scenarios says what is wrong with them
+        for scenario in read_scenarios(study):
+            scenario.model_dump(context=named.append)
+    paths: list[Path] = []
+    for name in dict.fromkeys(named):
+        with suppress(InputError):  # one that is missing cannot be overwritten
+            paths += dataset_files(study.folder / name).values()
+    return paths

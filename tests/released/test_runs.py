@@ -1,0 +1,144 @@
+"""The runs of a release open whole."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+
+import slopewise
+from slopewise import InputError, Study
+from slopewise.study.history import History
+from slopewise.study.predictions import load_predictions
+from slopewise.study.results import EARLIER_VERSION, read_runs
+from slopewise.study.scenarios import read_scenarios
+from slopewise.workflow import preparation
+from slopewise.workflow.comparison import compare_runs
+from slopewise.workflow.earlier_runs import as_trained
+from slopewise.workflow.handover.finished import current_run, open_results
+from slopewise.workflow.maps.zoned import zoned
+from slopewise.workflow.preparation import prepare
+from slopewise.workflow.what_if.trial import try_scenario
+from tests.simulated import write_like
+from tests.study.test_fingerprint import statistics
+
+STUDIES = "cells", "units", "units-off", "table"
+
+
+def cells_of(path):
+    with rasterio.open(path) as raster:
+        return raster.read(1)
+
+
+def next_method(monkeypatch):
+    """A release in which the same study gives other samples and folds."""
+    gather, fold = preparation.gather_samples, preparation.make_folds
+    monkeypatch.setattr("slopewise.versions.METHOD_VERSION", 99)
+    monkeypatch.setattr("slopewise.units.cells.BACKGROUND_LIMITS", (9_000, 9_000))
+    monkeypatch.setattr(
+        preparation, "gather_samples", lambda u, s, seed, *rest: gather(u, s, seed + 1, *rest)
+    )
+    monkeypatch.setattr(preparation, "make_folds", lambda s, how, seed: fold(s, how, seed + 1))
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_runs_keep_their_scores_and_curves_and_looking_writes_nothing(made_by_release, name):
+    folder = made_by_release / name
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
+    study, said = Study.open(folder), json.loads((made_by_release / "runs.json").read_text())
+    comparison = compare_runs(study)
+    runs = {f"{name}/results/{run.name}": run for run in comparison.usable}
+    assert runs.keys() == {key for key in said if key.startswith(f"{name}/")}
+    assert bool(comparison.earlier) == (name == "units-off")  # which kept the spread of its unused factor
+    for key, run in runs.items():
+        assert run.model_dump(mode="json", include=said[key].keys()) == said[key]
+        assert len(load_predictions(run.folder(study.results), "test").score) > 100
+        assert History.load(run.folder(study.results)).points or run.model != "mlp"
+    assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
+
+
+@pytest.mark.parametrize("name", STUDIES[:3])
+def test_predict_gives_the_runs_own_maps(made_by_release, tmp_path, name):
+    for run in (made_by_release / name / "results").glob("*/run.json"):
+        slopewise.predict(run.parent, made_by_release / name, tmp_path)
+        np.testing.assert_array_equal(cells_of(tmp_path / "zones.tif"), cells_of(run.with_name("zones.tif")))
+
+
+@pytest.mark.parametrize(
+    ("name", "is_next_method"), [("cells", False), ("cells", True), ("units-off", False), ("table", True)]
+)
+def test_the_report_has_the_runs_scores_maps_and_scenarios(
+    released, tmp_path, monkeypatch, name, is_next_method
+):
+    if is_next_method:
+        next_method(monkeypatch)
+    folder, out = released(name), tmp_path / "report"
+    slopewise.write_report(folder, out, run="logistic")
+    run = next(run for run in read_runs(folder / "results") if run.name == "logistic")
+    sheets = pd.read_excel(out / "tables.xlsx", sheet_name=None, engine="calamine")
+    assert sheets["Held-out scores"]["AUC"][0] == pytest.approx(run.scores.held_out.auc)
+    assert (EARLIER_VERSION in sheets["About"]["Text"].tolist()) == (is_next_method or name == "units-off")
+    if name != "table":
+        assert (out / "gis/zones.tif").read_bytes() == (folder / "results/logistic/zones.tif").read_bytes()
+        assert len(sheets["Scenarios"]) == 1
+
+
+@pytest.mark.parametrize("name", ["cells", "units"])
+def test_after_a_change_of_method_a_run_gives_the_same_answers(released, monkeypatch, cache, name):
+    def answers(study):
+        run, prepared = current_run(study, "logistic"), prepare(study)
+        outcome = try_scenario(study, run, prepared, read_scenarios(study)[0])
+        samples = as_trained(study, run, prepared).samples
+        explanation = slopewise.explain_run(study, run.name, keep=False)
+        zones = cells_of(zoned(study, run, prepared).path)
+        return samples.values, samples.scorable, zones, cells_of(outcome.difference), explanation.model_dump()
+
+    study = Study.open(released(name)).changed(zones={"classes": 3})
+    before = answers(study)
+    next_method(monkeypatch)
+    np.testing.assert_equal(answers(Study(study.path, study.settings, cache)), before)
+
+
+def test_after_a_change_of_method_old_and_new_runs_are_not_ranked_together(released, monkeypatch):
+    study = Study.open(released("table"))
+    next_method(monkeypatch)
+    [new] = slopewise.run_study(study, models=["frequency_ratio"])
+    comparison = compare_runs(study)
+    assert comparison.current == comparison.peers(new) == [new] and not comparison.stale
+    assert {run.name for run in comparison.peers(comparison.earlier[0])} == {"logistic", "mlp"}
+    assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"frequency_ratio"}
+
+
+def test_a_new_run_is_ranked_with_the_releases_and_may_replace_one(released):
+    study = Study.open(released("units"))
+    [old] = read_runs(study.results)
+    slopewise.run_study(study, models=["frequency_ratio"])
+    assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"logistic", "frequency_ratio"}
+    assert read_runs(study.results)[0].fingerprint == study.fingerprint()
+    [again] = slopewise.run_study(study, models=["logistic"])
+    assert again.scores.held_out.auc == pytest.approx(old.scores.held_out.auc)
+
+
+def test_statistics_and_the_default_scheme_spelt_out_leave_a_released_run_current(released):
+    study = Study.open(released("cells")).changed(validation={"scheme": "spatial"})
+    statistics(study)
+    assert len(compare_runs(study).current) == 2
+
+
+@pytest.mark.parametrize("side_file", [False, True])
+def test_a_released_run_names_the_file_that_changed(released, side_file):
+    study = Study.open(released("units"))
+    if side_file:
+        (study.folder / "pga.tif.aux.xml").write_text(
+            '<PAMDataset><PAMRasterBand band="1"><Scale>2</Scale></PAMRasterBand></PAMDataset>'
+        )
+    else:
+        write_like(study.folder / "pga.tif", study.folder / "pga.tif", lambda values: values * 2)
+    with pytest.raises(InputError, match=r"changed since the run 'logistic': the file pga\.tif\."):
+        current_run(study, "logistic")
+
+
+def test_results_under_out_open_after_a_move(made_by_release):
+    study = open_results(made_by_release / "apart/out")
+    assert study.folder == made_by_release / "apart/study" and current_run(study).is_current(study)
