@@ -1,6 +1,6 @@
 """Scoring a run again the way that a paper would, to show how much that adds."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,17 +8,19 @@ import numpy as np
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.evaluation.validation import cross_validate
+from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, share, silent
 from slopewise.sampling.draw import draw_training_rows
-from slopewise.sampling.folds import make_folds
-from slopewise.sampling.protocols import PROTOCOLS
+from slopewise.sampling.folds import MIN_LANDSLIDES, Folds, make_folds
+from slopewise.sampling.protocols import PROTOCOLS, Protocol
+from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.protocol_scores import ProtocolScore, save_protocol_scores
 from slopewise.study.results import EARLIER_VERSION, find_run
 from slopewise.study.run_writing import changing_run
 from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import prepare
+from slopewise.workflow.preparation import Prepared, prepare
 from slopewise.workflow.runs import settings_of
 
 
@@ -27,7 +29,8 @@ def score_by_protocol(
 ) -> list[ProtocolScore]:
     """The run's own score, that with the paper's split alone, and that with its non-landslides too.
 
-    A table's non-landslides are given, so there only the split differs.
+    The last is left out in a table study, and where the paper's draw leaves too few non-landslides. The `note` of
+    the last score that is returned says which applies.
     """
     study = study if isinstance(study, Study) else Study.open(study)
     if protocol not in PROTOCOLS:
@@ -40,20 +43,49 @@ def score_by_protocol(
     mixed = study.learning_as(made_with).changed(validation=paper.validation)
     prepared = inputs_for(prepare(mixed, share(report, 0, 0.1)), record.model)
     recipe = prepared.recipe(made_with.models[0])
-    ways = {"The paper's split": (recipe, prepared.samples, prepared.folds)}
-    if not study.settings.table:
-        everything = np.ones(len(prepared.samples), bool)
-        drawn = prepared.samples.take(
-            draw_training_rows(prepared.samples, everything, paper.sampling, seed).rows
-        )
-        whole = replace(recipe, sampling=SamplingSettings("all"))
-        ways["The paper's split and non-landslides"] = whole, drawn, make_folds(drawn, paper.validation, seed)
-
+    ways = _scorings(prepared, recipe, paper)
     scores, chosen = [ProtocolScore.of("This study's validation", record.scores)], choose_device(device)
-    for done, (way, (recipe, samples, folds)) in enumerate(ways.items()):
-        part = share(report, 0.1 + 0.9 * done / len(ways), 0.1 + 0.9 * (done + 1) / len(ways), way)
-        [validated] = cross_validate([recipe], samples, folds, seed=seed, device=chosen, report=part)
-        scores.append(ProtocolScore.of(way, validated.scores))
+    for done, way in enumerate(ways):
+        part = share(report, 0.1 + 0.9 * done / len(ways), 0.1 + 0.9 * (done + 1) / len(ways), way.title)
+        [validated] = cross_validate(
+            [way.recipe], way.samples, way.folds, seed=seed, device=chosen, report=part
+        )
+        scores.append(ProtocolScore.of(way.title, validated.scores, way.note))
     with changing_run(study, record) as folder:
         save_protocol_scores(folder, protocol, scores)
     return scores
+
+
+@dataclass(frozen=True)
+class _Scoring:
+    """One way of scoring a run again."""
+
+    title: str
+    recipe: Recipe
+    samples: Samples
+    folds: Folds
+    note: str = ""
+
+
+def _scorings(prepared: Prepared, recipe: Recipe, paper: Protocol) -> list[_Scoring]:
+    """The paper's split, and then its non-landslides too if the study can supply them."""
+    samples, settings = prepared.samples, prepared.study.settings
+    split = _Scoring("The paper's split", recipe, samples, prepared.folds)
+    if settings.table:
+        return [replace(split, note="A table's non-landslides are given, so only the split differs.")]
+    draw = draw_training_rows(samples, np.ones(len(samples), bool), paper.sampling, settings.seed)
+    drawn = samples.take(draw.rows)
+    stable, offered = np.count_nonzero(~drawn.label), np.count_nonzero(~samples.label & samples.trainable)
+    beyond = "" if draw.buffer_m is None else f", {draw.buffer_m:,.0f} m or more from any landslide"
+    if stable < MIN_LANDSLIDES:
+        note = (
+            f"The paper's way leaves only {stable} of the study's {offered:,} non-landslides{beyond}. A score needs "
+            f"at least {MIN_LANDSLIDES}, so only the split is tried. Smaller units would leave more."
+        )
+        return [replace(split, note=note)]
+    whole, folds = (
+        replace(recipe, sampling=SamplingSettings("all")),
+        make_folds(drawn, paper.validation, settings.seed),
+    )
+    note = f"The paper's way takes {stable:,} non-landslides{beyond}."
+    return [split, _Scoring("The paper's split and non-landslides", whole, drawn, folds, note)]

@@ -12,7 +12,7 @@ import torch
 
 from slopewise import versions
 from slopewise.device import choose_device, describe_device
-from slopewise.errors import InputError
+from slopewise.errors import InputError, ModelsRefusedError
 from slopewise.evaluation.cautions import cautions
 from slopewise.evaluation.metrics import estimate
 from slopewise.evaluation.periods import period_scores
@@ -23,6 +23,7 @@ from slopewise.evaluation.yardsticks import yardsticks
 from slopewise.executor import Executor
 from slopewise.geodata.wording import listed
 from slopewise.progress import Event, Reporter, share, silent
+from slopewise.sampling.folds import Folds
 from slopewise.study import results, run_writing
 from slopewise.study.entries import ModelEntry
 from slopewise.study.fingerprint import Fingerprint
@@ -54,6 +55,7 @@ def run_study(
     """Train, validate and map each model, under `out` or else the study's own results folder.
 
     A model is an entry or is named as ``"mlp:bbo"``. With none, the study's `[[models]]` are run.
+    A model that is refused does not stop the others: `ModelsRefusedError` is raised once they have finished.
     Should the call be cut off, `ticket` names it among the study's interruptions.
     """
     study = study if isinstance(study, Study) else Study.open(study)
@@ -72,10 +74,16 @@ def run_study(
         prepared = prepare(study, share(report, 0, _PREPARING))
         if study.fingerprint() != fingerprint:
             raise InputError("A file of the study changed while it was being read. Train again.")
-        bench = _Bench(prepared, fingerprint, chosen, executor, out)
+        bench = _Bench(prepared, prepared.folds, fingerprint, chosen, executor, out)
+        refusals: dict[str, InputError] = {}
         for entry, start, end in zip(entries, edges, edges[1:], strict=False):
-            runs.append(bench.run(entry, share(report, start, end, entry.run_name)))
+            try:
+                runs.append(bench.run(entry, share(report, start, end, entry.run_name)))
+            except InputError as refusal:
+                refusals[entry.run_name] = refusal
             finished(entry.run_name)
+        if refusals:
+            raise ModelsRefusedError.of(refusals, [run.name for run in runs])
     return runs
 
 
@@ -84,6 +92,7 @@ class _Bench:
     """What the runs of one call share."""
 
     prepared: Prepared
+    folds: Folds
     fingerprint: Fingerprint
     device: torch.device
     executor: Executor | None
@@ -92,9 +101,7 @@ class _Bench:
     @cached_property
     def yardsticks(self) -> dict[str, Predictions]:
         prepared = self.prepared
-        return yardsticks(
-            prepared.samples, prepared.folds, prepared.study.settings.seed, sized=prepared.is_sized
-        )
+        return yardsticks(prepared.samples, self.folds, prepared.study.settings.seed, sized=prepared.is_sized)
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
         report(Event("Preparing", 0.0))
@@ -108,7 +115,7 @@ class _Bench:
         [validated] = cross_validate(
             [prepared.recipe(entry)],
             prepared.samples,
-            prepared.folds,
+            self.folds,
             seed=prepared.study.settings.seed,
             device=self.device,
             report=share(record, _PREPARING, _TRAINING),
@@ -127,7 +134,7 @@ class _Bench:
         return run
 
     def _record(self, entry: ModelEntry, prepared: Prepared, validated: Validated, seconds: float) -> Run:
-        folds, pooled = prepared.folds, validated.final.encoder.pooled_classes()
+        folds, pooled = self.folds, validated.final.encoder.pooled_classes()
         periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
             f"Training saw too little or nothing of these classes of {name.replace('_', ' ')}, which are scored as "
@@ -135,10 +142,12 @@ class _Bench:
             for name, classes in pooled.items()
         ]
         notes += filter(None, [validated.eased(entry.plan())])
-        if validated.draw.buffer_m is not None:
+        if prepared.skips_buffer(entry):
             notes.append(
-                f"Training non-landslides lie {validated.draw.buffer_m:,.0f} m or more from any landslide."
+                "The table has no coordinates, so training non-landslides are drawn at random, and not beyond the "
+                "paper's buffer."
             )
+        notes += validated.draw.notes
         return Run(
             name=entry.run_name,
             model=entry.model,
