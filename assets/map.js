@@ -10,9 +10,11 @@ window.slopewise = (() => {
   let map, row, viewUrl, title, legend, search, toolbar, shapes, sketch;
   let placed = false, explains = false, following = false, asked = 0;
   let drawn = null, points = [], finished = false;
+  let unanswered = null, repairing = null;
 
   // Each map has a frame of its own. The page around them remembers the views, so they outlive a frame.
   const views = (window.parent.slopewiseViews ??= {});
+  const page = () => window.parent.slopewisePage;
   const others = () =>
     Array.from(window.parent.document.querySelectorAll("iframe"), (frame) => frame.contentDocument?.defaultView?.slopewise)
       .filter((other) => other && other !== window.slopewise && other.row() === row);
@@ -60,15 +62,25 @@ window.slopewise = (() => {
       return line;
     });
 
+  // The server's answer, or null. If it no longer has the view, the page is redrawn and `show` calls `retry`.
+  async function ask(path, retry) {
+    const url = viewUrl, response = await page().get(url + path);
+    if (response.ok) return response.json();
+    if (!retry || !page().isOutdated(response)) page().report(response);
+    else if (url !== viewUrl) retry();
+    else {
+      unanswered = retry;
+      page().redraw();
+    }
+    return null;
+  }
+
   // What the rasters say comes at once; the reasons take the run's models, and follow.
-  async function describe({ lat, lng }) {
-    const turn = ++asked, place = L.latLng(lat, lng);
-    const ask = async (more = "") => {
-      const response = await fetch(`${viewUrl}/at?lat=${lat}&lon=${place.wrap().lng}${more}`);
-      return response.ok ? response.json() : [];
-    };
-    const rows = await ask();
-    if (turn !== asked || !rows.length) return;
+  async function describe({ lat, lng }, mayRetry = true) {
+    const turn = ++asked, place = L.latLng(lat, lng), path = `/at?lat=${lat}&lon=${place.wrap().lng}`;
+    const retry = mayRetry && (() => describe(place, false));
+    const rows = await ask(path, retry);
+    if (turn !== asked || !rows?.length) return;
     const table = element("table", null, "", "place");
     table.append(...tableRows(rows));
     const size = map.getSize();
@@ -79,7 +91,7 @@ window.slopewise = (() => {
     const waiting = element("tr", null, "", "waiting");
     element("th", waiting, "Working out why…").colSpan = 2;
     (table.querySelector(".heading") ?? table.lastChild).before(waiting);
-    waiting.replaceWith(...tableRows(await ask("&why")));
+    waiting.replaceWith(...tableRows((await ask(`${path}&why`, retry)) ?? []));
     if (popup.isOpen()) popup.update();
   }
 
@@ -94,16 +106,30 @@ window.slopewise = (() => {
     search.setAttribute("aria-label", "Go to coordinates");
     const fault = element("div", form, "", "fault");
     search.oninput = () => (fault.textContent = "");
-    // The frame's sandbox may forbid forms, so Enter is taken from the keyboard.
-    search.onkeydown = async (event) => {
-      if (event.key !== "Enter") return;
-      event.preventDefault();
-      const answer = await (await fetch(`${viewUrl}/find?text=${encodeURIComponent(search.value)}`)).json();
-      fault.textContent = answer.fault ?? "";
-      if (!answer.place) return;
+    const find = async (mayRetry = true) => {
+      const answer = await ask(`/find?text=${encodeURIComponent(search.value)}`, mayRetry && (() => find(false)));
+      fault.textContent = answer?.fault ?? "";
+      if (!answer?.place) return;
       map.setView(answer.place, Math.max(map.getZoom(), 14), { animate: false });
       if (!drawn) open(L.latLng(answer.place));
     };
+    // The frame's sandbox may forbid forms, so Enter is taken from the keyboard.
+    search.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault();
+      find();
+    };
+  }
+
+  // A missing part has the page redrawn, but only once until the map moves, so that a lasting fault cannot loop.
+  const repair = () => (repairing ??= page().redraw());
+
+  // The second try has another address, or the browser would answer it with the first one's refusal.
+  async function retryTile({ tile }) {
+    if (!tile.isConnected || new URL(tile.src).origin !== window.parent.origin) return;
+    if (tile.src.endsWith("?again")) return page().say("Part of the map could not be drawn. Reload the page.");
+    await repair();
+    if (tile.isConnected) tile.src += "?again";
   }
 
   // streamlit-folium hands `drawnItems` to Python on Leaflet.draw's events.
@@ -197,6 +223,9 @@ window.slopewise = (() => {
       sketch = L.layerGroup().addTo(map);
       map.on("click", (event) => (drawn ? addPoint(event) : open(event.latlng)));
       map.on("move", lead);
+      map.on("moveend", () => (repairing = null));
+      const watchTiles = (layer) => layer.off("tileerror", retryTile).on("tileerror", retryTile);
+      map.eachLayer(watchTiles).on("layeradd", ({ layer }) => watchTiles(layer));
       new ResizeObserver(() => resize(bounds)).observe(map.getContainer());
     },
 
@@ -204,14 +233,16 @@ window.slopewise = (() => {
       viewUrl = url;
       asked++;
       map.closePopup();
-      const response = await fetch(url);
-      const view = response.ok && (await response.json());
-      if (!view || url !== viewUrl) return;
+      const view = await fetch(url).then((response) => response.ok && response.json()).catch(() => null);
+      if (url !== viewUrl) return;
+      if (!view) return repair();
       title.textContent = view.title;
       explains = view.explains;
       search.placeholder = `Go to ${view.hint}`;
       drawLegends(view.legends);
       shapes.clearLayers().addData(view.shapes);
+      unanswered?.();
+      unanswered = null;
       if (view.drawn === drawn) return;
       drawn = view.drawn;
       map.doubleClickZoom.disable();

@@ -66,9 +66,11 @@ def wait_for(address, process, log):
 
 
 @contextmanager
-def serving(folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), **environment):
+def serving(
+    folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), port=None, **environment
+):
     """The dashboard, launched from `folder`, which also holds its studies and its log."""
-    port = free_port()
+    port = port or free_port()
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
         arguments = [*command, "--port", str(port), "--no-browser", *options]

@@ -1,16 +1,49 @@
+import shutil
+from types import SimpleNamespace
+
 import pytest
+import streamlit as st
 from starlette.exceptions import HTTPException
 
+from slopewise.study.folder import Study
+from slopewise.study.results import find_run
 from slopewise.web import downloads, offers
+from slopewise.workflow.runs import delete_run
 
 
-def test_a_file_that_has_changed_since_the_page_showed_it_is_not_sent(tmp_path, monkeypatch):
-    path, shown = tmp_path / "scores.tif", []
-    monkeypatch.setattr(offers, "offer", lambda thing, *identity: shown.append(thing))
-    monkeypatch.setattr(offers, "offered", lambda request, kind: shown[0])
+@pytest.fixture(autouse=True)
+def new_tab(monkeypatch):
+    monkeypatch.setattr(st, "session_state", {})
+
+
+def fetch(address):
+    request = SimpleNamespace(cookies={}, path_params={"token": address.rpartition("/")[2]})
+    return downloads.route().endpoint(request)
+
+
+def test_a_file_that_has_changed_since_the_page_showed_it_is_not_sent(tmp_path):
+    path = tmp_path / "scores.tif"
     path.write_bytes(b"first run")
-    downloads.address(path, path.name)
-    assert downloads.route().endpoint(None).path == path
+    address = downloads.address(path, path.name)
+    assert fetch(address).path == path
     path.write_bytes(b"a later run")
     with pytest.raises(HTTPException, match="changed or deleted"):
-        downloads.route().endpoint(None)
+        fetch(address)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda study: study.changed(name="Renamed").save(),
+        lambda study: delete_run(study, find_run(study, "mlp")),
+    ],
+    ids=["settings", "run"],
+)
+def test_a_table_is_not_sent_once_its_study_has_changed_elsewhere(trained_valley, tmp_path, change):
+    study = Study.open(shutil.copytree(trained_valley, tmp_path / "valley"))
+    offers.depend_on(study)
+    address = downloads.address(lambda: b"a,b", "zones.csv")
+    assert fetch(address).body == b"a,b"
+    change(study)
+    with pytest.raises(HTTPException, match="changed or deleted"):
+        fetch(address)

@@ -1,6 +1,7 @@
 """A shared server's folders: a private workspace for each browser, and the studies published to all."""
 
 import secrets
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from slopewise.study.library import Library
 
 MAX_WORKSPACES = 200  # a browser that drops its cookie gets a new one, with a new quota
 HOST = "host"
+SIGN_IN_HOURS = 12  # a school day, so that a forgotten sign-in has ended by the next
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Classroom:
 
     @cached_property
     def teacher_token(self) -> str:
-        """Kept, so that the teacher's browser is still known after a restart."""
+        """The key in the teacher's link. It is kept, so that the link still works after a restart."""
         path = self.folder / "teacher-token"
         if not (path.exists() and path.read_text("ascii").strip()):  # an empty one would fit everyone
             with replacing(path, durable=True) as scratch:
@@ -89,6 +91,28 @@ class Classroom:
 
     def is_teacher(self, token: str) -> bool:
         return secrets.compare_digest(token.encode(), self.teacher_token.encode())
+
+    def sign_in(self, ticket: str = "") -> str:
+        """Return a ticket that makes its holder the teacher for `SIGN_IN_HOURS`. A valid one is renewed."""
+        ticket = ticket if self.is_signed_in(ticket) else new_token()
+        path = self._sign_in_file(ticket)
+        path.parent.mkdir(exist_ok=True)
+        path.touch()
+        for other in path.parent.iterdir():
+            if not _is_recent(other):
+                other.unlink(missing_ok=True)
+        return ticket
+
+    def is_signed_in(self, ticket: str) -> bool:
+        return _is_recent(self._sign_in_file(ticket))
+
+    def sign_out(self, ticket: str) -> None:
+        """End a sign-in on the server, which also ends it in the tabs that are still open."""
+        self._sign_in_file(ticket).unlink(missing_ok=True)
+
+    def _sign_in_file(self, ticket: str) -> Path:
+        """An empty file stands for a sign-in. Its name depends on the teacher's key, so a new key ends them all."""
+        return self.folder / "sign-ins" / digest(self.teacher_token, ticket)
 
     def workspace(self, token: str) -> Workspace:
         """Its folder is named by the token's hash, so that no path or message gives the token away."""
@@ -110,3 +134,10 @@ class Classroom:
 
 def new_token() -> str:
     return secrets.token_urlsafe(32)
+
+
+def _is_recent(sign_in: Path) -> bool:
+    try:
+        return time.time() - sign_in.stat().st_mtime < 3600 * SIGN_IN_HOURS
+    except FileNotFoundError:
+        return False

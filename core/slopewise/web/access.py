@@ -1,9 +1,13 @@
-"""Who is asking. On a shared server a cookie holds each browser's token; otherwise everyone is the host."""
+"""Who is asking. Unless the server is shared, everyone is the host.
+
+On a shared server one cookie holds each browser's own token, and another the teacher's sign-in. So a browser in
+which the teacher has signed in has its own workspace back afterwards.
+"""
 
 import os
 from collections.abc import Mapping
 from functools import cache
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import streamlit as st
 from starlette.datastructures import MutableHeaders
@@ -15,11 +19,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from slopewise.errors import InputError
-from slopewise.study.classroom import HOST, Classroom, Workspace, new_token
+from slopewise.study.classroom import HOST, SIGN_IN_HOURS, Classroom, Workspace, new_token
 from slopewise.study.library import Library
 
 COOKIE = "slopewise_workspace"
-_COOKIE_DAYS = 180
+TEACHER_COOKIE = "slopewise_teacher"
+_LIFETIMES_S = {COOKIE: 180 * 24 * 3600, TEACHER_COOKIE: SIGN_IN_HOURS * 3600}
 
 
 @cache
@@ -29,14 +34,26 @@ def classroom() -> Classroom | None:
     return Classroom(Library.of_user(), int(quota_mb) * 10**6) if quota_mb else None
 
 
-def workspace(cookies: Mapping[str, str]) -> Workspace:
+def workspaces(cookies: Mapping[str, str]) -> list[Workspace]:
+    """List the workspaces that a browser holds: the teacher's first, if it is signed in, and then its own."""
     if not (shared := classroom()):
-        return Workspace(HOST, Library.of_user())
-    if not cookies.get(COOKIE):
+        return [Workspace(HOST, Library.of_user())]
+    tokens = [shared.teacher_token] if shared.is_signed_in(cookies.get(TEACHER_COOKIE, "")) else []
+    return [shared.workspace(token) for token in (*tokens, cookies.get(COOKIE)) if token]
+
+
+def workspace(cookies: Mapping[str, str]) -> Workspace:
+    """Return the workspace that a browser's pages show."""
+    if not (held := workspaces(cookies)):
         raise InputError(
             "Your workspace is kept by a cookie. Allow cookies for this site, and reload the page."
         )
-    return shared.workspace(cookies[COOKIE])
+    return held[0]
+
+
+def sign_out(cookies: Mapping[str, str]) -> None:
+    if shared := classroom():
+        shared.sign_out(cookies.get(TEACHER_COOKIE, ""))
 
 
 def base_path() -> str:
@@ -50,7 +67,7 @@ def middleware() -> list[Middleware]:
     return [
         Middleware(TrustedHostMiddleware, allowed_hosts=list(hosts), www_redirect=False),
         Middleware(_same_origin),
-        *([Middleware(_with_token, shared)] if (shared := classroom()) else []),
+        *([Middleware(_with_cookies, shared)] if (shared := classroom()) else []),
     ]
 
 
@@ -68,32 +85,49 @@ def _same_origin(app: ASGIApp) -> ASGIApp:
     return guard
 
 
-def _with_token(app: ASGIApp, shared: Classroom) -> ASGIApp:
-    """Gives a new browser its token, and the teacher's to one that follows the teacher's link."""
+def _with_cookies(app: ASGIApp, shared: Classroom) -> ASGIApp:
+    """Give a new browser its token, and sign in one that follows the teacher's link."""
 
     async def greet(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await app(scope, receive, send)
         request = HTTPConnection(scope)
-        if shared.is_teacher(request.query_params.get("teacher", "")):
-            headers = {"set-cookie": _cookie(request, shared.teacher_token)}
-            return await RedirectResponse(f"{base_path()}/", 303, headers)(scope, receive, send)
+        follows_link = shared.is_teacher(request.query_params.get("teacher", ""))
+        cookies = _cookies_to_set(request, shared, follows_link)
 
-        async def send_with_token(message: Message) -> None:
-            if message["type"] == "http.response.start":
+        async def send_with_cookies(message: Message) -> None:
+            if cookies and message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                headers.append("set-cookie", _cookie(request, new_token()))
+                for name, value in cookies.items():
+                    headers.append("set-cookie", _cookie_header(request, name, value))
                 headers["cache-control"] = "no-store"  # or a proxy could hand one token to many
             await send(message)
 
-        return await app(scope, receive, send if request.cookies.get(COOKIE) else send_with_token)
+        answer = RedirectResponse(f"{base_path()}/", 303) if follows_link else app
+        return await answer(scope, receive, send_with_cookies)
 
     return greet
 
 
-def _cookie(request: HTTPConnection, token: str) -> str:
+def _cookies_to_set(request: HTTPConnection, shared: Classroom, follows_link: bool) -> dict[str, str]:
+    cookies, token = {}, request.cookies.get(COOKIE, "")
+    holds_key = shared.is_teacher(
+        token
+    )  # version 0.1.0 put the teacher's key in place of the browser's token
+    if follows_link or holds_key:
+        cookies[TEACHER_COOKIE] = shared.sign_in(request.cookies.get(TEACHER_COOKIE, ""))
+    # A browser sends no cookie outside its path, as it spelt the path, so there a missing one may only be unsent.
+    if (request.scope["raw_path"] + b"/").startswith(f"{quote(base_path())}/".encode()):
+        if holds_key or not token:
+            cookies[COOKIE] = new_token()
+        elif "text/html" in request.headers.get("accept", ""):
+            cookies[COOKIE] = token  # its lifetime counts from the last visit
+    return cookies
+
+
+def _cookie_header(request: HTTPConnection, name: str, value: str) -> str:
     holder, secure = Response(), request.url.scheme == "https"
     holder.set_cookie(
-        COOKIE, token, _COOKIE_DAYS * 86400, path=base_path() or "/", secure=secure, httponly=True
+        name, value, _LIFETIMES_S[name], path=quote(base_path()) or "/", secure=secure, httponly=True
     )
     return holder.headers["set-cookie"]

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
-from html import escape
 
 import plotly.graph_objects as go
 import streamlit as st
@@ -14,7 +12,7 @@ from slopewise.display.charts.numbers import numbers
 from slopewise.geodata.writing import table_csv
 from slopewise.locations import app_folder
 from slopewise.study.folder import file_name
-from slopewise.web.downloads import address, download
+from slopewise.web.downloads import download, link
 from slopewise.web.text import plain
 
 
@@ -24,12 +22,10 @@ def show(chart: go.Figure, key: str) -> None:
     with st.container(gap=None):
         st.plotly_chart(chart, key=key, config={"displayModeBar": False})
         with st.container(horizontal=True, horizontal_alignment="right"):
-            picture = address(lambda: for_paper(chart).to_json().encode(), f"{stem}.json", key)
+            picture = {"data-kind": "chart", "title": "SVG, on white"}
             st.html(
-                f'<a class="download picture" role="button" href="{picture}" data-name="{escape(stem)}" '
-                f'title="SVG, on white">Picture</a><script>{_script()}</script>',
+                link("Picture", lambda: for_paper(chart).to_json().encode(), f"{stem}.json", key, **picture),
                 width="content",
-                unsafe_allow_javascript=True,
             )
             download("Numbers", lambda: table_csv(numbers(chart)), f"{stem}-numbers.csv", key)
 
@@ -48,8 +44,3 @@ def side_by_side(figures: Mapping[str, go.Figure], prefix: str = "") -> None:
             with column:
                 st.subheader(plain(title), anchor=False)
                 show(figures[title], f"{prefix} {title}")
-
-
-@cache
-def _script() -> str:
-    return (app_folder() / "assets" / "pictures.js").read_text(encoding="utf-8")

@@ -14,30 +14,42 @@ from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 
 from slopewise.errors import SlopewiseError
+from slopewise.geodata.cache import digest
 from slopewise.web import access, offers, session
-
-_OUTDATED = "This has been changed or deleted since the page showed it. Reload the page."
 
 
 @dataclass(frozen=True)
 class Download:
     content: Path | Callable[[], bytes]
     file_name: str
-    version: tuple[int, int] | None  # of a file, when the page showed it
 
 
 def download(label: str, content: Path | Callable[[], bytes], file_name: str, key: str = "") -> None:
     """A button for a file, or for bytes that are made only when it is pressed."""
-    link = f'<a class="download" role="button" download href="{address(content, file_name, key)}">{escape(label)}</a>'
-    st.html(link, width="content")
+    st.html(link(label, content, file_name, key), width="content")
+
+
+def link(label: str, content: Path | Callable[[], bytes], file_name: str, key: str = "", **more: str) -> str:
+    """Return the HTML of a download, for assets/page.js to follow. `more` are further attributes.
+
+    `data-id` finds the same download on a page that has been redrawn.
+    """
+    attributes = {
+        "href": address(content, file_name, key),
+        "download": file_name,
+        "data-id": digest(session.study_id(), st.context.url, file_name, key),
+        "data-kind": "file" if isinstance(content, Path) else "bytes",
+        **more,
+    }
+    written = " ".join(f'{name}="{escape(value)}"' for name, value in attributes.items())
+    return f'<a class="download" role="button" {written}>{escape(label)}</a>'
 
 
 def address(content: Path | Callable[[], bytes], file_name: str, key: str = "") -> str:
     """Within a tab, a study and a page, the name and the key tell downloads apart."""
-    found = Download(content, file_name, _version(content))
-    token = offers.offer(
-        found, offers.tab(), session.study_id(), st.context.url, file_name, key, found.version
-    )
+    files = [content] if isinstance(content, Path) else []
+    identity = offers.tab(), session.study_id(), st.context.url, file_name, key, offers.versions(files)
+    token = offers.offer(Download(content, file_name), *identity, files=files)
     return f"{offers.prefix()}/downloads/{token}"
 
 
@@ -53,19 +65,12 @@ def _send(request: Request) -> Response:
         "Cache-Control": "private, no-store",
     }
     if isinstance(found.content, Path):
-        if not found.version or _version(found.content) != found.version:
-            raise HTTPException(410, _OUTDATED)
+        if not found.content.is_file():
+            raise HTTPException(410, offers.OUTDATED)
         return FileResponse(found.content, headers=headers, media_type=kind)
     try:
         return Response(found.content(), headers=headers, media_type=kind)
     except SlopewiseError as error:
         raise HTTPException(409, access.workspace(request.cookies).without_paths(str(error))) from None
     except OSError:
-        raise HTTPException(410, _OUTDATED) from None
-
-
-def _version(content: Path | Callable[[], bytes]) -> tuple[int, int] | None:
-    if isinstance(content, Path) and content.is_file():
-        status = content.stat()
-        return status.st_mtime_ns, status.st_size
-    return None
+        raise HTTPException(410, offers.OUTDATED) from None

@@ -7,7 +7,8 @@ import streamlit as st
 
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
-from slopewise.web import session
+from slopewise.study.folder import Study
+from slopewise.web import offers, redraw, role, session
 from slopewise.web.server import load_pages, warm_up_soon
 from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
@@ -28,10 +29,18 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         st.toast(plain(refusal), icon=":material/error:", duration="long")
     with st.container(horizontal=True, vertical_alignment="center", key="heading"):
         st.title("Where do landslides start?" if name == "start" else page.title, anchor=False)
+        status = st.container(horizontal=True, vertical_alignment="center", width="content", key="status")
         onward = st.empty()
     st.markdown(f":gray[{STEPS[name].purpose}]")
     with session.refusal_shown():  # or Streamlit would log it as a fault of ours
-        ahead = next_steps(name, session.open_study()) if name != "start" and session.has_study() else ()
+        space = session.workspace()
+        with status:
+            redraw.mount(role.is_teacher(space))
+            role.show(space)
+        study = session.open_study() if name != "start" and session.has_study() else None
+        offers.depend_on(study)
+        _announce_republished(study)
+        ahead = next_steps(name, study) if study else ()
         if ahead:
             with onward:
                 _lead_to(ahead[0], "Next")
@@ -42,6 +51,14 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         with st.container(horizontal=True, key="onward"):
             for place, other in enumerate(ahead):
                 _lead_to(other, "Or" if place else "Next")
+
+
+def _announce_republished(study: Study | None) -> None:
+    if study and study.read_only:
+        key, version = f"{session.study_id()}/published", offers.versions([study.path])
+        if st.session_state.get(key, version) != version:
+            st.toast("Your teacher has published this study again. This is the new version.", duration="long")
+        st.session_state[key] = version
 
 
 def _lead_to(name: str, opening: str) -> None:

@@ -151,7 +151,8 @@ class _Map:
             "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
         view = View(content, lambda *place: self._describe(pane, *place), self._find)
-        token = offer(view, self.key, self.place, self.grid, pane.overlays, content, tab())
+        files = [overlay.path for overlay in pane.overlays]
+        token = offer(view, self.key, self.place, self.grid, pane.overlays, content, tab(), files=files)
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
             self._tile_layer(overlay, level).add_to(shown)
@@ -181,7 +182,7 @@ class _Map:
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
         version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
-        token = offer(Tiles(partial(draw_tile, overlay), version), version)
+        token = offer(Tiles(partial(draw_tile, overlay), version), version, files=[overlay.path])
         url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
         extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
         return folium.TileLayer(

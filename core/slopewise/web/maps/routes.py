@@ -18,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.web.access import workspace
-from slopewise.web.offers import offered, prefix
+from slopewise.web.offers import OUTDATED, offered, prefix
 
 _MAX_ZOOM = 24
 # A class looks at the same tiles. More painters than cores would only take turns, and make every tile late.
@@ -66,8 +66,8 @@ async def _tile(request: Request) -> Response:
     if (png := _drawn.get(key)) is None:
         try:
             png = _drawn[key] = await asyncio.wrap_future(_painters.submit(tiles.draw, z, x, y))
-        except OSError:  # its run has been deleted
-            raise HTTPException(404) from None
+        except OSError:  # its run has just been deleted
+            raise HTTPException(410, OUTDATED) from None
     return Response(
         png, media_type="image/png", headers={"Cache-Control": "private, max-age=86400, immutable"}
     )
@@ -89,7 +89,7 @@ def _place(request: Request) -> Response:
     except InputError as error:
         return JSONResponse([("Not available", workspace(request.cookies).without_paths(str(error)))])
     except OSError:
-        return JSONResponse([("Not available", "This map has been deleted or withdrawn. Reload the page.")])
+        raise HTTPException(410, OUTDATED) from None
 
 
 def _typed_place(request: Request) -> Response:

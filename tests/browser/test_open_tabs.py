@@ -1,0 +1,113 @@
+"""Tabs that stay open on a shared server while it restarts, the teacher publishes again or signs in and out."""
+
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from slopewise.study.classroom import Classroom
+from slopewise.study.library import Library
+from slopewise.study.results import find_run
+from slopewise.workflow.handover.publishing import publish_study
+from slopewise.workflow.runs import delete_run
+from tests.browser.dashboard import Dashboard, free_port, serving
+
+BASE = "/class"
+
+
+class School(ExitStack):
+    """A shared server that can be restarted on its port. It has published the study `lesson`."""
+
+    def __init__(self, home, study):
+        super().__init__()
+        self.home, self.port = home, free_port()
+        self.url = f"http://127.0.0.1:{self.port}{BASE}"
+        self.classroom = Classroom(Library(home / "studies"), 10**9)
+        shutil.copytree(study, home / "studies" / "lesson")
+        publish_study(self.classroom.teachers.open("lesson"), self.classroom.published)
+
+    def start(self):
+        options = ["--share", "--address", "127.0.0.1", "--base-path", BASE]
+        self.server = self.enter_context(serving(self.home, base=BASE, options=options, port=self.port))
+
+
+@pytest.fixture(scope="module")
+def school(tmp_path_factory, trained_valley):
+    with School(tmp_path_factory.mktemp("school"), trained_valley) as school:
+        school.start()
+        yield school
+
+
+def popup_of_a_click(frame):
+    frame.evaluate("void map.closePopup()")
+    expect(frame.locator("table.place")).to_have_count(0)
+    frame.locator("#map_div").click()
+    return frame.locator("table.place")
+
+
+def zoom_in(frame):
+    frame.evaluate("void map.zoomIn(2, {animate: false})")
+
+
+def wait_for_every_tile(frame):
+    frame.wait_for_function(
+        """() => Object.values(map._layers).every((layer) => !layer.isLoading?.())
+            && [...document.querySelectorAll('.leaflet-tile')].every((tile) => tile.naturalWidth)"""
+    )
+
+
+def test_what_was_asked_for_while_the_server_was_down_comes_once_it_has_restarted(tab, school):
+    pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
+    frame, zones = pupil.map(), pupil.download("Zones GeoTIFF").read_bytes()
+    school.close()
+    # Streamlit soon covers the page with its own notice, so these clicks are made without the mouse.
+    zoom_in(frame)
+    frame.evaluate("void map.fire('click', {latlng: map.getCenter()})")
+    with tab.expect_download() as started:
+        tab.locator("a.download", has_text="Zones GeoTIFF").dispatch_event("click")
+        pupil.sees("The server cannot be reached")
+        school.start()
+    assert started.value.path().read_bytes() == zones
+    expect(frame.locator("table.place")).to_contain_text("Zone")
+    wait_for_every_tile(frame)
+    pupil.press("Make my own copy")
+    expect(tab.get_by_text("Your teacher published this study")).to_have_count(0)
+
+
+def test_a_tab_follows_a_study_that_is_published_again(tab, school):
+    def publish():
+        publish_study(lesson, school.classroom.published)
+
+    lesson = school.classroom.teachers.open("lesson")
+    pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
+    frame, scores = pupil.map(), pupil.download("Score GeoTIFF").read_bytes()
+    publish()
+    assert pupil.download("Score GeoTIFF").read_bytes() == scores
+    pupil.sees("has published this study again")
+    publish()
+    zoom_in(frame)
+    wait_for_every_tile(frame)
+    pupil.settle()
+    shown = tab.get_by_role("combobox", name="Run").first.input_value()
+    delete_run(lesson, find_run(lesson, "mlp" if shown.startswith("MLP") else "logistic"))
+    publish()
+    expect(popup_of_a_click(frame)).to_contain_text("Score")
+    expect(tab.get_by_role("combobox", name="Run").first).not_to_have_value(shown)
+
+
+def test_a_pupils_browser_is_the_teachers_only_until_sign_out_and_keeps_its_workspace(tab, school):
+    pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
+    pupil.sees("Visitor")
+    pupil.press("Make my own copy")
+    tab.request.get(f"{school.server.url}/favicon.ico")
+    teacher = Dashboard(tab.context.new_page(), school.server.teachers_link)
+    forgotten = Dashboard(tab.context.new_page(), f"{school.url}/")
+    forgotten.sees("Your class")
+    assert pupil.download("Zones GeoTIFF").read_bytes()[:2] == b"II"
+    teacher.press("Sign out")
+    for one in teacher, forgotten:
+        one.sees("From your teacher")
+        expect(one.page.get_by_text("Your class")).to_have_count(0)
+    again = Dashboard(tab.context.new_page(), tab.url)
+    expect(again.map().locator(".legend")).to_contain_text("Very high")
