@@ -13,6 +13,7 @@ from slopewise.models.plan import TuningSettings
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.corrections import Corrections
 from slopewise.study.entries import ModelEntry
 from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings, InventorySettings
@@ -28,6 +29,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`inventory` and `test_inventory`", InventorySettings, FileSettings),
     ("`[[factors]]`", FactorSettings, FileOptions),
     ("`[screening.<factor>]`", ScreeningSettings, None),
+    ("`[corrections]`", Corrections, None),
     ("`[terrain_scales]`", TerrainSettings, None),
     ("`[units]`", UnitSettings, None),
     ("`[sampling]`", SamplingSettings, None),

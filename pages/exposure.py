@@ -5,11 +5,12 @@ import streamlit as st
 from slopewise.web import session
 from slopewise.web.panels import exposure as panels
 from slopewise.web.panels.run_choice import pick_current_run
+from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.maps.zoned import zoned
 
 study = session.require_data()
 run = pick_current_run(study)
-prepared = session.prepared(study)
+prepared = as_trained(study, run, session.prepared(study))
 zones = zoned(study, run, prepared)
 
 panels.choose_files(study, zones.grid)

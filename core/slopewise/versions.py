@@ -5,7 +5,7 @@ from slopewise.errors import InputError
 FORMAT = 1
 # Raise this when the same data and settings would give other samples or folds. Stored runs then count as made by
 # an earlier version: they still open, and are not ranked against new ones.
-METHOD_VERSION = 1
+METHOD_VERSION = 2
 
 
 def require_known(version: object, file: object) -> None:

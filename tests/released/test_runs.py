@@ -9,6 +9,7 @@ import rasterio
 
 import slopewise
 from slopewise import InputError, Study
+from slopewise.study.corrections import Corrections
 from slopewise.study.history import History
 from slopewise.study.predictions import load_predictions
 from slopewise.study.results import EARLIER_VERSION, read_runs
@@ -19,9 +20,10 @@ from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.handover.finished import current_run, open_results
 from slopewise.workflow.maps.zoned import zoned
 from slopewise.workflow.preparation import prepare
+from slopewise.workflow.runs import rename_run
 from slopewise.workflow.what_if.trial import try_scenario
 from tests.simulated import write_like
-from tests.study.test_fingerprint import statistics
+from tests.study.test_fingerprint import statistics, write_ahead_log_and_back
 
 STUDIES = "cells", "units", "units-off", "table"
 
@@ -50,7 +52,7 @@ def test_runs_keep_their_scores_and_curves_and_looking_writes_nothing(made_by_re
     comparison = compare_runs(study)
     runs = {f"{name}/results/{run.name}": run for run in comparison.usable}
     assert runs.keys() == {key for key in said if key.startswith(f"{name}/")}
-    assert bool(comparison.earlier) == (name == "units-off")  # which kept the spread of its unused factor
+    assert comparison.earlier == comparison.usable
     for key, run in runs.items():
         assert run.model_dump(mode="json", include=said[key].keys()) == said[key]
         assert len(load_predictions(run.folder(study.results), "test").score) > 100
@@ -66,7 +68,7 @@ def test_predict_gives_the_runs_own_maps(made_by_release, tmp_path, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "is_next_method"), [("cells", False), ("cells", True), ("units-off", False), ("table", True)]
+    ("name", "is_next_method"), [("cells", True), ("units-off", False), ("table", False)]
 )
 def test_the_report_has_the_runs_scores_maps_and_scenarios(
     released, tmp_path, monkeypatch, name, is_next_method
@@ -76,9 +78,9 @@ def test_the_report_has_the_runs_scores_maps_and_scenarios(
     folder, out = released(name), tmp_path / "report"
     slopewise.write_report(folder, out, run="logistic")
     run = next(run for run in read_runs(folder / "results") if run.name == "logistic")
-    sheets = pd.read_excel(out / "tables.xlsx", sheet_name=None, engine="calamine")
+    sheets = pd.read_excel(out / "tables.xlsx", sheet_name=None, engine="openpyxl")
     assert sheets["Held-out scores"]["AUC"][0] == pytest.approx(run.scores.held_out.auc)
-    assert (EARLIER_VERSION in sheets["About"]["Text"].tolist()) == (is_next_method or name == "units-off")
+    assert EARLIER_VERSION in sheets["About"]["Text"].tolist()
     if name != "table":
         assert (out / "gis/zones.tif").read_bytes() == (folder / "results/logistic/zones.tif").read_bytes()
         assert len(sheets["Scenarios"]) == 1
@@ -100,9 +102,8 @@ def test_after_a_change_of_method_a_run_gives_the_same_answers(released, monkeyp
     np.testing.assert_equal(answers(Study(study.path, study.settings, cache)), before)
 
 
-def test_after_a_change_of_method_old_and_new_runs_are_not_ranked_together(released, monkeypatch):
+def test_old_and_new_runs_are_not_ranked_together(released):
     study = Study.open(released("table"))
-    next_method(monkeypatch)
     [new] = slopewise.run_study(study, models=["frequency_ratio"])
     comparison = compare_runs(study)
     assert comparison.current == comparison.peers(new) == [new] and not comparison.stale
@@ -110,20 +111,25 @@ def test_after_a_change_of_method_old_and_new_runs_are_not_ranked_together(relea
     assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"frequency_ratio"}
 
 
-def test_a_new_run_is_ranked_with_the_releases_and_may_replace_one(released):
-    study = Study.open(released("units"))
-    [old] = read_runs(study.results)
-    slopewise.run_study(study, models=["frequency_ratio"])
-    assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"logistic", "frequency_ratio"}
-    assert read_runs(study.results)[0].fingerprint == study.fingerprint()
+@pytest.mark.parametrize("name", ["cells", "units"])
+def test_the_old_defaults_repeat_a_released_run_and_may_replace_it(released, name):
+    study = Study.open(released(name)).changed(corrections=Corrections.of_release())
+    old = current_run(study, "logistic")
     [again] = slopewise.run_study(study, models=["logistic"])
     assert again.scores.held_out.auc == pytest.approx(old.scores.held_out.auc)
+
+
+def test_once_anything_is_written_a_released_run_no_longer_goes_by_bytes(released):
+    study = Study.open(released("units"))
+    rename_run(study, current_run(study), "first")
+    write_ahead_log_and_back(study, "landslides.gpkg")
+    assert current_run(study).name == "first"
 
 
 def test_statistics_and_the_default_scheme_spelt_out_leave_a_released_run_current(released):
     study = Study.open(released("cells")).changed(validation={"scheme": "spatial"})
     statistics(study)
-    assert len(compare_runs(study).current) == 2
+    assert len(compare_runs(study).usable) == 2
 
 
 @pytest.mark.parametrize("side_file", [False, True])
@@ -141,4 +147,4 @@ def test_a_released_run_names_the_file_that_changed(released, side_file):
 
 def test_results_under_out_open_after_a_move(made_by_release):
     study = open_results(made_by_release / "apart/out")
-    assert study.folder == made_by_release / "apart/study" and current_run(study).is_current(study)
+    assert study.folder == made_by_release / "apart/study" and not current_run(study).changes(study)

@@ -59,9 +59,9 @@ def statistics(study):
     assert (study.folder / "dem.tif.aux.xml").exists()
 
 
-def write_ahead_log_and_back(study):
+def write_ahead_log_and_back(study, name="slides.gpkg"):
     for mode in "WAL", "DELETE":
-        with closing(sqlite3.connect(study.folder / "slides.gpkg")) as database:
+        with closing(sqlite3.connect(study.folder / name)) as database:
             database.execute(f"PRAGMA journal_mode = {mode}")
 
 
@@ -93,7 +93,7 @@ def settings(**changes):
 
 def test_the_basis_of_a_fixed_study_is_pinned(study):
     """If this changes, every stored run goes stale. Migrate them in study/migration.py before pinning anew."""
-    assert study.basis() == "380ea464bc8ca740c83d2a01"
+    assert study.basis() == "b09169b4cb0225fe28dd5c8f"
 
 
 @pytest.mark.parametrize(

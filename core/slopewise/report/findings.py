@@ -101,14 +101,15 @@ class Findings:
 def gather(study: Study, run: Run, device: str, report: Reporter) -> Findings:
     """Collect all that the report on a run says. The run must not be stale."""
     provenance = read_provenance(run.folder(study.results))
-    prepared, comparison = prepare(study, share(report, 0, 0.1)), compare_runs(study)
+    prepared = as_trained(study, run, prepare(study, share(report, 0, 0.1)))
+    comparison = compare_runs(study)
     return Findings(
         study,
         run,
-        as_trained(study, run, prepared),
+        prepared,
         comparison,
         verdict(comparison.peers(run), study.results),
-        screen_factors(study, report=share(report, 0.1, 0.25)),
+        screen_factors(prepared.study, report=share(report, 0.1, 0.25)),
         explain_run(
             study, run.name, device=device, keep=not study.read_only, report=share(report, 0.25, 0.45)
         ),

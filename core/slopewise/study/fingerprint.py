@@ -13,6 +13,7 @@ from slopewise.terrain import TERRAIN
 # Every other key counts, so a new setting cannot be forgotten.
 _NO_EFFECT_ON_SAMPLES = {"format", "name", "trigger", "credit", "models", "sampling", "zones", "exposure"}
 _USED_BY_SCHEME = {"spatial": "folds", "random": "folds", "holdout": "test_share", "temporal": "date"}
+ADDED_SINCE_RELEASE = "corrections", "answers"
 _ORDER = "factor_order"
 
 
@@ -34,9 +35,15 @@ class Fingerprint(BaseModel):
         """A name for the samples and folds that today's method makes of it."""
         return canonical_digest(versions.METHOD_VERSION, self.model_dump())
 
+    def as_released(self) -> "Fingerprint":
+        """Return it without the keys that 0.1.0 lacked. No value of those makes a run of 0.1.0 stale."""
+        settings = {key: value for key, value in self.settings.items() if key not in ADDED_SINCE_RELEASE}
+        return Fingerprint(settings=settings, contents=self.contents)
+
     def changes_since(self, earlier: "Fingerprint", file_names: Mapping[str, str]) -> list[str]:
         """Name each file and setting that differs, such as "the file dem.tif" or "seed (was 0, now 1)"."""
-        settings = dict(differences(earlier.settings, self.settings))
+        now = self if "corrections" in earlier.settings else self.as_released()
+        settings = dict(differences(earlier.settings, now.settings))
         if len(settings) > 1:
             settings.pop(_ORDER, None)
         files = [

@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 
 from slopewise.geodata.formats import dataset_stem
 from slopewise.geodata.source import Source, content_hash
-from slopewise.study.fingerprint import Fingerprint
+from slopewise.study.corrections import Corrections
+from slopewise.study.fingerprint import ADDED_SINCE_RELEASE, Fingerprint
 from slopewise.study.folder import Study
 from slopewise.study.provenance import read_provenance
 from slopewise.study.settings import StudySettings
@@ -28,6 +29,14 @@ def released_method(folder: Path, made_with: StudySettings) -> int:
     spreads = {f"{name}_spread" for name, table in made_with.screening.items() if not table.use}
     kept_any = spreads & read_provenance(folder).ranges.keys()
     return _WITH_SPREADS_OF_UNUSED_FACTORS if kept_any else RELEASED_METHOD
+
+
+def with_defaults_of(method: int, settings: StudySettings) -> StudySettings:
+    """Return settings under which today's code makes the layers and samples that a version of the method did."""
+    if method > RELEASED_METHOD:
+        return settings
+    kept = {key: value for key, value in settings if key not in ADDED_SINCE_RELEASE}
+    return StudySettings(**kept, corrections=Corrections.of_release())
 
 
 def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> Fingerprint:
@@ -52,7 +61,7 @@ def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -
         else _OTHER_CONTENT
         for key, file in made_with.files_by_key().items()
     }
-    return Fingerprint.of(made_with, contents)
+    return Fingerprint.of(made_with, contents).as_released()
 
 
 def released_bases(study: Study) -> list[str]:
@@ -79,7 +88,7 @@ def released_digest(*parts: object) -> str:
 def _released_settings(study: Study) -> list[tuple[str, list[tuple[str, float]], list[str]]]:
     settings = study.settings
     left_out = ["name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"]
-    left_out += ["terrain_scales", *["units"] * (settings.units.kind == "cells")]
+    left_out += [*ADDED_SINCE_RELEASE, "terrain_scales", *["units"] * (settings.units.kind == "cells")]
     exclude: dict[str, Any] = {**dict.fromkeys(left_out, True), "factors": {"__all__": {"encoding"}}}
     used = sorted({scale for name in settings.terrain_factors for scale in TERRAIN[name].uses})
     scales = [(name, float(getattr(settings.terrain_scales, name))) for name in used]

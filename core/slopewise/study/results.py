@@ -104,6 +104,10 @@ class Run(Record):
                 "the run again."
             )
 
+    def settings(self, folder: Path) -> StudySettings:
+        """Read the settings that it was made with from its folder. Their one `[[models]]` entry repeats it."""
+        return migration.with_defaults_of(self.method, _saved_settings(folder))
+
     def folder(self, results: Path) -> Path:
         return _located(results, file_name(self.name))
 
@@ -115,17 +119,16 @@ def read_run(folder: Path, remedy: str = TRAIN_AGAIN) -> Run:
         raise InputError(f"A newer Slopewise made the run '{run.name}'. Upgrade Slopewise.")
     if run.fingerprint:
         return run
-    return run.model_copy(update={"method": migration.released_method(folder, saved_settings(folder))})
+    return run.model_copy(update={"method": migration.released_method(folder, _saved_settings(folder))})
 
 
-def saved_settings(folder: Path) -> StudySettings:
-    """Read the settings that the run in `folder` was made with."""
+def _saved_settings(folder: Path) -> StudySettings:
     return read_settings(StudySettings, folder / SETTINGS)
 
 
 def migrated_fingerprint(folder: Path, study: Study) -> Fingerprint:
     """Work out the fingerprint of a run that stored none."""
-    return migration.released_fingerprint(folder, saved_settings(folder), study)
+    return migration.released_fingerprint(folder, _saved_settings(folder), study)
 
 
 def _located(results: Path, folder_name: str) -> Path:

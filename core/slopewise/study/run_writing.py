@@ -199,5 +199,5 @@ def _store_fingerprints(study: Study, results: Path) -> None:
     for run in read_runs(results):
         with suppress(InputError, OSError):  # the run then stays as it is, and still opens
             folder = run.folder(results)
-            if not run.fingerprint and (found := migrated_fingerprint(folder, study)) == study.fingerprint():
+            if not run.fingerprint and not study.changes_since(found := migrated_fingerprint(folder, study)):
                 run.model_copy(update={"fingerprint": found}).write(folder / RECORD)

@@ -14,6 +14,7 @@ from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.corrections import Corrections
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import (
@@ -76,6 +77,7 @@ class StudySettings(Settings):
         None, description="Factors from the DEM. Default: the standard set."
     )
     seed: int = Field(0, ge=0, lt=2**32, description="One seed on one device gives one result.")
+    corrections: Corrections = Corrections()
     terrain_scales: TerrainSettings = TerrainSettings()
     units: UnitSettings = UnitSettings()
     sampling: SamplingSettings = SamplingSettings()

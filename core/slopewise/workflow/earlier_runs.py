@@ -1,16 +1,21 @@
 """The samples and folds of a run that an earlier method made, which the study no longer gives by itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from threading import Lock
+from typing import Any
 
 import numpy as np
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from slopewise.errors import InputError
 from slopewise.sampling.folds import Folds
-from slopewise.sampling.samples import Landslides
+from slopewise.sampling.samples import Landslides, Samples
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.migration import with_defaults_of
 from slopewise.study.records import open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Ids
@@ -27,22 +32,51 @@ class _Restored(Prepared):
 
 
 def as_trained(study: Study, run: Run, prepared: Prepared) -> Prepared:
-    """Return the study with the factors, samples and folds that a run was trained on. It must not be stale.
+    """Return the study with the layers, samples and folds that a run was trained on. It must not be stale.
 
-    For a run of today's method that is `prepared` itself. An earlier one has stored each sample's place, label
-    and fold, and the factors are read again at those places.
+    For a run of today's method that is `prepared` itself. An earlier one gets the defaults and the factors of its
+    time. Should its samples still differ, it has stored the place, label and fold of each.
     """
     if not run.is_earlier:
         return prepared
+    restored = _restored(study, run)
+    return replace(
+        restored, study=replace(restored.study, settings=with_defaults_of(run.method, study.settings))
+    )
+
+
+@cached(
+    LRUCache(4),
+    key=lambda study, run: (run.folder(study.results), run.finished, study.basis(), study.cache.generation()),
+    lock=Lock(),
+)
+def _restored(study: Study, run: Run) -> Prepared:
+    from slopewise.pipelines.pipeline import load_encoder  # loads torch, which today's runs do not need here
+
     folder = run.folder(study.results)
-    prepared = _with_factors_of(run, study, prepared)
+    factors = frozenset(factor.name for factor in load_encoder(folder / results.MODEL).factors)
+    prepared = prepare(
+        replace(study, settings=with_defaults_of(run.method, study.settings), factors_in_use=factors)
+    )
     with open_arrays(folder / results.HELD_OUT) as saved:
         stored = dict(saved)
-    landslides, fold, xy = stored["landslides"], stored["fold"], stored["xy"] if len(stored["xy"]) else None
-    ids = _units_of(run, prepared, xy, landslides)
+    samples = prepared.samples
+    if not (np.array_equal(samples.landslides, stored["landslides"]) and _has_places(samples, stored["xy"])):
+        samples = _stored_samples(run, prepared, stored)
+    folds = Folds(run.scheme, stored["fold"], stored["block"])
+    return _Restored(**{**vars(prepared), "samples": samples}, stored_folds=folds)
+
+
+def _has_places(samples: Samples, xy: NDArray[np.float64]) -> bool:
+    return samples.xy is None or np.array_equal(samples.xy, xy)
+
+
+def _stored_samples(run: Run, prepared: Prepared, stored: Mapping[str, NDArray[Any]]) -> Samples:
+    landslides, fold, xy = stored["landslides"], stored["fold"], stored["xy"]
+    ids = _units_at(run, prepared, xy)
     hit = np.flatnonzero(landslides)
     tested_apart = run.scheme in ("temporal", "test_inventory")
-    samples = replace(
+    return replace(
         prepared.samples,
         values=prepared.built.units.values(ids),
         xy=xy,
@@ -51,42 +85,21 @@ def as_trained(study: Study, run: Run, prepared: Prepared) -> Prepared:
         group=np.arange(len(ids)),
         trainable=(fold < 0) | (not tested_apart),
         scorable=np.isfinite(stored["score"]) | ((fold < 0) & (not tested_apart)),
-        sites=Landslides(ids[hit], np.arange(len(hit)), landslides[hit], None if xy is None else xy[hit]),
+        sites=Landslides(ids[hit], np.arange(len(hit)), landslides[hit], xy[hit]),
         site_rows=hit,
     )
-    folds = Folds(run.scheme, fold, stored["block"])
-    return _Restored(
-        prepared.study, prepared.layers, prepared.built, samples, prepared.accounts, prepared.warnings, folds
-    )
 
 
-def _with_factors_of(run: Run, study: Study, prepared: Prepared) -> Prepared:
-    from slopewise.pipelines.pipeline import load_encoder  # loads torch, which today's runs do not need here
-
-    learnt = {factor.name for factor in load_encoder(run.folder(study.results) / results.MODEL).factors}
-    offered = frozenset(factor.name for factor in prepared.built.offered if factor.name in learnt)
-    if offered == {factor.name for factor in prepared.samples.factors}:
-        return prepared
-    return prepare(replace(study, factors_in_use=offered))
-
-
-def _units_of(
-    run: Run, prepared: Prepared, xy: NDArray[np.float64] | None, landslides: NDArray[np.float64]
-) -> Ids:
-    """Find each stored sample among today's units: by its place, or in a plain table by its order."""
-    units, samples = prepared.mapped, prepared.samples
-    if units is None or prepared.layers is None:
-        if np.array_equal(samples.landslides, landslides):
-            hit = np.unique(samples.sites.unit)
-            return np.concatenate([hit, np.setdiff1d(np.arange(len(samples)), hit)])
-    elif units.grid == run.grid and xy is not None:
-        unit_map = prepared.built.unit_map
+def _units_at(run: Run, prepared: Prepared, xy: NDArray[np.float64]) -> Ids:
+    """Find each stored sample among today's units."""
+    units, unit_map = prepared.mapped, prepared.built.unit_map
+    if units and units.grid == run.grid:
         if unit_map is None:
             return units.grid.cells_at(xy)
         distance_m, ids = KDTree(unit_map.centres).query(xy)
         if distance_m.max() < units.grid.cell_m / 2:
             return ids
     raise InputError(
-        f"An earlier version of Slopewise made the run '{run.name}' on other units than the study has now. "
+        f"An earlier version of Slopewise made the run '{run.name}' on samples that today's cannot find again. "
         "Train it again."
     )

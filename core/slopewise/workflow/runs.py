@@ -16,7 +16,7 @@ from slopewise.study.settings import StudySettings, checked
 
 def settings_of(study: Study, run: Run) -> StudySettings:
     """The settings that the run was made with; their one `[[models]]` entry repeats it."""
-    return results.saved_settings(run.folder(study.results))
+    return run.settings(run.folder(study.results))
 
 
 def entry_of(study: Study, run: Run) -> ModelEntry:
@@ -71,7 +71,7 @@ def rename_run(study: Study, run: Run, name: str) -> None:
             raise InputError(f"The name '{name}' stands for another model than this run's. Choose another.")
         take_over(study, study.results, ())
         old.rename(new)
-        run.model_copy(update={"name": name}).write(new / results.RECORD)
+        results.read_run(new).model_copy(update={"name": name}).write(new / results.RECORD)
         with rewriting_settings(new) as path:
             write_settings(path, made_with | {"models": [made_with["models"][0] | {"name": name}]})
 

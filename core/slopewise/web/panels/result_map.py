@@ -18,6 +18,7 @@ from slopewise.web.panels.run_choice import mapped_runs, pick_run, run_title
 from slopewise.web.tables import bullets
 from slopewise.web.text import plain
 from slopewise.workflow.comparison import Comparison
+from slopewise.workflow.earlier_runs import as_trained
 
 _MEANING = "The map does not say when or how harmful, and low is not safe."
 
@@ -38,7 +39,12 @@ def pick_runs(study: Study, comparison: Comparison) -> list[RunLayers]:
         chosen += [others[name]] if name else []
     peers = [run for run in comparison.peers(chosen[0]) if run in chosen or len(chosen) == 1]
     prepared = session.prepared(study)
-    return [RunLayers(study, prepared, run, run in comparison.usable, peers) for run in chosen]
+    return [
+        RunLayers(study, as_trained(study, run, prepared), run, True, peers)
+        if run in comparison.usable
+        else RunLayers(study, prepared, run, False, peers)
+        for run in chosen
+    ]
 
 
 def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:

@@ -107,6 +107,7 @@ def _with_the_runs_scales(study: Study, expected: Expected) -> Study:
     changes: dict[str, Any] = {
         "terrain": [name for name in terrain if same_name(name) not in own],
         "terrain_scales": theirs.terrain_scales,
+        "corrections": theirs.corrections,
     }
     if theirs.units.kind != "polygons":
         changes["units"] = replace(theirs.units, path=None, count=None, threshold_m2=expected.threshold_m2)

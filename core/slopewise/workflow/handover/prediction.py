@@ -67,7 +67,7 @@ def predict(
     folder, out, chosen = Path(run), Path(out), choose_device(device)
     record, pipeline = _open(folder, out)
     study = study if isinstance(study, Study) else Study.open(study)
-    settings, provenance = results.saved_settings(folder), read_provenance(folder)
+    settings, provenance = record.settings(folder), read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     expected = Expected(
         pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
