@@ -44,6 +44,22 @@ def table_study(folder):
     return slopewise.Study.open(folder)
 
 
+def experiments(root):
+    """Experiments whose labels were untrue, one with a reference, one on units and one under `--out`."""
+    brief = {"optimizer": "pso", "population": 4, "iterations": 2}
+    study = slopewise.Study.open(shutil.copytree(root / "table", root / "swept")).changed(
+        models=[{"model": "mlp", **brief}, {"model": "dbn", "epochs": 2, "rbm_epochs": 1, **brief}]
+    )
+    study.save()
+    slopewise.run_experiment("setting", study, values=[2, 3])
+    slopewise.run_experiment("training-share", study, models=["logistic"], values=[80, 50, 20])
+    slopewise.run_experiment("random-settings", study, models=["logistic"], values=[1, 2])
+    ridges = {"models": ["logistic"], "setting": "ridge", "values": [0.1, 10], "budget": "standard"}
+    slopewise.run_experiment("setting", study, root / "swept" / "out", **ridges)
+    for name in ("units", "units-off"):
+        slopewise.run_experiment("unit-scale", root / name, models=["logistic"], values=[5e4])
+
+
 def main(root):
     valley = root / "valley"
     write_valley(valley, size=200)
@@ -58,6 +74,7 @@ def main(root):
     )
     slopewise.run_experiment("seeds", table, models=["logistic"], values=[0, 1])
     slopewise.run_experiment("setting", cells, models=["mlp"], values=[2, 3])
+    experiments(root)
     said = {
         record.parent.relative_to(root).as_posix(): run.model_dump(mode="json")
         for results in (*root.glob("*/results"), root / "apart" / "out")
