@@ -62,6 +62,17 @@ def test_an_experiment_writes_its_table_and_chart(slopewise, valley, tmp_path):
     assert "Logistic regression, held out" in (tmp_path / "setting.html").read_text("utf-8")
 
 
+def test_an_experiment_run_again_after_a_change_keeps_the_earlier_results(slopewise, valley, tmp_path):
+    study, out = copy_of(valley, tmp_path), tmp_path / "out"
+    options = "--out", out, "--model", "logistic", "--setting", "ridge", "--value", "0,0001; 10"
+    assert " 0.0001 " in slopewise("experiment", "setting", study.path, *options)[1]
+    before = pd.read_csv(out / "setting.csv")
+    study.changed(seed=1).save()
+    assert "seed (was 0, now 1)" in slopewise("experiment", "setting", study.path, *options)[1]
+    assert pd.read_csv(out / "setting-earlier.csv")["auc"].tolist() == before["auc"].tolist()
+    assert "seed (was 0, now 1)" in (out / "setting-earlier.html").read_text("utf-8")
+
+
 @pytest.mark.parametrize("fault", ["missing", "unreadable", "elsewhere"])
 def test_a_bad_file_exits_with_one_message_and_writes_nothing(slopewise, valley, tmp_path, fault):
     study = copy_of(valley, tmp_path)

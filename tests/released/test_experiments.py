@@ -6,6 +6,7 @@ import pytest
 import slopewise
 from slopewise import Study
 from slopewise.display.charts.experiments import charts_of
+from slopewise.study.migration import RELEASED_METHOD
 from slopewise.workflow.experiments import sweep as sweeping
 from slopewise.workflow.experiments.stored import stored_sweeps
 from tests.study.test_fingerprint import statistics
@@ -18,6 +19,12 @@ MADE = [
     ("swept", "random-settings", "results/.experiments"),
     ("swept", "setting", "out"),
 ]
+
+
+@pytest.fixture(autouse=True)
+def released_method(monkeypatch):
+    """Trials are reused only under the method that made them."""
+    monkeypatch.setattr("slopewise.versions.METHOD_VERSION", RELEASED_METHOD)
 
 
 def assert_whole(sweep, table):

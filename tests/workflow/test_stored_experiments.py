@@ -111,6 +111,13 @@ def test_more_values_continue_the_same_results(study):
     assert (len(sweep.scored), sweep.planned) == (2, 3)
 
 
+def test_a_study_that_cannot_be_sampled_leaves_nothing_behind(study, tmp_path):
+    broken = study.changed(screening={"no_such_factor": {"classes": 3}})
+    with pytest.raises(InputError, match="no_such_factor"):
+        slopewise.run_experiment("hidden-neurons", broken, tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_stored_sweep_cannot_name_a_file_elsewhere(study):
     [file] = (study.experiments / "trials").glob("training-share-*.json")
     record = json.loads(file.read_text())

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -54,11 +54,11 @@ def run_experiment(
     request = Request(name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget)
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
     waiting = [trial for trial in trials if trial.outcome() is None]
-    with study.locked(out):
-        store_sweep(study, request, trials, folder)
+    # Once, with the first outcome, so that a study that cannot be read leaves nothing behind.
+    store = cache(partial(store_sweep, study, request, trials, folder))
     hosted = executor.hosting(try_recipes) if executor else nullcontext(try_recipes)
     with study.cache.in_use(), hosted as attempt:
-        bench = _Bench(study, out, chosen, attempt, len(trials), len(trials) - len(waiting))
+        bench = _Bench(study, out, chosen, attempt, store, len(trials), len(trials) - len(waiting))
         side_by_side(
             [partial(bench.run, batch) for batch in _batches(waiting)],
             share(report, bench.done / len(trials), 1),
@@ -67,6 +67,8 @@ def run_experiment(
     sweep = Sweep.of(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
+    with study.locked(out):
+        store()
     sweep = replace(sweep, earlier=[one for one in stored_sweeps(study, name, folder) if one.warning])
     with study.locked(out):
         write_table(folder / f"{name}.csv", sweep.table())
@@ -102,6 +104,7 @@ class _Bench:
     out: Path | None
     device: torch.device
     attempt: Callable[..., list[Outcome]]
+    store: Callable[[], None]  # records the sweep that the outcomes belong to
     planned: int
     done: int
     _latest: Prepared | None = None
@@ -125,6 +128,7 @@ class _Bench:
             outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
             about = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
         with self._keeping, self.study.locked(self.out):
+            self.store()
             for trial, outcome in zip(batch, outcomes, strict=True):
                 outcome.model_copy(update=about).write(trial.path)
             self.done += len(batch)
