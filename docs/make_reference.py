@@ -13,6 +13,7 @@ from slopewise.models.plan import TuningSettings
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.answers import Answer
 from slopewise.study.corrections import Corrections
 from slopewise.study.entries import ModelEntry
 from slopewise.study.exposure import ExposureSettings
@@ -30,6 +31,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
     ("`[[factors]]`", FactorSettings, FileOptions),
     ("`[screening.<factor>]`", ScreeningSettings, None),
     ("`[corrections]`", Corrections, None),
+    ("`[[answers]]`", Answer, None),
     ("`[terrain_scales]`", TerrainSettings, None),
     ("`[units]`", UnitSettings, None),
     ("`[sampling]`", SamplingSettings, None),

@@ -3,13 +3,15 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import accounts, files
+from slopewise.web.panels import accounts, answers, files
 
 study = session.require_study()
 files.files_and_roles(study)
+answers.given(study)
 
 if study.settings.has_data:
     prepared = session.prepared(study)
+    answers.still_open(study)
     accounts.summary(prepared)
     left, right = st.columns([3, 2], gap="medium")
     with left:

@@ -10,6 +10,7 @@ _HOMES = {
     "Cluster": "jobs.cluster",
     "InputError": "errors",
     "ModelEntry": "study.entries",
+    "QuestionError": "errors",
     "SlopeUnitSettings": "units.settings",
     "Study": "study.folder",
     "explain_run": "workflow.importance",

@@ -53,9 +53,10 @@ def test_swapped_coordinates_are_cured_with_one_click_and_filtered_by_attribute(
     dashboard.choose("Keep", "slide")
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Check and save")
-    dashboard.press("Swap x and y")
+    dashboard.press("Swap its x and y")
     dashboard.sees("120 landslides")
-    assert Study.open(dashboard.folder).settings.inventory.swap_xy
+    dashboard.sees("landslides.csv is read with x and y swapped.")
+    assert Study.open(dashboard.folder).settings.answers[0].swap_xy
 
 
 def test_two_bands_give_ndvi_and_a_second_sheet_gives_test_landslides(visit, valley, tmp_path):

@@ -160,7 +160,8 @@ def test_hungarys_wrong_crs_is_cured_file_by_file(empty, real_data):
             adopt_draft(empty)
         blamed.append(refusal.value.file)
         with editing_draft(empty) as draft:
-            draft.cure(refusal.value)
+            draft.answer(refusal.value.question, "correct")
     adopt_draft(empty)
     assert blamed == ["SRTM31_EG_GF_m.sdat", "scarps.sdat"]
-    assert Study.open(empty.path).settings.dem.crs == "EPSG:23700"
+    saved = Study.open(empty.path)
+    assert saved.source(saved.settings.dem).crs == "EPSG:23700"

@@ -10,6 +10,7 @@ import rasterio
 from pyproj import CRS
 
 from slopewise.errors import InputError, PlacementError
+from slopewise.questions import Choice, Question
 from slopewise.study.files import FileSettings
 from slopewise.study.library import Library
 from slopewise.study.scenarios import AddRoad, Scale, Scenario, read_scenarios, save_scenario
@@ -142,8 +143,12 @@ def test_the_user_chooses_which_of_two_namesakes_is_replaced(with_rivers, zips, 
 def test_a_cure_is_not_applied_to_a_namesake_of_the_misplaced_file(with_rivers, zips):
     drop(with_rivers, zips[1])
     keep_both(with_rivers, ROADS)
-    with pytest.raises(InputError, match="Several files"), editing_draft(with_rivers) as draft:
-        draft.cure(PlacementError("", "lines.shp", {"swap_xy": True}))
+    swap = Choice(PlacementError.ANSWER, "Swap", {"swap_xy": True})
+    with editing_draft(with_rivers) as draft:
+        draft.answer(Question(PlacementError.KIND, "", "", [swap], file=ROADS), swap.answer)
+    study = would_be(with_rivers)
+    swapped = {file.path: study.source(file).swap_xy for file in study.files()}
+    assert (swapped[ROADS], swapped[RIVERS]) == (True, False)
 
 
 def test_replaced_roads_reach_the_factor_the_exposure_and_the_scenarios(study, fewer_roads):

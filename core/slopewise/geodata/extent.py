@@ -8,6 +8,7 @@ from slopewise.errors import PlacementError
 from slopewise.geodata.crs import WGS84, Bounds, could_be_degrees, crs_name, lonlat_bounds, parsed, utm_zone
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.source import Source
+from slopewise.questions import Choice, Question, SmallMap
 
 Cure = dict[str, str | bool]
 
@@ -25,6 +26,7 @@ class Extent:
     bounds: Bounds
     reach_m: float = 0
     swapped: bool | None = None  # whether swap_xy is set; None for a raster, which has no such setting
+    written: str | None = None  # see `Source.written`
 
     @classmethod
     def of_grid(cls, grid: Grid) -> "Extent":
@@ -34,7 +36,7 @@ class Extent:
     def of_features(
         cls, source: Source, crs: str | None, bounds: Bounds, reach_m: float = NEAR_M
     ) -> "Extent":
-        return cls(source.name, crs, bounds, reach_m, source.swap_xy)
+        return cls(source.name, crs, bounds, reach_m, source.swap_xy, source.written)
 
     @property
     def lonlat(self) -> Bounds | None:
@@ -75,44 +77,64 @@ class Extent:
     def cure(self, anchor: "Extent", others: Sequence["Extent"] = ()) -> Cure:
         """The settings that bring this file closest to `anchor`; empty if none brings it within reach."""
         witnesses = sorted([anchor, *others], key=Extent.credibility, reverse=True)
-        trials = [
-            (trial.gap_m(anchor), cure) for trial, cure in self._trials(witnesses) if trial.fits(anchor)
-        ]
-        return min(trials, key=lambda trial: trial[0])[1] if trials else {}
+        cures = [cure for cure in self._trials(witnesses) if self.cured(cure).fits(anchor)]
+        return min(cures, key=lambda cure: self.cured(cure).gap_m(anchor), default={})
 
-    def _trials(self, witnesses: Sequence["Extent"]) -> Iterator[tuple["Extent", Cure]]:
+    def _trials(self, witnesses: Sequence["Extent"]) -> Iterator[Cure]:
         known = [witness.crs for witness in witnesses if witness.crs]
         zones = [utm_zone(box) for witness in witnesses if witness is not self and (box := witness.lonlat)]
-        west, south, east, north = self.bounds
         for crs in dict.fromkeys([self.crs, *known, WGS84, *zones]):
             cure: Cure = {"crs": crs} if crs and crs != self.crs else {}
             if cure:
-                yield replace(self, crs=crs), cure
+                yield cure
             if self.swapped is not None:
-                yield (
-                    replace(self, crs=crs, bounds=(south, west, north, east)),
-                    cure | {"swap_xy": not self.swapped},
-                )
+                yield cure | {"swap_xy": not self.swapped}
+
+    def cured(self, cure: Cure) -> "Extent":
+        """Where the file would lie with these settings."""
+        west, south, east, north = self.bounds
+        bounds = (south, west, north, east) if "swap_xy" in cure else self.bounds
+        return replace(self, crs=str(cure["crs"]) if "crs" in cure else self.crs, bounds=bounds)
 
     def place(self) -> str:
         if self.crs and (box := self.lonlat):
             return f"at latitude {(box[1] + box[3]) / 2:.2f}, longitude {(box[0] + box[2]) / 2:.2f}"
         return f"at x {self.bounds[0]:,.2f}, y {self.bounds[1]:,.2f}"
 
-    def error(self, fault: str, cure: Cure) -> PlacementError:
-        """The fault, followed by the cure as it is written in a study file."""
+    def error(self, fault: str, cure: Cure, anchor: "Extent | None" = None) -> PlacementError:
+        """Ask whether to apply the cure. With no cure, or no study file to hold the answer, say what to set."""
+        if not (cure and self.written):
+            return _without_choices(self.name, fault, self._advice(cure), cure)
+        steps = [f"read it in {crs_name(str(cure['crs']))}"] if "crs" in cure else []
+        steps += ["swap its x and y"] if "swap_xy" in cure else []
+        change = " and ".join(steps)
+        places = {self.name: self, "After the change": self.cured(cure)}
+        places |= {anchor.name: anchor} if anchor else {}
+        boxes = {name: box for name, extent in places.items() if (box := extent.lonlat)}
+        question = Question(
+            PlacementError.KIND,
+            f"{self.name} {fault}.",
+            f"Should Slopewise {change}?",
+            [Choice(PlacementError.ANSWER, change[0].upper() + change[1:], cure)],
+            file=self.written,
+            picture=SmallMap("Where the files lie, by longitude and latitude", boxes=boxes),
+        )
+        return PlacementError([question], self.name, cure)
+
+    def _advice(self, cure: Cure) -> str:
         settings = ", ".join(
             f"{key} = {str(value).lower() if isinstance(value, bool) else _toml_text(value)}"
             for key, value in (cure or {"crs": "EPSG:..."}).items()
         )
         lead = "Set" if cure else "If it is the right file, set its true CRS,"
-        return PlacementError(
-            f"{self.name} {fault}. {lead} {settings} on it: in the study file, write "
-            f'{{ path = "{self.name}", {settings} }} in place of its name, or add the setting to its '
-            "[[factors]] entry.",
-            self.name,
-            cure,
+        return (
+            f'{lead} {settings} on it: in the study file, write {{ path = "{self.name}", {settings} }} in place '
+            "of its name, or add the setting to its [[factors]] entry."
         )
+
+
+def _without_choices(name: str, fault: str, advice: str, cure: Cure | None = None) -> PlacementError:
+    return PlacementError([Question(PlacementError.KIND, f"{name} {fault}.", advice, ())], name, cure)
 
 
 def _toml_text(text: str) -> str:
@@ -127,19 +149,19 @@ def misplaced(extent: Extent, anchor: Extent, others: Sequence[Extent] = ()) -> 
     """The error for a file that does not lie with `anchor`."""
     cure = extent.cure(anchor, others)
     if extent.crs is None and anchor.crs:
-        return extent.error(f"states no CRS, while {anchor.name} is in {crs_name(anchor.crs)}", cure)
+        return extent.error(f"states no CRS, while {anchor.name} is in {crs_name(anchor.crs)}", cure, anchor)
     if anchor.crs is None and extent.crs:
-        return PlacementError(
-            f"{extent.name} is in {crs_name(extent.crs)}, but {anchor.name} has no CRS. Set the study's, "
-            f"as in crs = {_toml_text(extent.crs)} at the top of the study file.",
+        return _without_choices(
             extent.name,
+            f"is in {crs_name(extent.crs)}, but {anchor.name} has no CRS",
+            f"Set the study's, as in crs = {_toml_text(extent.crs)} at the top of the study file.",
         )
     fault = f"lies {extent.place()}, and does not overlap {anchor.name}, {anchor.place()}"
     if "swap_xy" in cure:
         fault += ": its x and y (longitude and latitude) are swapped"
     elif cure:
         fault += f": its CRS ({crs_name(extent.crs)}) looks wrong"
-    return extent.error(fault, cure)
+    return extent.error(fault, cure, anchor)
 
 
 def require_near(extent: Extent, grid: Grid) -> None:
@@ -149,9 +171,8 @@ def require_near(extent: Extent, grid: Grid) -> None:
 
 def no_overlap(name: str) -> PlacementError:
     """The error for a file that lies near the grid, yet gives none of its cells a value."""
-    return PlacementError(
-        f"{name} has no data on the study's grid. Check its CRS, and that it covers the study area.",
-        name,
+    return _without_choices(
+        name, "has no data on the study's grid", "Check its CRS, and that it covers the study area."
     )
 
 

@@ -38,7 +38,8 @@ class Raster:
         self.unit = dataset.units[self.band - 1] or ""
         self.met_sentinels = False
         corners = lattice((0, 0, dataset.width, dataset.height), 2)
-        self.extent = Extent(source.name, self.crs, bounds_of(_apply(self.transform, corners)))
+        bounds = bounds_of(_apply(self.transform, corners))
+        self.extent = Extent(source.name, self.crs, bounds, written=source.written)
 
     def cell_sides_m(self, grid: Grid | None = None) -> tuple[float, float]:
         """A cell's width and height on the ground, in the middle of the grid or else of the raster."""

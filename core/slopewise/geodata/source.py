@@ -4,7 +4,7 @@ import hashlib
 import re
 import shutil
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
@@ -39,6 +39,8 @@ class Source:
     y: str | None = None
     nodata: float | None = None
     height_unit: Literal["m", "ft"] | None = None  # of a DEM; overrides what the file states
+    # The path as the study file has it, by which an answer can name it. It is no part of the key.
+    written: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def name(self) -> str:

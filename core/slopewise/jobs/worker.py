@@ -12,7 +12,7 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from slopewise.errors import CancelledError, SlopewiseError
+from slopewise.errors import CancelledError, QuestionError, SlopewiseError
 from slopewise.progress import Event
 
 CANCEL = "cancel"
@@ -27,7 +27,7 @@ class Device:
 
 
 def serve(connection: Connection) -> None:
-    """Name the device. Then take ``(task, arguments)``, send events and ``(state, message)``, and so on."""
+    """Name the device. Then take ``(task, arguments)``, send events and the arguments of `Job.end`, and so on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     with suppress(psutil.AccessDenied):  # the server was started with a lower priority still
         psutil.Process().nice(
@@ -54,6 +54,8 @@ def serve(connection: Connection) -> None:
             connection.send(("done", ""))
         except CancelledError:
             connection.send(("cancelled", ""))
+        except QuestionError as error:
+            connection.send(("failed", str(error), error.questions))
         except (SlopewiseError, OSError) as error:
             connection.send(("failed", str(error)))
         except Exception as error:

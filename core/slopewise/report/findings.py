@@ -10,7 +10,7 @@ import tomli_w
 from slopewise.evaluation.verdict import Verdict
 from slopewise.geodata.layer import Layer
 from slopewise.progress import Event, Reporter, share
-from slopewise.study.folder import Study
+from slopewise.study.folder import Study, settings_text
 from slopewise.study.provenance import Provenance, read_provenance
 from slopewise.study.results import Run
 from slopewise.study.settings import StudySettings
@@ -89,7 +89,7 @@ class Findings:
                 paths.append(path)
             return f"{paths.index(path) + 1}/{name}" if paths.index(path) else name
 
-        return tomli_w.dumps(self.made_with.model_dump(mode="json", exclude_none=True, context=unplaced))
+        return settings_text(self.made_with.model_dump(mode="json", exclude_none=True, context=unplaced))
 
     @property
     def zones_text(self) -> str:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, JsonValue
 
 from slopewise import versions
 from slopewise.geodata.cache import canonical_digest
+from slopewise.study.answers import KEEP
 from slopewise.study.settings import StudySettings
 from slopewise.terrain import TERRAIN
 
@@ -77,7 +78,23 @@ def _in_force(settings: StudySettings) -> dict[str, Any]:
     keys["switched_off"] = sorted(name for name, table in keys.pop("screening").items() if not table["use"])
     keys[_ORDER] = [factor.name for factor in settings.factors]
     keys["factors"] = {factor.pop("name"): factor | {"encoding": None} for factor in keys["factors"]}
+    keys["answers"] = _answers_in_force(settings) or None
     return keys
+
+
+def _answers_in_force(settings: StudySettings) -> list[str]:
+    """The answers that change anything, each as a phrase that names its file by its key."""
+    keys = {file.path: key for key, file in settings.files_by_key().items()}
+    return sorted(
+        " ".join(
+            map(
+                _shown,
+                [one.about or keys.get(one.file), one.answer, *(one.values or ()), *one.placement.values()],
+            )
+        )
+        for one in settings.answers
+        if one.answer != KEEP and (one.file is None or one.file in keys)
+    )
 
 
 def canonical(value: Any, key: str = "") -> Any:

@@ -15,7 +15,9 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import Cache, digest, write_file
 from slopewise.geodata.scratch import naming_full_disk
 from slopewise.geodata.source import Source
+from slopewise.questions import Question, entry_text
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.answers import LEAVE_OUT, Answer, with_answer
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
 from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.settings import Checked, StudySettings, checked
@@ -61,12 +63,30 @@ class Study:
         return replace(self, settings=checked(StudySettings, dict(self.settings) | changes, self.path.name))
 
     def screened(self, names: Iterable[str], **changes: Any) -> "Study":
-        """The study with the `[screening]` tables of some factors changed."""
-        tables = self.settings.screening
+        """The study with the `[screening]` tables of some factors changed.
+
+        Switching a factor on takes back an answer that left it out.
+        """
+        tables, names = self.settings.screening, list(names)
         tables = tables | {name: replace(tables.get(name, ScreeningSettings()), **changes) for name in names}
+        switched_on = names if changes.get("use") else []
         return self.changed(
-            screening={name: table for name, table in tables.items() if table != ScreeningSettings()}
+            screening={name: table for name, table in tables.items() if table != ScreeningSettings()},
+            answers=[
+                one
+                for one in self.settings.answers
+                if one.answer != LEAVE_OUT or one.about not in switched_on
+            ],
         )
+
+    def answered(self, question: Question, answer: str) -> "Study":
+        """The study with one of a question's answers given. Nothing is saved."""
+        given = checked(Answer, question.entry(answer), self.path.name)
+        return self.changed(answers=with_answer(self.settings.answers, given))
+
+    def without_answer(self, answer: Answer) -> "Study":
+        """The study with an answer taken back, so that its question is asked again. Nothing is saved."""
+        return self.changed(answers=[one for one in self.settings.answers if one != answer])
 
     def learning_as(self, other: StudySettings) -> "Study":
         """The study with the sampling, screening and encodings of settings that have the same basis."""
@@ -118,7 +138,11 @@ class Study:
         options = {name: getattr(file, name) for name in FileOptions.model_fields}
         if file is self.settings.table:
             options |= self.settings.model_dump(include={"x", "y"}, exclude_none=True)
-        return Source(self.folder / file.path, assumed_crs=self.settings.crs, **options)
+        for answer in self.settings.answers:
+            if answer.file == file.path:
+                options |= answer.placement
+        written = file.path if file.path in self.settings.paths() else None
+        return Source(self.folder / file.path, assumed_crs=self.settings.crs, written=written, **options)
 
     def files(self) -> list[FileSettings | FactorSettings]:
         """Every file in use, starting with the one that sets the grid if there is a DEM or a table."""
@@ -165,7 +189,13 @@ def read_settings(kind: type[Checked], path: Path) -> Checked:
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:
-    write_file(path, tomli_w.dumps(written).encode())
+    write_file(path, settings_text(written).encode())
+
+
+def settings_text(written: dict[str, Any]) -> str:
+    """Write settings as TOML, with the answers last and in a form that more can be added to."""
+    others = {key: value for key, value in written.items() if key != "answers"}
+    return "\n".join([tomli_w.dumps(others), *map(entry_text, written.get("answers", ()))])
 
 
 def file_name(text: str) -> str:

@@ -4,9 +4,10 @@ import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
+from itertools import combinations
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from slopewise.errors import InputError
 from slopewise.geodata.limits import MAX_COLUMNS
@@ -14,6 +15,7 @@ from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.answers import LEAVE_OUT, Answer
 from slopewise.study.corrections import Corrections
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
@@ -87,6 +89,21 @@ class StudySettings(Settings):
     screening: dict[str, ScreeningSettings] = Field(default_factory=dict)
     factors: tuple[FactorSettings, ...] = Field((), max_length=MAX_COLUMNS)
     models: tuple[ModelEntry, ...] = ()
+    answers: tuple[Answer, ...] = Field((), max_length=MAX_COLUMNS)  # last, since its check reads the others
+
+    @field_validator("answers")
+    @classmethod
+    def _still_hold(cls, answers: tuple[Answer, ...], info: ValidationInfo) -> tuple[Answer, ...]:
+        """Drop the answers about files that the study no longer names, and refuse two to one question."""
+        paths = cls.model_construct(**info.data).paths()
+        answers = tuple(dict.fromkeys(one for one in answers if one.file is None or one.file in paths))
+        for one, other in combinations(answers, 2):
+            if one.contradicts(other):
+                raise ValueError(
+                    f"two [[answers]] entries answer the question about {one.about or one.file}, with "
+                    f"'{one.answer}' and '{other.answer}'; keep one"
+                )
+        return answers
 
     @field_validator("units", mode="before")
     @classmethod
@@ -171,11 +188,30 @@ class StudySettings(Settings):
         }
         return {key: file for key, file in files.items() if file}
 
+    def paths(self) -> set[str]:
+        """The path of every file that the study names, whether or not the model uses it."""
+        files = *self.files_by_key().values(), self.units.path, *self.exposure.files()
+        return {file.path for file in files if file and file.path}
+
+    @property
+    def left_out(self) -> set[str]:
+        """The names of the factors that an answer leaves out."""
+        paths = {factor.name: factor.path for factor in self.factors if factor.path}
+        return {
+            one.about
+            for one in self.answers
+            if one.answer == LEAVE_OUT and one.about and one.file in (None, paths.get(one.about, one.file))
+        }
+
     def screening_of(self, name: str) -> ScreeningSettings:
-        """A factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one."""
+        """A factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one.
+
+        A factor that an answer leaves out is switched off.
+        """
         settings = self.screening.get(name, ScreeningSettings())
         listed = next((factor.encoding for factor in self.factors if factor.name == name), None)
-        return replace(settings, encoding=settings.encoding or listed)
+        use = settings.use and not (self.answers and name in self.left_out)
+        return replace(settings, encoding=settings.encoding or listed, use=use)
 
     def entries_for(self, models: Sequence[str | ModelEntry]) -> tuple[ModelEntry, ...]:
         """The entries to run. ``"mlp:bbo"`` takes the settings of the `[[models]]` entries that match it."""

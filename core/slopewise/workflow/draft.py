@@ -1,5 +1,6 @@
 """What each file is for, as proposed and then corrected. A draft reaches study.toml only once it works."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, count
 from pathlib import PurePosixPath
@@ -7,9 +8,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from slopewise.errors import InputError, PlacementError
+from slopewise.errors import InputError
 from slopewise.geodata.facts import FileFacts, Role
+from slopewise.questions import Question
 from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.answers import PLACEMENT_KEYS, Answer, with_answer
 from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
 from slopewise.study.folder import Study
@@ -64,11 +67,13 @@ class Draft(Record, _Content):
 
     `undecided` are the paths of uploads that have the name of a file in use, until the user says whether they
     replace it. `replaced` maps the path of each file that was replaced to that of the file in its place.
+    `answers` are those given to the questions of Check and save.
     """
 
     base: _Content
     undecided: list[str] = []
     replaced: dict[str, str] = {}
+    answers: list[Answer] = []
 
     def follow(self, now: _Content) -> None:
         """Take over what has changed in the study meanwhile, wherever the draft has not changed it too."""
@@ -153,15 +158,13 @@ class Draft(Record, _Content):
             index + 1, Assignment(role="factor", options=placed | {"name": f"{facts.name}_{uses + 1}"})
         )
 
-    def cure(self, error: PlacementError) -> None:
-        """Apply the setting that an error proposes to every use of the file that it names."""
-        named = [use for use in self.uses() if PurePosixPath(use["path"]).name == error.file]
-        if len({use["path"] for use in named}) > 1:
-            raise InputError(
-                f"Several files are called {error.file}. Set this under More, on the one that is misplaced."
-            )
-        for use in named:
-            use |= error.cure
+    def answer(self, question: Question, answer: str) -> None:
+        """Give an answer, in place of any setting of its file that it corrects."""
+        given = checked(Answer, question.entry(answer), "The answer")
+        self.answers = list(with_answer(self.answers, given))
+        for use in self.uses():
+            for key in given.placement if use["path"] == given.file else ():
+                use.pop(key, None)
 
 
 def proposal(study: Study, facts: FileFacts) -> Assignment:
@@ -266,7 +269,32 @@ def drafted(study: Study, draft: Draft) -> Study:
         study.settings.units, path=changes.pop("units", None), kind=drafted_unit_kind(study, draft)
     )
     screening = _renamed(study.settings.screening, draft.renamed_factors())
+    changes["answers"] = _drafted_answers(study, draft)
     return study.changed(**changes, factors=factors, units=units, exposure=exposure, screening=screening)
+
+
+def _drafted_answers(study: Study, draft: Draft) -> tuple[Answer, ...]:
+    """The saved answers under the factors' new names, then the draft's own.
+
+    An answer on a misplaced file gives way to a CRS or a swap that is set on that file afterwards.
+    """
+    names = draft.renamed_factors()
+    paths = {one.saved_name: one.dataset[0] for one in draft.base.files if one.role == "factor"}
+    answers = tuple(
+        one.model_copy(update={"about": names[one.about]})
+        if one.about in names and one.file in (None, paths[one.about])
+        else one
+        for one in study.settings.answers
+    )
+    for given in draft.answers:
+        answers = with_answer(answers, given)
+    before, now = (_placements(one.options for one in files) for files in (draft.base.files, draft.files))
+    newly_set = {(path, key) for path, key, _ in now - before}
+    return tuple(one for one in answers if not any((one.file, key) in newly_set for key in one.placement))
+
+
+def _placements(uses: Iterable[dict[str, Any]]) -> set[tuple[str, str, object]]:
+    return {(use["path"], key, use[key]) for use in uses for key in PLACEMENT_KEYS if use.get(key)}
 
 
 def drafted_unit_kind(study: Study, draft: Draft) -> Literal["cells", "slope_units", "polygons"]:

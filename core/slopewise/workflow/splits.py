@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from slopewise.errors import InputError, ModelsRefusedError
+from slopewise.errors import InputError, ModelsRefusedError, QuestionError
 from slopewise.evaluation.scores import Interval
 from slopewise.progress import Reporter, share, silent
 from slopewise.sampling.folds import Folds, make_folds
@@ -20,6 +20,7 @@ from slopewise.study.results import Run, read_runs
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.maps.zoned import run_key
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.questions import require_answers
 from slopewise.workflow.runs import settings_of
 
 # A rigid model and a flexible one, which can be compared without having been trained as runs.
@@ -98,7 +99,9 @@ def compare_splits(
     chosen = choose_device(device)
 
     def score(contender: _Contender, report: Reporter) -> SplitScores:
-        prepared = inputs_for(prepare(contender.study), contender.entry.model)
+        prepared = prepare(contender.study)
+        require_answers(prepared)
+        prepared = inputs_for(prepared, contender.entry.model)
         recipes, seed = [prepared.recipe(contender.entry)], study.settings.seed
         known = [contender.run.scores] if contender.run and contender.run.scheme == "spatial" else []
         wanted = both_splits(prepared)[len(known) :]
@@ -122,6 +125,8 @@ def compare_splits(
             part = share(report, done / len(missing), (done + 1) / len(missing), name)
             try:
                 score(contender, part).write(contender.path)
+            except QuestionError:
+                raise  # it stops every model alike
             except InputError as refusal:
                 refusals[name] = refusal
         if refusals:

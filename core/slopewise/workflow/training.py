@@ -36,6 +36,7 @@ from slopewise.workflow.context import inputs_for
 from slopewise.workflow.handover.provenance import save_provenance
 from slopewise.workflow.maps.zoned import write_maps
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.questions import answer_notes, require_answers
 from slopewise.workflow.trained import Trained
 
 _PREPARING = 0.1  # shares of the progress bar
@@ -74,6 +75,7 @@ def run_study(
         prepared = prepare(study, share(report, 0, _PREPARING))
         if study.fingerprint() != fingerprint:
             raise InputError("A file of the study changed while it was being read. Train again.")
+        require_answers(prepared)
         bench = _Bench(prepared, prepared.folds, fingerprint, chosen, executor, out)
         refusals: dict[str, InputError] = {}
         for entry, start, end in zip(entries, edges, edges[1:], strict=False):
@@ -169,5 +171,5 @@ class _Bench:
             grid=prepared.grid,
             accounts=prepared.account_lines,
             cautions=tuple(cautions(validated.scores, periods, folds.scheme, prepared.is_sized)),
-            notes=(*prepared.warnings, *folds.notes, *notes),
+            notes=(*answer_notes(prepared), *prepared.warnings, *folds.notes, *notes),
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 from typing import Any
 
+from slopewise.geodata.wording import counted
 from slopewise.study.exposure import ExposureSettings
 from slopewise.study.files import FactorSettings, FileSettings, InventorySettings, keys_unused_by
 from slopewise.study.folder import Study
@@ -44,6 +45,8 @@ def unsaved_changes(study: Study) -> list[str]:
     changes += _file_changes(study, draft)
     if (kind := drafted_unit_kind(study, draft)) != study.settings.units.kind:
         changes.append(f"The mapping units become {'grid cells' if kind == 'cells' else 'your polygons'}.")
+    if draft.answers:
+        changes.append(f"The study gains {counted(len(draft.answers), 'answer')}.")
     changed = [title for key, title in _ABOUT.items() if draft.about.get(key) != draft.base.about.get(key)]
     return changes + [f"The study's {title} changes." for title in changed]
 

@@ -5,7 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from slopewise.errors import InputError, PlacementError
+from slopewise.errors import InputError, QuestionError
+from slopewise.questions import Question
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
@@ -14,6 +15,7 @@ from slopewise.web.panels import unsaved
 from slopewise.web.panels.file_choice import drop_zone
 from slopewise.web.panels.roles import file_row, remove_button
 from slopewise.web.progress import progress_bar
+from slopewise.web.questions import ask
 from slopewise.web.tables import bullets
 from slopewise.web.text import plain
 from slopewise.workflow.draft import discard_draft, has_draft
@@ -127,19 +129,17 @@ def _save_or_discard(study: Study) -> None:
         with progress_bar() as report:
             adopt_draft(study, report)
     except InputError as error:
-        session.show_refusal(error)
-        if isinstance(error, PlacementError) and error.cure:
-            cure = "Swap x and y" if "swap_xy" in error.cure else f"Use {error.cure['crs']}"
-            st.button(
-                plain(f"{cure[:60]} for {error.file}"),
-                on_click=session.guarded(_apply_cure),
-                args=(study, error),
-            )
+        if isinstance(error, QuestionError) and error.question.choices:
+            ask(error.questions, partial(_answer, study), "draft")
+        else:
+            session.show_refusal(error)
     else:
         st.rerun()
 
 
-def _apply_cure(study: Study, error: PlacementError) -> None:
-    with editing_draft(study) as draft:
-        draft.cure(error)
-    st.session_state["check_again"] = True
+def _answer(study: Study, question: Question, answer: str) -> None:
+    with study.locked():
+        if has_draft(study):  # or a second click would start a draft after the first had saved it
+            with editing_draft(study) as draft:
+                draft.answer(question, answer)
+    st.session_state["check_again"] = has_draft(study)

@@ -67,7 +67,7 @@ def places_of(names: Iterable[str], among: Sequence[str]) -> list[int | None]:
 
 
 def measure_ground(study: Study, expected: Expected, report: Reporter) -> OtherGround:
-    study = study.changed(screening={}, validation={})
+    study = study.screened(study.settings.left_out, use=True).changed(screening={}, validation={})
     layers = rows = None
     if file := study.settings.table:
         table = read_columns(study, file, [factor.name for factor in expected.factors])

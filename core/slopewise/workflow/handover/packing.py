@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import Any
 
-import tomli_w
-
 from slopewise.errors import DiskFullError, InputError
 from slopewise.geodata.archives import ODD_NAME, is_clutter, require_room_for_all, unpack
 from slopewise.geodata.cache import replacing
@@ -18,7 +16,7 @@ from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.scratch import scratch_folder
 from slopewise.progress import Event, Reporter, silent
 from slopewise.study import provenance, results, scenarios
-from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, write_settings
+from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, settings_text, write_settings
 from slopewise.study.inputs import input_paths
 from slopewise.study.library import Library
 from slopewise.workflow.handover.finished import open_results
@@ -204,7 +202,7 @@ class _Contents:
         ).encode()
 
     def _add_toml(self, name: PurePosixPath, written: dict[str, Any]) -> None:
-        self.members[name] = tomli_w.dumps(written).encode()
+        self.members[name] = settings_text(written).encode()
 
 
 def _files_under(folder: Path, there: PurePosixPath) -> Iterator[tuple[PurePosixPath, Path]]:

@@ -1,0 +1,91 @@
+"""A question that the data cannot settle: what was seen, and the answers that the user may give."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+Bounds = tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
+class SmallMap:
+    """Named sets of points and named boxes, over an optional north-up image that fills `bounds`.
+
+    Bounds are west, south, east and north. With `classes`, the image holds indices into them.
+    """
+
+    caption: str
+    bounds: Bounds | None = None
+    image: "NDArray[np.float32] | None" = None
+    classes: Sequence[str] = ()
+    points: Mapping[str, "NDArray[np.float64]"] = field(default_factory=dict)
+    boxes: Mapping[str, Bounds] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SmallChart:
+    """For each named group, the share of it that falls in each of `classes`."""
+
+    caption: str
+    classes: Sequence[str]
+    shares: Mapping[str, Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One possible answer. `title` labels its button, and `keys` are what its entry holds beside `answer`."""
+
+    answer: str
+    title: str
+    keys: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Question:
+    """`about` names a factor or a column, and `file` is a path as the study file has it.
+
+    An answer holds for as long as the study uses that file.
+    """
+
+    kind: str
+    seen: str
+    asks: str
+    choices: Sequence[Choice]
+    about: str | None = None
+    file: str | None = None
+    picture: SmallMap | SmallChart | None = field(default=None, repr=False, compare=False)
+
+    def entry(self, answer: str) -> dict[str, Any]:
+        """Return the `[[answers]]` entry that gives one of the answers."""
+        choices = {choice.answer: choice for choice in self.choices}
+        if answer not in choices:
+            from slopewise.errors import InputError  # which imports this module
+
+            raise InputError(f"'{answer}' does not answer this question. Choose from {', '.join(choices)}.")
+        subject = {"question": self.kind, "about": self.about, "file": self.file}
+        known = {key: value for key, value in subject.items() if value is not None}
+        return {**known, "answer": answer, **choices[answer].keys}
+
+    def __str__(self) -> str:
+        """The question, and the lines of each answer as they can be pasted at the end of the study file."""
+        if not self.choices:
+            return f"{self.seen} {self.asks}"
+        lead = "one of these answers" if self.choices[1:] else "these lines"
+        blocks = [f"# {one.title}\n{entry_text(self.entry(one.answer))}" for one in self.choices]
+        return "\n".join([f"{self.seen} {self.asks}\nAdd {lead} at the end of the study file:\n", *blocks])
+
+
+def entry_text(entry: Mapping[str, Any]) -> str:
+    """Write one answer as TOML. It is never written inline, as no further entry could then follow it.
+
+    >>> print(entry_text({"about": 'the "old" map'}), end="")
+    [[answers]]
+    about = "the \\"old\\" map"
+    """
+    import tomli_w  # `errors` imports this module, also on a host that has only what the models need
+
+    return f"[[answers]]\n{tomli_w.dumps(entry)}"

@@ -1,0 +1,46 @@
+"""The `[[answers]]` entries of the study file."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pydantic import Field
+
+from slopewise.questions import Question
+from slopewise.study.files import Crs, FilePath, Settings
+
+# These two answers mean the same to every question that offers them.
+KEEP = "keep"  # changes nothing
+LEAVE_OUT = "leave_out"  # switches off the factor that the question is about
+PLACEMENT_KEYS = "crs", "swap_xy"
+
+
+class Answer(Settings):
+    question: str = Field(description="The kind of question.")
+    about: str | None = Field(None, description="The factor or column that was asked about.")
+    file: FilePath | None = Field(
+        None, description="The file that was asked about. The answer lapses once the study no longer uses it."
+    )
+    answer: str = Field(description="One of the answers that the question offers.")
+    values: tuple[str, ...] | None = Field(None, description="The column's values that mark stable places.")
+    crs: Crs | None = Field(None, description="The true CRS of a misplaced file.")
+    swap_xy: bool | None = Field(None, description="Whether a misplaced file has x and y swapped.")
+
+    @property
+    def placement(self) -> dict[str, Any]:
+        """The settings that it gives its file, in place of the file's own."""
+        return self.model_dump(include=set(PLACEMENT_KEYS), exclude_none=True)
+
+    def settles(self, question: Question) -> bool:
+        """Whether it answers a question. One that names no file holds for any."""
+        same = (self.question, self.about) == (question.kind, question.about)
+        return same and self.file in (None, question.file)
+
+    def contradicts(self, other: "Answer") -> bool:
+        same = (self.question, self.about) == (other.question, other.about)
+        of_one_file = self.file == other.file or None in (self.file, other.file)
+        return same and of_one_file and self.answer != other.answer
+
+
+def with_answer(answers: Iterable[Answer], new: Answer) -> tuple[Answer, ...]:
+    """Return the answers with a new one in place of any that it repeats or contradicts."""
+    return (*(old for old in answers if old != new and not old.contradicts(new)), new)

@@ -1,0 +1,61 @@
+"""Questions on a page: what was seen, its picture, and a button for each answer."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import streamlit as st
+
+from slopewise.geodata.cache import digest
+from slopewise.questions import Question
+from slopewise.study.folder import Study
+from slopewise.web import session
+from slopewise.web.text import plain
+
+
+def ask(questions: Sequence[Question], give: Callable[[Question, str], object], key: str) -> None:
+    """Draw each question. `give` saves an answer, and `key` tells the places of one page apart."""
+    from slopewise.display.charts.questions import picture  # most pages never ask, and need not load it
+
+    read_only = session.is_read_only()
+    for question in questions:
+        name = f"question/{digest(key, question.kind, question.about, question.file)}"
+        with st.container(border=True):
+            text, beside = st.columns(2, gap="medium") if question.picture else (st.container(), None)
+            with text:
+                st.markdown(f":orange[:material/help:] **{plain(question.seen)}**\n\n{plain(question.asks)}")
+                for choice in question.choices:
+                    st.button(
+                        plain(choice.title),
+                        f"{name}/{choice.answer}",
+                        on_click=session.guarded(give),
+                        args=(question, choice.answer),
+                        disabled=read_only,
+                    )
+            if question.picture and beside:
+                beside.plotly_chart(picture(question.picture), key=name, config={"displayModeBar": False})
+                beside.caption(plain(f"{question.picture.caption}."))
+
+
+def ask_of_study(questions: Sequence[Question], key: str) -> None:
+    """Ask questions about the open study as it is saved, and save the answers in it."""
+    ask(questions, _save_answer, key)
+
+
+def ask_after_job(questions: Sequence[Question], asked_of: Study | None, key: str) -> None:
+    """Ask what stopped a job, for as long as the study is as the job found it."""
+    now = session.open_study()
+    answers = now.settings.answers
+    given = [one for one in answers if not asked_of or one not in asked_of.settings.answers]
+    if still_open := [one for one in questions if not any(answer.settles(one) for answer in given)]:
+        if given or not asked_of or _inputs(asked_of) == _inputs(now):
+            ask_of_study(still_open, key)
+    else:
+        st.info("Your answer is saved, and can be undone on the Data page. Start again to go on.")
+
+
+def _inputs(study: Study) -> object:
+    return study.settings.files_by_key(), study.settings.screening
+
+
+def _save_answer(question: Question, answer: str) -> None:
+    session.update(partial(Study.answered, question=question, answer=answer))

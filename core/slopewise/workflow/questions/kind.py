@@ -1,0 +1,42 @@
+"""What the module of one kind of question declares."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+from slopewise.errors import InputError
+from slopewise.geodata.crs import crs_name
+from slopewise.geodata.wording import listed
+from slopewise.questions import Question
+from slopewise.study.answers import Answer
+from slopewise.workflow.preparation import Prepared
+
+
+@dataclass(frozen=True)
+class QuestionKind:
+    """`find` gives the questions that a prepared study raises, whether or not they have been answered.
+
+    `outcomes` has, for each answer, the sentence that records it, in which ``{about}``, ``{file}``, ``{values}``
+    and ``{placement}`` are filled in. What an answer does is up to the step that reads it from the settings.
+    """
+
+    name: str
+    find: Callable[[Prepared], Iterable[Question]]
+    outcomes: Mapping[str, str]
+    is_about_factor: bool = False
+
+    def outcome(self, answer: Answer) -> str:
+        if answer.answer not in self.outcomes:
+            raise InputError(
+                f"An [[answers]] entry has answer = '{answer.answer}', which is no answer to {self.name}. "
+                f"Choose from {', '.join(self.outcomes)}."
+            )
+        placement = [f"in {crs_name(answer.crs)}"] if answer.crs else []
+        if answer.swap_xy is not None:
+            placement.append(f"with x and y {'swapped' if answer.swap_xy else 'as they are'}")
+        return self.outcomes[answer.answer].format(
+            about=answer.about,
+            file=PureWindowsPath(answer.file or "the inventory").name,
+            values=listed(answer.values or ()),
+            placement=", ".join(placement) or "as it is",
+        )

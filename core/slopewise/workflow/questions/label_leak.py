@@ -1,0 +1,158 @@
+"""A factor that all but gives away the label, as an image that shows the scars does."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from slopewise.evaluation.leaks import Separation, separation
+from slopewise.geodata.factor import Factor, find_slope
+from slopewise.questions import Choice, Question, SmallChart, SmallMap
+from slopewise.study.answers import KEEP, LEAVE_OUT
+from slopewise.units.cells import Cells
+from slopewise.workflow.layers import Layers
+from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.questions.kind import QuestionKind
+from slopewise.workflow.questions.pictures import layer_map, value_chart
+from slopewise.workflow.questions.surroundings import cells_around, ring_m
+
+# See `Separation.sensitivity`. Less is suspect on a grid, where landslides are set against the slopes beside them.
+_SUSPECT_IN_LAYER, _SUSPECT_IN_ROWS = 2.6, 2.95
+_MOST_OTHERS = 0.03
+_MOST_OTHERS_WITH_PLAINS = 0.01  # where it is not known which rows are too flat to slide
+_MOST_LANDSLIDES, _CONTROLS = 2_000, 10_000
+_FEWEST_STEEP_ROWS = 10
+
+
+def find(prepared: Prepared) -> Iterator[Question]:
+    """Ask about each factor that gives the label away, on the grid or in the units' own values.
+
+    Only training landslides are looked at. Slope and the other terrain factors are beyond suspicion.
+    """
+    terrain = prepared.study.settings.terrain_factors
+    suspects = [
+        factor
+        for factor in prepared.samples.factors
+        if (factor.family or factor.name) not in terrain
+        and find_slope([replace(factor, name=factor.family or factor.name)]) is None
+    ]
+    found: dict[str | None, Question] = {}
+    for question in (*_in_layers(prepared, suspects), *_in_rows(prepared, suspects)):
+        found.setdefault(question.about, question)
+    yield from found.values()
+
+
+def _in_layers(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]:
+    """Cells are compared whatever the units, since a unit's mean blurs a scar and still carries it."""
+    layers = prepared.layers
+    names = [factor.name for factor in suspects if layers and factor.name in layers.factors]
+    if not (layers and names):
+        return
+    slid, around = _landslides_and_surroundings(layers)
+    for name in names:
+        layer = layers.factors[name]
+        values = np.split(layer.at(np.concatenate([slid, around])), [len(slid)])
+        # A gap in a layer never reaches a model as such.
+        known = (one[~np.isnan(one)] for one in values)
+        found = separation(*known, is_classes=layer.scale == "categorical", most_others=_MOST_OTHERS)
+        if found.sensitivity >= _SUSPECT_IN_LAYER:
+            places = {"Landslides": layers.grid.centres(slid)}
+            picture = layer_map(f"A close-up of {name}", layer, places, close_up=True)
+            yield _question(prepared, name, found, "ground around them", picture)
+
+
+def _landslides_and_surroundings(layers: Layers) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """One cell of each landslide, and cells of the searched ground nearby."""
+    grid, inventory, rng = layers.grid, layers.training.inventory, np.random.default_rng(0)
+    every = np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
+    slid = rng.permutation(every)[:_MOST_LANDSLIDES]
+    around = np.setdiff1d(cells_around(grid, slid, _CONTROLS // len(slid), rng), [-1])
+    around = around[np.isnan(inventory.footprint.at(around))]
+    if layers.area:
+        around = around[np.isfinite(layers.area.at(around))]
+    if len(around):  # the scar of a landslide that was mapped as a point reaches beyond its cell
+        distance_m = KDTree(grid.centres(every)).query(grid.centres(around))[0]
+        around = around[distance_m >= min(ring_m(grid)[0], np.median(distance_m))]
+    return slid, around
+
+
+def _in_rows(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]:
+    """Compare the rows of a table, or slope units or polygons, with and without landslides."""
+    if isinstance(prepared.built.units, Cells):
+        return
+    samples, rng = prepared.samples, np.random.default_rng(0)
+    hit, clear = (np.flatnonzero(samples.trainable & side) for side in (samples.label, ~samples.label))
+    steep = _as_steep(prepared, hit, clear)
+    most_others = _MOST_OTHERS_WITH_PLAINS if steep is None else _MOST_OTHERS
+    hit = rng.permutation(hit)[:_MOST_LANDSLIDES]
+    clear = rng.permutation(clear if steep is None else steep)[:_CONTROLS]
+    for factor in suspects:
+        values = samples.values[:, samples.factors.index(factor)]
+        is_classes = factor.scale == "categorical"
+        found = separation(values[hit], values[clear], is_classes=is_classes, most_others=most_others)
+        if found.sensitivity >= _SUSPECT_IN_ROWS:
+            others = f"other {'units' if prepared.mapped else 'rows'}{'' if steep is None else ' that are as steep'}"
+            picture = _units_map(prepared, factor, hit) or value_chart(
+                factor, {"Landslides": values[hit], "Others": values[clear]}
+            )
+            yield _question(prepared, factor.family or factor.name, found, others, picture)
+
+
+def _as_steep(
+    prepared: Prepared, hit: NDArray[np.int64], clear: NDArray[np.int64]
+) -> NDArray[np.int64] | None:
+    """The rows without a landslide that are steep enough to have one, if the slope is known and there are some."""
+    column = find_slope(prepared.samples.factors)
+    if column is None or np.isnan((slope := prepared.samples.values[:, column])[hit]).all():
+        return None
+    steep = clear[slope[clear] >= np.nanquantile(slope[hit], 0.1)]
+    return steep if len(steep) >= _FEWEST_STEEP_ROWS else None
+
+
+def _units_map(prepared: Prepared, factor: Factor, hit: NDArray[np.int64]) -> SmallMap | None:
+    unit_map, xy = prepared.built.unit_map, prepared.samples.xy
+    if unit_map is None or xy is None:
+        return None
+    units = prepared.built.units
+    values = units.values(np.arange(unit_map.count))[:, units.factors.index(factor)]
+    shown = layer_map(f"{factor.name} in each unit", unit_map.labels, {"Units with landslides": xy[hit]})
+    assert shown.image is not None
+    image = np.append(np.float32(np.nan), values)[np.nan_to_num(shown.image).astype(np.int64)]
+    return replace(shown, image=image, classes=factor.classes)
+
+
+def _question(
+    prepared: Prepared, name: str, found: Separation, others: str, picture: SmallMap | SmallChart
+) -> Question:
+    settings = prepared.study.settings
+    own = next((factor for factor in settings.factors if factor.name == name and factor.path), None)
+    file = own or settings.table or settings.units.path
+    few = f"only {found.others:.1%}" if found.others >= 0.0005 else "next to none" if found.others else "none"
+    return Question(
+        KIND.name,
+        f'The factor "{name}" all but gives the landslides away: by itself it picks out {found.landslides:.0%} of '
+        f"them, and {few} of the {others}.",
+        "Does it come from the landslides themselves, as scars in an image, a distance to them or a running number "
+        "do? Then the score would be near perfect, and the map would show only where they already are.",
+        [
+            Choice(LEAVE_OUT, "Leave the factor out"),
+            Choice(KEEP, "Keep it: it was there before the landslides"),
+        ],
+        about=name,
+        file=file.path if file else None,
+        picture=picture,
+    )
+
+
+KIND = QuestionKind(
+    "label_leak",
+    find,
+    {
+        LEAVE_OUT: 'The factor "{about}" is left out, as it gives the landslides away.',
+        KEEP: 'The factor "{about}" all but gives the landslides away, and is kept as having been there before '
+        "them. If it was not, the scores mean nothing.",
+    },
+    is_about_factor=True,
+)

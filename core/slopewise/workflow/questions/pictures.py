@@ -1,0 +1,76 @@
+"""The small maps and charts that questions show."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.factor import Factor
+from slopewise.geodata.layer import Layer
+from slopewise.questions import SmallChart, SmallMap
+
+_SIDE = 160  # pixels
+_MOST_POINTS = 600
+_MOST_BARS = 8
+Places = Mapping[str, NDArray[np.float64]]
+
+
+def layer_map(caption: str, layer: Layer | None, points: Places, *, close_up: bool = False) -> SmallMap:
+    """Map named sets of points over a layer.
+
+    A close-up shows single cells around the thickest cluster of the first set, where the whole grid would not.
+    """
+    if layer is None:
+        return SmallMap(caption, points={name: _thinned(xy) for name, xy in points.items()})
+    grid = layer.grid
+    top, left, height, width = 0, 0, *grid.shape
+    if close_up:
+        cells = grid.cells_at(next(iter(points.values())))
+        height, width = min(height, _SIDE // 3), min(width, _SIDE // 2)
+        blocks = np.column_stack(np.divmod(cells[cells >= 0], grid.width)) // (height, width)
+        distinct, counts = np.unique(blocks, axis=0, return_counts=True)
+        top, left = np.minimum(
+            distinct[counts.argmax()] * (height, width), np.subtract(grid.shape, (height, width))
+        )
+    step = -(-max(height, width) // _SIDE)
+    rows, columns = np.arange(top, top + height, step), np.arange(left, left + width, step)
+    image = layer.at((rows[:, None] * grid.width + columns).ravel()).reshape(len(rows), len(columns))
+    west, north = grid.west + left * grid.cell_m, grid.north - top * grid.cell_m
+    east, south = west + len(columns) * step * grid.cell_m, north - len(rows) * step * grid.cell_m
+    inside = {
+        name: _thinned(xy[((xy >= (west, south)) & (xy <= (east, north))).all(axis=1)])
+        for name, xy in points.items()
+    }
+    return SmallMap(caption, (west, south, east, north), image, layer.classes, inside)
+
+
+def value_chart(factor: Factor, groups: Mapping[str, NDArray[np.float32]]) -> SmallChart:
+    """Chart how each named group of rows is spread over a factor's classes, or over bands of its values."""
+    values = np.concatenate(list(groups.values()))
+    distinct = np.unique(values[~np.isnan(values)])
+    if factor.classes or len(distinct) <= _MOST_BARS:
+        tops = distinct
+        names = [factor.classes[int(one)] if factor.classes else f"{one:.4g}" for one in tops]
+    else:
+        known = (one[~np.isnan(one)] for one in groups.values())
+        quantiles = np.linspace(0, 1, _MOST_BARS // len(groups) + 1)[1:]
+        tops = np.unique([np.quantile(one, quantiles, method="lower") for one in known if len(one)])
+        names = [f"up to {top:.4g}" for top in tops]
+    # A blank sorts after every number.
+    shares = np.array(
+        [
+            np.bincount(np.searchsorted(tops, one), minlength=len(tops) + 1) / len(one)
+            for one in groups.values()
+        ]
+    )
+    largest = np.argsort(-shares.max(axis=0), kind="stable")[: _MOST_BARS + 1]
+    shown = np.sort(largest[shares[:, largest].any(axis=0)])
+    return SmallChart(
+        f"The values of {factor.name}",
+        [[*names, "blank"][place] for place in shown],
+        dict(zip(groups, shares[:, shown].tolist(), strict=True)),
+    )
+
+
+def _thinned(xy: NDArray[np.float64]) -> NDArray[np.float64]:
+    return xy[:: max(1, -(-len(xy) // _MOST_POINTS))]

@@ -1,0 +1,28 @@
+"""The ground around a set of places, which is what they can fairly be compared with.
+
+Against all of the ground, any factor that tells hills from a wide plain would seem to find the landslides.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.grid import Grid
+
+_RING_M = 100, 400
+_RING_CELLS = 3, 10  # on a coarse grid
+
+
+def ring_m(grid: Grid) -> tuple[float, float]:
+    """The inner and the outer radius of a place's surroundings."""
+    inner, outer = np.maximum(_RING_M, np.multiply(_RING_CELLS, grid.cell_m))
+    return float(inner), float(outer)
+
+
+def cells_around(
+    grid: Grid, cells: NDArray[np.int64], count: int, rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """Draw `count` cells from the ring around each cell, as one row for each; -1 is off the grid."""
+    shape = len(cells), count
+    offsets = rng.uniform(*ring_m(grid), shape) * np.exp(2j * np.pi * rng.random(shape))
+    xy = grid.centres(cells)[:, None] + np.stack([offsets.real, offsets.imag], axis=-1)
+    return grid.cells_at(xy.reshape(-1, 2)).reshape(shape)
