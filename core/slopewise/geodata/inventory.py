@@ -27,6 +27,7 @@ from slopewise.geodata.polygon_cells import cells_inside
 from slopewise.geodata.raster_file import open_raster
 from slopewise.geodata.rasters import window_on
 from slopewise.geodata.source import Source
+from slopewise.geodata.stable_rows import StableRows
 from slopewise.geodata.vector_file import vector_extent
 from slopewise.geodata.vectors import Features, read_features
 from slopewise.geodata.wording import counted, listed, tally
@@ -39,7 +40,8 @@ class Inventory:
     """Parallel arrays with one entry a sample, in order of `landslide`, whose weights sum to 1 for each.
 
     `xy` is a point's own place, and otherwise the centre of the sample's cell. `footprint` is 1 on every cell
-    that any landslide of the file touches, filtered out or not.
+    that any landslide of the file touches, filtered out or not. `stable_count` is how many other rows the file has,
+    which are marked as stable places.
     """
 
     cells: NDArray[np.int64]
@@ -50,6 +52,7 @@ class Inventory:
     count: int
     footprint: Layer
     notes: tuple[str, ...] = ()
+    stable_count: int = 0
 
 
 def read_inventory(
@@ -61,17 +64,25 @@ def read_inventory(
     where: Filter | None = None,
     samples_per_landslide: int = 1,
     footprint_before: np.datetime64 | None = None,
+    stable: Sequence[StableRows] = (),
+    take_stable: bool = False,
 ) -> Inventory:
     """Points, polygons, a table of coordinates or a raster. `where` lists the values to keep by column.
 
-    With `footprint_before`, the footprint lacks the landslides of that day or later.
+    With `footprint_before`, the footprint lacks the landslides of that day or later. The `stable` rows are
+    no landslides, and are left out of it too; `take_stable` reads them and nothing else.
     """
     if samples_per_landslide < 1:
         raise InputError(f"{source.name}: samples_per_landslide must be 1 or more.")
-    features = once(lambda: _read_landslides(source, grid))
+    every_row = once(lambda: read_landslides(source, grid))
+    is_stable = once(lambda: np.any([rows.among(every_row().frame) for rows in stable], axis=0))
+
+    def features() -> Features:
+        return _part(every_row(), is_stable(), take_stable, source.name) if stable else every_row()
 
     def save_samples(path: Path) -> None:
-        np.savez(path, **_samples(features(), source, grid, date, where or {}, samples_per_landslide))
+        samples = _samples(features(), source, grid, date, where or {}, samples_per_landslide)
+        np.savez(path, stable_count=np.sum(is_stable()), **samples)
 
     def save_footprint(path: Path) -> None:
         frame = features().frame
@@ -80,7 +91,7 @@ def read_inventory(
             frame = frame[~(days >= footprint_before)]
         write_layer(path, grid, _footprint(frame.geometry.to_numpy(), grid))
 
-    key = source.key(), grid
+    key = source.key(), grid, *((rows, take_stable) for rows in stable)
     options = date, sorted((name, list(values)) for name, values in (where or {}).items())
     samples = cache.file("landslides", *key, options, samples_per_landslide, make=save_samples, suffix=".npz")
     period = None if footprint_before is None else (date, footprint_before)
@@ -97,10 +108,22 @@ def read_inventory(
             count=len(sizes),
             footprint=footprint,
             notes=tuple(saved["notes"].tolist()),
+            stable_count=int(saved["stable_count"]) if stable else 0,
         )
 
 
-def _read_landslides(source: Source, grid: Grid) -> Features:
+def _part(features: Features, is_stable: NDArray[np.bool_], take_stable: bool, name: str) -> Features:
+    """The stable rows of a file, or else the others."""
+    if take_stable:
+        note = f"Took {counted(int(is_stable.sum()), 'stable place')} from the inventory."
+        return Features(features.frame[is_stable], (note,))
+    if is_stable.all():
+        raise InputError(f"An answer marks every row of {name} as a stable place. Take that answer back.")
+    notes = tally((is_stable.sum(), "stable place", "Did not count {} as landslides."))
+    return Features(features.frame[~is_stable], (*features.notes, *notes))
+
+
+def read_landslides(source: Source, grid: Grid) -> Features:
     """One row a landslide. A polygon in several parts is one, but every point of a MultiPoint is its own."""
     if source.kind() == "raster":
         return _read_patches(source, grid)
@@ -138,7 +161,7 @@ def _read_patches(source: Source, grid: Grid) -> Features:
 def _samples(
     features: Features, source: Source, grid: Grid, date: str | None, where: Filter, most: int
 ) -> dict[str, Any]:
-    frame = features.frame[_passes(features.frame, where, source.name)]
+    frame = features.frame[passes_filter(features.frame, where, source.name)]
     shapes = frame.geometry.to_numpy()
     cells, row = cells_inside(shapes, grid, most)
     if not len(cells):
@@ -166,7 +189,8 @@ def _samples(
     return saved | {"notes": np.array(notes, str)}
 
 
-def _passes(frame: gpd.GeoDataFrame, where: Filter, name: str) -> NDArray[np.bool_]:
+def passes_filter(frame: gpd.GeoDataFrame, where: Filter, name: str) -> NDArray[np.bool_]:
+    """Mark the rows that `where` keeps. A filter that keeps none is refused."""
     passes = np.ones(len(frame), bool)
     for column, values in where.items():
         texts = as_texts(frame[find_name(frame.columns, column, name)])

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
 from slopewise.questions import Question
 from slopewise.study.files import Crs, FilePath, Settings
@@ -11,10 +11,14 @@ from slopewise.study.files import Crs, FilePath, Settings
 # These two answers mean the same to every question that offers them.
 KEEP = "keep"  # changes nothing
 LEAVE_OUT = "leave_out"  # switches off the factor that the question is about
+# What becomes of the rows of an inventory that a column marks as stable.
+DROP_STABLE, USE_STABLE = "drop_stable", "use_stable"
 PLACEMENT_KEYS = "crs", "swap_xy"
 
 
 class Answer(Settings):
+    model_config = ConfigDict(coerce_numbers_to_str=True)  # values = [0]
+
     question: str = Field(description="The kind of question.")
     about: str | None = Field(None, description="The factor or column that was asked about.")
     file: FilePath | None = Field(
@@ -24,6 +28,16 @@ class Answer(Settings):
     values: tuple[str, ...] | None = Field(None, description="The column's values that mark stable places.")
     crs: Crs | None = Field(None, description="The true CRS of a misplaced file.")
     swap_xy: bool | None = Field(None, description="Whether a misplaced file has x and y swapped.")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> "Answer":
+        if self.answer in (DROP_STABLE, USE_STABLE) and not (self.about and self.values):
+            raise ValueError(
+                f"the answer {self.answer} needs a column as about, and its stable values as values"
+            )
+        if self.placement and not self.file:
+            raise ValueError("an answer with crs or swap_xy needs the file that it is about, as file")
+        return self
 
     @property
     def placement(self) -> dict[str, Any]:

@@ -36,7 +36,7 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     for title, file, points in (
         ("Landslides", settings.inventory, layers.inventory),
         ("Test landslides", settings.test_inventory, layers.test and layers.test.inventory),
-        ("Non-landslides", settings.non_landslides, layers.stable),
+        ("Non-landslides", settings.non_landslides or settings.inventory, layers.stable),
     ):
         if file and points:
             accounts.append(Account(title, study.source(file).name, points.notes, points.footprint))

@@ -1,6 +1,7 @@
 """From a study's files to layers on one grid."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from slopewise.geodata.rasters import align_raster, grid_of
 from slopewise.geodata.source import Source
 from slopewise.geodata.vectors import grid_around
 from slopewise.progress import Event, Reporter, silent
+from slopewise.study.answers import USE_STABLE
 from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
 from slopewise.workflow.factor_layers import factor_layer
-from slopewise.workflow.surveys import Survey, read_surveys
+from slopewise.workflow.surveys import Survey, read_surveys, stable_rows
 
 _SAMPLES_PER_STABLE_POLYGON = 100
 
@@ -52,13 +54,11 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
         raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
     report(Event("Aligning layers", 0.0))
     grid = grid_for(study)
-    dem = stable = None
+    dem = None
     if settings.dem:
         dem = align_dem(study.source(settings.dem), grid, cache)
     inventory, training, test = read_surveys(study, settings.inventory, grid)
-    if settings.non_landslides:
-        source = study.source(settings.non_landslides)
-        stable = read_inventory(source, grid, cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON)
+    stable = _stable_places(study, grid, inventory)
     own = {}
     for done, factor in enumerate(settings.factors):
         report(Event(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
@@ -67,6 +67,23 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     report(Event("Deriving terrain factors", 0.6))
     terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
     return Layers(grid, dem, terrain | own, inventory, stable, training, test)
+
+
+def _stable_places(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:
+    """The user's own non-landslides: their file, or else the rows of the inventory that an answer names."""
+    settings = study.settings
+    read = partial(
+        read_inventory, grid=grid, cache=study.cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON
+    )
+    if settings.non_landslides:
+        return read(study.source(settings.non_landslides))
+    if (
+        settings.inventory
+        and inventory.stable_count
+        and (rows := stable_rows(study, settings.inventory, USE_STABLE))
+    ):
+        return read(study.source(settings.inventory), stable=rows, take_stable=True)
+    return None
 
 
 def align_dem(source: Source, grid: Grid, cache: Cache) -> Layer:

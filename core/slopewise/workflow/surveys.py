@@ -12,10 +12,12 @@ from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory, read_inventory
 from slopewise.geodata.layer import Layer, cached_layer
+from slopewise.geodata.stable_rows import StableRows
 from slopewise.geodata.vectors import burn_area
 from slopewise.geodata.wording import tally
 from slopewise.sampling.folds import MIN_LANDSLIDES
 from slopewise.sampling.samples import Landslides
+from slopewise.study.answers import DROP_STABLE, USE_STABLE
 from slopewise.study.files import InventorySettings
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
@@ -135,7 +137,17 @@ def _read(
         where=file.where,
         samples_per_landslide=most,
         footprint_before=before,
+        stable=stable_rows(study, file, DROP_STABLE, USE_STABLE),
     )
+
+
+def stable_rows(study: Study, file: InventorySettings, *answers: str) -> list[StableRows]:
+    """The rows of an inventory that are stable places by any of these answers."""
+    return [
+        StableRows(one.about, one.values)
+        for one in study.settings.answers
+        if one.answer in answers and one.file in (None, file.path) and one.about and one.values
+    ]
 
 
 def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
