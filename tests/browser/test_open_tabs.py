@@ -1,4 +1,4 @@
-"""Tabs that stay open on a shared server while it restarts, the teacher publishes again or signs in and out."""
+"""Tabs and jobs on a shared server while it restarts, and the teacher publishes again or signs in and out."""
 
 import shutil
 from contextlib import ExitStack
@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from slopewise.study.classroom import Classroom
+from slopewise.study.entries import ModelEntry
 from slopewise.study.library import Library
 from slopewise.study.results import find_run
 from slopewise.workflow.handover.publishing import publish_study
@@ -60,6 +61,10 @@ def wait_for_every_tile(frame):
 def test_what_was_asked_for_while_the_server_was_down_comes_once_it_has_restarted(tab, school):
     pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
     frame, zones = pupil.map(), pupil.download("Zones GeoTIFF").read_bytes()
+    idle = Dashboard(tab.context.new_page(), tab.url)
+    link = idle.page.locator("a.download").first
+    before = link.get_attribute("href")
+    tab.bring_to_front()
     school.close()
     # Streamlit soon covers the page with its own notice, so these clicks are made without the mouse.
     zoom_in(frame)
@@ -71,8 +76,38 @@ def test_what_was_asked_for_while_the_server_was_down_comes_once_it_has_restarte
     assert started.value.path().read_bytes() == zones
     expect(frame.locator("table.place")).to_contain_text("Zone")
     wait_for_every_tile(frame)
-    pupil.press("Make my own copy")
-    expect(tab.get_by_text("Your teacher published this study")).to_have_count(0)
+    idle.page.bring_to_front()
+    expect(link).not_to_have_attribute("href", before)
+    idle.press("Make my own copy")  # its callback is known only to a server that has drawn the page
+    expect(idle.page.get_by_text("Your teacher published this study")).to_have_count(0)
+
+
+def test_jobs_of_other_studies_can_be_cancelled_from_any_page_and_a_restart_loses_none_silently(tab, school):
+    endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
+    teachers = school.classroom.teachers
+    running, waiting = (teachers.copy(teachers.open("lesson")) for _ in range(2))
+    Dashboard(tab, school.server.teachers_link)
+    for study, name in (running, "First"), (waiting, "Second"):
+        study.changed(name=name, models=[endless]).save()
+        teacher = Dashboard(tab, f"{school.url}/train?study={study.folder.name}")
+        teacher.click(tab.get_by_role("button", name="Train").last)
+    teacher.go("Start")
+    teacher.press("Map the simulated valley")
+    teacher = Dashboard(tab, f"{school.url}/units?study=lesson")
+    teacher.press("3 jobs")
+    teacher.sees("Example: Simulated valley")
+    teacher.sees("2 jobs ahead of it")
+    teacher.press("Cancel", 2)
+    expect(tab.get_by_role("button", name="2 jobs")).to_be_visible()
+    school.close()
+    school.start()
+    lost = tab.locator(".st-key-unfinished-jobs").get_by_text("Did not finish")
+    expect(lost).to_have_count(2)
+    teacher.press("Dismiss")
+    expect(lost).to_have_count(1)
+    teacher.press("Go to Train")
+    expect(tab).to_have_url(f"{school.url}/train?study={waiting.folder.name}")
+    expect(lost).to_have_count(0)
 
 
 def test_a_tab_follows_a_study_that_is_published_again(tab, school):

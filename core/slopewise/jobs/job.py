@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,7 +14,10 @@ State = Literal["queued", "running", "done", "cancelled", "failed"]
 
 @dataclass(eq=False)
 class Job:
-    """`task` names a function as ``module:name``; it gets `arguments` and `report`. `owner` is a workspace."""
+    """`task` names a function as ``module:name``; it gets `arguments` and `report`. `owner` is a workspace.
+
+    `on_end` gets what the owner has yet to be told of the job's end, which is empty if all went as asked.
+    """
 
     task: str
     arguments: dict[str, Any]
@@ -23,6 +27,8 @@ class Job:
     latest: Event = field(default=Event("Starting", 0.0))
     histories: dict[str, History] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
+    study_id: str = ""
+    on_end: Callable[[str], None] = field(default=lambda problem: None, repr=False)
     _lock: threading.Lock = field(default_factory=threading.Lock, repr=False)
 
     @property
@@ -41,12 +47,18 @@ class Job:
             if self.active and not self.cancelled_at:
                 self.cancelled_at, self.message = time.monotonic(), why
             if self.state == "queued":
+                self.on_end(why)
                 self.state = "cancelled"
 
     def end(self, state: State, message: str = "") -> None:
         with self._lock:
             self.message = message or self.message
+            self.on_end("" if state == "done" else self.message)
             self.state = state
+
+    def mark_seen(self) -> None:
+        """Note that the owner has been shown how the job ended."""
+        self.on_end("")
 
     def record(self, event: Event) -> None:
         if event.step is not None or event.swarm:

@@ -6,11 +6,13 @@ import multiprocessing
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from slopewise.errors import InputError
 from slopewise.jobs import worker
 from slopewise.jobs.job import Job
+from slopewise.jobs.journal import Entry, Journal
 from slopewise.jobs.turns import Turns
 from slopewise.progress import Event
 from slopewise.study.classroom import HOST
@@ -21,9 +23,13 @@ _WORKER_DIED = "The worker stopped unexpectedly, perhaps for lack of memory. Fin
 
 
 class JobQueue:
-    """A visitor's job is stopped once it has kept someone else waiting for `turn_s`."""
+    """A visitor's job is stopped once it has kept someone else waiting for `turn_s`.
 
-    def __init__(self, turn_s: float = math.inf) -> None:
+    With a `journal`, jobs that do not finish are remembered, even across a restart.
+    """
+
+    def __init__(self, turn_s: float = math.inf, journal: Journal | None = None) -> None:
+        self._journal = journal
         self._jobs: dict[tuple[str, str, str], Job] = {}
         self._turns, self._turn_s = Turns(), turn_s
         self._changed = threading.Condition()
@@ -37,8 +43,10 @@ class JobQueue:
         with self._changed:
             if (job := self.find(owner, study_id, task)) and job.active:
                 return job
-            job = Job(task, arguments, owner)
+            job = Job(task, arguments, owner, study_id=study_id)
             self._turns.add(job)
+            if self._journal:
+                job.on_end = partial(self._journal.settle, self._journal.add(owner, study_id, task))
             self._remember((owner, study_id, task), job)
             self._changed.notify()
             return job
@@ -48,12 +56,25 @@ class JobQueue:
         with self._changed:
             if (job := self.find(owner, study_id, task)) and job.active:
                 return job
-            job = Job(task, arguments, owner, "failed", str(error))
+            job = Job(task, arguments, owner, "failed", str(error), study_id=study_id)
             self._remember((owner, study_id, task), job)
             return job
 
     def find(self, owner: str, study_id: str, task: str) -> Job | None:
         return self._jobs.get((owner, study_id, task))
+
+    def active(self, owner: str) -> list[Job]:
+        """List an owner's running and waiting jobs, in the order in which they were submitted."""
+        with self._changed:
+            return [job for job in self._jobs.values() if job.owner == owner and job.active]
+
+    def unfinished(self, owner: str) -> list[Entry]:
+        """List an owner's jobs that failed, were stopped or were lost with a server, and are not yet dismissed."""
+        return self._journal.unfinished(owner) if self._journal else []
+
+    def dismiss(self, entry: Entry) -> None:
+        if self._journal:
+            self._journal.remove(entry)
 
     def busy(self) -> set[tuple[str, str]]:
         """The owners and ids of the studies that have a job waiting or running."""
@@ -71,6 +92,8 @@ class JobQueue:
         with self._changed:
             self._closed = True
             self._changed.notify()
+        if self._journal:
+            self._journal.close()
         self._stop_worker()
 
     def _remember(self, key: tuple[str, str, str], job: Job) -> None:

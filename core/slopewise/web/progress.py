@@ -34,20 +34,28 @@ def follow(
         _live(job, draw, title)
     elif job and job.state == "failed":
         st.error(plain(workspace().without_paths(job.message)), icon=":material/error:")
+        job.mark_seen()
     elif job and job.state == "cancelled":
         st.info(job.message or "Cancelled. Whatever had finished is kept.")
+        job.mark_seen()
+
+
+def stage_of(job: Job, title: Callable[[str], str] = str) -> str:
+    """Say what an active job is doing. `title` turns a run's name into its title."""
+    if job.cancelled_at:
+        return "Cancelling"
+    if job.state == "queued" and (ahead := job_queue().ahead_of(job)):
+        return f"Waiting for its turn: {ahead} job{'s' * (ahead > 1)} ahead of it"
+    event = job.latest
+    return f"{title(event.run)}: {event.stage}" if event.run else event.stage
 
 
 @st.fragment(run_every=0.3)
 def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], str]) -> None:
     if not job.active:
         st.rerun()
-    event = job.latest
     bar, button = st.columns([6, 1], vertical_alignment="bottom")
-    stage = f"{title(event.run)}: {event.stage}" if event.run else event.stage
-    if job.state == "queued" and (ahead := job_queue().ahead_of(job)):
-        stage = f"Waiting for its turn: {ahead} job{'s' * (ahead > 1)} ahead of it"
-    bar.progress(min(event.fraction, 1.0), "Cancelling" if job.cancelled_at else plain(stage))
+    bar.progress(min(job.latest.fraction, 1.0), plain(stage_of(job, title)))
     button.button("Cancel", f"cancel/{job.task}", on_click=job.cancel, width="stretch")
     if draw:
         draw(job)

@@ -13,7 +13,9 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx
 
 from slopewise.geodata.cache import Cache
+from slopewise.jobs.journal import Journal
 from slopewise.jobs.queue import JobQueue
+from slopewise.study.library import Library
 from slopewise.web import panels
 
 _FIRST_PAGE_S, _TRIM_EVERY_S = 1, 300
@@ -22,7 +24,8 @@ _loading = threading.Lock()
 
 @cache
 def job_queue() -> JobQueue:
-    return JobQueue(60 * float(os.environ.get("SLOPEWISE_TURN_MINUTES", math.inf)))
+    turn_s = 60 * float(os.environ.get("SLOPEWISE_TURN_MINUTES", math.inf))
+    return JobQueue(turn_s, Journal(Library.of_user().folder / "_jobs"))
 
 
 @asynccontextmanager

@@ -8,7 +8,7 @@ import streamlit as st
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.study.folder import Study
-from slopewise.web import offers, redraw, role, session
+from slopewise.web import jobs, offers, redraw, role, session
 from slopewise.web.server import load_pages, warm_up_soon
 from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
@@ -37,6 +37,9 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         with status:
             redraw.mount(role.is_teacher(space))
             role.show(space)
+            jobs.active(space)
+        with st.container(key="unfinished-jobs"):
+            jobs.unfinished(space, name)
         study = session.open_study() if name != "start" and session.has_study() else None
         offers.depend_on(study)
         _announce_republished(study)

@@ -1,0 +1,100 @@
+"""A note on disk for each job, so that its owner learns of one that failed or that the server did not live to end."""
+
+import logging
+import secrets
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+from pydantic import AwareDatetime
+
+from slopewise.errors import InputError, SlopewiseError
+from slopewise.geodata.scratch import is_in_use, scratch_folder
+from slopewise.study.records import Record
+
+
+class Entry(Record):
+    """One job. Its server is alive for as long as it holds the scratch folder that `server` names."""
+
+    id: str
+    owner: str
+    study_id: str
+    task: str
+    submitted: AwareDatetime
+    server: str
+    problem: str = ""  # why it ended unfinished; empty if it has not ended
+
+
+class Journal:
+    """Keeps an entry until its job has ended well, or its owner has been told otherwise.
+
+    Several servers may share the folder.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._server, self._closed = folder, "", False
+        self._held = ExitStack()
+        with _logging_failure():
+            self._server = self._held.enter_context(scratch_folder(folder)).parent.name
+
+    def add(self, owner: str, study_id: str, task: str) -> Entry:
+        """Note a new job. It takes the place of earlier tries at the same task."""
+        for earlier in self.unfinished(owner):
+            if (earlier.study_id, earlier.task) == (study_id, task):
+                self.remove(earlier)
+        entry = Entry(
+            id=secrets.token_hex(8),
+            owner=owner,
+            study_id=study_id,
+            task=task,
+            submitted=datetime.now(UTC),
+            server=self._server,
+        )
+        self._write(entry)
+        return entry
+
+    def settle(self, entry: Entry, problem: str) -> None:
+        """Keep why a job did not finish, or forget the job if there is nothing to tell."""
+        if not problem:
+            self.remove(entry)
+        elif not self._closed:  # the worker's end is then the server's doing
+            self._write(entry.model_copy(update={"problem": problem}))
+
+    def remove(self, entry: Entry) -> None:
+        with _logging_failure():
+            self._path(entry).unlink(missing_ok=True)
+
+    def unfinished(self, owner: str) -> list[Entry]:
+        """List an owner's jobs that had a problem or whose server has stopped, oldest first."""
+        entries = []
+        for path in self._folder.glob(f"{owner}-*.json"):
+            with suppress(InputError):  # its job has just ended, or it is a newer Slopewise's
+                entry = Entry.read(path)
+                if entry.problem or not self._is_alive(entry.server):
+                    entries.append(entry)
+        return sorted(entries, key=lambda entry: entry.submitted)
+
+    def close(self) -> None:
+        """Leave the entries of the jobs that have not ended for the next server to find."""
+        self._closed = True
+        self._held.close()
+
+    def _is_alive(self, server: str) -> bool:
+        return server == self._server or (bool(server) and is_in_use(self._folder / server))
+
+    def _write(self, entry: Entry) -> None:
+        with _logging_failure():
+            entry.write(self._path(entry))
+
+    def _path(self, entry: Entry) -> Path:
+        return self._folder / f"{entry.owner}-{entry.id}.json"
+
+
+@contextmanager
+def _logging_failure() -> Iterator[None]:
+    """A full or read-only disk must not stop the queue, since a job may be how a study gets off that disk."""
+    try:
+        yield
+    except (OSError, SlopewiseError) as error:
+        logging.getLogger(__name__).warning("The list of jobs could not be saved: %s", error)
