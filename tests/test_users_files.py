@@ -103,6 +103,13 @@ def test_no_writer_replaces_a_file_of_the_users(trained_valley, tmp_path, writer
     assert contents(tmp_path) == {mine: MINE}
 
 
+def test_an_experiment_leaves_a_table_of_the_users(trained_valley, tmp_path):
+    mine = put(tmp_path / "seeds.csv")
+    with pytest.raises(InputError, match=r"seeds\.csv is in the way"):
+        slopewise.run_experiment("seeds", trained_valley, tmp_path, models=["logistic"], values=[0])
+    assert mine.read_bytes() == MINE
+
+
 def test_a_report_into_the_study_leaves_an_inventory_of_the_same_name(study):
     inventory = put(study.folder / "gis/layers.gpkg", (study.folder / "landslides.gpkg").read_bytes())
     study.changed(inventory={"path": "gis/layers.gpkg", "date": "date"}).save()

@@ -130,6 +130,7 @@ def test_all_that_the_pages_keep_comes_through_a_zip(trained_valley, tmp_path):
     opened = slopewise.unpack_study(tmp_path / "study.zip", tmp_path / "opened")
 
     def kept(one):
-        return {file.relative_to(one.results) for file in one.results.rglob("[!.]*") if file.is_file()}
+        files = {file.relative_to(one.results) for file in one.results.rglob("[!.]*") if file.is_file()}
+        return {file for file in files if ".slopewise" not in file.parts}
 
     assert kept(opened) == kept(study) and last_request(opened) == request

@@ -14,7 +14,6 @@ from slopewise.errors import CancelledError, InputError
 from slopewise.geodata.scratch import is_in_use, scratch_folder
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
-from slopewise.study.migration import released_bases
 from slopewise.study.records import Record
 from slopewise.study.results import read_runs
 from slopewise.study.run_writing import changing
@@ -38,13 +37,9 @@ class Unfinished(Record):
     def names(self) -> list[str]:
         return [entry.run_name for entry in self.models]
 
-    def has_data_of(self, study: Study) -> bool:
-        """Whether the study's samples and folds are still those of the call."""
-        return self.basis == study.basis() or self.basis in released_bases(study)
-
     def study_for_restart(self, study: Study) -> Study:
         """With the models, sampling and screening of then. The last two may not fit data that has changed."""
-        if self.has_data_of(study):
+        if self.basis == study.basis():
             study = study.learning_as(checked(StudySettings, self.settings, "The interrupted run"))
         return study.changed(models=self.models)
 

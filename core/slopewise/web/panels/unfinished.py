@@ -67,8 +67,8 @@ def interruptions(study: Study) -> None:
 def _interruption(study: Study, note: Unfinished) -> None:
     names = ", ".join(map(run_name_title, note.names))
     about = f"Started {note.started.astimezone():%d %b %Y, %H:%M}, and cut off. Finished runs are unharmed."
-    if not note.has_data_of(study):
-        about += " The data has changed since, and a restart uses it as it is now."
+    if note.basis != study.basis():
+        about += " The study or Slopewise has changed since, and a restart uses the study as it is now."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(f"**{plain(names)}** :red-badge[Interrupted]  \n:gray[{plain(about)}]", width="stretch")
         train_button("Restart", study, note.study_for_restart, f"restart/{note.ticket}", note.device)

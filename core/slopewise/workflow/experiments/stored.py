@@ -127,19 +127,15 @@ def _read(study: Study, name: str, folder: Path) -> list[_StoredSweep]:
 
 
 def _from_release(study: Study, name: str, folder: Path) -> _StoredSweep | None:
-    """Rebuild a sweep from its table. Its origin is the study of today, if that gives the same trials."""
+    """Rebuild a sweep of release 0.1.0 from its table."""
     path = folder / f"{name}.csv"
     if not (table := ReleasedTable.read(path, folder / TRIALS)):
         return None
-    made = datetime.fromtimestamp(path.stat().st_mtime, UTC)
-    requests, files = list(table.possible_requests(study)), {file for _, _, file in table.rows}
-    for request in requests:
-        trials = _plan(study, request, folder)
-        if files <= {trial.path for trial in trials}:
-            return _StoredSweep.of(study, request, trials, made)
-    rows = [_Row(model=model, value=value, key=file.stem) for model, value, file in table.rows]
     return _StoredSweep(
-        request=requests[0], rows=rows, made=made, varied_title=title_of_varied(request, trials)
+        request=table.request,
+        rows=[_Row(model=model, value=value, key=file.stem) for model, value, file in table.rows],
+        made=datetime.fromtimestamp(path.stat().st_mtime, UTC),
+        varied_title=title_of_varied(table.request, _plan(study, table.request, folder)),
     )
 
 
@@ -164,8 +160,8 @@ def _opened(study: Study, stored: _StoredSweep, folder: Path) -> Sweep:
 
 
 def _released_warning(sweep: Sweep) -> str:
-    """Say what is known of an outdated sweep with trials of release 0.1.0, and which of its labels are untrue."""
-    warning = f"{_EARLIER_VERSION}, and the study's data, its settings or the method have changed since."
+    """Say what is known of a sweep of release 0.1.0, and which of its labels are untrue."""
+    warning = f"{_EARLIER_VERSION}, by another method, and did not record from which data or settings."
     if sweep.request.name == "training-share" and len(sweep.files) < len(sweep.finished):
         warning += (
             " That version capped shares at what the folds leave for training, so equal rows are one trial."

@@ -14,17 +14,20 @@ import torch
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.executor import Executor
+from slopewise.geodata.outputs import OutputFolder
 from slopewise.models.lanes import side_by_side
 from slopewise.models.plan import Plan, batches
 from slopewise.optimizers import SWARMS
 from slopewise.progress import Event, Reporter, share, silent
 from slopewise.study.folder import Study
+from slopewise.study.inputs import input_paths
 from slopewise.study.results import write_table
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.experiments.attempt import try_recipes
+from slopewise.workflow.experiments.released import ReleasedTable
 from slopewise.workflow.experiments.requests import Request
 from slopewise.workflow.experiments.stored import store_sweep, stored_sweeps
-from slopewise.workflow.experiments.trials import Outcome, PlannedTrial, Sweep, plan_trials
+from slopewise.workflow.experiments.trials import TRIALS, Outcome, PlannedTrial, Sweep, plan_trials
 from slopewise.workflow.preparation import Prepared, prepare
 
 _MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little
@@ -70,16 +73,27 @@ def run_experiment(
     with study.locked(out):
         store()
     sweep = replace(sweep, earlier=[one for one in stored_sweeps(study, name, folder) if one.warning])
-    with study.locked(out):
-        write_table(folder / f"{name}.csv", sweep.table())
+    with study.locked(out), output_folder(study, folder).writing() as new:
+        write_table(new / f"{name}.csv", sweep.table())
         if request.experiment.repeats:
-            write_table(folder / f"{name}-spread.csv", sweep.spread())
+            write_table(new / f"{name}-spread.csv", sweep.spread())
         else:
-            write_table(folder / f"{name}-ranking.csv", sweep.ranking(sweep.metric))
+            write_table(new / f"{name}-ranking.csv", sweep.ranking(sweep.metric))
         if sweep.earlier:
             tables = [one.table().assign(made=one.made, warning=one.warning) for one in sweep.earlier]
-            write_table(folder / f"{name}-earlier.csv", pd.concat(tables))
+            write_table(new / f"{name}-earlier.csv", pd.concat(tables))
     return sweep
+
+
+def output_folder(study: Study, folder: Path) -> OutputFolder:
+    """Guard the folder of an experiment's tables and charts. The study's own hidden one holds nothing else."""
+
+    def recognises(file: Path) -> bool:
+        return folder.resolve() == study.experiments.resolve() or bool(
+            ReleasedTable.read(file, folder / TRIALS)
+        )
+
+    return OutputFolder(folder, input_paths(study), recognises)
 
 
 def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:

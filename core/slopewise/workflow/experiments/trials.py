@@ -21,7 +21,6 @@ from slopewise.study.entries import ModelEntry
 from slopewise.study.fingerprint import canonical
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
-from slopewise.workflow.experiments.released import ReleasedTrials
 from slopewise.workflow.experiments.requests import Request
 from slopewise.workflow.experiments.values import format_values, values_to_try
 
@@ -75,15 +74,13 @@ def plan_trials(study: Study, request: Request, folder: Path) -> list[PlannedTri
     values = values_to_try(study, request, variation)
     if len(values) * len(entries) > MAX_TRIALS:
         raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
-    basis, released = study.basis(), ReleasedTrials(folder / TRIALS)
+    basis = study.basis()
 
     def trial(model: str, value: Any, varied: Study, entry: ModelEntry) -> PlannedTrial:
         key = canonical_digest(
             basis if varied is study else varied.basis(), training_settings(varied, {entry.model: entry})
         )
         path = folder / TRIALS / f"{key}.json"
-        if not path.exists():
-            path = released.find(varied, entry) or path
         return PlannedTrial(model.replace(":", "-"), value, path, varied, entry)
 
     trials = [
