@@ -63,7 +63,7 @@ def train(dashboard):
 def read_the_map(dashboard, folder):
     go_on(dashboard, "explore the map")
     shows_a_map_without_scrolling(dashboard)
-    dashboard.sees("holds 80% of the landslides that the model had not seen")
+    dashboard.sees(re.compile("holds 8[0-2]% of the landslides that the model had not seen"))
     dashboard.sees(TRIGGER)
 
     slides = gpd.read_file(folder / "landslides.shp")

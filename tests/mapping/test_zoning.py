@@ -50,8 +50,8 @@ def draw(tmp_path):
 @pytest.mark.parametrize(
     ("classes", "shares"), [(5, [0.99, 0.95, 0.8, 0.5]), (4, [0.95, 0.8, 0.5]), (3, [0.95, 0.8])]
 )
-def test_default_zones_capture_the_stated_shares(draw, scores, classes, shares):
-    _, codes, cells = draw(scores, classes=classes, min_area_m2=0)
+def test_zones_with_no_margin_capture_the_stated_shares(draw, scores, classes, shares):
+    _, codes, cells = draw(scores, classes=classes, min_area_m2=0, confidence=0)
     assert [np.mean(codes.flat[cells] >= zone) for zone in range(2, classes + 1)] == pytest.approx(shares)
 
 

@@ -173,7 +173,7 @@ def test_a_run_on_a_table_maps_layers_and_scores_tables(unmapped, tmp_path):
 
     notes = predict(run, unmapped, tmp_path / "out").notes
     assert UNTESTED in notes and any("flatters" in note for note in notes)
-    assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4, 5}
+    assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4}  # too few landslides for a fifth
 
 
 def test_a_folder_of_runs_is_no_run_and_a_run_is_never_overwritten(run, valley, tmp_path):

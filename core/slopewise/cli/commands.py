@@ -185,7 +185,12 @@ def _show_runs(runs: "list[Run]", out: Path) -> None:
 
     notes = [*(line for run in runs for line in run.accounts), *run_notes(runs, str)]
     notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
-    show(held_out_table(runs), notes, out, " ".join(verdict(runs, out).sentences()))
+    show(
+        held_out_table(runs),
+        notes,
+        out,
+        " ".join([runs[0].few_landslides, *verdict(runs, out).sentences()]).lstrip(),
+    )
 
 
 @app.command()
@@ -218,7 +223,7 @@ def experiment(
     from slopewise.display.charts import write_html
     from slopewise.display.charts.experiments import charts_of, charts_of_earlier
     from slopewise.workflow.experiments.requests import Request
-    from slopewise.workflow.experiments.sweep import run_experiment
+    from slopewise.workflow.experiments.sweep import output_folder, run_experiment
     from slopewise.workflow.experiments.values import format_values, parse_values
 
     asked = Request(name=name, models=tuple(model or ()), setting=setting)
@@ -236,13 +241,12 @@ def experiment(
             executor=executor,
             report=report,
         )
-    write_html(out / f"{name}.html", charts_of(sweep))
+    with output_folder(opened, out).writing() as new:
+        write_html(new / f"{name}.html", charts_of(sweep))
+        if sweep.earlier:
+            write_html(new / f"{name}-earlier.html", charts_of_earlier(sweep))
     notes = sweep.refusals
-    if sweep.earlier:
-        write_html(out / f"{name}-earlier.html", charts_of_earlier(sweep))
-        notes += [
-            f"Earlier results are in {name}-earlier.csv and .html. {one.warning}" for one in sweep.earlier
-        ]
+    notes += [f"Earlier results are in {name}-earlier.csv and .html. {one.warning}" for one in sweep.earlier]
     tried = ["" if trial.value is None else format_values([trial.value]) for trial, _ in sweep.scored]
     show(sweep.table().assign(**{asked.varied: tried}), notes, out)
 

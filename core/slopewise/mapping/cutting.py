@@ -30,6 +30,11 @@ class Rule:
     min_cells: int = 1
     keep_cells: tuple[int, ...] = ()  # by code; with none, no patch falls
     warnings: tuple[str, ...] = ()
+    unsupported: int = 0  # the lowest zones that are left out, as too few landslides vouch for them
+
+    @property
+    def scored(self) -> tuple[Zone, ...]:
+        return scored_zones(self.breaks, self.unsupported)
 
     @property
     def merges(self) -> bool:
@@ -38,7 +43,7 @@ class Rule:
     def zones_in(self, cells: Iterable[int]) -> tuple[Zone, ...]:
         """Every scored zone, lowest first, then the other classes that a count of cells by code has."""
         present = {code for code, count in enumerate(cells) if count}
-        return *scored_zones(self.breaks), *(zone for zone in (LANDSLIDE, PLAIN) if zone.code in present)
+        return *self.scored, *(zone for zone in (LANDSLIDE, PLAIN) if zone.code in present)
 
 
 @dataclass(frozen=True)

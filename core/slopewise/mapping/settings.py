@@ -22,6 +22,13 @@ class ZoneSettings:
     breaks: tuple[float, ...] = option(
         (), "Breaks", "Two to four rising scores between 0 and 1. They take the place of method and classes."
     )
+    confidence: float = option(
+        0.9,
+        "Confidence",
+        "How sure it must be that zones by landslides captured hold their shares. 0 takes the shares as counted.",
+        ge=0,
+        le=0.99,
+    )
     min_area_m2: float | None = option(
         None,
         "Minimum area (m²)",
@@ -59,4 +66,5 @@ class ZoneSettings:
     @property
     def cut(self) -> tuple[object, ...]:
         """All that the zones themselves depend on; the rest is for what is drawn over them."""
-        return self.used_method, self.breaks or self.classes, self.min_area_m2
+        bounds = [self.confidence] if self.confidence and self.used_method == "landslides_captured" else []
+        return self.used_method, self.breaks or self.classes, self.min_area_m2, *bounds

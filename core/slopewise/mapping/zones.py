@@ -1,15 +1,18 @@
 """The zones of a map, and the scores at which they part."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import bdtr
 
 from slopewise.mapping.settings import ZoneSettings
 from slopewise.screening.classes import BREAKS
 
 # By number of zones: the share of landslides in the top zone, the top two, and so on. Unlike natural breaks,
 # these barely move with the number of non-landslides drawn. "High" or above always means 80%.
+HIGH_SHARE = 0.8
 CAPTURED = {3: (0.8, 0.95), 4: (0.5, 0.8, 0.95), 5: (0.5, 0.8, 0.95, 0.99)}
 
 
@@ -39,28 +42,52 @@ UNRANKED = Zone(8, "Undetermined", "#9a9a9a")
 CODES = UNRANKED.code + 1
 
 
-def scored_zones(breaks: tuple[float, ...]) -> tuple[Zone, ...]:
+def scored_zones(breaks: tuple[float, ...], unsupported: int = 0) -> tuple[Zone, ...]:
     """The zones that `breaks` part, coded from 1 for the lowest. With no breaks, nothing is ranked.
+
+    `unsupported` more zones were asked for below these, and too few landslides vouch for them.
 
     >>> [zone.name for zone in scored_zones((0.2, 0.5))]
     ['Low', 'Moderate', 'High']
+    >>> [zone.name for zone in scored_zones((0.2, 0.5), unsupported=2)]
+    ['Moderate', 'High', 'Very high']
     """
     if not breaks:
         return (UNRANKED,)
-    named = SCORED_ZONES if len(breaks) == 4 else SCORED_ZONES[1 : len(breaks) + 2]
-    return tuple(replace(zone, code=code) for code, zone in enumerate(named, 1))
+    asked = len(breaks) + unsupported + 1
+    named = SCORED_ZONES if asked == len(SCORED_ZONES) else SCORED_ZONES[1 : asked + 1]
+    return tuple(replace(zone, code=code) for code, zone in enumerate(named[unsupported:], 1))
 
 
 def capture_breaks(
-    scores: NDArray[np.float32], landslides: NDArray[np.floating], classes: int = 5
+    scores: NDArray[np.float32], landslides: NDArray[np.floating], classes: int = 5, confidence: float = 0
 ) -> tuple[float, ...]:
     """The highest scores at or above which each share of `CAPTURED` lies, lowest first.
 
+    With a `confidence`, each is a one-sided tolerance bound (Wilks 1941): that sure to capture its share of all
+    landslides like these. A share that so few landslides cannot vouch for gets no break.
+
     >>> capture_breaks(np.arange(1, 101, dtype=np.float32), np.ones(100))
     (2.0, 6.0, 21.0, 51.0)
+    >>> capture_breaks(np.arange(1, 101, dtype=np.float32), np.ones(100), confidence=0.9)
+    (2.0, 15.0, 44.0)
     """
-    negated = np.quantile(-scores, CAPTURED[classes][::-1], weights=landslides, method="inverted_cdf")
-    return tuple((-negated).tolist())
+    shares = np.array(CAPTURED[classes][::-1])
+    if confidence:
+        # The k-th highest of n has a share s or more above it, unless k or more of the n fell within the top s.
+        count = round(float(landslides.sum()))
+        needed = (bdtr(np.arange(count), count, shares[:, None]) < confidence).sum(axis=1) + 1
+        shares = (needed[needed <= count] - 0.5) / count
+    return tuple((-np.quantile(-scores, shares, weights=landslides, method="inverted_cdf")).tolist())
+
+
+def landslides_needed(share: float, confidence: float) -> int:
+    """How many held-out landslides it takes to vouch for a zone that leaves out no more than 1 - `share`.
+
+    >>> landslides_needed(0.95, 0.9)
+    45
+    """
+    return math.ceil(math.log(1 - confidence) / math.log(share))
 
 
 def choose_breaks(
@@ -76,7 +103,7 @@ def choose_breaks(
     if settings.breaks:
         return settings.breaks
     if settings.method == "landslides_captured":
-        return capture_breaks(held_out, landslides, settings.classes)
+        return capture_breaks(held_out, landslides, settings.classes, settings.confidence)
     found = BREAKS[settings.method](ground.astype(np.float64), settings.classes).astype(np.float32)
     return tuple(np.pad(found, (settings.classes - 1 - len(found), 0), mode="edge").tolist())
 

@@ -11,7 +11,17 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.mapping.cutting import Codes, Cut, Marks, Rule, count_codes, write_codes
 from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import CODES, LANDSLIDE, PLAIN, Zone, choose_breaks, zone_codes
+from slopewise.mapping.zones import (
+    CAPTURED,
+    CODES,
+    HIGH_SHARE,
+    LANDSLIDE,
+    PLAIN,
+    Zone,
+    choose_breaks,
+    landslides_needed,
+    zone_codes,
+)
 
 DEFAULT_MIN_CELLS = 4  # one square millimetre at the largest usable scale
 MIN_SPREAD = 0.01  # of scores; below it, zones would draw rounding and the differences between folds
@@ -151,14 +161,19 @@ def rule_by_score(sample: NDArray[np.float32], evidence: Evidence, settings: Zon
         return Rule(breaks=(), warnings=(f"{found}, {remedy}",))
     tested = np.isfinite(evidence.held_out)
     breaks = choose_breaks(settings, sample, evidence.held_out[tested], evidence.weight[tested])
+    unsupported = 0 if settings.breaks else settings.classes - 1 - len(breaks)
+    if unsupported and HIGH_SHARE not in CAPTURED[settings.classes][: len(breaks)]:
+        needed = landslides_needed(HIGH_SHARE, settings.confidence)
+        warning = f"No zones are drawn, since it takes {needed} held-out landslides to vouch for one."
+        return Rule(breaks=(), warnings=(warning,))
     if len(set(breaks)) == len(breaks):
-        return Rule(breaks=breaks)
+        return Rule(breaks=breaks, unsupported=unsupported)
     tied = np.unique(sample, return_counts=True)[1].max() / len(sample)
     warning = (
         f"Scores are tied ({tied:.0%} of the ground shares one), so some zones are empty. Tied ground is in "
         "the highest zone that it could be in."
     )
-    return Rule(breaks=breaks, warnings=(warning,))
+    return Rule(breaks=breaks, warnings=(warning,), unsupported=unsupported)
 
 
 def _sample_scores(path: Path) -> NDArray[np.float32]:

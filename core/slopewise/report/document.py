@@ -61,7 +61,7 @@ def _of_map(painter: Painter) -> dict[str, Any]:
         "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY, "unfamiliar_ground"),
         "scenario_maps": [small(outcome.difference, maps.DIFFERENCE) for outcome in mapped.outcomes],
         "zone_colours": {zone.name: zone.colour for zone in zones.zones},
-        "captured": CAPTURED.get(len(zones.scored)),
+        "captured": CAPTURED.get(len(zones.scored) + zones.zoning.unsupported, ())[: len(zones.breaks)],
         "hatchings": maps.HATCHINGS,
         "lines": {name: maps.LINES[name] for name in painter.lines},
         "crs": crs_text(zones.grid),

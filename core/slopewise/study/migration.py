@@ -1,22 +1,20 @@
-"""Opening the runs and experiments of release 0.1.0, which stored no fingerprint.
+"""Opening the runs of release 0.1.0, which stored no fingerprint.
 
 Such a run has its settings and the SHA-256 of each input, from which its fingerprint is made here.
 """
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
-from typing import Any
 from xml.etree import ElementTree
 
 from slopewise.geodata.formats import dataset_stem
 from slopewise.geodata.source import Source, content_hash
+from slopewise.mapping.settings import ZoneSettings
 from slopewise.study.corrections import Corrections
 from slopewise.study.fingerprint import ADDED_SINCE_RELEASE, Fingerprint
 from slopewise.study.folder import Study
 from slopewise.study.provenance import read_provenance
 from slopewise.study.settings import StudySettings
-from slopewise.terrain import TERRAIN
 
 RELEASED_METHOD = 1
 _WITH_SPREADS_OF_UNUSED_FACTORS = 0
@@ -36,7 +34,14 @@ def with_defaults_of(method: int, settings: StudySettings) -> StudySettings:
     if method > RELEASED_METHOD:
         return settings
     kept = {key: value for key, value in settings if key not in ADDED_SINCE_RELEASE}
-    return StudySettings(**kept, corrections=Corrections.of_release())
+    return StudySettings(
+        **kept | {"zones": zones_of(method, settings.zones)}, corrections=Corrections.of_release()
+    )
+
+
+def zones_of(method: int, zones: ZoneSettings) -> ZoneSettings:
+    """Return zone settings as a version of the method applied them: 0.1.0 had no tolerance bounds."""
+    return zones if method > RELEASED_METHOD else replace(zones, confidence=0)
 
 
 def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> Fingerprint:
@@ -62,59 +67,6 @@ def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -
         for key, file in made_with.files_by_key().items()
     }
     return Fingerprint.of(made_with, contents).as_released()
-
-
-def released_bases(study: Study) -> list[str]:
-    """The values that `Study.basis` may have had in 0.1.0 for this data, which named trials and interruptions.
-
-    It depended on the system, on whether the default scheme was spelt out, and on statistics that a GIS left.
-    """
-    sources = [study.source(file) for file in study.files()]
-    statistics = {path for source in sources for path in source.files() if _holds_only_statistics(path)}
-    without = dict.fromkeys(map(frozenset, [(), *([path] for path in sorted(statistics)), statistics]))
-    return [
-        released_digest(2, 1, *settings, [_released_key(one, system, left_out) for one in sources])
-        for settings in _released_settings(study)
-        for system in ("PosixPath", "WindowsPath")
-        for left_out in without
-    ]
-
-
-def released_digest(*parts: object) -> str:
-    """Hash values as 0.1.0 did."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
-
-
-def _released_settings(study: Study) -> list[tuple[str, list[tuple[str, float]], list[str]]]:
-    settings = study.settings
-    left_out = ["name", "trigger", "credit", "models", "sampling", "screening", "zones", "exposure"]
-    left_out += [*ADDED_SINCE_RELEASE, "terrain_scales", *["units"] * (settings.units.kind == "cells")]
-    exclude: dict[str, Any] = {**dict.fromkeys(left_out, True), "factors": {"__all__": {"encoding"}}}
-    used = sorted({scale for name in settings.terrain_factors for scale in TERRAIN[name].uses})
-    scales = [(name, float(getattr(settings.terrain_scales, name))) for name in used]
-    unused = sorted(name for name, table in settings.screening.items() if not table.use)
-    spellings = [
-        settings.model_copy(update={"terrain": settings.terrain_factors, "validation": validation})
-        for validation in dict.fromkeys(
-            [
-                settings.validation,
-                *(replace(settings.validation, scheme=one) for one in (None, settings.scheme)),
-            ]
-        )
-    ]
-    return [
-        (one.model_dump_json(exclude=exclude, exclude_defaults=True, context=lambda path: ""), scales, unused)
-        for one in spellings
-        if one.scheme == settings.scheme
-    ]
-
-
-def _released_key(source: Source, system: str, left_out: frozenset[Path]) -> str:
-    hashes = [content_hash(path) for path in source.files() if path not in left_out]
-    names = "layer", "band", "crs", "assumed_crs", "swap_xy", "x", "y", "nodata", "height_unit"
-    options = ", ".join(f"{name}={getattr(source, name)!r}" for name in names)
-    text = f"({hashes!r}, Source(path={system}({source.name!r}), {options}))"
-    return hashlib.sha256(text.encode()).hexdigest()[:24]
 
 
 def _holds_only_statistics(path: Path) -> bool:

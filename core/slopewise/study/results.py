@@ -32,6 +32,7 @@ FOLD_MODELS = "fold_models"
 SETTINGS = "settings.toml"  # a study file that repeats the run
 METRICS_TABLE = "metrics.csv"
 
+_FEW_LANDSLIDES = 100
 SET_ASIDE = ".replaced-"  # before the name of a run's folder, while a new run takes its place
 
 
@@ -80,6 +81,13 @@ class Run(Record):
     def warnings(self) -> tuple[str, ...]:
         """What must be said wherever its scores or its map go."""
         return (*[EARLIER_VERSION] * self.is_earlier, *self.cautions)
+
+    @property
+    def few_landslides(self) -> str:
+        """The sentence that opens its headline if the inventory is small, and otherwise nothing."""
+        return (
+            f"This rests on only {self.landslides} landslides." if self.landslides < _FEW_LANDSLIDES else ""
+        )
 
     def changes(self, study: Study) -> list[str]:
         """Name the files and settings that have changed since it was trained. With any, it is stale."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import scored_zones, zone_codes
+from slopewise.mapping.zones import zone_codes
 from slopewise.mapping.zoning import Evidence, rule_by_score
 from slopewise.study.folder import Study
 from slopewise.study.predictions import load_predictions
@@ -53,12 +53,12 @@ def sample_zones(study: Study, run: Run, settings: ZoneSettings) -> pd.DataFrame
     score, slides = held_out.score.astype(np.float32), held_out.label
     no_cells = np.full(slides.sum(), -1)
     evidence = Evidence(no_cells, held_out.landslides[slides], score[slides], run.scores.held_out.auc)
-    breaks = rule_by_score(score, evidence, settings).breaks
-    codes, zones = zone_codes(score, breaks), scored_zones(breaks)
+    rule = rule_by_score(score, evidence, settings)
+    codes, zones = zone_codes(score, rule.breaks), rule.scored
     table = pd.DataFrame(
         {
             "zone": [zone.name for zone in zones],
-            "lowest_score": (0.0, *breaks),
+            "lowest_score": (0.0, *rule.breaks),
             "samples": [np.count_nonzero(codes == zone.code) for zone in zones],
             "landslides": [held_out.landslides[codes == zone.code].sum() for zone in zones],
         }

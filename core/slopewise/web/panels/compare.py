@@ -61,7 +61,7 @@ def pick_runs(runs: comparison.Comparison) -> list[Run]:
 def verdict(study: Study, runs: Sequence[Run]) -> None:
     first = runs[0]
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{plain(_finding(first))}**")
+        st.markdown(f"**{plain(f'{first.few_landslides} {_finding(first)}'.lstrip())}**")
         st.markdown(plain(" ".join(comparison.verdict(runs, study.results).sentences(run_name_title))))
         st.caption(SCORED_ON[first.scheme])
         other_settings_note(study, runs)

@@ -25,6 +25,9 @@ def zone_settings(shown: RunLayers) -> None:
     """The settings are the study's, so every page, download and report follows them."""
     settings, layers = shown.study.settings.zones, shown.prepared.layers
     fields = ["method", "breaks" if settings.breaks else "classes", "min_area_m2"]
+    fields += (
+        ["confidence"] if settings.used_method == "landslides_captured" and not shown.run.is_earlier else []
+    )
     fields += ["reach_angle_deg"] if layers and layers.dem else []
     fields += ["unsearched_beyond_m"] if layers and not layers.area else []
     settings = replace(settings, method=settings.used_method)

@@ -1,6 +1,6 @@
 """Zoning new scores by a saved run's breaks. Breaks found on them would put some of any ground in "high"."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -8,9 +8,10 @@ import pandas as pd
 
 from slopewise.mapping.cutting import Rule, apply_rule, count_codes, write_codes
 from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import scored_zones, zone_codes
+from slopewise.mapping.zones import zone_codes
 from slopewise.mapping.zoning import Evidence, Ground, choose_rule, rule_by_score
 from slopewise.study import results
+from slopewise.study.migration import zones_of
 from slopewise.study.records import open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Ids, Values
@@ -30,7 +31,9 @@ class SavedZones:
 
     @property
     def settings(self) -> ZoneSettings:
-        return self.made_with if self.asked.cut == ZoneSettings().cut else self.asked
+        if self.asked.cut == ZoneSettings().cut:
+            return self.made_with
+        return zones_of(self.run.method, self.asked)
 
     def write_map(self, out: Path, ground: Ground, tags: dict[str, str]) -> tuple[pd.DataFrame, Rule]:
         grid, rule = ground.grid, self._rule(ground.min_cells(self.settings))
@@ -45,7 +48,7 @@ class SavedZones:
     def write_table(self, out: Path, rows: Ids, scores: Values) -> tuple[pd.DataFrame, Rule]:
         """Scores go by their row in the user's table, as some rows may have been dropped."""
         rule = self._rule(min_cells=1)
-        names = {zone.code: zone.name for zone in scored_zones(rule.breaks)}
+        names = {zone.code: zone.name for zone in rule.scored}
         zones = pd.Series(zone_codes(scores, rule.breaks), name="zone").map(names)
         table = pd.DataFrame({"row": rows + 1, "score": scores, "zone": zones})
         results.write_table(out / SCORES_TABLE, table)
@@ -65,5 +68,4 @@ class SavedZones:
         evidence = Evidence(cells, landslides[slides], scores[slides], self.run.scores.held_out.capture)
         if grid:
             return choose_rule(self.folder / results.SUSCEPTIBILITY, grid, evidence, settings, min_cells)[0]
-        rule = rule_by_score(scores[np.isfinite(scores)], evidence, settings)
-        return Rule(breaks=rule.breaks, min_cells=min_cells, warnings=rule.warnings)
+        return replace(rule_by_score(scores[np.isfinite(scores)], evidence, settings), min_cells=min_cells)

@@ -1,6 +1,6 @@
 """A run's maps: its scores, and its zones under the study's settings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,11 +15,12 @@ from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.maps import write_susceptibility
 from slopewise.mapping.scale import largest_scale
-from slopewise.mapping.zones import LANDSLIDE, Zone, scored_zones
+from slopewise.mapping.zones import LANDSLIDE, Zone
 from slopewise.mapping.zoning import Evidence, Ground, Zoning, write_zones
 from slopewise.progress import Reporter
 from slopewise.study import results
 from slopewise.study.folder import Study
+from slopewise.study.migration import with_defaults_of
 from slopewise.study.records import Record, open_arrays
 from slopewise.study.results import Run
 from slopewise.units.base import Values
@@ -56,6 +57,7 @@ class ZonedMap:
     largest_scale: int
     zoning: Zoning
     cautions: tuple[str, ...]
+    few_landslides: str = ""
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -64,7 +66,7 @@ class ZonedMap:
 
     @property
     def scored(self) -> tuple[Zone, ...]:
-        return scored_zones(self.breaks)
+        return self.zoning.scored
 
     @property
     def high(self) -> tuple[Zone, ...]:
@@ -137,11 +139,12 @@ class ZonedMap:
             return ""
         high, zoning = self.table.iloc[: len(self.high)], self.zoning
         ground = "searched area" if zoning.tested_cells == zoning.searched_cells else "test area"
+        names = " and ".join(zone.name for zone in self.high).capitalize()
         return (
-            f"{' and '.join(zone.name for zone in self.high).capitalize()} ground is {high['pc'].sum():.0f}% of "
+            f"{self.few_landslides} {names} ground is {high['pc'].sum():.0f}% of "
             f"the {ground} and holds {high['pl_held_out'].sum():.0f}% of the landslides that the model had "
             "not seen."
-        )
+        ).lstrip()
 
     @property
     def scale_limit(self) -> str:
@@ -158,6 +161,12 @@ class ZonedMap:
         if self.breaks and zoning.method != "landslides_captured":
             notes.append(
                 "These zones are cut by score alone, so they move with the model and the sample ratio."
+            )
+        if zoning.unsupported:
+            lowest = self.scored[0].name.lower()
+            notes.append(
+                f"No ground is rated below {lowest}: {sum(zoning.held_out):,.0f} held-out landslides are too few to "
+                "vouch for a lower zone."
             )
         if zoning.merges:
             ground, min_m2 = sum(zoning.cells[1:]), zoning.min_cells * self.grid.cell_m**2
@@ -189,6 +198,7 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
     """
     if run.grid is None:
         raise InputError(f"The run '{run.name}' is of a table of samples, which is scored but not mapped.")
+    study = replace(study, settings=with_defaults_of(run.method, study.settings))
     own = folder = run.folder(study.results)
     scores, record, recipe = own / results.SUSCEPTIBILITY, read_record(own), _recipe(study, run.name)
     for path in scores, own / results.ZONES:
@@ -204,7 +214,16 @@ def zoned(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
         folder = study.cache.file("zones", run_key(study, run), recipe, make=redraw, suffix="")
         record = read_record(folder)
     key = digest(run_key(study, run), record.recipe)
-    return ZonedMap(folder / results.ZONES, scores, run.grid, key, record.scale, record.zoning, run.warnings)
+    return ZonedMap(
+        folder / results.ZONES,
+        scores,
+        run.grid,
+        key,
+        record.scale,
+        record.zoning,
+        run.warnings,
+        run.few_landslides,
+    )
 
 
 def run_key(study: Study, run: Run) -> str:
