@@ -50,6 +50,8 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         warm_up_soon()
         if name != "start":
             load_pages()
+        if study and name != "data":
+            _notice_unsaved_data(study)
         page.run()
         with st.container(horizontal=True, key="onward"):
             for place, other in enumerate(ahead):
@@ -62,6 +64,13 @@ def _announce_republished(study: Study | None) -> None:
         if st.session_state.get(key, version) != version:
             st.toast("Your teacher has published this study again. This is the new version.", duration="long")
         st.session_state[key] = version
+
+
+def _notice_unsaved_data(study: Study) -> None:
+    from slopewise.web.panels import unsaved  # the Start page should not wait for this
+
+    with st.container(), session.refusal_shown():  # always there, so that the page below keeps its place
+        unsaved.notice(study)
 
 
 def _lead_to(name: str, opening: str) -> None:
