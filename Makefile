@@ -8,7 +8,7 @@ run: $(VENV)/installed
 	$(BIN)/slopewise
 
 test: $(VENV)/installed
-	$(BIN)/pytest
+	$(BIN)/pytest -n auto
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
