@@ -9,6 +9,12 @@ from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
 
 # The headless shell comes first, since the others build a whole browser window around every tab.
 CHROMIUMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+# Without a GPU, every frame of a spinner or a fade is painted by the processor. Maps keep their own.
+NO_ANIMATION = """if (window === top) {
+    const sheet = new CSSStyleSheet();
+    sheet.replaceSync("*, ::before, ::after { animation: none !important; transition: none !important; }");
+    document.adoptedStyleSheets.push(sheet);
+}"""
 
 
 def pytest_collection_modifyitems(items):
@@ -43,6 +49,7 @@ def server(home, private_folders):
 @pytest.fixture
 def tab(browser):
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
+    context.add_init_script(NO_ANIMATION)
     yield context.new_page()
     context.close()
 

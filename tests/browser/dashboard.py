@@ -180,6 +180,10 @@ class Dashboard:
     def sees(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
+    def was_told(self, text):
+        """Wait until a toast has shown this text, whether or not it is still there."""
+        self.page.wait_for_function("text => [...toasts].some((toast) => toast.includes(text))", arg=text)
+
     def new_study(self, name, files):
         self.go("Start")
         self.page.get_by_label("Study name").fill(name)

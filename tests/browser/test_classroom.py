@@ -21,6 +21,7 @@ from tests.test_docs import blocks
 
 BASE = "/landslides"
 QUOTA_MB = 30
+ENDLESS = {"model": "mlp", "optimizer": "pso", "iterations": 100_000, "patience": 0}
 NGINX = """daemon off; master_process off; pid nginx.pid; events {{}}
 http {{
     access_log off;
@@ -117,11 +118,13 @@ def test_addresses_and_studies_serve_only_the_browser_that_they_belong_to(url, p
         assert "Your class" not in guesser.open().text
 
 
-def test_a_waiting_job_shows_its_place(url, published):
+def test_a_waiting_job_shows_its_place(url, classroom, published):
     with closing(Visitor(url)) as first, closing(Visitor(url)) as second:
         for visitor in first, second:
             visitor.open("train", "lesson").press("Make my own copy")
-        first.press("Train")
+        [folder] = classroom.folder.glob(f"visitors/*/{first.study}")
+        Study.open(folder).changed(models=[ENDLESS]).save()
+        first.open("train").press("Train")
         assert "1 job ahead of it" in second.press("Train").text
         for visitor in second, first:
             visitor.press("Cancel")

@@ -40,6 +40,7 @@ def run_trials(dashboard, experiment, values, count):
         dashboard.page.get_by_text("Models and values").click()
     dashboard.fill("Values", values)
     dashboard.press(f"Run ({count} trials)")
+    dashboard.finish_jobs()  # results show from the first trial on
     dashboard.sees("Where intervals overlap")
 
 

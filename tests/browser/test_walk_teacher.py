@@ -10,10 +10,15 @@ from slopewise.workflow.splits import saved_split_scores
 from tests.browser.test_train import CHARTS
 
 
-def race(dashboard):
+def race(dashboard, iterations):
+    """Train the ready-made pair, with its searches cut short, and pause the replay."""
     page = dashboard.page
     page.set_viewport_size({"width": 1366, "height": 768})
     dashboard.press("PSO against BBO")
+    study = Study.open(dashboard.folder)
+    study.changed(
+        models=[one.model_dump() | {"iterations": iterations} for one in study.settings.models]
+    ).save()
     page.get_by_role("button", name="Train").click()
     dashboard.sees("Live")
     dashboard.sees("Replay, not live")
@@ -34,7 +39,7 @@ def dots(dashboard, chart):
 def test_two_searches_share_a_chart_start_alike_and_move_in_their_own_ways(visit, valley):
     dashboard = visit(valley, "train")
     page = dashboard.page
-    race(dashboard)
+    race(dashboard, iterations=40)
     expect(page.locator(CHARTS)).to_have_count(3)
     for chart in page.locator(CHARTS).all():
         expect(chart).to_be_in_viewport(ratio=1)
@@ -57,7 +62,7 @@ def test_two_searches_share_a_chart_start_alike_and_move_in_their_own_ways(visit
 
 def test_on_balakot_a_random_split_flatters_the_forest_most_and_no_run_goes_stale(visit, real_data):
     dashboard = visit(real_data / "balakot", "train")
-    race(dashboard)
+    race(dashboard, iterations=20)
     dashboard.go("Compare")
     dashboard.tab("The papers' way")
     dashboard.sees("Does a random split flatter a model?")

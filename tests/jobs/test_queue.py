@@ -32,6 +32,7 @@ class Clock:
 
 def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path, monkeypatch):
     monkeypatch.setattr("slopewise.jobs.queue._GRACE_S", math.inf)  # the job must stop by itself
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")  # so that the worker starts a helper process of its own
     endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
     queue = JobQueue()
     try:
@@ -66,16 +67,20 @@ def test_the_train_page_and_its_estimate_load_no_torch(valley):
     ]
 
 
-def test_a_visitors_long_job_is_stopped_only_once_another_waits(valley, tmp_path):
-    endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
-    queue = JobQueue(turn_s=0.01)
+def test_a_visitors_long_job_is_stopped_only_once_another_waits(monkeypatch):
+    monkeypatch.setattr(worker, "serve", light_worker.serve)
+    monkeypatch.setattr("slopewise.jobs.queue.time", clock := Clock())
+    queue = JobQueue(turn_s=60)
     try:
-        long = queue.submit("a", "one", tasks.TRAIN, study=valley, out=tmp_path, models=[endless])
-        own = queue.submit("a", "two", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
-        until(lambda: long.histories)
+        long = queue.submit("a", "one", NAP, seconds=600)
+        own = queue.submit("a", "two", NAP)
+        until(lambda: long.latest.stage == "Napping")
+        clock.advance(100)
         assert (long.state, queue.ahead_of(own)) == ("running", 1)
-        other = queue.submit("b", "one", tasks.TRAIN, study=valley, out=tmp_path, models=["nonesuch"])
-        assert queue.find("a", "one", tasks.TRAIN) is long
+        other = queue.submit("b", "one", NAP)
+        assert queue.find("a", "one", NAP) is long
+        clock.advance(0)
+        clock.now += 100
         until(lambda: not other.active)
     finally:
         queue.close()

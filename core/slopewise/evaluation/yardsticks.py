@@ -1,6 +1,11 @@
 """What can be scored knowing almost nothing. A model is worth having only as far as it beats these."""
 
+import hashlib
+import pickle
+from threading import Lock
+
 import numpy as np
+from cachetools import LRUCache, cached
 from sklearn.ensemble import ExtraTreesRegressor
 
 from slopewise.evaluation.curves import Floats
@@ -13,6 +18,7 @@ from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 
 _ROWS_PER_CLASS = 2500
+_REMEMBERED_BYTES = 2**24
 
 
 def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dict[str, Predictions]:
@@ -43,7 +49,20 @@ def _forest_scores(inputs: Floats, leaf_share: float, samples: Samples, folds: F
         rows = np.concatenate(
             [drawn[samples.label[drawn] == kind][:_ROWS_PER_CLASS] for kind in (True, False)]
         )
-        forest = ExtraTreesRegressor(30, min_weight_fraction_leaf=leaf_share, random_state=seed)
-        forest.fit(inputs[rows], samples.label[rows], balanced(samples.label[rows], samples.weight[rows]))
-        score[held_out] = forest.predict(inputs[held_out])
+        label = samples.label[rows]
+        weight = balanced(label, samples.weight[rows])
+        score[held_out] = _fit_and_predict(inputs[rows], label, weight, inputs[held_out], leaf_share, seed)
     return score
+
+
+@cached(
+    LRUCache(_REMEMBERED_BYTES, getsizeof=lambda scores: scores.nbytes),
+    key=lambda *arguments: hashlib.sha256(pickle.dumps(arguments)).digest(),
+    lock=Lock(),
+)
+def _fit_and_predict(
+    inputs: Floats, label: np.ndarray, weight: Floats, held_out: Floats, leaf_share: float, seed: int
+) -> Floats:
+    """Score one fold. The result is remembered by the arguments' content, since every run of a study needs it."""
+    forest = ExtraTreesRegressor(30, min_weight_fraction_leaf=leaf_share, random_state=seed)
+    return forest.fit(inputs, label, weight).predict(held_out)

@@ -1,0 +1,32 @@
+"""The suite's workers each train on one core, so this test asks for two."""
+
+import numpy as np
+import pytest
+import rasterio
+
+from slopewise.models import grouping, lanes, training
+from slopewise.models.helper import Helper
+from slopewise.study.entries import ModelEntry
+from slopewise.workflow.training import run_study
+from tests.waiting import until
+
+MODELS = [ModelEntry(model="mlp"), ModelEntry(model="forest", trees=10)]
+
+
+def test_two_cores_give_the_scores_and_maps_of_one(valley, tmp_path, monkeypatch, request):
+    helper = Helper()
+    request.addfinalizer(helper.end)
+    until(helper.is_ready.is_set)
+    helper.give_back()
+    monkeypatch.setattr(lanes, "_helpers", [helper])
+    monkeypatch.setattr(grouping, "LEAST_SHARED_S", 0)
+
+    def train(cores):
+        monkeypatch.setattr(training, "cores", lambda: cores)
+        for run in run_study(valley, out := tmp_path / str(cores), MODELS):
+            with rasterio.open(run.folder(out) / "susceptibility.tif") as scores:
+                yield run.scores.test["auc"], scores.read(1)
+
+    for (auc, scores), (shared_auc, shared_scores) in zip(list(train(1)), list(train(2)), strict=True):
+        assert shared_auc == pytest.approx(auc, abs=1e-4)
+        np.testing.assert_allclose(shared_scores, scores, atol=1e-4)
