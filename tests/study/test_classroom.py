@@ -87,7 +87,8 @@ def test_a_full_workspace_takes_no_more_until_a_study_is_deleted(classroom, less
         visitor.with_room().copy(published)
     assert visitor.own.ids() == [first]
     visitor.own.delete(first)
-    assert visitor.with_room().copy(published).settings == published.settings
+    copy = visitor.with_room().copy(published)
+    assert copy.changed(name=published.settings.name).settings == published.settings
 
 
 @pytest.mark.parametrize("way", ["absolute", "upwards", "link"])

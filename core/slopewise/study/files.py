@@ -52,7 +52,8 @@ FilePath = Annotated[
     AfterValidator(_plain_path),
     PlainSerializer(lambda path, info: info.context(path) if info.context else path),
 ]
-Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100)]
+MAX_NAME = 100  # characters
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_NAME)]
 
 
 class Settings(BaseModel):

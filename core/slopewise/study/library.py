@@ -6,6 +6,7 @@ import secrets
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
 
 import platformdirs
@@ -13,7 +14,8 @@ import platformdirs
 from slopewise.errors import InputError
 from slopewise.geodata.cache import replacing
 from slopewise.geodata.scratch import discard
-from slopewise.study.folder import STUDY_FILE, Study
+from slopewise.study.files import MAX_NAME
+from slopewise.study.folder import STUDY_FILE, Study, write_settings
 from slopewise.study.settings import StudySettings, checked
 
 
@@ -67,7 +69,7 @@ class Library:
         return study
 
     def copy(self, study: Study) -> Study:
-        """A copy of a study that holds all its files, with its runs."""
+        """Copy a study that holds all its files, with its runs. The copy of "A" is "A (copy)", then "A (copy 2)"."""
         self.require_room(folder_bytes(study.folder))
         folder, original = self.new_folder(study.settings.name), _identity(study.folder)
         with replacing(folder, durable=True) as scratch:
@@ -78,7 +80,19 @@ class Library:
                     raise InputError(
                         "The study has just been withdrawn or published again. Look for it on the Start page."
                     )
+            copied = Study.open(scratch)
+            renamed = copied.changed(name=self._copy_name(copied.settings.name))
+            write_settings(copied.path, renamed.settings.written())
         return self.open(folder.name)
+
+    def _copy_name(self, name: str) -> str:
+        taken = set()
+        for study_id in self.ids():
+            with suppress(InputError):
+                taken.add(self.open(study_id).settings.name)
+        tags = chain([" (copy)"], (f" (copy {number})" for number in count(2)))
+        names = (name[: MAX_NAME - len(tag)] + tag for tag in tags)
+        return next(one for one in names if one not in taken)
 
     def delete(self, study_id: str) -> None:
         """A study that is only linked into the library stays where it is."""

@@ -1,8 +1,10 @@
 """The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
 
+import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
@@ -11,7 +13,7 @@ from slopewise.errors import InputError
 from slopewise.jobs.job import Job
 from slopewise.study.classroom import Workspace
 from slopewise.study.folder import Study
-from slopewise.web import access
+from slopewise.web import access, callbacks
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
@@ -23,6 +25,12 @@ _preparing = threading.Semaphore(2)  # bounds the memory that a whole class can 
 
 def sync_url() -> None:
     """Changing page clears the URL's query, and a refresh clears the session: each restores the other."""
+    callbacks.wait()
+    if opening := st.session_state.pop("opening", None):
+        chosen_id, page = opening
+        if page:
+            go_to(page, chosen_id)
+        st.query_params["study"] = chosen_id
     if study_id := st.query_params.get("study") or st.session_state.get("study_id"):
         select_study(study_id)
 
@@ -52,6 +60,11 @@ def open_study() -> Study:
 def go_to(page: str, chosen_id: str) -> NoReturn:
     select_study(chosen_id)
     st.switch_page(f"pages/{page}.py", query_params={"study": chosen_id})
+
+
+def open_soon(chosen_id: str, page: str | None = None) -> None:
+    """Open a study from a callback, on `page` or else on this one, even if another click has come meanwhile."""
+    st.session_state["opening"] = chosen_id, page
 
 
 def next_step(page: str, label: str) -> None:
@@ -90,12 +103,12 @@ def require_study() -> Study:
             st.markdown(
                 ":material/lock: Your teacher published this study. Look around, or copy it to change it."
             )
-            st.button("Make my own copy", type="primary", on_click=guarded(copy_study), args=(study,))
+            once_button("Make my own copy", partial(copy_study, study), "copy", type="primary")
     return study
 
 
-def copy_study(study: Study) -> None:
-    select_study(workspace().with_room().copy(study).folder.name)
+def copy_study(study: Study, page: str | None = None) -> None:
+    open_soon(workspace().with_room().copy(study).folder.name, page)
 
 
 def is_read_only() -> bool:
@@ -152,15 +165,38 @@ def change(**settings: Any) -> None:
 
 
 def guarded(action: Callable[..., object]) -> Callable[..., None]:
-    """A widget's callback whose refusal becomes a message. The widget then shows the saved value again."""
+    """Make a widget's callback that runs to its end, and whose refusal becomes a message."""
 
     def attempt(*arguments: Any) -> None:
-        try:
-            action(*arguments)
-        except InputError as error:
-            st.session_state["refusal"] = workspace().without_paths(str(error))
+        with callbacks.uninterrupted():
+            try:
+                action(*arguments)
+            except InputError as error:
+                refuse(error)
 
     return attempt
+
+
+def once_button(
+    label: str,
+    create: Callable[[], object],
+    key: str,
+    button: Callable[..., bool] = st.button,
+    **options: Any,
+) -> None:
+    """Draw a button that calls `create` once, however often it is clicked before the page is drawn again.
+
+    Each drawing has a token, which the first click uses up. `options` are the button's own.
+    """
+    name = f"{key}/token"
+    token = st.session_state.setdefault(name, secrets.token_hex(4))
+
+    def click() -> None:
+        if st.session_state.get(name) == token:
+            del st.session_state[name]
+            create()
+
+    button(label, key=f"{key}/{token}", on_click=guarded(click), **options)
 
 
 @contextmanager
@@ -177,6 +213,11 @@ def show_refusal(why: InputError | str) -> None:
     with suppress(InputError):  # the refusal is that this browser has no workspace
         message = workspace().without_paths(message)
     st.error(plain(message), icon=":material/error:")
+
+
+def refuse(error: InputError) -> None:
+    """Keep a refusal for the page's next run to show."""
+    st.session_state["refusal"] = workspace().without_paths(str(error))
 
 
 def take_refusal() -> str | None:

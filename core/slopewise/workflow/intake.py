@@ -189,7 +189,7 @@ def set_exposure(shown: Study, grid: Grid, key: str, value: object) -> None:
 
 def adopt(study: Study, edit: Callable[[Study], Study], report: Reporter = silent) -> None:
     """Save an edit of the study as it is on disk, but only if the result can be trained on."""
-    with _checked(study, edit, report) as edited:
+    with _checked(study, edit, report, _require_buffer) as edited:
         edited.save()
 
 
@@ -202,7 +202,7 @@ def adopt_draft(study: Study, report: Reporter = silent) -> None:
             raise InputError(f"Say first whether the new {Path(new).name} replaces the one in use.")
         return drafted(now, draft)
 
-    with _checked(study, edit, report, with_exposure=True) as edited:
+    with _checked(study, edit, report, _require_exposure) as edited:
         update_scenarios(edited, read_draft(study.reread()))
         edited.save()
         discard_draft(study)
@@ -210,7 +210,7 @@ def adopt_draft(study: Study, report: Reporter = silent) -> None:
 
 @contextmanager
 def _checked(
-    study: Study, edit: Callable[[Study], Study], report: Reporter, with_exposure: bool = False
+    study: Study, edit: Callable[[Study], Study], report: Reporter, check: Callable[[Prepared], None]
 ) -> Iterator[Study]:
     """The edited study, checked, with the lock held.
 
@@ -221,12 +221,20 @@ def _checked(
         wanted = edit(study.reread())
         read = _contents(wanted)
         prepared = _trainable(wanted, report)
-        if with_exposure and prepared.grid:
-            read_assets(prepared.study, prepared.grid)
+        check(prepared)
         with study.locked():
             if edit(study.reread()) == wanted and _contents(wanted) == read:
                 yield prepared.study
                 return
+
+
+def _require_buffer(prepared: Prepared) -> None:
+    prepared.require_buffer_fits(prepared.study.settings.sampling)
+
+
+def _require_exposure(prepared: Prepared) -> None:
+    if prepared.grid:
+        read_assets(prepared.study, prepared.grid)
 
 
 def _contents(study: Study) -> list[str]:

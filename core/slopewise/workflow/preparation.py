@@ -12,8 +12,10 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.wording import listed
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
+from slopewise.sampling.draw import require_buffer_fits
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import Landslides, Samples, gather_samples
+from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
@@ -66,6 +68,11 @@ class Prepared:
     def is_sized(self) -> bool:
         """Whether the units differ in area."""
         return self.built.unit_map is not None
+
+    def require_buffer_fits(self, sampling: SamplingSettings) -> None:
+        """Refuse a buffer that leaves too little ground to train a fold's model, or the final one."""
+        parts = [self.folds.fold != turn for turn in range(self.folds.count)]
+        require_buffer_fits(self.samples, [*parts, np.ones(len(self.samples), bool)], sampling)
 
     def recipe(self, entry: ModelEntry) -> Recipe:
         settings = self.study.settings

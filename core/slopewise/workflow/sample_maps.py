@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
-from slopewise.sampling.draw import draw_training_rows, require_buffer_fits
+from slopewise.sampling.draw import draw_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.units.base import Ids, Strips
@@ -60,9 +60,8 @@ def drawing_grid(prepared: Prepared) -> Grid | None:
 
 def drawn_samples(prepared: Prepared, grid: Grid, settings: SamplingSettings) -> DrawnSamples:
     """What a final model would be trained on."""
-    samples, parts = prepared.samples, [prepared.folds.fold != turn for turn in range(prepared.folds.count)]
-    everything = np.ones(len(samples), bool)
-    require_buffer_fits(samples, [*parts, everything], settings)
+    samples, everything = prepared.samples, np.ones(len(prepared.samples), bool)
+    prepared.require_buffer_fits(settings)
     draw = draw_training_rows(samples, everything, settings, prepared.study.settings.seed)
     assert samples.xy is not None
     cells, label = grid.cells_at(samples.xy[draw.rows]), samples.label[draw.rows]

@@ -1,18 +1,15 @@
 """The Start page of a shared server: the teacher's published studies, and the teacher's controls."""
 
-from collections import Counter
-from contextlib import suppress
 from functools import partial
 
 import streamlit as st
 
 from slopewise.errors import InputError
 from slopewise.study.classroom import HOST, Classroom
-from slopewise.study.folder import Study
-from slopewise.study.library import Library, folder_bytes
+from slopewise.study.library import folder_bytes
 from slopewise.web import session
 from slopewise.web.confirm import confirmed
-from slopewise.web.panels.studies import open_button, opening_page
+from slopewise.web.panels.studies import open_button, opening_page, readable, titles
 from slopewise.web.progress import progress_bar
 from slopewise.web.server import job_queue
 from slopewise.web.text import plain
@@ -20,18 +17,20 @@ from slopewise.web.text import plain
 
 def published() -> None:
     space = session.workspace()
-    if space.is_host or not space.classroom or not (studies := _readable(space.classroom.published)):
+    if space.is_host or not space.classroom or not (studies := readable(space.classroom.published)):
         return
     st.header("From your teacher")
-    for study_id, study in studies.items():
+    for study_id, title in titles(studies).items():
+        study = studies[study_id]
         with st.container(horizontal=True, vertical_alignment="center"):
-            open_button(study, "published")
-            if st.button(
-                "Make my own copy", f"copy/{study_id}", type="tertiary", icon=":material/content_copy:"
-            ):
-                with session.refusal_shown():
-                    session.copy_study(study)
-                    session.go_to(opening_page(study), session.study_id())
+            open_button(study, title, "published")
+            session.once_button(
+                "Make my own copy",
+                partial(session.copy_study, study, opening_page(study)),
+                f"copy/{study_id}",
+                type="tertiary",
+                icon=":material/content_copy:",
+            )
 
 
 def teachers_desk() -> None:
@@ -44,7 +43,7 @@ def teachers_desk() -> None:
         "Publish again to pass on later changes."
     )
     _publish(space.classroom)
-    for study_id, title in _titles(_readable(space.classroom.published)).items():
+    for study_id, title in titles(readable(space.classroom.published)).items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/public: Published: **{plain(title)}**", width="content")
             confirmed(
@@ -58,11 +57,11 @@ def teachers_desk() -> None:
 
 
 def _publish(classroom: Classroom) -> None:
-    own = _readable(classroom.teachers)
+    own = readable(classroom.teachers)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # The list is reordered whenever a study changes; without a key the choice would jump to the first.
         chosen = st.selectbox(
-            "Study to publish", own, format_func=_titles(own).__getitem__, key="publish", width=380
+            "Study to publish", own, format_func=titles(own).__getitem__, key="publish", width=380
         )
         wanted = st.button("Publish", disabled=not own)
     if wanted and chosen:
@@ -93,21 +92,3 @@ def _clear(classroom: Classroom) -> None:
     if any(owner != HOST for owner, _ in job_queue().busy()):
         raise InputError("Some visitors have work under way. Clear the workspaces once it has ended.")
     classroom.clear()
-
-
-def _titles(studies: dict[str, Study]) -> dict[str, str]:
-    """Streamlit knows a choice by its title, so studies of one name get their ids too."""
-    names = {study_id: study.settings.name for study_id, study in studies.items()}
-    counts = Counter(names.values())
-    return {
-        study_id: f"{name} ({study_id})" if counts[name] > 1 else name for study_id, name in names.items()
-    }
-
-
-def _readable(library: Library) -> dict[str, Study]:
-    """One that does not open is listed, with the reason, among its owner's recent studies."""
-    studies = {}
-    for study_id in library.ids():
-        with suppress(InputError):
-            studies[study_id] = library.open(study_id)
-    return studies

@@ -46,7 +46,7 @@ def entry_list(study: Study) -> None:
     for index, entry in enumerate(entries):
         with st.container(border=True):
             _entry(entry, partial(_edit, entry), f"models/{index}", len(entries) > 1 and not study.read_only)
-    st.button("Add a model", icon=":material/add:", on_click=session.guarded(_add), disabled=study.read_only)
+    session.once_button("Add a model", _add, "models/add", icon=":material/add:", disabled=study.read_only)
 
 
 def _ready_made(entries: tuple[ModelEntry, ...], disabled: bool) -> None:

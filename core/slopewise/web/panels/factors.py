@@ -24,6 +24,7 @@ from slopewise.web.maps.leaflet import show_map
 from slopewise.web.picks import with_picks
 from slopewise.web.tables import downloads, show_table
 from slopewise.web.text import plain
+from slopewise.workflow.class_settings import screened_by
 from slopewise.workflow.intake import adopt
 from slopewise.workflow.mapping_units import is_used
 from slopewise.workflow.preparation import Prepared
@@ -86,21 +87,18 @@ def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequen
     """Those of the named settings that apply to the factor."""
 
     def save(field: str, value: Any) -> None:
-        def edit(now: Study) -> Study:
-            if now.basis() != study.basis() and factor.name not in _offered(now):
-                raise InputError(f"Not saved: the factor {factor.name} has meanwhile been removed.")
-            return now.screened([factor.name], **{field: value})
-
-        session.update(edit)
+        session.update(lambda now: screened_by(now, session.prepared(now), factor.name, **{field: value}))
 
     settings = study.settings.screening.get(factor.name, ScreeningSettings())
+    if settings.breaks:
+        settings = replace(settings, method=settings.method or "typed")
     listed = next((one.encoding for one in study.settings.factors if one.name == factor.name), None)
     choices = choices_for(factor, settings)
     usual = {"categorical": words("one_hot"), "circular": "Sine and cosine"}.get(
         factor.scale, words("zscore")
     )
     defaults = {
-        "method": f"{words(method_of(factor, replace(settings, method=None)))} (default)",
+        "method": f"{words(method_of(factor, ScreeningSettings()))} (default)",
         "encoding": f"{words(listed)} (default)" if listed else f"{usual} (most models)",
     }
     shown = [field for field in fields(settings) if field.name in choices and field.name in names]

@@ -54,7 +54,7 @@ def validation(study: Study, prepared: Prepared) -> None:
             st.number_input,
             "Seed",
             study.settings.seed,
-            lambda seed: session.change(seed=seed),
+            lambda seed: adopt(study, lambda now: now.changed(seed=seed)),
             "seed",
             min_value=0,
             help="Sets every random draw: the samples, the folds and where training starts.",

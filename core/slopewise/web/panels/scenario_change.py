@@ -72,10 +72,14 @@ def add_change(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -
 
 
 def _append(study: Study, shown: Scenario, change: Change) -> None:
+    def appended(now: Scenario) -> Scenario:
+        is_second_click = now.changes == (*shown.changes, change)
+        return now if is_second_click else Scenario(name=now.name, changes=(*now.changes, change))
+
     with study.locked():
         if not (shown.changes or read_scenarios(study)):  # a study's first scenario is saved only now
             save_scenario(study, shown)
-        edit_scenario(study, shown.name, lambda now: Scenario(name=now.name, changes=(*now.changes, change)))
+        edit_scenario(study, shown.name, appended)
 
 
 class _Form:

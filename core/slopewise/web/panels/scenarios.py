@@ -51,7 +51,7 @@ def pick_scenario(study: Study) -> Scenario:
     with st.popover("Rename", disabled=fixed):
         bound(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100)
     for label, changes in (("New", ()), ("Copy", scenario.changes)):
-        st.button(label, on_click=session.guarded(add), args=(changes,), disabled=fixed)
+        session.once_button(label, partial(add, changes), f"scenario/{label}", disabled=fixed)
     question = f"**{plain(scenario.name)}** and what was drawn for it cannot be brought back."
     confirmed("Delete", question, partial(remove_scenario, study, scenario.name), "scenario", disabled=fixed)
     return scenario

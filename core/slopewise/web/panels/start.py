@@ -1,9 +1,11 @@
 """The Start page's parts."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from slopewise.display.text import run_name_title
 from slopewise.examples import EXAMPLES
@@ -14,6 +16,8 @@ from slopewise.web.panels.studies import opening_page
 from slopewise.web.progress import follow
 from slopewise.web.text import plain
 
+_NAME = "new study/name"
+
 
 def examples() -> None:
     job = session.job(tasks.FIRST_MAP)
@@ -21,11 +25,11 @@ def examples() -> None:
         with column.container(border=True, height="stretch"):
             st.markdown(f"**{example.title}**  \n{example.summary}")
             st.caption(plain(example.credit))
-            st.button(
+            session.once_button(
                 f"Map {example.title.split(',')[0].replace('Simulated', 'the simulated')}",
+                partial(_start_example, name),
+                f"example/{name}",
                 type="primary",
-                on_click=session.guarded(_start_example),
-                args=(name,),
                 disabled=bool(job and job.active),
             )
     if job and job.active:
@@ -38,34 +42,32 @@ def examples() -> None:
 def _start_example(name: str) -> None:
     folder = session.workspace().with_room().new_folder(name)
     session.select_study(folder.name)
+    session.open_soon(folder.name)
     session.submit(tasks.FIRST_MAP, example=name, folder=folder)
 
 
 def new_study() -> None:
     with st.form("new study"):
         field, button = st.columns([3, 1], vertical_alignment="bottom")
-        name = field.text_input(
-            "Study name", max_chars=100, placeholder="For example, the name of the district"
+        field.text_input(
+            "Study name", max_chars=100, key=_NAME, placeholder="For example, the name of the district"
         )
-        if button.form_submit_button("Create study", width="stretch"):
-            with session.refusal_shown():
-                session.go_to("data", session.workspace().with_room().create(name).folder.name)
-    _from_zip()
-
-
-def _from_zip() -> None:
+        session.once_button("Create study", _create, "create", button.form_submit_button, width="stretch")
     with st.expander("Open a study from its zip"):
-        upload = st.file_uploader("The zip that the Report page writes", type="zip")
-        if not (upload and st.button("Open the study", type="primary")):
-            return
-        from slopewise.workflow.handover.packing import (
-            unpack_study,  # the Start page should not wait for this
-        )
+        if upload := st.file_uploader("The zip that the Report page writes", type="zip"):
+            session.once_button("Open the study", partial(_unpack, upload), "unpack", type="primary")
 
-        with session.refusal_shown():
-            with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:
-                path = Path(scratch, file_name(upload.name))
-                path.write_bytes(upload.getbuffer())
-                library = session.workspace().with_room()
-                study = unpack_study(path, library=library, room_bytes=library.room_bytes())
-            session.go_to(opening_page(study), study.folder.name)
+
+def _create() -> None:
+    session.open_soon(session.workspace().with_room().create(st.session_state[_NAME]).folder.name, "data")
+
+
+def _unpack(upload: UploadedFile) -> None:
+    from slopewise.workflow.handover.packing import unpack_study  # the Start page should not wait for this
+
+    with st.spinner("Unpacking…"), tempfile.TemporaryDirectory() as scratch:
+        path = Path(scratch, file_name(upload.name))
+        path.write_bytes(upload.getbuffer())
+        library = session.workspace().with_room()
+        study = unpack_study(path, library=library, room_bytes=library.room_bytes())
+    session.open_soon(study.folder.name, opening_page(study))

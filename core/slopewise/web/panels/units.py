@@ -2,7 +2,7 @@
 
 import tempfile
 from collections.abc import Callable
-from dataclasses import fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import streamlit as st
 
 from slopewise.display.charts import data as data_charts
 from slopewise.display.text import area, number
+from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
@@ -80,15 +81,26 @@ def _rows(prepared: Prepared) -> None:
 
 
 def tried(study: Study) -> UnitSettings:
-    """The settings that are being tried out. The study keeps its own until they are adopted."""
-    trial = st.session_state.get(f"{session.study_id()}/tried", {})
-    return replace(study.settings.units, **trial)
+    """Return the settings that were last tried out and could be cut. The study keeps its own until they are adopted."""
+    return replace(study.settings.units, **_trial().accepted)
+
+
+@dataclass
+class _Trial:
+    """Changes to the study's unit settings: those that units were cut with, and those that wait for their cut."""
+
+    accepted: dict[str, Any] = field(default_factory=dict)
+    pending: dict[str, Any] = field(default_factory=dict)
+
+
+def _trial() -> _Trial:
+    return st.session_state.setdefault(f"{session.study_id()}/tried", _Trial())
 
 
 def _try(**changes: Any) -> None:
-    key = f"{session.study_id()}/tried"
-    session.open_study().changed(units=replace(tried(session.open_study()), **changes))  # refuses a bad value
-    st.session_state[key] = st.session_state.get(key, {}) | changes
+    study, trial = session.open_study(), _trial()
+    study.changed(units=replace(tried(study), **trial.pending | changes))  # refuses a bad value
+    trial.pending = trial.pending | changes
 
 
 def use_units(**changes: Any) -> None:
@@ -97,14 +109,32 @@ def use_units(**changes: Any) -> None:
     st.session_state.pop(f"{session.study_id()}/tried", None)
 
 
+def _cut(study: Study, dem: Layer, settings: UnitSettings) -> UnitMap:
+    """Cut the units that are being tried out. A change that the DEM does not allow is refused and taken back."""
+    trial = _trial()
+    pending = trial.pending
+    try:
+        with progress_bar() as report:
+            unit_map = cut_slope_units(dem, settings.for_cutting(), study.cache, report)
+    except InputError as error:
+        if not pending:
+            raise
+        session.refuse(error)
+        trial.pending = {}
+        st.rerun()
+    if trial.pending is pending:  # or the user has changed another setting during the cut
+        trial.accepted, trial.pending = trial.accepted | pending, {}
+    return unit_map
+
+
 def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
-    settings = tried(study)
+    settings = replace(tried(study), **_trial().pending)
     st.caption("A slope unit is one face of a hill, from a valley line up to the ridge, and gets one score.")
     left, right = st.columns([3, 2])
     with right:
         scale, figures = st.container(), st.container()
         with st.expander("How units are cut"):
-            others = [field.name for field in fields(SlopeUnitSettings) if field.name not in _SCALE_FIELDS]
+            others = [one.name for one in fields(SlopeUnitSettings) if one.name not in _SCALE_FIELDS]
             settings_form(
                 settings, lambda name, value: _try(**{name: value}), "units", only=others, columns=2
             )
@@ -112,8 +142,8 @@ def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
         slider, exact = st.container(), st.container()
     with exact:
         settings_form(settings, _try_scale, "units", only=_SCALE_FIELDS, columns=2, unset="Automatic")
-    with figures, progress_bar() as report:
-        unit_map = cut_slope_units(dem, settings.for_cutting(), study.cache, report)
+    with figures:
+        unit_map = _cut(study, dem, settings)
     with slider:
         stops = sorted({*suggested_thresholds(dem, study.cache, _SLIDER_STOPS), unit_map.threshold_m2 or 0})
         help_text = (
@@ -138,7 +168,7 @@ def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
             label,
             type="primary",
             disabled=is_in_use or study.read_only,
-            on_click=session.guarded(partial(use_units, kind="slope_units")),
+            on_click=session.guarded(lambda: use_units(**_trial().pending, kind="slope_units")),
         )
         _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
     with left:
@@ -146,8 +176,8 @@ def explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
         _downloads(prepared if is_in_use else None, unit_map)
 
 
-def _try_scale(field: str, value: float | None) -> None:
-    _try(**dict.fromkeys(_SCALE_FIELDS) | {field: value})
+def _try_scale(name: str, value: float | None) -> None:
+    _try(**dict.fromkeys(_SCALE_FIELDS) | {name: value})
 
 
 def _own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:

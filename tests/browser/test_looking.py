@@ -1,0 +1,79 @@
+"""Looking changes nothing, and a click does one thing."""
+
+import shutil
+from contextlib import suppress
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from slopewise.study.entries import ModelEntry
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import Scenario, save_scenario
+from slopewise.web.steps import STEPS
+from tests.browser.dashboard import Dashboard, serving
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    with serving(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def study(tmp_path, trained_valley):
+    """A study with runs, whose lists and boxes do not show what they would by default."""
+    study = Study.open(shutil.copytree(trained_valley, tmp_path / "studies" / "valley"))
+    searches = [ModelEntry(model="mlp", optimizer=name, budget="quick") for name in ("pso", "bbo")]
+    zones = {"method": "quantile", "classes": 4, "min_area_m2": 5000}
+    study = study.changed(models=searches, zones=zones, sampling={"method": "buffer", "ratio": 2})
+    study = study.screened(["slope"], method="typed", breaks=(15, 30))
+    study.save()
+    wetter = {"kind": "scale", "factor": "rainfall", "percent": 20}
+    save_scenario(study, Scenario(name="Wetter", changes=[wetter]))
+    return study
+
+
+def contents(folder):
+    """Every file's bytes and time of change, and every folder."""
+    return {
+        path.relative_to(folder).as_posix(): path.is_file() and (path.stat().st_mtime_ns, path.read_bytes())
+        for path in folder.rglob("*")
+    }
+
+
+def look_at_every_page(dashboard):
+    """Open every tab of every page, and then its first again. Fail at the first that changes the study."""
+    before = contents(dashboard.folder)
+
+    def assert_unchanged(where):
+        now = contents(dashboard.folder)
+        assert [name for name in before | now if before.get(name) != now.get(name)] == [], where
+
+    folder = dashboard.folder
+    for step in STEPS.values():
+        dashboard.go(step.title)
+        assert dashboard.folder == folder
+        assert_unchanged(step.title)
+        tabs = dashboard.page.get_by_role("tab").all_inner_texts()
+        for name in tabs[1:] + tabs[:1]:
+            dashboard.tab(name)
+            assert_unchanged(f"{step.title}: {name}")
+
+
+def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_jobs(tab, own_server, study):
+    dashboard = Dashboard(tab, f"{own_server.url}/?study=valley", study.folder.parent)
+    look_at_every_page(dashboard)
+
+    # With the worker suspended, no job can end or write, and each page that follows one goes on asking for it.
+    for worker in psutil.Process(own_server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if "spawn_main" in " ".join(worker.cmdline()):
+                worker.suspend()
+    for page, button in ("Experiments", "trials"), ("Report", "Pack the study"), ("Train", "Train"):
+        dashboard.go(page)
+        dashboard.press(button)
+        expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    look_at_every_page(dashboard)
+    dashboard.go("Train")
+    expect(tab.get_by_role("button", name="Cancel")).to_be_visible()

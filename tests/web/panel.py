@@ -1,0 +1,28 @@
+"""Running a part of a page without a browser."""
+
+from streamlit.testing.v1 import AppTest
+
+
+def _script(draw):
+    from slopewise.web import session
+
+    with session.refusal_shown():
+        draw()
+
+
+def run_panel(draw, study=None):
+    """Run `draw` as a page, with `study` open. The study must be in the user's library."""
+    app = AppTest.from_function(_script, args=(draw,), default_timeout=120)
+    if study:
+        app.session_state["study_id"] = study.folder.name
+    assert not app.run().exception
+    return app
+
+
+def labelled(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def refusal(app):
+    """The refusal that the page's frame would show next."""
+    return app.session_state["refusal"] if "refusal" in app.session_state else None  # noqa: SIM401
