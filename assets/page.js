@@ -7,7 +7,7 @@ function start() {
   const isIdle = () => isConnected() && app.dataset.testScriptState === "notRunning";
   const otherTabs = new BroadcastChannel("slopewise");
   const changes = new EventTarget(), announce = () => changes.dispatchEvent(new Event("change"));
-  let component, message;
+  let component, echo, message, wasCutOff = false;
 
   async function until(condition) {
     while (!condition()) await new Promise((resolve) => changes.addEventListener("change", resolve, { once: true }));
@@ -38,6 +38,16 @@ function start() {
     await until(() => isDone() && isIdle());
   }
 
+  // Resolves once the page shows every edit made so far. The page looks idle while an edit is still on its way, so
+  // this sends a message after it. The server answers messages in order.
+  async function catchUp() {
+    await new Promise((resolve) => setTimeout(resolve)); // a box that a click has left sends its value from a timer
+    await until(() => echo && !wasCutOff && isIdle());
+    const sent = Math.max(Date.now(), echo.data.echo + 1);
+    echo.setStateValue("sent", sent);
+    await until(() => echo.data.echo >= sent && isIdle());
+  }
+
   const save = (href, name) => Object.assign(document.createElement("a"), { href, download: name }).click();
 
   const SAVERS = {
@@ -62,8 +72,7 @@ function start() {
   async function download(id, mayRetry = true) {
     const find = () => document.querySelector(`a.download[data-id="${id}"]`);
     if (!isConnected()) say("The server cannot be reached. The download will start when it is back.");
-    await new Promise((resolve) => setTimeout(resolve)); // a box that the click has left sends its value from a timer
-    await until(isIdle);
+    await catchUp();
     const link = find();
     if (!link) return say("The page has changed, and no longer has that download.");
     const response = await get(link.href);
@@ -83,7 +92,13 @@ function start() {
   const watch = (attribute, callback) => new MutationObserver(callback).observe(app, { attributeFilter: [attribute] });
   watch("data-test-script-state", announce);
   watch("data-test-connection-state", announce);
-  watch("data-test-connection-state", () => isConnected() && redraw());
+  watch("data-test-connection-state", async () => {
+    wasCutOff = true;
+    if (!isConnected()) return;
+    await redraw();
+    wasCutOff = false;
+    announce();
+  });
 
   otherTabs.onmessage = () => component.data.isTeacher && redraw();
 
@@ -95,8 +110,12 @@ function start() {
     redraw,
 
     update(latest) {
-      if (component?.data.isTeacher && !latest.data.isTeacher) otherTabs.postMessage("signed out");
-      component = latest;
+      if ("echo" in latest.data) {
+        echo = latest;
+      } else {
+        if (component?.data.isTeacher && !latest.data.isTeacher) otherTabs.postMessage("signed out");
+        component = latest;
+      }
       announce();
     },
   };
