@@ -146,7 +146,7 @@ def test_a_cure_is_not_applied_to_a_namesake_of_the_misplaced_file(with_rivers, 
     swap = Choice(PlacementError.ANSWER, "Swap", {"swap_xy": True})
     with editing_draft(with_rivers) as draft:
         draft.answer(Question(PlacementError.KIND, "", "", [swap], file=ROADS), swap.answer)
-    study = would_be(with_rivers)
+    study = drafted(with_rivers, read_draft(with_rivers))
     swapped = {file.path: study.source(file).swap_xy for file in study.files()}
     assert (swapped[ROADS], swapped[RIVERS]) == (True, False)
 
