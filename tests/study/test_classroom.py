@@ -58,6 +58,18 @@ def test_the_teacher_is_known_after_a_restart_and_by_the_whole_token_only(classr
     assert not any(restarted.workspace(near).is_host for near in (token[:-1], "", "host", "é"))
 
 
+def test_a_study_stays_published_while_its_earlier_snapshot_is_removed(classroom, lesson, monkeypatch):
+    seen, remove = [], shutil.rmtree
+
+    def watched(*arguments, **options):
+        seen.append("lesson" in classroom.published)
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(shutil, "rmtree", watched)
+    publish_study(lesson.changed(name="Again"), classroom.published)
+    assert set(seen) == {True} and classroom.published.open("lesson").settings.name == "Again"
+
+
 def test_a_published_study_is_a_read_only_snapshot_and_its_copy_has_the_runs(
     classroom, lesson, trained_valley
 ):

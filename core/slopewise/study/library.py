@@ -4,7 +4,8 @@ import os
 import re
 import secrets
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
@@ -13,7 +14,7 @@ import platformdirs
 
 from slopewise.errors import InputError
 from slopewise.geodata.cache import replacing
-from slopewise.geodata.scratch import discard
+from slopewise.geodata.scratch import discard, scratch_folder
 from slopewise.study.files import MAX_NAME
 from slopewise.study.folder import STUDY_FILE, Study, write_settings
 from slopewise.study.settings import StudySettings, checked
@@ -98,12 +99,17 @@ class Library:
         """A study that is only linked into the library stays where it is."""
         if study_id in self:
             folder = self.folder / study_id
-            try:
+            with _refusing_if_in_use():
                 (Path.unlink if folder.is_symlink() else discard)(folder)
-            except PermissionError:  # Windows moves no folder while a file in it is open
-                raise InputError(
-                    "A file of this study is in use, or may not be removed. Close it, or try again in a moment."
-                ) from None
+
+    def put(self, study_id: str, folder: Path) -> None:
+        """Move a study folder in under this id. One that had the id is removed last, so readers meet no gap."""
+        place = self.folder / study_id
+        with scratch_folder(self.folder) as scratch:
+            if place.exists():
+                with _refusing_if_in_use():
+                    place.rename(scratch / study_id)
+            folder.rename(place)
 
     def room_bytes(self) -> int | None:
         """What is left of the quota, if there is one."""
@@ -125,6 +131,16 @@ def folder_bytes(folder: Path) -> int:
             with suppress(FileNotFoundError):  # a job's scratch file
                 total += Path(parent, name).lstat().st_size
     return total
+
+
+@contextmanager
+def _refusing_if_in_use() -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:  # Windows moves no folder while a file in it is open
+        raise InputError(
+            "A file of this study is in use, or may not be removed. Close it, or try again in a moment."
+        ) from None
 
 
 def _identity(folder: Path) -> int | None:

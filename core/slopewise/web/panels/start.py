@@ -14,13 +14,15 @@ from slopewise.study.folder import file_name
 from slopewise.web import session
 from slopewise.web.panels.studies import opening_page
 from slopewise.web.progress import follow
+from slopewise.web.server import job_queue
 from slopewise.web.text import plain
 
 _NAME = "new study/name"
 
 
 def examples() -> None:
-    job = session.job(tasks.FIRST_MAP)
+    active = (job for job in job_queue().active(session.workspace().id) if job.task == tasks.FIRST_MAP)
+    job = next(active, None) or session.job(tasks.FIRST_MAP)  # another study may have been opened meanwhile
     for column, (name, example) in zip(st.columns(len(EXAMPLES)), EXAMPLES.items(), strict=True):
         with column.container(border=True, height="stretch"):
             st.markdown(f"**{example.title}**  \n{example.summary}")
@@ -33,7 +35,7 @@ def examples() -> None:
                 disabled=bool(job and job.active),
             )
     if job and job.active:
-        st.session_state["awaited_map"] = session.study_id()
+        st.session_state["awaited_map"] = job.study_id
     elif job and job.state == "done" and st.session_state.pop("awaited_map", None) == session.study_id():
         session.go_to("map", session.study_id())
     follow(job, title=run_name_title)

@@ -27,5 +27,4 @@ def publish_study(study: Study, published: Library, report: Reporter = silent) -
     with scratch_folder(published.folder) as scratch:
         pack_study(study, scratch / "study.zip", report=report)
         snapshot = unpack_study(scratch / "study.zip", scratch / "snapshot")
-        published.delete(study.folder.name)
-        snapshot.folder.rename(published.folder / study.folder.name)
+        published.put(study.folder.name, snapshot.folder)
