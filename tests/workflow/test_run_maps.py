@@ -10,7 +10,6 @@ import pytest
 import rasterio
 import rasterio.features
 import shapely
-from scipy.spatial import KDTree
 
 from slopewise.errors import InputError
 from slopewise.geodata.writing import write_cog
@@ -142,17 +141,6 @@ def test_debris_reaches_only_lower_zones_and_further_at_a_lower_angle(study, pre
     )
     assert 0 < near.area_km2 < far.area_km2
     assert read(zones.path)[np.isfinite(far.layer.read())].max() == 3
-
-
-def test_with_no_mapped_area_ground_far_from_landslides_is_marked(study):
-    open_ended = study.changed(area=None, zones={"unsearched_beyond_m": 400})
-    prepared = prepare(open_ended)
-    grid, marked = prepared.grid, marks.unsearched_ground(open_ended, prepared)
-    slides = grid.centres(np.flatnonzero(np.isfinite(prepared.layers.inventory.footprint.read())))
-    distance_m = KDTree(slides).query(grid.centres(np.arange(grid.size)))[0]
-    assert marked.area_km2 > 0
-    assert (np.isfinite(marked.layer.read()).ravel() == (distance_m > 400)).all()
-    assert "taken as searched" in marked.meaning
 
 
 def test_hits_are_the_stated_share_of_the_landslides(study, run, prepared, zones):

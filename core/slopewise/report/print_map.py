@@ -212,6 +212,6 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
     hatchings = (f"{_INKS[name]} hatching: {marked.meaning}" for name, marked in overlays.items())
     for note in (MEANING, *zones.notes, *hatchings):
         panel.text(note, 0.9)
-    if "unsearched_ground" not in overlays and findings.prepared.layers and not settings.area:
+    if "unsearched_ground" not in overlays and findings.prepared.layers and not findings.prepared.layers.area:
         panel.text("No mapped area was given, so all of the ground is taken as searched for landslides.", 0.9)
     return panel.lowest

@@ -19,6 +19,7 @@ from slopewise.study.answers import USE_STABLE
 from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
 from slopewise.workflow.factor_layers import factor_layer
+from slopewise.workflow.searched_ground import with_searched_ground
 from slopewise.workflow.surveys import Survey, read_surveys, stable_rows
 
 _SAMPLES_PER_STABLE_POLYGON = 100
@@ -43,6 +44,11 @@ class Layers:
     def area(self) -> Layer | None:
         return self.training.area
 
+    @property
+    def land(self) -> Layer | None:
+        """A layer that has a value wherever there is ground to map: the DEM, or else the first factor."""
+        return self.dem or next(iter(self.factors.values()), None)
+
 
 def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = True) -> Layers:
     """Every layer is cached by the content it comes from, so only what changed is made again.
@@ -66,7 +72,7 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
     terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
-    return Layers(grid, dem, terrain | own, inventory, stable, training, test)
+    return with_searched_ground(study, Layers(grid, dem, terrain | own, inventory, stable, training, test))
 
 
 def _stable_places(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:

@@ -32,6 +32,7 @@ class Survey:
     area: Layer | None
     noun: str = "landslide"
     warnings: tuple[str, ...] = ()
+    is_inferred: bool = False  # the area was worked out from the landslides
 
 
 def read_surveys(

@@ -6,24 +6,19 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
-from scipy.spatial import KDTree
 
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.layer import Layer, write_layer
-from slopewise.mapping.maps import pooled_marks, read_strips
+from slopewise.mapping.maps import read_strips
 from slopewise.mapping.zones import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.workflow.earlier_runs import as_trained
 from slopewise.workflow.maps.zoned import ZonedMap, held_out_scores
 from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.searched_ground import inferred_area
 
 Masks = Iterable[tuple[slice, NDArray[np.bool_]]]
-
-_LEAST_GAP_M = 1000.0
-_BLOCKS_PER_DISTANCE = 20  # distances from landslides are measured to within this part of the limit
 
 
 @dataclass(frozen=True)
@@ -68,34 +63,35 @@ def debris_reach(study: Study, zoned: ZonedMap, prepared: Prepared) -> Marked | 
 
 
 def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
-    """Ground outside the mapped area or, if none was given, far from any landslide. None for a table study."""
-    if prepared.layers is None:
-        return None
+    """Mark the ground outside the mapped or the inferred area. It is None if all of it may have been searched."""
     layers = prepared.layers
-    limit_m = study.settings.zones.unsearched_beyond_m or _unusual_gap_m(layers.inventory, layers.grid)
-    grid, area, footprint = layers.grid, layers.area, layers.inventory.footprint
-    ground = layers.dem or next(iter(layers.factors.values()), None)
+    if layers is None:
+        return None
+    area, name = layers.area, "Probably not searched"
+    if area and layers.training.is_inferred:
+        meaning = (
+            "No landslide is mapped here, though like ground has many, so probably nobody looked. The score is "
+            "carried over from the searched ground."
+        )
+    elif area:
+        name = "Outside the mapped area"
+        meaning = "Nobody looked for landslides here: the score is carried over from the mapped area."
+    else:  # a run of an earlier version, or one that was told not to infer the area
+        area = inferred_area(study, layers, layers.training.inventory)
+        meaning = (
+            "No landslide is mapped here, though like ground has many. The model took it as searched and stable, so "
+            "the map is too low if nobody looked."
+        )
+    if area is None:
+        return None
+    inside, land = area, layers.land
 
     def masks() -> Masks:
-        beyond = (lambda rows: np.isnan(area.read(rows))) if area else _far_from(footprint, limit_m)
-        for rows in grid.strips():
-            yield rows, beyond(rows) & (np.isfinite(ground.read(rows)) if ground else True)
+        for rows in layers.grid.strips():
+            yield rows, np.isnan(inside.read(rows)) & (np.isfinite(land.read(rows)) if land else True)
 
-    key = (
-        "unsearched",
-        ground and ground.path.name,
-        area.path.name if area else (footprint.path.name, limit_m),
-    )
-    layer = _mask(study, key, grid, masks)
-    if area:
-        meaning = "Nobody looked for landslides here: the score is carried over from the mapped area."
-        return Marked(layer, "Outside the mapped area", meaning)
-    return Marked(
-        layer,
-        f"No landslide within {limit_m / 1000:g} km",
-        f"No mapped area was given, so all the ground is taken as searched. This ground is over {limit_m / 1000:g} km "
-        "from any mapped landslide: it may be stable, or nobody may have looked.",
-    )
+    key = "unsearched", land and land.path.name, area.path.name
+    return Marked(_mask(study, key, layers.grid, masks), name, meaning)
 
 
 def hits_and_misses(
@@ -152,18 +148,3 @@ def _mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[],
         write_layer(path, grid, ((rows, np.where(mask, np.float32(1), np.nan)) for rows, mask in masks()))
 
     return Layer.open(study.cache.file(*key, make=write))
-
-
-def _unusual_gap_m(inventory: Inventory, grid: Grid) -> float:
-    """Half as far again as nearly every landslide lies from the next: a sparse inventory has gaps by chance."""
-    places = grid.centres(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
-    spacing_m = KDTree(places).query(places, [2])[0]
-    return max(_LEAST_GAP_M, round(1.5 * float(np.quantile(spacing_m, 0.95)), -2))
-
-
-def _far_from(marks: Layer, limit_m: float) -> Callable[[slice], NDArray[np.bool_]]:
-    """Measured between blocks of cells, so that a large grid takes little memory."""
-    grid = marks.grid
-    step = max(1, int(limit_m / _BLOCKS_PER_DISTANCE / grid.cell_m))
-    far = ndimage.distance_transform_edt(~pooled_marks(marks.path, step)) * step * grid.cell_m > limit_m
-    return lambda rows: far[np.arange(rows.start, rows.stop) // step][:, np.arange(grid.width) // step]

@@ -1,0 +1,86 @@
+"""Inferring where landslides were looked for, from the gaps between them that the ground does not explain."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+from slopewise.units.base import Ids, Values
+
+_FEWEST_PLACES = 30  # with fewer, any outline would be drawn by chance
+_NEIGHBOURS = 3, 8  # spacing is the distance to the nearest tenth of the landslides, within these counts
+_STRAYS, _STRAY_SHARE = 3, 0.01  # so many landslides may lie far from the others without widening the disc
+_MIN_RADIUS_BLOCKS = 3
+_MARGIN = 0.15  # of the radius: about how far a survey's edge lies beyond its outermost landslides
+_CHANCE = 0.001  # that a fully searched inventory has a gap that counts
+_MIN_MISSING_SHARE = 0.05  # real landslides cluster, and leave more small gaps than chance does
+_BANDS = 0, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 1
+_FITTING_ROUNDS = 5
+
+
+@dataclass(frozen=True)
+class Strata:
+    """One way to class the ground, such as by slope or by rock: a code from 0 for each block and each landslide."""
+
+    of_blocks: Ids
+    of_landslides: Ids
+
+    @classmethod
+    def of(cls, blocks: Values, landslides: Values, *, is_classes: bool) -> "Strata":
+        """Class a factor's values. Numbers are cut into bands, which are narrow where landslides thin out."""
+        if is_classes:
+            return cls(*(np.nan_to_num(values + 1).astype(np.int64) for values in (blocks, landslides)))
+        known = landslides[~np.isnan(landslides)]
+        edges = np.append(np.quantile(known, _BANDS, method="lower") if len(known) else [], np.inf)
+        return cls(np.searchsorted(edges, blocks), np.searchsorted(edges, landslides))
+
+
+@dataclass(frozen=True)
+class Gaps:
+    """`mask` is true on the blocks that were not searched, where about `missing` landslides would be expected."""
+
+    mask: NDArray[np.bool_]
+    missing: float = 0.0
+
+
+def expected_landslides(blocks: int, count: int, strata: Sequence[Strata]) -> NDArray[np.float64]:
+    """Spread `count` landslides over the blocks, so that each class gets as many as it really has.
+
+    This is iterative proportional fitting, and gives the density if all of the ground had been searched.
+    """
+    expected = np.full(blocks, count / max(blocks, 1))
+    for one in list(strata) * _FITTING_ROUNDS:
+        fitted = np.bincount(one.of_blocks, expected)
+        observed = np.bincount(one.of_landslides, minlength=len(fitted))[: len(fitted)]
+        expected *= np.divide(observed, fitted, np.zeros(len(fitted)), where=fitted > 0)[one.of_blocks]
+    return expected
+
+
+def unexplained_gaps(
+    places: NDArray[np.integer], visited: NDArray[np.bool_], expected: NDArray[np.float64]
+) -> Gaps:
+    """Find the wide gaps of an inventory that would hold many landslides, had they been searched.
+
+    `places` has each landslide's row and column, `visited` is true on every block where something was mapped, and
+    `expected` is NaN off the land. A gap is what an empty disc can sweep, less a margin. The disc is as wide as the
+    inventory is where it is sparsest, so that the outline does not wind among the landslides.
+    """
+    none, count, places = Gaps(np.zeros_like(visited)), len(places), np.unique(places, axis=0)
+    if len(places) < _FEWEST_PLACES:
+        return none
+    neighbour = int(np.clip(len(places) // 10, *_NEIGHBOURS))
+    strays = max(min(_STRAYS, len(places) // _FEWEST_PLACES), int(_STRAY_SHARE * len(places)))
+    spacing = np.sort(KDTree(places).query(places, [neighbour + 1])[0], axis=None)
+    radius = max(spacing[-1 - strays], _MIN_RADIUS_BLOCKS)
+    centres = (ndimage.distance_transform_edt(~visited) > radius) & ~np.isnan(expected)
+    if not centres.any():
+        return none
+    gaps, _ = ndimage.label(ndimage.distance_transform_edt(~centres) <= (1 - _MARGIN) * radius)
+    missing = np.bincount(gaps.ravel(), np.nan_to_num(expected).ravel())
+    missing[0] = 0
+    # Ground that should have m landslides has none with a chance of exp(-m), in about `count` possible places.
+    is_unexplained = missing >= max(np.log(count / _CHANCE), _MIN_MISSING_SHARE * count)
+    return Gaps(is_unexplained[gaps], float(missing[is_unexplained].sum()))

@@ -1,0 +1,128 @@
+"""With no mapped area, the searched ground is inferred, and gaps that are merely stable are left alone."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from slopewise.sampling.searched import unexplained_gaps
+from slopewise.workflow.maps.marks import unsearched_ground
+from slopewise.workflow.preparation import prepare
+from tests.flawed.cases import Hills, steep_and_shaded, steep_spurs
+
+ROW, COLUMN = np.indices((Hills.side, Hills.side))
+WEST = Hills.side // 3 > COLUMN
+ROUND = np.hypot(ROW - 150, COLUMN - 90) < 75
+
+
+def study_of(hills, folder, where, count=400, **settings):
+    return hills.study(folder, hills.points(*hills.draw(count, where)), **settings)
+
+
+def searched(layer):
+    return np.isfinite(layer.read())
+
+
+def overlap(one, other):
+    return (one & other).sum() / (one | other).sum()
+
+
+@pytest.mark.parametrize(("seed", "law", "where"), [(0, steep_and_shaded, WEST), (1, steep_spurs, ROUND)])
+def test_a_part_mapped_inventory_gives_as_good_a_map_as_a_whole_one(tmp_path, seed, law, where):
+    hills = Hills(seed, law)
+    rain = {"rain": 1000 + COLUMN + 15 * hills.field(20)}
+    clean = hills.judge(study_of(hills, tmp_path / "clean", 1, rasters=rain))
+    study = study_of(hills, tmp_path / "part", where, rasters=rain)
+    assert hills.judge(study.changed(corrections={"infer_area": False})).true_auc < clean.true_auc - 0.01
+    verdict = hills.judge(study)
+    verdict.require_as_good_as(clean)
+    assert "of the ground was searched" in " ".join(verdict.run.notes)
+
+
+@pytest.mark.parametrize(("cell_m", "count"), [(2, 400), (25, 80), (25, 3000), (200, 400)])
+def test_the_outline_follows_the_true_one_whatever_the_spacing_of_the_landslides(tmp_path, cell_m, count):
+    hills = Hills(count, cell_m=cell_m)
+    area = searched(prepare(study_of(hills, tmp_path, ROUND, count, terrain=["slope"])).layers.area)
+    assert overlap(area, ROUND) > 0.8
+    assert area.sum() / ROUND.sum() == pytest.approx(1, abs=0.12)
+    assert ndimage.label(area)[1] == 1 and (ndimage.binary_fill_holes(area) == area).all()
+
+
+def test_a_few_stray_reports_do_not_make_the_rest_searched(tmp_path):
+    hills = Hills()
+    points = [*hills.points(*hills.draw(400, WEST)), *hills.points([40, 120, 200], [150, 220, 170])]
+    prepared = prepare(hills.study(tmp_path, points, terrain=["slope"]))
+    assert overlap(searched(prepared.layers.area), WEST) > 0.9
+    assert not any("Left out" in warning for warning in prepared.warnings)
+
+
+@pytest.mark.parametrize("count", [12, 30, 50, 100, 1000])
+def test_gaps_by_chance_are_taken_as_searched(count):
+    rng, shape = np.random.default_rng(count), (60, 100)
+    for _ in range(100):
+        places, visited = rng.integers(shape, size=(count, 2)), np.zeros(shape, bool)
+        visited[tuple(places.T)] = True
+        assert not unexplained_gaps(places, visited, np.full(shape, count / visited.size)).mask.any()
+
+
+def test_gentle_ground_with_no_landslides_is_taken_as_searched(tmp_path):
+    hills = Hills()
+    hills.heights = 2000 + (hills.heights - 2000) * np.clip((130 - COLUMN) / 40, 0.15, 1)
+    slope_deg = np.degrees(np.arctan(np.hypot(*np.gradient(hills.heights, hills.cell_m))))
+    hills.truth = steep_and_shaded(slope_deg, 0, 0) * (slope_deg > 10)
+    assert prepare(study_of(hills, tmp_path, 1, terrain=["slope"])).layers.area is None
+
+
+def test_a_rock_with_no_landslides_is_taken_as_searched(tmp_path):
+    hills = Hills()
+    hills.write_raster(tmp_path / "rock.tif", 1 + ROUND)
+    rock = {"name": "rock", "path": "rock.tif", "kind": "categorical"}
+    assert prepare(study_of(hills, tmp_path, ~ROUND, terrain=["slope"], factors=[rock])).layers.area is None
+
+
+def test_the_outline_is_no_clue_to_landslides_that_lie_at_random(tmp_path):
+    hills = Hills(law=lambda slope_deg, *_: np.ones_like(slope_deg))
+    study = study_of(hills, tmp_path, ROUND, 1000, rasters={"from_middle": np.hypot(ROW - 150, COLUMN - 90)})
+    assert hills.judge(study).stated_auc == pytest.approx(0.5, abs=0.03)
+
+
+def test_the_ground_that_was_left_out_is_marked_and_so_is_that_which_should_have_been(tmp_path):
+    study = study_of(Hills(), tmp_path, WEST, terrain=["slope"])
+    uncorrected = study.changed(corrections={"infer_area": False})
+    for one, words in ((study, "carried over"), (uncorrected, "too low")):
+        marked = unsearched_ground(one, prepare(one))
+        assert overlap(searched(marked.layer), ~WEST) > 0.95 and words in marked.meaning
+
+
+def test_later_landslides_are_all_scored_and_do_not_shape_the_training_ground(tmp_path):
+    hills = Hills()
+    earlier, trained_on = hills.points(*hills.draw(300, WEST)), []
+    for name, where in (("west", WEST), ("everywhere", 1)):
+        study = hills.study(
+            tmp_path / name,
+            [*earlier, *hills.points(*hills.draw(300, where))],
+            {"year": np.repeat([2000, 2010], 300)},
+            inventory={"path": "landslides.gpkg", "date": "year"},
+            validation={"scheme": "temporal", "date": "2005-01-01"},
+            terrain=["slope"],
+        )
+        prepared = prepare(study)
+        trained_on.append(prepared.samples.xy[prepared.samples.trainable])
+        assert overlap(searched(prepared.layers.test.area), np.broadcast_to(where, WEST.shape) > 0) > 0.9
+        assert not any("outside" in warning for warning in prepared.warnings)
+    assert np.array_equal(*trained_on)
+
+
+def test_a_test_inventory_is_scored_on_the_ground_that_it_covers(tmp_path):
+    hills = Hills()
+    study_of(hills, tmp_path / "test", ROUND)
+    layers = prepare(
+        study_of(hills, tmp_path, 1, terrain=["slope"], test_inventory="test/landslides.gpkg")
+    ).layers
+    assert layers.area is None and overlap(searched(layers.test.area), ROUND) > 0.85
+
+
+def test_slope_units_outside_the_outline_are_mapped_and_not_trained_on(tmp_path):
+    prepared = prepare(study_of(Hills(), tmp_path, WEST, terrain=["slope"], units={"kind": "slope_units"}))
+    columns = prepared.grid.cells_at(prepared.samples.xy) % Hills.side
+    assert columns.max() < 90 and len(columns) < 0.45 * prepared.built.unit_map.count
+    assert prepared.built.units.complete.all()
