@@ -89,6 +89,13 @@ function start() {
     download(link.dataset.id);
   });
 
+  // A double click on a button counts as one click. The page may be redrawn between the two, and the second would
+  // then repeat the action or land on another button.
+  document.addEventListener("click", (event) => {
+    const button = event.target.closest?.('[data-testid="stButton"], [data-testid="stFormSubmitButton"]');
+    if (button && event.detail > 1) event.stopPropagation();
+  }, { capture: true });
+
   const watch = (attribute, callback) => new MutationObserver(callback).observe(app, { attributeFilter: [attribute] });
   watch("data-test-script-state", announce);
   watch("data-test-connection-state", announce);

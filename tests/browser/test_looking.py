@@ -77,3 +77,12 @@ def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_job
     look_at_every_page(dashboard)
     dashboard.go("Train")
     expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+
+
+def test_the_second_click_of_a_double_click_does_nothing_even_after_a_redraw(visit, valley):
+    dashboard = visit(valley, "train")
+    add = dashboard.page.get_by_role("button", name="Add a model")
+    dashboard.click(add)
+    add.dispatch_event("click", {"detail": 2})
+    dashboard.settle()
+    assert len(Study.open(dashboard.folder).settings.models) == 3
