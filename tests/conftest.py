@@ -1,10 +1,8 @@
 import gc
 import os
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
 import pytest
 from hypothesis import settings
 
@@ -16,25 +14,6 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 REAL_DATA = Path(os.environ.get("SLOPEWISE_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-
-MOST_WORKERS = 8
-BYTES_PER_WORKER = 3 * 2**30  # with its server, that server's own worker and a browser
-
-
-def pytest_xdist_auto_num_workers():
-    """Choose a worker for each usable core, as far as the memory goes, and none where one would be alone."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    workers = min(cores, psutil.virtual_memory().total // BYTES_PER_WORKER, MOST_WORKERS)
-    return workers if workers > 1 else 0
-
-
-def pytest_configure(config):
-    """Share the cores fairly among the workers, which inherit these settings with all that they start."""
-    if config.getoption("numprocesses"):
-        os.environ.setdefault("OMP_NUM_THREADS", "1")
-        # A server's worker lowers itself to this priority, and would starve beside tests that did not.
-        with suppress(psutil.AccessDenied):
-            psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
 
 
 @pytest.hookimpl(wrapper=True)
