@@ -6,7 +6,6 @@ from pathlib import PureWindowsPath
 
 from slopewise.errors import InputError
 from slopewise.geodata.crs import crs_name
-from slopewise.geodata.wording import listed
 from slopewise.questions import Question
 from slopewise.study.answers import Answer
 from slopewise.workflow.preparation import Prepared
@@ -37,6 +36,15 @@ class QuestionKind:
         return self.outcomes[answer.answer].format(
             about=answer.about,
             file=PureWindowsPath(answer.file or "the inventory").name,
-            values=listed(answer.values or ()),
+            values=either_of(answer.values or ()),
             placement=", ".join(placement) or "as it is",
         )
+
+
+def either_of(values: Iterable[str]) -> str:
+    """Name some values of a column.
+
+    >>> print(either_of(["no", ""]))
+    "no" or blank
+    """
+    return " or ".join(f'"{value}"' if value else "blank" for value in values)

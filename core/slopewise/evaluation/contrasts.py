@@ -1,0 +1,63 @@
+"""How far a set of places differs from the ground that it is compared with, and in what way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.stats import rankdata
+
+from slopewise.evaluation.curves import Floats
+
+_MOST_CLASSES = 8
+_RIDGE = (
+    1.0  # on standardised columns; a few dozen places support little more than the difference of the means
+)
+_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """How often a place outscores its own controls, less a half, and the standard error of that."""
+
+    lift: float
+    error: float
+
+    def lead_over(self, other: "Contrast") -> float:
+        """In standard errors."""
+        return (self.lift - other.lift) / float(np.hypot(self.error, other.error))
+
+
+def standardised(values: Floats, is_classes: bool) -> Floats:
+    """Turn a factor's values, of any shape, into columns along a new last axis. A blank counts as the average."""
+    flat = values.ravel()
+    if is_classes:
+        codes, counts = np.unique(flat[~np.isnan(flat)], return_counts=True)
+        columns = 1.0 * (flat[:, None] == codes[np.argsort(-counts)[:_MOST_CLASSES]])
+        columns = 2 * (columns - columns.mean(axis=0))
+    else:
+        ranks = rankdata(flat, nan_policy="omit") / (np.count_nonzero(~np.isnan(flat)) + 1)
+        columns = np.nan_to_num(np.sqrt(12) * (ranks[:, None] - 0.5))
+    return columns.reshape(*values.shape, columns.shape[1])
+
+
+def contrast(sets: Floats, learnt_on: Floats | None = None) -> Contrast:
+    """Score places against their controls, by the linear discriminant that does so for `learnt_on`.
+
+    Both have the shape ``(places, 1 + controls, columns)``, with each place before its controls. By default the
+    discriminant is learnt on the same places, fold by fold.
+    """
+    if learnt_on is None:
+        fold, scores = np.arange(len(sets)) % _FOLDS, np.empty(sets.shape[:2])
+        for held_out in range(_FOLDS):
+            scores[fold == held_out] = sets[fold == held_out] @ _discriminant(sets[fold != held_out])
+    else:
+        scores = sets @ _discriminant(learnt_on)
+    lifts = np.sign(scores[:, :1] - scores[:, 1:]).mean(axis=1) / 2
+    # The spread of ranks that are drawn evenly, which a few places would only estimate badly.
+    return Contrast(float(lifts.mean()), float(1 / np.sqrt(12 * len(sets))))
+
+
+def _discriminant(sets: Floats) -> NDArray[np.float64]:
+    differences = sets[:, 0] - sets[:, 1:].mean(axis=1)
+    spread = differences.T @ differences / len(sets)
+    return np.linalg.solve(spread + _RIDGE * np.eye(len(spread)), differences.mean(axis=0))
