@@ -1,5 +1,6 @@
 """How well one factor alone tells landslides from other places."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +9,12 @@ from scipy.special import betaincinv, ndtri
 
 from slopewise.evaluation.curves import Floats, area_under, capture_curve
 
+Mask = NDArray[np.bool_]
+
+_PLAIN_AUC = 0.98
 _FOLDS = 5
 _QUANTILES = np.linspace(0, 1, 13)
 _FEW_VALUES = 64  # up to this many may be class codes, in any order
-_LEAST_CAUGHT = 0.4
 _CONFIDENCE = 0.75
 
 
@@ -29,20 +32,30 @@ class Separation:
     others: float = 0.0
 
 
-def auc_either_way(landslides: Floats, others: Floats) -> float:
-    """Return the AUC of the values or of their negatives, whichever is higher.
+def counts_landslides(values: Floats, hit: Mask, surveys: Iterable[tuple[Mask, Mask]]) -> bool:
+    """Whether a column of a unit file is so plainly made from the landslides that no question is needed.
 
-    >>> auc_either_way(np.array([1.0, 3]), np.array([2.0, 4]))
-    0.75
+    It is if it ranks the units that are `hit` above or below all others. A count may also take in landslides that
+    are tested on or filtered out. It is then still above 0 in the units of a survey's landslides, and 0 in those
+    that no known landslide touches: `surveys` has these two masks for each.
+
+    >>> hit = np.array([True, False, False])
+    >>> counts_landslides(np.array([2.0, 0, np.nan]), hit, []), counts_landslides(np.array([2.0, 1, 3]), hit, [])
+    (True, False)
     """
-    auc = area_under(*_labelled(landslides, others)) if len(landslides) and len(others) else 0.5
-    return max(auc, 1 - auc)
+    values = np.nan_to_num(values)
+    pairs = [(values[hit], values[~hit]), (-values[hit], -values[~hit])]
+    pairs += [(1.0 * (values[own] > 0), 1.0 * (values[clear] > 0)) for own, clear in surveys]
+    return any(area_under(*_labelled(*pair)) > _PLAIN_AUC for pair in pairs if min(map(len, pair)))
 
 
-def separation(landslides: Floats, others: Floats, *, is_classes: bool, most_others: float) -> Separation:
-    """Find the values that best pick out the landslides, while taking in at most a share of the other places.
+def separation(
+    landslides: Floats, others: Floats, *, is_classes: bool, limits: Mapping[float, float]
+) -> Separation:
+    """Find the values that best pick out the landslides.
 
-    They may be high or low ones, any bands or classes, or the blanks.
+    They may be high or low ones, any bands or classes, or the blanks. They must meet one of `limits`, which maps
+    the least share of the landslides to pick out to the greatest share of the other places that may come with it.
     """
     if min(len(landslides), len(others)) < _FOLDS:
         return Separation()
@@ -50,7 +63,7 @@ def separation(landslides: Floats, others: Floats, *, is_classes: bool, most_oth
     if not is_classes:
         for sign in 1, -1:
             scores.append(tuple(np.nan_to_num(sign * one, nan=-np.inf) for one in (landslides, others)))
-    found = (_best_threshold(*pair, most_others=most_others) for pair in scores)
+    found = (_best_threshold(*pair, limits=limits) for pair in scores)
     return max(found, key=lambda one: one.sensitivity)
 
 
@@ -59,9 +72,9 @@ def _labelled(landslides: Floats, others: Floats) -> tuple[Floats, Floats, Float
     return np.concatenate([landslides, others]), label, 1 - label
 
 
-def _best_threshold(landslides: Floats, others: Floats, most_others: float) -> Separation:
+def _best_threshold(landslides: Floats, others: Floats, limits: Mapping[float, float]) -> Separation:
     false, true, _ = capture_curve(*_labelled(landslides, others))
-    allowed = (false <= most_others) & (true >= _LEAST_CAUGHT)
+    allowed = np.any([(true >= least) & (false <= most) for least, most in limits.items()], axis=0)
     if not allowed.any():
         return Separation()
     false, true = false[allowed], true[allowed]

@@ -27,7 +27,7 @@ _STABLE = re.compile(
     rf"(no[nt]?|sin|kein|keine|sans|bukan|非|无)({_SLIDE})|stable|estable|estável|stabile?|absen(t|ce)|ausencia|"
     r"background|control"
 )
-_NO = re.compile(r"0|-1|false|f|no|n|none|non|não|nao|nein|nee|nie|ne|falso|faux|falsch|hayır|tidak|нет|否")
+_NO = re.compile(r"0|-1|false|f|no|n|none|non|não|nao|nein|nee|nie|ne|falso|faux|falsch|tidak|нет|否")
 
 # What the words alone say of some rows: that they are stable, a no to something, or nothing that is known here.
 Wording = Literal["stable", "no", "unknown"]

@@ -2,11 +2,12 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from slopewise.progress import Event
+from slopewise.questions import Question
 from slopewise.study.history import History
 
 State = Literal["queued", "running", "done", "cancelled", "failed"]
@@ -24,6 +25,7 @@ class Job:
     owner: str
     state: State = "queued"
     message: str = ""
+    questions: Sequence[Question] = field(default=(), kw_only=True)  # that stopped it
     latest: Event = field(default=Event("Starting", 0.0))
     histories: dict[str, History] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
@@ -50,9 +52,9 @@ class Job:
                 self.on_end(why)
                 self.state = "cancelled"
 
-    def end(self, state: State, message: str = "") -> None:
+    def end(self, state: State, message: str = "", questions: Sequence[Question] = ()) -> None:
         with self._lock:
-            self.message = message or self.message
+            self.message, self.questions = message or self.message, questions
             self.on_end("" if state == "done" else self.message)
             self.state = state
 

@@ -55,7 +55,8 @@ def serve(connection: Connection) -> None:
         except CancelledError:
             connection.send(("cancelled", ""))
         except QuestionError as error:
-            connection.send(("failed", str(error), error.questions))
+            asked = [one for one in error.questions if one.choices]
+            connection.send(("failed", " ".join(one.seen for one in asked) or str(error), asked))
         except (SlopewiseError, OSError) as error:
             connection.send(("failed", str(error)))
         except Exception as error:

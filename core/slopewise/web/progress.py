@@ -7,6 +7,7 @@ import streamlit as st
 
 from slopewise.jobs.job import Job
 from slopewise.progress import Event, Reporter
+from slopewise.web.questions import ask_after_job
 from slopewise.web.server import job_queue
 from slopewise.web.session import workspace
 from slopewise.web.text import plain
@@ -32,6 +33,9 @@ def follow(
     """An active job's progress, twice a second and more, with Cancel; or else why it did not finish."""
     if job and job.active:
         _live(job, draw, title)
+    elif job and job.questions:
+        ask_after_job(job.questions, job.arguments.get("study"), job.task)
+        job.mark_seen()
     elif job and job.state == "failed":
         st.error(plain(workspace().without_paths(job.message)), icon=":material/error:")
         job.mark_seen()

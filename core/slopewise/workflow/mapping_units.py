@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.evaluation.curves import area_under
+from slopewise.evaluation.leaks import counts_landslides
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.inventory import Inventory
@@ -25,8 +25,6 @@ from slopewise.units.zonal import summarise
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers
 from slopewise.workflow.surveys import Survey
-
-_GIVES_ANSWER_AUC = 0.98
 
 
 @dataclass(frozen=True)
@@ -96,7 +94,7 @@ def _regions(
     offered, values = summarise(unit_map, layers.factors, study.cache)
     measured = len(offered)
     if ready:
-        leaks = _giving_the_answer(ready.values, unit_map, layers, study.cache)
+        leaks = _counting_columns(ready.values, unit_map, layers, study.cache)
         notes += tuple(
             f'Left out "{ready.factors[index].name}", which counts the landslides.' for index in leaks
         )
@@ -121,27 +119,16 @@ def _regions(
     return BuiltUnits(units, offered, unit_map, notes + unit_map.notes)
 
 
-def _giving_the_answer(columns: Values, unit_map: UnitMap, layers: Layers, cache: Cache) -> list[int]:
-    """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score.
-
-    A count may also take in the landslides that are tested on or filtered out. It is then still above 0 in
-    the units of a survey's landslides, and 0 in those that no known landslide touches.
-    """
-    columns, numbers = np.nan_to_num(columns), np.arange(1, unit_map.count + 1)
+def _counting_columns(columns: Values, unit_map: UnitMap, layers: Layers, cache: Cache) -> list[int]:
+    """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score."""
     untouched = np.isnan(summarise(unit_map, {"footprint": layers.inventory.footprint}, cache)[1][:, 0])
 
-    def aucs(
-        values: Values, inventory: Inventory, clear: NDArray[np.bool_] | None = None
-    ) -> NDArray[np.float64]:
-        hit = np.isin(numbers, unit_map.labels.at(inventory.cells))
-        clear = ~hit if clear is None else clear
-        if not (hit.any() and clear.any()):
-            return np.full(values.shape[1], 0.5)
-        return np.array([area_under(column, 1.0 * hit, 1.0 * clear) for column in values.T])
+    def hit(inventory: Inventory) -> NDArray[np.bool_]:
+        return np.isin(np.arange(1, unit_map.count + 1), unit_map.labels.at(inventory.cells))
 
-    whole, above_zero = aucs(columns, layers.inventory), (columns > 0).astype(np.float32)
-    counts = [aucs(above_zero, one.inventory, untouched) for one in (layers.training, layers.test) if one]
-    return np.flatnonzero(np.max([whole, 1 - whole, *counts], axis=0) > _GIVES_ANSWER_AUC).tolist()
+    whole = hit(layers.inventory)
+    surveys = [(hit(one.inventory), untouched) for one in (layers.training, layers.test) if one]
+    return [index for index, column in enumerate(columns.T) if counts_landslides(column, whole, surveys)]
 
 
 def is_used(study: Study, factor: Factor) -> bool:

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from slopewise.evaluation.contrasts import Contrast, contrast, standardised
 from slopewise.evaluation.curves import Floats
-from slopewise.geodata.factor import find_slope
 from slopewise.geodata.label_columns import LabelColumn, Wording, read_label_columns
 from slopewise.geodata.wording import counted
 from slopewise.questions import Choice, Question
@@ -20,7 +19,7 @@ from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.questions.kind import QuestionKind, either_of
 from slopewise.workflow.questions.pictures import layer_map
-from slopewise.workflow.questions.surroundings import cells_around
+from slopewise.workflow.questions.surroundings import cells_around, slope_layer
 from slopewise.workflow.surveys import stable_rows
 
 Mask = NDArray[np.bool_]
@@ -97,10 +96,9 @@ class _Rows:
         return bool(self.layers.factors) and counts.min() >= _FEWEST_ROWS
 
     def are_gentler(self, marked: Mask, without_slope: bool) -> bool:
-        slope = find_slope([layer.as_factor(name) for name, layer in self.layers.factors.items()])
-        if slope is None:
+        if (slope := slope_layer(self.layers)) is None:
             return without_slope
-        own = standardised(list(self._values.values())[slope][:, 0], False)
+        own = standardised(slope.at(self.cells[self.sample]), False)
         return bool(own[marked[self.sample]].mean() < 0)
 
 
@@ -176,8 +174,8 @@ def _question(
     choices = [Choice(DROP_STABLE, "They are stable: leave them out", keys)]
     if file is settings.inventory and not settings.non_landslides:
         choices.append(Choice(USE_STABLE, "They are stable: train on them as the non-landslides", keys))
-    name = "slope" if "slope" in layers.factors else "elevation"
-    layer = layers.factors.get("slope", layers.dem)
+    layer = slope_layer(layers) or layers.dem
+    name = "elevation" if layer is layers.dem else "slope"
     places = {"Other rows": cells[~marked], f"{column.name} is {shown}": cells[marked]}
     return Question(
         KIND.name,

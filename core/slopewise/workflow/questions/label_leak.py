@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.leaks import Separation, separation
 from slopewise.geodata.factor import Factor, find_slope
 from slopewise.questions import Choice, Question, SmallChart, SmallMap
@@ -16,12 +17,12 @@ from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.questions.kind import QuestionKind
 from slopewise.workflow.questions.pictures import layer_map, value_chart
-from slopewise.workflow.questions.surroundings import cells_around, ring_m
+from slopewise.workflow.questions.surroundings import cells_around, ring_m, slope_layer
 
 # See `Separation.sensitivity`. Less is suspect on a grid, where landslides are set against the slopes beside them.
 _SUSPECT_IN_LAYER, _SUSPECT_IN_ROWS = 2.6, 2.95
-_MOST_OTHERS = 0.03
-_MOST_OTHERS_WITH_PLAINS = 0.01  # where it is not known which rows are too flat to slide
+# See `separation`. Where plains cannot be set aside, an honest factor may leave only a few other rows on the hills.
+_LIMITS, _LIMITS_WITH_PLAINS = {0.4: 0.03}, {0.4: 0.002, 0.97: 0.012}
 _MOST_LANDSLIDES, _CONTROLS = 2_000, 10_000
 _FEWEST_STEEP_ROWS = 10
 
@@ -56,15 +57,15 @@ def _in_layers(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]
         values = np.split(layer.at(np.concatenate([slid, around])), [len(slid)])
         # A gap in a layer never reaches a model as such.
         known = (one[~np.isnan(one)] for one in values)
-        found = separation(*known, is_classes=layer.scale == "categorical", most_others=_MOST_OTHERS)
+        found = separation(*known, is_classes=layer.scale == "categorical", limits=_LIMITS)
         if found.sensitivity >= _SUSPECT_IN_LAYER:
             places = {"Landslides": layers.grid.centres(slid)}
             picture = layer_map(f"A close-up of {name}", layer, places, close_up=True)
-            yield _question(prepared, name, found, "ground around them", picture)
+            yield _question(prepared, name, found, "slopes around them", picture)
 
 
 def _landslides_and_surroundings(layers: Layers) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """One cell of each landslide, and cells of the searched ground nearby."""
+    """One cell of each landslide, and cells of the searched slopes nearby."""
     grid, inventory, rng = layers.grid, layers.training.inventory, np.random.default_rng(0)
     every = np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
     slid = rng.permutation(every)[:_MOST_LANDSLIDES]
@@ -72,6 +73,9 @@ def _landslides_and_surroundings(layers: Layers) -> tuple[NDArray[np.int64], NDA
     around = around[np.isnan(inventory.footprint.at(around))]
     if layers.area:
         around = around[np.isfinite(layers.area.at(around))]
+    if slope := slope_layer(layers):
+        steep = _as_steep(around, slope.at(around), slope.at(slid))
+        around = around if steep is None else steep
     if len(around):  # the scar of a landslide that was mapped as a point reaches beyond its cell
         distance_m = KDTree(grid.centres(every)).query(grid.centres(around))[0]
         around = around[distance_m >= min(ring_m(grid)[0], np.median(distance_m))]
@@ -84,14 +88,16 @@ def _in_rows(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]:
         return
     samples, rng = prepared.samples, np.random.default_rng(0)
     hit, clear = (np.flatnonzero(samples.trainable & side) for side in (samples.label, ~samples.label))
-    steep = _as_steep(prepared, hit, clear)
-    most_others = _MOST_OTHERS_WITH_PLAINS if steep is None else _MOST_OTHERS
+    column, steep = find_slope(samples.factors), None
+    if column is not None:
+        steep = _as_steep(clear, samples.values[clear, column], samples.values[hit, column])
+    limits = _LIMITS_WITH_PLAINS if steep is None else _LIMITS
     hit = rng.permutation(hit)[:_MOST_LANDSLIDES]
     clear = rng.permutation(clear if steep is None else steep)[:_CONTROLS]
     for factor in suspects:
         values = samples.values[:, samples.factors.index(factor)]
         is_classes = factor.scale == "categorical"
-        found = separation(values[hit], values[clear], is_classes=is_classes, most_others=most_others)
+        found = separation(values[hit], values[clear], is_classes=is_classes, limits=limits)
         if found.sensitivity >= _SUSPECT_IN_ROWS:
             others = f"other {'units' if prepared.mapped else 'rows'}{'' if steep is None else ' that are as steep'}"
             picture = _units_map(prepared, factor, hit) or value_chart(
@@ -101,13 +107,12 @@ def _in_rows(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]:
 
 
 def _as_steep(
-    prepared: Prepared, hit: NDArray[np.int64], clear: NDArray[np.int64]
+    others: NDArray[np.int64], slopes: Floats, landslide_slopes: Floats
 ) -> NDArray[np.int64] | None:
-    """The rows without a landslide that are steep enough to have one, if the slope is known and there are some."""
-    column = find_slope(prepared.samples.factors)
-    if column is None or np.isnan((slope := prepared.samples.values[:, column])[hit]).all():
+    """Those of the other places that are as steep as landslides are, or None if too few are."""
+    if np.isnan(landslide_slopes).all():
         return None
-    steep = clear[slope[clear] >= np.nanquantile(slope[hit], 0.1)]
+    steep = others[slopes >= np.nanquantile(landslide_slopes, 0.1)]
     return steep if len(steep) >= _FEWEST_STEEP_ROWS else None
 
 

@@ -6,10 +6,19 @@ Against all of the ground, any factor that tells hills from a wide plain would s
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.geodata.factor import find_slope
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
+from slopewise.workflow.layers import Layers
 
 _RING_M = 100, 400
 _RING_CELLS = 3, 10  # on a coarse grid
+
+
+def slope_layer(layers: Layers) -> Layer | None:
+    """The slope angle, if it is among the factors."""
+    place = find_slope([layer.as_factor(name) for name, layer in layers.factors.items()])
+    return None if place is None else list(layers.factors.values())[place]
 
 
 def ring_m(grid: Grid) -> tuple[float, float]:
