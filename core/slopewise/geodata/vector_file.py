@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -87,7 +88,9 @@ def read_vector(source: Source, most: int | None = None) -> tuple[gpd.GeoDataFra
 
 def vector_extent(source: Source) -> Extent:
     """Where the file lies, from its header if it has one."""
-    return _extent(source, source.key())
+    return replace(
+        _extent(source, source.key()), written=source.written
+    )  # which the cache does not tell apart
 
 
 @lru_cache(maxsize=256)

@@ -1,10 +1,12 @@
 """Questions on a page: what was seen, its picture, and a button for each answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import streamlit as st
 
+from slopewise.errors import QuestionError
 from slopewise.geodata.cache import digest
 from slopewise.questions import Question
 from slopewise.study.folder import Study
@@ -14,10 +16,9 @@ from slopewise.web.text import plain
 
 def ask(questions: Sequence[Question], give: Callable[[Question, str], object], key: str) -> None:
     """Draw each question. `give` saves an answer, and `key` tells the places of one page apart."""
-    from slopewise.display.charts.questions import picture  # most pages never ask, and need not load it
-
-    read_only = session.is_read_only()
     for question in questions:
+        from slopewise.display.charts.questions import picture  # most pages never ask, and need not load it
+
         name = f"question/{digest(key, question.kind, question.about, question.file)}"
         with st.container(border=True):
             text, beside = st.columns(2, gap="medium") if question.picture else (st.container(), None)
@@ -29,7 +30,7 @@ def ask(questions: Sequence[Question], give: Callable[[Question, str], object], 
                         f"{name}/{choice.answer}",
                         on_click=session.guarded(give),
                         args=(question, choice.answer),
-                        disabled=read_only,
+                        disabled=session.is_read_only(),
                     )
             if question.picture and beside:
                 beside.plotly_chart(picture(question.picture), key=name, config={"displayModeBar": False})
@@ -39,6 +40,17 @@ def ask(questions: Sequence[Question], give: Callable[[Question, str], object], 
 def ask_of_study(questions: Sequence[Question], key: str) -> None:
     """Ask questions about the open study as it is saved, and save the answers in it."""
     ask(questions, _save_answer, key)
+
+
+@contextmanager
+def questions_asked() -> Iterator[None]:
+    """A question about the saved study that ends the block is asked in its place."""
+    try:
+        yield
+    except QuestionError as error:
+        if not error.question.choices:
+            raise
+        ask_of_study(error.questions, "page")
 
 
 def ask_after_job(questions: Sequence[Question], asked_of: Study | None, key: str) -> None:

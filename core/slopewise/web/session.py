@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
 
-from slopewise.errors import InputError
+from slopewise.errors import InputError, QuestionError
 from slopewise.jobs.job import Job
 from slopewise.study.classroom import Workspace
 from slopewise.study.folder import Study
@@ -209,7 +209,7 @@ def refusal_shown() -> Iterator[None]:
 
 
 def show_refusal(why: InputError | str) -> None:
-    message = str(why)
+    message = _page_message(why)
     with suppress(InputError):  # the refusal is that this browser has no workspace
         message = workspace().without_paths(message)
     st.error(plain(message), icon=":material/error:")
@@ -217,7 +217,14 @@ def show_refusal(why: InputError | str) -> None:
 
 def refuse(error: InputError) -> None:
     """Keep a refusal for the page's next run to show."""
-    st.session_state["refusal"] = workspace().without_paths(str(error))
+    st.session_state["refusal"] = workspace().without_paths(_page_message(error))
+
+
+def _page_message(why: InputError | str) -> str:
+    """The lines that answer a question are for the study file, so a page leads to its buttons instead."""
+    if isinstance(why, QuestionError) and why.question.choices:
+        return f"{why.question.seen} The Data page asks what to do about it, when it checks this file."
+    return str(why)
 
 
 def take_refusal() -> str | None:

@@ -9,6 +9,7 @@ from slopewise.errors import InputError
 from slopewise.locations import app_folder
 from slopewise.study.folder import Study
 from slopewise.web import jobs, offers, redraw, role, session
+from slopewise.web.questions import questions_asked
 from slopewise.web.server import load_pages, warm_up_soon
 from slopewise.web.steps import STEPS, next_steps
 from slopewise.web.text import plain
@@ -52,7 +53,8 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
             load_pages()
         if study and name != "data":
             _notice_unsaved_data(study)
-        page.run()
+        with questions_asked():
+            page.run()
         with st.container(horizontal=True, key="onward"):
             for place, other in enumerate(ahead):
                 _lead_to(other, "Or" if place else "Next")

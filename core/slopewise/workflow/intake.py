@@ -25,6 +25,7 @@ from slopewise.workflow.draft import (
 )
 from slopewise.workflow.maps.exposure import read_assets
 from slopewise.workflow.preparation import Prepared, UnknownFactorsError, prepare
+from slopewise.workflow.questions import require_answers
 from slopewise.workflow.replacements import (
     namesakes,
     open_questions,
@@ -194,7 +195,7 @@ def adopt(study: Study, edit: Callable[[Study], Study], report: Reporter = silen
 
 
 def adopt_draft(study: Study, report: Reporter = silent) -> None:
-    """Save the draft, but only if the result can be trained on and its exposure can be counted."""
+    """Save the draft, but only if the result can be trained on, its exposure can be counted and no question is open."""
 
     def edit(now: Study) -> Study:
         draft = read_draft(now)
@@ -202,7 +203,7 @@ def adopt_draft(study: Study, report: Reporter = silent) -> None:
             raise InputError(f"Say first whether the new {Path(new).name} replaces the one in use.")
         return drafted(now, draft)
 
-    with _checked(study, edit, report, _require_exposure) as edited:
+    with _checked(study, edit, report, _require_exposure_and_answers) as edited:
         update_scenarios(edited, read_draft(study.reread()))
         edited.save()
         discard_draft(study)
@@ -232,9 +233,10 @@ def _require_buffer(prepared: Prepared) -> None:
     prepared.require_buffer_fits(prepared.study.settings.sampling)
 
 
-def _require_exposure(prepared: Prepared) -> None:
+def _require_exposure_and_answers(prepared: Prepared) -> None:
     if prepared.grid:
         read_assets(prepared.study, prepared.grid)
+    require_answers(prepared)
 
 
 def _contents(study: Study) -> list[str]:

@@ -29,6 +29,7 @@ from slopewise.workflow.experiments.requests import Request
 from slopewise.workflow.experiments.stored import store_sweep, stored_sweeps
 from slopewise.workflow.experiments.trials import TRIALS, Outcome, PlannedTrial, Sweep, plan_trials
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.questions import require_answers
 
 _MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little
 
@@ -62,6 +63,8 @@ def run_experiment(
     hosted = executor.hosting(try_recipes) if executor else nullcontext(try_recipes)
     with study.cache.in_use(), hosted as attempt:
         bench = _Bench(study, out, chosen, attempt, store, len(trials), len(trials) - len(waiting))
+        if waiting:
+            bench.check(share(report, bench.done / len(trials), bench.done / len(trials)))
         side_by_side(
             [partial(bench.run, batch) for batch in _batches(waiting)],
             share(report, bench.done / len(trials), 1),
@@ -124,6 +127,11 @@ class _Bench:
     _latest: Prepared | None = None
     _preparing: threading.Lock = field(default_factory=threading.Lock)
     _keeping: threading.Lock = field(default_factory=threading.Lock)
+
+    def check(self, report: Reporter) -> None:
+        """Stop at an open question of the study itself, whatever the trials vary."""
+        self._latest = prepare(self.study, report)
+        require_answers(self._latest)
 
     def run(self, batch: Sequence[PlannedTrial], report: Reporter) -> None:
         def tell(event: Event) -> None:
