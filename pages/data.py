@@ -3,7 +3,7 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import accounts, answers, files
+from slopewise.web.panels import accounts, answers, files, searched_ground
 
 study = session.require_study()
 files.files_and_roles(study)
@@ -12,10 +12,13 @@ answers.given(study)
 if study.settings.has_data:
     prepared = session.prepared(study)
     answers.still_open(study)
-    accounts.summary(prepared)
+    accounts.summary(prepared, asked=searched_ground.ask(study, prepared))
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        accounts.preview(prepared)
+        if searched_ground.is_drawing():
+            searched_ground.draw(study, prepared)
+        else:
+            accounts.preview(prepared)
     with right:
         st.subheader("What was done")
         accounts.what_was_done(prepared)

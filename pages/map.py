@@ -3,7 +3,7 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import result_map, run_choice, zones
+from slopewise.web.panels import result_map, run_choice, searched_ground, zones
 from slopewise.workflow.comparison import compare_runs
 
 study = session.require_data()
@@ -17,6 +17,7 @@ with controls:
     choices = result_map.layer_controls(shown[0], comparison)
 with picture:
     result_map.result_map(shown, choices)
+    searched_ground.pointer(study)
 
 st.subheader("What each zone holds")
 zones.zone_tables(shown)

@@ -2,11 +2,16 @@
 
 import numpy as np
 import pytest
+import shapely
 from scipy import ndimage
 
+from slopewise.errors import InputError
 from slopewise.sampling.searched import unexplained_gaps
+from slopewise.workflow.drawn_area import remove_drawn_area, save_drawn_area
 from slopewise.workflow.maps.marks import unsearched_ground
 from slopewise.workflow.preparation import prepare
+from slopewise.workflow.questions import answer_notes
+from slopewise.workflow.questions.searched_ground import open_question
 from tests.flawed.cases import Hills, steep_and_shaded, steep_spurs
 
 ROW, COLUMN = np.indices((Hills.side, Hills.side))
@@ -126,3 +131,40 @@ def test_slope_units_outside_the_outline_are_mapped_and_not_trained_on(tmp_path)
     columns = prepared.grid.cells_at(prepared.samples.xy) % Hills.side
     assert columns.max() < 90 and len(columns) < 0.45 * prepared.built.unit_map.count
     assert prepared.built.units.complete.all()
+
+
+def test_accepting_the_outline_leaves_runs_current_and_is_recorded(tmp_path):
+    study = study_of(Hills(), tmp_path, WEST, terrain=["slope"])
+    prepared = prepare(study)
+    accepted = study.answered(open_question(study.settings, prepared), "keep")
+    assert accepted.basis() == study.basis() and open_question(accepted.settings, prepared) is None
+    assert "is accepted" in answer_notes(prepare(accepted))[0]
+
+
+def test_saying_that_all_was_searched_ends_the_outline_its_warning_and_its_hatching(tmp_path):
+    study = study_of(Hills(), tmp_path, WEST, terrain=["slope"])
+    answered = study.answered(open_question(study.settings, prepare(study)), "all_searched")
+    prepared = prepare(answered)
+    assert prepared.layers.area is None and unsearched_ground(answered, prepared) is None
+    assert not prepared.warnings and open_question(answered.settings, prepared) is None
+    assert answered.basis() != study.basis()
+
+
+def test_a_drawn_outline_replaces_the_last_and_a_refused_one_leaves_nothing(tmp_path):
+    study = study_of(Hills(), tmp_path, WEST, terrain=["slope"])
+    grid = prepare(study).grid
+    west, south, east, north = grid.bounds
+    for columns in (120, 100):
+        save_drawn_area(study, shapely.box(west, south, west + columns * grid.cell_m, north), grid)
+        assert (searched(prepare(study.reread()).layers.area) == (columns > COLUMN)).all()
+    kept = study.reread()
+    with pytest.raises(InputError, match="outside the mapped area"):
+        save_drawn_area(study, shapely.box(east - 1000, south, east, north), grid)
+    assert study.reread() == kept and len(list(tmp_path.rglob("drawn*"))) == 1
+    remove_drawn_area(study)
+    assert prepare(study.reread()).layers.training.is_inferred and not list(tmp_path.rglob("drawn*"))
+
+
+def test_a_study_file_with_the_releases_distance_for_unsearched_ground_still_opens(tmp_path):
+    study = study_of(Hills(), tmp_path, WEST, zones={"unsearched_beyond_m": 2000, "classes": 4})
+    assert study.settings.zones.classes == 4

@@ -43,14 +43,6 @@ class ZoneSettings:
         ge=5,
         le=60,
     )
-    unsearched_beyond_m: float | None = option(
-        None,
-        "Unsearched beyond (m)",
-        "With no mapped area, ground this far from any landslide is marked as perhaps not searched. "
-        "Default: by the spacing of the landslides, and 1 km at least.",
-        ge=50,
-        le=100_000,
-    )
 
     def __post_init__(self) -> None:
         rising = all(low < high for low, high in pairwise((0, *self.breaks, 1)))

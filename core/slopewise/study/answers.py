@@ -13,6 +13,7 @@ KEEP = "keep"  # changes nothing
 LEAVE_OUT = "leave_out"  # switches off the factor that the question is about
 # What becomes of the rows of an inventory that a column marks as stable.
 DROP_STABLE, USE_STABLE = "drop_stable", "use_stable"
+ALL_SEARCHED = "all_searched"  # no area is inferred
 PLACEMENT_KEYS = "crs", "swap_xy"
 
 

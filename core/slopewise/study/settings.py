@@ -15,7 +15,7 @@ from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.answers import LEAVE_OUT, Answer
+from slopewise.study.answers import ALL_SEARCHED, LEAVE_OUT, Answer
 from slopewise.study.corrections import Corrections
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
@@ -105,6 +105,14 @@ class StudySettings(Settings):
                 )
         return answers
 
+    @field_validator("zones", mode="before")
+    @classmethod
+    def _without_retired_key(cls, written: Any) -> Any:
+        """Pass over the distance by which 0.1.0 marked unsearched ground, which is now inferred."""
+        if isinstance(written, dict):
+            return {key: value for key, value in written.items() if key != "unsearched_beyond_m"}
+        return written
+
     @field_validator("units", mode="before")
     @classmethod
     def _names_its_kind(cls, written: Any) -> Any:
@@ -192,6 +200,12 @@ class StudySettings(Settings):
         """The path of every file that the study names, whether or not the model uses it."""
         files = *self.files_by_key().values(), self.units.path, *self.exposure.files()
         return {file.path for file in files if file and file.path}
+
+    @property
+    def is_all_searched(self) -> bool:
+        """Whether an answer says that all of the ground was searched for the inventory."""
+        files = None, self.inventory and self.inventory.path
+        return any(one.answer == ALL_SEARCHED and one.file in files for one in self.answers)
 
     @property
     def left_out(self) -> set[str]:

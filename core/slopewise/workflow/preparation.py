@@ -24,6 +24,7 @@ from slopewise.workflow.accounts import Account, account_for, account_lines, cov
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
+from slopewise.workflow.searched_ground import TAKEN_AS_SEARCHED
 from slopewise.workflow.surveys import place_landslides
 
 
@@ -176,9 +177,6 @@ def _from_layers(study: Study, report: Reporter) -> Prepared:
         test_sites, test_warnings = place_landslides(searched_again, layers.test, gaps)
         samples = samples.tested_on(gather_samples(searched_again, test_sites, seed + 1))
         warnings += test_warnings
-    if not layers.area:
-        warnings.append(
-            "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody "
-            "looked, the map will be too low."
-        )
+    if not (layers.area or study.settings.is_all_searched):
+        warnings.append(TAKEN_AS_SEARCHED)
     return Prepared(study, layers, built, samples, accounts, (*gaps, *warnings))

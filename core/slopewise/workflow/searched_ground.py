@@ -21,6 +21,10 @@ from slopewise.units.base import Ids
 if TYPE_CHECKING:
     from slopewise.workflow.layers import Layers
 
+TAKEN_AS_SEARCHED = (
+    "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody looked, the "
+    "map will be too low."
+)
 _MOST_BLOCKS = 512 * 512
 
 
@@ -31,15 +35,11 @@ def with_searched_ground(study: Study, layers: "Layers") -> "Layers":
     some, so that ground which has gone quiet still counts against a model.
     """
     settings, training, test = study.settings, layers.training, layers.test
-    if settings.area or not (settings.corrections.infer_area and layers.land):
+    if settings.area or settings.is_all_searched or not (settings.corrections.infer_area and layers.land):
         return layers
     if area := inferred_area(study, layers, training.inventory):
-        share = area.coverage / layers.land.coverage
-        warning = (
-            f"No mapped area was given, and the landslides show that only about {share:.0%} of the ground was "
-            "searched. The model is trained and scored there, and its map is carried over the rest."
-        )
-        training = replace(training, area=area, is_inferred=True, warnings=(*training.warnings, warning))
+        warnings = *training.warnings, inferred_warning(area, layers.land)
+        training = replace(training, area=area, is_inferred=True, warnings=warnings)
     if test and not test.area:
         if area := inferred_area(
             study, layers, layers.inventory if settings.scheme == "temporal" else test.inventory
@@ -48,6 +48,13 @@ def with_searched_ground(study: Study, layers: "Layers") -> "Layers":
         elif training.area:
             test = replace(test, area=layers.land)
     return replace(layers, training=training, test=test)
+
+
+def inferred_warning(area: Layer, land: Layer) -> str:
+    return (
+        f"No mapped area was given, and the landslides suggest that only about {area.coverage / land.coverage:.0%} of "
+        "the ground was searched. Models are trained and scored there, and their maps are carried over the rest."
+    )
 
 
 def inferred_area(study: Study, layers: "Layers", inventory: Inventory) -> Layer | None:

@@ -12,14 +12,17 @@ from slopewise.web import charts
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.notices import show_warnings
+from slopewise.web.panels.searched_ground import LANDSLIDE_COLOUR, searched_overlay
 from slopewise.web.tables import bullets, show_table
 from slopewise.web.text import plain
 from slopewise.workflow.accounts import Account
+from slopewise.workflow.drawn_area import has_drawn_area
 from slopewise.workflow.periods import period_counts, period_layer
 from slopewise.workflow.preparation import Prepared
 
 
-def summary(prepared: Prepared) -> None:
+def summary(prepared: Prepared, asked: str | None = None) -> None:
+    """Give the study's size and its warnings, except the one that the page has `asked` about."""
     grid, factors = prepared.grid, prepared.built.offered
     extent = f"{len(prepared.samples):,} rows"
     if prepared.layers and grid:
@@ -30,7 +33,7 @@ def summary(prepared: Prepared) -> None:
         f"**{counted(prepared.landslides, 'landslide')}** in {extent}, with "
         f"**{counted(len(factors), 'factor')}**{of_terrain}."
     )
-    show_warnings(prepared.warnings)
+    show_warnings([warning for warning in prepared.warnings if warning != asked])
 
 
 def what_was_done(prepared: Prepared) -> None:
@@ -64,7 +67,9 @@ def preview(prepared: Prepared) -> None:
         shown.append(overlays.values(layer, title))
     elif layer != inventory.footprint:
         shown.append(overlays.marked(layer, title, "#009e73", 0.45 if layer == layers.area else 1))
-    shown.append(overlays.marked(marks, colour="#c2255c"))
+    elif layers.area and (layers.training.is_inferred or has_drawn_area(prepared.study)):
+        shown.append(searched_overlay(layers.area))
+    shown.append(overlays.marked(marks, colour=LANDSLIDE_COLOUR))
     describe = partial(popups.of_inputs, list(accounts.values()))
     show_map(grid, overlays.backdrop(prepared), shown, describe, "data", 440)
 

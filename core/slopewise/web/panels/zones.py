@@ -29,7 +29,6 @@ def zone_settings(shown: RunLayers) -> None:
         ["confidence"] if settings.used_method == "landslides_captured" and not shown.run.is_earlier else []
     )
     fields += ["reach_angle_deg"] if layers and layers.dem else []
-    fields += ["unsearched_beyond_m"] if layers and not layers.area else []
     settings = replace(settings, method=settings.used_method)
     with st.expander("Change how the zones are cut"):
         settings_form(settings, partial(_save, shown.zoned.breaks), "zones", only=fields)

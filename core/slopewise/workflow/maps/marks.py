@@ -65,7 +65,7 @@ def debris_reach(study: Study, zoned: ZonedMap, prepared: Prepared) -> Marked | 
 def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
     """Mark the ground outside the mapped or the inferred area. It is None if all of it may have been searched."""
     layers = prepared.layers
-    if layers is None:
+    if layers is None or (prepared.study.settings.is_all_searched and not layers.area):
         return None
     area, name = layers.area, "Probably not searched"
     if area and layers.training.is_inferred:
