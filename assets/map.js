@@ -7,7 +7,7 @@ window.slopewise = (() => {
     line: { fewest: 2, hint: "Click along the line" },
     points: { fewest: 1, hint: "Click to pick" },
   };
-  let map, row, viewUrl, title, legend, search, toolbar, shapes, sketch;
+  let map, row, viewUrl, viewVersion, title, legend, search, toolbar, shapes, sketch;
   let placed = false, explains = false, following = false, asked = 0;
   let drawn = null, points = [], finished = false;
   let unanswered = null, repairing = null;
@@ -229,10 +229,13 @@ window.slopewise = (() => {
       new ResizeObserver(() => resize(bounds)).observe(map.getContainer());
     },
 
-    async show(url) {
-      viewUrl = url;
-      asked++;
-      map.closePopup();
+    // A redrawn page gives the same view a new address. Its popup is then still true, and stays.
+    async show(url, version) {
+      if (version !== viewVersion) {
+        asked++;
+        map.closePopup();
+      }
+      [viewUrl, viewVersion] = [url, version];
       const view = await fetch(url).then((response) => response.ok && response.json()).catch(() => null);
       if (url !== viewUrl) return;
       if (!view) return repair();

@@ -144,7 +144,10 @@ def test_the_cookie_is_private_and_other_names_and_origins_are_refused(shared):
 def test_the_chosen_study_is_published_though_others_share_its_name_or_change(
     tab, shared, classroom, published
 ):
-    other, chosen = (classroom.teachers.create("Twin") for _ in range(2))
+    library = classroom.teachers
+    other, chosen = (library.copy(library.open("lesson")).changed(name="Twin") for _ in range(2))
+    for twin in other, chosen:
+        twin.save()
     teacher = Dashboard(tab, shared.teachers_link)
     teacher.choose("Study to publish", chosen.folder.name)
     other.save()  # which takes it to the top of the list

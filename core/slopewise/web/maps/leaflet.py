@@ -19,7 +19,7 @@ from slopewise.geodata.grid import Grid
 from slopewise.web.maps.places import find_place
 from slopewise.web.maps.routes import Tiles, View
 from slopewise.web.maps.tiles import Overlay, display_crs, draw_tile
-from slopewise.web.offers import offer, prefix, tab
+from slopewise.web.offers import offer, prefix, tab, versions
 
 Describe = Callable[[float, float], list[tuple[str, str]]]
 Drawn = Literal["polygon", "line", "points"]
@@ -152,11 +152,12 @@ class _Map:
         }
         view = View(content, lambda *place: self._describe(pane, *place), self._find)
         files = [overlay.path for overlay in pane.overlays]
-        token = offer(view, self.key, self.place, self.grid, pane.overlays, content, tab(), files=files)
+        version = digest(self.key, self.place, self.grid, pane.overlays, content, versions(files))
+        token = offer(view, version, tab(), files=files)
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
             self._tile_layer(overlay, level).add_to(shown)
-        shown.add_child(_Script(f'slopewise.show("{prefix()}/views/{token}")'))
+        shown.add_child(_Script(f'slopewise.show("{prefix()}/views/{token}", "{version}")'))
         return st_folium(
             self._base(backdrop),
             key=f"{self.key}/{self.place}/{bool(drawn)}",
