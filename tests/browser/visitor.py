@@ -60,7 +60,7 @@ class Visitor:
 
     @property
     def text(self):
-        parts = [one.body for kind in ("markdown", "heading", "alert") for one in self._of(kind)]
+        parts = [one.body for kind in ("markdown", "heading", "alert", "toast") for one in self._of(kind)]
         parts += [one.label for one in self._of("button")] + [one.text for one in self._of("progress")]
         return "\n".join(parts).replace("\\", "")
 

@@ -8,9 +8,10 @@ from streamlit.proto.WidgetStates_pb2 import WidgetStates
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from slopewise.study.library import Library
-from slopewise.study.scenarios import Scenario, read_scenarios, save_scenario
+from slopewise.study.scenarios import Scale, Scenario, read_scenarios, save_scenario
 from slopewise.web import session
-from slopewise.web.panels import entries, scenarios, start, studies
+from slopewise.web.panels import entries, scenario_change, scenarios, start, studies
+from slopewise.workflow.handover.packing import pack_study
 from tests.web.panel import labelled, run_panel
 
 
@@ -27,7 +28,7 @@ def study(library, valley):
 
 def click_twice(app, label):
     """Send the same click twice, as a browser does that has not yet had the answer to the first."""
-    changed = labelled(app.button, label).click(), *app.text_input
+    changed = labelled(app.button, label).click(), *app.text_input, *app.file_uploader
     request = WidgetStates(widgets=[widget._widget_state for widget in changed])
     for _ in range(2):
         assert not app._run(request).exception
@@ -39,6 +40,24 @@ def test_a_double_click_creates_one_study_and_opens_it(library):
     click_twice(app, "Create study")
     [created] = library.ids()
     assert (library.open(created).settings.name, app.session_state["opening"]) == ("Kullu", (created, "data"))
+
+
+def test_a_double_click_opens_a_zip_once(study, library, tmp_path):
+    pack_study(study, tmp_path / "study.zip")
+    app = run_panel(start.new_study)
+    app.file_uploader[0].set_value(
+        ("study.zip", (tmp_path / "study.zip").read_bytes(), "application/zip")
+    ).run()
+    click_twice(app, "Open the study")
+    opened, page = app.session_state["opening"]
+    assert (set(library.ids()), page) == ({"valley", opened}, "train")
+
+
+def test_a_change_that_is_applied_twice_from_one_page_is_added_once(study):
+    shown, change = Scenario(name="Wetter"), Scale(factor="rainfall", percent=20)
+    for _ in range(2):
+        scenario_change._append(study, shown, change)
+    assert [one.changes for one in read_scenarios(study)] == [(change,)]
 
 
 def test_a_double_click_adds_one_model_and_a_later_click_another(study):

@@ -31,6 +31,12 @@ class _Drawn:
     value: Any
     held: Any = None
 
+    def reported(self) -> Any:
+        return st.session_state.get(self.key, self.held)
+
+    def shows(self, value: Any, labels: list[str]) -> bool:
+        return (self.value, self.labels, self.held) == (value, labels, self.reported())
+
 
 def controlled(
     widget: Callable[..., Any],
@@ -46,16 +52,12 @@ def controlled(
     """
     state, record = st.session_state, f"{key}/drawn"
     labels = list(map(options.get("format_func", str), options.get("options", ())))
-    drawn = state.get(record)
-    if not drawn or (drawn.value, drawn.labels, drawn.held) != (
-        value,
-        labels,
-        state.get(drawn.key, drawn.held),
-    ):
-        drawn = state[record] = _Drawn(f"{key}/{secrets.token_hex(4)}", labels, value)
+    if record not in state or not state[record].shows(value, labels):
+        state[record] = _Drawn(f"{key}/{secrets.token_hex(4)}", labels, value)
+    drawn: _Drawn = state[record]
 
     def report() -> None:
-        if state.get(record) is drawn and (new := state.get(drawn.key, drawn.held)) != drawn.held:
+        if state.get(record) is drawn and (new := drawn.reported()) != drawn.held:
             drawn.value = drawn.held = new
             on_edit(new)
 
