@@ -72,7 +72,7 @@ def _labelled(landslides: Floats, others: Floats) -> tuple[Floats, Floats, Float
     return np.concatenate([landslides, others]), label, 1 - label
 
 
-def _best_threshold(landslides: Floats, others: Floats, limits: Mapping[float, float]) -> Separation:
+def _best_threshold(landslides: Floats, others: Floats, *, limits: Mapping[float, float]) -> Separation:
     false, true, _ = capture_curve(*_labelled(landslides, others))
     allowed = np.any([(true >= least) & (false <= most) for least, most in limits.items()], axis=0)
     if not allowed.any():
