@@ -6,12 +6,15 @@ import time
 from http.cookies import SimpleCookie
 
 import pytest
+import streamlit as st
 from starlette.responses import Response
+from streamlit.testing.v1 import AppTest
 
 from slopewise.study.classroom import HOST, SIGN_IN_HOURS, Classroom, new_token
 from slopewise.study.library import Library
 from slopewise.web import access
 from slopewise.web.access import COOKIE, TEACHER_COOKIE
+from tests.waiting import PATIENCE_MS
 
 
 @pytest.fixture(autouse=True)
@@ -81,6 +84,23 @@ def test_a_sign_in_outlasts_a_restart_but_not_a_new_key(classroom):
     assert Classroom(classroom.teachers, 1).is_signed_in(ticket)
     (classroom.folder / "teacher-token").unlink()
     assert not Classroom(classroom.teachers, 1).is_signed_in(ticket)
+
+
+def test_a_button_on_a_page_left_open_does_nothing_once_the_teacher_is_signed_out(classroom, monkeypatch):
+    def page():
+        import streamlit as st
+
+        from slopewise.web import session
+
+        st.button("Act", on_click=session.guarded(st.session_state.setdefault("acts", []).append), args=(1,))
+
+    cookies = signed_in(classroom, {})
+    monkeypatch.setattr(type(st.context), "cookies", cookies)
+    app = AppTest.from_function(page, default_timeout=PATIENCE_MS / 1000).run()
+    app.button[0].click().run()
+    access.sign_out(cookies)
+    app.button[0].click().run()
+    assert app.session_state["acts"] == [1]
 
 
 def test_a_wrong_link_signs_nobody_in():

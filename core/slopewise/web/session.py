@@ -166,8 +166,11 @@ def change(**settings: Any) -> None:
 
 def guarded(action: Callable[..., object]) -> Callable[..., None]:
     """Make a widget's callback that runs to its end, and whose refusal becomes a message."""
+    drawn_for = workspace().id
 
     def attempt(*arguments: Any) -> None:
+        if workspace().id != drawn_for:  # the teacher's sign-in has ended since, as the page is about to say
+            return
         with callbacks.uninterrupted():
             try:
                 action(*arguments)
