@@ -148,3 +148,10 @@ def test_a_released_run_names_the_file_that_changed(released, side_file):
 def test_results_under_out_open_after_a_move(made_by_release):
     study = open_results(made_by_release / "apart/out")
     assert study.folder == made_by_release / "apart/study" and not current_run(study).changes(study)
+
+
+def test_the_settings_of_a_released_ensemble_do_not_discount_clusters(made_by_release):
+    study = Study.open(made_by_release / "cells")
+    run = current_run(study, "ensemble")
+    [entry] = run.settings(run.folder(study.results)).models
+    assert not entry.plan().settings.discount_clusters

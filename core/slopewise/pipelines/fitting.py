@@ -69,7 +69,8 @@ def training_set(recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, 
     entries = np.concatenate([np.arange(len(rows)), twice])
     y, rows = np.concatenate([label, np.zeros(len(twice), bool)]), rows[entries]
     weight = balanced(y, np.where(y, samples.landslides[rows], samples.area_m2[rows])).astype(np.float32)
-    return TrainingSet(encoder.encode(samples.values[rows]), y.astype(np.float32), weight, block[entries])
+    xy = None if samples.xy is None else samples.xy[rows]
+    return TrainingSet(encoder.encode(samples.values[rows]), y.astype(np.float32), weight, block[entries], xy)
 
 
 def unseen_scores(

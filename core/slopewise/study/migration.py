@@ -11,6 +11,7 @@ from slopewise.geodata.formats import dataset_stem
 from slopewise.geodata.source import Source, content_hash
 from slopewise.mapping.settings import ZoneSettings
 from slopewise.study.corrections import Corrections
+from slopewise.study.entries import ModelEntry
 from slopewise.study.fingerprint import ADDED_SINCE_RELEASE, Fingerprint
 from slopewise.study.folder import Study
 from slopewise.study.provenance import read_provenance
@@ -34,14 +35,21 @@ def with_defaults_of(method: int, settings: StudySettings) -> StudySettings:
     if method > RELEASED_METHOD:
         return settings
     kept = {key: value for key, value in settings if key not in ADDED_SINCE_RELEASE}
-    return StudySettings(
-        **kept | {"zones": zones_of(method, settings.zones)}, corrections=Corrections.of_release()
-    )
+    kept |= {
+        "zones": zones_of(method, settings.zones),
+        "models": tuple(map(_released_entry, settings.models)),
+    }
+    return StudySettings(**kept, corrections=Corrections.of_release())
 
 
 def zones_of(method: int, zones: ZoneSettings) -> ZoneSettings:
     """Return zone settings as a version of the method applied them: 0.1.0 had no tolerance bounds."""
     return zones if method > RELEASED_METHOD else replace(zones, confidence=0)
+
+
+def _released_entry(entry: ModelEntry) -> ModelEntry:
+    """Return the entry that trains the model as 0.1.0 did."""
+    return entry.model_copy(update={"discount_clusters": False}) if entry.model == "ensemble" else entry
 
 
 def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> Fingerprint:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
+from slopewise.models.ensemble.clusters import discount_clusters
 from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.networks import fit_networks, networks_scorer
 from slopewise.models.ensemble.scaling import fit_scaling, is_measured, scaled, scaler
@@ -41,6 +42,8 @@ class Ensemble(FittedModel):
     @classmethod
     def fit(cls, settings: EnsembleSettings, part: TrainingSet, job: Job) -> Self:
         rng, report = np.random.default_rng(job.seed), job.report
+        if settings.discount_clusters:
+            part = discount_clusters(part, job.seed)
         for_curves, for_trees = (thin(part, _MOST_SAMPLES, rng) for _ in range(2))
         arrays = fit_scaling(for_curves)
         arrays |= fit_curves(scaled(for_curves, arrays), share(report, 0, 0.2))

@@ -14,6 +14,11 @@ class EnsembleSettings:
     trees: int = option(
         40, "Trees", "How many trees are averaged. More are steadier and slower to map.", ge=1, le=1000
     )
+    discount_clusters: bool = option(
+        True,
+        "Discount clusters",
+        "Judge each landslide against the ground near it, so that where one event struck is not learnt.",
+    )
 
 
 SPEC = ModelSpec(
