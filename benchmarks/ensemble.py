@@ -1,8 +1,11 @@
-"""The default model beside scikit-learn's on every real study: python -m benchmarks.ensemble
+"""The default model beside others on the real studies: python -m benchmarks.ensemble
 
-All models share each seed's folds and held-out samples. The peers are trained as a usual study would train
-them: on cells with one non-landslide per landslide, on units and tables with every row. The best of the three
-is picked by its held-out score, study by study, which favours the peers.
+All models of a study share each seed's folds and held-out samples. The lead is over the best peer, which is picked
+by its held-out score, study by study. That favours the peers. There are three tables:
+
+regions       Slopewise's own logistic, forest and boosting, with their defaults, on held-out regions.
+later         The same models, trained on the earlier landslides and scored on the later ones.
+scikit-learn  Models trained as a usual study would: on fewer factors, with one non-landslide per landslide.
 """
 
 import argparse
@@ -15,15 +18,15 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import REAL_DATA
-from slopewise.evaluation.curves import best_threshold
+from slopewise.evaluation.curves import Floats
 from slopewise.evaluation.metrics import Estimate, estimate
 from slopewise.evaluation.predictions import Predictions
-from slopewise.evaluation.validation import cross_validate
-from slopewise.pipelines.fitting import learn_encoder, training_set
+from slopewise.pipelines.fitting import fit_pipelines, learn_encoder, training_set
 from slopewise.sampling.draw import draw_training_rows
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.entries import ModelEntry
@@ -32,9 +35,19 @@ from slopewise.study.settings import StudySettings
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.preparation import Prepared, prepare
 
-TARGET_LEAD, TARGET_STUDIES = 0.03, ("Balakot", "Ecuador")
+CPU = torch.device("cpu")
+PEERS = ("logistic", "forest", "boosting")
+UNDISCOUNTED = "ensemble, clusters not discounted"
+ENTRIES = {
+    "ensemble": ModelEntry(model="ensemble"),
+    UNDISCOUNTED: ModelEntry.model_validate({"model": "ensemble", "discount_clusters": False}),
+    **{peer: ModelEntry(model=peer) for peer in PEERS},
+}
+# The discounting of clusters was designed without a look at these. Keep it so: tune on the others.
+NOT_TUNED_ON = ("Iguaná", "Hungary", "Vaud", "Nagaland")
+TARGET_LEAD = 0.03
 BEYOND_USUAL = {"tpi", "relief", "drainage_distance", "height_above_drainage"}
-PEERS: dict[str, Callable[[int], Any]] = {
+SCIKIT_LEARN: dict[str, Callable[[int], Any]] = {
     "logistic": lambda seed: LogisticRegression(max_iter=1000),
     "forest": lambda seed: RandomForestClassifier(200, min_samples_leaf=3, n_jobs=-1, random_state=seed),
     "boosting": lambda seed: HistGradientBoostingClassifier(
@@ -47,8 +60,7 @@ PEERS: dict[str, Callable[[int], Any]] = {
     ),
 }
 
-# For each model, its estimates by metric under each seed.
-Results = dict[str, list[dict[str, Estimate]]]
+Models = Callable[[Prepared], dict[str, Predictions]]
 
 
 def real_studies() -> dict[str, Study]:
@@ -59,6 +71,7 @@ def real_studies() -> dict[str, Study]:
     return {
         "Balakot": balakot,
         "Ecuador": ecuador,
+        "Iguaná": Study.open(REAL_DATA / "iguana"),
         "Hungary": study(
             "hungary",
             dem={"path": "SRTM31_EG_GF_m.sdat", "crs": "EPSG:23700"},
@@ -73,6 +86,23 @@ def real_studies() -> dict[str, Study]:
     }
 
 
+def temporal_studies() -> dict[str, Study]:
+    """Return the dated studies, each split at two dates."""
+
+    def split(folder: str, column: str, year: int) -> Study:
+        study = Study.open(REAL_DATA / folder)
+        assert study.settings.inventory is not None
+        return study.changed(
+            inventory={"path": study.settings.inventory.path, "date": column},
+            validation={"scheme": "temporal", "date": f"{year}-01-01"},
+        )
+
+    return {
+        **{f"Balakot from {year}": split("balakot", "Year_obs", year) for year in (2007, 2010)},
+        **{f"Iguaná from {year}": split("iguana", "Name", year) for year in (2013, 2019)},
+    }
+
+
 def with_usual_factors(prepared: Prepared) -> Prepared:
     samples = prepared.samples
     kept = [i for i, one in enumerate(samples.factors) if (one.family or one.name) not in BEYOND_USUAL]
@@ -80,119 +110,117 @@ def with_usual_factors(prepared: Prepared) -> Prepared:
     return replace(prepared, samples=replace(samples, factors=factors, values=samples.values[:, kept]))
 
 
-def peer_predictions(
-    peer: str, prepared: Prepared, sampling: SamplingSettings, pool_ratio: float | None = None
-) -> Predictions:
-    samples, folds, seed = prepared.samples, prepared.folds, prepared.study.settings.seed
-    recipe = ModelEntry(model="logistic").recipe(
-        sampling, {}
-    )  # for its inputs and weights, which are the product's
-    scores, cuts = np.full(len(samples), np.nan), []
-    for turn, held_out in enumerate(folds.held_out_rows(samples)):
-        rows = draw_training_rows(samples, folds.fold != turn, sampling, seed, pool_ratio).rows
+def _held_out(prepared: Prepared, score: Callable[[int, NDArray[np.bool_]], Floats]) -> Predictions:
+    """Gather the scores that each fold's model gives its held-out rows. No table needs a threshold."""
+    samples, folds = prepared.samples, prepared.folds
+    scores = np.full(len(samples), np.nan)
+    for turn, rows in enumerate(folds.held_out_rows(samples)):
+        scores[rows] = score(turn, rows)
+    return Predictions.held_out(scores, np.full(folds.count, 0.5), samples, folds)
+
+
+def own_predictions(entry: ModelEntry, prepared: Prepared) -> Predictions:
+    inputs, folds = inputs_for(prepared, entry.model), prepared.folds
+    parts, seed = [folds.fold != turn for turn in range(folds.count)], prepared.study.settings.seed
+    _, [pipelines] = fit_pipelines([inputs.recipe(entry)], inputs.samples, parts, seed=seed, device=CPU)
+    return _held_out(prepared, lambda turn, rows: pipelines[turn].predict(inputs.samples.values[rows], CPU))
+
+
+def scikit_learn_predictions(peer: str, prepared: Prepared) -> Predictions:
+    samples, seed, sampling = prepared.samples, prepared.study.settings.seed, SamplingSettings(ratio=1)
+    recipe = ModelEntry(model="logistic").recipe(sampling, {})  # for its inputs and weights
+
+    def score(turn: int, held_out: NDArray[np.bool_]) -> Floats:
+        rows = draw_training_rows(samples, prepared.folds.fold != turn, sampling, seed).rows
         encoder = learn_encoder(recipe, samples, rows)
         given = training_set(recipe, samples, rows, encoder, seed)
-        model = PEERS[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
-        scores[held_out], own = (
-            model.predict_proba(encoder.encode(samples.values[part]))[:, 1] for part in (held_out, rows)
-        )
-        cuts.append(best_threshold(own, samples.label[rows], samples.weight[rows]))
-    return Predictions.held_out(scores, np.array(cuts), samples, folds)
+        model = SCIKIT_LEARN[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
+        return model.predict_proba(encoder.encode(samples.values[held_out]))[:, 1]
+
+    return _held_out(prepared, score)
 
 
-def predictions(prepared: Prepared) -> dict[str, Predictions]:
-    inputs = inputs_for(prepared, "ensemble")
-    recipe, seed = inputs.recipe(ModelEntry(model="ensemble")), prepared.study.settings.seed
-    [validated] = cross_validate(
-        [recipe], inputs.samples, inputs.folds, seed=seed, device=torch.device("cpu")
-    )
-    found = {
-        "ensemble": validated.parts["test"],
-        "own inputs": peer_predictions("logistic", inputs, recipe.sampling, recipe.pool_ratio),
-    }
-    sampling = SamplingSettings(ratio=1 if prepared.samples.is_pool else None)
-    for peer in PEERS:
-        usual = found[f"usual {peer}"] = peer_predictions(peer, with_usual_factors(prepared), sampling)
-        found[f"standard {peer}"] = peer_predictions(peer, prepared, sampling) if prepared.layers else usual
-    return found
+def own_models(prepared: Prepared) -> dict[str, Predictions]:
+    return {name: own_predictions(entry, prepared) for name, entry in ENTRIES.items()}
 
 
-def compare(study: Study, seeds: Sequence[int]) -> tuple[Results, str]:
-    """The results, and the measure to judge by: units of unlike size are judged by capture against area."""
-    results: Results = defaultdict(list)
+def scikit_learn_models(prepared: Prepared) -> dict[str, Predictions]:
+    peers = {peer: scikit_learn_predictions(peer, with_usual_factors(prepared)) for peer in PEERS}
+    return {"ensemble": own_predictions(ENTRIES["ensemble"], prepared), **peers}
+
+
+def compare(study: Study, models: Models, seeds: Sequence[int]) -> tuple[dict[str, list[Estimate]], str]:
+    """Return each model's score under each seed, and its measure. Units of unlike size are judged by capture."""
+    scores = defaultdict(list)
     for seed in seeds:
         prepared = prepare(study.changed(seed=seed))
-        for model, found in predictions(prepared).items():
-            results[model].append(estimate(found))
-    return results, "capture" if prepared.is_sized else "auc"
+        measure = "capture" if prepared.is_sized else "auc"
+        for model, found in models(prepared).items():
+            scores[model].append(estimate(found)[measure])
+    return scores, measure
 
 
-def mean(results: Results, model: str, measure: str) -> float:
-    return float(np.mean([one[measure].value for one in results[model]]))
+def mean(estimates: Sequence[Estimate]) -> float:
+    return float(np.mean([one.value for one in estimates]))
 
 
-def lead(results: Results, factors: str, measure: str) -> tuple[float, float, float]:
-    """The ensemble's lead over the best peer, with the mean of the seeds' paired 95% intervals.
+def lead(scores: dict[str, list[Estimate]]) -> tuple[float, float, float]:
+    """Return the ensemble's lead over the best peer, with the mean of the seeds' paired 95% intervals.
 
     Seeds share their landslides, so more of them do not narrow the interval.
     """
-    best = max((f"{factors} {peer}" for peer in PEERS), key=lambda model: mean(results, model, measure))
-    pairs = zip(results["ensemble"], results[best], strict=True)
-    leads = [ours[measure] - theirs[measure] for ours, theirs in pairs]
+    best = max((scores[peer] for peer in PEERS), key=mean)
+    leads = [ours - theirs for ours, theirs in zip(scores["ensemble"], best, strict=True)]
     value, low, high = np.mean([(one.value, *one.interval) for one in leads], axis=0).tolist()
     return value, low, high
-
-
-def table_row(name: str, results: Results, measure: str) -> list[str]:
-    cells = [name, measure, f"{mean(results, 'ensemble', measure):.3f}"]
-    for factors in ("usual", "standard"):
-        cells.append(" / ".join(f"{mean(results, f'{factors} {peer}', measure):.3f}" for peer in PEERS))
-        cells.append("{:+.3f} ({:+.3f} to {:+.3f})".format(*lead(results, factors, measure)))
-    kappa = max(mean(results, f"usual {peer}", "kappa") for peer in PEERS)
-    own = mean(results, "own inputs", measure)
-    return [*cells, f"{own:.3f}", f"{mean(results, 'ensemble', 'kappa'):.3f} / {kappa:.3f}"]
 
 
 def show(cells: Sequence[str]) -> None:
     print("|", " | ".join(cells), "|", flush=True)
 
 
+def show_table(studies: dict[str, Study], models: Models, seeds: Sequence[int]) -> dict[str, float]:
+    """Print a row for each study, and return the ensemble's leads."""
+    leads: dict[str, float] = {}
+    for name, study in studies.items():
+        scores, measure = compare(study, models, seeds)
+        if not leads:
+            show(header := ["study", "measure", *scores, "lead"])
+            show(["---"] * len(header))
+        leads[name], low, high = lead(scores)
+        means = [f"{mean(one):.3f}" for one in scores.values()]
+        show([name, measure, *means, f"{leads[name]:+.3f} ({low:+.3f} to {high:+.3f})"])
+    return leads
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    tables: dict[str, tuple[Callable[[], dict[str, Study]], Models]] = {
+        "regions": (real_studies, own_models),
+        "later": (temporal_studies, own_models),
+        "scikit-learn": (
+            lambda: {name: real_studies()[name] for name in ("Balakot", "Ecuador")},
+            scikit_learn_models,
+        ),
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("--tables", nargs="+", choices=tables, default=list(tables))
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
-    parser.add_argument("--studies", nargs="+", help="only these, by their names in the table")
+    parser.add_argument("--studies", nargs="+", help="only these, by their names in the tables")
     arguments = parser.parse_args()
     if not REAL_DATA.is_dir():
         raise SystemExit(f"This benchmark needs the real studies in {REAL_DATA}. Set SLOPEWISE_TEST_DATA.")
-    print(f"Peers: {' / '.join(PEERS)}. Means over {len(arguments.seeds)} seeds.\n")
-    header = [
-        "study",
-        "measure",
-        "ensemble",
-        "peers, usual factors",
-        "lead",
-        "peers, standard factors",
-        "lead",
-    ]
-    header += ["logistic, ensemble's inputs", "Kappa, ensemble / best usual peer"]
-    show(header)
-    show(["---"] * len(header))
-    leads = {}
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as cache:
         os.environ["SLOPEWISE_CACHE"] = cache
-        studies = real_studies()
-        for name in arguments.studies or studies:
-            results, measure = compare(studies[name], arguments.seeds)
-            show(table_row(name, results, measure))
-            leads[name] = {factors: lead(results, factors, measure) for factors in ("usual", "standard")}
-    print()
-    for factors in ("usual", "standard"):
-        if leads.keys() >= set(TARGET_STUDIES):
-            gain = np.mean([leads[name][factors][0] for name in TARGET_STUDIES])
-            target = f" (target {TARGET_LEAD:+})" if factors == "usual" else ""
-            print(f"Mean lead over {' and '.join(TARGET_STUDIES)}, {factors} factors: {gain:+.4f}{target}")
-        worse = [name for name, one in leads.items() if one[factors][2] < 0]
-        print(f"Worse beyond the interval, {factors} factors: {', '.join(worse) or 'none'}")
+        for table in arguments.tables:
+            studies, models = tables[table]
+            chosen = {name: one for name, one in studies().items() if name in (arguments.studies or [name])}
+            print(f"\n{table}: means over {len(arguments.seeds)} seeds\n")
+            leads = show_table(chosen, models, arguments.seeds)
+            if leads.keys() >= set(NOT_TUNED_ON):
+                gain = np.mean([leads[name] for name in NOT_TUNED_ON])
+                print(f"\nMean lead on {', '.join(NOT_TUNED_ON)}: {gain:+.3f} (target {TARGET_LEAD:+})")
 
 
 if __name__ == "__main__":
