@@ -181,16 +181,12 @@ def run(
 def _show_runs(runs: "list[Run]", out: Path) -> None:
     from slopewise.cli.console import show
     from slopewise.display.text import run_notes
-    from slopewise.workflow.comparison import held_out_table, verdict
+    from slopewise.workflow.comparison import held_out_table, latest_sentence, verdict
 
     notes = [*(line for run in runs for line in run.accounts), *run_notes(runs, str)]
     notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
-    show(
-        held_out_table(runs),
-        notes,
-        out,
-        " ".join([runs[0].few_landslides, *verdict(runs, out).sentences()]).lstrip(),
-    )
+    findings = [runs[0].few_landslides, *verdict(runs, out).sentences(), latest_sentence(runs)]
+    show(held_out_table(runs), notes, out, " ".join(filter(None, findings)))
 
 
 @app.command()

@@ -26,6 +26,11 @@ COLUMNS: dict[str, Column] = {
     "mae": ("MAE", "%.3f", "Mean absolute error of the score."),
     "rmse": ("RMSE", "%.3f", "The square root of the MSE."),
     "interval": ("95% interval", None, "From redrawing blocks of ground."),
+    "latest": (
+        "Latest period",
+        "%.3f",
+        "The same measure on the latest landslides, by a model that was trained only on earlier ones.",
+    ),
     "rank_score": (
         "Rank score",
         "%.1f",

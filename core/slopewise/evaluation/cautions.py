@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from slopewise.evaluation.periods import PeriodScore
+from slopewise.evaluation.periods import LatestScore, PeriodScore
 from slopewise.evaluation.scores import Scores
 from slopewise.geodata.wording import listed
 
@@ -39,3 +39,19 @@ def cautions(scores: Scores, periods: Sequence[PeriodScore], scheme: str, sized:
             "score and share of landslides flatters it."
         )
     return found
+
+
+def latest_cautions(latest: LatestScore | None, sized: bool) -> list[str]:
+    """Warn if a model of the earlier landslides did little better than chance on the latest ones."""
+    if latest is None:
+        return []
+    ranking = latest.ranking
+    score, (low, _) = (
+        (ranking.capture, ranking.capture_interval) if sized else (ranking.auc, ranking.auc_interval)
+    )
+    if score >= _WEAK and low > 0.5:
+        return []
+    return [
+        f"Trained on the landslides from before {latest.start}, this model scores only {score:.2f} on the later "
+        "ones, which is not clearly useful (0.50 is guessing). Its map may not hold for the next event."
+    ]

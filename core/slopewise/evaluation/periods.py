@@ -7,10 +7,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slopewise.evaluation.curves import Floats, capture_curve
+from slopewise.evaluation.scores import Ranking
 from slopewise.sampling.folds import FEW_PER_FOLD, Folds
 from slopewise.sampling.samples import Samples
 
 UNDATED = "No date"
+_LATEST_SHARE = 0.25
 
 
 @dataclass(frozen=True)
@@ -22,10 +24,32 @@ class PeriodScore:
     capture: float
 
 
+@dataclass(frozen=True)
+class LatestScore:
+    """How a model of the `earlier` landslides ranks the `later` ones, which date from the period `start` on."""
+
+    start: str
+    earlier: int
+    later: int
+    ranking: Ranking
+
+
 def periods_of(dates: NDArray[np.datetime64]) -> pd.Series:
     """Each date's year, or its month if all fall in one year."""
     days = pd.Series(dates)
     return days.dt.strftime("%Y" if days.dt.year.nunique() > 1 else "%Y-%m").fillna(UNDATED)
+
+
+def latest_start(dates: NDArray[np.datetime64], weight: NDArray[np.floating]) -> str | None:
+    """Return the year or month from which about a quarter of the dated landslides date.
+
+    No period is split, so that one event is not both learnt and tested on. The answer is None if one side
+    would always have too few landslides to judge by.
+    """
+    counts = pd.Series(weight).groupby(periods_of(dates)).sum().drop(UNDATED, errors="ignore")
+    later = counts[::-1].cumsum().round()
+    later = later[(later >= FEW_PER_FOLD) & (later.max() - later >= FEW_PER_FOLD)]
+    return str((later / counts.sum() - _LATEST_SHARE).abs().idxmin()) if len(later) else None
 
 
 def period_scores(held_out: Floats, samples: Samples, folds: Folds) -> list[PeriodScore]:

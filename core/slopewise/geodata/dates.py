@@ -10,31 +10,59 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.columns import number_candidates
+from slopewise.geodata.wording import counted, listed, tally
 
 _TIME = r"(?:[T ,]+\d\d?:.*)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?{_TIME}")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}){_TIME}")
+_MOST_MISTYPED = 0.05  # with a larger share, the fault lies in the column and not in a few rows
 
 
 def read_dates(column: pd.Series, file: str) -> NDArray[np.datetime64]:
-    """Each row's day, NaT where blank or 0. A bare year or month stands for its first day."""
-    texts = number_candidates(column)
-    texts = texts[~texts.isin(["0", "-1", "-999", "-9999", "9999", "0000-00-00"])]
+    """Read each row's day. A bare year or month stands for its first day.
+
+    A row that is blank or 0 gets NaT. So do a few mistyped ones, whose dates are never guessed; many are refused.
+    """
+    texts = _stated(column)
     index, spellings = pd.factorize(texts.reindex(column.index))
     where = f'{file}: column "{column.name}"'
     day_first = _is_day_first(list(spellings), where)
-    days = []
+    days: list[date | None] = []
     for text in spellings:
         try:
             days.append(_day(text, day_first))
-        except (ValueError, OverflowError) as error:
-            what = "a spreadsheet's day number" if re.fullmatch(r"\d{5}", text) else "not a full date"
-            raise InputError(
-                f'{where} holds "{text[:40]}", which is {what}. Write dates as 2005-10-08 or 2005.'
-            ) from error
-    return np.array([*days, None], "datetime64[D]")[index]
+        except (ValueError, OverflowError):
+            days.append(None)
+    read = np.array([*days, None], "datetime64[D]")[index]
+    mistyped = _mistyped(column, read)
+    if len(mistyped) > _MOST_MISTYPED * len(texts):
+        text = mistyped.iloc[0]
+        what = "a spreadsheet's day number" if re.fullmatch(r"\d{5}", text) else "not a full date"
+        raise InputError(f'{where} holds "{text[:40]}", which is {what}. Write dates as 2005-10-08 or 2005.')
+    return read
+
+
+def undated_notes(column: pd.Series, days: NDArray[np.datetime64]) -> list[str]:
+    """Say how many landslides got no day from `read_dates`, and quote the entries that it could not read."""
+    mistyped = _mistyped(column, days)
+    notes = tally((np.isnat(days).sum() - len(mistyped), "landslide", "Found no date for {}."))
+    if len(mistyped):
+        quoted = listed(f'"{text[:40]}"' for text in mistyped.unique())
+        notes.append(
+            f"Kept {counted(len(mistyped), 'landslide')} as undated, since these are not dates: {quoted}."
+        )
+    return notes
+
+
+def _stated(column: pd.Series) -> pd.Series:
+    texts = number_candidates(column)
+    return texts[~texts.isin(["0", "-1", "-999", "-9999", "9999", "0000-00-00"])]
+
+
+def _mistyped(column: pd.Series, days: NDArray[np.datetime64]) -> pd.Series:
+    return _stated(column[np.isnat(days)])
 
 
 def _is_day_first(spellings: list[str], where: str) -> bool:

@@ -19,7 +19,7 @@ from slopewise.geodata.burning import burn, single_parts
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.columns import as_texts, find_name
 from slopewise.geodata.crs import project
-from slopewise.geodata.dates import read_dates
+from slopewise.geodata.dates import read_dates, undated_notes
 from slopewise.geodata.extent import Extent, misplaced, no_overlap
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, Strips, write_layer
@@ -183,8 +183,9 @@ def _samples(
     xy[is_point] = shapely.get_coordinates(shapes[row[is_point]])
     saved: dict[str, Any] = {"cells": cells, "xy": xy, "landslide": landslide.astype(np.int64)}
     if date:
-        days = read_dates(frame[find_name(frame.columns, date, source.name)].iloc[kept], source.name)
-        notes += tally((np.isnat(days).sum(), "landslide", "Found no date for {}."))
+        column = frame[find_name(frame.columns, date, source.name)].iloc[kept]
+        days = read_dates(column, source.name)
+        notes += undated_notes(column, days)
         saved["dates"] = days[landslide]
     return saved | {"notes": np.array(notes, str)}
 

@@ -8,6 +8,7 @@ from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.terrain.context import CONTEXT
+from slopewise.workflow.periods import latest_period
 from slopewise.workflow.preparation import Prepared
 
 _METRICS_S, _SAVING_S = 0.1, 1.4
@@ -17,7 +18,13 @@ _CLASSES = 7  # about how many inputs a class factor makes
 def run_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study) -> float:
     """Training, validating and mapping, on a CPU."""
     cells = prepared.grid.size if prepared.grid and not prepared.is_sized else 0
-    return trial_seconds(entry, prepared, cores, study, cells) + _SAVING_S
+    # The test on the latest period trains one model more than the folds' and the final one.
+    latest = (
+        trial_seconds(entry, prepared, cores, study) / (prepared.folds.count + 1)
+        if latest_period(prepared)
+        else 0
+    )
+    return trial_seconds(entry, prepared, cores, study, cells) + latest + _SAVING_S
 
 
 def trial_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study, cells: int = 0) -> float:

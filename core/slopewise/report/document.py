@@ -17,7 +17,7 @@ from slopewise.report.maps import Painter, Ramp
 from slopewise.report.print_map import MEANING, crs_text
 from slopewise.report.tables import Table
 from slopewise.report.templates import render
-from slopewise.workflow.comparison import standing
+from slopewise.workflow.comparison import latest_sentence, standing
 from slopewise.workflow.maps import exposure
 from slopewise.workflow.what_if import outcome as scenario_outcome
 
@@ -43,6 +43,7 @@ def document(findings: Findings, tables: dict[str, Table], painter: Painter | No
         model=MODELS[run.model],
         optimizer=OPTIMIZERS.get(run.optimizer or ""),
         standing=standing,
+        latest_sentence=latest_sentence([run], run_name_title),
         verdict_sentences=findings.verdict.sentences(run_name_title),
     )
 

@@ -9,7 +9,7 @@ from pydantic import AwareDatetime
 
 from slopewise import versions
 from slopewise.errors import InputError
-from slopewise.evaluation.periods import PeriodScore
+from slopewise.evaluation.periods import LatestScore, PeriodScore
 from slopewise.evaluation.scores import Ranking, Scores
 from slopewise.geodata.archives import is_clutter
 from slopewise.geodata.cache import digest, write_file
@@ -60,6 +60,7 @@ class Run(Record):
     scores: Scores
     yardsticks: dict[str, Ranking]
     periods: list[PeriodScore]
+    latest: LatestScore | None = None  # the test on the latest period, where the landslides have dates
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None

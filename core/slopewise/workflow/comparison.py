@@ -1,6 +1,6 @@
 """Setting runs side by side."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -88,17 +88,34 @@ def interval_text(interval: Interval) -> str:
 
 
 def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """The headline held-out scores of runs on one basis, then those of their yardsticks."""
-    first = runs[0]
-    rankings = [(run.name, run.scores.held_out, run.scores.test["kappa"]) for run in runs]
+    """The headline held-out scores of runs on one basis, then those of their yardsticks.
+
+    The column `latest` is there only if some run was tested on the latest period.
+    """
+    first, dated = runs[0], any(run.latest for run in runs)
+    rankings = [(run.name, run.scores.held_out, run.scores.test["kappa"], run.latest) for run in runs]
     rows = []
-    for name, ranking, kappa in rankings + [
-        (name, ranking, None) for name, ranking in first.yardsticks.items()
+    for name, ranking, kappa, latest in rankings + [
+        (name, ranking, None, None) for name, ranking in first.yardsticks.items()
     ]:
         figure, interval = standing(first, ranking)
         ranked = {first.measure: figure, "interval": interval_text(interval)}
-        rows.append({"held out": name, **ranked, "auc": ranking.auc, "kappa": kappa})
+        later = {"latest": standing(first, latest.ranking)[0] if latest else None} if dated else {}
+        rows.append({"held out": name, **ranked, **later, "auc": ranking.auc, "kappa": kappa})
     return pd.DataFrame(rows)
+
+
+def latest_sentence(runs: Sequence[Run], title: Callable[[str], str] = str) -> str:
+    """Describe the test on the latest period, for the first of the runs that has one. With none, it is empty."""
+    for run in runs:
+        if latest := run.latest:
+            figure, interval = standing(run, latest.ranking)
+            return (
+                f"Latest period: trained only on the {latest.earlier:,} landslides from before {latest.start}, "
+                f"{title(run.name)} has {'a capture' if run.sized_units else 'an AUC'} of {figure:.3f} "
+                f"({interval_text(interval)}) on the {latest.later:,} from then on."
+            )
+    return ""
 
 
 def part_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd.DataFrame:

@@ -2,10 +2,11 @@
 
 import pandas as pd
 
-from slopewise.evaluation.periods import periods_of
+from slopewise.evaluation.periods import latest_start, periods_of
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.layer import Layer
+from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.sample_maps import marks_layer
 
 
@@ -22,3 +23,14 @@ def period_counts(inventory: Inventory) -> pd.DataFrame:
 def period_layer(inventory: Inventory, period: str, cache: Cache) -> Layer:
     """1 on the sample cells of one period's landslides."""
     return marks_layer(inventory.footprint.grid, inventory.cells[_periods(inventory) == period], cache)
+
+
+def latest_period(prepared: Prepared) -> str | None:
+    """Return the year or month from which a run is also tested on later landslides, or None for no such test.
+
+    Temporal validation has none, since its held-out score is one already.
+    """
+    if prepared.layers is None or prepared.study.settings.scheme == "temporal":
+        return None
+    inventory = prepared.layers.training.inventory
+    return None if inventory.dates is None else latest_start(inventory.dates, inventory.weight)

@@ -13,9 +13,9 @@ import torch
 from slopewise import versions
 from slopewise.device import choose_device, describe_device
 from slopewise.errors import InputError, ModelsRefusedError
-from slopewise.evaluation.cautions import cautions
+from slopewise.evaluation.cautions import cautions, latest_cautions
 from slopewise.evaluation.metrics import estimate
-from slopewise.evaluation.periods import period_scores
+from slopewise.evaluation.periods import LatestScore, period_scores
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.scores import ranking
 from slopewise.evaluation.validation import Validated, cross_validate
@@ -34,13 +34,16 @@ from slopewise.study.predictions import save_predictions
 from slopewise.study.results import Run
 from slopewise.workflow.context import inputs_for
 from slopewise.workflow.handover.provenance import save_provenance
+from slopewise.workflow.latest_period import LatestTest
 from slopewise.workflow.maps.zoned import write_maps
+from slopewise.workflow.periods import latest_period
 from slopewise.workflow.preparation import Prepared, prepare
 from slopewise.workflow.questions import answer_notes, require_answers
 from slopewise.workflow.trained import Trained
 
 _PREPARING = 0.1  # shares of the progress bar
-_TRAINING = 0.85
+_TRAINING = 0.75
+_TESTING = 0.85
 
 
 def run_study(
@@ -105,6 +108,11 @@ class _Bench:
         prepared = self.prepared
         return yardsticks(prepared.samples, self.folds, prepared.study.settings.seed, sized=prepared.is_sized)
 
+    @cached_property
+    def latest_test(self) -> LatestTest | None:
+        start = latest_period(self.prepared)
+        return LatestTest(self.prepared.study, start) if start else None
+
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
         report(Event("Preparing", 0.0))
         prepared = inputs_for(self.prepared, entry.model, share(report, 0, _PREPARING))
@@ -122,7 +130,9 @@ class _Bench:
             device=self.device,
             report=share(record, _PREPARING, _TRAINING),
         )
-        run = self._record(entry, prepared, validated, time.perf_counter() - started)
+        seconds = time.perf_counter() - started
+        latest, notes = self._test_on_latest(entry, share(report, _TRAINING, _TESTING))
+        run = self._record(entry, prepared, validated, seconds, latest, notes)
         trained = Trained.of(run.name, prepared, validated)
         with run_writing.writing_run(prepared.study, self.out, run) as folder:
             trained.save(folder)
@@ -132,10 +142,27 @@ class _Bench:
             write_settings(
                 folder / results.SETTINGS, prepared.study.changed(models=[entry.resolved()]).resolved()
             )
-            write_maps(trained, folder, self.device, share(report, _TRAINING, 1), self.executor)
+            write_maps(trained, folder, self.device, share(report, _TESTING, 1), self.executor)
         return run
 
-    def _record(self, entry: ModelEntry, prepared: Prepared, validated: Validated, seconds: float) -> Run:
+    def _test_on_latest(self, entry: ModelEntry, report: Reporter) -> tuple[LatestScore | None, list[str]]:
+        """Return the score on the latest period, if the study has one, or else a note on why it failed."""
+        if not (test := self.latest_test):
+            return None, []
+        try:
+            return test.score(entry, self.device, report), []
+        except InputError as error:
+            return None, [f"There is no score on the landslides from {test.start} on. {error}"]
+
+    def _record(
+        self,
+        entry: ModelEntry,
+        prepared: Prepared,
+        validated: Validated,
+        seconds: float,
+        latest: LatestScore | None,
+        latest_notes: Sequence[str],
+    ) -> Run:
         folds, pooled = self.folds, validated.final.encoder.pooled_classes()
         periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
@@ -166,10 +193,14 @@ class _Bench:
             scores=validated.scores,
             yardsticks={name: ranking(one, estimate(one)) for name, one in self.yardsticks.items()},
             periods=periods,
+            latest=latest,
             factor_weights=validated.final.factor_weights(),
             pooled_classes=pooled,
             grid=prepared.grid,
             accounts=prepared.account_lines,
-            cautions=tuple(cautions(validated.scores, periods, folds.scheme, prepared.is_sized)),
-            notes=(*answer_notes(prepared), *prepared.warnings, *folds.notes, *notes),
+            cautions=(
+                *cautions(validated.scores, periods, folds.scheme, prepared.is_sized),
+                *latest_cautions(latest, prepared.is_sized),
+            ),
+            notes=(*answer_notes(prepared), *prepared.warnings, *folds.notes, *notes, *latest_notes),
         )

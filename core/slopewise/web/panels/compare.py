@@ -64,6 +64,8 @@ def verdict(study: Study, runs: Sequence[Run]) -> None:
         st.markdown(f"**{plain(f'{first.few_landslides} {_finding(first)}'.lstrip())}**")
         st.markdown(plain(" ".join(comparison.verdict(runs, study.results).sentences(run_name_title))))
         st.caption(SCORED_ON[first.scheme])
+        if latest := comparison.latest_sentence(runs, run_name_title):
+            st.markdown(plain(latest))
         other_settings_note(study, runs)
     left_out = [f"A run is left out: {reason}" for reason in unreadable_runs(study.results).values()]
     show_warnings([*left_out, *first.warnings])
