@@ -110,8 +110,8 @@ def test_the_table_the_raster_and_the_polygons_have_the_same_areas(zones):
 
 def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
     assert zones.warnings == ()
-    upside_down = replace(zones, zoning=replace(zones.zoning, held_out=(0, 90, 0, 0, 0, 10, 0, 0, 0)))
-    assert "very low zone is not safe" in upside_down.warnings[0]
+    upside_down = replace(zones, zoning=replace(zones.zoning, held_out=(0, 0, 90, 0, 10, 0, 0, 0, 0)))
+    assert "low zone is not safe" in upside_down.warnings[0]
 
 
 def test_a_runs_cautions_go_wherever_its_map_does(study, run, prepared, tmp_path):
@@ -145,7 +145,8 @@ def test_debris_reaches_only_lower_zones_and_further_at_a_lower_angle(study, pre
 
 def test_hits_are_the_stated_share_of_the_landslides(study, run, prepared, zones):
     hits, misses = marks.hits_and_misses(study, run, zones, prepared)
-    assert hits.area_km2 / (hits.area_km2 + misses.area_km2) == pytest.approx(0.8, abs=0.02)
+    # Of about 240 landslides, it takes 83.5% to be 90% sure of 80%.
+    assert hits.area_km2 / (hits.area_km2 + misses.area_km2) == pytest.approx(0.835, abs=0.02)
 
 
 def test_disagreement_counts_the_zones_between_runs(study, prepared):
