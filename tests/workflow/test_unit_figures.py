@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from slopewise.display.charts import data as data_charts
+from slopewise.report.tables import Table
 from slopewise.study.folder import Study
 from slopewise.workflow.maps.lookup import landslides_at
 from slopewise.workflow.preparation import prepare
@@ -54,7 +55,7 @@ def test_lf_by_area_sets_landslides_against_ground_and_lf_against_units(study, t
     units, table = exported(prepared, tmp_path), frequency_tables(prepared, study).query("factor == 'slope'")
     sums = units.assign(ground=units.area, count=1).groupby(pd.cut(units["slope"], [0, 15, 25, 90]))
     shares = sums[["landslides", "ground", "count"]].sum().transform(lambda column: column / column.sum())
-    np.testing.assert_allclose(table["area_share"], 100 * shares["ground"])
+    np.testing.assert_allclose(table["ground_share"], 100 * shares["ground"])
     np.testing.assert_allclose(table["lf_area"], shares["landslides"] / shares["ground"])
     np.testing.assert_allclose(table["lf"], shares["landslides"] / shares["count"])
     drawn = {bar.name: bar.x for bar in data_charts.frequency(table).data}
@@ -96,3 +97,8 @@ def test_no_landslide_inside_the_mapped_area_is_said_to_be_outside(study, points
 def test_landslides_beyond_the_mapped_area_are_said_to_be_outside(study, points, tmp_path):
     prepared = prepare(study.changed(area=saved([west_half(points)], points, tmp_path / "area.gpkg")))
     assert any(warning.endswith("landslides outside the mapped area.") for warning in prepared.warnings)
+
+
+def test_the_report_heads_a_class_s_share_of_the_area_as_the_page_does(study):
+    table = frequency_tables(prepare(study), study)
+    assert Table("", table).headings[-2:] == ["Area %", "LF by area"]

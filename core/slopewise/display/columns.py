@@ -12,6 +12,7 @@ COLUMNS: dict[str, Column] = {
         "%.2f",
         "Landslide frequency, LPP over SUP. Above 1, a unit holds more than the average one.",
     ),
+    "ground_share": ("Area %", "%.2f", "The class's share of the area of the searched units."),
     "lf_area": ("LF by area", "%.2f", "LPP over the class's share of the area. Above 1 is landslide-prone."),
     "quantified": ("Quantified", "%.3f", "LF over the sum of this factor's LFs."),
     "tolerance": ("Tolerance", "%.3f", "The share of this factor that the others do not explain."),

@@ -56,7 +56,7 @@ def frequency_table(
     )
     if area_m2 is not None:
         table = table.assign(
-            area_share=100 * _ratio(area, area.sum()), lf_area=landslide_frequency(slides, area)
+            ground_share=100 * _ratio(area, area.sum()), lf_area=landslide_frequency(slides, area)
         )
     return table if units[-1] else table.iloc[:-1]
 

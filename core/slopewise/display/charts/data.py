@@ -19,7 +19,7 @@ def frequency(table: pd.DataFrame) -> go.Figure:
     shares = {"lpp": ("Landslides (LPP)", colour(1)), "sup": ("Units (SUP)", MUTED)}
     ratios = {"lf": ("LF", colour(0))}
     if "lf_area" in table:
-        shares["area_share"] = "Area", colour(0)
+        shares["ground_share"] = "Area", colour(0)
         ratios = {"lf": ("LF by units", MUTED), "lf_area": ("LF by area", colour(0))}
     room = [0, 1.6 * max(table[list(ratios)].max(axis=None), 1)]  # for the numbers beside the bars
     chart.layout.xaxis2.update(title_text="LF", domain=[0.68, 1], anchor="y", range=room, tickvals=[0, 1])

@@ -117,7 +117,7 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
     def axis(field: str, name: str) -> dict[str, Any]:
         kind = "log" if name in whole[0].logarithmic else "linear"
         scale = {"type": kind, "zero": False, "padding": 14, "nice": False}
-        number = {"type": "quantitative", "scale": scale, "axis": {"format": "~g", "tickCount": 4}}
+        number = {"type": "quantitative", "scale": scale, "axis": {"format": ",.6~g", "tickCount": 4}}
         is_named = isinstance(whole[0].positions[name][0], str)
         return {"field": field, "title": words(name)} | ({"type": "nominal"} if is_named else number)
 
