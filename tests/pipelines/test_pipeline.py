@@ -28,6 +28,6 @@ def test_a_damaged_or_newer_encoder_gets_one_message(saved, damage, cause):
 
 def test_an_encoder_that_does_not_fit_its_model_is_refused(saved):
     encoder = read_sealed(saved / "encoder.json")
-    write_sealed(saved / "encoder.json", {key: entries[1:] for key, entries in encoder.items()})
+    write_sealed(saved / "encoder.json", {key: encoder[key][1:] for key in ("factors", "codes")})
     with pytest.raises(InputError, match="damaged"):
         Pipeline.load(saved)

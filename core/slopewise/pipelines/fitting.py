@@ -57,7 +57,8 @@ def fit_pipelines(
 
 def learn_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
     values, landslides, ground = samples.values[rows], samples.landslides[rows], samples.area_m2[rows]
-    return fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
+    encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
+    return encoder.holding(recipe.held, values[landslides > 0])
 
 
 def training_set(recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int) -> TrainingSet:
@@ -86,6 +87,8 @@ def unseen_scores(
             plan = Plan(recipe.plan.model, pipeline.model.settings)
             sets = [parted(part, aside).fitted for aside in halves]
             [models] = fit_models([plan], sets, seed=seed, device=device)
-            first, second = (model.predict(part.x, device) for model in models)
-            return np.where(halves[0], first, second)[: len(rows)]
+            first, second = (
+                Pipeline(pipeline.encoder, one).predict(samples.values[rows], device) for one in models
+            )
+            return np.where(halves[0][: len(rows)], first, second)
     return pipeline.predict(samples.values[rows], device)

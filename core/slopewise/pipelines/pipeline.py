@@ -31,7 +31,8 @@ class Pipeline:
         rows = min(rows, _CHUNK_VALUES // self.encoder.width)
         for start in range(0, len(values), rows):
             chunk = slice(start, start + rows)
-            scores[chunk] = self.model.predict(self.encoder.encode(values[chunk]), device)
+            inputs = self.encoder.encode(self.encoder.with_held(values[chunk]))
+            scores[chunk] = self.model.predict(inputs, device)
         return scores
 
     def factor_weights(self) -> dict[str, float]:

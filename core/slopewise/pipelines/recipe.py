@@ -11,12 +11,16 @@ from slopewise.screening.settings import Encoding, ScreeningSettings
 
 @dataclass(frozen=True)
 class Recipe:
-    """`encoding` is for the factors whose `screening` names none."""
+    """`encoding` is for the factors whose `screening` names none.
+
+    The `held` factors are learnt, and then held constant in predictions.
+    """
 
     plan: Plan
     encoding: Encoding
     sampling: SamplingSettings = field(default_factory=SamplingSettings)
     screening: Mapping[str, ScreeningSettings] = field(default_factory=dict)
+    held: frozenset[str] = frozenset()
 
     @property
     def pool_ratio(self) -> float | None:

@@ -1,7 +1,7 @@
 """Turning factor values into a model's inputs. A missing value is always shown as the average."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -69,8 +69,11 @@ class Lookup:
 
 @dataclass(frozen=True)
 class Encoder:
+    """`held` has the one value that a factor is given in every prediction, though it was learnt as it is."""
+
     factors: tuple[Factor, ...]
     codes: tuple[Scaled | Bearing | Lookup, ...]
+    held: dict[str, float] = field(default_factory=dict)
 
     @property
     def width(self) -> int:
@@ -81,6 +84,24 @@ class Encoder:
         return np.concatenate(
             [code.encode(column) for code, column in zip(self.codes, values.T, strict=True)]
         ).T
+
+    def holding(self, names: Collection[str], landslides: Values) -> "Encoder":
+        """Return the encoder with some factors, and their spreads, held at their median on the landslides."""
+        held = {
+            factor.name: float(np.median(known)) if len(known := column[~np.isnan(column)]) else 0.0
+            for factor, column in zip(self.factors, landslides.T, strict=True)
+            if (factor.family or factor.name) in names
+        }
+        return replace(self, held=held)
+
+    def with_held(self, values: Values) -> Values:
+        """Return the values that predictions are made from."""
+        if self.held:
+            values = values.copy()
+            for index, factor in enumerate(self.factors):
+                if factor.name in self.held:
+                    values[:, index] = self.held[factor.name]
+        return values
 
     def by_factor(self, per_input: Floats) -> dict[str, float]:
         """Shares of the inputs as shares of the factors. A factor gains nothing by having many inputs."""

@@ -14,6 +14,9 @@ LEAVE_OUT = "leave_out"  # switches off the factor that the question is about
 # What becomes of the rows of an inventory that a column marks as stable.
 DROP_STABLE, USE_STABLE = "drop_stable", "use_stable"
 ALL_SEARCHED = "all_searched"  # no area is inferred
+# Why landslides hug a distance factor. The corridor also switches the factor off.
+CAUSE, CORRIDOR, HOLD_CONSTANT = "cause", "corridor", "hold_constant"
+SWITCHING_OFF = LEAVE_OUT, CORRIDOR
 PLACEMENT_KEYS = "crs", "swap_xy"
 
 
@@ -27,6 +30,11 @@ class Answer(Settings):
     )
     answer: str = Field(description="One of the answers that the question offers.")
     values: tuple[str, ...] | None = Field(None, description="The column's values that mark stable places.")
+    within: float | None = Field(
+        None,
+        allow_inf_nan=False,
+        description="The distance factor's value at the edge of the searched corridor.",
+    )
     crs: Crs | None = Field(None, description="The true CRS of a misplaced file.")
     swap_xy: bool | None = Field(None, description="Whether a misplaced file has x and y swapped.")
 
@@ -36,6 +44,8 @@ class Answer(Settings):
             raise ValueError(
                 f"the answer {self.answer} needs a column as about, and its stable values as values"
             )
+        if self.answer in (CORRIDOR, HOLD_CONSTANT) and (self.within is None or not self.about):
+            raise ValueError(f"the answer {self.answer} needs a factor as about, and a distance as within")
         if self.placement and not self.file:
             raise ValueError("an answer with crs or swap_xy needs the file that it is about, as file")
         return self

@@ -89,7 +89,13 @@ def _answers_in_force(settings: StudySettings) -> list[str]:
         " ".join(
             map(
                 _shown,
-                [one.about or keys.get(one.file), one.answer, *(one.values or ()), *one.placement.values()],
+                [
+                    one.about or keys.get(one.file),
+                    one.answer,
+                    *(one.values or ()),
+                    *one.placement.values(),
+                    *([] if one.within is None else [one.within]),
+                ],
             )
         )
         for one in settings.answers

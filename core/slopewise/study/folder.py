@@ -17,7 +17,7 @@ from slopewise.geodata.scratch import naming_full_disk
 from slopewise.geodata.source import Source
 from slopewise.questions import Question, entry_text
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.answers import LEAVE_OUT, Answer, with_answer
+from slopewise.study.answers import SWITCHING_OFF, Answer, with_answer
 from slopewise.study.files import FactorSettings, FileOptions, FileSettings
 from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.settings import Checked, StudySettings, checked
@@ -75,7 +75,7 @@ class Study:
             answers=[
                 one
                 for one in self.settings.answers
-                if one.answer != LEAVE_OUT or one.about not in switched_on
+                if one.answer not in SWITCHING_OFF or one.about not in switched_on
             ],
         )
 

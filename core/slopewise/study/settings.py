@@ -15,7 +15,7 @@ from slopewise.mapping.settings import ZoneSettings
 from slopewise.options import option
 from slopewise.sampling.settings import SamplingSettings, Scheme, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.answers import ALL_SEARCHED, LEAVE_OUT, Answer
+from slopewise.study.answers import ALL_SEARCHED, SWITCHING_OFF, Answer
 from slopewise.study.corrections import Corrections
 from slopewise.study.entries import DEFAULT_ENTRIES, ModelEntry
 from slopewise.study.exposure import ExposureSettings
@@ -210,11 +210,21 @@ class StudySettings(Settings):
     @property
     def left_out(self) -> set[str]:
         """The names of the factors that an answer leaves out."""
+        return set(self.answers_by_factor(*SWITCHING_OFF))
+
+    def answers_by_factor(self, *answers: str) -> dict[str, Answer]:
+        """The entries that give any of these answers, by the factor that each is about."""
         paths = {factor.name: factor.path for factor in self.factors if factor.path}
         return {
-            one.about
+            one.about: one
             for one in self.answers
-            if one.answer == LEAVE_OUT and one.about and one.file in (None, paths.get(one.about, one.file))
+            if one.answer in answers and one.about and one.file in (None, paths.get(one.about, one.file))
+        }
+
+    def corridors(self, answer: str) -> dict[str, float]:
+        """The width of the searched corridor along each distance factor that has this answer."""
+        return {
+            name: one.within for name, one in self.answers_by_factor(answer).items() if one.within is not None
         }
 
     def screening_of(self, name: str) -> ScreeningSettings:

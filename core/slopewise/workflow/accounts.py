@@ -40,10 +40,10 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     ):
         if file and points:
             accounts.append(Account(title, study.source(file).name, points.notes, points.footprint))
-    for title, survey in (("Searched ground", layers.training), ("Area of the test", layers.test)):
-        if survey and survey.area and survey.is_inferred:
-            coverage = _coverage(survey.area, layers.dem, study.cache)
-            accounts.append(Account(title, "", survey.area.notes, survey.area, coverage))
+    inferred_test = layers.test.area if layers.test and layers.test.is_inferred else None
+    for title, area in (("Searched ground", layers.area), ("Area of the test", inferred_test)):
+        if area and not settings.area:
+            accounts.append(Account(title, "", area.notes, area, _coverage(area, layers.dem, study.cache)))
     test_area = layers.test and layers.test.area
     areas = [("Mapped area", settings.area, layers.area), ("Area of the test", settings.test_area, test_area)]
     covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]

@@ -14,6 +14,7 @@ from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.samples import SampleTable
 from slopewise.geodata.vectors import grid_around, read_features
 from slopewise.progress import Reporter
+from slopewise.study.answers import CORRIDOR
 from slopewise.study.folder import Study
 from slopewise.units.base import Units, Values
 from slopewise.units.cells import Cells
@@ -24,6 +25,7 @@ from slopewise.units.unit_map import UnitMap
 from slopewise.units.zonal import summarise
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers
+from slopewise.workflow.searched_ground import rows_in_corridors
 from slopewise.workflow.surveys import Survey
 
 
@@ -40,15 +42,16 @@ class BuiltUnits:
 def units_of_table(study: Study, table: SampleTable) -> BuiltUnits:
     used, everywhere = _switched_on(study, table.factors), np.ones(len(table.values), bool)
     factors, values = tuple(table.factors[index] for index in used), table.values[:, used]
+    searched = rows_in_corridors(study.settings.corridors(CORRIDOR), table.factors, table.values)
     if not (table.has_polygons and study.settings.table):
-        return BuiltUnits(Rows(factors, values, table.xy, np.ones(len(values)), everywhere), table.factors)
+        return BuiltUnits(Rows(factors, values, table.xy, np.ones(len(values)), searched), table.factors)
     source = study.source(study.settings.table)
     grid = grid_around(source, study.settings.cell_size)
     unit_map = polygon_units(
         read_features(source, grid).frame.geometry.iloc[table.rows].tolist(), grid, study.cache
     )
     units = Regions(
-        factors, values, unit_map.centres, unit_map.area_m2, everywhere, unit_map.labels, everywhere
+        factors, values, unit_map.centres, unit_map.area_m2, searched, unit_map.labels, everywhere
     )
     return BuiltUnits(units, table.factors, unit_map, unit_map.notes)
 
@@ -110,6 +113,8 @@ def _regions(
     complete = np.isnan(values[:, needed]).sum(axis=1) == 0
     searched = complete.copy()
     searched[unit_map.without_cells - 1] = False  # no landslide can be found in these, so none is ruled out
+    if ready:
+        searched &= rows_in_corridors(study.settings.corridors(CORRIDOR), ready.factors, ready.values)
     if survey.area:
         searched &= np.isfinite(survey.area.at(layers.grid.cells_at(unit_map.centres)))
     factors = tuple(offered[index] for index in used)

@@ -16,15 +16,18 @@ from slopewise.sampling.draw import require_buffer_fits
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import Landslides, Samples, gather_samples
 from slopewise.sampling.settings import SamplingSettings
+from slopewise.study.answers import HOLD_CONSTANT
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
+from slopewise.study.settings import StudySettings
 from slopewise.units.base import MappedUnits
 from slopewise.units.polygons import count_points
+from slopewise.units.regions import Rows
 from slopewise.workflow.accounts import Account, account_for, account_lines, coverage_warnings
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
-from slopewise.workflow.searched_ground import TAKEN_AS_SEARCHED
+from slopewise.workflow.searched_ground import TAKEN_AS_SEARCHED, rows_in_corridors
 from slopewise.workflow.surveys import place_landslides
 
 
@@ -80,6 +83,7 @@ class Prepared:
         recipe = entry.recipe(
             settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
         )
+        recipe = replace(recipe, held=frozenset(settings.corridors(HOLD_CONSTANT)))
         if self.skips_buffer(entry):
             return replace(recipe, sampling=replace(recipe.sampling, method="random"))
         return recipe
@@ -132,7 +136,20 @@ def prepare(study: Study, report: Reporter = silent) -> Prepared:
             f"one of: {listed(names, len(names))}.",
             unknown,
         )
-    return prepared
+    return replace(prepared, samples=_scored_in_corridors(prepared.samples, settings))
+
+
+def _scored_in_corridors(samples: Samples, settings: StudySettings) -> Samples:
+    """Score only where people looked, if a factor is held constant: other ground may be unlike the corridor.
+
+    A test inventory, or one with an area of its own, was not mapped along it.
+    """
+    corridors = settings.corridors(HOLD_CONSTANT)
+    if settings.scheme == "test_inventory" or (settings.scheme == "temporal" and settings.test_area):
+        return samples
+    return replace(
+        samples, scorable=samples.scorable & rows_in_corridors(corridors, samples.factors, samples.values)
+    )
 
 
 def _from_table(study: Study) -> Prepared:
@@ -140,7 +157,8 @@ def _from_table(study: Study) -> Prepared:
     assert file is not None
     table = read_columns(study, file)
     built = units_of_table(study, table)
-    hit = np.flatnonzero(table.landslides)
+    assert isinstance(built.units, Rows)
+    hit = np.flatnonzero(table.landslides * built.units.searched)
     sites = Landslides(
         hit, np.arange(len(hit)), table.landslides[hit].astype(np.float64), built.units.centres(hit)
     )

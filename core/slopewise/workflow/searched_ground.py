@@ -1,6 +1,6 @@
-"""The searched ground of a study that gives no mapped area."""
+"""The ground that was searched for landslides, where no mapped area gives it or an answer narrows it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,15 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import canonical_digest
-from slopewise.geodata.factor import find_slope
+from slopewise.geodata.cache import Cache, canonical_digest
+from slopewise.geodata.factor import Factor, find_slope
+from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.layer import Layer, Strips, cached_layer
 from slopewise.mapping.maps import pooled_marks
 from slopewise.sampling.searched import Strata, expected_landslides, unexplained_gaps
+from slopewise.study.answers import CAUSE, CORRIDOR
 from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
-from slopewise.units.base import Ids
+from slopewise.units.base import Ids, Values
+from slopewise.workflow.surveys import Survey
 
 if TYPE_CHECKING:
     from slopewise.workflow.layers import Layers
@@ -29,25 +32,64 @@ _MOST_BLOCKS = 512 * 512
 
 
 def with_searched_ground(study: Study, layers: "Layers") -> "Layers":
-    """Return the layers with an inferred area for each survey that has none and leaves wide gaps.
+    """Return the layers with each survey's area narrowed to the ground that was searched.
 
+    That is any corridor that an answer names and, with no mapped area, what is left by the inventory's wide gaps.
     The training area owes nothing to the test landslides. Later landslides are scored wherever either period has
     some, so that ground which has gone quiet still counts against a model.
     """
     settings, training, test = study.settings, layers.training, layers.test
-    if settings.area or settings.is_all_searched or not (settings.corrections.infer_area and layers.land):
+    if layers.land is None:
         return layers
-    if area := inferred_area(study, layers, training.inventory):
-        warnings = *training.warnings, inferred_warning(area, layers.land)
-        training = replace(training, area=area, is_inferred=True, warnings=warnings)
-    if test and not test.area:
-        if area := inferred_area(
-            study, layers, layers.inventory if settings.scheme == "temporal" else test.inventory
-        ):
-            test = replace(test, area=area, is_inferred=True)
-        elif training.area:
+    infers = settings.corrections.infer_area and not (settings.area or settings.is_all_searched)
+
+    def narrowed(survey: Survey, inventory: Inventory) -> Survey:
+        area = inferred_area(study, layers, inventory, survey.area) if infers else None
+        return replace(survey, area=area, is_inferred=True) if area else survey
+
+    training = narrowed(_in_corridors(study, layers, training), training.inventory)
+    if training.area and training.is_inferred:
+        training = replace(
+            training, warnings=(*training.warnings, inferred_warning(training.area, layers.land))
+        )
+    if test and not settings.test_area:
+        if settings.scheme == "temporal":
+            test = narrowed(_in_corridors(study, layers, test), layers.inventory)
+        else:
+            test = narrowed(test, test.inventory)
+        if training.area and not test.area:
             test = replace(test, area=layers.land)
     return replace(layers, training=training, test=test)
+
+
+def _in_corridors(study: Study, layers: "Layers", survey: Survey) -> Survey:
+    for name, within in study.settings.corridors(CORRIDOR).items():
+        if distance := layers.factors.get(name):
+            survey = replace(
+                survey, area=_near(distance, within, survey.area or layers.land or distance, study.cache)
+            )
+    return survey
+
+
+def _near(distance: Layer, within: float, area: Layer, cache: Cache) -> Layer:
+    strips = (
+        (rows, np.where((values <= within) & np.isfinite(area.read(rows)), np.float32(1), np.nan))
+        for rows, values in distance.strips()
+    )
+    key = "corridor", distance.path.name, within, area.path.name
+    note = "Only the corridor that was searched is kept."
+    return cached_layer(*key, grid=distance.grid, cache=cache, strips=strips, notes=(note,))
+
+
+def rows_in_corridors(
+    corridors: Mapping[str, float], factors: Sequence[Factor], values: Values
+) -> NDArray[np.bool_]:
+    """Tell which rows of factor values lie within every corridor, given each one's width by its factor."""
+    inside = np.ones(len(values), bool)
+    for factor, column in zip(factors, values.T, strict=True):
+        if factor.name in corridors:
+            inside &= column <= corridors[factor.name]
+    return inside
 
 
 def inferred_warning(area: Layer, land: Layer) -> str:
@@ -57,19 +99,22 @@ def inferred_warning(area: Layer, land: Layer) -> str:
     )
 
 
-def inferred_area(study: Study, layers: "Layers", inventory: Inventory) -> Layer | None:
-    """Infer the ground that was searched for an inventory. It is None if that may be all of the ground.
+def inferred_area(
+    study: Study, layers: "Layers", inventory: Inventory, within: Layer | None = None
+) -> Layer | None:
+    """Infer the ground that was searched for an inventory. It is None if that may be all of the ground `within`.
 
     The work is done on blocks of cells, so that a large grid takes little memory.
     """
-    grid, land, cache = layers.grid, layers.land, study.cache
+    grid, land, cache = layers.grid, within or layers.land, study.cache
     if not (land and inventory.count):
         return None
-    step, explanations = int(np.ceil(np.sqrt(grid.size / _MOST_BLOCKS))), _explanations(study, layers)
+    step, explanations = _block_cells(grid), _explanations(study, layers)
     # A test survey's footprint also has the training landslides, which say nothing of where it looked.
     mapped = [] if layers.test and inventory is layers.test.inventory else [inventory, layers.stable]
     visited = [one.footprint for one in mapped if one]
-    cells = np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
+    cells = landslide_cells(inventory)
+    cells = cells[np.isfinite(land.at(cells))]
 
     def save(path: Path) -> None:
         seen = np.zeros(grid.coarser(step).shape, bool)
@@ -78,7 +123,7 @@ def inferred_area(study: Study, layers: "Layers", inventory: Inventory) -> Layer
         for layer in visited:
             seen |= pooled_marks(layer.path, step)
         places = np.column_stack([rows, columns]) // step
-        gaps = unexplained_gaps(places, seen, _expected(cells, land, explanations, step))
+        gaps = unexplained_gaps(places, seen, expected_density(study, layers, cells, land)[1])
         np.savez_compressed(path, mask=gaps.mask, missing=gaps.missing)
 
     names = [[one.path.name for one in group] for group in ([land], explanations, visited)]
@@ -103,7 +148,8 @@ def inferred_area(study: Study, layers: "Layers", inventory: Inventory) -> Layer
 def _explanations(study: Study, layers: "Layers") -> list[Layer]:
     """List the layers by which a gap may be stable ground: the slope, and every map of classes, in use or not.
 
-    A smooth factor such as rainfall could explain any gap, merely by where it lies.
+    A smooth factor such as rainfall could explain any gap merely by where it lies, and counts only if an answer
+    says that it causes the landslides.
     """
     factors = layers.factors
     if layers.dem:
@@ -111,19 +157,34 @@ def _explanations(study: Study, layers: "Layers") -> list[Layer]:
     else:
         index = find_slope([layer.as_factor(name) for name, layer in factors.items()])
         slopes = [] if index is None else [list(factors.values())[index]]
-    return [*slopes, *(layer for layer in factors.values() if layer.scale == "categorical")]
+    causes = study.settings.answers_by_factor(CAUSE)
+    return [*slopes, *(one for name, one in factors.items() if one.scale == "categorical" or name in causes)]
 
 
-def _expected(cells: Ids, land: Layer, explanations: Sequence[Layer], step: int) -> NDArray[np.float64]:
-    """Work out how many of the landslides at `cells` each block would have, going by its middle cell."""
-    grid = land.grid
+def landslide_cells(inventory: Inventory) -> Ids:
+    """Return one cell of each landslide, and no cell twice."""
+    return np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
+
+
+def _block_cells(grid: Grid) -> int:
+    return int(np.ceil(np.sqrt(grid.size / _MOST_BLOCKS)))
+
+
+def expected_density(
+    study: Study, layers: "Layers", cells: Ids, land: Layer
+) -> tuple[Ids, NDArray[np.float64]]:
+    """Work out how many of the landslides at `cells` each block would have, had all of `land` been searched.
+
+    Returns each block's middle cell, which stands for it, and that number, which is NaN off the land.
+    """
+    grid, step = land.grid, _block_cells(land.grid)
     rows, columns = (np.minimum(np.arange(0, side, step) + step // 2, side - 1) for side in grid.shape)
     middles = rows[:, None] * grid.width + columns
     is_land = np.isfinite(land.at(middles.ravel())).reshape(middles.shape)
     strata = [
         Strata.of(one.at(middles[is_land]), one.at(cells), is_classes=one.scale == "categorical")
-        for one in explanations
+        for one in _explanations(study, layers)
     ]
     expected = np.full(middles.shape, np.nan)
     expected[is_land] = expected_landslides(int(is_land.sum()), len(cells), strata)
-    return expected
+    return middles, expected

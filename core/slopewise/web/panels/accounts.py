@@ -38,8 +38,9 @@ def summary(prepared: Prepared, asked: str | None = None) -> None:
 
 def what_was_done(prepared: Prepared) -> None:
     for account in prepared.accounts:
-        coverage = "" if account.coverage is None else f", covers {account.coverage:.0%}"
-        heading = f"**{plain(factor_title(account.title))}** :small[:gray[{plain(account.file + coverage)}]]"
+        coverage = "" if account.coverage is None else f"covers {account.coverage:.0%}"
+        detail = ", ".join(filter(None, [account.file, coverage]))
+        heading = f"**{plain(factor_title(account.title))}** :small[:gray[{plain(detail)}]]"
         st.markdown(f"{heading}\n{bullets(account.notes)}")
 
 
@@ -67,7 +68,7 @@ def preview(prepared: Prepared) -> None:
         shown.append(overlays.values(layer, title))
     elif layer != inventory.footprint:
         shown.append(overlays.marked(layer, title, "#009e73", 0.45 if layer == layers.area else 1))
-    elif layers.area and (layers.training.is_inferred or has_drawn_area(prepared.study)):
+    elif layers.area and (not prepared.study.settings.area or has_drawn_area(prepared.study)):
         shown.append(searched_overlay(layers.area))
     shown.append(overlays.marked(marks, colour=LANDSLIDE_COLOUR))
     describe = partial(popups.of_inputs, list(accounts.values()))

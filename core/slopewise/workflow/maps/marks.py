@@ -70,7 +70,7 @@ def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
     area, name = layers.area, "Probably not searched"
     if area and layers.training.is_inferred:
         meaning = (
-            "No landslide is mapped here, though like ground has many, so probably nobody looked. The score is "
+            "No landslide is mapped here, though similar ground has many, so probably nobody looked. The score is "
             "carried over from the searched ground."
         )
     elif area:
@@ -79,7 +79,7 @@ def unsearched_ground(study: Study, prepared: Prepared) -> Marked | None:
     else:  # a run of an earlier version, or one that was told not to infer the area
         area = inferred_area(study, layers, layers.training.inventory)
         meaning = (
-            "No landslide is mapped here, though like ground has many. The model took it as searched and stable, so "
+            "No landslide is mapped here, though similar ground has many. The model took it as searched and stable, so "
             "the map is too low if nobody looked."
         )
     if area is None:

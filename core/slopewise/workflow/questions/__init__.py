@@ -7,7 +7,7 @@ from slopewise.errors import InputError, QuestionError
 from slopewise.questions import Question
 from slopewise.study.answers import Answer
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.questions import label_column, label_leak, placement, searched_ground
+from slopewise.workflow.questions import corridor, label_column, label_leak, placement, searched_ground
 from slopewise.workflow.questions.kind import QuestionKind
 
 # In the order of asking: an answer may change the samples that the kinds after it look at.
@@ -15,6 +15,7 @@ KINDS: tuple[QuestionKind, ...] = (
     placement.KIND,
     label_column.KIND,
     label_leak.KIND,
+    corridor.KIND,
     searched_ground.KIND,
 )
 

@@ -15,8 +15,8 @@ from slopewise.workflow.preparation import Prepared
 class QuestionKind:
     """`find` gives the questions that a prepared study raises, whether or not they have been answered.
 
-    `outcomes` has, for each answer, the sentence that records it, in which ``{about}``, ``{file}``, ``{values}``
-    and ``{placement}`` are filled in. What an answer does is up to the step that reads it from the settings.
+    `outcomes` has, for each answer, the sentence that records it, in which ``{about}``, ``{file}``, ``{values}``,
+    ``{within}`` and ``{placement}`` are filled in. What an answer does is up to the step that reads it.
     """
 
     name: str
@@ -36,6 +36,7 @@ class QuestionKind:
         return self.outcomes[answer.answer].format(
             about=answer.about,
             file=PureWindowsPath(answer.file or "the inventory").name,
+            within=f"{answer.within or 0:g}",
             values=either_of(answer.values or ()),
             placement=", ".join(placement) or "as it is",
         )

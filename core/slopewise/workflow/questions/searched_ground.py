@@ -19,7 +19,7 @@ def open_question(settings: StudySettings, prepared: Prepared) -> Question | Non
     everywhere = Choice(ALL_SEARCHED, "All of it was searched")
     if layers.area and layers.land:
         seen = inferred_warning(layers.area, layers.land)
-        asks = "That ground is green on the map. The rest has no landslides, though like ground has many. Is it right?"
+        asks = "That ground is green on the map. The rest is similar, yet has no landslides. Is the outline right?"
         choices = [Choice(KEEP, "Accept the outline"), everywhere]
     else:
         seen, asks, choices = TAKEN_AS_SEARCHED, "Was all of it searched?", [everywhere]

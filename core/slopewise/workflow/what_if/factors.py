@@ -21,6 +21,7 @@ from slopewise.geodata.wording import listed
 from slopewise.mapping.what_if import changes as edits
 from slopewise.mapping.what_if.evidence import MIN_SUPPORT, Evidence
 from slopewise.progress import Event, Reporter
+from slopewise.study.answers import HOLD_CONSTANT
 from slopewise.study.files import FactorSettings
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import AddRoad, Area, Change, Reclass, Replace, Scale, Shift
@@ -64,9 +65,10 @@ class Changeable:
 
 
 def changeable_factors(prepared: Prepared) -> dict[str, Changeable]:
-    """The user's own factors that are in use. What is derived from one follows it, and terrain stays."""
+    """The user's own factors that have a say in the map. What is derived from one follows it, and terrain stays."""
     settings, layers = prepared.study.settings, prepared.layers.factors if prepared.layers else {}
     in_use = {factor.family or factor.name for factor in prepared.samples.factors}
+    in_use -= settings.corridors(HOLD_CONSTANT).keys()
     entries = {entry.name: entry for entry in settings.factors if entry.path}
     return {
         factor.name: Changeable(factor, entries.get(factor.name))
@@ -120,6 +122,11 @@ def area_layer(study: Study, prepared: Prepared, area: Area) -> Layer:
 def _target(study: Study, change: Change, offered: dict[str, Changeable]) -> Changeable:
     if change.factor in study.settings.terrain_factors:
         raise InputError(f"'{change.factor}' cannot be changed. {TERRAIN_STAYS}")
+    if change.factor in study.settings.corridors(HOLD_CONSTANT):
+        raise InputError(
+            f"'{change.factor}' is held constant on the map, as it tells where people looked, so changing it would "
+            "change nothing. Undo that answer and train again."
+        )
     if change.factor not in offered:
         choices = (
             f"Choose from {listed(offered)}." if offered else "Add a factor of your own and train again."
