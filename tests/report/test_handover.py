@@ -31,11 +31,11 @@ from slopewise.report.findings import gather
 from slopewise.report.handover import write_report
 from slopewise.report.maps import Painter
 from slopewise.report.print_map import sheet_for
-from slopewise.study import provenance
 from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.results import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, save_scenario
+from slopewise.workflow.handover import provenance
 from slopewise.workflow.training import run_study
 
 NAMES = ["<b>x</b>", "=1+1", "../a", r"$x$ $\frac{$"]
@@ -168,6 +168,12 @@ def test_the_summary_gives_the_held_out_score_and_not_the_fit(study, html):
     assert "What the zones leave out" in text
     assert "What it found High and very high ground is" in text
     assert "It cannot clear a single plot. Use the map at 1:60,000" in text
+
+
+def test_the_report_gives_the_score_on_the_latest_period(study, html):
+    latest, text = read_runs(study.results)[1].latest, words_of(html)
+    assert f"landslides from before {latest.start}" in text
+    assert f"of {latest.ranking.capture:.3f} (" in text
 
 
 def test_each_unit_carries_the_score_and_zone_of_the_rasters(handover, codes):
