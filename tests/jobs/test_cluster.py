@@ -248,7 +248,9 @@ def test_a_refusal_on_a_worker_is_kept_as_it_is_here(cluster, valley, tmp_path):
         sweep(study, tmp_path / "here")
     with pytest.raises(InputError) as there:
         sweep(study, tmp_path / "there", executor=cluster)
-    assert str(there.value) == str(here.value) and len(list(tmp_path.glob("there/trials/*.json"))) == 4
+    planned = plan_trials(study, SWEEP, tmp_path / "there")
+    assert str(there.value) == str(here.value)
+    assert [bool(trial.outcome().refusal) for trial in planned] == [True] * 4
 
 
 def test_a_worker_takes_its_own_device_and_one_thread(cluster):
