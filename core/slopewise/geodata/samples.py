@@ -1,7 +1,7 @@
 """Ready-made samples: a table, or a file of polygons or points, with a label and factor columns."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -24,6 +24,7 @@ from slopewise.geodata.extent import Extent, require_measurable
 from slopewise.geodata.factor import Factor, Scale
 from slopewise.geodata.limits import MAX_CLASSES
 from slopewise.geodata.missing import as_bearings
+from slopewise.geodata.repeats import pile_notes, piles_of_places, piles_of_rows
 from slopewise.geodata.source import Source
 from slopewise.geodata.storing import too_many_classes
 from slopewise.geodata.tables import read_table
@@ -106,6 +107,26 @@ def read_samples(
     kept_xy = None if xy is None else xy[keep]
     return SampleTable(
         tuple(factors), values, landslides, kept_xy, np.flatnonzero(keep), has_polygons, tuple(notes)
+    )
+
+
+def without_repeats(table: SampleTable) -> SampleTable:
+    """Keep one landslide row of each pile on one place. Polygons are mapping units, and all stay."""
+    if table.has_polygons:
+        return table
+    hit = np.flatnonzero(table.landslides)
+    if table.xy is None:
+        stands_for = piles_of_rows(table.values[hit], np.delete(table.values, hit, axis=0))
+    else:
+        stands_for = piles_of_places(table.xy[hit])
+    kept = np.delete(np.arange(len(table.rows)), hit[stands_for != np.arange(len(hit))])
+    return replace(
+        table,
+        values=table.values[kept],
+        landslides=table.landslides[kept],
+        xy=None if table.xy is None else table.xy[kept],
+        rows=table.rows[kept],
+        notes=(*table.notes, *pile_notes(stands_for)),
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any, cast
 
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Scale
-from slopewise.geodata.samples import SampleTable, read_samples
+from slopewise.geodata.samples import SampleTable, read_samples, without_repeats
 from slopewise.geodata.source import Source
 from slopewise.study.files import FileSettings
 from slopewise.study.folder import Study
@@ -34,6 +34,8 @@ def read_columns(study: Study, file: FileSettings, to_score: Sequence[str] = ())
         if factor.kind
     }
     table = read_samples(study.source(file), label, columns or to_score or None, scales)
+    if label and study.settings.table and study.settings.corrections.merge_repeats:
+        table = without_repeats(table)
     if not listed:
         return table
     named = (replace(factor, name=entry.name) for factor, entry in zip(table.factors, listed, strict=True))
