@@ -17,7 +17,16 @@ class Corrections:
         True, "Count piled reports once", "Many reports on one place count as one landslide."
     )
     hide_scars: bool = option(
-        True, "Hide scars in the DEM", "Keep a fine DEM from showing a model the landslides themselves."
+        True,
+        "Hide scars in the DEM",
+        "Where a fine DEM shows the landslides themselves, measure terrain on a smoothed copy.",
+    )
+    smoothing_m: float | None = option(
+        None,
+        "Smooth the DEM by (m)",
+        "The standard deviation of that smoothing. Default: the least that hides the scars.",
+        ge=0,
+        le=100,
     )
     infer_area: bool = option(
         True, "Infer the searched ground", "With no mapped area, train and score only among the landslides."

@@ -29,6 +29,7 @@ class Provenance(Record):
     versions: dict[str, str]
     inputs: list[Input]
     threshold_m2: float | None  # at which slope units were cut, however it was chosen
+    smoothing_m: float = 0.0  # of the DEM that terrain was measured on, likewise
     ranges: dict[str, tuple[float, float]]  # of each continuous factor, in the final model's samples
 
     def inputs_by_path(self, made_with: StudySettings) -> dict[str, Input]:

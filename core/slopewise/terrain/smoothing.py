@@ -32,6 +32,6 @@ def smooth_dem(dem: Layer, sigma_m: float, cache: Cache) -> Layer:
 
     def write(path: Path) -> None:
         strips = grid.strips(max(STRIP_CELLS, 4 * reach * grid.width))
-        write_layer(path, grid, ((rows, smoothed(rows)) for rows in strips), unit=dem.unit, notes=dem.notes)
+        write_layer(path, grid, ((rows, smoothed(rows)) for rows in strips), unit=dem.unit)
 
     return Layer.open(cache.file("smoothed", dem.path.name, sigma_m, make=write))

@@ -33,14 +33,14 @@ def inputs_for(prepared: Prepared, model: str, report: Reporter = silent) -> Pre
     factors in use. As with those, a layer of the user's own takes the place of one of the same name.
     """
     cells, layers, samples = prepared.built.units, prepared.layers, prepared.samples
-    if not (MODELS[model].context and isinstance(cells, Cells) and layers and layers.dem):
+    if not (MODELS[model].context and isinstance(cells, Cells) and layers and layers.terrain_dem):
         return prepared
     families = cells.layers.keys() & prepared.study.settings.terrain_factors
     taken = layers.factors.keys() | cells.layers.keys()
     names = tuple(name for name, one in CONTEXT.items() if one.family in families and name not in taken)
     if not names:
         return prepared
-    context = derive_context(layers.dem, names, prepared.study.cache, report)
+    context = derive_context(layers.terrain_dem, names, prepared.study.cache, report)
     units = _CellsInContext({**cells.layers, **context}, cells.states, names)
     assert samples.xy is not None
     sampled = cells.grid.cells_at(samples.xy)

@@ -1,6 +1,6 @@
 """From a study's files to layers on one grid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,9 @@ from slopewise.progress import Event, Reporter, silent
 from slopewise.study.answers import USE_STABLE
 from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
+from slopewise.terrain.smoothing import smooth_dem
 from slopewise.workflow.factor_layers import factor_layer
+from slopewise.workflow.scars import dem_smoothing_m, smoothing_note
 from slopewise.workflow.searched_ground import with_searched_ground
 from slopewise.workflow.surveys import Survey, read_surveys, stable_rows
 
@@ -30,6 +32,7 @@ class Layers:
     """The footprint of `inventory` has every landslide known to the study, so that no map shows one as safe.
 
     `training` is what models learn from. `test` is a later period or another inventory, if scores come from one.
+    Terrain is measured on `terrain_dem`, which is the DEM smoothed by `smoothing_m`.
     """
 
     grid: Grid
@@ -39,6 +42,8 @@ class Layers:
     stable: Inventory | None
     training: Survey
     test: Survey | None
+    terrain_dem: Layer | None = None
+    smoothing_m: float = 0.0
 
     @property
     def area(self) -> Layer | None:
@@ -63,7 +68,7 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
     dem = None
     if settings.dem:
         dem = align_dem(study.source(settings.dem), grid, cache)
-    inventory, training, test = read_surveys(study, settings.inventory, grid)
+    inventory, training, test = read_surveys(study, settings.inventory, grid, dem)
     stable = _stable_places(study, grid, inventory)
     own = {}
     for done, factor in enumerate(settings.factors):
@@ -71,8 +76,19 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
         if factor.path:
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
-    terrain = derive_terrain(dem, settings.terrain_factors, cache, settings.terrain_scales) if dem else {}
-    return with_searched_ground(study, Layers(grid, dem, terrain | own, inventory, stable, training, test))
+    layers = Layers(grid, dem, own, inventory, stable, training, test)
+    return with_searched_ground(study, _with_terrain(study, layers, dem) if dem else layers)
+
+
+def _with_terrain(study: Study, layers: Layers, dem: Layer) -> Layers:
+    """Add the terrain factors, measured so that they do not show the landslides' scars."""
+    settings, measured = study.settings, dem
+    if smoothing_m := dem_smoothing_m(study, dem, layers.training):
+        measured = smooth_dem(dem, smoothing_m, study.cache)
+        dem = replace(dem, notes=(*dem.notes, smoothing_note(study, smoothing_m)))
+    terrain = derive_terrain(measured, settings.terrain_factors, study.cache, settings.terrain_scales)
+    factors = terrain | layers.factors
+    return replace(layers, dem=dem, factors=factors, terrain_dem=measured, smoothing_m=smoothing_m)
 
 
 def _stable_places(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:

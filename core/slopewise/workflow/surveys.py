@@ -36,7 +36,7 @@ class Survey:
 
 
 def read_surveys(
-    study: Study, file: InventorySettings | None, grid: Grid
+    study: Study, file: InventorySettings | None, grid: Grid, dem: Layer | None
 ) -> tuple[Inventory, Survey, Survey | None]:
     """The whole inventory, the survey to train on, and the survey to test on if the scheme has one."""
     if file is None:

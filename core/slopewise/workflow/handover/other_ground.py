@@ -34,6 +34,7 @@ class Expected:
     settings: StudySettings
     cell_m: float | None
     threshold_m2: float | None
+    smoothing_m: float
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def _with_the_runs_scales(study: Study, expected: Expected) -> Study:
     changes: dict[str, Any] = {
         "terrain": [name for name in terrain if same_name(name) not in own],
         "terrain_scales": theirs.terrain_scales,
-        "corrections": theirs.corrections,
+        "corrections": replace(theirs.corrections, smoothing_m=expected.smoothing_m),
     }
     if theirs.units.kind != "polygons":
         changes["units"] = replace(theirs.units, path=None, count=None, threshold_m2=expected.threshold_m2)
@@ -133,9 +134,9 @@ def _on_the_runs_cells(study: Study, cell_m: float | None) -> tuple[Study, list[
 def _with_context(built: BuiltUnits, layers: Layers, study: Study, expected: Expected) -> BuiltUnits:
     """The cells with the terrain around them, for the models that take it."""
     names = [one.name for one in expected.factors if one.family and one.name in CONTEXT]
-    if not (names and isinstance(built.units, Cells) and layers.dem):
+    if not (names and isinstance(built.units, Cells) and layers.terrain_dem):
         return built
-    context = derive_context(layers.dem, names, study.cache)
+    context = derive_context(layers.terrain_dem, names, study.cache)
     return replace(built, units=Cells({**built.units.layers, **context}, built.units.states))
 
 

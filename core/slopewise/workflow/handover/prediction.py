@@ -69,8 +69,9 @@ def predict(
     study = study if isinstance(study, Study) else Study.open(study)
     settings, provenance = record.settings(folder), read_provenance(folder)
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
+    cell_m = gridded.cell_m if gridded else None
     expected = Expected(
-        pipeline.encoder.factors, settings, gridded.cell_m if gridded else None, provenance.threshold_m2
+        pipeline.encoder.factors, settings, cell_m, provenance.threshold_m2, provenance.smoothing_m
     )
     with study.cache.in_use(), scoring_on(executor, partial(pipeline.predict, device=chosen)) as score:
         ground = measure_ground(study, expected, share(report, 0, 0.5))

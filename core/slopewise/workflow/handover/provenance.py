@@ -29,6 +29,7 @@ def save_provenance(trained: Trained, folder: Path) -> None:
         },
         inputs=list(map(Input.of, paths)),
         threshold_m2=unit_map.threshold_m2 if unit_map else None,
+        smoothing_m=prepared.layers.smoothing_m if prepared.layers else 0.0,
         ranges={
             factor.name: (float(np.nanmin(values)), float(np.nanmax(values)))
             for factor, values in zip(samples.factors, samples.values[trained.rows].T, strict=True)
