@@ -26,7 +26,9 @@ from slopewise.geodata.layer import Layer, Strips, write_layer
 from slopewise.geodata.polygon_cells import cells_inside
 from slopewise.geodata.raster_file import open_raster
 from slopewise.geodata.rasters import window_on
+from slopewise.geodata.repeats import pile_notes, piles_of_shapes
 from slopewise.geodata.source import Source
+from slopewise.geodata.source_areas import source_areas
 from slopewise.geodata.stable_rows import StableRows
 from slopewise.geodata.vector_file import vector_extent
 from slopewise.geodata.vectors import Features, read_features
@@ -53,6 +55,7 @@ class Inventory:
     footprint: Layer
     notes: tuple[str, ...] = ()
     stable_count: int = 0
+    has_outlines: bool = False  # some landslides are polygons or lines
 
 
 def read_inventory(
@@ -66,11 +69,15 @@ def read_inventory(
     footprint_before: np.datetime64 | None = None,
     stable: Sequence[StableRows] = (),
     take_stable: bool = False,
+    sources_on: Layer | None = None,
+    merge_repeats: bool = False,
 ) -> Inventory:
     """Points, polygons, a table of coordinates or a raster. `where` lists the values to keep by column.
 
     With `footprint_before`, the footprint lacks the landslides of that day or later. The `stable` rows are
-    no landslides, and are left out of it too; `take_stable` reads them and nothing else.
+    no landslides, and are left out of it too; `take_stable` reads them and nothing else. Given a DEM as
+    `sources_on`, outlines are sampled at their source and not at their middle. With `merge_repeats`, a pile of
+    reports is one landslide; those that the footprint lacks are in no pile.
     """
     if samples_per_landslide < 1:
         raise InputError(f"{source.name}: samples_per_landslide must be 1 or more.")
@@ -81,7 +88,10 @@ def read_inventory(
         return _part(every_row(), is_stable(), take_stable, source.name) if stable else every_row()
 
     def save_samples(path: Path) -> None:
-        samples = _samples(features(), source, grid, date, where or {}, samples_per_landslide)
+        kept = _filtered(features(), where or {}, source.name)
+        if merge_repeats:
+            kept = _merged(kept, date, footprint_before, source.name)
+        samples = _samples(kept, source, grid, date, samples_per_landslide, sources_on)
         np.savez(path, stable_count=np.sum(is_stable()), **samples)
 
     def save_footprint(path: Path) -> None:
@@ -93,8 +103,9 @@ def read_inventory(
 
     key = source.key(), grid, *((rows, take_stable) for rows in stable)
     options = date, sorted((name, list(values)) for name, values in (where or {}).items())
-    samples = cache.file("landslides", *key, options, samples_per_landslide, make=save_samples, suffix=".npz")
     period = None if footprint_before is None else (date, footprint_before)
+    placing = samples_per_landslide, sources_on and sources_on.path.name, merge_repeats and (period,)
+    samples = cache.file("landslides", *key, options, placing, make=save_samples, suffix=".npz")
     footprint = Layer.open(cache.file("footprint", *key, period, make=save_footprint))
     with np.load(samples) as saved:
         landslide = saved["landslide"]
@@ -109,6 +120,7 @@ def read_inventory(
             footprint=footprint,
             notes=tuple(saved["notes"].tolist()),
             stable_count=int(saved["stable_count"]) if stable else 0,
+            has_outlines=bool(saved["outlines"]),
         )
 
 
@@ -158,20 +170,37 @@ def _read_patches(source: Source, grid: Grid) -> Features:
     return Features(gpd.GeoDataFrame(geometry=shapes), (note,))
 
 
+def _filtered(features: Features, where: Filter, name: str) -> Features:
+    passes = passes_filter(features.frame, where, name)
+    notes = tally((np.sum(~passes), "feature", "The filter left out {}."))
+    return Features(features.frame[passes], (*features.notes, *notes))
+
+
+def _merged(features: Features, date: str | None, before: np.datetime64 | None, name: str) -> Features:
+    """Keep one report of each pile. With `before`, later reports have no say in which earlier ones are piled."""
+    frame = features.frame
+    days = read_dates(frame[find_name(frame.columns, date, name)], name) if date else None
+    rows = np.arange(len(frame)) if days is None or before is None else np.flatnonzero(days < before)
+    stands_for = piles_of_shapes(frame.geometry.to_numpy()[rows], None if days is None else days[rows])
+    kept = np.delete(np.arange(len(frame)), rows[stands_for != np.arange(len(rows))])
+    return Features(frame.iloc[kept], (*features.notes, *pile_notes(stands_for)))
+
+
 def _samples(
-    features: Features, source: Source, grid: Grid, date: str | None, where: Filter, most: int
+    features: Features, source: Source, grid: Grid, date: str | None, most: int, dem: Layer | None
 ) -> dict[str, Any]:
-    frame = features.frame[passes_filter(features.frame, where, source.name)]
+    frame = features.frame
     shapes = frame.geometry.to_numpy()
-    cells, row = cells_inside(shapes, grid, most)
+    cells, row = cells_inside(source_areas(shapes, dem) if dem else shapes, grid, most)
     if not len(cells):
         raise _off_grid(source, grid)
     kept, landslide = np.unique(row, return_inverse=True)
     areas = shapely.area(shapes[kept])
     small = np.count_nonzero((areas > 0) & (areas < grid.cell_m**2))
+    outlines = np.count_nonzero(shapely.get_dimensions(shapes[kept]))
     notes = list(features.notes) + tally(
-        (len(features.frame) - len(frame), "feature", "The filter left out {}."),
         (len(frame) - len(kept), "feature", "Dropped {} outside the grid."),
+        (outlines if dem else 0, "outline", "Sampled {} at the source, the upper part."),
         (small, "polygon", "Kept {} smaller than a cell, with one sample each."),
         (
             (np.bincount(landslide) > 1).sum(),
@@ -187,7 +216,7 @@ def _samples(
         days = read_dates(column, source.name)
         notes += undated_notes(column, days)
         saved["dates"] = days[landslide]
-    return saved | {"notes": np.array(notes, str)}
+    return saved | {"notes": np.array(notes, str), "outlines": outlines}
 
 
 def passes_filter(frame: gpd.GeoDataFrame, where: Filter, name: str) -> NDArray[np.bool_]:

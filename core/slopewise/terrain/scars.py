@@ -43,7 +43,7 @@ def smoothing_to_hide_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, 
         return 0.0
     scar_m = radii_m[np.argmax(aucs * shown)]
     enough_m, last = 0.0, np.inf
-    for sigma_m in _SCALES_M[(scar_m <= _SCALES_M) & (_SCALES_M <= 6 * scar_m)].tolist():
+    for sigma_m in [scale for scale in _SCALES_M.tolist() if scar_m <= scale <= 6 * scar_m]:
         looked_at_m = radii_m[radii_m <= sigma_m][-4:]
         auc = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, looked_at_m).max()
         if last - _LEAST_FALL < auc < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself

@@ -22,6 +22,11 @@ from slopewise.study.files import InventorySettings
 from slopewise.study.folder import Study
 from slopewise.units.base import MappedUnits
 
+_NO_DEM = (
+    "With no DEM to show where each landslide started, outlines are sampled at their middle, which may lie on "
+    "the runout. Add a DEM."
+)
+
 
 @dataclass(frozen=True)
 class Survey:
@@ -44,15 +49,17 @@ def read_surveys(
         return nothing, Survey("", nothing, None), None
     settings, name = study.settings, study.source(file).name
     area = burn_area(study.source(settings.area), grid, study.cache) if settings.area else None
-    whole = learnt = _read(study, file, grid)
+    whole = learnt = _read(study, file, grid, dem)
     if settings.test_inventory:
-        tested = _read(study, settings.test_inventory, grid)
+        tested = _read(study, settings.test_inventory, grid, dem)
         test_name = study.source(settings.test_inventory).name
         whole = replace(whole, footprint=_union(whole.footprint, tested.footprint, study.cache))
     if settings.scheme == "temporal":
         assert whole.dates is not None
         day = np.datetime64(settings.validation.date)
-        learnt = _only(_read(study, file, grid, before=day), whole.dates < day)
+        learnt = _read(study, file, grid, dem, before=day)
+        assert learnt.dates is not None
+        learnt = _only(learnt, learnt.dates < day)
         tested, test_name = _only(whole, whole.dates >= day), name
         if min(learnt.count, tested.count) < MIN_LANDSLIDES:
             raise InputError(
@@ -126,11 +133,13 @@ def _unscored(study: Study) -> tuple[str, ...]:
 
 
 def _read(
-    study: Study, file: InventorySettings, grid: Grid, before: np.datetime64 | None = None
+    study: Study, file: InventorySettings, grid: Grid, dem: Layer | None, before: np.datetime64 | None = None
 ) -> Inventory:
     # A landslide counts in one slope unit or polygon, however large it is.
     most = file.samples_per_landslide if study.settings.units.kind == "cells" else 1
-    return read_inventory(
+    corrections = study.settings.corrections
+    at_source = corrections.sample_at == "source"
+    inventory = read_inventory(
         study.source(file),
         grid,
         study.cache,
@@ -139,7 +148,12 @@ def _read(
         samples_per_landslide=most,
         footprint_before=before,
         stable=stable_rows(study, file, DROP_STABLE, USE_STABLE),
+        sources_on=dem if at_source else None,
+        merge_repeats=corrections.merge_repeats,
     )
+    if at_source and inventory.has_outlines and not dem:
+        return replace(inventory, notes=(*inventory.notes, _NO_DEM))
+    return inventory
 
 
 def stable_rows(study: Study, file: InventorySettings, *answers: str) -> list[StableRows]:
