@@ -43,11 +43,12 @@ def test_non_landslides_are_many_even_inside_the_area_and_off_the_landslides(val
     assert samples.area_m2.sum() == pytest.approx(area.area, rel=0.05)
 
 
-def test_several_samples_of_a_landslide_weigh_as_one(valley):
-    study = Study.open(valley)
+@pytest.mark.parametrize(("sample_at", "more"), [("middle", 1.3), ("source", 1.1)])
+def test_several_samples_of_a_landslide_weigh_as_one(valley, sample_at, more):
+    study = Study.open(valley).changed(corrections={"sample_at": sample_at})
     one = prepare(study)
     several = prepare(study.changed(inventory={"path": "landslides.gpkg", "samples_per_landslide": 8}))
-    assert several.samples.label.sum() > 1.3 * one.samples.label.sum()
+    assert several.samples.label.sum() > more * one.samples.label.sum()
     assert several.landslides == pytest.approx(one.landslides, abs=2)
 
 

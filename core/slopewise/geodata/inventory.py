@@ -41,12 +41,14 @@ Filter = Mapping[str, Sequence[str | float]]
 class Inventory:
     """Parallel arrays with one entry a sample, in order of `landslide`, whose weights sum to 1 for each.
 
-    `xy` is a point's own place, and otherwise the centre of the sample's cell. `footprint` is 1 on every cell
-    that any landslide of the file touches, filtered out or not. `stable_count` is how many other rows the file has,
-    which are marked as stable places.
+    `xy` is a point's own place, and otherwise the centre of the sample's cell. A sample that was taken at a
+    source has its landslide's middle cell in `middles`, and any other its own. `footprint` is 1 on every cell that any
+    landslide of the file touches, filtered out or not. `stable_count` is how many other rows the file has, which are
+    marked as stable places.
     """
 
     cells: NDArray[np.int64]
+    middles: NDArray[np.int64]
     xy: NDArray[np.float64]
     landslide: NDArray[np.int64]
     weight: NDArray[np.float32]
@@ -112,6 +114,7 @@ def read_inventory(
         sizes = np.bincount(landslide)
         return Inventory(
             cells=saved["cells"],
+            middles=saved["middles"],
             xy=saved["xy"],
             landslide=landslide,
             weight=(1 / sizes[landslide]).astype(np.float32),
@@ -211,6 +214,7 @@ def _samples(
     xy, is_point = grid.centres(cells), shapely.get_type_id(shapes[row]) == shapely.GeometryType.POINT
     xy[is_point] = shapely.get_coordinates(shapes[row[is_point]])
     saved: dict[str, Any] = {"cells": cells, "xy": xy, "landslide": landslide.astype(np.int64)}
+    saved["middles"] = cells_inside(shapes[kept], grid, 1)[0][landslide] if dem and outlines else cells
     if date:
         column = frame[find_name(frame.columns, date, source.name)].iloc[kept]
         days = read_dates(column, source.name)

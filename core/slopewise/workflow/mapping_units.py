@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.evaluation.leaks import counts_landslides
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
-from slopewise.geodata.inventory import Inventory
 from slopewise.geodata.samples import SampleTable
 from slopewise.geodata.vectors import grid_around, read_features
 from slopewise.progress import Reporter
@@ -97,7 +96,7 @@ def _regions(
     offered, values = summarise(unit_map, layers.factors, study.cache)
     measured = len(offered)
     if ready:
-        leaks = _counting_columns(ready.values, unit_map, layers, study.cache)
+        leaks = _counting_columns(ready.values, unit_map, layers, study)
         notes += tuple(
             f'Left out "{ready.factors[index].name}", which counts the landslides.' for index in leaks
         )
@@ -124,16 +123,25 @@ def _regions(
     return BuiltUnits(units, offered, unit_map, notes + unit_map.notes)
 
 
-def _counting_columns(columns: Values, unit_map: UnitMap, layers: Layers, cache: Cache) -> list[int]:
+def _counting_columns(columns: Values, unit_map: UnitMap, layers: Layers, study: Study) -> list[int]:
     """Unit files often carry their own landslide count, which as a factor would give a perfect, empty score."""
-    untouched = np.isnan(summarise(unit_map, {"footprint": layers.inventory.footprint}, cache)[1][:, 0])
+    untouched = np.isnan(summarise(unit_map, {"footprint": layers.inventory.footprint}, study.cache)[1][:, 0])
 
-    def hit(inventory: Inventory) -> NDArray[np.bool_]:
-        return np.isin(np.arange(1, unit_map.count + 1), unit_map.labels.at(inventory.cells))
+    def hit(cells: NDArray[np.int64]) -> NDArray[np.bool_]:
+        return np.isin(np.arange(1, unit_map.count + 1), unit_map.labels.at(cells))
 
-    whole = hit(layers.inventory)
-    surveys = [(hit(one.inventory), untouched) for one in (layers.training, layers.test) if one]
-    return [index for index, column in enumerate(columns.T) if counts_landslides(column, whole, surveys)]
+    # A GIS counts an outline where its middle is, and Slopewise where its source is.
+    found: set[int] = set()
+    for place in attrgetter("cells"), attrgetter("middles"):
+        whole = hit(place(layers.inventory))
+        surveys = [(hit(place(one.inventory)), untouched) for one in (layers.training, layers.test) if one]
+        found |= {at for at, column in enumerate(columns.T) if counts_landslides(column, whole, surveys)}
+    if study.settings.corrections.sample_at == "source" and layers.inventory.has_outlines and not layers.dem:
+        # No source can be found here, but a count of them is still above 0 in most units that hold a middle.
+        above_zero, held = columns > 0, hit(layers.training.inventory.cells)
+        mostly = above_zero[held].sum(axis=0) > held.sum() / 2
+        found |= set(np.flatnonzero(mostly & ~above_zero[untouched].any(axis=0) & untouched.any()).tolist())
+    return sorted(found)
 
 
 def is_used(study: Study, factor: Factor) -> bool:

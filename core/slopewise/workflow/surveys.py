@@ -70,9 +70,8 @@ def read_surveys(
         return whole, Survey(name, whole, area, warnings=_unscored(study)), None
 
     # A landslide that was only mapped again would be recognised, not predicted.
-    on_old = (
-        np.bincount(tested.landslide, tested.weight * np.isfinite(learnt.footprint.at(tested.cells))) >= 0.5
-    )
+    covered = np.isfinite(np.fmax(learnt.footprint.at(tested.cells), learnt.footprint.at(tested.middles)))
+    on_old = np.bincount(tested.landslide, tested.weight * covered) >= 0.5
     warnings = tally((on_old.sum(), "test landslide", "Left out {} on top of the training landslides."))
     fresh = replace(_only(tested, ~on_old[tested.landslide]), footprint=whole.footprint)
     test_area = burn_area(study.source(settings.test_area), grid, study.cache) if settings.test_area else area
@@ -169,7 +168,7 @@ def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
     strips = ((rows, np.full(grid.part(rows).shape, np.nan)) for rows in grid.strips())
     footprint = cached_layer("no landslides", grid, grid=grid, cache=cache, strips=strips)
     none = np.empty(0, np.int64)
-    return Inventory(none, np.empty((0, 2)), none, np.empty(0, np.float32), None, 0, footprint)
+    return Inventory(none, none, np.empty((0, 2)), none, np.empty(0, np.float32), None, 0, footprint)
 
 
 def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
@@ -177,6 +176,7 @@ def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
     return replace(
         inventory,
         cells=inventory.cells[kept],
+        middles=inventory.middles[kept],
         xy=inventory.xy[kept],
         landslide=landslide,
         weight=inventory.weight[kept],
