@@ -77,6 +77,13 @@ def test_gentle_ground_with_no_landslides_is_taken_as_searched(tmp_path):
     assert prepare(study_of(hills, tmp_path, 1, terrain=["slope"])).layers.area is None
 
 
+def test_high_ground_with_no_landslides_is_taken_as_searched(tmp_path):
+    hills = Hills()
+    hills.heights += 1500 * np.exp(-((np.hypot(ROW - 150, COLUMN - 90) / 90) ** 2))
+    is_low = hills.heights < np.median(hills.heights)
+    assert prepare(study_of(hills, tmp_path, is_low, terrain=["slope"])).layers.area is None
+
+
 def test_a_rock_with_no_landslides_is_taken_as_searched(tmp_path):
     hills = Hills()
     hills.write_raster(tmp_path / "rock.tif", 1 + ROUND)

@@ -104,12 +104,13 @@ def inferred_area(
 ) -> Layer | None:
     """Infer the ground that was searched for an inventory. It is None if that may be all of the ground `within`.
 
-    The work is done on blocks of cells, so that a large grid takes little memory.
+    A gap that follows the contours is put down to height, as above a tree line. The work is done on blocks of
+    cells, so that a large grid takes little memory.
     """
     grid, land, cache = layers.grid, within or layers.land, study.cache
     if not (land and inventory.count):
         return None
-    step, explanations = _block_cells(grid), _explanations(study, layers)
+    step, explanations = _block_cells(grid), [*explanatory_layers(study, layers), *filter(None, [layers.dem])]
     # A test survey's footprint also has the training landslides, which say nothing of where it looked.
     mapped = [] if layers.test and inventory is layers.test.inventory else [inventory, layers.stable]
     visited = [one.footprint for one in mapped if one]
@@ -123,7 +124,7 @@ def inferred_area(
         for layer in visited:
             seen |= pooled_marks(layer.path, step)
         places = np.column_stack([rows, columns]) // step
-        gaps = unexplained_gaps(places, seen, expected_density(study, layers, cells, land)[1])
+        gaps = unexplained_gaps(places, seen, expected_density(cells, land, explanations)[1])
         np.savez_compressed(path, mask=gaps.mask, missing=gaps.missing)
 
     names = [[one.path.name for one in group] for group in ([land], explanations, visited)]
@@ -145,7 +146,7 @@ def inferred_area(
     return cached_layer("inferred area", path.name, grid=grid, cache=cache, strips=strips(), notes=(note,))
 
 
-def _explanations(study: Study, layers: "Layers") -> list[Layer]:
+def explanatory_layers(study: Study, layers: "Layers") -> list[Layer]:
     """List the layers by which a gap may be stable ground: the slope, and every map of classes, in use or not.
 
     A smooth factor such as rainfall could explain any gap merely by where it lies, and counts only if an answer
@@ -171,7 +172,7 @@ def _block_cells(grid: Grid) -> int:
 
 
 def expected_density(
-    study: Study, layers: "Layers", cells: Ids, land: Layer
+    cells: Ids, land: Layer, explanations: Sequence[Layer]
 ) -> tuple[Ids, NDArray[np.float64]]:
     """Work out how many of the landslides at `cells` each block would have, had all of `land` been searched.
 
@@ -183,7 +184,7 @@ def expected_density(
     is_land = np.isfinite(land.at(middles.ravel())).reshape(middles.shape)
     strata = [
         Strata.of(one.at(middles[is_land]), one.at(cells), is_classes=one.scale == "categorical")
-        for one in _explanations(study, layers)
+        for one in explanations
     ]
     expected = np.full(middles.shape, np.nan)
     expected[is_land] = expected_landslides(int(is_land.sum()), len(cells), strata)

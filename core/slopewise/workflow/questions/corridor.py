@@ -15,7 +15,7 @@ from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.questions.kind import QuestionKind
 from slopewise.workflow.questions.pictures import layer_map, value_chart
-from slopewise.workflow.searched_ground import expected_density, landslide_cells
+from slopewise.workflow.searched_ground import expected_density, explanatory_layers, landslide_cells
 
 _NAMES_DISTANCE = re.compile(r"dist(?!rict|urb|rib)|proximity", re.IGNORECASE)
 
@@ -40,12 +40,15 @@ def _is_distance(settings: StudySettings, factor: Factor) -> bool:
 
 
 def _in_layer(prepared: Prepared, layers: Layers, factor: Factor) -> Iterator[Question]:
-    """The landslides are set against all of the mapped area, since an inferred one may be the corridor itself."""
+    """The landslides are set against all of the mapped area, since an inferred one may be the corridor itself.
+
+    Height is not allowed for, since roads keep to the valleys and it would explain them away.
+    """
     layer, cells = layers.factors[factor.name], landslide_cells(layers.training.inventory)
     ground = layer
     if layers.area and not layers.training.is_inferred:
         ground, cells = layers.area, cells[np.isfinite(layers.area.at(cells))]
-    middles, expected = expected_density(prepared.study, layers, cells, ground)
+    middles, expected = expected_density(cells, ground, explanatory_layers(prepared.study, layers))
     inside = np.isfinite(expected)
     if found := find_corridor(layer.at(cells), layer.at(middles[inside]), expected[inside]):
         picture = layer_map(
