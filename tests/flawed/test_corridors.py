@@ -88,8 +88,9 @@ def test_a_held_factor_has_no_say_in_the_map_in_a_prediction_or_in_a_scenario(tm
     assert (np.diff(by_slope) > -1e-6).all()
 
     other = hills.study(tmp_path / "other", hills.points(*hills.draw()), rasters={"to_road": 9e4 + ROW})
-    slopewise.predict(folder, other, tmp_path / "out")
+    prediction = slopewise.predict(folder, other, tmp_path / "out")
     assert np.allclose(scores_of(tmp_path / "out"), scores_of(folder))
+    assert "to_road" not in " ".join(prediction.notes)
 
     scenario = Scenario(name="further", changes=[{"kind": "scale", "factor": "to_road", "percent": 50}])
     with pytest.raises(InputError, match="held constant"):

@@ -29,7 +29,9 @@ class Corrections:
         le=100,
     )
     infer_area: bool = option(
-        True, "Infer the searched ground", "With no mapped area, train and score only among the landslides."
+        True,
+        "Infer the searched ground",
+        "With no mapped area, leave out wide gaps between the landslides that the terrain does not explain.",
     )
     exclude_plains: bool = option(
         True,

@@ -76,7 +76,8 @@ def predict(
     with study.cache.in_use(), scoring_on(executor, partial(pipeline.predict, device=chosen)) as score:
         ground = measure_ground(study, expected, share(report, 0, 0.5))
         units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
-        scorer = _Scorer.of(ground, pipeline, score, provenance.ranges)
+        ranges = {name: span for name, span in provenance.ranges.items() if name not in pipeline.encoder.held}
+        scorer = _Scorer.of(ground, pipeline, score, ranges)
         with OutputFolder(out, input_paths(study)).writing() as new:
             if isinstance(units, MappedUnits):
                 # The map holds for what set off the landslides that the run learnt from.
