@@ -6,11 +6,12 @@ import shapely
 from scipy import ndimage
 
 from slopewise.errors import InputError
+from slopewise.progress import silent
+from slopewise.report.findings import gather
 from slopewise.sampling.searched import unexplained_gaps
 from slopewise.workflow.drawn_area import remove_drawn_area, save_drawn_area
 from slopewise.workflow.maps.marks import unsearched_ground
 from slopewise.workflow.preparation import prepare
-from slopewise.workflow.questions import answer_notes
 from slopewise.workflow.questions.searched_ground import open_question
 from tests.flawed.cases import Hills, steep_and_shaded, steep_spurs
 
@@ -140,12 +141,14 @@ def test_slope_units_outside_the_outline_are_mapped_and_not_trained_on(tmp_path)
     assert prepared.built.units.complete.all()
 
 
-def test_accepting_the_outline_leaves_runs_current_and_is_recorded(tmp_path):
-    study = study_of(Hills(), tmp_path, WEST, terrain=["slope"])
-    prepared = prepare(study)
+def test_an_outline_that_is_accepted_after_training_leaves_the_run_current_and_is_reported(tmp_path):
+    hills = Hills(side=120)
+    study = study_of(hills, tmp_path, np.arange(120) < 40, terrain=["slope"])
+    prepared, run = prepare(study), hills.judge(study).run
     accepted = study.answered(open_question(study.settings, prepared), "keep")
-    assert accepted.basis() == study.basis() and open_question(accepted.settings, prepared) is None
-    assert "is accepted" in answer_notes(prepare(accepted))[0]
+    accepted.save()
+    assert not run.changes(accepted) and open_question(accepted.settings, prepared) is None
+    assert "is accepted" in gather(accepted, run, "cpu", silent).notes[0]
 
 
 def test_saying_that_all_was_searched_ends_the_outline_its_warning_and_its_hatching(tmp_path):

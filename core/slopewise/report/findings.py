@@ -22,6 +22,7 @@ from slopewise.workflow.maps.exposure import Exposure, count_exposure, exposure_
 from slopewise.workflow.maps.marks import Marked
 from slopewise.workflow.maps.zoned import ZonedMap, zoned
 from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.questions import answer_notes
 from slopewise.workflow.runs import settings_of
 from slopewise.workflow.screening import Screening, screen_factors
 from slopewise.workflow.what_if.outcome import Outcome
@@ -77,6 +78,11 @@ class Findings:
     @property
     def warnings(self) -> tuple[str, ...]:
         return self.mapped.zones.warnings if self.mapped else self.run.warnings
+
+    @property
+    def notes(self) -> list[str]:
+        """The run's notes, with any answer that was given since and left it current."""
+        return list(dict.fromkeys([*answer_notes(self.prepared), *self.run.notes]))
 
     @property
     def settings_text(self) -> str:

@@ -123,7 +123,7 @@ def workbook(findings: Findings, tables: dict[str, Table]) -> bytes:
         ("Trigger", settings.trigger),
         ("Data", settings.credit),
         *(("Warning", warning) for warning in findings.warnings),
-        *(("Note", note) for note in (*(mapped.zones.notes if mapped else ()), *run.notes)),
+        *(("Note", note) for note in (*(mapped.zones.notes if mapped else ()), *findings.notes)),
     ]
     sheets = {table.title: table.frame.set_axis(table.headings, axis=1) for table in tables.values()}
     return table_xlsx({"About": pd.DataFrame(about, columns=["About", "Text"]).dropna()} | sheets)

@@ -5,6 +5,7 @@ from functools import partial
 import streamlit as st
 
 from slopewise.geodata.layer import Layer
+from slopewise.questions import Question
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.maps import overlays
@@ -38,8 +39,7 @@ def ask(study: Study, prepared: Prepared) -> str | None:
         )
         with st.container(horizontal=True):
             for choice in question.choices if question else ():
-                answer = partial(Study.answered, question=question, answer=choice.answer)
-                button(choice.title, on_click=session.guarded(_answer), args=(answer,))
+                button(choice.title, on_click=session.guarded(_answer), args=(question, choice.answer))
             has_outline = prepared.layers and prepared.layers.area
             button(
                 "Redraw it" if has_outline else "Draw the searched part", on_click=_set_drawing, args=(True,)
@@ -82,8 +82,8 @@ def pointer(study: Study) -> None:
         session.next_step("data", "The searched ground is inferred: check its outline on Data")
 
 
-def _answer(edit: "partial[Study]") -> None:
-    session.update(edit)
+def _answer(question: Question, answer: str) -> None:
+    session.update(lambda study: study.answered(question, answer))
     _set_drawing(False)
 
 
