@@ -1,6 +1,10 @@
 """A command replaces only what Slopewise itself wrote."""
 
 import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,6 +70,64 @@ def test_a_replaced_raster_loses_the_pyramids_of_the_old_one(tmp_path):
     pyramids = put(tmp_path / "zones.ovr")
     write(tmp_path, zones=b"2")
     assert not pyramids.exists()
+
+
+@pytest.fixture
+def package(valley, tmp_path):
+    """A GeoPackage that Slopewise wrote, open in WAL mode as in a GIS."""
+    write(tmp_path, **{"layers.gpkg": (valley / "landslides.gpkg").read_bytes()})
+    with closing(sqlite3.connect(tmp_path / "layers.gpkg", isolation_level=None)) as database:
+        database.execute("PRAGMA journal_mode = WAL")
+        yield database
+
+
+def test_a_geopackage_that_a_gis_only_opened_is_replaced(package, tmp_path):
+    package.execute("PRAGMA journal_mode = DELETE")
+    package.close()
+    write(tmp_path, **{"layers.gpkg": b"2"})
+    assert (tmp_path / "layers.gpkg").read_bytes() == b"2"
+
+
+@pytest.mark.parametrize("is_closed", [False, True])
+def test_a_geopackage_that_a_gis_edited_is_refused(package, tmp_path, is_closed):
+    package.execute("UPDATE gpkg_contents SET description = 'checked'")
+    if is_closed:
+        package.close()
+    with pytest.raises(InputError, match="has been changed since"):
+        write(tmp_path, **{"layers.gpkg": b"2"})
+
+
+def hold_open(monkeypatch, held):
+    """Refuse to move or delete a file, as Windows does while a spreadsheet has it open."""
+
+    def refusing(method):
+        def call(path, *arguments, **options):
+            if path == held:
+                raise PermissionError(13, "The file is being used by another process", str(path))
+            return method(path, *arguments, **options)
+
+        return call
+
+    for name in "replace", "rename", "unlink":
+        monkeypatch.setattr(Path, name, refusing(getattr(Path, name)))
+
+
+def test_a_file_that_is_open_elsewhere_is_named_and_the_others_stay(tmp_path, monkeypatch):
+    write(tmp_path, chart=b"1", table=b"1")
+    hold_open(monkeypatch, tmp_path / "table")
+    with pytest.raises(InputError, match="table is open in another program"):
+        write(tmp_path, chart=b"2", table=b"2")
+    assert (tmp_path / "chart").read_bytes() == b"1"
+
+
+def test_metrics_opened_during_training_cost_no_run(study, monkeypatch):
+    def open_metrics(event):
+        if event.fraction > 0.2 and not opened:
+            opened.append(hold_open(monkeypatch, study.results / "metrics.csv"))
+
+    opened = []
+    runs = slopewise.run_study(study, models=["frequency_ratio", "logistic"], report=open_metrics)
+    assert opened and read_runs(study.results)[-2:] == runs
 
 
 WRITERS = {
@@ -165,3 +227,16 @@ def test_deleting_a_run_keeps_the_users_files_and_their_own_metrics(study):
         study.results / "logistic (your files)/project.qgz": MINE
     }
     assert table.read_bytes() == MINE and [run.name for run in read_runs(study.results)] == ["mlp"]
+
+
+def test_a_zip_holds_all_of_a_run_and_nothing_that_the_user_keeps_in_its_folder(study, tmp_path):
+    folder = study.results / "logistic"
+    own = {path.relative_to(folder).as_posix() for path in contents(folder) if MARKERS not in path.parts}
+    put(folder / "project.qgz")
+    put(folder / "clipped.tif")
+    slopewise.pack_study(study, tmp_path / "study.zip")
+    with zipfile.ZipFile(tmp_path / "study.zip") as archive:
+        packed = {name.partition("results/logistic/")[2] for name in archive.namelist()}
+    assert packed - {""} == own
+    received = slopewise.unpack_study(tmp_path / "study.zip", tmp_path / "received")
+    assert read_runs(received.results) == read_runs(study.results)

@@ -23,7 +23,7 @@ from slopewise.workflow.preparation import prepare
 from slopewise.workflow.runs import rename_run
 from slopewise.workflow.what_if.trial import try_scenario
 from tests.simulated import write_like
-from tests.study.test_fingerprint import statistics, write_ahead_log_and_back
+from tests.study.test_fingerprint import placed, statistics, write_ahead_log_and_back
 
 STUDIES = "cells", "units", "units-off", "table"
 
@@ -143,6 +143,17 @@ def test_a_released_run_names_the_file_that_changed(released, side_file):
         write_like(study.folder / "pga.tif", study.folder / "pga.tif", lambda values: values * 2)
     with pytest.raises(InputError, match=r"changed since the run 'logistic': the file pga\.tif\."):
         current_run(study, "logistic")
+
+
+def test_an_answer_that_places_a_file_elsewhere_makes_a_released_run_stale(released):
+    study = Study.open(released("table")).changed(answers=placed("samples.csv", "EPSG:32644"))
+    assert compare_runs(study).why_stale() == "table.crs (was not set, now EPSG:32644)"
+
+
+def test_a_released_run_keeps_the_answer_that_places_an_exposure_file(released):
+    study = Study.open(released("cells")).changed(answers=placed("buildings.gpkg", "EPSG:32646"))
+    then = as_trained(study, current_run(study, "logistic"), prepare(study)).study
+    assert then.source(then.settings.exposure.buildings).crs == "EPSG:32646"
 
 
 def test_results_under_out_open_after_a_move(made_by_release):

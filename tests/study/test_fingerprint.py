@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 import slopewise
 from slopewise import InputError, Study
+from slopewise.errors import PlacementError
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.content import content_digest
 from slopewise.geodata.source import Source
@@ -75,6 +76,26 @@ def windows_line_ends(study):
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
 
 
+def blank_rows(study):
+    path = study.folder / "gauges.csv"
+    path.write_bytes(path.read_bytes() + b",,\n\n")
+
+
+def second_layer(study, chosen="slides"):
+    path = study.folder / "slides.gpkg"
+    gpd.read_file(path).head(1).to_file(path, layer="checked")
+    return study.changed(inventory={"path": "slides.gpkg", "layer": chosen})
+
+
+def placed(file, crs):
+    return [{"question": PlacementError.KIND, "answer": PlacementError.ANSWER, "file": file, "crs": crs}]
+
+
+def crs_as_an_answer(study):
+    factors = [factor.model_copy(update={"crs": None}) for factor in study.settings.factors]
+    return study.changed(factors=factors, answers=placed("gauges.csv", "EPSG:32643"))
+
+
 def nodata_in_a_side_file(study):
     (study.folder / "dem.tif.aux.xml").write_text(
         '<PAMDataset><PAMRasterBand band="1"><NoDataValue>7</NoDataValue></PAMRasterBand></PAMDataset>'
@@ -103,6 +124,9 @@ def test_the_basis_of_a_fixed_study_is_pinned(study):
         write_ahead_log_and_back,
         recompressed,
         windows_line_ends,
+        blank_rows,
+        second_layer,
+        crs_as_an_answer,
         settings(validation={"scheme": "spatial"}),
         settings(validation={"scheme": "spatial", "test_share": 0.5, "date": "2006-01-01"}),
         settings(terrain_scales={"window_m": 300, "drainage_threshold_m2": 9}),
@@ -121,6 +145,11 @@ def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
         (lambda study: (study.folder / "dem.tif").write_bytes(b"cut") and None, "the file dem.tif"),
         (nodata_in_a_side_file, "the file dem.tif"),
         (edited_attribute, "the file slides.gpkg"),
+        (lambda study: second_layer(study, "checked"), "the file slides.gpkg (layer checked)"),
+        (
+            settings(answers=placed("gauges.csv", "EPSG:32644")),
+            "factors.rain.crs (was EPSG:32643, now EPSG:32644)",
+        ),
         (settings(seed=4), "seed (was 0, now 4)"),
         (settings(validation={"scheme": "holdout"}), "validation.scheme (was spatial, now holdout)"),
         (settings(units={"kind": "slope_units", "count": 9}), "units.kind (was cells, now slope_units)"),
@@ -173,6 +202,15 @@ def test_results_under_out_find_their_study_after_a_move(apart, old, new, result
     (apart / old).rename(apart / new)
     opened = open_results(apart / results)
     assert opened.folder == apart / study and current_run(opened).is_current(opened)
+
+
+def test_a_copied_project_keeps_its_runs_when_the_original_changes(apart):
+    shutil.copytree(apart / "project", apart / "kept")
+    write_dem(apart / "project/copy/dem.tif", np.arange(64))
+    opened = open_results(apart / "kept/out")
+    assert opened.folder == apart / "kept/copy" and current_run(opened).is_current(opened)
+    with pytest.raises(InputError, match=r"has changed since its runs were made: the file dem\.tif"):
+        current_run(open_results(apart / "project/out"))
 
 
 def test_a_study_that_moved_out_of_sight_is_asked_for(apart):

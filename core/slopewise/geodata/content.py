@@ -82,7 +82,7 @@ def _vector(source: Source) -> Parts:
 def _table(source: Source) -> Parts:
     cells, decimal_mark = read_cells(source)
     yield decimal_mark
-    yield from _columns(cells)
+    yield from _columns(cells[cells.fillna("").ne("").any(axis=1)])  # an empty row says nothing
 
 
 def _columns(table: pd.DataFrame) -> Parts:

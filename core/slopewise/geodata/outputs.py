@@ -4,6 +4,7 @@ Each file that is written leaves an empty marker in the hidden folder `.slopewis
 name and content. Markers need no lock, move with the folder, and are made before the file takes its place.
 """
 
+import hashlib
 import os
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +20,7 @@ from slopewise.geodata.wholeness import flush
 MARKERS = ".slopewise"
 # A GIS leaves pyramids and statistics beside a raster, and would show them in place of a new one's.
 GIS_CACHES = ".ovr", ".aux.xml"
+_SQLITE_HEADER_BYTES = 100
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class OutputFolder:
     def is_own(self, name: Path | str) -> bool:
         """Whether a file is there just as Slopewise wrote it."""
         file, markers = self.path / name, self._markers(name)
-        if file.is_symlink() or not file.is_file():
+        if file.is_symlink() or not file.is_file() or _has_waiting_edits(file):
             return False
         return self._marker(name, file) in markers if markers else self.recognises(file)
 
@@ -57,6 +59,10 @@ class OutputFolder:
                 raise InputError(
                     f"{file} {why}, and would be overwritten. Move, rename or delete it, or choose another folder."
                 )
+            try:
+                file.rename(file)  # which Windows refuses while the file is open
+            except PermissionError as error:
+                raise InputError(f"{file} is open in another program. Close it and try again.") from error
 
     @contextmanager
     def writing(self) -> Iterator[Path]:
@@ -102,7 +108,7 @@ class OutputFolder:
                 (self.path / f"{name}{ending}").unlink(missing_ok=True)
 
     def _marker(self, name: Path | str, content: Path) -> Path:
-        return self.path / MARKERS / f"{_tag(name)}-{content_hash(content)[:32]}"
+        return self.path / MARKERS / f"{_tag(name)}-{_content_tag(content)[:32]}"
 
     def _markers(self, name: Path | str) -> list[Path]:
         return list((self.path / MARKERS).glob(f"{_tag(name)}-*"))
@@ -110,6 +116,21 @@ class OutputFolder:
 
 def _tag(name: Path | str) -> str:
     return canonical_digest(Path(name).as_posix())[:12]
+
+
+def _content_tag(file: Path) -> str:
+    """Hash a file. A GeoPackage's header is left out, since a GIS rewrites it without changing any data."""
+    if file.suffix != ".gpkg":
+        return content_hash(file)
+    with file.open("rb") as content:
+        content.seek(_SQLITE_HEADER_BYTES)
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def _has_waiting_edits(file: Path) -> bool:
+    """Whether a GIS has saved changes to a GeoPackage that are still in its write-ahead log."""
+    log = file.with_name(f"{file.name}-wal")
+    return log.is_file() and log.stat().st_size > 0
 
 
 def _has_same_bytes(old: Path, new: Path) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from slopewise import versions
+from slopewise.errors import PlacementError
 from slopewise.geodata.cache import canonical_digest
 from slopewise.study.answers import KEEP
 from slopewise.study.settings import StudySettings
@@ -50,7 +51,7 @@ class Fingerprint(BaseModel):
         files = [
             f"the file {file_names[key]}"
             for key, content in self.contents.items()
-            # Another band or layer is other data, and the setting says so better.
+            # Another band or CRS gives other data, and the setting says so better.
             if earlier.contents.get(key, content) != content
             and not any(setting == "crs" or setting.startswith(f"{key}.") for setting in settings)
         ]
@@ -79,11 +80,21 @@ def _in_force(settings: StudySettings) -> dict[str, Any]:
     keys[_ORDER] = [factor.name for factor in settings.factors]
     keys["factors"] = {factor.pop("name"): factor | {"encoding": None} for factor in keys["factors"]}
     keys["answers"] = _answers_in_force(settings) or None
-    return keys
+    return _as_read(keys, settings)
+
+
+def _as_read(value: Any, settings: StudySettings) -> Any:
+    """Give each file the options that answers set on it. Its layer is left to the digest of its data."""
+    if not isinstance(value, dict):
+        return value
+    table = {name: _as_read(part, settings) for name, part in value.items()}
+    if isinstance(path := table.get("path"), str):
+        table |= {"layer": None, **settings.placement_of(path)}
+    return table
 
 
 def _answers_in_force(settings: StudySettings) -> list[str]:
-    """The answers that change anything, each as a phrase that names its file by its key."""
+    """The other answers that change anything, each as a phrase that names its file by its key."""
     keys = {file.path: key for key, file in settings.files_by_key().items()}
     return sorted(
         " ".join(
@@ -93,13 +104,12 @@ def _answers_in_force(settings: StudySettings) -> list[str]:
                     one.about or keys.get(one.file),
                     one.answer,
                     *(one.values or ()),
-                    *one.placement.values(),
                     *([] if one.within is None else [one.within]),
                 ],
             )
         )
         for one in settings.answers
-        if one.answer != KEEP and (one.file is None or one.file in keys)
+        if one.answer not in (KEEP, PlacementError.ANSWER) and (one.file is None or one.file in keys)
     )
 
 

@@ -138,9 +138,7 @@ class Study:
         options = {name: getattr(file, name) for name in FileOptions.model_fields}
         if file is self.settings.table:
             options |= self.settings.model_dump(include={"x", "y"}, exclude_none=True)
-        for answer in self.settings.answers:
-            if answer.file == file.path:
-                options |= answer.placement
+        options |= self.settings.placement_of(file.path)
         written = file.path if file.path in self.settings.paths() else None
         return Source(self.folder / file.path, assumed_crs=self.settings.crs, written=written, **options)
 
@@ -160,7 +158,10 @@ class Study:
 
     def changes_since(self, earlier: Fingerprint) -> list[str]:
         """Name the files and settings that differ from those of a stored fingerprint."""
-        names = {key: self.source(file).name for key, file in self.settings.files_by_key().items()}
+        names = {
+            key: self.source(file).name + (f" (layer {file.layer})" if file.layer else "")
+            for key, file in self.settings.files_by_key().items()
+        }
         return self.fingerprint().changes_since(earlier, names)
 
     def basis(self) -> str:

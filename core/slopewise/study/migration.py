@@ -38,6 +38,7 @@ def with_defaults_of(method: int, settings: StudySettings) -> StudySettings:
     kept |= {
         "zones": zones_of(method, settings.zones),
         "models": tuple(map(_released_entry, settings.models)),
+        "answers": tuple(one for one in settings.answers if one.placement),
     }
     return StudySettings(**kept, corrections=Corrections.of_release())
 
@@ -70,7 +71,7 @@ def released_fingerprint(folder: Path, made_with: StudySettings, study: Study) -
 
     contents = {
         key: now.contents[key]
-        if key in sources and is_unchanged(sources[key], file.path or "")
+        if key in sources and sources[key].layer == file.layer and is_unchanged(sources[key], file.path or "")
         else _OTHER_CONTENT
         for key, file in made_with.files_by_key().items()
     }

@@ -41,7 +41,7 @@ from slopewise.study.results import (
 _MAPS = SUSCEPTIBILITY, ZONES
 # People open these in other programs and may save over them, so their bytes are recorded.
 _EDITABLE = (*_MAPS, SETTINGS)
-_RECORDS = {RECORD, SETTINGS, "history.json", "zones.json", "provenance.json", "importance.json"}
+_RECORDS = {RECORD, "history.json", "zones.json", "provenance.json", "importance.json"}
 _RECORDS |= {"predictions.npz", "held_out.npz"}
 
 
@@ -70,14 +70,13 @@ def changing(study: Study, results: Path) -> Iterator[None]:
         _store_fingerprints(study, results)
         table = _table_files(study, results)
         # A table that is missing after a kill misleads nobody, as one with the old scores would.
-        with suppress(OSError):  # on Windows a spreadsheet may have it open, which must not cost a run
-            table.remove(METRICS_TABLE)
+        table.remove(METRICS_TABLE)
         try:
             yield
         finally:
-            runs = read_runs(results)
-            if runs and (table.is_own(METRICS_TABLE) or not (results / METRICS_TABLE).exists()):
-                with table.writing() as new:
+            if runs := read_runs(results):
+                # A table that is the user's, or open in a spreadsheet, stays as it is and costs no run.
+                with suppress(InputError), table.writing() as new:
                     latest = [run for run in runs if run.has_samples_of(runs[-1])]
                     (new / METRICS_TABLE).write_bytes(table_csv(metrics_table(latest)))
 
@@ -146,6 +145,14 @@ def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["run", "part", *METRICS])
 
 
+def is_run_file(name: Path) -> bool:
+    """Whether a run writes a file at this path inside its folder."""
+    top = name.parts[0]
+    if top in (MODEL, FOLD_MODELS):
+        return name.suffix in (".json", ".safetensors")
+    return top in (*_EDITABLE, *_RECORDS) or fnmatch(top, "protocol-*.json")
+
+
 def _retire(old: Path, keep_in: Path) -> None:
     """Move the user's files out of a run's folder, and then remove it."""
     sweep(old)
@@ -160,10 +167,8 @@ def _belongs_to_run(folder: Path, name: Path) -> bool:
     top = name.parts[0]
     if top in _EDITABLE:
         return _run_files(folder).is_own(name)
-    if top in (MODEL, FOLD_MODELS):
-        return name.suffix in (".json", ".safetensors")
     is_cache = any(top == one + ending for one in _MAPS for ending in GIS_CACHES)
-    return is_cache or top in (*_RECORDS, MARKERS) or fnmatch(top, "protocol-*.json")
+    return is_cache or top == MARKERS or is_run_file(name)
 
 
 def _run_files(folder: Path, inputs: Sequence[Path] = ()) -> OutputFolder:

@@ -201,6 +201,11 @@ class StudySettings(Settings):
         files = *self.files_by_key().values(), self.units.path, *self.exposure.files()
         return {file.path for file in files if file and file.path}
 
+    def placement_of(self, path: str) -> dict[str, Any]:
+        """The options that answers set on a file, in place of its own."""
+        placements = (one.placement for one in self.answers if one.file == path)
+        return {key: value for placement in placements for key, value in placement.items()}
+
     @property
     def is_all_searched(self) -> bool:
         """Whether an answer says that all of the ground was searched for the inventory."""

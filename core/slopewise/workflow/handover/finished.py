@@ -84,9 +84,14 @@ def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
 
     if moved_to is not None:
         return at(Study.open(moved_to).path)
+    # A copy that was made together with the results serves once the original has changed.
+    for file in recorded, *_moved_together(original, folder):
+        if has_its_data(file):
+            return at(file)
     if recorded.is_file():
         return at(recorded)
-    for places in _likely_places(original, folder):
+    for neighbourhood in Path(original.parent.parent), folder.parent:  # its folder may have been renamed
+        places = (neighbour / original.name for neighbour in neighbourhood.glob("*/"))
         if len(found := {file.resolve() for file in places if has_its_data(file)}) == 1:
             return at(found.pop())
     with suppress(InputError):
@@ -97,10 +102,8 @@ def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
     )
 
 
-def _likely_places(original: PurePosixPath, results_folder: Path) -> Iterator[list[Path]]:
-    """Where a study file may be now, likeliest first: moved together with its results, or its folder renamed."""
+def _moved_together(original: PurePosixPath, results_folder: Path) -> Iterator[Path]:
+    """Where a study file may be if it was moved or copied together with its results, nearest first."""
     for above in results_folder, *results_folder.parents:
         for depth in range(1, len(original.parts)):
-            yield [above.joinpath(*original.parts[-depth:])]
-    for neighbourhood in Path(original.parent.parent), results_folder.parent:
-        yield [folder / original.name for folder in neighbourhood.glob("*/")]
+            yield above.joinpath(*original.parts[-depth:])

@@ -19,6 +19,7 @@ from slopewise.study import provenance, results, scenarios
 from slopewise.study.folder import RESULTS, STUDY_FILE, Study, file_name, settings_text, write_settings
 from slopewise.study.inputs import input_paths
 from slopewise.study.library import Library
+from slopewise.study.run_writing import is_run_file
 from slopewise.workflow.handover.finished import open_results
 from slopewise.workflow.handover.received import is_own_file, require_plain_records, sound_runs
 from slopewise.workflow.uploads import require_few_inputs
@@ -178,7 +179,9 @@ class _Contents:
     def _add_run(self, run: results.Run) -> None:
         folder = run.folder(self.study.results)
         there, made_with = _RESULTS / file_name(run.name), Study.open(folder / results.SETTINGS)
-        self.members |= _files_under(folder, there)
+        self.members |= {
+            name: file for name, file in _files_under(folder, there) if is_run_file(file.relative_to(folder))
+        }
         record = provenance.read_provenance(folder)
         packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
         used = record.inputs_by_path(made_with.settings)
