@@ -63,10 +63,10 @@ def test_own_non_landslides_are_trained_on_but_never_scored(valley, tmp_path):
     np.testing.assert_array_equal(samples.xy[samples.scorable], usual.xy)
 
 
-def test_a_small_layer_is_named_and_blanks_the_map_until_it_is_switched_off(valley, tmp_path):
+def test_an_unfilled_small_layer_is_named_and_blanks_the_map_until_it_is_switched_off(valley, tmp_path):
     study = with_factor(
         Study.open(valley), write_like(valley / "dem.tif", tmp_path / "north.tif", lambda v: v[:130])
-    )
+    ).changed(corrections={"fill_gaps": False})
     [run] = slopewise.run_study(study, tmp_path, ["logistic"])
     assert "north.tif (extra) covers only 50%" in run.notes[0] and "lacks a factor" in run.notes[1]
     with rasterio.open(tmp_path / "logistic" / "susceptibility.tif") as raster:
@@ -74,10 +74,10 @@ def test_a_small_layer_is_named_and_blanks_the_map_until_it_is_switched_off(vall
     assert prepare(study.screened(["extra"], use=False)).warnings == prepare(Study.open(valley)).warnings
 
 
-def test_a_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_path):
+def test_an_unfilled_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_path):
     study = with_factor(
         Study.open(valley), write_like(valley / "dem.tif", tmp_path / "sliver.tif", lambda v: v[:20, :20])
-    )
+    ).changed(corrections={"fill_gaps": False})
     with pytest.raises(InputError, match=r"sliver\.tif \(extra\) covers only 1%"):
         slopewise.run_study(study, tmp_path, ["logistic"])
 

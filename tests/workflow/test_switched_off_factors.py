@@ -23,7 +23,7 @@ def test_a_switched_off_layer_leaves_the_units_as_if_it_had_never_been_added(on_
 
     path = write_like(valley / "dem.tif", tmp_path / "half.tif", west_half)
     half = {"name": "half", "path": str(path), "kind": "continuous"}
-    added = on_units.changed(factors=[*on_units.settings.factors, half])
+    added = on_units.changed(factors=[*on_units.settings.factors, half], corrections={"fill_gaps": False})
     never, off = prepare(on_units), prepare(added.screened(["half"], use=False))
     assert prepare(added).landslides < never.landslides == off.landslides
     assert names(off) == names(never) and off.warnings == never.warnings

@@ -13,7 +13,7 @@ MAP_COLUMNS: dict[str, Column] = {
     "pc": (
         "Ground % (PC)",
         "%.1f",
-        "Its share of the searched ground, or of the test area, with the mapped landslides in it.",
+        "Its share of the searched ground, or of the test area, with its mapped landslides but no wide plains.",
     ),
     "pl_held_out": (
         "Unseen landslides % (PL)",

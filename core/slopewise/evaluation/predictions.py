@@ -26,7 +26,7 @@ class Predictions:
     def held_out(cls, score: Floats, cuts: Floats, samples: Samples, folds: Folds) -> "Predictions":
         """`score` has, for each sample, that of the model that did not see it; `cuts` has each fold's."""
         whole = cls(score, cuts[folds.fold], samples.landslides, samples.area_m2, folds.fold, folds.block)
-        return whole.take((folds.fold >= 0) & samples.scorable)
+        return whole.take((folds.fold >= 0) & samples.scored)
 
     @classmethod
     def fitted(cls, score: Floats, cut: float, samples: Samples, folds: Folds) -> "Predictions":

@@ -59,7 +59,9 @@ def cross_validate(
     def threshold(recipe: Recipe, pipeline: Pipeline, draw: Draw) -> float:
         report(Event("Setting thresholds", 1.0))
         scores = unseen_scores(recipe, pipeline, samples, draw.rows, seed, device)
-        return best_threshold(scores, samples.label[draw.rows], samples.weight[draw.rows])
+        kept = samples.off_plains(draw.rows)
+        rows = draw.rows[kept]
+        return best_threshold(scores[kept], samples.label[rows], samples.weight[rows])
 
     return [
         _score(
@@ -85,12 +87,12 @@ def _score(
     """The last of `pipelines` and of `cuts` are the final model's, and so is `draw`."""
     *of_folds, final = pipelines
     held_out = np.full(len(samples), np.nan, np.float32)
-    for pipeline, rows in zip(of_folds, folds.held_out_rows(samples), strict=True):
+    for turn, pipeline in enumerate(of_folds):
+        rows = (folds.fold == turn) & samples.scorable  # zones answer for the landslides on plains too
         held_out[rows] = pipeline.predict(samples.values[rows], device)
     test = Predictions.held_out(held_out, np.array(cuts[:-1]), samples, folds)
     fitted = Predictions.fitted(final.predict(samples.values, device), cuts[-1], samples, folds)
-    train = fitted.take(draw.rows)
-    scores = score_run(
-        test, train, fitted.take(samples.scorable if samples.scorable[draw.rows].any() else samples.trainable)
-    )
+    train = fitted.take(draw.rows[samples.off_plains(draw.rows)])
+    own = np.flatnonzero(samples.scorable if samples.scorable[draw.rows].any() else samples.trainable)
+    scores = score_run(test, train, fitted.take(own[samples.off_plains(own)]))
     return Validated(final, draw, tuple(of_folds), held_out, {"train": train, "test": test}, scores)

@@ -26,9 +26,8 @@ def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dic
     scores = {}
     if (slope := find_slope(samples.factors)) is not None:
         # Learnt, since the steepest ground is often bare rock that fails less.
-        scores[SLOPE_ALONE] = _forest_scores(
-            np.nan_to_num(samples.values[:, [slope]]), 0.1, samples, folds, seed
-        )
+        slopes = _without_gaps(samples.values[:, [slope]], seed)
+        scores[SLOPE_ALONE] = _forest_scores(slopes, 0.1, samples, folds, seed)
     if samples.xy is not None:
         scores[COORDINATES_ALONE] = _forest_scores(
             samples.xy - samples.xy.mean(axis=0), 0.001, samples, folds, seed
@@ -37,6 +36,14 @@ def yardsticks(samples: Samples, folds: Folds, seed: int, *, sized: bool) -> dic
         scores[AREA_ALONE] = samples.area_m2
     no_cuts = np.full(folds.count, np.inf)
     return {name: Predictions.held_out(score, no_cuts, samples, folds) for name, score in scores.items()}
+
+
+def _without_gaps(values: Floats, seed: int) -> Floats:
+    """Replace each missing value by a known one at random, so that being missing earns nothing."""
+    missing = np.isnan(values)
+    if missing.all():
+        return np.zeros_like(values)
+    return np.where(missing, np.random.default_rng(seed).choice(values[~missing], values.shape), values)
 
 
 def _forest_scores(inputs: Floats, leaf_share: float, samples: Samples, folds: Folds, seed: int) -> Floats:

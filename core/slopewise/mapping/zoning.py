@@ -46,7 +46,8 @@ class Evidence:
 class Ground:
     """Where landslides are mapped, where they were looked for, and the units' labels if they are not cells.
 
-    `tested` is where the held-out landslides were looked for, if that is other ground.
+    `tested` is where the held-out landslides were looked for, if that is other ground. `plains` are in no
+    share of the ground.
     """
 
     grid: Grid
@@ -54,11 +55,17 @@ class Ground:
     searched: Layer | None = None
     unit_labels: Layer | None = None
     tested: Layer | None = None
+    plains: Layer | None = None
 
     def min_cells(self, settings: ZoneSettings) -> int:
         if settings.min_area_m2 is None:
             return 1 if self.unit_labels else DEFAULT_MIN_CELLS
         return max(1, int(np.ceil(round(settings.min_area_m2 / self.grid.cell_m**2, 6))))
+
+    def counted(self, area: Layer | None, rows: slice) -> NDArray[np.bool_]:
+        """Mark the cells of a strip that lie in an area, if there is one, and off the plains."""
+        inside = np.isfinite(area.read(rows)) if area else np.ones(self.grid.part(rows).shape, bool)
+        return inside & np.isnan(self.plains.read(rows)) if self.plains else inside
 
     def marks(self) -> Marks:
         for rows in self.grid.strips():
@@ -83,6 +90,7 @@ class Zoning(Rule):
     fitted: tuple[float, ...]
     raised_cells: int
     lowered_cells: int
+    omits_plains: bool = False  # from the searched and the tested cells
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -109,9 +117,9 @@ def write_zones(
         raised += int(np.count_nonzero(under > cut.codes[rows]))
         lowered += int(np.count_nonzero(under < cut.codes[rows]))
         cells += count_codes(codes[rows])
-        searched += count_codes(under[np.isfinite(ground.searched.read(rows))] if ground.searched else under)
+        searched += count_codes(under[ground.counted(ground.searched, rows)])
         if ground.tested:
-            tested += count_codes(under[np.isfinite(ground.tested.read(rows))])
+            tested += count_codes(under[ground.counted(ground.tested, rows)])
     zoning = Zoning(
         **vars(rule),
         method=settings.used_method,
@@ -122,6 +130,7 @@ def write_zones(
         fitted=tuple(np.bincount(_at(beneath, evidence.cells), evidence.weight * fitted, CODES).tolist()),
         raised_cells=raised,
         lowered_cells=lowered,
+        omits_plains=ground.plains is not None,
     )
     write_codes(path, grid, codes, zoning.zones, tags)
     return zoning

@@ -19,6 +19,7 @@ from slopewise.sampling.draw import Draw, balanced, draw_training_rows, require_
 from slopewise.sampling.folds import blocks_within
 from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
+from slopewise.screening.imputation import impute_telling_gaps
 from slopewise.units.base import Ids, Values
 
 _INNER_BLOCKS = 60  # patches of a training part, which early stopping and tuning set aside whole
@@ -62,16 +63,19 @@ def learn_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
 
 
 def training_set(recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int) -> TrainingSet:
-    label = samples.label[rows]
+    label, values = samples.label[rows], samples.values[rows]
+    if recipe.imputes:
+        values = impute_telling_gaps(encoder, values, label, seed)
     block = blocks_within(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
     # Landslides are weighed against ground, so that a unit does not score high merely by being large. A unit
     # with a landslide is mostly ground too, and at coarse scales such units are half of it, so it enters twice.
     twice = np.flatnonzero(label) if samples.is_all_ground and recipe.sampling.takes_all_ground else rows[:0]
     entries = np.concatenate([np.arange(len(rows)), twice])
     y, rows = np.concatenate([label, np.zeros(len(twice), bool)]), rows[entries]
-    weight = balanced(y, np.where(y, samples.landslides[rows], samples.area_m2[rows])).astype(np.float32)
+    amount = np.where(y, samples.landslides[rows], samples.area_m2[rows])
+    weight = balanced(y, amount * np.where(samples.plain[rows], samples.plain_weight, 1)).astype(np.float32)
     xy = None if samples.xy is None else samples.xy[rows]
-    return TrainingSet(encoder.encode(samples.values[rows]), y.astype(np.float32), weight, block[entries], xy)
+    return TrainingSet(encoder.encode(values[entries]), y.astype(np.float32), weight, block[entries], xy)
 
 
 def unseen_scores(

@@ -13,7 +13,8 @@ from slopewise.screening.settings import Encoding, ScreeningSettings
 class Recipe:
     """`encoding` is for the factors whose `screening` names none.
 
-    The `held` factors are learnt, and then held constant in predictions.
+    The `held` factors are learnt, and then held constant in predictions. `imputes` says whether training hides
+    the missing values that would tell the label.
     """
 
     plan: Plan
@@ -21,6 +22,7 @@ class Recipe:
     sampling: SamplingSettings = field(default_factory=SamplingSettings)
     screening: Mapping[str, ScreeningSettings] = field(default_factory=dict)
     held: frozenset[str] = frozenset()
+    imputes: bool = True
 
     @property
     def pool_ratio(self) -> float | None:

@@ -32,7 +32,7 @@ class Folds:
         return int(self.fold.max()) + 1
 
     def held_out_rows(self, samples: Samples) -> list[NDArray[np.bool_]]:
-        return [(self.fold == turn) & samples.scorable for turn in range(self.count)]
+        return [(self.fold == turn) & samples.scored for turn in range(self.count)]
 
 
 def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Folds:
@@ -65,7 +65,9 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
     block = np.empty(len(samples), np.int64)
     for turn in range(-1, count):
         block[fold == turn] = blocks_within(samples, np.flatnonzero(fold == turn), _BLOCKS // count, rng)
-    fewest = min(samples.weight[(fold == turn) & samples.label].sum() for turn in range(count))
+    fewest = min(
+        samples.weight[(fold == turn) & samples.label & ~samples.plain].sum() for turn in range(count)
+    )
     if fewest < FEW_PER_FOLD:
         notes.append(
             f"One fold holds only {fewest:.0f} landslide samples. Below about {FEW_PER_FOLD}, scores are noisy "
@@ -175,6 +177,6 @@ def _require_both_classes(samples: Samples) -> None:
 
 
 def _is_usable(samples: Samples, fold: Ids, count: int) -> bool:
-    parts = [(fold == turn) & samples.scorable for turn in range(count)]
+    parts = [(fold == turn) & samples.scored for turn in range(count)]
     parts += [(fold != turn) & samples.trainable for turn in range(count)]
     return all(np.bincount(samples.label[rows], minlength=2).min() >= _FEWEST_OF_A_CLASS for rows in parts)

@@ -1,7 +1,8 @@
 """The rows that every run of a study learns from and is scored on."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from math import ceil
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,20 @@ from scipy.sparse.csgraph import connected_components
 
 from slopewise.geodata.factor import Factor
 from slopewise.units.base import Ids, Units, Values
+from slopewise.units.cells import Cells
+
+PLAINS_RATIO = 0.1  # the most that plains weigh in training, against the rest of the ground
+_MOST_OVERDRAW = 20
+
+
+class LevelGround(Protocol):
+    """Plains and water, which are `share` of the searched ground."""
+
+    @property
+    def share(self) -> float: ...
+
+    def hold(self, ids: Ids) -> NDArray[np.bool_]:
+        """Whether each of these units is on a plain."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +53,12 @@ class Samples:
     group: Ids  # rows of one group are never parted by a fold
     trainable: NDArray[np.bool_]
     scorable: NDArray[np.bool_]
+    plain: NDArray[np.bool_]  # on a plain or on water, and so in no score
     is_pool: bool  # the background is a draw from many more units, and training takes only some of it
     is_all_ground: bool  # the rows are units of unequal area, and all of them are there to train on
     sites: Landslides
     site_rows: Ids  # the row that each entry of `sites` counts in
+    plain_weight: float = 1.0  # of a row on a plain in training, with or without a landslide
 
     def __len__(self) -> int:
         return len(self.values)
@@ -54,11 +71,24 @@ class Samples:
     def weight(self) -> NDArray[np.float64]:
         return row_weights(self.landslides)
 
+    @property
+    def scored(self) -> NDArray[np.bool_]:
+        """The rows that held-out scores count."""
+        return self.scorable & ~self.plain
+
+    def off_plains(self, rows: Ids) -> NDArray[np.bool_]:
+        """Mark which of some training rows to judge a fit on: those off the plains, or all if those lack a class."""
+        kept = ~self.plain[rows]
+        return kept if len(np.unique(self.label[rows][kept])) == 2 else np.ones(len(rows), bool)
+
     def take(self, rows: Ids) -> "Samples":
-        """Only these rows, which are sorted and include every landslide, to be used whole."""
+        """Only these rows, which are sorted and include every landslide, to be used whole, plains and all."""
         arrays = {name: array[rows] for name, array in _arrays(self).items() if name != "site_rows"}
         arrays["group"] = np.unique(arrays["group"], return_inverse=True)[1]
-        arrays["scorable"] = arrays["trainable"]
+        arrays["scorable"], arrays["plain"] = arrays["trainable"], np.zeros(len(rows), bool)
+        arrays["area_m2"] = arrays["area_m2"] * np.where(
+            self.plain[rows] & self.is_pool, self.plain_weight, 1
+        )
         return replace(self, **arrays, site_rows=np.searchsorted(rows, self.site_rows), is_pool=False)
 
     def tested_on(self, test: "Samples") -> "Samples":
@@ -93,17 +123,22 @@ def _joined(first: Any, second: Any) -> Any:
     return replace(first, **joined)
 
 
-def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | None = None) -> Samples:
+def gather_samples(
+    units: Units, sites: Landslides, seed: int, stable: Ids | None = None, plains: LevelGround | None = None
+) -> Samples:
     """The user's own `stable` units, if given, are trained on; scores always use the even background."""
     hit, row = np.unique(sites.unit, return_inverse=True)
-    background, stands_for = units.background(hit, np.random.default_rng(seed))
+    background, stands_for, plain_weight = _background(units, hit, plains, np.random.default_rng(seed))
     extra = (
         np.empty(0, np.int64) if stable is None else np.setdiff1d(stable, np.concatenate([hit, background]))
     )
     ids = np.concatenate([hit, background, extra])
     kind = np.repeat([0, 1, 2], [len(hit), len(background), len(extra)])
     values, xy = units.values(ids), units.centres(ids)
-    area_m2 = units.areas_m2(ids) * np.where(kind > 0, stands_for / max(len(background), 1), 1)
+    counts = np.concatenate([np.ones(len(hit)), stands_for, np.ones(len(extra))])
+    if stable is not None and len(background):  # the user's own places weigh alike, on a plain or off it
+        counts[np.isin(ids, stable) & (kind > 0)] = stands_for.min()
+    area_m2 = units.areas_m2(ids) * counts
     return Samples(
         factors=units.factors,
         values=values,
@@ -113,11 +148,36 @@ def gather_samples(units: Units, sites: Landslides, seed: int, stable: Ids | Non
         group=_groups(row, sites.landslide, values if xy is None else xy),
         trainable=np.ones(len(ids), bool) if stable is None else (kind == 0) | np.isin(ids, stable),
         scorable=kind < 2,
-        is_pool=stands_for > len(background) and stable is None,
+        plain=plains.hold(ids) if plains else np.zeros(len(ids), bool),
+        is_pool=bool((stands_for > 1).any()) and stable is None,
         is_all_ground=stable is None and bool(np.ptp(units.areas_m2(ids)) > 0),
         sites=sites,
         site_rows=row,
+        plain_weight=plain_weight if stable is None else 1.0,
     )
+
+
+def _background(
+    units: Units, hit: Ids, plains: LevelGround | None, rng: np.random.Generator
+) -> tuple[Ids, NDArray[np.float64], float]:
+    """Return units with no landslide, how many units each stands for, and the weight of plains in training.
+
+    A pool is drawn larger and then thinned on the plains, so that the slopes get as many rows as if they stood alone.
+    """
+    times = 1 / max(1 - plains.share, 1 / _MOST_OVERDRAW) if plains else 1
+    ids, total = units.background(hit, rng, times)
+    stands_for = np.full(len(ids), total / max(len(ids), 1))
+    level = plains.hold(ids) if plains else np.zeros(len(ids), bool)
+    if level.all() or not level.any():
+        return ids, stands_for, 1.0
+    area_m2 = units.areas_m2(ids)
+    weight = min(1.0, float(PLAINS_RATIO * area_m2[~level].sum() / area_m2[level].sum()))
+    if not isinstance(units, Cells):
+        return ids, stands_for, weight
+    thinned = np.flatnonzero(level)[np.linspace(0, level.sum() - 1, ceil(weight * level.sum())).astype(int)]
+    stands_for[thinned] *= level.sum() / len(thinned)
+    kept = np.union1d(np.flatnonzero(~level), thinned)
+    return ids[kept], stands_for[kept], weight
 
 
 def _groups(row: Ids, landslide: Ids, identity: NDArray[np.floating]) -> Ids:

@@ -27,12 +27,16 @@ class Strata:
 
     of_blocks: Ids
     of_landslides: Ids
+    is_classes: bool = False  # then code 0 is a gap in the map of classes
 
     @classmethod
     def of(cls, blocks: Values, landslides: Values, *, is_classes: bool) -> "Strata":
         """Class a factor's values. Numbers are cut into bands, which are narrow where landslides thin out."""
         if is_classes:
-            return cls(*(np.nan_to_num(values + 1).astype(np.int64) for values in (blocks, landslides)))
+            return cls(
+                *(np.nan_to_num(values + 1).astype(np.int64) for values in (blocks, landslides)),
+                is_classes=True,
+            )
         known = landslides[~np.isnan(landslides)]
         edges = np.append(np.quantile(known, _BANDS, method="lower") if len(known) else [], np.inf)
         return cls(np.searchsorted(edges, blocks), np.searchsorted(edges, landslides))
@@ -55,7 +59,10 @@ def expected_landslides(blocks: int, count: int, strata: Sequence[Strata]) -> ND
     for one in list(strata) * _FITTING_ROUNDS:
         fitted = np.bincount(one.of_blocks, expected)
         observed = np.bincount(one.of_landslides, minlength=len(fitted))[: len(fitted)]
-        expected *= np.divide(observed, fitted, np.zeros(len(fitted)), where=fitted > 0)[one.of_blocks]
+        ratio = np.divide(observed, fitted, np.zeros(len(fitted)), where=fitted > 0)
+        if one.is_classes:  # a map that stops where the survey stopped does not make the rest stable
+            ratio[:1] = 1
+        expected *= ratio[one.of_blocks]
     return expected
 
 

@@ -61,6 +61,7 @@ class Run(Record):
     yardsticks: dict[str, Ranking]
     periods: list[PeriodScore]
     latest: LatestScore | None = None  # the test on the latest period, where the landslides have dates
+    omits_plains: bool = False  # from its scores
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None

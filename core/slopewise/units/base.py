@@ -28,8 +28,11 @@ class Units(Protocol):
 
     def areas_m2(self, ids: Ids) -> NDArray[np.float64]: ...
 
-    def background(self, landslide_ids: Ids, rng: np.random.Generator) -> tuple[Ids, int]:
-        """Searched units with no landslide, spread evenly, and how many such units they stand for."""
+    def background(self, landslide_ids: Ids, rng: np.random.Generator, times: float = 1) -> tuple[Ids, int]:
+        """Searched units with no landslide, spread evenly, and how many such units they stand for.
+
+        If they are a draw, it is `times` the usual size.
+        """
 
     def census(self, factor: int) -> Iterator[Values]:
         """One factor's value in every searched unit, a block at a time."""

@@ -13,7 +13,7 @@ from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.terrain.threads import map_strips
 from slopewise.units.base import Ids, Strips, Values
 
-# What is known of a cell. Each state implies those before it; a cell that lacks a factor has none.
+# What is known of a cell. Each state implies those before it; a cell that is no unit has none.
 COMPLETE, SEARCHED, STABLE = 1, 2, 3
 
 BACKGROUND_PER_LANDSLIDE = 10
@@ -22,7 +22,7 @@ BACKGROUND_LIMITS = 20_000, 500_000
 
 @dataclass(frozen=True)
 class Cells:
-    """A cell is a unit only where every factor has a value: a gap is left blank, never guessed."""
+    """The cells of the ground, each with the values of the layers."""
 
     layers: Mapping[str, Layer]
     states: Layer
@@ -35,11 +35,16 @@ class Cells:
         area: Layer | None,
         landslides: Layer,
         cache: Cache,
+        *,
+        keep_gaps: bool = False,
     ) -> "Cells":
-        """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint."""
+        """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint.
+
+        A cell of the ground that lacks a factor is a unit only with `keep_gaps`.
+        """
         # Flat ground has no aspect, which is no gap in the data.
         needed = [layer for layer in (*layers.values(), ground) if layer and layer.scale != "circular"]
-        needed = needed or list(layers.values())
+        needed = [ground] if ground and keep_gaps else needed or list(layers.values())
         grid = landslides.grid
 
         def strips() -> Strips:
@@ -75,11 +80,12 @@ class Cells:
     def is_searched(self, ids: Ids) -> NDArray[np.bool_]:
         return self.states.at(ids) >= SEARCHED
 
-    def background(self, landslide_ids: Ids, rng: np.random.Generator) -> tuple[Ids, int]:
+    def background(self, landslide_ids: Ids, rng: np.random.Generator, times: float = 1) -> tuple[Ids, int]:
         """One random cell from each of many equal runs of the stable cells, which spreads them evenly."""
         counts = [np.count_nonzero(states == STABLE) for _, states in self.states.strips()]
         total = int(sum(counts))
-        wanted = min(total, np.clip(BACKGROUND_PER_LANDSLIDE * len(landslide_ids), *BACKGROUND_LIMITS))
+        usual = np.clip(BACKGROUND_PER_LANDSLIDE * len(landslide_ids), *BACKGROUND_LIMITS)
+        wanted = min(total, round(times * usual))
         edges = np.linspace(0, total, wanted + 1).astype(np.int64)
         ranks = rng.integers(edges[:-1], edges[1:])
         starts = np.cumsum([0, *counts])

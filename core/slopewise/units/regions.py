@@ -31,7 +31,7 @@ class Rows:
     def areas_m2(self, ids: Ids) -> NDArray[np.float64]:
         return self.area_m2[ids]
 
-    def background(self, landslide_ids: Ids, rng: np.random.Generator) -> tuple[Ids, int]:
+    def background(self, landslide_ids: Ids, rng: np.random.Generator, times: float = 1) -> tuple[Ids, int]:
         ids = np.setdiff1d(np.flatnonzero(self.searched), landslide_ids)
         return ids, len(ids)
 

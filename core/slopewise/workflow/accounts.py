@@ -49,7 +49,7 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
     for title, cover, layer in [*areas, *covers]:
         if cover and layer:
-            coverage = _coverage(layer, layers.dem, study.cache)
+            coverage = _coverage(layer, layers.ground or layers.dem, study.cache)
             accounts.append(
                 Account(
                     title,
@@ -68,19 +68,22 @@ def account_lines(accounts: list[Account]) -> tuple[str, ...]:
 
 
 def coverage_warnings(study: Study, accounts: list[Account]) -> list[str]:
-    """Ground that lacks a factor is left blank, so a layer that blanks much of the map is named."""
+    """Name each layer in use that misses much of the ground, and say what becomes of that ground."""
     used = {factor.name for factor in study.settings.factors if study.settings.screening_of(factor.name).use}
     return [
         f"{account.file} ({account.title}) covers only {account.coverage:.0%} of the ground, and "
-        f"{'the rest is scored as flat' if _is_aspect(account) else 'the map is left blank elsewhere'}. Extend the "
-        "layer or switch the factor off."
+        f"{_outside(study, account)}. Extend the layer or switch the factor off."
         for account in accounts
         if account.title in used and account.coverage is not None and account.coverage < GOOD_COVERAGE
     ]
 
 
-def _is_aspect(account: Account) -> bool:
-    return bool(account.layer and account.layer.scale == "circular")
+def _outside(study: Study, account: Account) -> str:
+    if account.layer and account.layer.scale == "circular":
+        return "the rest is scored as flat"
+    if study.settings.corrections.fill_gaps:
+        return "the rest is scored as if it had the average value"
+    return "the map is left blank elsewhere"
 
 
 def _coverage(layer: Layer, dem: Layer | None, cache: Cache) -> float:

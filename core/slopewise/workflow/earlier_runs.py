@@ -85,6 +85,7 @@ def _stored_samples(run: Run, prepared: Prepared, stored: Mapping[str, NDArray[A
         group=np.arange(len(ids)),
         trainable=(fold < 0) | (not tested_apart),
         scorable=np.isfinite(stored["score"]) | ((fold < 0) & (not tested_apart)),
+        plain=np.zeros(len(ids), bool),
         sites=Landslides(ids[hit], np.arange(len(hit)), landslides[hit], xy[hit]),
         site_rows=hit,
     )

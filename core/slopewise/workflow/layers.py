@@ -20,6 +20,7 @@ from slopewise.study.folder import Study
 from slopewise.terrain.derive import derive_terrain
 from slopewise.terrain.smoothing import smooth_dem
 from slopewise.workflow.factor_layers import factor_layer
+from slopewise.workflow.gaps import with_gaps_filled
 from slopewise.workflow.scars import dem_smoothing_m, smoothing_note
 from slopewise.workflow.searched_ground import with_searched_ground
 from slopewise.workflow.surveys import Survey, read_surveys, stable_rows
@@ -32,7 +33,8 @@ class Layers:
     """The footprint of `inventory` has every landslide known to the study, so that no map shows one as safe.
 
     `training` is what models learn from. `test` is a later period or another inventory, if scores come from one.
-    Terrain is measured on `terrain_dem`, which is the DEM smoothed by `smoothing_m`.
+    Terrain is measured on `terrain_dem`, which is the DEM smoothed by `smoothing_m`. `ground` has a value
+    on all that is mapped, though a factor have none; it is None if such gaps are left blank.
     """
 
     grid: Grid
@@ -44,6 +46,7 @@ class Layers:
     test: Survey | None
     terrain_dem: Layer | None = None
     smoothing_m: float = 0.0
+    ground: Layer | None = None
 
     @property
     def area(self) -> Layer | None:
@@ -51,8 +54,8 @@ class Layers:
 
     @property
     def land(self) -> Layer | None:
-        """A layer that has a value wherever there is ground to map: the DEM, or else the first factor."""
-        return self.dem or next(iter(self.factors.values()), None)
+        """A layer that has a value wherever there is ground to map: the DEM, or what stands in for one."""
+        return self.dem or self.ground or next(iter(self.factors.values()), None)
 
 
 def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = True) -> Layers:
@@ -77,7 +80,8 @@ def align_layers(study: Study, report: Reporter = silent, *, to_train: bool = Tr
             own[factor.name] = factor_layer(study, factor, grid)
     report(Event("Deriving terrain factors", 0.6))
     layers = Layers(grid, dem, own, inventory, stable, training, test)
-    return with_searched_ground(study, _with_terrain(study, layers, dem) if dem else layers)
+    layers = with_gaps_filled(study, _with_terrain(study, layers, dem) if dem else layers)
+    return with_searched_ground(study, layers)
 
 
 def _with_terrain(study: Study, layers: Layers, dem: Layer) -> Layers:

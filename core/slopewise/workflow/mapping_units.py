@@ -64,9 +64,9 @@ def units_of_layers(
         offered = tuple(layer.as_factor(name) for name, layer in layers.factors.items())
         names = [offered[index].name for index in _switched_on(study, offered)]
         used = {name: layers.factors[name] for name in names}
-        return BuiltUnits(
-            Cells.of(used, layers.dem, survey.area, survey.inventory.footprint, study.cache), offered
-        )
+        ground, footprint = layers.ground or layers.dem, survey.inventory.footprint
+        cells = Cells.of(used, ground, survey.area, footprint, study.cache, keep_gaps=bool(layers.ground))
+        return BuiltUnits(cells, offered)
     if settings.kind == "slope_units":
         assert layers.dem is not None
         unit_map = cut_slope_units(layers.dem, settings.for_cutting(), study.cache, report)
@@ -107,9 +107,11 @@ def _regions(
         offered += tuple(factor for index, factor in enumerate(ready.factors) if index not in leaks)
         values = np.hstack([values, np.delete(ready.values, leaks, axis=1)])
     used = _switched_on(study, offered)
-    # As on cells, a unit that a layer misses is left blank; a gap in a ready column counts as the average.
+    # A gap in a ready column never blanks a unit, and nor does flat ground's lack of a bearing.
     needed = [index for index in used if index < measured and offered[index].scale != "circular"]
     complete = np.isnan(values[:, needed]).sum(axis=1) == 0
+    if layers.ground and not complete.all():
+        complete |= np.isfinite(summarise(unit_map, {"ground": layers.ground}, study.cache)[1][:, 0])
     searched = complete.copy()
     searched[unit_map.without_cells - 1] = False  # no landslide can be found in these, so none is ruled out
     if ready:

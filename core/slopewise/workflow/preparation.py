@@ -1,7 +1,7 @@
 """From a study to the samples and folds that all its runs share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
 from slopewise.geodata.wording import listed
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Event, Reporter, share, silent
@@ -27,6 +28,7 @@ from slopewise.workflow.accounts import Account, account_for, account_lines, cov
 from slopewise.workflow.columns import read_columns
 from slopewise.workflow.layers import Layers, align_layers
 from slopewise.workflow.mapping_units import BuiltUnits, units_of_layers, units_of_table
+from slopewise.workflow.plains import find_plains
 from slopewise.workflow.searched_ground import TAKEN_AS_SEARCHED, rows_in_corridors
 from slopewise.workflow.surveys import place_landslides
 
@@ -41,7 +43,10 @@ class UnknownFactorsError(InputError):
 
 @dataclass(frozen=True)
 class Prepared:
-    """`layers` is None in a table study. `warnings` are what a reader of the map or the scores must know."""
+    """`layers` is None in a table study. `warnings` are what a reader of the map or the scores must know.
+
+    `plains` marks the plains and water, if they are left out of the scores.
+    """
 
     study: Study
     layers: Layers | None
@@ -49,6 +54,7 @@ class Prepared:
     samples: Samples
     accounts: list[Account]
     warnings: tuple[str, ...]
+    plains: Layer | None = field(default=None, kw_only=True)
 
     @cached_property
     def folds(self) -> Folds:
@@ -83,7 +89,9 @@ class Prepared:
         recipe = entry.recipe(
             settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
         )
-        recipe = replace(recipe, held=frozenset(settings.corridors(HOLD_CONSTANT)))
+        recipe = replace(
+            recipe, held=frozenset(settings.corridors(HOLD_CONSTANT)), imputes=settings.corrections.fill_gaps
+        )
         if self.skips_buffer(entry):
             return replace(recipe, sampling=replace(recipe.sampling, method="random"))
         return recipe
@@ -188,13 +196,23 @@ def _from_layers(study: Study, report: Reporter) -> Prepared:
         cells = layers.stable.cells
         stable = units.locate(cells[np.isnan(layers.training.inventory.footprint.at(cells))])
         stable = stable[stable >= 0]
-    samples = gather_samples(units, sites, seed, stable)
+    plains, of_plains = find_plains(study, layers.dem, layers.area, built.unit_map, sites)
+    samples = gather_samples(units, sites, seed, stable, plains)
     if layers.test:
         searched_again = units_of_layers(study, layers, silent, layers.test).units
         assert isinstance(searched_again, MappedUnits)
         test_sites, test_warnings = place_landslides(searched_again, layers.test, gaps)
-        samples = samples.tested_on(gather_samples(searched_again, test_sites, seed + 1))
+        plains, of_plains = find_plains(study, layers.dem, layers.test.area, built.unit_map, test_sites)
+        samples = samples.tested_on(gather_samples(searched_again, test_sites, seed + 1, plains=plains))
         warnings += test_warnings
     if not (layers.area or study.settings.is_all_searched):
         warnings.append(TAKEN_AS_SEARCHED)
-    return Prepared(study, layers, built, samples, accounts, (*gaps, *warnings))
+    return Prepared(
+        study,
+        layers,
+        built,
+        samples,
+        accounts + of_plains,
+        (*gaps, *warnings),
+        plains=plains.layer if plains else None,
+    )

@@ -194,6 +194,7 @@ class _Bench:
             yardsticks={name: ranking(one, estimate(one)) for name, one in self.yardsticks.items()},
             periods=periods,
             latest=latest,
+            omits_plains=prepared.plains is not None,
             factor_weights=validated.final.factor_weights(),
             pooled_classes=pooled,
             grid=prepared.grid,

@@ -63,7 +63,7 @@ def verdict(study: Study, runs: Sequence[Run]) -> None:
     with st.container(border=True, gap="xsmall"):
         st.markdown(f"**{plain(f'{first.few_landslides} {_finding(first)}'.lstrip())}**")
         st.markdown(plain(" ".join(comparison.verdict(runs, study.results).sentences(run_name_title))))
-        st.caption(SCORED_ON[first.scheme])
+        st.caption(SCORED_ON[first.scheme] + " Plains and water are left out." * first.omits_plains)
         if latest := comparison.latest_sentence(runs, run_name_title):
             st.markdown(plain(latest))
         other_settings_note(study, runs)
@@ -76,8 +76,9 @@ def _finding(run: Run) -> str:
     title, held_out = run_name_title(run.name), run.scores.held_out
     if run.grid:
         opening = "In the average held-out region, the" if run.scheme == "spatial" else "The"
+        ground = "sloping ground" if run.omits_plains else "ground"
         return (
-            f"{opening} {_TOP_GROUND:.0%} of the ground that {title} rates most prone holds "
+            f"{opening} {_TOP_GROUND:.0%} of the {ground} that {title} rates most prone holds "
             f"{held_out.captured(_TOP_GROUND):.0%} of the landslides that it was not shown. Guessing would find "
             f"{_TOP_GROUND:.0%}."
         )

@@ -16,6 +16,7 @@ from slopewise.executor import Executor
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.outputs import OutputFolder
 from slopewise.geodata.wording import counted, listed
+from slopewise.geodata.writing import write_cog
 from slopewise.mapping.maps import scoring_on, write_susceptibility
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import Event, Reporter, share, silent
@@ -24,12 +25,14 @@ from slopewise.study.folder import Study
 from slopewise.study.inputs import input_paths
 from slopewise.study.provenance import read_provenance
 from slopewise.study.results import Run
+from slopewise.terrain.context import CONTEXT
 from slopewise.units.base import MappedUnits, Values
 from slopewise.units.regions import Regions, Rows
 from slopewise.workflow.handover.other_ground import Expected, OtherGround, measure_ground, places_of
 from slopewise.workflow.handover.saved_zones import SavedZones
 from slopewise.workflow.maps.zoned import ground_of, map_tags
 
+GAPS = "gaps.tif"
 UNTESTED = (
     "The run's scores were earned on its own area. Until this map is checked against landslides mapped here, "
     "nothing vouches for it."
@@ -78,7 +81,8 @@ def predict(
         units, saved = ground.built.units, SavedZones(folder, record, settings.zones, study.settings.zones)
         ranges = {name: span for name, span in provenance.ranges.items() if name not in pipeline.encoder.held}
         scorer = _Scorer.of(ground, pipeline, score, ranges)
-        with OutputFolder(out, input_paths(study)).writing() as new:
+        output = OutputFolder(out, input_paths(study))
+        with output.writing() as new:
             if isinstance(units, MappedUnits):
                 # The map holds for what set off the landslides that the run learnt from.
                 tags = map_tags(study.changed(trigger=settings.trigger), record.name)
@@ -86,12 +90,16 @@ def predict(
                 write_susceptibility(
                     new / results.SUSCEPTIBILITY, units, scorer, tags, share(report, 0.5, 0.9)
                 )
+                if scorer.has_gaps:
+                    write_cog(new / GAPS, units.grid, units.paint(scorer.gaps), dtype="uint8", nodata=255)
                 report(Event("Zoning", 0.9))
                 zoned, scale = ground_of(units.grid, ground.layers, ground.built.unit_map)
                 zones, rule = saved.write_map(new, zoned, tags | {"LARGEST_SCALE": f"1:{scale}"})
             else:
                 assert isinstance(units, Rows) and ground.rows is not None
                 zones, rule = saved.write_table(new, ground.rows, scorer(units.table))
+    if not scorer.has_gaps:
+        output.remove(GAPS)
     untested = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNTESTED]
     notes = (*ground.notes, *record.warnings, *rule.warnings, *scorer.notes(), *untested)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)
@@ -124,6 +132,7 @@ class _Scorer:
     _lock: threading.Lock = field(default_factory=threading.Lock)  # strips are scored on several threads
     _total: float = 0.0
     _outside_any: float = 0.0
+    _lacking: float = 0.0
     _outside: Counter[str] = field(default_factory=Counter)
     _unseen: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -172,8 +181,22 @@ class _Scorer:
                 self._outside[factor.name] += area[beyond].sum()
                 outside |= beyond
         self._total += area.sum()
+        self._lacking += area @ self.gaps(given)
         self._outside_any += area[outside].sum()
         return values.T
+
+    def gaps(self, given: Values) -> Values:
+        """Give 1 for each unit that lacks one of the run's factors, other than a bearing, and 0 for the others."""
+        columns = [
+            column
+            for factor, column in zip(self.factors, self.ground.columns, strict=True)
+            if factor.scale != "circular" and factor.name not in CONTEXT
+        ]
+        return np.isnan(given.T[columns]).any(axis=0).astype(np.float32)
+
+    @property
+    def has_gaps(self) -> bool:
+        return self._lacking > 0
 
     @property
     def outside_share(self) -> float:
@@ -196,6 +219,12 @@ class _Scorer:
             f"that training saw too little or nothing of, scored as the average class: {listed(shares)}."
             for factor, shares in self.unseen.items()
         ]
+        if self.has_gaps:
+            where = f" {GAPS} is 1 there." if isinstance(self.ground.built.units, MappedUnits) else ""
+            notes.append(
+                f"{_percent(self._lacking / self._total)} of the ground lacks a factor, and is scored as if it had "
+                f"the average value.{where}"
+            )
         worst = listed(
             (
                 f"{name} on {_percent(part)} (trained on {self.ranges[name][0]:,.4g} to {self.ranges[name][1]:,.4g})"

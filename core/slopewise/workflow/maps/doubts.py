@@ -64,7 +64,8 @@ def unfamiliar_ground(study: Study, run: Run, prepared: Prepared, report: Report
     return Marked(
         _layer("applicability", study, run, prepared, report),
         "Unlike the training ground",
-        "This ground is unlike anything that the model learnt from, so the held-out scores do not vouch for it.",
+        "This ground is unlike anything that the model learnt from, or lacks a factor, so the held-out scores do "
+        "not vouch for it.",
     )
 
 

@@ -126,10 +126,13 @@ class Explainer:
         return np.array([pipeline.predict(values, self.device) for pipeline in pipelines])
 
     def is_unfamiliar(self, values: Values) -> NDArray[np.bool_]:
-        """Outside the area of applicability, or in a class that training saw too little of to judge."""
+        """Outside the area of applicability, in a factor's gap, or in a class too rare in training to judge."""
         unfamiliar = self._applicability.is_unfamiliar(values)
         pooled = self.trained.final.encoder.pooled_classes()
+        terrain = self.trained.prepared.study.settings.terrain_factors
         for factor, column in zip(self.units.factors, values.T, strict=True):
+            if factor.scale != "circular" and (factor.family or factor.name) not in terrain:
+                unfamiliar |= np.isnan(column)
             if factor.name in pooled:
                 unfamiliar |= np.isin(column, [factor.classes.index(name) for name in pooled[factor.name]])
         return unfamiliar

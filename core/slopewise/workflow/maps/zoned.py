@@ -139,6 +139,7 @@ class ZonedMap:
             return ""
         high, zoning = self.table.iloc[: len(self.high)], self.zoning
         ground = "searched area" if zoning.tested_cells == zoning.searched_cells else "test area"
+        ground += ", plains and water aside," * zoning.omits_plains
         names = " and ".join(zone.name for zone in self.high).capitalize()
         return (
             f"{self.few_landslides} {names} ground is {high['pc'].sum():.0f}% of "
@@ -270,6 +271,7 @@ def _write_zones(
     grid, samples = prepared.grid, prepared.samples
     assert grid is not None and samples.sites.xy is not None
     ground, scale = ground_of(grid, prepared.layers, prepared.built.unit_map)
+    ground = replace(ground, plains=prepared.plains)
     capture = np.mean(
         [
             area_under(held_out[rows], samples.landslides[rows], samples.area_m2[rows])

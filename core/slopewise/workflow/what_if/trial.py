@@ -6,6 +6,7 @@ from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING
 
+import numpy as np
 from cachetools import LRUCache, cached
 from pydantic import TypeAdapter
 
@@ -144,4 +145,8 @@ def _notes(prepared: Prepared, scenario: Scenario, evidence: Evidence) -> tuple[
         notes.append(
             "A new road changes the distance to roads alone: its cuts, fills and drains are not modelled."
         )
+    changed = {change.factor for change in scenario.changes}
+    for factor, values in zip(prepared.samples.factors, prepared.samples.values.T, strict=True):
+        if factor.name in changed and factor.scale != "circular" and np.isnan(values).any():
+            notes.append(f"Where {factor.name} has no value, nothing changes.")
     return tuple(notes)

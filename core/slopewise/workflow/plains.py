@@ -1,0 +1,99 @@
+"""Leaving plains and water out of a study's scores."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from slopewise.geodata.layer import Layer, Strips, cached_layer
+from slopewise.geodata.wording import tally
+from slopewise.sampling.folds import MIN_LANDSLIDES
+from slopewise.sampling.samples import Landslides
+from slopewise.study.folder import Study
+from slopewise.units.base import Ids
+from slopewise.units.ground import plains_of
+from slopewise.units.unit_map import UnitMap
+from slopewise.units.zonal import summarise
+from slopewise.workflow.accounts import Account
+
+TITLE = "Plains and water"
+
+_NEGLIGIBLE_SHARE = 0.02  # of the searched ground; so little lifts an AUC by under 0.01
+_LEVEL_SHARE_OF_UNIT = 0.75
+_MOST_LANDSLIDE_SHARE = 0.25
+
+
+@dataclass(frozen=True)
+class Plains:
+    """`layer` is 1 on plains and water, which are `share` of the searched ground.
+
+    `level_units` says which slope units or polygons lie on them. It is None on cells.
+    """
+
+    layer: Layer
+    share: float
+    level_units: NDArray[np.bool_] | None
+
+    def hold(self, ids: Ids) -> NDArray[np.bool_]:
+        """Whether each of these units is on a plain."""
+        return np.isfinite(self.layer.at(ids)) if self.level_units is None else self.level_units[ids]
+
+
+def find_plains(
+    study: Study, dem: Layer | None, area: Layer | None, unit_map: UnitMap | None, sites: Landslides
+) -> tuple[Plains | None, list[Account]]:
+    """Return the plains to leave out of a survey's scores, if any, and the account of them.
+
+    Their outline comes from the DEM alone. The survey's landslides, `sites`, can only call the correction off: level
+    ground that holds many of them is not easy ground.
+    """
+    if not (dem and study.settings.corrections.exclude_plains):
+        return None, []
+    layer = plains_of(dem, study.cache)
+    share = _share_of(area or dem, layer, dem, study) if layer.coverage else 0.0
+    if share < _NEGLIGIBLE_SHARE:
+        return None, []
+    plains = Plains(layer, share, _level_units(unit_map, layer, study) if unit_map else None)
+    if plains.level_units is not None and not plains.level_units.any():
+        return None, []
+
+    # Reports that are piled on one place say no more about the plains than one does.
+    first = np.unique(sites.landslide, return_index=True)[1]
+    assert sites.xy is not None
+    places = first[np.unique(sites.xy[first], axis=0, return_index=True)[1]]
+    is_level = plains.hold(sites.unit[places])
+    if is_level.mean() > _MOST_LANDSLIDE_SHARE or (is_level.any() and (~is_level).sum() < MIN_LANDSLIDES):
+        notes = [
+            f"They hold {is_level.mean():.0%} of the landslides, so they are scored like any other ground."
+        ]
+        return None, [Account(TITLE, "", (*layer.notes, *notes), layer)]
+    notes = [
+        f"They are {share:.0%} of the searched ground. They are mapped, but left out of the scores and of the "
+        "zones' shares of the ground.",
+        *tally(
+            (is_level.sum(), "landslide", "The zones' shares of the landslides still count the {} on them.")
+        ),
+    ]
+    return plains, [Account(TITLE, "", (*layer.notes, *notes), layer)]
+
+
+def _share_of(area: Layer, plains: Layer, dem: Layer, study: Study) -> float:
+    """Measure the share of an area's ground that is plains."""
+
+    def measure(path: Path) -> None:
+        level = total = 0
+        for rows, heights in dem.strips():
+            inside = np.isfinite(heights) & np.isfinite(area.read(rows))
+            total += np.count_nonzero(inside)
+            level += np.count_nonzero(inside & np.isfinite(plains.read(rows)))
+        path.write_text(str(level / max(total, 1)))
+
+    key = "share of plains", area.path.name, plains.path.name
+    return float(study.cache.file(*key, make=measure, suffix=".txt").read_text())
+
+
+def _level_units(unit_map: UnitMap, plains: Layer, study: Study) -> NDArray[np.bool_]:
+    strips: Strips = ((rows, np.isfinite(values)) for rows, values in plains.strips())
+    is_plain = cached_layer("is plain", plains.path.name, grid=plains.grid, cache=study.cache, strips=strips)
+    return summarise(unit_map, {"plain": is_plain}, study.cache)[1][:, 0] >= _LEVEL_SHARE_OF_UNIT

@@ -1,0 +1,183 @@
+"""A gap in a factor removes no ground and no landslide, and tells a model nothing."""
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import pytest
+import rasterio
+import shapely
+import tomli_w
+from scipy import ndimage
+from scipy.spatial import KDTree
+
+import slopewise
+from slopewise.geodata.cache import Cache
+from slopewise.geodata.gaps import fill_narrow_gaps
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import write_layer
+from slopewise.study.corrections import Corrections
+from slopewise.study.scenarios import Scenario
+from slopewise.workflow.maps.doubts import unfamiliar_ground
+from slopewise.workflow.preparation import prepare
+from slopewise.workflow.what_if.trial import try_scenario
+from tests.flawed.cases import CRS, Hills, steep_and_shaded, steep_spurs
+
+UNFILLED = Corrections(fill_gaps=False)
+
+
+def with_soil(hills, folder, cells, gap, kind="continuous", **settings):
+    """A study with one more factor, which has no bearing on the landslides and is missing in `gap`."""
+    soil = hills.field(5)
+    soil = np.digitize(soil, [-1, 0, 1]) + 1.0 if kind == "categorical" else soil
+    soil[gap] = np.nan
+    folder.mkdir(exist_ok=True)
+    hills.write_raster(folder / "soil.tif", soil)
+    factors = [{"name": "soil", "path": "soil.tif", "kind": kind}]
+    return hills.study(folder, hills.points(*cells), factors=factors, **settings)
+
+
+def east_half(hills):
+    return np.s_[:, hills.side // 2 :]
+
+
+def scores_of(folder):
+    with rasterio.open(folder / "susceptibility.tif") as raster:
+        return raster.read(1)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_missing_cell_takes_a_nearest_value_within_reach_whatever_the_strips(tmp_path, monkeypatch, seed):
+    rng, grid = np.random.default_rng(seed), Grid(None, 0, 0, 25, 60, 50)
+    values = rng.permutation(grid.size).reshape(grid.shape).astype(np.float32)
+    values[ndimage.gaussian_filter(rng.normal(size=grid.shape), 4) > 0] = np.nan
+    heights = np.where(rng.random(grid.shape) < 0.1, np.nan, 1)
+    layer, dem = (
+        write_layer(tmp_path / name, grid, [(slice(None), array)])
+        for name, array in (("layer.tif", values), ("dem.tif", heights))
+    )
+    monkeypatch.setattr(Grid.strips, "__defaults__", (7 * grid.width,))
+    filled = fill_narrow_gaps(layer, dem, Cache(tmp_path / "cache")).read()
+
+    known, gaps = np.argwhere(np.isfinite(values)), np.argwhere(np.isnan(values))
+    nearest = KDTree(known).query(gaps)[0]
+    is_filled = np.isfinite(filled[*gaps.T])
+    np.testing.assert_array_equal(is_filled, (nearest <= 4) & np.isfinite(heights[*gaps.T]))
+    donors = np.array([np.argwhere(values == value)[0] for value in filled[*gaps[is_filled].T]])
+    np.testing.assert_allclose(np.hypot(*(donors - gaps[is_filled]).T), nearest[is_filled])
+    np.testing.assert_array_equal(filled[*known.T], values[*known.T])
+
+
+@pytest.mark.parametrize(
+    ("seed", "law", "kind"), [(0, steep_and_shaded, "continuous"), (1, steep_spurs, "categorical")]
+)
+def test_holes_on_the_steep_landslides_leave_the_map_as_it_was(tmp_path, seed, law, kind):
+    hills = Hills(seed, law)
+    rows, columns = hills.draw()
+    steep = hills.slope_deg[rows, columns] > np.quantile(hills.slope_deg[rows, columns], 0.3)
+    study = with_soil(hills, tmp_path, (rows, columns), (rows[steep], columns[steep]), kind)
+    holed = hills.judge(study)
+    holed.require_as_good_as(hills.judge(study.screened(["soil"], use=False)))
+    assert holed.run.landslides == 400
+    assert f"soil.tif: Kept {steep.sum()} landslides where it has no value." in holed.run.accounts
+    assert prepare(study.changed(corrections=UNFILLED)).landslides == 400 - steep.sum()
+
+
+@pytest.mark.parametrize("kind", ["continuous", "categorical"])
+def test_trees_cannot_find_the_landslides_by_wide_gaps_around_them(tmp_path, kind):
+    hills = Hills(2)
+    cells = hills.draw(60)
+    clouds = np.zeros(hills.truth.shape, bool)
+    clouds[cells[0][:40], cells[1][:40]] = True
+    study = with_soil(hills, tmp_path, cells, ndimage.distance_transform_edt(~clouds) < 8, kind)
+    clouded = hills.judge(study, "boosting")
+    without = hills.judge(study.screened(["soil"], use=False), "boosting")
+    assert clouded.stated_auc <= without.stated_auc + 0.04 and clouded.true_auc >= without.true_auc - 0.03
+
+
+@pytest.mark.parametrize("units", ["cells", "slope_units", "polygons"])
+def test_half_a_layer_keeps_all_of_the_ground_and_the_rest_is_unfamiliar(tmp_path, units):
+    hills = Hills(side=160)
+    hills.heights[:20, :20] = hills.truth[:20, :20] = np.nan
+    chosen = {"kind": units}
+    if units == "polygons":
+        corners = np.mgrid[0:4000:250, 0:4000:250].reshape(2, -1) + np.array([[400_000], [5_096_000]])
+        gpd.GeoSeries(shapely.box(*corners, *(corners + 250)), crs=CRS).to_file(tmp_path / "squares.gpkg")
+        chosen["path"] = "squares.gpkg"
+    elif units == "slope_units":
+        chosen["threshold_m2"] = 50_000
+    study = with_soil(hills, tmp_path, hills.draw(200), east_half(hills), units=chosen)
+    verdict = hills.judge(study)
+    assert verdict.mapped_share == 1 and verdict.run.landslides == 200
+    assert np.isnan(scores_of(verdict.run.folder(study.results))[:20, :20]).all()
+    assert any("soil.tif (soil) covers only 52%" in note for note in verdict.run.notes)
+    unfamiliar = np.isfinite(unfamiliar_ground(study, verdict.run, prepare(study)).layer.read())
+    assert unfamiliar[:, 120:].all() and unfamiliar[:, :70].mean() < 0.2
+
+
+def test_a_class_map_that_stops_with_the_survey_does_not_make_the_rest_stable(tmp_path):
+    hills = Hills()
+    cells = hills.draw(where=np.arange(hills.side) < hills.side // 2)
+    study = with_soil(hills, tmp_path, cells, east_half(hills), "categorical")
+    columns = (prepare(study).samples.xy[:, 0] - 400_000) / hills.cell_m
+    assert columns.max() < 0.55 * hills.side
+    verdict = hills.judge(study)
+    assert verdict.mapped_share == 1 and verdict.stated_auc <= verdict.true_auc + 0.04
+
+
+def test_with_no_dem_the_ground_is_where_most_layers_and_the_slope_are(tmp_path):
+    hills = Hills(side=120)
+    hills.truth[:, 90:] = 0
+    rows, columns = hills.draw(100)
+    slope, soil = hills.slope_deg.copy(), hills.field(5)
+    slope[:, 90:] = soil[:, 100:] = slope[rows, columns] = np.nan
+    rasters = {"slope": slope, "soil": soil, "rain": hills.field(30)}
+    study = hills.study(tmp_path, hills.points(rows, columns), rasters=rasters).changed(dem=None)
+    prepared = prepare(study)
+    is_ground = np.isfinite(prepared.layers.land.read())
+    assert prepared.landslides == 100 and is_ground[:, :90].all() and not is_ground[:, 94:].any()
+
+
+def test_a_saved_run_maps_the_gaps_of_another_area_and_says_so(tmp_path):
+    own, other = Hills(0, side=120), Hills(1, side=120)
+    study = with_soil(own, tmp_path / "own", own.draw(100), np.s_[:0])
+    [run] = slopewise.run_study(study, models=["logistic"])
+    target = with_soil(other, tmp_path / "other", other.draw(1), east_half(other))
+    prediction = slopewise.predict(run.folder(study.results), target, tmp_path / "out")
+    assert np.isfinite(scores_of(tmp_path / "out")).all()
+    assert any("covers only 53%" in note and "average" in note for note in prediction.notes)
+    with rasterio.open(tmp_path / "out" / "gaps.tif") as raster:
+        marked = raster.read(1) == 1
+    assert marked[:, 64:].all() and not marked[:, :64].any()
+    slopewise.predict(run.folder(study.results), study, tmp_path / "out")
+    assert not (tmp_path / "out" / "gaps.tif").exists()
+
+
+def test_a_scenario_changes_filled_holes_and_leaves_wide_gaps(tmp_path):
+    hills = Hills(side=120)
+    wet = hills.field(5)
+    hills.truth *= np.exp(wet / 2)
+    wet[:, 60:] = wet[30, 30] = np.nan
+    study = hills.study(tmp_path, hills.points(*hills.draw(200)), rasters={"wet": wet})
+    [run] = slopewise.run_study(study, models=["logistic"])
+    scenario = Scenario(name="Wetter", changes=[{"kind": "shift", "factor": "wet", "by": 0.5}])
+    outcome = try_scenario(study, run, prepare(study), scenario)
+    with rasterio.open(outcome.difference) as raster:
+        change = np.nan_to_num(raster.read(1))
+    assert change[30, 30] > 0 and not change[:, 64:].any()
+    assert "Where wet has no value, nothing changes." in outcome.figures.notes
+
+
+@pytest.mark.parametrize("column", ["depth", "rock", "slope"])
+def test_blanks_that_favour_the_landslides_of_a_table_earn_nothing(tmp_path, column):
+    rng, count = np.random.default_rng(0), 1500
+    table = pd.DataFrame({name: rng.normal(size=count) for name in ("depth", "slope")})
+    table["rock"] = rng.choice(["shale", "granite", "tuff"], count)
+    table["landslide"] = rng.integers(2, size=count)
+    table.loc[rng.random(count) < np.where(table["landslide"], 0.5, 0.1), column] = None
+    table.to_csv(tmp_path / "rows.csv", index=False)
+    (tmp_path / "study.toml").write_text(tomli_w.dumps({"table": "rows.csv", "label": "landslide"}))
+    study = slopewise.Study.open(tmp_path)
+    [told] = slopewise.run_study(study.changed(corrections=UNFILLED), models=["boosting"])
+    [run] = slopewise.run_study(study, models=["boosting"])
+    assert told.scores.test["auc"] > 0.66
+    assert max(run.scores.test["auc"], run.yardsticks["Slope alone"].auc) < 0.57
