@@ -50,7 +50,7 @@ class LatestTest:
         scores = np.full(len(samples), np.nan, np.float32)
         scores[later] = pipeline.predict(samples.values[later], device)
         held_out = Predictions.held_out(scores, np.array([0.5]), samples, folds)  # no threshold is reported
-        trained_on, tested_on = (round(samples.landslides[rows].sum()) for rows in (~later, later))
+        trained_on, tested_on = (round(samples.landslides[rows].sum()) for rows in (~later, samples.scored))
         return LatestScore(self.start, trained_on, tested_on, ranking(held_out, estimate(held_out)))
 
     def _prepare(self, report: Reporter) -> Prepared:
