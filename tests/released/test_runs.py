@@ -102,6 +102,17 @@ def test_after_a_change_of_method_a_run_gives_the_same_answers(released, monkeyp
     np.testing.assert_equal(answers(Study(study.path, study.settings, cache)), before)
 
 
+def test_a_run_is_reported_although_todays_method_refuses_its_study(released, tmp_path, monkeypatch):
+    def refusing(study):
+        if study.settings.corrections != Corrections.of_release():
+            raise InputError("Too few landslides are left once piled reports count as one.")
+        return from_table(study)
+
+    from_table = preparation._from_table
+    monkeypatch.setattr(preparation, "_from_table", refusing)
+    assert tmp_path / "report.html" in slopewise.write_report(released("table"), tmp_path, run="logistic")
+
+
 def test_old_and_new_runs_are_not_ranked_together(released):
     study = Study.open(released("table"))
     [new] = slopewise.run_study(study, models=["frequency_ratio"])

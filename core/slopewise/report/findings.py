@@ -15,13 +15,13 @@ from slopewise.study.provenance import Provenance, read_provenance
 from slopewise.study.results import Run
 from slopewise.study.settings import StudySettings
 from slopewise.workflow.comparison import Comparison, compare_runs, verdict
-from slopewise.workflow.earlier_runs import as_trained
+from slopewise.workflow.earlier_runs import prepare_for
 from slopewise.workflow.importance import Explanation, explain_run
 from slopewise.workflow.maps import doubts, marks
 from slopewise.workflow.maps.exposure import Exposure, count_exposure, exposure_beside_zones, rank_units
 from slopewise.workflow.maps.marks import Marked
 from slopewise.workflow.maps.zoned import ZonedMap, zoned
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.preparation import Prepared
 from slopewise.workflow.questions import answer_notes
 from slopewise.workflow.runs import settings_of
 from slopewise.workflow.screening import Screening, screen_factors
@@ -107,7 +107,7 @@ class Findings:
 def gather(study: Study, run: Run, device: str, report: Reporter) -> Findings:
     """Collect all that the report on a run says. The run must not be stale."""
     provenance = read_provenance(run.folder(study.results))
-    prepared = as_trained(study, run, prepare(study, share(report, 0, 0.1)))
+    prepared = prepare_for(study, run, share(report, 0, 0.1))
     comparison = compare_runs(study)
     return Findings(
         study,

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 from slopewise.errors import InputError
+from slopewise.progress import Reporter, silent
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Landslides, Samples
 from slopewise.study import results
@@ -37,8 +38,15 @@ def as_trained(study: Study, run: Run, prepared: Prepared) -> Prepared:
     For a run of today's method that is `prepared` itself. An earlier one gets the defaults and the factors of its
     time. Should its samples still differ, it has stored the place, label and fold of each.
     """
-    if not run.is_earlier:
-        return prepared
+    return _of_earlier(study, run) if run.is_earlier else prepared
+
+
+def prepare_for(study: Study, run: Run, report: Reporter = silent) -> Prepared:
+    """Prepare a study as a run was trained on it. An earlier run opens even if today's method refuses the data."""
+    return _of_earlier(study, run) if run.is_earlier else prepare(study, report)
+
+
+def _of_earlier(study: Study, run: Run) -> Prepared:
     restored = _restored(study, run)
     return replace(
         restored, study=replace(restored.study, settings=with_defaults_of(run.method, study.settings))

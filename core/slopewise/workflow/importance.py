@@ -9,7 +9,7 @@ from slopewise.study.folder import Study
 from slopewise.study.records import Record
 from slopewise.study.results import Run, find_run
 from slopewise.study.run_writing import changing_run
-from slopewise.workflow.preparation import prepare
+from slopewise.workflow.earlier_runs import prepare_for
 
 FILE = "importance.json"
 
@@ -38,7 +38,8 @@ def explain_run(
     from slopewise.device import choose_device
     from slopewise.workflow.trained import open_run
 
-    trained, chosen = open_run(study, record, prepare(study, share(report, 0, 0.1))), choose_device(device)
+    prepared = prepare_for(study, record, share(report, 0, 0.1))
+    trained, chosen = open_run(study, record, prepared), choose_device(device)
     samples, folds, seed = trained.prepared.samples, trained.prepared.folds, study.settings.seed
     of_folds = [partial(pipeline.predict, device=chosen) for pipeline in trained.of_folds]
     importances = permutation_importance(of_folds, samples, folds, seed, share(report, 0.1, 0.8))

@@ -15,10 +15,11 @@ from slopewise.progress import Event, Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.results import Run
 from slopewise.units.base import Values
+from slopewise.workflow.earlier_runs import prepare_for
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.marks import Marked
 from slopewise.workflow.maps.zoned import run_key
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.workflow.preparation import Prepared
 
 Doubt = Literal["uncertainty", "applicability"]
 
@@ -76,7 +77,7 @@ def is_made(doubt: Doubt, study: Study, run: Run) -> bool:
 
 def make_doubt(doubt: Doubt, study: Study, run: Run, report: Reporter) -> None:
     """For the dashboard's worker."""
-    _layer(doubt, study, run, prepare(study), report)
+    _layer(doubt, study, run, prepare_for(study, run), report)
 
 
 def _layer(doubt: Doubt, study: Study, run: Run, prepared: Prepared, report: Reporter) -> Layer:
