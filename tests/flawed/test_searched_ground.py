@@ -67,7 +67,8 @@ def test_gaps_by_chance_are_taken_as_searched(count):
     for _ in range(100):
         places, visited = rng.integers(shape, size=(count, 2)), np.zeros(shape, bool)
         visited[tuple(places.T)] = True
-        assert not unexplained_gaps(places, visited, np.full(shape, count / visited.size)).mask.any()
+        expected = np.full(shape, count / visited.size)
+        assert not unexplained_gaps(places, visited, expected, expected).mask.any()
 
 
 def test_gentle_ground_with_no_landslides_is_taken_as_searched(tmp_path):

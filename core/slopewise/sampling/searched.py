@@ -17,6 +17,7 @@ _MIN_RADIUS_BLOCKS = 3
 _MARGIN = 0.15  # of the radius: about how far a survey's edge lies beyond its outermost landslides
 _CHANCE = 0.001  # that a fully searched inventory has a gap that counts
 _MIN_MISSING_SHARE = 0.05  # real landslides cluster, and leave more small gaps than chance does
+_MIN_SHARE_DESPITE_HEIGHT = 0.12
 _BANDS = 0, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 1
 _FITTING_ROUNDS = 5
 
@@ -67,13 +68,19 @@ def expected_landslides(blocks: int, count: int, strata: Sequence[Strata]) -> ND
 
 
 def unexplained_gaps(
-    places: NDArray[np.integer], visited: NDArray[np.bool_], expected: NDArray[np.float64]
+    places: NDArray[np.integer],
+    visited: NDArray[np.bool_],
+    expected: NDArray[np.float64],
+    by_height: NDArray[np.float64],
 ) -> Gaps:
     """Find the wide gaps of an inventory that would hold many landslides, had they been searched.
 
     `places` has each landslide's row and column, `visited` is true on every block where something was mapped, and
     `expected` is NaN off the land. A gap is what an empty disc can sweep, less a margin. The disc is as wide as the
     inventory is where it is sparsest, so that the outline does not wind among the landslides.
+
+    `by_height` is `expected` with height allowed for too. Height explains part of nearly any gap, so it excuses
+    only one that it explains almost wholly, such as the ground above a tree line.
     """
     none, count, places = Gaps(np.zeros_like(visited)), len(places), np.unique(places, axis=0)
     if len(places) < _FEWEST_PLACES:
@@ -86,8 +93,11 @@ def unexplained_gaps(
     if not centres.any():
         return none
     gaps, _ = ndimage.label(ndimage.distance_transform_edt(~centres) <= (1 - _MARGIN) * radius)
-    missing = np.bincount(gaps.ravel(), np.nan_to_num(expected).ravel())
+    missing, despite_height = (
+        np.bincount(gaps.ravel(), np.nan_to_num(one).ravel()) for one in (expected, by_height)
+    )
     missing[0] = 0
     # Ground that should have m landslides has none with a chance of exp(-m), in about `count` possible places.
     is_unexplained = missing >= max(np.log(count / _CHANCE), _MIN_MISSING_SHARE * count)
+    is_unexplained &= despite_height >= _MIN_SHARE_DESPITE_HEIGHT * missing
     return Gaps(is_unexplained[gaps], float(missing[is_unexplained].sum()))

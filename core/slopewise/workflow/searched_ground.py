@@ -104,17 +104,16 @@ def inferred_area(
 ) -> Layer | None:
     """Infer the ground that was searched for an inventory. It is None if that may be all of the ground `within`.
 
-    A gap that follows the contours is put down to height, as above a tree line. The work is done on blocks of
-    cells, so that a large grid takes little memory.
+    The work is done on blocks of cells, so that a large grid takes little memory.
     """
     grid, land, cache = layers.grid, within or layers.land, study.cache
     if not (land and inventory.count):
         return None
-    step, explanations = _block_cells(grid), [*explanatory_layers(study, layers), *filter(None, [layers.dem])]
+    step, explanations = _block_cells(grid), explanatory_layers(study, layers)
     # A test survey's footprint also has the training landslides, which say nothing of where it looked.
     mapped = [] if layers.test and inventory is layers.test.inventory else [inventory, layers.stable]
     visited = [one.footprint for one in mapped if one]
-    cells = landslide_cells(inventory)
+    heights, cells = [layers.dem] if layers.dem else [], landslide_cells(inventory)
     cells = cells[np.isfinite(land.at(cells))]
 
     def save(path: Path) -> None:
@@ -124,10 +123,13 @@ def inferred_area(
         for layer in visited:
             seen |= pooled_marks(layer.path, step)
         places = np.column_stack([rows, columns]) // step
-        gaps = unexplained_gaps(places, seen, expected_density(cells, land, explanations)[1])
+        expected, by_height = (
+            expected_density(cells, land, [*explanations, *more])[1] for more in ([], heights)
+        )
+        gaps = unexplained_gaps(places, seen, expected, by_height)
         np.savez_compressed(path, mask=gaps.mask, missing=gaps.missing)
 
-    names = [[one.path.name for one in group] for group in ([land], explanations, visited)]
+    names = [[one.path.name for one in group] for group in ([land], explanations, heights, visited)]
     path = cache.file("inventory gaps", names, canonical_digest(cells.tolist()), make=save, suffix=".npz")
     with np.load(path) as saved:
         mask, missing = saved["mask"], float(saved["missing"])
