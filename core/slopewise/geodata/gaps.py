@@ -1,4 +1,4 @@
-"""Filling the narrow gaps of a layer."""
+"""Measuring the gaps of a layer, and filling the narrow ones."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -14,18 +14,37 @@ from slopewise.geodata.wording import counted, metres
 _REACH_M, _REACH_CELLS = 100, (3, 100)
 
 
-def reach_cells(grid: Grid) -> int:
+def coverage_of(layer: Layer, ground: Layer | None, cache: Cache) -> float:
+    """Measure the share of the ground, or else of the grid, on which a layer has a value."""
+    if ground is None or layer.coverage in (0, 1):
+        return layer.coverage
+
+    def measure(path: Path) -> None:
+        covered = total = 0
+        for rows, values in ground.strips():
+            is_ground = np.isfinite(values)
+            total += np.count_nonzero(is_ground)
+            covered += np.count_nonzero(is_ground & np.isfinite(layer.read(rows)))
+        path.write_text(str(covered / max(total, 1)))
+
+    key = "coverage", layer.path.name, ground.path.name
+    return float(cache.file(*key, make=measure, suffix=".txt").read_text())
+
+
+def _reach_cells(grid: Grid) -> int:
     """Return how far a value is carried into a gap: about 100 m, within 3 to 100 cells."""
     return int(np.clip(round(_REACH_M / grid.cell_m), *_REACH_CELLS))
 
 
 def fill_narrow_gaps(layer: Layer, ground: Layer, cache: Cache) -> Layer:
-    """Give each missing cell of the ground the nearest known value, if there is one within `reach_cells`.
+    """Give each missing cell of the ground the nearest known value, if there is one within about 100 m.
 
     Values are copied, because a constant or an interpolated value would differ from the real ones, and a model could
     tell the gaps by it. A layer with nothing to fill is returned as it is.
     """
-    grid, reach = layer.grid, reach_cells(layer.grid)
+    if coverage_of(layer, ground, cache) == 1:
+        return layer
+    grid, reach = layer.grid, _reach_cells(layer.grid)
 
     def write(path: Path) -> None:
         facts = {"scale": layer.scale, "unit": layer.unit, "classes": layer.classes, "codes": layer.codes}

@@ -1,11 +1,8 @@
 """The account of what was done to each input, and of how much of the ground it covers."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
-import numpy as np
-
-from slopewise.geodata.cache import Cache
+from slopewise.geodata.gaps import coverage_of
 from slopewise.geodata.layer import Layer
 from slopewise.study.files import FactorSettings
 from slopewise.study.folder import Study
@@ -43,13 +40,13 @@ def account_for(study: Study, layers: Layers) -> list[Account]:
     inferred_test = layers.test.area if layers.test and layers.test.is_inferred else None
     for title, area in (("Searched ground", layers.area), ("Area of the test", inferred_test)):
         if area and not settings.area:
-            accounts.append(Account(title, "", area.notes, area, _coverage(area, layers.dem, study.cache)))
+            accounts.append(Account(title, "", area.notes, area, coverage_of(area, layers.dem, study.cache)))
     test_area = layers.test and layers.test.area
     areas = [("Mapped area", settings.area, layers.area), ("Area of the test", settings.test_area, test_area)]
     covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
     for title, cover, layer in [*areas, *covers]:
         if cover and layer:
-            coverage = _coverage(layer, layers.ground or layers.dem, study.cache)
+            coverage = coverage_of(layer, layers.ground or layers.dem, study.cache)
             accounts.append(
                 Account(
                     title,
@@ -84,18 +81,3 @@ def _outside(study: Study, account: Account) -> str:
     if study.settings.corrections.fill_gaps:
         return "the rest is scored as if it had the average value"
     return "the map is left blank elsewhere"
-
-
-def _coverage(layer: Layer, dem: Layer | None, cache: Cache) -> float:
-    if dem is None or layer.coverage == 1:
-        return layer.coverage
-
-    def measure(path: Path) -> None:
-        both = (np.isfinite(layer.read(rows)) & np.isfinite(dem.read(rows)) for rows in dem.grid.strips())
-        path.write_text(
-            str(sum(int(np.count_nonzero(strip)) for strip in both) / (dem.coverage * dem.grid.size))
-        )
-
-    return float(
-        cache.file("coverage", layer.path.name, dem.path.name, make=measure, suffix=".txt").read_text()
-    )

@@ -1,11 +1,11 @@
 """Leaving plains and water out of a study's scores."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.geodata.gaps import coverage_of
 from slopewise.geodata.layer import Layer, Strips, cached_layer
 from slopewise.geodata.wording import tally
 from slopewise.sampling.folds import MIN_LANDSLIDES
@@ -51,7 +51,8 @@ def find_plains(
     if not (dem and study.settings.corrections.exclude_plains):
         return None, []
     layer = plains_of(dem, study.cache)
-    share = _share_of(area or dem, layer, dem, study) if layer.coverage else 0.0
+    level, land = (coverage_of(one, area or dem, study.cache) for one in (layer, dem))
+    share = level / land if level else 0.0
     if share < _NEGLIGIBLE_SHARE:
         return None, []
     plains = Plains(layer, share, _level_units(unit_map, layer, study) if unit_map else None)
@@ -76,21 +77,6 @@ def find_plains(
         ),
     ]
     return plains, [Account(TITLE, "", (*layer.notes, *notes), layer)]
-
-
-def _share_of(area: Layer, plains: Layer, dem: Layer, study: Study) -> float:
-    """Measure the share of an area's ground that is plains."""
-
-    def measure(path: Path) -> None:
-        level = total = 0
-        for rows, heights in dem.strips():
-            inside = np.isfinite(heights) & np.isfinite(area.read(rows))
-            total += np.count_nonzero(inside)
-            level += np.count_nonzero(inside & np.isfinite(plains.read(rows)))
-        path.write_text(str(level / max(total, 1)))
-
-    key = "share of plains", area.path.name, plains.path.name
-    return float(study.cache.file(*key, make=measure, suffix=".txt").read_text())
 
 
 def _level_units(unit_map: UnitMap, plains: Layer, study: Study) -> NDArray[np.bool_]:
