@@ -23,8 +23,8 @@ def coverage_of(layer: Layer, ground: Layer | None, cache: Cache) -> float:
         covered = total = 0
         for rows, values in ground.strips():
             is_ground = np.isfinite(values)
-            total += np.count_nonzero(is_ground)
-            covered += np.count_nonzero(is_ground & np.isfinite(layer.read(rows)))
+            total += int(is_ground.sum())
+            covered += int(np.count_nonzero(is_ground & np.isfinite(layer.read(rows))))
         path.write_text(str(covered / max(total, 1)))
 
     key = "coverage", layer.path.name, ground.path.name

@@ -34,10 +34,10 @@ class Strata:
     def of(cls, blocks: Values, landslides: Values, *, is_classes: bool) -> "Strata":
         """Class a factor's values. Numbers are cut into bands, which are narrow where landslides thin out."""
         if is_classes:
-            return cls(
-                *(np.nan_to_num(values + 1).astype(np.int64) for values in (blocks, landslides)),
-                is_classes=True,
+            of_blocks, of_landslides = (
+                np.nan_to_num(one + 1).astype(np.int64) for one in (blocks, landslides)
             )
+            return cls(of_blocks, of_landslides, is_classes=True)
         known = landslides[~np.isnan(landslides)]
         edges = np.append(np.quantile(known, _BANDS, method="lower") if len(known) else [], np.inf)
         return cls(np.searchsorted(edges, blocks), np.searchsorted(edges, landslides))

@@ -181,7 +181,7 @@ class _Scorer:
                 self._outside[factor.name] += area[beyond].sum()
                 outside |= beyond
         self._total += area.sum()
-        self._lacking += area @ self.gaps(given)
+        self._lacking += float(area @ self.gaps(given))
         self._outside_any += area[outside].sum()
         return values.T
 
@@ -192,7 +192,7 @@ class _Scorer:
             for factor, column in zip(self.factors, self.ground.columns, strict=True)
             if factor.scale != "circular" and factor.name not in CONTEXT
         ]
-        return np.isnan(given.T[columns]).any(axis=0).astype(np.float32)
+        return np.asarray(np.isnan(given.T[columns]).any(axis=0), np.float32)
 
     @property
     def has_gaps(self) -> bool:
