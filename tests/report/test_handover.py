@@ -215,7 +215,7 @@ def test_both_geotiffs_name_the_trigger_that_the_report_does(handover):
 def test_nothing_tells_where_the_author_keeps_files(handover, html, study):
     assert "gone.tif was not found." in words_of(html)
     sheets = pd.read_excel(handover / "tables.xlsx", None, engine="openpyxl")
-    contents = [file.read_bytes() for file in handover.rglob("*.*")]
+    contents = [file.read_bytes() for file in handover.rglob("*") if file.is_file()]
     contents += [sheet.to_csv().encode() for sheet in sheets.values()]
     for secret in (study.folder.parent.name, f"pytest-of-{getpass.getuser()}"):
         assert not any(secret.encode() in content for content in contents)
@@ -233,9 +233,7 @@ def test_the_record_is_that_of_training_and_repeats_the_run(study, html, tmp_pat
 
 def test_a_stale_run_is_named_as_left_out_and_cannot_be_reported(study, html, tmp_path):
     assert words_of(html).count("on other folds") == 1
-    assert "Left out as stale, because they were made on other data or folds: on other folds" in words_of(
-        html
-    )
+    assert "Left out as stale: on other folds. Changed since: " in words_of(html)
     with pytest.raises(InputError, match="changed since the run 'on other folds'"):
         write_report(study.results, tmp_path, run="on other folds")
     with pytest.raises(InputError, match="changed since its runs"):

@@ -291,7 +291,7 @@ def test_a_change_that_cannot_be_made_says_why(cells, change, message):
 
 
 def test_a_run_on_other_data_is_refused(cells):
-    with pytest.raises(InputError, match="Train it again"):
+    with pytest.raises(InputError, match=r"seed \(was 0, now 1\)"):
         replace(cells, study=cells.study.changed(seed=1)).attempt()
 
 

@@ -9,10 +9,11 @@ from slopewise.geodata.factor import Factor
 from slopewise.geodata.wording import metres
 from slopewise.questions import Choice, Question, SmallChart, SmallMap
 from slopewise.sampling.corridors import Corridor, find_corridor
-from slopewise.study.answers import CAUSE, CORRIDOR, HOLD_CONSTANT
+from slopewise.study.answers import CAUSE, CORRIDOR, HOLD_CONSTANT, KEEP
 from slopewise.study.settings import StudySettings
 from slopewise.workflow.layers import Layers
 from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.questions import label_leak
 from slopewise.workflow.questions.kind import QuestionKind
 from slopewise.workflow.questions.pictures import layer_map, value_chart
 from slopewise.workflow.searched_ground import expected_density, explanatory_layers, landslide_cells
@@ -21,10 +22,16 @@ _NAMES_DISTANCE = re.compile(r"dist(?!rict|urb|rib)|proximity", re.IGNORECASE)
 
 
 def find(prepared: Prepared) -> Iterator[Question]:
-    """Ask about each of the user's distance factors that the training landslides hug."""
+    """Ask about each of the user's distance factors that the training landslides hug.
+
+    One that the user has vouched for, when it seemed to give the landslides away, is not asked about again.
+    """
     settings, layers = prepared.study.settings, prepared.layers
+    vouched = {
+        one.about for one in settings.answers if (one.question, one.answer) == (label_leak.KIND.name, KEEP)
+    }
     for factor in prepared.samples.factors:
-        if _is_distance(settings, factor):
+        if _is_distance(settings, factor) and factor.name not in vouched:
             is_layer = layers and factor.name in layers.factors
             yield from (
                 _in_layer(prepared, layers, factor) if layers and is_layer else _in_rows(prepared, factor)

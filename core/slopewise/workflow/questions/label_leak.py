@@ -65,10 +65,11 @@ def _in_layers(prepared: Prepared, suspects: list[Factor]) -> Iterator[Question]
 
 
 def _landslides_and_surroundings(layers: Layers) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """One cell of each landslide, and cells of the searched slopes nearby."""
+    """One cell of each landslide on the searched ground, and cells of the searched slopes nearby."""
     grid, inventory, rng = layers.grid, layers.training.inventory, np.random.default_rng(0)
     every = np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
-    slid = rng.permutation(every)[:_MOST_LANDSLIDES]
+    searched = every[np.isfinite(layers.area.at(every))] if layers.area else every
+    slid = rng.permutation(searched if len(searched) else every)[:_MOST_LANDSLIDES]
     around = np.setdiff1d(cells_around(grid, slid, _CONTROLS // len(slid), rng), [-1])
     around = around[np.isnan(inventory.footprint.at(around))]
     if layers.area:
