@@ -12,7 +12,7 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from slopewise.geodata.cache import Cache
+from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.factor import Factor, Scale
 from slopewise.geodata.grid import Grid
 
@@ -129,3 +129,17 @@ def write_layer(path: Path, grid: Grid, strips: Strips, **facts: Any) -> Layer:
 def cached_layer(*key: object, grid: Grid, cache: Cache, strips: Strips, **facts: Any) -> Layer:
     """The layer made from `key`. Give `strips` as a generator, which does no work if the layer is there."""
     return Layer.open(cache.file(*key, make=lambda path: write_layer(path, grid, strips, **facts)))
+
+
+def marks_layer(grid: Grid, cells: NDArray[np.int64], cache: Cache) -> Layer:
+    """Return a layer that is 1 on the given cells, and NaN elsewhere."""
+    row, column = np.divmod(cells[cells >= 0], grid.width)
+
+    def strips() -> Strips:
+        for rows in grid.strips():
+            marks = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
+            here = (row >= rows.start) & (row < rows.stop)
+            marks[row[here] - rows.start, column[here]] = 1
+            yield rows, marks
+
+    return cached_layer("marks", grid, digest(cells.tobytes()), grid=grid, cache=cache, strips=strips())

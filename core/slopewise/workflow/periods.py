@@ -5,9 +5,8 @@ import pandas as pd
 from slopewise.evaluation.periods import latest_start, periods_of
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.inventory import Inventory
-from slopewise.geodata.layer import Layer
+from slopewise.geodata.layer import Layer, marks_layer
 from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.sample_maps import marks_layer
 
 
 def _periods(inventory: Inventory) -> pd.Series:

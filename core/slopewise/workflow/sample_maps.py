@@ -6,13 +6,12 @@ from functools import partial
 import numpy as np
 from scipy.spatial import KDTree
 
-from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.layer import Layer, marks_layer, write_layer
 from slopewise.sampling.draw import draw_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.settings import SamplingSettings
-from slopewise.units.base import Ids, Strips
+from slopewise.units.base import Strips
 from slopewise.workflow.preparation import Prepared
 
 _FOLD_MAP_CELLS = 250_000
@@ -24,21 +23,6 @@ class DrawnSamples:
     non_landslides: Layer
     counts: tuple[int, int]
     notes: tuple[str, ...]
-
-
-def marks_layer(grid: Grid, cells: Ids, cache: Cache) -> Layer:
-    """1 on the given cells."""
-    row, column = np.divmod(cells[cells >= 0], grid.width)
-
-    def strips() -> Strips:
-        for rows in grid.strips():
-            marks = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
-            here = (row >= rows.start) & (row < rows.stop)
-            marks[row[here] - rows.start, column[here]] = 1
-            yield rows, marks
-
-    make = partial(write_layer, grid=grid, strips=strips())
-    return Layer.open(cache.file("marks", grid, digest(cells.tobytes()), make=make))
 
 
 def drawing_grid(prepared: Prepared) -> Grid | None:

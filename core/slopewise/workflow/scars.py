@@ -45,7 +45,9 @@ def smoothing_note(study: Study, smoothing_m: float) -> str:
     done = f"Terrain is measured on the DEM smoothed by {metres(smoothing_m)}"
     if study.settings.corrections.smoothing_m is not None:
         return f"{done}."
-    return f"{done}, as it shows the landslides' own scars, which say nothing of the slopes that will fail next."
+    return (
+        f"{done}, as it shows the landslides' own scars, which say nothing of the slopes that will fail next."
+    )
 
 
 def _measured_m(study: Study, dem: Layer, training: Survey) -> float:
