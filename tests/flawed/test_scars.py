@@ -24,7 +24,7 @@ def lidar(seed, law=steep_and_shaded):
         ndimage.zoom(one, 8, mode="nearest") for one in (hills.heights, hills.truth)
     )
     hills.truth = hills.truth.clip(0)
-    hills.side, hills.cell_m, hills.transform = 480, 2.5, hills.transform * hills.transform.scale(1 / 8)
+    hills.side, hills.cell_m, hills.transform = 480, 2.5, hills.transform @ hills.transform.scale(1 / 8)
     hills.heights += 0.1 * hills.field(1)
     return hills
 
@@ -34,9 +34,13 @@ def scar(hills, cells, shape="bowl"):
     marks = np.zeros(hills.heights.shape)
     marks[cells] = 1
     bumps = ndimage.gaussian_filter(marks, 2) * 8 * np.pi
+    southward, eastward = np.gradient(ndimage.gaussian_filter(hills.heights, 4))
+    uphill = (np.gradient(bumps) * np.array([southward, eastward])).sum(axis=0) / np.hypot(
+        southward, eastward
+    )
     hills.heights += {
         "bowl": -2 * bumps,
-        "scarp and toe": 8 * np.gradient(bumps, axis=0),
+        "scarp and toe": 8 * uphill,
         "hummocks": bumps.clip(0, 1) * hills.field(0.7),
     }[shape]
 
@@ -55,8 +59,9 @@ def scarred(folder, seed=0, law=steep_and_shaded, shape="bowl", outlined=True, c
         {"seed": 0},
         {"seed": 1, "law": steep_spurs, "cell_size": 10},
         {"seed": 2, "shape": "hummocks", "outlined": False},
+        {"seed": 3, "shape": "scarp and toe", "outlined": False},
     ],
-    ids=["outlines", "wider cells", "points on hummocks"],
+    ids=["outlines", "wider cells", "points on hummocks", "points on scarps"],
 )
 def test_the_score_on_a_dem_with_scars_is_true_of_its_map(tmp_path, case):
     hills, study = scarred(tmp_path, **case)
@@ -69,10 +74,6 @@ def test_without_the_correction_the_scars_flatter_the_score(tmp_path):
     hills, study = scarred(tmp_path, cell_size=10, corrections={"hide_scars": False})
     verdict = hills.judge(study)
     assert verdict.stated_auc > verdict.true_auc + 0.15
-
-
-def test_a_scar_that_is_no_hollow_is_found_too(tmp_path):
-    assert align_layers(scarred(tmp_path, shape="scarp and toe", outlined=False)[1]).smoothing_m >= 4
 
 
 @pytest.mark.parametrize(
@@ -113,9 +114,12 @@ def test_a_prediction_measures_terrain_as_training_did_with_or_without_landslide
     folder = run.folder(study.results)
     for name, ground in {"own": study, "bare": study.changed(inventory=None, cell_size=None)}.items():
         slopewise.predict(folder, ground, tmp_path / name)
-        with rasterio.open(folder / "susceptibility.tif") as ours:
-            with rasterio.open(tmp_path / name / "susceptibility.tif") as theirs:
-                np.testing.assert_allclose(theirs.read(1), ours.read(1), atol=1e-6)
+        np.testing.assert_allclose(scores_in(tmp_path / name), scores_in(folder), atol=1e-6)
+
+
+def scores_in(folder):
+    with rasterio.open(folder / "susceptibility.tif") as raster:
+        return raster.read(1)
 
 
 def smoothed(folder, heights, sigma_m):

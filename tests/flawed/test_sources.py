@@ -23,7 +23,7 @@ def tracks(hills, rows, columns, steps=8):
         rise = np.array([ndimage.map_coordinates(one, path[-1], order=1) for one in (southward, eastward)])
         path.append(np.clip(path[-1] - rise / (np.hypot(*rise) + 1), 0, hills.side - 1))
     rows, columns = np.transpose(path, (1, 2, 0)) + 0.5
-    return shapely.linestrings(np.dstack(hills.transform * (columns, rows)))
+    return shapely.linestrings(np.dstack(hills.transform @ (columns, rows)))
 
 
 @pytest.fixture
@@ -121,7 +121,7 @@ def test_a_landslide_counts_in_the_unit_of_its_source(ramp, tmp_path):
 
 
 def test_a_study_with_no_dem_says_that_it_samples_the_middle(ramp, tmp_path):
-    slide = on_ramp(ramp, [shapely.box(200, 100, 210, 410)])
+    slide = on_ramp(ramp, [shapely.Point(205, 255).buffer(80)])
     study = ramp.study(tmp_path, slide, rasters={"rain": ramp.field(5)}).changed(dem=None)
     assert sampled(study) == [[25, 20]]
     assert "sampled at their middle" in " ".join(prepare(study).account_lines)

@@ -104,5 +104,7 @@ def _crowds(xy: Places, radius_m: float, least: int) -> list[Ids]:
 
 def _is_lattice(xy: Places) -> bool:
     """Tell whether points are evenly spaced, as are the cells of one large landslide that were exported as points."""
+    if len(np.unique(xy, axis=0)) < 0.9 * len(xy):
+        return False
     low, high = np.quantile(KDTree(xy).query(xy, [2])[0], [0.1, 0.6])
     return bool(low > 0.98 * high)

@@ -23,7 +23,7 @@ _MOST_LANDSLIDES = 500
 _DIRECTIONS = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)])
 # Where heights are read around a place, in radii: five in the middle, and two rings of eight.
 _STENCIL = np.vstack([[0, 0], _DIRECTIONS[::2] / 3, _DIRECTIONS * 2 / 3, _DIRECTIONS])
-_MIDDLE, _RIM = slice(0, 5), slice(13, None)
+_MIDDLE, _INSIDE, _RIM = slice(0, 5), slice(0, 13), slice(13, None)
 _AWAY = 3 * 2.0 ** np.arange(5)  # in radii: the ground beside is the nearest of these that is no landslide
 
 
@@ -37,19 +37,20 @@ def smoothing_to_hide_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, 
     radii_m = radii_m if is_fine else radii_m[:3]
     # The wider the radius, the likelier that a hollow is the cause. Few landslides differ by chance too.
     telling = np.minimum(0.6 + radii_m / 200, _UNMISTAKABLE_AUC) if is_fine else _UNMISTAKABLE_AUC
-    aucs = scar_contrast(dem, xy, footprint, radii_m)
+    aucs = scar_contrast(dem, xy, footprint, radii_m).max(axis=1)
     shown = aucs >= np.maximum(telling, 0.5 + 1.1 / np.sqrt(len(xy)))
     if not shown.any():
         return 0.0
-    scar_m = radii_m[np.argmax(aucs * shown)]
-    enough_m, last = 0.0, np.inf
-    for sigma_m in [scale for scale in _SCALES_M.tolist() if scar_m <= scale <= 6 * scar_m]:
-        looked_at_m = radii_m[radii_m <= sigma_m][-4:]
-        auc = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, looked_at_m).max()
-        if last - _LEAST_FALL < auc < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
+    scar_m = radii_m[shown & (aucs > aucs[shown].max() - _LEAST_FALL)].max()
+    enough_m, last = 0.0, None
+    for sigma_m in _SCALES_M[scar_m / 2 <= _SCALES_M].tolist():
+        now = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, radii_m)
+        is_fading = last is None or (last - now)[last > _HIDDEN_AUC].max() >= _LEAST_FALL
+        left = now[radii_m <= 2 * sigma_m].max()
+        if not is_fading and left < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
             break
-        enough_m, last = sigma_m, auc
-        if auc <= _HIDDEN_AUC:
+        enough_m, last = sigma_m, now
+        if left <= _HIDDEN_AUC:
             break
     return enough_m
 
@@ -57,8 +58,8 @@ def smoothing_to_hide_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, 
 def scar_contrast(dem: Layer, xy: Floats, footprint: Layer, radii_m: Floats) -> Floats:
     """Return, for each radius, how well the ground's shape tells the landslides from the slope beside them.
 
-    The measure is a paired AUC, from 0.5 to 1. It is the better of two, by hollowness and by unevenness, so that
-    it sees bowls, mounds, scarps and hummocks alike.
+    Each row has paired AUCs, of which 0.5 is chance: for a hollow, a mound, a steeper step, a gentler one, and
+    uneven ground.
     """
     grid = dem.grid
     away_m = radii_m[:, None, None, None, None] * _AWAY[:, None] * _DIRECTIONS[:, None]
@@ -71,14 +72,16 @@ def scar_contrast(dem: Layer, xy: Floats, footprint: Layer, radii_m: Floats) -> 
     places = grid.centres(centres.ravel()).reshape(len(radii_m), -1, 1, 2) + steps[:, None] * grid.cell_m
     heights = dem.at(grid.cells_at(places.reshape(-1, 2))).reshape(*centres.shape, len(_STENCIL))
     heights[centres < 0] = np.nan
-    return np.array([_paired_auc(*of_radius) for of_radius in zip(heights, steps, strict=True)])
+    return np.array([_paired_aucs(*of_radius) for of_radius in zip(heights, steps, strict=True)])
 
 
-def _paired_auc(heights: NDArray[np.float32], steps: Floats) -> float:
+def _paired_aucs(heights: NDArray[np.float32], steps: Floats) -> Floats:
     """Compare each landslide's stencil of heights, which comes first, with those beside it."""
     plane = np.column_stack([np.ones(len(steps)), steps])
     off_plane = heights - heights @ (plane @ np.linalg.pinv(plane))
     hollowness = off_plane[..., _RIM].mean(axis=2) - off_plane[..., _MIDDLE].mean(axis=2)
-    measures = np.stack([hollowness, -hollowness, off_plane.std(axis=2)])
+    inner, outer = (heights[..., part] @ np.linalg.pinv(plane[part])[1:].T for part in (_INSIDE, _RIM))
+    step = np.linalg.norm(inner, axis=2) - np.linalg.norm(outer, axis=2)
+    measures = np.stack([hollowness, -hollowness, step, -step, off_plane.std(axis=2)])
     wins = np.sign((measures[..., :1] - measures[..., 1:]).round(4))  # rounding errors are ties
-    return 0.5 + float(np.nansum(wins, axis=(1, 2)).max()) / (2 * max(1, np.isfinite(wins[0]).sum()))
+    return 0.5 + np.nansum(wins, axis=(1, 2)) / (2 * max(1, np.isfinite(wins[0]).sum()))

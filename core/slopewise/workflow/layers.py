@@ -23,7 +23,7 @@ from slopewise.workflow.factor_layers import factor_layer
 from slopewise.workflow.gaps import with_gaps_filled
 from slopewise.workflow.scars import dem_smoothing_m, smoothing_note
 from slopewise.workflow.searched_ground import with_searched_ground
-from slopewise.workflow.surveys import Survey, read_surveys, stable_rows
+from slopewise.workflow.surveys import Survey, read_surveys, stable_rows, without_outlines
 
 _SAMPLES_PER_STABLE_POLYGON = 100
 
@@ -90,6 +90,8 @@ def _with_terrain(study: Study, layers: Layers, dem: Layer) -> Layers:
     if smoothing_m := dem_smoothing_m(study, dem, layers.training):
         measured = smooth_dem(dem, smoothing_m, study.cache)
         dem = replace(dem, notes=(*dem.notes, smoothing_note(study, smoothing_m)))
+        training, test = without_outlines(layers.training, layers.test, study.cache)
+        layers = replace(layers, training=training, test=test)
     terrain = derive_terrain(measured, settings.terrain_factors, study.cache, settings.terrain_scales)
     factors = terrain | layers.factors
     return replace(layers, dem=dem, factors=factors, terrain_dem=measured, smoothing_m=smoothing_m)

@@ -64,7 +64,7 @@ def units_of_layers(
         offered = tuple(layer.as_factor(name) for name, layer in layers.factors.items())
         names = [offered[index].name for index in _switched_on(study, offered)]
         used = {name: layers.factors[name] for name in names}
-        ground, footprint = layers.ground or layers.dem, survey.inventory.footprint
+        ground, footprint = layers.ground or layers.dem, survey.not_stable
         cells = Cells.of(used, ground, survey.area, footprint, study.cache, keep_gaps=bool(layers.ground))
         return BuiltUnits(cells, offered)
     if settings.kind == "slope_units":

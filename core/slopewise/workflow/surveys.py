@@ -11,7 +11,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory import Inventory, read_inventory
-from slopewise.geodata.layer import Layer, cached_layer
+from slopewise.geodata.layer import Layer, cached_layer, marks_layer
 from slopewise.geodata.stable_rows import StableRows
 from slopewise.geodata.vectors import burn_area
 from slopewise.geodata.wording import tally
@@ -30,7 +30,7 @@ _NO_DEM = (
 
 @dataclass(frozen=True)
 class Survey:
-    """Landslides, and where they were looked for; None is everywhere. No cell of its footprint is drawn as stable."""
+    """Landslides, and where they were looked for; None is everywhere."""
 
     file: str
     inventory: Inventory
@@ -38,6 +38,12 @@ class Survey:
     noun: str = "landslide"
     warnings: tuple[str, ...] = ()
     is_inferred: bool = False  # the area was worked out from the landslides
+    in_place_of_footprint: Layer | None = None
+
+    @property
+    def not_stable(self) -> Layer:
+        """The cells that are never drawn as non-landslides."""
+        return self.in_place_of_footprint or self.inventory.footprint
 
 
 def read_surveys(
@@ -77,6 +83,20 @@ def read_surveys(
     test_area = burn_area(study.source(settings.test_area), grid, study.cache) if settings.test_area else area
     test = Survey(test_name, fresh, test_area, "test landslide", tuple(warnings))
     return whole, Survey(name, learnt, area, warnings=_unscored(study)), test
+
+
+def without_outlines(training: Survey, test: Survey | None, cache: Cache) -> tuple[Survey, Survey | None]:
+    """Let non-landslides be drawn on any cell that is no landslide's sample, for a DEM whose scars are hidden.
+
+    A scar's cells then look just like its sample. To leave them out would thin the background of the very ground
+    that is hardest to tell from landslides, which flatters the score.
+    """
+    old = training.inventory.footprint
+    marks = marks_layer(old.grid, training.inventory.cells, cache)
+    if test:  # no test landslide counts on an old one, so neither does that ground
+        new = marks_layer(old.grid, test.inventory.cells, cache)
+        test = replace(test, in_place_of_footprint=_union(old, new, cache))
+    return replace(training, in_place_of_footprint=marks), test
 
 
 def place_landslides(units: MappedUnits, survey: Survey, gaps: Sequence[str]) -> tuple[Landslides, list[str]]:
