@@ -37,19 +37,20 @@ def smoothing_to_hide_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, 
     radii_m = radii_m if is_fine else radii_m[:3]
     # The wider the radius, the likelier that a hollow is the cause. Few landslides differ by chance too.
     telling = np.minimum(0.6 + radii_m / 200, _UNMISTAKABLE_AUC) if is_fine else _UNMISTAKABLE_AUC
-    aucs = scar_contrast(dem, xy, footprint, radii_m).max(axis=1)
-    shown = aucs >= np.maximum(telling, 0.5 + 1.1 / np.sqrt(len(xy)))
+    aucs = scar_contrast(dem, xy, footprint, radii_m)
+    shown = aucs >= np.maximum(telling, 0.5 + 1.2 / np.sqrt(len(xy)))[..., None]
     if not shown.any():
         return 0.0
-    scar_m = radii_m[shown & (aucs > aucs[shown].max() - _LEAST_FALL)].max()
-    enough_m, last = 0.0, None
+    peak = aucs[shown].max()
+    scar_m = radii_m[(shown & (aucs > peak - _LEAST_FALL)).any(axis=1)].max()
+    # Only the measures that saw the scars are followed: the others tell of the slope, which fades too.
+    followed = (aucs > (0.5 + peak) / 2) & (radii_m <= scar_m)[:, None]
+    enough_m, last = 0.0, np.inf
     for sigma_m in _SCALES_M[scar_m / 2 <= _SCALES_M].tolist():
-        now = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, radii_m)
-        is_fading = last is None or (last - now)[last > _HIDDEN_AUC].max() >= _LEAST_FALL
-        left = now[radii_m <= 2 * sigma_m].max()
-        if not is_fading and left < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
+        left = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, radii_m)[followed].max()
+        if last - _LEAST_FALL < left < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
             break
-        enough_m, last = sigma_m, now
+        enough_m, last = sigma_m, left
         if left <= _HIDDEN_AUC:
             break
     return enough_m
