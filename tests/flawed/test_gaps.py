@@ -77,7 +77,7 @@ def test_holes_on_the_steep_landslides_leave_the_map_as_it_was(tmp_path, seed, l
     study = with_soil(hills, tmp_path, (rows, columns), (rows[steep], columns[steep]), kind)
     holed = hills.judge(study)
     holed.require_as_good_as(hills.judge(study.screened(["soil"], use=False)))
-    assert holed.run.landslides == 400
+    assert holed.run.landslides == 400 and not prepare(study).has_wide_gaps
     assert f"soil.tif: Kept {steep.sum()} landslides where it has no value." in holed.run.accounts
     assert prepare(study.changed(corrections=UNFILLED)).landslides == 400 - steep.sum()
 
@@ -111,6 +111,7 @@ def test_half_a_layer_keeps_all_of_the_ground_and_the_rest_is_unfamiliar(tmp_pat
     assert np.isnan(scores_of(verdict.run.folder(study.results))[:20, :20]).all()
     assert any("soil.tif (soil) covers only 52%" in note for note in verdict.run.notes)
     unfamiliar = np.isfinite(unfamiliar_ground(study, verdict.run, prepare(study)).layer.read())
+    assert prepare(study).has_wide_gaps and not prepare(study.screened(["soil"], use=False)).has_wide_gaps
     assert unfamiliar[:, 120:].all() and unfamiliar[:, :70].mean() < 0.2
 
 

@@ -56,7 +56,7 @@ def _of_map(painter: Painter) -> dict[str, Any]:
         return {"image": image, "ramp": ramp}
 
     return {
-        "zone_map": as_jpeg(painter.figure(painter.zones, maps.ON_ZONES, charts.WIDTH_MM, 200)),
+        "zone_map": as_jpeg(painter.figure(painter.zones, painter.findings.on_zones, charts.WIDTH_MM, 200)),
         "zone_shares": as_svg(charts.zone_shares(zones)) if zones.breaks else None,
         "score_map": small(zones.scores, maps.SCORE),
         "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY, "unfamiliar_ground"),

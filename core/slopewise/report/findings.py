@@ -80,6 +80,11 @@ class Findings:
         return self.mapped.zones.warnings if self.mapped else self.run.warnings
 
     @property
+    def on_zones(self) -> tuple[str, ...]:
+        """The overlays that the map of zones shows."""
+        return "debris_reach", "unsearched_ground", *["unfamiliar_ground"] * self.prepared.has_wide_gaps
+
+    @property
     def notes(self) -> list[str]:
         """The run's notes, with any answer that was given since and left it current."""
         return list(dict.fromkeys([*answer_notes(self.prepared), *self.run.notes]))

@@ -97,7 +97,6 @@ LINES: dict[str, dict[str, Any]] = {
     "Road": {"color": "#000000", "linewidth": 0.6},
     "District boundary": {"color": "#00695c", "linewidth": 1.0, "linestyle": (0, (5, 1.5, 1, 1.5))},
 }
-ON_ZONES = ("debris_reach", "unsearched_ground")
 
 
 @dataclass(frozen=True)

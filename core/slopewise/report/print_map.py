@@ -31,7 +31,7 @@ _GAP_MM = 9
 _MM_PER_POINT = MM_PER_INCH / 72
 _LETTER_WIDTH = 0.56  # of its size, on average
 _WARNING = "#a4161a"
-_INKS = {"debris_reach": "Blue", "unsearched_ground": "Grey"}
+_INKS = {"debris_reach": "Blue", "unsearched_ground": "Grey", "unfamiliar_ground": "Black"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def write_print_map(painter: Painter, pdf: Path, png: Path) -> None:
         _MARGIN_MM + (room - size) / 2 for room, size in zip(sheet.room_mm, (across, down), strict=True)
     )
     bottom += sheet.foot_mm and sheet.foot_mm + _GAP_MM
-    painter.draw(maps.axes_at(figure, left, bottom, across, down), painter.zones, maps.ON_ZONES)
+    painter.draw(maps.axes_at(figure, left, bottom, across, down), painter.zones, painter.findings.on_zones)
     # No warning may fall off the sheet, so the type shrinks until all of the panel fits.
     points = 9.0
     while _write_panel(_Panel(new_figure(1, 1), sheet, points), painter) < _MARGIN_MM - 2 and points > 3:
@@ -194,7 +194,7 @@ def _write_panel(panel: _Panel, painter: Painter) -> float:
         panel.key(zone.colour, zone.name, area(1e6 * rows.at[zone.name, "area_km2"]))
     if zones.zoning.cells[0]:
         panel.key("white", "Not mapped")
-    overlays = {name: one for name, one in mapped.overlays.items() if name in maps.ON_ZONES}
+    overlays = {name: one for name, one in mapped.overlays.items() if name in findings.on_zones}
     for name, marked in overlays.items():
         panel.key(maps.HATCHINGS[name], marked.name, area(1e6 * marked.area_km2))
     for name in painter.lines:

@@ -32,6 +32,8 @@ from slopewise.workflow.plains import find_plains
 from slopewise.workflow.searched_ground import TAKEN_AS_SEARCHED, rows_in_corridors
 from slopewise.workflow.surveys import place_landslides
 
+_NEARLY_WHOLE = 0.99
+
 
 class UnknownFactorsError(InputError):
     """Some `[screening]` tables name factors that the study lacks."""
@@ -78,6 +80,13 @@ class Prepared:
     def is_sized(self) -> bool:
         """Whether the units differ in area."""
         return self.built.unit_map is not None
+
+    @property
+    def has_wide_gaps(self) -> bool:
+        """Whether so much of the map is scored without some factor that the map must show where."""
+        used = {one.family or one.name for one in self.samples.factors if one.scale != "circular"}
+        coverages = [one.coverage or 0 for one in self.accounts if one.has_values and one.title in used]
+        return bool(self.layers and self.layers.ground) and min(coverages, default=1) < _NEARLY_WHOLE
 
     def require_buffer_fits(self, sampling: SamplingSettings) -> None:
         """Refuse a buffer that leaves too little ground to train a fold's model, or the final one."""

@@ -71,6 +71,7 @@ def layer_controls(shown: RunLayers, comparison: Comparison) -> Choices:
     assert layer is not None
     factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == drawn.FACTOR else None
     usual = [name for name in (drawn.REACH, drawn.UNSEARCHED) if on_top[name]]
+    usual += [drawn.UNFAMILIAR] * prepared.has_wide_gaps
     extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual, help=_help(on_top))
     opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, format="percent")
     return Choices(layer, factor, opacity, extras)
