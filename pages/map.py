@@ -10,7 +10,7 @@ study = session.require_data()
 comparison = compare_runs(study)
 run_choice.require_map(comparison)
 
-with st.container(horizontal=True, wrap=False, gap="medium"):
+with st.container(horizontal=True, wrap=False, gap="medium", key="map_and_controls"):
     picture, controls = st.container(), st.container(width=230)
 with controls:
     shown = result_map.pick_runs(study, comparison)

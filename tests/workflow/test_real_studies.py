@@ -47,7 +47,7 @@ def test_ecuadors_layers_beat_slope_alone(real_data, tmp_path):
 
 @pytest.mark.parametrize(
     ("name", "least", "mapped"),
-    [("hungary", 0.75, True), ("vaud", 0.85, False), ("nagaland", 0.5, True), ("nagaland points", 0.5, True)],
+    [("hungary", 0.65, True), ("vaud", 0.85, False), ("nagaland", 0.5, True), ("nagaland points", 0.5, True)],
 )
 def test_the_other_studies_run(real_data, tmp_path, name, least, mapped):
     (tmp_path / "study.toml").write_text(
@@ -57,5 +57,6 @@ def test_the_other_studies_run(real_data, tmp_path, name, least, mapped):
     assert least < getattr(run.scores.held_out, run.measure) < 0.99
     assert (tmp_path / "results" / "logistic" / "zones.tif").exists() == mapped
     assert ("of the ground was searched" in " ".join(run.notes)) == (name == "hungary")
+    assert run.omits_plains == (name == "hungary")  # with its plateaus and floodplain, it would score 0.8
     warned = " ".join(run.cautions)
     assert ("only weakly" in warned or "not clearly better" in warned) == name.startswith("nagaland")
