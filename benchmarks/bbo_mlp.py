@@ -21,10 +21,10 @@ from benchmarks.simulated import simulated_samples
 from slopewise.device import choose_device, describe_device
 from slopewise.models.base import TrainingSet
 from slopewise.models.fitted import FittedModel
-from slopewise.models.perceptron import Mlp
-from slopewise.models.plan import Plan
+from slopewise.models.networks.perceptron import Mlp
 from slopewise.models.settings import MlpSettings
-from slopewise.models.training import fit_models
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.plan import TrainingPlan
 from slopewise.optimizers.settings import BboSettings
 
 HERE = Path(__file__).parent
@@ -67,7 +67,7 @@ def run_slopewise(
     # mealpy does not count the first population as a generation.
     search = BboSettings(population=POPULATION, iterations=generations + 1, patience=0, weight_limit=1)
     start = time.perf_counter()
-    [[model]] = fit_models([Plan("mlp", NETWORK, "bbo", search)], [samples], seed=seed, device=device)
+    [[model]] = fit_models([TrainingPlan("mlp", NETWORK, "bbo", search)], [samples], seed=seed, device=device)
     return time.perf_counter() - start, model
 
 

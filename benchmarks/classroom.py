@@ -28,8 +28,8 @@ from pyproj import Transformer
 import slopewise
 from benchmarks.common import REAL_DATA
 from slopewise.geodata.grid import Grid
-from tests.browser.dashboard import serving
-from tests.browser.visitor import Visitor
+from tests.browser.dashboard import run_server
+from tests.browser.visitor import SimulatedVisitor
 
 VIEW_PX = 1200, 640
 ZOOMS = range(11, 17)
@@ -64,7 +64,7 @@ def browse(visitor: Any, grid: Grid, until: float, tally: Tally, rng: random.Ran
     )
     to_degrees = Transformer.from_crs(3857, 4326)
     x, y, zoom, seen = (west + east) / 2, (south + north) / 2, ZOOMS[0], set[str]()
-    layers, [view] = visitor.addresses("tiles"), visitor.addresses("views")
+    layers, [view] = visitor.route_urls("tiles"), visitor.route_urls("views")
 
     def timed(address: str, since: float, times: list[float]) -> None:
         if (status := get(address, visitor.cookie)) != 200:
@@ -113,7 +113,7 @@ def train(visitor: Any, until: float, tally: Tally) -> None:
         visitor.press("Train")
         while visitor.live:
             time.sleep(visitor.live.interval)
-            tally.errors += visitor.refresh_live_part().errors
+            tally.errors += visitor.rerun_fragment().errors
         tally.trainings.append(visitor.study)
 
 
@@ -123,9 +123,9 @@ def trespasses(visitors: list[Any], published: str) -> tuple[int, int]:
         (
             one.open("map").study,
             [
-                one.addresses("tiles")[-1].format(z=0, x=0, y=0),
-                *one.addresses("views"),
-                *one.addresses("downloads"),
+                one.route_urls("tiles")[-1].format(z=0, x=0, y=0),
+                *one.route_urls("views"),
+                *one.route_urls("downloads"),
             ],
         )
         for one in visitors
@@ -156,9 +156,9 @@ def main() -> None:
         study = shutil.copytree(REAL_DATA / "balakot", home / "studies" / "balakot")
         grid = slopewise.run_study(study)[0].grid
         assert grid is not None
-        with serving(home, options=["--share", "--address", "127.0.0.1"]) as server:
-            Visitor(server.teachers_link).open().press("Publish")
-            visitors = [Visitor(server.url) for _ in range(arguments.visitors)]
+        with run_server(home, options=["--share", "--address", "127.0.0.1"]) as server:
+            SimulatedVisitor(server.teachers_link).open().press("Publish")
+            visitors = [SimulatedVisitor(server.url) for _ in range(arguments.visitors)]
             owners = [one for place, one in enumerate(visitors) if place % 3]
             for visitor in visitors:
                 visitor.open("map", "balakot")

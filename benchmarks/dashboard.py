@@ -20,7 +20,7 @@ from playwright.sync_api import Browser, Locator, sync_playwright
 import slopewise
 from benchmarks.mapping import workspace
 from benchmarks.studies import STUDIES, study_folder
-from slopewise.web.steps import STEPS
+from slopewise.web.navigation import PAGES
 from tests.browser import dashboard as driver
 
 TARGET_S = 0.5
@@ -36,7 +36,7 @@ _NAME = """(node) => [node.closest('[data-testid="stElementContainer"]')?.queryS
 def timed(dashboard: Any, act: Callable[[], object]) -> float | None:
     """None if the browser dealt with it alone."""
     act()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     seconds = dashboard.page.evaluate("(window.ended - window.acted) / 1000")
     return seconds if seconds > 0 else None
 
@@ -74,13 +74,13 @@ def control_times(dashboard: Any, tab: str | None) -> Iterator[tuple[str, float]
                 for file in dashboard.folder.glob("*.toml"):
                     file.write_bytes(saved[file]) if file in saved else file.unlink()
                 dashboard.page.reload()
-                dashboard.settle()
+                dashboard.wait_until_idle()
                 if tab:
                     dashboard.tab(tab)
 
 
 def measure(dashboard: Any, study: str) -> None:
-    page, titles = dashboard.page, [step.title for step in STEPS.values()]
+    page, titles = dashboard.page, [step.title for step in PAGES.values()]
     links = {title: page.get_by_test_id("stSidebarNav").get_by_role("link", name=title) for title in titles}
     visits = [{title: timed(dashboard, links[title].click) or 0 for title in titles} for _ in range(4)]
     print(f"{study}: page, median of three visits (first visit)")
@@ -90,7 +90,7 @@ def measure(dashboard: Any, study: str) -> None:
         )
     controls: dict[str, float] = {}
     for title in titles[1:]:
-        dashboard.go(title)
+        dashboard.go_to(title)
         for tab in page.get_by_role("tab").all_inner_texts() or [None]:
             if tab and (seconds := timed(dashboard, page.get_by_role("tab", name=tab).click)):
                 controls[f"{title} > {tab}"] = seconds
@@ -106,7 +106,7 @@ def measure(dashboard: Any, study: str) -> None:
 def first_map(browser: Browser) -> None:
     with tempfile.TemporaryDirectory() as name, browser.new_page() as page:
         home, started = Path(name), time.perf_counter()
-        with driver.serving(home, SLOPEWISE_CACHE=str(home / "cache")) as server:
+        with driver.run_server(home, SLOPEWISE_CACHE=str(home / "cache")) as server:
             page.goto(server.url)
             page.get_by_text("Try an example").wait_for()
             print(f"Launch to the first page: {time.perf_counter() - started:.1f} s")
@@ -129,10 +129,13 @@ def main() -> None:
         first_map(browser)
         for name in arguments.studies:
             study = slopewise.Study.open(study_folder(home / "studies", name))
-            if not any(run.basis == study.basis() for run in slopewise.read_runs(study.results)):
+            if not any(
+                run.fingerprint_digest == study.fingerprint_digest()
+                for run in slopewise.read_runs(study.results)
+            ):
                 slopewise.run_study(study, models=["ensemble", "logistic", "mlp:bbo"])
             with (
-                driver.serving(home) as server,
+                driver.run_server(home) as server,
                 browser.new_page(viewport={"width": 1440, "height": 1000}) as page,
             ):
                 page.add_init_script(_CLOCK)

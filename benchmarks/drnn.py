@@ -15,8 +15,8 @@ from torch import Tensor, nn
 
 from benchmarks.simulated import rows_of, simulated_samples
 from slopewise.models.base import TrainingSet
-from slopewise.models.training import fit_models
-from slopewise.study.entries import ModelEntry
+from slopewise.models.training.fit import fit_models
+from slopewise.study.settings.models import ModelEntry
 
 SAMPLES, INPUTS, FOLDS, EPOCHS, BATCH, WIDTH, DEPTH = 826, 12, 5, 200, 64, 64, 16
 TARGET_RATIO, AUC_TOLERANCE = 2, 0.02

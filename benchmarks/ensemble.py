@@ -23,17 +23,17 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 
 from benchmarks.common import REAL_DATA
-from slopewise.evaluation.curves import Floats
-from slopewise.evaluation.metrics import Estimate, estimate
+from slopewise.arrays import Floats
+from slopewise.evaluation.metrics import BootstrapEstimate, bootstrap_metrics
 from slopewise.evaluation.predictions import Predictions
-from slopewise.pipelines.fitting import fit_pipelines, learn_encoder, training_set
-from slopewise.sampling.draw import draw_training_rows
+from slopewise.pipelines.fitting import fit_pipelines, fit_recipe_encoder, make_training_set
+from slopewise.sampling.draw import sample_training_rows
 from slopewise.sampling.settings import SamplingSettings
-from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
-from slopewise.study.settings import StudySettings
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.study import StudySettings
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
 
 CPU = torch.device("cpu")
 PEERS = ("logistic", "forest", "boosting")
@@ -114,13 +114,13 @@ def _held_out(prepared: Prepared, score: Callable[[int, NDArray[np.bool_]], Floa
     """Gather the scores that each fold's model gives its held-out rows. No table needs a threshold."""
     samples, folds = prepared.samples, prepared.folds
     scores = np.full(len(samples), np.nan)
-    for turn, rows in enumerate(folds.held_out_rows(samples)):
+    for turn, rows in enumerate(folds.held_out_masks(samples)):
         scores[rows] = score(turn, rows)
     return Predictions.held_out(scores, np.full(folds.count, 0.5), samples, folds)
 
 
 def own_predictions(entry: ModelEntry, prepared: Prepared) -> Predictions:
-    inputs, folds = inputs_for(prepared, entry.model), prepared.folds
+    inputs, folds = with_context_factors(prepared, entry.model), prepared.folds
     parts, seed = [folds.fold != turn for turn in range(folds.count)], prepared.study.settings.seed
     _, [pipelines] = fit_pipelines([inputs.recipe(entry)], inputs.samples, parts, seed=seed, device=CPU)
     return _held_out(prepared, lambda turn, rows: pipelines[turn].predict(inputs.samples.values[rows], CPU))
@@ -131,9 +131,9 @@ def scikit_learn_predictions(peer: str, prepared: Prepared) -> Predictions:
     recipe = ModelEntry(model="logistic").recipe(sampling, {})  # for its inputs and weights
 
     def score(turn: int, held_out: NDArray[np.bool_]) -> Floats:
-        rows = draw_training_rows(samples, prepared.folds.fold != turn, sampling, seed).rows
-        encoder = learn_encoder(recipe, samples, rows)
-        given = training_set(recipe, samples, rows, encoder, seed)
+        rows = sample_training_rows(samples, prepared.folds.fold != turn, sampling, seed).rows
+        encoder = fit_recipe_encoder(recipe, samples, rows)
+        given = make_training_set(recipe, samples, rows, encoder, seed)
         model = SCIKIT_LEARN[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
         return model.predict_proba(encoder.encode(samples.values[held_out]))[:, 1]
 
@@ -149,22 +149,24 @@ def scikit_learn_models(prepared: Prepared) -> dict[str, Predictions]:
     return {"ensemble": own_predictions(ENTRIES["ensemble"], prepared), **peers}
 
 
-def compare(study: Study, models: Models, seeds: Sequence[int]) -> tuple[dict[str, list[Estimate]], str]:
+def compare(
+    study: Study, models: Models, seeds: Sequence[int]
+) -> tuple[dict[str, list[BootstrapEstimate]], str]:
     """Return each model's score under each seed, and its measure. Units of unlike size are judged by capture."""
     scores = defaultdict(list)
     for seed in seeds:
         prepared = prepare(study.changed(seed=seed))
-        measure = "capture" if prepared.is_sized else "auc"
+        measure = "capture" if prepared.has_unequal_units else "auc"
         for model, found in models(prepared).items():
-            scores[model].append(estimate(found)[measure])
+            scores[model].append(bootstrap_metrics(found)[measure])
     return scores, measure
 
 
-def mean(estimates: Sequence[Estimate]) -> float:
+def mean(estimates: Sequence[BootstrapEstimate]) -> float:
     return float(np.mean([one.value for one in estimates]))
 
 
-def lead(scores: dict[str, list[Estimate]]) -> tuple[float, float, float]:
+def lead(scores: dict[str, list[BootstrapEstimate]]) -> tuple[float, float, float]:
     """Return the ensemble's lead over the best peer, with the mean of the seeds' paired 95% intervals.
 
     Seeds share their landslides, so more of them do not narrow the interval.

@@ -19,9 +19,9 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.simulated import rows_of, simulated_samples
 from slopewise.device import choose_device, describe_device
 from slopewise.models.fitted import FittedModel
-from slopewise.models.papers import PAPERS
-from slopewise.models.plan import Plan, make_plan
-from slopewise.models.training import fit_models
+from slopewise.models.papers import PAPER_SETTINGS
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.plan import TrainingPlan, make_plan
 
 CPU, CPU_CORES, TARGET_RATIO, TOLERANCE = torch.device("cpu"), 2, 10, 1e-4
 Result = TypeVar("Result")
@@ -35,7 +35,7 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 
 
 def compare_training(
-    title: str, plan: Plan, count: int, inputs: int, gpu: torch.device
+    title: str, plan: TrainingPlan, count: int, inputs: int, gpu: torch.device
 ) -> tuple[float, FittedModel]:
     """The GPU's speed-up, and its model."""
     samples = simulated_samples(2 * count, inputs, 0)
@@ -75,9 +75,11 @@ def main() -> None:
     ).cpu()  # starting the device is no part of the work
     given = {"epochs": 3, "rbm_epochs": 1, "iterations": 2, "population": 4} if arguments.brief else {}
 
-    search = make_plan("dbn", "pso", given=given, defaults=PAPERS["pso-dbn"])
+    search = make_plan("dbn", "pso", given=given, defaults=PAPER_SETTINGS["pso-dbn"])
     ratios = {"PSO-DBN": compare_training("PSO-DBN", search, 1336, 8, gpu)[0]}
-    _, drnn = compare_training("DRNN", make_plan("drnn", given=given, defaults=PAPERS["drnn"]), 826, 12, gpu)
+    _, drnn = compare_training(
+        "DRNN", make_plan("drnn", given=given, defaults=PAPER_SETTINGS["drnn"]), 826, 12, gpu
+    )
     ratios["DRNN mapping"], difference = compare_mapping(drnn, arguments.cells, 12, gpu)
     for title, ratio in ratios.items():
         print(

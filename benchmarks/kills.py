@@ -35,16 +35,16 @@ from slopewise.cli import main as command
 from slopewise.examples.valley import write_valley
 from slopewise.jobs import tasks
 from slopewise.jobs.queue import JobQueue
-from slopewise.study import results
 from slopewise.study.folder import Study
-from slopewise.study.history import History
-from slopewise.study.interruptions import interrupted
-from slopewise.study.provenance import read_provenance
-from slopewise.workflow import training
-from slopewise.workflow.maps.zoned import zoned
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.runs import delete_run, entry_of, rename_run
-from slopewise.workflow.trained import open_run
+from slopewise.study.runs import reading
+from slopewise.study.runs.history import TrainingHistory
+from slopewise.study.runs.interruptions import find_interrupted_runs
+from slopewise.study.runs.provenance import read_provenance
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.management import delete_run, read_run_entry, rename_run
+from slopewise.workflow.runs.trained import load_trained_run
+from slopewise.workflow.training import run as training
 
 VICTIMS = "command", "worker", "server"
 _MOST_CHANGES = 300  # about as many as a victim makes
@@ -126,12 +126,12 @@ def serve(life: Round) -> None:
         queue = JobQueue()
     [worker] = multiprocessing.active_children()
     life.note(f"worker {worker.pid}")
-    job = queue.submit("host", "valley", tasks.TRAIN, study=study)
+    job = queue.submit("host", "valley", tasks.TRAIN_TASK, study=study)
     life.arm("server")
     for step in count():
         if not job.active:
             break
-        runs, mark = results.read_runs(study.results), f"{life.number}.{step}"
+        runs, mark = reading.read_runs(study.results), f"{life.number}.{step}"
         life.note(f"saving {mark}")
         study.update(partial(Study.changed, exposure={"district_name": mark}))
         life.note(f"saved {mark}")
@@ -150,26 +150,26 @@ def serve(life: Round) -> None:
     queue.close()
 
 
-def content(study: Study, run: results.Run) -> tuple[Any, ...]:
+def content(study: Study, run: reading.Run) -> tuple[Any, ...]:
     """All of a run, opened as the pages open it."""
     folder, prepared = run.folder(study.results), prepare(study)
-    trained, zones = open_run(study, run, prepared), zoned(study, run, prepared)
-    History.load(folder), read_provenance(folder), entry_of(study, run)
-    with rasterio.open(zones.scores) as scores, rasterio.open(folder / results.ZONES) as codes:
+    trained, zones = load_trained_run(study, run, prepared), classify_zones(study, run, prepared)
+    TrainingHistory.load(folder), read_provenance(folder), read_run_entry(study, run)
+    with rasterio.open(zones.scores_path) as scores, rasterio.open(folder / reading.ZONES_FILE) as codes:
         return repr(run.scores), trained.held_out.tobytes(), scores.read().tobytes(), codes.read().tobytes()
 
 
-def check(life: Round, before: Study, known: list[results.Run], unbroken: dict[str, tuple[Any, ...]]) -> int:
+def check(life: Round, before: Study, known: list[reading.Run], unbroken: dict[str, tuple[Any, ...]]) -> int:
     """Fails if anything is damaged, lost or not marked. Returns how many of the round's runs are interrupted."""
-    study, journal = before.reread(), life.journal.read_text().splitlines()
+    study, journal = before.reload(), life.journal.read_text().splitlines()
 
     def noted(verb: str) -> list[str]:
         return [line.split()[1] for line in journal if line.startswith(f"{verb} ")]
 
     saved = [before.settings.exposure.district_name, *noted("saved")][-1:] + noted("saving")[-1:]
     assert study.settings.exposure.district_name in saved, "a saved setting was lost"
-    assert not results.unreadable_runs(study.results), "a run is damaged"
-    runs = {run.name: run for run in results.read_runs(study.results)}
+    assert not reading.unreadable_runs(study.results), "a run is damaged"
+    runs = {run.name: run for run in reading.read_runs(study.results)}
     for run in runs.values():
         assert content(study, run) == unbroken[run.model], f"{run.name} differs from an unbroken run"
     [spare], [was] = (
@@ -178,11 +178,11 @@ def check(life: Round, before: Study, known: list[results.Run], unbroken: dict[s
     assert spare in [was, *noted("renamed")][-1:] + noted("renaming")[-1:], "a rename was lost"
     assert {run.name for run in known} - {was, *noted("deleting")} <= runs.keys(), "a finished run was lost"
     assert not runs.keys() & set(noted("deleted")), "a deleted run came back"
-    if (table := study.results / results.METRICS_TABLE).exists():
+    if (table := study.results / reading.METRICS_FILE).exists():
         assert set(pd.read_csv(table)["run"]) == runs.keys(), "metrics.csv is out of date"
     if "training" not in journal:
         return 0
-    marked = {name for note in interrupted(study) for name in note.names}
+    marked = {name for note in find_interrupted_runs(study) for name in note.names}
     unfinished = {name for name in life.names if name not in runs or runs[name] in known}
     assert marked & set(life.names) == unfinished, f"{unfinished} were cut off, and {marked} are marked"
     return len(unfinished)
@@ -213,7 +213,9 @@ def main(kills: int, seed: int, home: Path) -> None:
     logging.disable(logging.WARNING)
     os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
     context, chance, folder = multiprocessing.get_context("forkserver"), random.Random(seed), home / "valley"
-    context.set_forkserver_preload(["slopewise.cli", "slopewise.jobs.queue", "slopewise.workflow.training"])
+    context.set_forkserver_preload(
+        ["slopewise.cli", "slopewise.jobs.queue", "slopewise.workflow.training.run"]
+    )
     write_valley(folder, size=260)
     study = Study.open(folder)
     first = training.run_study(study, models=["logistic", "frequency_ratio"])
@@ -230,7 +232,7 @@ def main(kills: int, seed: int, home: Path) -> None:
             {"model": "logistic" if name.startswith("new") else name, "name": name} for name in life.names
         ]
         study = study.update(partial(Study.changed, models=models))
-        known, started = results.read_runs(study.results), time.perf_counter()
+        known, started = reading.read_runs(study.results), time.perf_counter()
         struck = play(life, context)
         life_s = life_s if struck else time.perf_counter() - started
         in_write = any(folder.rglob(".deleting-*")) or any(
@@ -240,7 +242,7 @@ def main(kills: int, seed: int, home: Path) -> None:
             if file.is_file()
         )
         cut_off = check(life, study, known, unbroken)
-        tally["runs read back whole"] += len(results.read_runs(study.results))
+        tally["runs read back whole"] += len(reading.read_runs(study.results))
         if struck:
             tally.update(["kills", f"of the {victim}", "by the clock" if change is None else "at a change"])
             tally.update(
@@ -251,11 +253,11 @@ def main(kills: int, seed: int, home: Path) -> None:
         if tally["kills"] == kills:
             break
 
-    for note in interrupted(study):
+    for note in find_interrupted_runs(study):
         for run in training.run_study(note.study_for_restart(study), device=note.device):
             assert content(study, run) == unbroken[run.model], f"the restarted {run.name} differs"
             tally["runs restarted, with the scores and maps of an unbroken run"] += 1
-    assert not interrupted(study)
+    assert not find_interrupted_runs(study)
     study.save()
     left = [
         file for hidden in folder.rglob(".*-*") for file in (hidden, *hidden.rglob("*")) if file.is_file()

@@ -15,9 +15,9 @@ import numpy as np
 from playwright.sync_api import Frame, sync_playwright
 
 from benchmarks.mapping import CELL_M, COARSER_M, everest_study, workspace
-from slopewise.study.results import read_runs
-from slopewise.workflow.training import run_study
-from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
+from slopewise.study.runs.reading import read_runs
+from slopewise.workflow.training.run import run_study
+from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, run_server
 
 ZOOMS = range(7, 16)
 CLICKS = 20
@@ -83,7 +83,7 @@ def tile_times(frame: Frame, zooms: range, seen: set[str]) -> list[float]:
 def measure(dashboard: Dashboard, extras: list[str]) -> None:
     def toggle(name: str) -> Frame:
         dashboard.page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
-        dashboard.settle()
+        dashboard.wait_until_idle()
         return dashboard.map()
 
     for name in extras:
@@ -121,7 +121,7 @@ def main() -> None:
         for name in studies:
             if not read_runs(home / "studies" / name / "results"):
                 run_study(home / "studies" / name, models=[arguments.model])
-        with serving(home) as server, sync_playwright() as playwright:
+        with run_server(home) as server, sync_playwright() as playwright:
             browser = playwright.chromium.launch(
                 executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
             )

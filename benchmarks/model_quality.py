@@ -19,11 +19,11 @@ from benchmarks.common import REAL_DATA
 from slopewise.device import choose_device
 from slopewise.evaluation.validation import cross_validate
 from slopewise.examples import write_example
-from slopewise.models import MODELS
-from slopewise.study.entries import ModelEntry
+from slopewise.models.registry import MODELS
 from slopewise.study.folder import Study
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
 
 STUDIES = ("vaud", "balakot", "valley")
 DEEP = ("dbn", "drnn", "cnn", "dnn")
@@ -49,7 +49,7 @@ def score(run: str, prepared: Prepared, device: str) -> dict[str, float]:
     model, _, optimizer = run.partition(":")
     written = {"model": model, "optimizer": optimizer or None}
     entry = ModelEntry.model_validate({"preset": model} if optimizer == "paper" else written)
-    prepared, started = inputs_for(prepared, entry.model), time.perf_counter()
+    prepared, started = with_context_factors(prepared, entry.model), time.perf_counter()
     seed = prepared.study.settings.seed
     [found] = cross_validate(
         [prepared.recipe(entry)], prepared.samples, prepared.folds, seed=seed, device=choose_device(device)

@@ -4,19 +4,19 @@ import torch
 
 from benchmarks.ensemble import real_studies, show
 from slopewise.evaluation.validation import cross_validate
-from slopewise.models import MODELS
-from slopewise.study.entries import ModelEntry
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.models.registry import MODELS
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
 
 
 def held_out(model: str, prepared: Prepared) -> str:
     """The AUC, or for units of unlike size the capture, and then Kappa."""
-    inputs = inputs_for(prepared, model)
+    inputs = with_context_factors(prepared, model)
     recipe = inputs.recipe(ModelEntry(model=model))
     [found] = cross_validate([recipe], inputs.samples, inputs.folds, seed=0, device=torch.device("cpu"))
     ranking = found.scores.held_out
-    return f"{ranking.capture if prepared.is_sized else ranking.auc:.3f} ({found.scores.test['kappa']:.2f})"
+    return f"{ranking.capture if prepared.has_unequal_units else ranking.auc:.3f} ({found.scores.test['kappa']:.2f})"
 
 
 def main() -> None:

@@ -27,11 +27,11 @@ from sklearn.neural_network import BernoulliRBM, MLPClassifier
 from sklearn.preprocessing import MinMaxScaler
 
 from benchmarks.simulated import simulated_samples
-from slopewise.models.plan import Plan
-from slopewise.models.samples import Split, inner_folds
-from slopewise.models.training import fit_models
-from slopewise.progress import Event
-from slopewise.study.entries import ModelEntry
+from slopewise.models.splits import ValidationSplit, inner_folds
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.plan import TrainingPlan
+from slopewise.progress import ProgressEvent
+from slopewise.study.settings.models import ModelEntry
 
 SAMPLES, INPUTS, TARGET_RATIO, AUC_TOLERANCE = 1336, 8, 10, 0.01
 CPU = torch.device("cpu")
@@ -53,14 +53,14 @@ class ContrastiveRbm(BernoulliRBM):
         return special.expit(hidden @ self.components_ + self.intercept_visible_)
 
 
-def peer_fit(candidate: Candidate, fold: Split) -> tuple[float, float]:
+def peer_fit(candidate: Candidate, fold: ValidationSplit) -> tuple[float, float]:
     """The seconds and the AUC of two RBMs, whose weights then start a network."""
-    assert fold.aside is not None
+    assert fold.validation is not None
     warnings.simplefilter("ignore")
     started, batch = time.perf_counter(), candidate["batch_size"]
-    order = np.random.default_rng(0).permutation(len(fold.fitted.y))  # the RBM takes rows as they come
-    scaler = MinMaxScaler().fit(fold.fitted.x)
-    inputs, y = scaler.transform(fold.fitted.x[order]), fold.fitted.y[order]
+    order = np.random.default_rng(0).permutation(len(fold.training.y))  # the RBM takes rows as they come
+    scaler = MinMaxScaler().fit(fold.training.x)
+    inputs, y = scaler.transform(fold.training.x[order]), fold.training.y[order]
     x, machines = inputs, []
     for hidden in (32, 16):
         rate, epochs = candidate["rbm_learning_rate"], candidate["rbm_epochs"]
@@ -85,15 +85,15 @@ def peer_fit(candidate: Candidate, fold: Split) -> tuple[float, float]:
     network.coefs_ = [*(machine.components_.T.copy() for machine in machines), output]
     network.intercepts_ = [*(machine.intercept_hidden_ for machine in machines), np.zeros(1, np.float32)]
     network.set_params(max_iter=candidate["epochs"]).fit(inputs, y)
-    scores = network.predict_proba(scaler.transform(fold.aside.x))[:, 1]
-    return time.perf_counter() - started, roc_auc_score(fold.aside.y, scores)
+    scores = network.predict_proba(scaler.transform(fold.validation.x))[:, 1]
+    return time.perf_counter() - started, roc_auc_score(fold.validation.y, scores)
 
 
-def our_aucs(plan: Plan, candidates: list[Candidate], folds: list[Split]) -> list[float]:
+def our_aucs(plan: TrainingPlan, candidates: list[Candidate], folds: list[ValidationSplit]) -> list[float]:
     fitted = fit_models(
-        [plan.at(one) for one in candidates], [fold.fitted for fold in folds], seed=0, device=CPU
+        [plan.with_settings(one) for one in candidates], [fold.training for fold in folds], seed=0, device=CPU
     )
-    asides = [fold.aside for fold in folds if fold.aside]
+    asides = [fold.validation for fold in folds if fold.validation]
     return [
         float(
             np.mean(
@@ -114,7 +114,7 @@ def main() -> None:
     )
     samples = replace(samples, x=(samples.x - samples.x.min(0)) / np.ptp(samples.x, axis=0))
 
-    events: list[Event] = []
+    events: list[ProgressEvent] = []
     started = time.perf_counter()
     fit_models([plan], [samples], seed=0, device=CPU, report=events.append)
     our_s = time.perf_counter() - started

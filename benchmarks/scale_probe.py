@@ -20,21 +20,21 @@ import psutil
 # Each step's functions. While steps are nested, the first one listed gets the time.
 STEPS = {
     "imports": ("_find_and_load",),
-    "flow routing": ("flow_of",),
+    "flow routing": ("cached_flow",),
     "context factors": ("derive_context",),
     "slope units": ("cut_slope_units",),
-    "zonal statistics": ("summarise",),
+    "zonal statistics": ("zonal_statistics",),
     "terrain factors": ("derive_terrain",),
     "align the layers": ("align_layers", "align_dem"),
-    "samples and folds": ("prepare", "make_folds", "inputs_for"),
+    "samples and folds": ("prepare", "make_folds", "with_context_factors"),
     "write the factors": ("export_layer",),
     "screening": ("screen_factors",),
-    "training and validation": ("cross_validate", "yardsticks"),
+    "training and validation": ("cross_validate", "predict_baselines"),
     "mapping": ("write_susceptibility",),
-    "zoning": ("write_zones", "apply_rule"),
+    "zoning": ("write_zones", "apply_zone_rule"),
     "uncertainty": ("uncertainty",),
-    "unfamiliar ground": ("unfamiliar_ground",),
-    "debris reach": ("debris_reach",),
+    "unfamiliar ground": ("outside_applicability_mask",),
+    "debris reach": ("runout_mask",),
     "GIS layers": ("write_gis",),
 }
 OTHER, WHOLE = "other", "whole command"

@@ -20,11 +20,11 @@ from rasterio.vrt import WarpedVRT
 
 from benchmarks.simulated import simulated_samples
 from slopewise.examples.valley import CREDIT, write_valley
-from slopewise.examples.valley.files import CRS, write_features, write_raster
-from slopewise.examples.valley.landslides import mapped_area
-from slopewise.geodata.burning import burn
+from slopewise.examples.valley.files import CRS, write_simulated_features, write_simulated_raster
+from slopewise.examples.valley.landslides import simulate_mapped_area
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.rasters import grid_of
+from slopewise.geodata.rasterize import rasterize_shapes
+from slopewise.geodata.read.rasters import grid_from_raster
 from slopewise.geodata.source import Source
 from slopewise.study.folder import write_settings
 
@@ -55,19 +55,23 @@ def grid_study(home: Path, cells: int) -> Path:
     if not (valley / "study.toml").exists():
         write_valley(valley, size=_TILE)
     folder.mkdir(exist_ok=True)
-    tile, side, rng = grid_of(Source(valley / "dem.tif")), math.isqrt(cells), np.random.default_rng(0)
+    tile, side, rng = (
+        grid_from_raster(Source(valley / "dem.tif")),
+        math.isqrt(cells),
+        np.random.default_rng(0),
+    )
     grid = replace(tile, width=side, height=side)
     _write_rasters(folder, valley, tile, grid)
 
-    area = mapped_area(rng, grid)
+    area = simulate_mapped_area(rng, grid)
     slides, roads = (
         _mirrored_shapes(valley / name, tile, grid) for name in ("landslides.gpkg", "roads.gpkg")
     )
     shapely.prepare(area)
     slides = rng.choice(slides[shapely.contains(area, slides)], cells // CELLS_PER_LANDSLIDE, replace=False)
-    write_features(folder / "mapped_area.gpkg", [area], "Polygon")
-    write_features(folder / "landslides.gpkg", slides, "Polygon")
-    write_features(folder / "roads.gpkg", roads, "LineString")
+    write_simulated_features(folder / "mapped_area.gpkg", [area], "Polygon")
+    write_simulated_features(folder / "landslides.gpkg", slides, "Polygon")
+    write_simulated_features(folder / "roads.gpkg", roads, "LineString")
     write_settings(folder / "cells.toml", _STUDY)
     write_settings(folder / "slope_units.toml", {**_STUDY, "units": {"kind": "slope_units"}})
     return folder
@@ -95,15 +99,15 @@ def _write_rasters(folder: Path, valley: Path, tile: Grid, grid: Grid) -> None:
 
     for name, unit in ("dem.tif", "m"), ("ndvi.tif", ""):
         with rasterio.open(valley / name) as small:
-            write_raster(folder / name, grid, mirrored(small.read(1), grid.width), unit)
+            write_simulated_raster(folder / name, grid, mirrored(small.read(1), grid.width), unit)
     rocks = gpd.read_file(valley / "geology.gpkg")
-    [(_, codes)] = burn(rocks.geometry.to_numpy(), 1 + pd.factorize(rocks["rock"])[0], tile)
-    write_raster(folder / "geology.tif", grid, mirrored(codes, grid.width))
+    [(_, codes)] = rasterize_shapes(rocks.geometry.to_numpy(), 1 + pd.factorize(rocks["rock"])[0], tile)
+    write_simulated_raster(folder / "geology.tif", grid, mirrored(codes, grid.width))
 
     side, metric = (grid.width + 1) // 2, folder / "pga-metric.tif"
     with rasterio.open(valley / "pga.tif") as small:
         coarse = replace(grid, cell_m=2 * grid.cell_m, width=side, height=side)
-        write_raster(metric, coarse, mirrored(small.read(1), side), "g")
+        write_simulated_raster(metric, coarse, mirrored(small.read(1), side), "g")
     with (
         rasterio.open(metric) as source,
         WarpedVRT(source, crs="EPSG:4326", resampling=Resampling.bilinear, nodata=np.nan) as warped,

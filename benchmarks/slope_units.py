@@ -19,15 +19,15 @@ import rasterio
 from numpy.typing import NDArray
 
 from benchmarks.common import REAL_DATA, Grass, best_of, everest, grass_location
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
+from slopewise.storage.cache import Cache
 from slopewise.terrain.derive import derive_terrain
-from slopewise.units.polygons import outline_units
+from slopewise.units.polygons import polygonize_units
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
-from slopewise.units.warmup import warm_up
-from slopewise.units.zonal import summarise
+from slopewise.units.warmup import compile_kernels
+from slopewise.units.zonal import zonal_statistics
 
 METHODS = SlopeUnitSettings("half_basins"), SlopeUnitSettings("overlay")
 THRESHOLDS_CELLS = 50, 100, 200, 400, 800, 1600
@@ -104,7 +104,7 @@ def peak_gb(dem: Layer, settings: SlopeUnitSettings) -> float:
 
 def warm_up_seconds() -> float:
     start = time.perf_counter()
-    warm_up()
+    compile_kernels()
     return time.perf_counter() - start
 
 
@@ -132,8 +132,8 @@ def compare_speed(path: Path, folder: Path) -> None:
     units = cut_slope_units(dem, SlopeUnitSettings(count=70_000), cache)
     layers = derive_terrain(dem, ["elevation", "slope", "aspect"], cache)
     print(
-        f"{units.count:,} units: three factors {best_of(1, partial(summarise, units, layers, cache)):.2f} s, "
-        f"outlines {best_of(1, partial(outline_units, units)):.2f} s"
+        f"{units.count:,} units: three factors {best_of(1, partial(zonal_statistics, units, layers, cache)):.2f} s, "
+        f"outlines {best_of(1, partial(polygonize_units, units)):.2f} s"
     )
 
 
@@ -150,7 +150,7 @@ def main() -> None:
             peak = in_new_process(partial(peak_gb, large, settings))
             print(f"Memory, {large.grid.size / 1e6:.2f}M cells, {settings.method}: {peak:.2f} GB (target 2)")
 
-        warm_up()
+        compile_kernels()
         path = everest(56, folder)
         compare_speed(path, folder)
 

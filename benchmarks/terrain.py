@@ -15,9 +15,9 @@ from pathlib import Path
 import rasterio
 
 from benchmarks.common import best_of, everest, grass_location
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
+from slopewise.storage.cache import Cache
 from slopewise.terrain.derive import derive_terrain
 
 CELL_M = 34

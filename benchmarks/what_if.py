@@ -15,10 +15,10 @@ import numpy as np
 import slopewise
 from slopewise.examples.valley import write_valley
 from slopewise.study.folder import Study
-from slopewise.study.scenarios import AddRoad, Area, Change, Reclass, Scale, Scenario
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.what_if.outcome import exposure_change
-from slopewise.workflow.what_if.trial import try_scenario
+from slopewise.study.scenarios import AddRoad, Change, Reclass, Scale, Scenario, ScenarioArea
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.scenarios.result import exposure_change
+from slopewise.workflow.scenarios.run import run_scenario
 
 SIZE = 1890  # cells of 30 m a side: 3,215 km², the area of the slope-unit paper's county
 
@@ -29,7 +29,7 @@ def measure(folder: Path, units: int, model: str, repeats: int) -> None:
     study = Study.open(folder).changed(units={"kind": "slope_units", "count": units})
     study.save()
     (run,), prepared = slopewise.run_study(study, models=[model]), prepare(study)
-    grid, unit_map = prepared.grid, prepared.built.unit_map
+    grid, unit_map = prepared.grid, prepared.study_units.unit_map
     assert grid is not None and unit_map is not None
     print(f"{unit_map.count:,} slope units on {grid.size:,} cells, {model}")
     random = np.random.default_rng()
@@ -41,15 +41,18 @@ def measure(folder: Path, units: int, model: str, repeats: int) -> None:
         return {
             "rainfall scaled everywhere": Scale(factor="rainfall", percent=random.uniform(10, 30)),
             "forest cleared in a drawn area": Reclass(
-                factor="land_use", classes=("Forest",), to="Bare ground", area=Area(polygon=anywhere(3))
+                factor="land_use",
+                classes=("Forest",),
+                to="Bare ground",
+                area=ScenarioArea(polygon=anywhere(3)),
             ),
             "a drawn road": AddRoad(factor="road_distance", line=anywhere(5)),
         }
 
     def seconds(change: Change) -> tuple[float, float]:
         wall, cpu = time.perf_counter(), time.process_time()
-        outcome = try_scenario(study, run, prepared, Scenario(name="Benchmark", changes=(change,)))
-        _ = outcome.summary, outcome.warnings, outcome.move_table, exposure_change(study, outcome)
+        outcome = run_scenario(study, run, prepared, Scenario(name="Benchmark", changes=(change,)))
+        _ = outcome.summary, outcome.warnings, outcome.transition_table, exposure_change(study, outcome)
         return time.perf_counter() - wall, time.process_time() - cpu
 
     first = seconds(Scale(factor="pga", percent=random.uniform(10, 30)))

@@ -7,18 +7,18 @@ from typing import Any, Literal, get_args, get_origin
 
 from pydantic import BaseModel
 
-from slopewise.mapping.settings import ZoneSettings
-from slopewise.models import MODELS
-from slopewise.models.plan import TuningSettings
+from slopewise.mapping.zones.settings import ZoneSettings
+from slopewise.models.registry import MODELS
+from slopewise.models.training.plan import TuningSettings
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.answers import Answer
-from slopewise.study.corrections import Corrections
-from slopewise.study.entries import ModelEntry
-from slopewise.study.exposure import ExposureSettings
-from slopewise.study.files import FactorSettings, FileOptions, FileSettings, InventorySettings
-from slopewise.study.settings import StudySettings, UnitSettings
+from slopewise.study.settings.answers import Answer
+from slopewise.study.settings.corrections import Corrections
+from slopewise.study.settings.exposure import ExposureSettings
+from slopewise.study.settings.files import FactorSettings, FileOptions, FileSettings, InventorySettings
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.study import StudySettings, UnitSettings
 from slopewise.terrain.settings import TerrainSettings
 
 PAGE = Path(__file__).with_name("reference.md")

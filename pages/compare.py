@@ -1,28 +1,30 @@
 """Compare: held-out scores, side by side."""
 
 from slopewise.web import session
-from slopewise.web.panels import compare, run_details
-from slopewise.workflow.comparison import compare_runs
+from slopewise.web.panels.compare import run_details, scores
+from slopewise.workflow.runs.comparison import compare_runs
 
 study = session.require_data()
 comparison = compare_runs(study)
 
-run_details.stale_note(comparison)
-runs = compare.pick_runs(comparison)
+run_details.show_stale_note(comparison)
+runs = scores.select_comparable_runs(comparison)
 if not runs:
-    run_details.manage(study, comparison)
-    session.stop_with("No model has been trained on the study's data as it is now.", "train", "Train one")
+    run_details.show_run_list(study, comparison)
+    session.stop_with_link(
+        "No model has been trained on the study's data as it is now.", "train", "Train one"
+    )
 
-compare.verdict(study, runs)
-session.lazy_tabs(
+scores.show_verdict(study, runs)
+session.show_lazy_tabs(
     {
-        "Overview": lambda: compare.overview(runs),
-        "Every metric": lambda: compare.all_metrics(study, runs),
-        "Curves and errors": lambda: compare.curves(study, runs),
-        **({} if runs[0].grid else {"Zones": lambda: compare.zones(study, runs)}),
-        "Learning": lambda: compare.learning(study, runs),
-        "What it relies on": lambda: run_details.explanation(study, runs),
-        "The papers' way": lambda: run_details.protocols(study, runs),
-        "Runs": lambda: run_details.manage(study, comparison),
+        "Overview": lambda: scores.show_overview(runs),
+        "Every metric": lambda: scores.show_all_metrics(study, runs),
+        "Curves and errors": lambda: scores.show_diagnostics(study, runs),
+        **({} if runs[0].grid else {"Zones": lambda: scores.show_sample_zones(study, runs)}),
+        "Learning": lambda: scores.show_learning_curves(study, runs),
+        "What it relies on": lambda: run_details.show_importance(study, runs),
+        "The papers' way": lambda: run_details.show_protocol_scores(study, runs),
+        "Runs": lambda: run_details.show_run_list(study, comparison),
     }
 )

@@ -3,25 +3,27 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import accounts, answers, files, searched_ground
+from slopewise.web.panels.data import answers, files, input_log, searched_ground
 
 study = session.require_study()
-files.files_and_roles(study)
-answers.given(study)
+files.show_files_and_roles(study)
+answers.show_answers(study)
 
 if study.settings.has_data:
-    prepared = session.prepared(study)
-    answers.still_open(study)
-    accounts.summary(prepared, asked=searched_ground.ask(study, prepared))
+    prepared = session.get_prepared(study)
+    answers.show_open_questions(study)
+    input_log.show_data_summary(
+        prepared, skip_warning=searched_ground.show_searched_area_question(study, prepared)
+    )
     left, right = st.columns([3, 2], gap="medium")
     with left:
         if searched_ground.is_drawing():
-            searched_ground.draw(study, prepared)
+            searched_ground.show_searched_area_editor(study, prepared)
         else:
-            accounts.preview(prepared)
+            input_log.show_input_preview(prepared)
     with right:
         st.subheader("What was done")
-        accounts.what_was_done(prepared)
+        input_log.show_input_log(prepared)
     if prepared.layers and prepared.layers.inventory.dates is not None:
         st.subheader("Landslides by period")
-        accounts.periods(prepared.layers.inventory)
+        input_log.show_periods(prepared.layers.inventory)

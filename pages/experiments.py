@@ -5,5 +5,5 @@ from slopewise.web.panels import experiments
 
 study = session.require_data()
 
-request = experiments.choose(study)
-experiments.run_and_show(study, request, experiments.results)
+request = experiments.select_experiment(study)
+experiments.show_experiment_runner(study, request, experiments.show_sweep_results)

@@ -4,25 +4,25 @@ import streamlit as st
 
 from slopewise.web import session
 from slopewise.web.panels import exposure as panels
-from slopewise.web.panels.run_choice import pick_current_run
-from slopewise.workflow.earlier_runs import as_trained
-from slopewise.workflow.maps.zoned import zoned
+from slopewise.web.panels.run_choice import select_current_run
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 study = session.require_data()
-run = pick_current_run(study)
-prepared = as_trained(study, run, session.prepared(study))
-zones = zoned(study, run, prepared)
+run = select_current_run(study)
+prepared = restore_prepared(study, run, session.get_prepared(study))
+zones = classify_zones(study, run, prepared)
 
-panels.choose_files(study, zones.grid)
-exposure = panels.counted(study, zones)
-panels.headline(exposure, zones)
+panels.show_exposure_inputs(study, zones.grid)
+exposure = panels.require_exposure(study, zones)
+panels.show_exposure_summary(exposure, zones)
 
 st.subheader("By zone")
-panels.by_zone(exposure, zones)
-panels.beside_zones(study, prepared, zones)
+panels.show_exposure_by_zone(exposure, zones)
+panels.show_exposure_in_masks(study, prepared, zones)
 
 st.subheader("By district")
-panels.by_district(exposure)
+panels.show_exposure_by_district(exposure)
 
 st.subheader("Where it matters most")
-panels.ranked(study, prepared, zones, exposure)
+panels.show_most_exposed(study, prepared, zones, exposure)

@@ -6,20 +6,20 @@ from slopewise.web import session
 from slopewise.web.panels import factors
 
 study = session.require_data()
-prepared = session.prepared(study)
+prepared = session.get_prepared(study)
 
 
 def collinearity_and_choice() -> None:
-    factors.collinearity(study, prepared)
+    factors.show_collinearity(study, prepared)
     st.subheader("Factors in use")
-    factors.switches(study, prepared)
+    factors.show_factor_toggles(study, prepared)
     if study.settings.dem:
-        factors.terrain(study)
+        factors.show_terrain_settings(study)
 
 
-session.lazy_tabs(
+session.show_lazy_tabs(
     {
-        "Landslide frequency": lambda: factors.frequency(study, prepared),
+        "Landslide frequency": lambda: factors.show_frequency_ratio(study, prepared),
         "Collinearity and choice": collinearity_and_choice,
     }
 )

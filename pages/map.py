@@ -3,8 +3,10 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import result_map, run_choice, searched_ground, zones
-from slopewise.workflow.comparison import compare_runs
+from slopewise.web.panels import run_choice
+from slopewise.web.panels.data import searched_ground
+from slopewise.web.panels.map import view, zones
+from slopewise.workflow.runs.comparison import compare_runs
 
 study = session.require_data()
 comparison = compare_runs(study)
@@ -13,12 +15,12 @@ run_choice.require_map(comparison)
 with st.container(horizontal=True, wrap=False, gap="medium", key="map_and_controls"):
     picture, controls = st.container(), st.container(width=230)
 with controls:
-    shown = result_map.pick_runs(study, comparison)
-    choices = result_map.layer_controls(shown[0], comparison)
+    shown = view.select_map_runs(study, comparison)
+    choices = view.select_map_layers(shown[0], comparison)
 with picture:
-    result_map.result_map(shown, choices)
-    searched_ground.pointer(study)
+    view.show_result_map(shown, choices)
+    searched_ground.show_searched_area_link(study)
 
 st.subheader("What each zone holds")
-zones.zone_tables(shown)
-zones.zone_settings(shown[0])
+zones.show_zone_tables(shown)
+zones.show_zone_settings(shown[0])

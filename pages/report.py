@@ -10,11 +10,11 @@ study = session.require_data()
 handover, whole = st.columns([2, 1], border=True)
 with handover:
     st.subheader("For the council")
-    folder = report.handover(study)
+    folder = report.show_export(study)
 with whole:
     st.subheader("For a colleague")
-    report.study_zip(study)
+    report.show_archive(study)
 
-report.progress()
+report.show_export_progress()
 if folder:
-    report.preview(folder)
+    report.show_report_preview(folder)

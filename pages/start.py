@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from slopewise.web.panels import classroom, start, studies
+from slopewise.web.panels.start import classroom, examples, studies
 
-classroom.published()
+classroom.show_published_studies()
 
 st.header("Try an example")
-start.examples()
+examples.show_examples()
 
 st.header("Use your own data")
-start.new_study()
+examples.show_new_study_form()
 
 st.header("Recent studies")
-studies.recent()
+studies.show_recent_studies()
 
-classroom.teachers_desk()
+classroom.show_teacher_controls()

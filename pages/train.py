@@ -1,18 +1,18 @@
 """Train: pick models and optimizers, and watch them learn."""
 
 from slopewise.web import session
-from slopewise.web.panels import entries, learning, protocol, train
+from slopewise.web.panels.train import learning, models, training, validation
 
 study = session.require_data()
 
-note = train.button(study)
-train.learning_and_results(study)
-session.lazy_tabs(
+note = training.show_train_controls(study)
+training.show_training_status(study)
+session.show_lazy_tabs(
     {
-        "Models": lambda: entries.entry_list(study),
-        "Non-landslides": lambda: protocol.sampling(study, session.prepared(study)),
-        "Validation": lambda: protocol.validation(study, session.prepared(study)),
+        "Models": lambda: models.show_model_entries(study),
+        "Non-landslides": lambda: validation.show_sampling_settings(study, session.get_prepared(study)),
+        "Validation": lambda: validation.show_validation_settings(study, session.get_prepared(study)),
     }
 )
-learning.load_charts()
-note.caption(train.estimate(study))  # last, since it waits for the samples
+learning.preload_chart_library()
+note.caption(training.describe_training_time(study))  # last, since it waits for the samples

@@ -4,20 +4,23 @@ from collections.abc import Callable
 from functools import partial
 
 from slopewise.web import session
-from slopewise.web.panels import scales, units
+from slopewise.web.panels.units import explorer as units
+from slopewise.web.panels.units import scales
 
 study = session.require_data()
-prepared = session.prepared(study)
+prepared = session.get_prepared(study)
 
 if prepared.layers:
-    units.kind_picker(study)
+    units.show_unit_kind_selector(study)
 if prepared.layers and prepared.layers.dem:
-    explorer = partial(units.explorer, study, prepared, prepared.layers.dem)
+    explorer = partial(units.show_slope_unit_explorer, study, prepared, prepared.layers.dem)
     tabs: dict[str, Callable[[], None]] = (
         {"Size and shape": explorer}
         if study.settings.units.kind == "slope_units"
-        else {"In use": partial(units.in_use, prepared), "Try slope units": explorer}
+        else {"In use": partial(units.show_current_units, prepared), "Try slope units": explorer}
     )
-    session.lazy_tabs(tabs | {"Which scale predicts best?": partial(scales.experiment, study)})
+    session.show_lazy_tabs(
+        tabs | {"Which scale predicts best?": partial(scales.show_scale_experiment, study)}
+    )
 else:
-    units.in_use(prepared)
+    units.show_current_units(prepared)

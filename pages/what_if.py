@@ -3,18 +3,19 @@
 import streamlit as st
 
 from slopewise.web import session
-from slopewise.web.panels import run_choice, scenario_change, scenario_outcome, scenarios
-from slopewise.workflow.earlier_runs import as_trained
+from slopewise.web.panels import run_choice
+from slopewise.web.panels.what_if import changes, results, scenarios
+from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 study = session.require_data()
 
 with st.container(horizontal=True, vertical_alignment="bottom", gap="xsmall"):
-    run = run_choice.pick_current_run(study)
-    scenario = scenarios.pick_scenario(study)
-prepared = as_trained(study, run, session.prepared(study))
+    run = run_choice.select_current_run(study)
+    scenario = scenarios.select_scenario(study)
+prepared = restore_prepared(study, run, session.get_prepared(study))
 
-scenarios.list_changes(study, scenario)
-scenario_change.add_change(study, run, prepared, scenario)
+scenarios.show_scenario_changes(study, scenario)
+changes.show_change_form(study, run, prepared, scenario)
 if scenario.changes:
-    scenario_outcome.show_outcome(study, run, prepared, scenario)
-scenario_outcome.compare(study, run, prepared)
+    results.show_scenario_result(study, run, prepared, scenario)
+results.show_scenario_comparison(study, run, prepared)

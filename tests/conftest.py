@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import slopewise
 from slopewise.examples.valley import write_valley
-from slopewise.geodata.cache import Cache
+from slopewise.storage.cache import Cache
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

@@ -9,10 +9,10 @@ import rasterio
 import shapely
 from affine import Affine
 
-from slopewise.geodata.facts import glimpse
-from slopewise.geodata.raster_file import open_raster
-from slopewise.geodata.tables import read_table
-from slopewise.geodata.vectors import read_features
+from slopewise.geodata.discover.metadata import preview_dataset
+from slopewise.geodata.read.raster_file import open_raster
+from slopewise.geodata.read.tables import read_table
+from slopewise.geodata.read.vectors import read_features
 
 RASTERS = {
     "plain.tif": {},
@@ -48,7 +48,7 @@ def write_shapes(path, frame):
         frame.to_file(path, driver="LIBKML" if path.suffix == ".kml" else None)
 
 
-def write_sample(path):
+def write_sample_file(path):
     rng = np.random.default_rng(0)
     if path.name in RASTERS:
         values = rng.uniform(500, 900, (32, 32)).astype(np.float32)
@@ -59,7 +59,7 @@ def write_sample(path):
         write_shapes(path, gpd.GeoDataFrame({"year": range(2000, 2040)}, geometry=shapes, crs=32643))
 
 
-def damaged(content, kind, rng):
+def corrupt_bytes(content, kind, rng):
     """Cut short, zeros from some place on (a copy that stopped), all zeros, or one bit flipped."""
     share = rng.choice([rng.random(), rng.random() ** 6, 1 - rng.random() ** 6])  # both ends hold directories
     at = min(int(share * len(content)), len(content) - 1)
@@ -72,12 +72,12 @@ def damaged(content, kind, rng):
     }[kind]
 
 
-def content_of(source):
+def read_as_array(source):
     """All that is read from a file, as an array of numbers."""
-    glimpse(source)
+    preview_dataset(source)
     if source.kind() == "raster":
         with open_raster(source) as raster:
-            return raster.read(raster.whole)
+            return raster.read(raster.full_window)
     if source.kind() == "table":
         return read_table(source).apply(pd.to_numeric, errors="coerce").to_numpy(float)
     frame = read_features(source, None).frame

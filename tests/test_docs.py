@@ -13,14 +13,14 @@ from slopewise.cli import app
 from slopewise.examples import EXAMPLES
 from slopewise.study import scenarios
 from slopewise.study.folder import Study
-from slopewise.study.results import read_runs
-from slopewise.study.settings import StudySettings, checked
+from slopewise.study.runs.reading import read_runs
+from slopewise.study.settings.study import StudySettings, validate_settings
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-def blocks(page, language):
+def code_blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
 
 
@@ -29,12 +29,14 @@ def test_the_reference_is_that_of_todays_settings():
 
 
 def pages_with(language, leave_out=()):
-    found = [page for page in PAGES if blocks(page, language) and page.name not in leave_out]
+    found = [page for page in PAGES if code_blocks(page, language) and page.name not in leave_out]
     return pytest.mark.parametrize("page", found, ids=lambda page: page.name)
 
 
 def commands(page):
-    lines = [shlex.split(line, comments=True) for block in blocks(page, "sh") for line in block.splitlines()]
+    lines = [
+        shlex.split(line, comments=True) for block in code_blocks(page, "sh") for line in block.splitlines()
+    ]
     return [line[1:] for line in lines if line[:1] == ["slopewise"]]
 
 
@@ -57,21 +59,21 @@ def desk(tmp_path, monkeypatch, request):
 
 @pages_with("toml")
 def test_the_example_settings_are_valid(page, tmp_path):
-    for text in blocks(page, "toml"):
+    for text in code_blocks(page, "toml"):
         written = tomllib.loads(text)
         if "scenarios" in written:
-            (tmp_path / scenarios.FILE).write_text(text, "utf-8")
+            (tmp_path / scenarios.SCENARIOS_FILE).write_text(text, "utf-8")
             assert scenarios.read_scenarios(Study(tmp_path / "study.toml", StudySettings()))
         else:
             rest = {} if "table" in written else {"dem": "dem.tif", "inventory": "landslides.gpkg"}
-            assert checked(StudySettings, rest | written, page.name).has_data
+            assert validate_settings(StudySettings, rest | written, page.name).has_data
 
 
 # The cluster's tests run its page, and those of a new model the contributor's.
 @pages_with("python", leave_out=["cluster.md", "contributing.md"])
 def test_the_python_examples_run(page, desk, trained_valley):
     """One that does not write the valley takes it as trained, with `study` and `run` at hand."""
-    code, names = "\n".join(blocks(page, "python")), {}
+    code, names = "\n".join(code_blocks(page, "python")), {}
     if "write_example" not in code:
         study = Study.open(shutil.copytree(trained_valley, "valley"))
         names = {"study": study, "run": read_runs(study.results)[0]}

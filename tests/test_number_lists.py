@@ -60,13 +60,13 @@ def test_other_text_is_refused_with_its_cause(text, cause):
 
 
 def test_shares_may_be_percentages():
-    assert parse_numbers("50%; 7 %; 0,2; 12,5%", shares=True) == (0.5, 0.07, 0.2, 0.125)
+    assert parse_numbers("50%; 7 %; 0,2; 12,5%", allow_percent=True) == (0.5, 0.07, 0.2, 0.125)
 
 
 def test_what_fits_chooses_between_readings_and_refuses_nothing():
-    assert parse_numbers("0,5", fits=lambda number: number <= 1) == (0.5,)
-    assert parse_numbers("0,5", fits=float.is_integer) == (0, 5)
-    assert parse_numbers("7", fits=lambda number: number <= 1) == (7,)
+    assert parse_numbers("0,5", is_valid=lambda number: number <= 1) == (0.5,)
+    assert parse_numbers("0,5", is_valid=float.is_integer) == (0, 5)
+    assert parse_numbers("7", is_valid=lambda number: number <= 1) == (7,)
 
 
 @given(st.lists(st.floats(-1e15, 1e15)))
@@ -78,4 +78,4 @@ def test_a_written_list_is_read_back(numbers):
 @given(st.text("0015,,.; %e-'\u00a0", max_size=12))
 def test_any_text_gives_numbers_or_a_refusal(text):
     with suppress(InputError):
-        assert all(isinstance(number, float) for number in parse_numbers(text, shares=True))
+        assert all(isinstance(number, float) for number in parse_numbers(text, allow_percent=True))

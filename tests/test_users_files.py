@@ -12,19 +12,19 @@ import rasterio
 
 import slopewise
 from slopewise import InputError
-from slopewise.geodata.outputs import MARKERS, OutputFolder
-from slopewise.study.results import read_runs
-from slopewise.study.scenarios import Area, Scale, Scenario, save_scenario
+from slopewise.storage.outputs import MARKER_FOLDER, OutputFolder
+from slopewise.study.runs.reading import read_runs
+from slopewise.study.scenarios import Scale, Scenario, ScenarioArea, save_scenario
 from slopewise.units.settings import SlopeUnitSettings
-from slopewise.workflow.runs import delete_run, rename_run
-from tests.simulated import copy_of
+from slopewise.workflow.runs.management import delete_run, rename_run
+from tests.simulated import copy_study_to
 
 MINE = b"a,b\n1,2\n"
 
 
 @pytest.fixture
 def study(trained_valley, tmp_path):
-    return copy_of(trained_valley, tmp_path)
+    return copy_study_to(trained_valley, tmp_path)
 
 
 def put(path, content=MINE):
@@ -38,7 +38,7 @@ def contents(folder):
 
 
 def write(folder, **files):
-    with OutputFolder(folder).writing() as new:
+    with OutputFolder(folder).staging() as new:
         for name, content in files.items():
             (new / name).write_bytes(content)
 
@@ -47,7 +47,7 @@ def test_own_files_are_replaced_also_after_their_folder_has_moved(tmp_path):
     write(tmp_path / "a", table=b"1")
     moved = (tmp_path / "a").rename(tmp_path / "b")
     write(moved, table=b"2")
-    assert (moved / "table").read_bytes() == b"2" and len(list((moved / MARKERS).iterdir())) == 1
+    assert (moved / "table").read_bytes() == b"2" and len(list((moved / MARKER_FOLDER).iterdir())) == 1
 
 
 def test_an_own_file_that_was_edited_is_refused_and_nothing_is_written(tmp_path):
@@ -183,7 +183,7 @@ def test_a_report_into_the_study_leaves_an_inventory_of_the_same_name(study):
 
 def test_an_own_file_that_a_scenario_now_reads_is_not_replaced(study):
     WRITERS["predict"](study, study.folder / "map")
-    change = Scale(factor="pga", percent=5, area=Area(file="map/zones.tif"))
+    change = Scale(factor="pga", percent=5, area=ScenarioArea(file="map/zones.tif"))
     save_scenario(study, Scenario(name="Inside the zones", changes=(change,)))
     with pytest.raises(InputError, match="is an input of the study"):
         slopewise.predict(study.results / "mlp", study.changed(zones={"classes": 3}), study.folder / "map")
@@ -202,7 +202,7 @@ def test_training_again_keeps_what_the_user_added_to_the_runs_folder(study):
 def test_training_again_refuses_to_replace_zones_that_were_edited(study, has_markers):
     zones = study.results / "logistic/zones.tif"
     if not has_markers:
-        shutil.rmtree(zones.parent / MARKERS)
+        shutil.rmtree(zones.parent / MARKER_FOLDER)
     with rasterio.open(zones, "r+", IGNORE_COG_LAYOUT_BREAK="YES") as raster:
         raster.write(np.ones((1, 9, 9), np.uint8), window=((0, 9), (0, 9)))
     before = contents(study.results)
@@ -231,7 +231,9 @@ def test_deleting_a_run_keeps_the_users_files_and_their_own_metrics(study):
 
 def test_a_zip_holds_all_of_a_run_and_nothing_that_the_user_keeps_in_its_folder(study, tmp_path):
     folder = study.results / "logistic"
-    own = {path.relative_to(folder).as_posix() for path in contents(folder) if MARKERS not in path.parts}
+    own = {
+        path.relative_to(folder).as_posix() for path in contents(folder) if MARKER_FOLDER not in path.parts
+    }
     put(folder / "project.qgz")
     put(folder / "clipped.tif")
     slopewise.pack_study(study, tmp_path / "study.zip")

@@ -30,7 +30,7 @@ class QuestionError(InputError):
         return type(self), (self.questions,), vars(self)
 
 
-class PlacementError(QuestionError):
+class GeoreferenceError(QuestionError):
     """A file lies in the wrong place, or in no known place, and a setting of that file may cure it.
 
     `file` is the file's name. `cure` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
@@ -40,14 +40,17 @@ class PlacementError(QuestionError):
     KIND, ANSWER = "misplaced_file", "correct"
 
     def __init__(
-        self, questions: Sequence[Question], file: str = "", cure: Mapping[str, str | bool] | None = None
+        self,
+        questions: Sequence[Question],
+        file: str = "",
+        correction: Mapping[str, str | bool] | None = None,
     ) -> None:
         super().__init__(questions)
         self.file = file
-        self.cure = dict(cure or {})
+        self.correction = dict(correction or {})
 
 
-class ModelsRefusedError(InputError):
+class ModelTrainingError(InputError):
     """Some of the models that were asked for could not be trained. `finished` names those that were."""
 
     def __init__(self, message: str, finished: Sequence[str] = ()) -> None:
@@ -55,7 +58,7 @@ class ModelsRefusedError(InputError):
         self.finished = finished
 
     @classmethod
-    def of(cls, refusals: Mapping[str, InputError], finished: Sequence[str]) -> "ModelsRefusedError":
+    def from_errors(cls, refusals: Mapping[str, InputError], finished: Sequence[str]) -> "ModelTrainingError":
         """Make one error of each model's own. A reason that several share is given once."""
         names: dict[str, list[str]] = {}
         for name, refusal in refusals.items():

@@ -4,18 +4,18 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import ParamSpec, Protocol, TypeVar
 
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
+Params = ParamSpec("Params")
+ReturnT = TypeVar("ReturnT")
 
 
 class Executor(Protocol):
     @property
-    def lanes(self) -> int:
+    def worker_count(self) -> int:
         """How many calls it can run at once."""
 
-    def hosting(
-        self, work: Callable[Arguments, Result]
-    ) -> AbstractContextManager[Callable[Arguments, Result]]:
+    def remote_function(
+        self, work: Callable[Params, ReturnT]
+    ) -> AbstractContextManager[Callable[Params, ReturnT]]:
         """Send `work` once, and give a stand-in that runs it elsewhere and may be called from many threads.
 
         `work` and its arguments must be picklable, and it must touch no file, since it may run twice and on any

@@ -18,16 +18,20 @@ _POINT, _COMMA, _EITHER = (".", ","), (",", "."), (".,", "")
 _GAPS = " '\u00a0\u202f\u2009\u2019"
 
 
-def parse_numbers(text: str, *, shares: bool = False, fits: Callable[[float], bool] | None = None) -> Numbers:
+def parse_numbers(
+    text: str, *, allow_percent: bool = False, is_valid: Callable[[float], bool] | None = None
+) -> Numbers:
     """Read a typed list of numbers. Text that has no reading, or several, raises `InputError`.
 
     Semicolons, spaces or commas separate the numbers, which may have decimal commas or grouped thousands.
-    With `shares`, 50% is 0.5. `fits` tells which numbers make sense, and only chooses between readings.
+    With `allow_percent`, 50% is 0.5. `is_valid` tells which numbers make sense. It only chooses between readings.
 
     >>> parse_numbers("15, 25.5; 35"), parse_numbers("0,5; 0,7"), parse_numbers("10,000")
     ((15.0, 25.5, 35.0), (0.5, 0.7), (10000.0,))
-    >>> parse_numbers("1,2,3"), parse_numbers("50%", shares=True), parse_numbers("2,4", fits=float.is_integer)
-    ((1.0, 2.0, 3.0), (0.5,), (2.0, 4.0))
+    >>> parse_numbers("1,2,3"), parse_numbers("50%", allow_percent=True)
+    ((1.0, 2.0, 3.0), (0.5,))
+    >>> parse_numbers("2,4", is_valid=float.is_integer)
+    (2.0, 4.0)
     """
     typed = text.strip()
     text = re.sub(r"[\t\r\n]", ";", typed).replace("\u2212", "-")
@@ -36,10 +40,12 @@ def parse_numbers(text: str, *, shares: bool = False, fits: Callable[[float], bo
     if not readings:
         parts = [part for part in re.split(_SPACES, text) if part and not _readings(part)]
         problem = f"'{parts[0]}' is not a number" if parts else f"'{typed}' uses commas in more than one way"
-        raise InputError(f"{problem}. Write the list as {'0.2; 0.55; 80%' if shares else '15; 25.5; 1000'}.")
-    if "%" in text and not shares:
+        raise InputError(
+            f"{problem}. Write the list as {'0.2; 0.55; 80%' if allow_percent else '15; 25.5; 1000'}."
+        )
+    if "%" in text and not allow_percent:
         raise InputError(f"'{typed}' has a percent sign, but these numbers are not shares. Leave it out.")
-    first, *others = [one for one in readings if fits and all(map(fits, one))] or readings
+    first, *others = [one for one in readings if is_valid and all(map(is_valid, one))] or readings
     if others:
         meanings = " or ".join(f"'{format_numbers(one)}'" for one in (first, *others))
         raise InputError(f"'{typed}' could mean {meanings}. Type the one that you mean.")

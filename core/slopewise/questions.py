@@ -12,7 +12,7 @@ Bounds = tuple[float, float, float, float]
 
 
 @dataclass(frozen=True)
-class SmallMap:
+class QuestionMap:
     """Named sets of points and named boxes, over an optional north-up image that fills `bounds`.
 
     Bounds are west, south, east and north. With `classes`, the image holds indices into them.
@@ -27,7 +27,7 @@ class SmallMap:
 
 
 @dataclass(frozen=True)
-class SmallChart:
+class QuestionChart:
     """For each named group, the share of it that falls in each of `classes`."""
 
     caption: str
@@ -36,7 +36,7 @@ class SmallChart:
 
 
 @dataclass(frozen=True)
-class Choice:
+class AnswerOption:
     """One possible answer. `title` labels its button, and `keys` are what its entry holds beside `answer`."""
 
     answer: str
@@ -52,14 +52,14 @@ class Question:
     """
 
     kind: str
-    seen: str
-    asks: str
-    choices: Sequence[Choice]
+    observation: str
+    prompt: str
+    choices: Sequence[AnswerOption]
     about: str | None = None
     file: str | None = None
-    picture: SmallMap | SmallChart | None = field(default=None, repr=False, compare=False)
+    figure: QuestionMap | QuestionChart | None = field(default=None, repr=False, compare=False)
 
-    def entry(self, answer: str) -> dict[str, Any]:
+    def answer_entry(self, answer: str) -> dict[str, Any]:
         """Return the `[[answers]]` entry that gives one of the answers."""
         choices = {choice.answer: choice for choice in self.choices}
         if answer not in choices:
@@ -73,16 +73,20 @@ class Question:
     def __str__(self) -> str:
         """The question, and the lines of each answer as they can be pasted at the end of the study file."""
         if not self.choices:
-            return f"{self.seen} {self.asks}"
+            return f"{self.observation} {self.prompt}"
         lead = "one of these answers" if self.choices[1:] else "these lines"
-        blocks = [f"# {one.title}\n{entry_text(self.entry(one.answer))}" for one in self.choices]
-        return "\n".join([f"{self.seen} {self.asks}\nAdd {lead} at the end of the study file:\n", *blocks])
+        blocks = [
+            f"# {one.title}\n{format_answer_toml(self.answer_entry(one.answer))}" for one in self.choices
+        ]
+        return "\n".join(
+            [f"{self.observation} {self.prompt}\nAdd {lead} at the end of the study file:\n", *blocks]
+        )
 
 
-def entry_text(entry: Mapping[str, Any]) -> str:
+def format_answer_toml(entry: Mapping[str, Any]) -> str:
     """Write one answer as TOML. It is never written inline, as no further entry could then follow it.
 
-    >>> print(entry_text({"about": 'the "old" map'}), end="")
+    >>> print(format_answer_toml({"about": 'the "old" map'}), end="")
     [[answers]]
     about = "the \\"old\\" map"
     """

@@ -2,15 +2,15 @@
 
 from slopewise.errors import InputError
 
-FORMAT = 1
+FORMAT_VERSION = 1
 # Raise this when the same data and settings would give other samples or folds. Stored runs then count as made by
 # an earlier version: they still open, and are not ranked against new ones.
 METHOD_VERSION = 2
 
 
-def require_known(version: object, file: object) -> None:
+def require_supported_format(version: object, file: object) -> None:
     """A newer file may mean something else by the same keys, so it is refused and not half read."""
-    if isinstance(version, int) and version > FORMAT:
+    if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{file} has format {version}, and this Slopewise reads {FORMAT}. Upgrade Slopewise."
+            f"{file} has format {version}, and this Slopewise reads {FORMAT_VERSION}. Upgrade Slopewise."
         )

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, serving
+from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, run_server
 
 # The headless shell comes first, since the others build a whole browser window around every tab.
 CHROMIUMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
@@ -42,7 +42,7 @@ def home(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def server(home, private_folders):
-    with serving(home) as running:
+    with run_server(home) as running:
         yield running
 
 
@@ -69,4 +69,4 @@ def visit(tab, server, home):
         return visits[-1]
 
     yield open_dashboard
-    assert [request for dashboard in visits for request in dashboard.outside] == []
+    assert [request for dashboard in visits for request in dashboard.external_requests] == []

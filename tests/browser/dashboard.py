@@ -14,8 +14,8 @@ from urllib.parse import parse_qs, urlsplit
 import psutil
 from playwright.sync_api import expect
 
-from tests.browser.reruns import Reruns
-from tests.waiting import PATIENCE_MS, until
+from tests.browser.reruns import RerunTracker
+from tests.waiting import TIMEOUT_MS, wait_until
 
 CHROMIUM_FLAGS = [
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
@@ -35,7 +35,7 @@ TILES_SHOWN = """() => window.map && window.slopewise?.row() && document.querySe
 
 
 @dataclass
-class Server:
+class DashboardServer:
     process: subprocess.Popen
     port: int
     log: Path
@@ -56,17 +56,17 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def wait_for(address, process, log):
+def wait_for_server(address, process, log):
     def answers():
         assert process.poll() is None, log.read_text()
-        with suppress(OSError), urllib.request.urlopen(address, timeout=PATIENCE_MS / 1000):
+        with suppress(OSError), urllib.request.urlopen(address, timeout=TIMEOUT_MS / 1000):
             return True
 
-    until(answers)
+    wait_until(answers)
 
 
 @contextmanager
-def serving(
+def run_server(
     folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), port=None, **environment
 ):
     """The dashboard, launched from `folder`, which also holds its studies and its log."""
@@ -74,13 +74,13 @@ def serving(
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
         arguments = [*command, "--port", str(port), "--no-browser", *options]
-        server = Server(
+        server = DashboardServer(
             subprocess.Popen(arguments, cwd=folder, env=environment, stdout=log, stderr=log),
             port,
             Path(log.name),
         )
     try:
-        wait_for(f"{server.url}{base}/_stcore/health", server.process, server.log)
+        wait_for_server(f"{server.url}{base}/_stcore/health", server.process, server.log)
         yield server
     finally:
         if server.process.poll() is None:
@@ -95,14 +95,14 @@ class Dashboard:
     """A browser tab. `outside` collects every request that is meant for another host."""
 
     def __init__(self, page, url, studies=None):
-        self.page, self.studies, self.outside = page, studies, []
-        page.set_default_timeout(PATIENCE_MS)
-        expect.set_options(timeout=PATIENCE_MS)
+        self.page, self.studies, self.external_requests = page, studies, []
+        page.set_default_timeout(TIMEOUT_MS)
+        expect.set_options(timeout=TIMEOUT_MS)
         page.context.on("request", self._watch)
         page.add_init_script(path=Path(__file__).with_name("rest.js"))
-        self._reruns = Reruns(page)
+        self._reruns = RerunTracker(page)
         page.goto(url)
-        self.settle()
+        self.wait_until_idle()
 
     @property
     def folder(self):
@@ -111,43 +111,43 @@ class Dashboard:
 
     def _watch(self, request):
         if urlsplit(request.url).hostname not in ("127.0.0.1", None):
-            self.outside.append(request.url)
+            self.external_requests.append(request.url)
 
-    def settle(self):
+    def wait_until_idle(self):
         """Wait until the server has answered all that was done and the page is drawn. Fail on a traceback.
 
         A job may still be running: `sees` or `finish_jobs` waits for its end.
         """
-        until(self._is_at_rest, self.page.wait_for_timeout)
+        wait_until(self._is_at_rest, self.page.wait_for_timeout)
         faults = self.page.locator('[data-testid="stException"], .st-key-fault')
         assert not faults.count(), faults.first.inner_text()
 
     def _is_at_rest(self):
-        before = self._reruns.answered
+        before = self._reruns.completed_runs
         if before is None:
             return False
         drawn = self.page.wait_for_function(f"rest().then({LOADING}).then((loading) => !loading)")
-        return drawn.json_value() and self._reruns.answered == before
+        return drawn.json_value() and self._reruns.completed_runs == before
 
-    def finish_jobs(self):
+    def wait_for_jobs(self):
         """Wait until the page follows no job. The end of one redraws the page, which closes any open list."""
-        self.settle()
+        self.wait_until_idle()
         expect(self.page.get_by_role("button", name="Cancel", exact=True)).to_have_count(0)
-        self.settle()
+        self.wait_until_idle()
 
     def click(self, target):
         """Click once the page has stopped moving, and wait for the answer."""
         self._reach(target)
         target.click()
-        self.settle()
+        self.wait_until_idle()
 
     def _reach(self, target):
         target.evaluate("target => target.scrollIntoViewIfNeeded()")
-        self.settle()
+        self.wait_until_idle()
 
-    def go(self, title):
+    def go_to(self, title):
         self.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
-        self.settle()
+        self.wait_until_idle()
 
     def press(self, name, nth=0):
         self.click(self.page.get_by_role("button", name=name).nth(nth))
@@ -164,28 +164,28 @@ class Dashboard:
         if isinstance(option, str) and box.is_editable():
             box.fill(option)  # a long list holds only the options that are in view
         self.page.get_by_role("option", name=option).first.click()
-        self.settle()
+        self.wait_until_idle()
 
     def fill(self, label, text, nth=0):
         box = self.page.get_by_label(label, exact=True).nth(nth)
         box.fill(text)
         box.press("Enter")
-        self.settle()
+        self.wait_until_idle()
 
     def download(self, name):
         with self.page.expect_download() as started:
             self.page.get_by_role("button", name=name).first.click()
         return started.value.path()
 
-    def sees(self, text):
+    def expect_text(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
-    def was_told(self, text):
+    def expect_toast(self, text):
         """Wait until a toast has shown this text, whether or not it is still there."""
         self.page.wait_for_function("text => [...toasts].some((toast) => toast.includes(text))", arg=text)
 
     def new_study(self, name, files):
-        self.go("Start")
+        self.go_to("Start")
         self.page.get_by_label("Study name").fill(name)
         self.press("Create study")
         self.upload(files)
@@ -194,7 +194,7 @@ class Dashboard:
         with self.page.expect_response(re.compile("/_stcore/upload_file/")):
             self.page.locator("input[type=file]").set_input_files(files)
         expect(self.page.get_by_test_id("stFileChip")).to_have_count(0)
-        self.settle()
+        self.wait_until_idle()
 
     def table(self, nth=0):
         """A table's rows, from the text that stands behind its canvas."""
@@ -205,7 +205,7 @@ class Dashboard:
     def map(self):
         """The map's frame, once its tiles have come."""
         self.page.locator("iframe").first.wait_for()
-        self.settle()
+        self.wait_until_idle()
         frame = self.page.locator("iframe").first.element_handle().content_frame()
         frame.wait_for_function(TILES_SHOWN)
         return frame

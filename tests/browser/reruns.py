@@ -4,7 +4,7 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 
 
-class Reruns:
+class RerunTracker:
     """The runs that a live fragment asks for by itself are left out, since they need never stop."""
 
     def __init__(self, page):
@@ -13,7 +13,7 @@ class Reruns:
         page.on("websocket", self._follow)
 
     @property
-    def answered(self):
+    def completed_runs(self):
         """A number that changes with every run, or None while one is awaited."""
         return None if self._page_asked or self._page_running or self._fragment_asked else self._count
 

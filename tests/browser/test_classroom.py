@@ -14,10 +14,10 @@ from websockets.sync.client import connect
 
 from slopewise.study.classroom import Classroom
 from slopewise.study.folder import Study
-from slopewise.study.library import Library
-from tests.browser.dashboard import Dashboard, free_port, serving, wait_for
-from tests.browser.visitor import Visitor
-from tests.test_docs import blocks
+from slopewise.study.library import StudyLibrary
+from tests.browser.dashboard import Dashboard, free_port, run_server, wait_for_server
+from tests.browser.visitor import SimulatedVisitor
+from tests.test_docs import code_blocks
 
 BASE = "/landslides"
 QUOTA_MB = 30
@@ -37,7 +37,7 @@ def shared(tmp_path_factory, trained_valley):
         Study.open(shutil.copytree(trained_valley, home / "studies" / name.lower())).changed(name=name).save()
     options = ["--share", "--address", "127.0.0.1", "--base-path", BASE, "--host", "maps.example.org"]
     options += ["--quota-mb", str(QUOTA_MB), "--max-cells", "100000"]
-    with serving(home, base=BASE, options=options) as server:
+    with run_server(home, base=BASE, options=options) as server:
         yield server
 
 
@@ -46,11 +46,11 @@ def url(shared, tmp_path_factory):
     if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("no nginx on the PATH")
     folder, port = tmp_path_factory.mktemp("nginx"), free_port()
-    location = blocks("deployment.md", "nginx")[0].replace("8501", str(shared.port))
+    location = code_blocks("deployment.md", "nginx")[0].replace("8501", str(shared.port))
     (folder / "nginx.conf").write_text(NGINX.format(port=port, location=location))
     with subprocess.Popen([nginx, "-p", folder, "-c", "nginx.conf", "-e", "error.log"]) as proxy:
         try:
-            wait_for(f"http://127.0.0.1:{port}{BASE}/_stcore/health", proxy, folder / "error.log")
+            wait_for_server(f"http://127.0.0.1:{port}{BASE}/_stcore/health", proxy, folder / "error.log")
             yield f"http://127.0.0.1:{port}{BASE}/"
         finally:
             proxy.terminate()
@@ -63,19 +63,19 @@ def published(browser, shared, url):
         assert "teacher=" not in teacher.page.url
         teacher.choose("Study to publish", "Lesson")
         teacher.press("Publish")
-        teacher.sees("Published: Lesson")
+        teacher.expect_text("Published: Lesson")
 
 
 @pytest.fixture
 def classroom(shared):
-    return Classroom(Library(shared.log.parent / "studies"), QUOTA_MB * 10**6)
+    return Classroom(StudyLibrary(shared.log.parent / "studies"), QUOTA_MB * 10**6)
 
 
 def waited(visitor):
     page = visitor.page
     while visitor.live:
         time.sleep(0.3)
-        visitor.refresh_live_part()
+        visitor.rerun_fragment()
     return visitor.open(page)
 
 
@@ -83,43 +83,43 @@ def test_a_student_explores_copies_downloads_and_deletes_all_under_the_prefix(ta
     asked = []
     tab.context.on("request", lambda request: asked.append(request.url))
     student = Dashboard(tab, url)
-    student.sees("From your teacher")
+    student.expect_text("From your teacher")
     for hidden in "Answers", "Your class":
         expect(tab.get_by_text(hidden)).to_have_count(0)
     student.press("Lesson")
     expect(student.map().locator(".legend")).to_contain_text("Very high")
-    student.go("Train")
+    student.go_to("Train")
     expect(tab.get_by_role("button", name="Train").last).to_be_disabled()
     student.press("Make my own copy")
     expect(tab.get_by_role("button", name="Train").last).to_be_enabled()
-    student.go("Map")
+    student.go_to("Map")
     assert student.download("Zones GeoTIFF").read_bytes()[:2] == b"II"
-    student.go("Start")
+    student.go_to("Start")
     student.press("Delete")
-    student.sees("This cannot be undone")
+    student.expect_text("This cannot be undone")
     student.press("Yes, delete")
-    student.sees("Your studies will be listed here")
+    student.expect_text("Your studies will be listed here")
     assert [one for one in asked if not one.startswith((url, "data:", "blob:"))] == []
 
 
 def test_addresses_and_studies_serve_only_the_browser_that_they_belong_to(url, published):
-    with closing(Visitor(url)) as owner, closing(Visitor(url)) as other:
+    with closing(SimulatedVisitor(url)) as owner, closing(SimulatedVisitor(url)) as other:
         owner.open("map", "lesson").press("Make my own copy")
         other.open("map", "lesson")
-        tile, [view] = owner.addresses("tiles")[-1].format(z=0, x=0, y=0), owner.addresses("views")
-        for address in tile, view, f"{view}/at?lat=0&lon=0", owner.addresses("downloads")[0]:
+        tile, [view] = owner.route_urls("tiles")[-1].format(z=0, x=0, y=0), owner.route_urls("views")
+        for address in tile, view, f"{view}/at?lat=0&lon=0", owner.route_urls("downloads")[0]:
             statuses = [
                 one.get(address, timeout=60).status_code for one in (owner.http, other.http, requests)
             ]
             assert statuses == [200, 404, 404]
         for study in owner.study, "answers":
             assert "No study is open" in other.open("map", study).text
-    with closing(Visitor(f"{url}?teacher=guess")) as guesser:
+    with closing(SimulatedVisitor(f"{url}?teacher=guess")) as guesser:
         assert "Your class" not in guesser.open().text
 
 
 def test_a_waiting_job_shows_its_place(url, classroom, published):
-    with closing(Visitor(url)) as first, closing(Visitor(url)) as second:
+    with closing(SimulatedVisitor(url)) as first, closing(SimulatedVisitor(url)) as second:
         for visitor in first, second:
             visitor.open("train", "lesson").press("Make my own copy")
         [folder] = classroom.folder.glob(f"visitors/*/{first.study}")
@@ -144,7 +144,7 @@ def test_the_cookie_is_private_and_other_names_and_origins_are_refused(shared):
 def test_the_chosen_study_is_published_though_others_share_its_name_or_change(
     tab, shared, classroom, published
 ):
-    library = classroom.teachers
+    library = classroom.teacher_library
     other, chosen = (library.copy(library.open("lesson")).changed(name="Twin") for _ in range(2))
     for twin in other, chosen:
         twin.save()
@@ -152,13 +152,13 @@ def test_the_chosen_study_is_published_though_others_share_its_name_or_change(
     teacher.choose("Study to publish", chosen.folder.name)
     other.save()  # which takes it to the top of the list
     teacher.press("Publish")
-    teacher.sees("Published: Twin")
+    teacher.expect_text("Published: Twin")
     assert set(classroom.published.ids()) == {"lesson", chosen.folder.name}
     classroom.published.delete(chosen.folder.name)
 
 
 def test_a_full_workspace_can_still_list_its_studies_and_pack_one(url, classroom, published):
-    with closing(Visitor(url)) as student:
+    with closing(SimulatedVisitor(url)) as student:
         student.open("map", "lesson").press("Make my own copy")
         [folder] = classroom.folder.glob(f"visitors/*/{student.study}")
         with (folder / "ballast").open("wb") as file:
@@ -169,13 +169,13 @@ def test_a_full_workspace_can_still_list_its_studies_and_pack_one(url, classroom
             )
         assert "has no room" in student.open("train").press("Train").text
         waited(student.open("report").press("Pack the study"))
-        assert student.http.get(student.addresses("downloads")[-1]).content[:2] == b"PK"
+        assert student.http.get(student.route_urls("downloads")[-1]).content[:2] == b"PK"
 
 
 def test_links_follow_their_own_study_and_say_when_it_is_gone(url, classroom, published):
-    with closing(Visitor(url)) as student:
-        teachers = student.open("map", "lesson").addresses("downloads")
-        own = student.press("Make my own copy").addresses("downloads")
+    with closing(SimulatedVisitor(url)) as student:
+        teachers = student.open("map", "lesson").route_urls("downloads")
+        own = student.press("Make my own copy").route_urls("downloads")
         assert not set(own) & set(teachers)
         shutil.rmtree(*classroom.folder.glob(f"visitors/*/{student.study}"))
         scores = 2  # after the two of the table
@@ -184,7 +184,7 @@ def test_links_follow_their_own_study_and_say_when_it_is_gone(url, classroom, pu
 
 
 def test_the_server_and_its_worker_refuse_more_cells_than_it_takes(url):
-    with closing(Visitor(url)) as student:
+    with closing(SimulatedVisitor(url)) as student:
         waited(student.open().press("Map the simulated valley"))
         assert "this shared server takes 100,000" in student.text
         assert "this shared server takes 100,000" in student.open("factors").text

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from pyproj import Transformer
 
 from slopewise.study.folder import Study
-from tests.simulated import write_like
+from tests.simulated import write_raster_like
 
 
 def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, valley, tmp_path):
@@ -24,7 +24,7 @@ def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, val
     dashboard.press("Yes, remove")
 
     dashboard.upload(
-        [write_like(valley / "pga.tif", tmp_path / "![x](far).tif", lambda v: v, shift_m=50_000)]
+        [write_raster_like(valley / "pga.tif", tmp_path / "![x](far).tif", lambda v: v, shift_m=50_000)]
     )
     page.reload()  # the draft outlives this
     dashboard.press("Check and save")
@@ -35,7 +35,7 @@ def test_bad_files_get_one_message_each_and_leave_the_study_as_it_was(visit, val
     expect(errors).to_have_count(0)
 
     (dashboard.folder / "faults.gpkg").unlink()
-    dashboard.go("Factors")
+    dashboard.go_to("Factors")
     expect(errors).to_have_count(1)
     expect(errors).to_contain_text("faults.gpkg was not found")
     assert (dashboard.folder / "study.toml").read_text() == saved
@@ -54,8 +54,8 @@ def test_swapped_coordinates_are_cured_with_one_click_and_filtered_by_attribute(
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Check and save")
     dashboard.press("Swap its x and y")
-    dashboard.sees("120 landslides")
-    dashboard.sees("landslides.csv is read with x and y swapped.")
+    dashboard.expect_text("120 landslides")
+    dashboard.expect_text("landslides.csv is read with x and y swapped.")
     assert Study.open(dashboard.folder).settings.answers[0].swap_xy
 
 
@@ -80,7 +80,7 @@ def test_two_bands_give_ndvi_and_a_second_sheet_gives_test_landslides(visit, val
         row = dashboard.page.get_by_test_id("stHorizontalBlock").filter(has_text=file)
         row.get_by_role("combobox", name="Role").click()
         dashboard.page.get_by_role("option", name=role).click()
-        dashboard.settle()
+        dashboard.wait_until_idle()
     for label, option in ("Use as", "NDVI"), ("Red band", "Red"), ("Near-infrared band", "NIR"):
         dashboard.choose(label, option)
     dashboard.press("Check and save")
@@ -110,11 +110,11 @@ def test_a_tables_class_columns_are_proposed_and_corrected(visit, real_data):
     dashboard.choose("Of those, classes", "Slope")
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Check and save")
-    dashboard.sees("different")  # too many values for classes
+    dashboard.expect_text("different")  # too many values for classes
     dashboard.page.get_by_role("button", name="Remove Slope").last.click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     dashboard.press("Check and save")
-    dashboard.sees("scored but not mapped")
+    dashboard.expect_text("scored but not mapped")
     settings = Study.open(dashboard.folder).settings
     assert settings.label == "LS" and [f.name for f in settings.factors if f.kind == "categorical"] == [
         "Geology",

@@ -27,22 +27,22 @@ def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visi
     dashboard.choose("Derived from the DEM", "Ruggedness")
     dashboard.page.keyboard.press("Escape")
     dashboard.press("Drop the worst")
-    dashboard.sees("No factor repeats the others")
+    dashboard.expect_text("No factor repeats the others")
     dropped = [name for name, one in Study.open(dashboard.folder).settings.screening.items() if not one.use]
     assert {"tri", "slope"} & set(dropped)
     dashboard.page.get_by_test_id("stCheckbox").filter(
         has_text="Ruggedness" if "tri" in dropped else "Slope"
     ).locator("label").first.click()
-    dashboard.sees("All pass without")
+    dashboard.expect_text("All pass without")
 
 
 def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     dashboard = visit(valley, "units")
-    dashboard.sees("each gets its own score")
+    dashboard.expect_text("each gets its own score")
     expect(dashboard.page.locator("iframe")).to_have_count(0)  # cells need no slope units cut
     dashboard.tab("Try slope units")
     count = dashboard.page.get_by_test_id("stMetricValue").first
-    dashboard.sees("Median area")
+    dashboard.expect_text("Median area")
     automatic = count.inner_text()
     dashboard.page.get_by_role("slider", name="Scale").press("ArrowLeft")
     expect(count).not_to_have_text(automatic)
@@ -57,7 +57,7 @@ def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     expect(dashboard.page.get_by_role("button", name="Adopt")).to_have_count(6)
     expect(dashboard.page.get_by_role("button", name="Cancel")).to_have_count(0)
     dashboard.press("Adopt", 1)
-    dashboard.sees("These units are in use")
+    dashboard.expect_text("These units are in use")
     assert Study.open(dashboard.folder).settings.units.kind == "slope_units"
     geopackage = shutil.copy(dashboard.download("GeoPackage"), tmp_path / "units.gpkg")
     assert f"{len(gpd.read_file(geopackage)):,}" == count.inner_text()

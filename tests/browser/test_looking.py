@@ -7,16 +7,16 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Scenario, save_scenario
-from slopewise.web.steps import STEPS
-from tests.browser.dashboard import Dashboard, serving
+from slopewise.study.settings.models import ModelEntry
+from slopewise.web.navigation import PAGES
+from tests.browser.dashboard import Dashboard, run_server
 
 
 @pytest.fixture
 def own_server(tmp_path):
-    with serving(tmp_path) as server:
+    with run_server(tmp_path) as server:
         yield server
 
 
@@ -27,7 +27,7 @@ def study(tmp_path, trained_valley):
     searches = [ModelEntry(model="mlp", optimizer=name, budget="quick") for name in ("pso", "bbo")]
     zones = {"method": "quantile", "classes": 4, "min_area_m2": 5000}
     study = study.changed(models=searches, zones=zones, sampling={"method": "buffer", "ratio": 2})
-    study = study.screened(["slope"], method="typed", breaks=(15, 30))
+    study = study.with_screening(["slope"], method="typed", breaks=(15, 30))
     study.save()
     wetter = {"kind": "scale", "factor": "rainfall", "percent": 20}
     save_scenario(study, Scenario(name="Wetter", changes=[wetter]))
@@ -51,8 +51,8 @@ def look_at_every_page(dashboard):
         assert [name for name in before | now if before.get(name) != now.get(name)] == [], where
 
     folder = dashboard.folder
-    for step in STEPS.values():
-        dashboard.go(step.title)
+    for step in PAGES.values():
+        dashboard.go_to(step.title)
         assert dashboard.folder == folder
         assert_unchanged(step.title)
         tabs = dashboard.page.get_by_role("tab").all_inner_texts()
@@ -71,11 +71,11 @@ def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_job
             if "spawn_main" in " ".join(worker.cmdline()):
                 worker.suspend()
     for page, button in ("Experiments", "trials"), ("Report", "Pack the study"), ("Train", "Train"):
-        dashboard.go(page)
+        dashboard.go_to(page)
         dashboard.press(button)
         expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
     look_at_every_page(dashboard)
-    dashboard.go("Train")
+    dashboard.go_to("Train")
     expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
 
 
@@ -84,5 +84,5 @@ def test_the_second_click_of_a_double_click_does_nothing_even_after_a_redraw(vis
     add = dashboard.page.get_by_role("button", name="Add a model")
     dashboard.click(add)
     add.dispatch_event("click", {"detail": 2})
-    dashboard.settle()
+    dashboard.wait_until_idle()
     assert len(Study.open(dashboard.folder).settings.models) == 3

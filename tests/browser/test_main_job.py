@@ -14,7 +14,7 @@ def test_one_click_on_start_leads_to_the_valleys_map_and_panning_reruns_nothing(
     page.reload()
     frame = dashboard.map()
     expect(frame.locator(".legend")).to_contain_text("Very high")
-    dashboard.settle()
+    dashboard.wait_until_idle()
     assert sent
 
     before, centre, box = (
@@ -26,5 +26,5 @@ def test_one_click_on_start_leads_to_the_valleys_map_and_panning_reruns_nothing(
     page.mouse.down()
     page.mouse.move(box["x"] + 420, box["y"] + 260, steps=5)
     page.mouse.up()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     assert frame.evaluate("map.getCenter()") != centre and len(sent) == before

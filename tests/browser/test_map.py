@@ -17,7 +17,7 @@ VIEW = "[map.getCenter().lat, map.getCenter().lng, map.getZoom()]"
 
 def toggle(dashboard, name):
     dashboard.page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
 
 
 def downloaded(dashboard, name):
@@ -65,10 +65,10 @@ def test_click_tile_table_and_download_agree_on_redrawn_zones_and_names_stay_tex
     view = frame.evaluate(VIEW)
     toggle(dashboard, "Landslides")
     dashboard.page.get_by_text("Change how the zones are cut").click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     dashboard.choose("Zones by", "Typed breaks")
     dashboard.fill("Breaks", "0.9; 0.1")
-    dashboard.sees("two to four rising scores")
+    dashboard.expect_text("two to four rising scores")
     dashboard.fill("Breaks", "0.2; 0.6")
     expect(frame.locator(".legend .swatch").nth(1)).to_have_text("High")
     expect(frame.locator(".legend").get_by_text("Mapped landslide")).to_have_count(1)

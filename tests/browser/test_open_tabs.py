@@ -7,12 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from slopewise.study.classroom import Classroom
-from slopewise.study.entries import ModelEntry
-from slopewise.study.library import Library
-from slopewise.study.results import find_run
-from slopewise.workflow.handover.publishing import publish_study
-from slopewise.workflow.runs import delete_run
-from tests.browser.dashboard import Dashboard, free_port, serving
+from slopewise.study.library import StudyLibrary
+from slopewise.study.runs.reading import find_run
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.archive.publishing import publish_study
+from slopewise.workflow.runs.management import delete_run
+from tests.browser.dashboard import Dashboard, free_port, run_server
 
 BASE = "/class"
 
@@ -24,13 +24,13 @@ class School(ExitStack):
         super().__init__()
         self.home, self.port = home, free_port()
         self.url = f"http://127.0.0.1:{self.port}{BASE}"
-        self.classroom = Classroom(Library(home / "studies"), 10**9)
+        self.classroom = Classroom(StudyLibrary(home / "studies"), 10**9)
         shutil.copytree(study, home / "studies" / "lesson")
-        publish_study(self.classroom.teachers.open("lesson"), self.classroom.published)
+        publish_study(self.classroom.teacher_library.open("lesson"), self.classroom.published)
 
     def start(self):
         options = ["--share", "--address", "127.0.0.1", "--base-path", BASE]
-        self.server = self.enter_context(serving(self.home, base=BASE, options=options, port=self.port))
+        self.server = self.enter_context(run_server(self.home, base=BASE, options=options, port=self.port))
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +71,7 @@ def test_what_was_asked_for_while_the_server_was_down_comes_once_it_has_restarte
     frame.evaluate("void map.fire('click', {latlng: map.getCenter()})")
     with tab.expect_download() as started:
         tab.locator("a.download", has_text="Zones GeoTIFF").dispatch_event("click")
-        pupil.sees("The server cannot be reached")
+        pupil.expect_text("The server cannot be reached")
         school.start()
     assert started.value.path().read_bytes() == zones
     expect(frame.locator("table.place")).to_contain_text("Zone")
@@ -84,21 +84,21 @@ def test_what_was_asked_for_while_the_server_was_down_comes_once_it_has_restarte
 
 def test_jobs_of_other_studies_can_be_cancelled_from_any_page_and_a_restart_loses_none_silently(tab, school):
     endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
-    teachers = school.classroom.teachers
+    teachers = school.classroom.teacher_library
     running, waiting = (teachers.copy(teachers.open("lesson")) for _ in range(2))
     Dashboard(tab, school.server.teachers_link)
     for study, name in (running, "First"), (waiting, "Second"):
         study.changed(name=name, models=[endless]).save()
         teacher = Dashboard(tab, f"{school.url}/train?study={study.folder.name}")
         teacher.click(tab.get_by_role("button", name="Train").last)
-    teacher.go("Start")
+    teacher.go_to("Start")
     teacher.press("Map the simulated valley")
     teacher = Dashboard(tab, f"{school.url}/?study=lesson")
-    teacher.sees("2 jobs ahead of it")
-    teacher.go("Units")
+    teacher.expect_text("2 jobs ahead of it")
+    teacher.go_to("Units")
     teacher.press("3 jobs")
-    teacher.sees("Example: Simulated valley")
-    teacher.sees("2 jobs ahead of it")
+    teacher.expect_text("Example: Simulated valley")
+    teacher.expect_text("2 jobs ahead of it")
     teacher.press("Cancel", 2)
     expect(tab.get_by_role("button", name="2 jobs")).to_be_visible()
     school.close()
@@ -116,16 +116,16 @@ def test_a_tab_follows_a_study_that_is_published_again(tab, school):
     def publish():
         publish_study(lesson, school.classroom.published)
 
-    lesson = school.classroom.teachers.open("lesson")
+    lesson = school.classroom.teacher_library.open("lesson")
     pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
     frame, scores = pupil.map(), pupil.download("Score GeoTIFF").read_bytes()
     publish()
     assert pupil.download("Score GeoTIFF").read_bytes() == scores
-    pupil.sees("has published this study again")
+    pupil.expect_text("has published this study again")
     publish()
     zoom_in(frame)
     wait_for_every_tile(frame)
-    pupil.settle()
+    pupil.wait_until_idle()
     shown = tab.get_by_role("combobox", name="Run").first.input_value()
     delete_run(lesson, find_run(lesson, "mlp" if shown.startswith("MLP") else "logistic"))
     publish()
@@ -135,16 +135,16 @@ def test_a_tab_follows_a_study_that_is_published_again(tab, school):
 
 def test_a_pupils_browser_is_the_teachers_only_until_sign_out_and_keeps_its_workspace(tab, school):
     pupil = Dashboard(tab, f"{school.url}/map?study=lesson")
-    pupil.sees("Visitor")
+    pupil.expect_text("Visitor")
     pupil.press("Make my own copy")
     tab.request.get(f"{school.server.url}/favicon.ico")
     teacher = Dashboard(tab.context.new_page(), school.server.teachers_link)
     forgotten = Dashboard(tab.context.new_page(), f"{school.url}/")
-    forgotten.sees("Your class")
+    forgotten.expect_text("Your class")
     assert pupil.download("Zones GeoTIFF").read_bytes()[:2] == b"II"
     teacher.press("Sign out")
     for one in teacher, forgotten:
-        one.sees("From your teacher")
+        one.expect_text("From your teacher")
         expect(one.page.get_by_text("Your class")).to_have_count(0)
     again = Dashboard(tab.context.new_page(), tab.url)
     expect(again.map().locator(".legend")).to_contain_text("Very high")

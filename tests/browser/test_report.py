@@ -1,7 +1,7 @@
 import shutil
 
 from slopewise.study.folder import Study
-from slopewise.workflow.comparison import compare_runs
+from slopewise.workflow.runs.comparison import compare_runs
 
 
 def test_a_packed_study_opens_from_the_start_page_with_its_runs(visit, trained_valley, tmp_path):
@@ -9,7 +9,7 @@ def test_a_packed_study_opens_from_the_start_page_with_its_runs(visit, trained_v
     first = dashboard.folder
     dashboard.press("Pack the study")
     packed = shutil.copyfile(dashboard.download("Study (zip"), tmp_path / "study.zip")
-    dashboard.go("Start")
+    dashboard.go_to("Start")
     dashboard.page.get_by_text("Open a study from its zip").click()
     dashboard.page.locator("input[type=file]").set_input_files(packed)
     dashboard.press("Open the study")

@@ -4,13 +4,13 @@ import numpy as np
 from playwright.sync_api import expect
 
 from slopewise.study.folder import Study
-from slopewise.workflow.preparation import prepare
-from tests.flawed.cases import Hills
+from slopewise.workflow.prepare.study import prepare
+from tests.flawed.cases import SimulatedTerrain
 
 
 def test_an_inferred_outline_is_accepted_taken_back_and_redrawn(visit, tmp_path):
-    hills = Hills(side=120)
-    hills.study(tmp_path, hills.points(*hills.draw(200, np.arange(120) < 40)), terrain=["slope"])
+    hills = SimulatedTerrain(side=120)
+    hills.study(tmp_path, hills.points(*hills.sample_landslides(200, np.arange(120) < 40)), terrain=["slope"])
     dashboard = visit(tmp_path, "data")
     dashboard.press("Accept the outline")
     expect(dashboard.page.get_by_role("button", name="Redraw it")).to_have_count(0)
@@ -22,7 +22,7 @@ def test_an_inferred_outline_is_accepted_taken_back_and_redrawn(visit, tmp_path)
         frame.locator("#map_div").click(position={"x": x, "y": y})
     frame.get_by_role("button", name="Finish").click()
     dashboard.press("Use this outline")
-    dashboard.sees("as it was drawn here")
+    dashboard.expect_text("as it was drawn here")
     layers = prepare(Study.open(dashboard.folder)).layers
-    columns = np.nonzero(np.isfinite(layers.area.read()))[1]
-    assert not layers.training.is_inferred and abs(columns.max() - 60) <= 2
+    columns = np.nonzero(np.isfinite(layers.searched_area.read()))[1]
+    assert not layers.training.is_area_inferred and abs(columns.max() - 60) <= 2

@@ -9,7 +9,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from tests.browser.dashboard import Dashboard, serving
+from tests.browser.dashboard import Dashboard, run_server
 
 COMMAND = (
     [os.environ["SLOPEWISE_COMMAND"]]
@@ -20,7 +20,7 @@ COMMAND = (
 
 @pytest.fixture(scope="module")
 def launched(tmp_path_factory, private_folders):
-    with serving(tmp_path_factory.mktemp("elsewhere"), COMMAND) as server:
+    with run_server(tmp_path_factory.mktemp("elsewhere"), COMMAND) as server:
         yield server
 
 
@@ -47,14 +47,14 @@ def test_tiles_are_served_only_for_what_a_page_has_shown(launched):
 
 def test_every_page_opens_with_no_study_and_sends_no_statistics(launched, tab):
     dashboard = Dashboard(tab, launched.url)
-    dashboard.sees("Try an example")
+    dashboard.expect_text("Try an example")
     links = tab.get_by_test_id("stSidebarNavLink")
     assert links.count() >= 10
     for link in links.all()[1:]:
         link.click()
-        dashboard.settle()
-        dashboard.sees("No study is open")
-    assert dashboard.outside == []
+        dashboard.wait_until_idle()
+        dashboard.expect_text("No study is open")
+    assert dashboard.external_requests == []
 
 
 def test_a_study_run_by_the_command_reopens_after_a_restart_and_no_worker_outlives_a_kill(tab, tmp_path):
@@ -63,7 +63,7 @@ def test_a_study_run_by_the_command_reopens_after_a_restart_and_no_worker_outliv
     subprocess.run(
         [*COMMAND, "run", study, "--out", study / "results", "--model", "logistic"], cwd=tmp_path, check=True
     )
-    with serving(tmp_path, COMMAND) as server:
+    with run_server(tmp_path, COMMAND) as server:
         dashboard = Dashboard(tab, f"{server.url}/data?study=kept")
         tab.get_by_text("Files and their roles").click()
         dashboard.fill("Study name", "Kept for later")
@@ -73,7 +73,7 @@ def test_a_study_run_by_the_command_reopens_after_a_restart_and_no_worker_outliv
         assert family
         _, left = psutil.wait_procs(family, 20)
         assert [process for process in left if process.status() != psutil.STATUS_ZOMBIE] == []
-    with serving(
+    with run_server(
         tmp_path, COMMAND, base="/under/here", STREAMLIT_SERVER_BASE_URL_PATH="under/here"
     ) as server:
         dashboard = Dashboard(tab, f"{server.url}/under/here/")

@@ -21,7 +21,7 @@ def entries(dashboard):
 
 def keep_one(dashboard, model):
     dashboard.page.get_by_role("button", name="close icon").last.click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     dashboard.choose("Model", model)
 
 
@@ -38,10 +38,10 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     assert entries(dashboard) == [
         {"model": "mlp", "preset": "bsa-mlp", "population": 20, "iterations": 20_000}
     ]
-    dashboard.sees("on CPU")
+    dashboard.expect_text("on CPU")
 
     page.get_by_role("button", name="Train").click()
-    dashboard.sees("BSA-MLP, iteration")
+    dashboard.expect_text("BSA-MLP, iteration")
     page.get_by_text("Show each run's curves").click()
     expect(page.locator(CHARTS)).to_have_count(3)
     page.locator(CHARTS).evaluate_all(WATCH)
@@ -49,12 +49,12 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     expect(page.locator(f"{CHARTS}[data-watched]")).to_have_count(3)
 
     page.reload()
-    dashboard.sees("Convergence of the search")
-    dashboard.go("Compare")
+    dashboard.expect_text("Convergence of the search")
+    dashboard.go_to("Compare")
     page.get_by_test_id("stSidebarNav").get_by_role("link", name="Train").click()
-    dashboard.sees("BSA-MLP, iteration")
+    dashboard.expect_text("BSA-MLP, iteration")
     page.get_by_role("button", name="Cancel").click()
-    dashboard.sees("Cancelled")
+    dashboard.expect_text("Cancelled")
     expect(page.get_by_role("button", name="Train")).to_be_enabled()
     assert not (dashboard.folder / "results" / "bsa-mlp").exists()
 
@@ -70,20 +70,20 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     dashboard.fill("Most iterations", "2")
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Train").click()
-    dashboard.sees("Trained on CPU: DBN")
+    dashboard.expect_text("Trained on CPU: DBN")
 
     expect(page.get_by_role("slider")).to_have_attribute("aria-valuetext", "The final model")
     expect(page.get_by_role("slider")).to_be_enabled()  # the replay has run to its end
-    dashboard.sees("DBN, iteration 2")
-    dashboard.sees("RBM reconstruction error")
+    dashboard.expect_text("DBN, iteration 2")
+    dashboard.expect_text("RBM reconstruction error")
     expect(page.get_by_test_id("stDataFrame").locator("tbody td:first-child")).to_have_text(["2", "1"])
     headers = page.get_by_test_id("stDataFrame").locator("th").all_text_contents()
     assert headers == ["Iteration", "Error", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
     page.get_by_role("slider").press("Home")
-    dashboard.sees("DBN, iteration 1")
+    dashboard.expect_text("DBN, iteration 1")
     dashboard.choose("Up", "Batch size")
     expect(page.locator(".role-axis-title", has_text="Batch size")).to_be_visible()
 
     dashboard.press("PSO against BBO")
-    dashboard.sees("This replaces the models listed here")
+    dashboard.expect_text("This replaces the models listed here")
     assert entries(dashboard)[0]["rbm_epochs"] == 3

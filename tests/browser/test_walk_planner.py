@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from pyproj import Transformer
 
-from slopewise.mapping.zones import LANDSLIDE, rgba
+from slopewise.mapping.zones.breaks import LANDSLIDE, hex_to_rgba
 from slopewise.study.folder import Study
 
 TRIGGER = "the October 2005 earthquake"
@@ -30,7 +30,7 @@ def test_a_planner_gets_from_raw_files_to_a_report(visit, tab, real_data):
 
 def go_on(dashboard, invitation):
     dashboard.page.get_by_role("link", name=f"Next: {invitation}").first.click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
 
 
 def shows_a_map_without_scrolling(dashboard):
@@ -45,16 +45,16 @@ def add_files(dashboard, folder):
     dashboard.fill("What set the landslides off", TRIGGER)
     expect(dashboard.page.get_by_role("button", name="Check and save")).to_be_in_viewport()
     dashboard.press("Check and save")
-    dashboard.sees("3,820 landslides")
-    dashboard.sees("1,792 polygons smaller than a cell")
-    dashboard.sees("Where nobody looked, the map will be too low")
+    dashboard.expect_text("3,820 landslides")
+    dashboard.expect_text("1,792 polygons smaller than a cell")
+    dashboard.expect_text("Where nobody looked, the map will be too low")
     shows_a_map_without_scrolling(dashboard)
 
 
 def train(dashboard):
     go_on(dashboard, "train a model")
     dashboard.page.get_by_role("button", name=re.compile("Train$")).click()
-    dashboard.sees("Trained on")
+    dashboard.expect_text("Trained on")
     go_on(dashboard, "compare the scores")
     held_out = {name: auc for name, auc, *_ in dashboard.table()}
     assert float(held_out["Ensemble"]) > float(held_out["Logistic regression"]) >= 0.74
@@ -63,8 +63,8 @@ def train(dashboard):
 def read_the_map(dashboard, folder):
     go_on(dashboard, "explore the map")
     shows_a_map_without_scrolling(dashboard)
-    dashboard.sees(re.compile("holds 8[0-2]% of the landslides that the model had not seen"))
-    dashboard.sees(TRIGGER)
+    dashboard.expect_text(re.compile("holds 8[0-2]% of the landslides that the model had not seen"))
+    dashboard.expect_text(TRIGGER)
 
     slides = gpd.read_file(folder / "landslides.shp")
     to_degrees = Transformer.from_crs(slides.crs, "EPSG:4326").transform
@@ -79,7 +79,7 @@ def read_the_map(dashboard, folder):
     dashboard.map().evaluate(f"void map.closePopup().setView({list(largest)}, 17, {{animate: false}})")
     picture = Image.open(io.BytesIO(dashboard.map().locator("#map_div").screenshot())).convert("RGB")
     middle = picture.getpixel((picture.width // 2, picture.height // 2))
-    assert middle == pytest.approx(rgba(LANDSLIDE.colour)[:3], abs=70)
+    assert middle == pytest.approx(hex_to_rgba(LANDSLIDE.colour)[:3], abs=70)
     return sum(float(area) for zone, _, area, *_ in dashboard.table() if zone in ("High", "Very high"))
 
 
@@ -90,10 +90,10 @@ def clear_the_forest(dashboard, high_km2):
     dashboard.page.keyboard.press("Escape")
     dashboard.choose("To class", "Non terrace agriculture")
     dashboard.press("Apply")
-    dashboard.sees("No answer: training saw too little")
+    dashboard.expect_text("No answer: training saw too little")
     dashboard.choose("To class", "Shrub land")
     dashboard.press("Apply")
-    dashboard.sees("Landcover: Forest to Shrub land, everywhere")
+    dashboard.expect_text("Landcover: Forest to Shrub land, everywhere")
     finding = dashboard.page.locator("strong", has_text="The high zones").inner_text()
     before, after = map(float, re.findall(r"([\d.]+) km²", finding))
     assert before == pytest.approx(high_km2, abs=0.06) and after > before and "not sure" not in finding
@@ -123,5 +123,5 @@ def hand_over(dashboard, finding):
 
     Study.open(dashboard.folder).changed(seed=1).save()
     page.reload()
-    dashboard.sees("none can be reported")
+    dashboard.expect_text("none can be reported")
     expect(page.get_by_role("button", name="Map (PDF)")).to_have_count(0)

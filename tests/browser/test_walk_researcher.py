@@ -35,13 +35,13 @@ def saved(dashboard, button, nth=0):
 
 def run_trials(dashboard, experiment, values, count):
     dashboard.choose("Experiment", experiment)
-    dashboard.sees("You will get")
+    dashboard.expect_text("You will get")
     if not dashboard.page.get_by_label("Values", exact=True).is_visible():
         dashboard.page.get_by_text("Models and values").click()
     dashboard.fill("Values", values)
     dashboard.press(f"Run ({count} trials)")
-    dashboard.finish_jobs()  # results show from the first trial on
-    dashboard.sees("Where intervals overlap")
+    dashboard.wait_for_jobs()  # results show from the first trial on
+    dashboard.expect_text("Where intervals overlap")
 
 
 def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data, tmp_path):
@@ -52,7 +52,7 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     dashboard.new_study("Ecuador", [tmp_path / "samples.xlsx"])
     dashboard.press("Check and save")
 
-    dashboard.go("Factors")
+    dashboard.go_to("Factors")
     dashboard.choose("Classes by", "Typed breaks")
     dashboard.fill("Breaks", "30; 45")
     by_class = samples.groupby(pd.cut(samples["slope"], [0, 30, 45, 90], right=False))["lslpts"]
@@ -68,16 +68,16 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     by_statsmodels = [1.0933, 1.5289, 1.5819, 1.1178, 2.0473]
     assert saved(dashboard, "CSV")[1]["vif"].tolist() == pytest.approx(by_statsmodels, abs=1e-3)
 
-    dashboard.go("Units")
-    dashboard.sees("each row is a unit")
+    dashboard.go_to("Units")
+    dashboard.expect_text("each row is a unit")
 
     Study.open(dashboard.folder).update(lambda study: study.changed(models=SMALL))
-    dashboard.go("Train")
+    dashboard.go_to("Train")
     dashboard.press(re.compile(r"Train$"))
-    dashboard.sees("Trained on")
+    dashboard.expect_text("Trained on")
 
-    dashboard.go("Compare")
-    dashboard.sees(re.compile(r"picks the landslide \d\d times in 100"))
+    dashboard.go_to("Compare")
+    dashboard.expect_text(re.compile(r"picks the landslide \d\d times in 100"))
     dashboard.tab("Every metric")
     held_out, fitted = (saved(dashboard, "CSV", part)[1].set_index("run") for part in (0, 1))
     assert fitted["auc"]["logistic"] == pytest.approx(0.8216, abs=2e-3)  # as in Geocomputation with R
@@ -92,9 +92,9 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     assert name == "held-out-errors-numbers.csv"
     assert errors.groupby("series")["Share of the samples"].sum().tolist() == pytest.approx([1] * 4)
     tab.get_by_text("Each model's own threshold").click()
-    dashboard.settle()
+    dashboard.wait_until_idle()
     tab.get_by_role("slider", name="Threshold").press("Home")
-    dashboard.sees("accuracy 0.500, Kappa")
+    dashboard.expect_text("accuracy 0.500, Kappa")
 
     dashboard.tab("Zones")
     zones = saved(dashboard, "CSV")[1].query("run == 'logistic'")
@@ -104,7 +104,7 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
 
     dashboard.tab("Learning")
     dashboard.choose("Run", "DBN with PSO")
-    dashboard.sees("Best settings by iteration")
+    dashboard.expect_text("Best settings by iteration")
     search = saved(dashboard, "CSV")[1]
     assert search["iteration"].tolist() == [1, 2] and search["best_fitness"].is_monotonic_decreasing
 
@@ -112,9 +112,9 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     dashboard.choose("Run", "MLP with BBO")
     assert saved(dashboard, "Numbers")[1]["Share of the network's weights"].sum() == pytest.approx(1)
     dashboard.press("Work out what it relies on")
-    dashboard.sees("Response curves")
+    dashboard.expect_text("Response curves")
 
-    dashboard.go("Experiments")
+    dashboard.go_to("Experiments")
     run_trials(dashboard, "Population size", "10; 30", 4)
     tab.reload()
     dashboard.tab("Convergence")
@@ -126,7 +126,7 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     assert ranking.groupby("model")["rank_score"].sum().to_dict() == {"mlp-bbo": 6, "mlp-bsa": 6}
     tab.get_by_text("Models and values").click()
     dashboard.fill("Values", "10; 30; 50")
-    dashboard.sees("Resume: 2 of 6 trials to go")
+    dashboard.expect_text("Resume: 2 of 6 trials to go")
 
     dashboard.tab("Scores")
     run_trials(dashboard, "Random settings against tuning", "1; 2; 3", 7)

@@ -5,8 +5,8 @@ import re
 from playwright.sync_api import expect
 
 from slopewise.study.folder import Study
-from slopewise.study.results import read_runs
-from slopewise.workflow.splits import saved_split_scores
+from slopewise.study.runs.reading import read_runs
+from slopewise.workflow.training.split_comparison import read_split_scores
 from tests.browser.test_train import CHARTS
 
 
@@ -20,11 +20,11 @@ def race(dashboard, iterations):
         models=[one.model_dump() | {"iterations": iterations} for one in study.settings.models]
     ).save()
     page.get_by_role("button", name="Train").click()
-    dashboard.sees("Live")
-    dashboard.sees("Replay, not live")
+    dashboard.expect_text("Live")
+    dashboard.expect_text("Replay, not live")
     page.get_by_role("button", name="Pause").click()  # it started by itself
     expect(page.get_by_role("button", name="Pause")).to_have_count(0)
-    dashboard.settle()
+    dashboard.wait_until_idle()
 
 
 def dots(dashboard, chart):
@@ -48,14 +48,14 @@ def test_two_searches_share_a_chart_start_alike_and_move_in_their_own_ways(visit
 
     page.get_by_role("slider").press("Home")
     expect(page.get_by_text(re.compile(r"iteration 1$"))).to_have_count(2)
-    dashboard.settle()
+    dashboard.wait_until_idle()
     assert len(dots(dashboard, 1)) == 50
     assert dots(dashboard, 1) == dots(dashboard, 2)
 
     for _ in range(8):
         page.get_by_role("slider").press("ArrowRight")
     expect(page.get_by_text(re.compile(r"iteration \d\d?$")).first).not_to_have_text(re.compile(r" 1$"))
-    dashboard.settle()
+    dashboard.wait_until_idle()
     flock, islands = ({dot.partition(";")[0] for dot in dots(dashboard, chart)} for chart in (1, 2))
     assert len(islands) < len(flock) / 2  # BBO copies values, and PSO makes new ones
 
@@ -63,9 +63,9 @@ def test_two_searches_share_a_chart_start_alike_and_move_in_their_own_ways(visit
 def test_on_balakot_a_random_split_flatters_the_forest_most_and_no_run_goes_stale(visit, real_data):
     dashboard = visit(real_data / "balakot", "train")
     race(dashboard, iterations=20)
-    dashboard.go("Compare")
+    dashboard.go_to("Compare")
     dashboard.tab("The papers' way")
-    dashboard.sees("Does a random split flatter a model?")
+    dashboard.expect_text("Does a random split flatter a model?")
     expect(dashboard.page.locator("iframe")).to_have_count(2)
     dashboard.map()
     distances = dashboard.page.locator("p", has_text="Each colour is held out").locator("strong")
@@ -73,11 +73,11 @@ def test_on_balakot_a_random_split_flatters_the_forest_most_and_no_run_goes_stal
     assert regions_m > 5 * random_m
 
     dashboard.press("Score both ways")
-    dashboard.sees(re.compile(r"adds 0\.\d+ to Random forest and 0\.\d+ to Logistic regression"))
+    dashboard.expect_text(re.compile(r"adds 0\.\d+ to Random forest and 0\.\d+ to Logistic regression"))
     study = Study.open(dashboard.folder)
-    simple, flexible = saved_split_scores(study, ["logistic", "forest"]).values()
+    simple, flexible = read_split_scores(study, ["logistic", "forest"]).values()
     assert 0 < simple.gap < flexible.gap
-    dashboard.sees(f"Random forest: +{flexible.gap:.3f}")
-    assert [(run.name, run.basis) for run in read_runs(study.results)] == [
-        (name, study.basis()) for name in ("mlp-pso", "mlp-bbo")
+    dashboard.expect_text(f"Random forest: +{flexible.gap:.3f}")
+    assert [(run.name, run.fingerprint_digest) for run in read_runs(study.results)] == [
+        (name, study.fingerprint_digest()) for name in ("mlp-pso", "mlp-bbo")
     ]

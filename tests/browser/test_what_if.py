@@ -20,7 +20,7 @@ def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trai
     dashboard.choose("Factor", "Road distance")
     draw(dashboard, (380, 120), (500, 250), (640, 330))
     dashboard.press("Apply")
-    dashboard.sees("not a causal forecast")
+    dashboard.expect_text("not a causal forecast")
     expect(page.locator("iframe")).to_have_count(3)
     assert any(float(change) for *_, change in dashboard.table())
 
@@ -31,7 +31,7 @@ def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trai
     dashboard.choose("Factor", "Land use")
     dashboard.choose("To class", "too few")
     dashboard.press("Apply")
-    dashboard.sees("No answer: training saw too little")
+    dashboard.expect_text("No answer: training saw too little")
     road, refused = read_scenarios(Study.open(dashboard.folder))
     assert (road.name, len(road.changes[0].line), refused.changes) == ("<b>x</b>", 3, ())
 
@@ -57,5 +57,5 @@ def test_uploaded_districts_are_counted_and_a_wrong_file_is_not_saved(visit, tra
     assert int(dashboard.table(2)[0][4]) == len(buildings)
 
     dashboard.choose("Buildings", "elsewhere.gpkg")
-    dashboard.was_told("elsewhere.gpkg")
+    dashboard.expect_toast("elsewhere.gpkg")
     assert Study.open(dashboard.folder).settings.exposure.buildings.path == "buildings.gpkg"

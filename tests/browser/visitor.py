@@ -10,7 +10,7 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.sync.client import connect
 
 
-class Visitor:
+class SimulatedVisitor:
     """`elements` are those of the page as it stands. `query` and `page` follow the server, as the URL does."""
 
     def __init__(self, link, http=None):
@@ -30,7 +30,7 @@ class Visitor:
         self.page, self.page_hash, self.query, self.elements, self.live = "", "", "", {}, None
 
     def second_tab(self):
-        tab = Visitor(self.url, self.http)
+        tab = SimulatedVisitor(self.url, self.http)
         tab.query = self.query
         return tab
 
@@ -45,7 +45,7 @@ class Visitor:
         message.rerun_script.widget_states.widgets.add(id=button.id, trigger_value=True)
         return self._run(message)
 
-    def refresh_live_part(self):
+    def rerun_fragment(self):
         """What a browser does every `live.interval` seconds while a job runs."""
         message = BackMsg()
         message.rerun_script.page_script_hash = (
@@ -69,7 +69,7 @@ class Visitor:
         alerts = [one.body for one in self._of("alert") if one.format == one.ERROR]
         return alerts + [one.message for one in self._of("exception")]
 
-    def addresses(self, route):
+    def route_urls(self, route):
         """Those on the page under one of our routes: tiles, views or downloads."""
         maps = [
             " ".join(map(str, json.loads(one.json_args).values())) for one in self._of("component_instance")

@@ -7,7 +7,7 @@ import pytest
 import rasterio
 
 from slopewise.cli import main
-from tests.simulated import copy_of, write_like
+from tests.simulated import copy_study_to, write_raster_like
 
 
 @pytest.fixture
@@ -30,7 +30,7 @@ def test_run_prints_held_out_scores_and_a_verdict(slopewise, valley, tmp_path):
 
 
 def test_factors_writes_layers_and_tables_under_safe_names(slopewise, valley, tmp_path):
-    study = copy_of(
+    study = copy_study_to(
         valley,
         tmp_path,
         terrain=["slope"],
@@ -63,7 +63,7 @@ def test_an_experiment_writes_its_table_and_chart(slopewise, valley, tmp_path):
 
 
 def test_an_experiment_run_again_after_a_change_keeps_the_earlier_results(slopewise, valley, tmp_path):
-    study, out = copy_of(valley, tmp_path), tmp_path / "out"
+    study, out = copy_study_to(valley, tmp_path), tmp_path / "out"
     options = "--out", out, "--model", "logistic", "--setting", "ridge", "--value", "0,0001; 10"
     assert " 0.0001 " in slopewise("experiment", "setting", study.path, *options)[1]
     before = pd.read_csv(out / "setting.csv")
@@ -75,12 +75,12 @@ def test_an_experiment_run_again_after_a_change_keeps_the_earlier_results(slopew
 
 @pytest.mark.parametrize("fault", ["missing", "unreadable", "elsewhere"])
 def test_a_bad_file_exits_with_one_message_and_writes_nothing(slopewise, valley, tmp_path, fault):
-    study = copy_of(valley, tmp_path)
+    study = copy_study_to(valley, tmp_path)
     (study.folder / "pga.tif").unlink()
     if fault == "unreadable":
         (study.folder / "pga.tif").write_bytes(bytes(4000))
     if fault == "elsewhere":
-        write_like(valley / "pga.tif", study.folder / "pga.tif", lambda v: v, shift_m=50_000)
+        write_raster_like(valley / "pga.tif", study.folder / "pga.tif", lambda v: v, shift_m=50_000)
     status, printed, message = slopewise("run", study.folder, "--out", tmp_path / "out")
     assert (status, printed, message.count("\n")) == (2, "", 1) and "pga.tif" in message
     assert not (tmp_path / "out").exists()
@@ -117,6 +117,6 @@ def test_a_faulty_study_file_is_told_before_the_engine_is_loaded(tmp_path):
 
 def test_a_name_that_the_terminal_cannot_show_is_escaped(slopewise, valley, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", narrow := io.TextIOWrapper(io.BytesIO(), "cp1252", write_through=True))
-    study = copy_of(valley, tmp_path, factors=[{"name": "雨", "path": "pga.tif", "kind": "continuous"}])
+    study = copy_study_to(valley, tmp_path, factors=[{"name": "雨", "path": "pga.tif", "kind": "continuous"}])
     assert slopewise("factors", study.folder, "--out", tmp_path / "out")[0] == 0
     assert rb"\u96e8" in narrow.buffer.getvalue()

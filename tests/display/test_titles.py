@@ -1,13 +1,13 @@
 import pytest
 
-from slopewise.display.text import factor_titles, held_out_titles, run_name_title
+from slopewise.display.names import factor_titles, held_out_titles, run_name_title
 from slopewise.errors import InputError
 from slopewise.evaluation.scores import BASELINE_NAMES
-from slopewise.models import MODELS
-from slopewise.study.presets import PRESETS
-from slopewise.study.results import find_run
-from slopewise.workflow.runs import rename_run
-from tests.simulated import copy_of
+from slopewise.models.registry import MODELS
+from slopewise.study.runs.reading import find_run
+from slopewise.study.settings.presets import PRESETS
+from slopewise.workflow.runs.management import rename_run
+from tests.simulated import copy_study_to
 
 
 def test_no_two_run_names_share_a_title():
@@ -20,7 +20,7 @@ def test_no_two_run_names_share_a_title():
 
 
 def test_a_run_named_after_a_baseline_is_told_apart_from_it(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     rename_run(study, find_run(study, "logistic"), "Slope alone")
     titles = held_out_titles([find_run(study, "Slope alone")])
     assert titles == ["“Slope alone”", "Slope alone", "Coordinates alone"]
@@ -28,13 +28,13 @@ def test_a_run_named_after_a_baseline_is_told_apart_from_it(trained_valley, tmp_
 
 @pytest.mark.parametrize("name", ["forest", "mlp-bbo", "pso-dbn"])
 def test_a_run_cannot_take_the_name_that_would_show_it_as_another_model(trained_valley, tmp_path, name):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     with pytest.raises(InputError, match="stands for another model"):
         rename_run(study, find_run(study, "mlp"), name)
 
 
 def test_a_renamed_run_can_take_its_own_name_again(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     rename_run(study, find_run(study, "mlp"), "First try")
     rename_run(study, find_run(study, "First try"), "mlp")
     assert find_run(study, "mlp").model == "mlp"

@@ -7,12 +7,12 @@ import pytest
 import torch
 
 from slopewise.evaluation.validation import cross_validate
-from slopewise.models import MODELS
+from slopewise.models.registry import MODELS
 from slopewise.optimizers import SWARMS
 from slopewise.sampling.folds import make_folds
 from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.entries import ModelEntry
+from slopewise.study.settings.models import ModelEntry
 from tests.simulated import simulated_samples
 
 SHORT = {"population": 4, "iterations": 2}
@@ -31,7 +31,7 @@ RECIPES = {
         for swarm in SWARMS
     },
     **{
-        f"model {m}": {"model": m, "optimizer": next(iter(spec.descents), None), "budget": "quick"}
+        f"model {m}": {"model": m, "optimizer": next(iter(spec.gradient_optimizers), None), "budget": "quick"}
         for m, spec in MODELS.items()
     },
     "tuned network": {"model": "dbn", "optimizer": "pso", "budget": "quick", **SHORT},
@@ -52,7 +52,7 @@ def test_changing_held_out_labels_changes_none_of_their_predictions(name):
     before, after = (validated(one, folds, RECIPES[name]) for one in (samples, flipped))
     # Members of one batch may differ by rounding.
     np.testing.assert_allclose(before.held_out[held_out], after.held_out[held_out], atol=1e-4)
-    cuts = [next(one.parts["test"].folds()).cut[0] for one in (before, after)]
+    cuts = [next(one.predictions["test"].folds()).threshold[0] for one in (before, after)]
     assert cuts[0] == pytest.approx(cuts[1], abs=1e-4)
     assert np.abs(before.held_out - after.held_out)[~held_out].max() > 0.05
 

@@ -9,9 +9,9 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from slopewise.evaluation import diagnostics
 from slopewise.evaluation.curves import best_threshold
-from slopewise.evaluation.metrics import estimate
+from slopewise.evaluation.metrics import bootstrap_metrics
 from slopewise.evaluation.predictions import Predictions
-from slopewise.evaluation.verdict import Verdict
+from slopewise.evaluation.verdict import PairedComparison
 
 
 def predictions(seed, count=600, folds=3, signal=1.0, share=0.2, noise_seed=0):
@@ -34,7 +34,7 @@ def predictions(seed, count=600, folds=3, signal=1.0, share=0.2, noise_seed=0):
 
 
 def by_scikit_learn(fold):
-    truth, called = fold.label, fold.score >= fold.cut
+    truth, called = fold.label, fold.score >= fold.threshold
     even = {"sample_weight": compute_sample_weight("balanced", truth)}
     return {
         "auc": sk.roc_auc_score(truth, fold.score),
@@ -51,13 +51,13 @@ def by_scikit_learn(fold):
 @given(st.integers(0, 10_000), st.floats(-1, 2))
 def test_every_metric_is_scikit_learns_averaged_over_folds(seed, signal):
     made = predictions(seed, signal=signal)
-    expected, found = pd.DataFrame(map(by_scikit_learn, made.folds())).mean(), estimate(made)
+    expected, found = pd.DataFrame(map(by_scikit_learn, made.folds())).mean(), bootstrap_metrics(made)
     assert {name: found[name].value for name in expected.index} == pytest.approx(expected.to_dict())
 
 
 def test_calling_everything_a_landslide_scores_no_agreement():
     made = predictions(0)
-    found = estimate(Predictions(**vars(made) | {"cut": np.zeros(600)}))
+    found = bootstrap_metrics(Predictions(**vars(made) | {"threshold": np.zeros(600)}))
     assert [found[name].value for name in ("kappa", "mcc", "accuracy")] == pytest.approx([0, 0, 0.5])
 
 
@@ -65,20 +65,20 @@ def test_the_size_of_a_unit_wins_auc_but_not_capture():
     rng = np.random.default_rng(0)
     area = rng.lognormal(0, 1, 6000)
     counts, zeros = rng.poisson(0.3 * area) * 1.0, np.zeros(6000, int)
-    found = estimate(Predictions(area, zeros, counts, area, zeros, np.arange(6000) % 50))
+    found = bootstrap_metrics(Predictions(area, zeros, counts, area, zeros, np.arange(6000) % 50))
     assert found["auc"].value > 0.7 and found["capture"].value == pytest.approx(0.5, abs=0.02)
 
 
 def test_the_interval_holds_the_true_auc_about_nineteen_times_in_twenty():
     true_auc = 0.9214  # two unit normals, two apart
-    intervals = [estimate(predictions(seed))["auc"].interval for seed in range(100)]
+    intervals = [bootstrap_metrics(predictions(seed))["auc"].interval for seed in range(100)]
     assert 87 <= sum(low <= true_auc <= high for low, high in intervals) <= 99
 
 
 def test_copies_of_samples_within_their_blocks_do_not_narrow_the_interval():
     made = predictions(0)
-    assert estimate(made.take(np.tile(np.arange(600), 5)))["auc"].interval == pytest.approx(
-        estimate(made)["auc"].interval
+    assert bootstrap_metrics(made.take(np.tile(np.arange(600), 5)))["auc"].interval == pytest.approx(
+        bootstrap_metrics(made)["auc"].interval
     )
 
 
@@ -96,19 +96,19 @@ def test_the_threshold_has_the_best_balanced_kappa():
 def test_confusion_precision_and_calibration_are_scikit_learns():
     made = predictions(1, 4000, folds=1, share=0.5)
     expected = sk.confusion_matrix(made.label, made.score >= 0.7, labels=[True, False], normalize="all")
-    np.testing.assert_allclose(diagnostics.confusion(made, 0.7), expected)
+    np.testing.assert_allclose(diagnostics.confusion_matrix(made, 0.7), expected)
     average = sk.average_precision_score(made.label, made.score)
-    assert diagnostics.precision_recall(made)["precision"].mean() == pytest.approx(average, abs=0.005)
+    assert diagnostics.precision_recall_curve(made)["precision"].mean() == pytest.approx(average, abs=0.005)
     observed, _ = calibration_curve(made.label, np.minimum(made.score + 1e-6, 1), n_bins=10)
-    np.testing.assert_allclose(diagnostics.calibration(made)["observed"], observed, atol=1e-9)
+    np.testing.assert_allclose(diagnostics.calibration_curve(made)["observed"], observed, atol=1e-9)
 
 
 def test_the_verdict_tells_a_real_lead_from_noise():
     def auc(signal, noise_seed):
-        return estimate(predictions(5, 3000, signal=signal, noise_seed=noise_seed))["auc"]
+        return bootstrap_metrics(predictions(5, 3000, signal=signal, noise_seed=noise_seed))["auc"]
 
     runs = {"good": auc(1, 1), "twin": auc(1, 2), "poor": auc(0.3, 3)}
-    verdict = Verdict.of("auc", runs, {"Slope alone": auc(2, 4)})
+    verdict = PairedComparison.from_estimates("auc", runs, {"Slope alone": auc(2, 4)})
     other = "twin" if verdict.best == "good" else "good"
     assert verdict.sentences()[1:] == [
         f"It cannot be told apart from {other}.",
@@ -147,9 +147,9 @@ def test_rank_scores_are_the_papers_up_to_ties_in_its_rounding(train, test, tota
 def test_errors_and_outputs_weigh_the_two_classes_alike():
     score, label = np.array([0.25, 0.25, 0.25, 0.85, 0.55]), np.array([0.0, 0, 0, 0, 1])
     five = Predictions(score, np.full(5, 0.5), label, np.ones(5), np.zeros(5, int), np.arange(5))
-    counts = diagnostics.error_histogram(five).query("share > 0")
+    counts = diagnostics.residual_histogram(five).query("share > 0")
     assert counts.to_numpy() == pytest.approx(np.array([[-0.85, 1 / 8], [-0.25, 3 / 8], [0.45, 1 / 2]]))
-    outputs = diagnostics.outputs_by_target(five)
+    outputs = diagnostics.score_quantiles_by_class(five)
     assert outputs["output"].tolist() == [0.25] * 75 + [0.85] * 25 + [0.55] * 100
     assert outputs["target"].tolist() == [0] * 100 + [1] * 100
 
@@ -157,6 +157,8 @@ def test_errors_and_outputs_weigh_the_two_classes_alike():
 @given(st.integers(0, 50))
 def test_the_error_histogram_holds_the_mean_absolute_error_to_half_a_bin(seed):
     scored = predictions(seed)
-    counts = diagnostics.error_histogram(scored)
+    counts = diagnostics.residual_histogram(scored)
     assert counts["share"].sum() == pytest.approx(1)
-    assert counts["error"].abs() @ counts["share"] == pytest.approx(estimate(scored)["mae"].value, abs=0.05)
+    assert counts["error"].abs() @ counts["share"] == pytest.approx(
+        bootstrap_metrics(scored)["mae"].value, abs=0.05
+    )

@@ -3,20 +3,22 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from slopewise.evaluation.yardsticks import yardsticks
+from slopewise.evaluation.baselines import predict_baselines
 from slopewise.geodata.factor import Factor, find_slope
 from slopewise.sampling.folds import make_folds
 from slopewise.sampling.settings import ValidationSettings
 from tests.simulated import simulated_samples
 
-SAMPLES = simulated_samples(300, placed=False)
+SAMPLES = simulated_samples(300, with_coordinates=False)
 
 
 def baselines(**columns):
     samples = replace(
         SAMPLES, factors=tuple(map(Factor, columns)), values=SAMPLES.values[:, list(columns.values())]
     )
-    return yardsticks(samples, make_folds(SAMPLES, ValidationSettings(), 0), 0, sized=False)
+    return predict_baselines(
+        samples, make_folds(SAMPLES, ValidationSettings(), 0), 0, has_unequal_units=False
+    )
 
 
 def test_slope_alone_is_the_same_whichever_factor_comes_first():

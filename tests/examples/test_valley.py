@@ -17,14 +17,14 @@ from sklearn.preprocessing import StandardScaler
 from slopewise.errors import CancelledError, InputError
 from slopewise.examples import EXAMPLES
 from slopewise.examples.valley import write_valley
-from slopewise.examples.valley.law import log_rate
-from slopewise.geodata.cache import Cache
+from slopewise.examples.valley.true_model import log_landslide_rate
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.terrain import TERRAIN
+from slopewise.storage.cache import Cache
 from slopewise.terrain.derive import derive_terrain
-from slopewise.terrain.distance import distance_to
-from slopewise.terrain.interpolation import interpolate
+from slopewise.terrain.distance import distance_to_features
+from slopewise.terrain.interpolation import interpolate_gauges
+from slopewise.terrain.registry import TERRAIN_FACTORS
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def samples(valley, tmp_path_factory):
     others = others[shapely.contains_xy(features(valley, "mapped_area").geometry[0], grid.centres(others))]
     cells = np.concatenate([slides, others])
 
-    standard = [name for name, factor in TERRAIN.items() if factor.standard]
+    standard = [name for name, factor in TERRAIN_FACTORS.items() if factor.standard]
     table = {name: layer.at(cells) for name, layer in derive_terrain(dem, standard, Cache(scratch)).items()}
     for factor in tomllib.loads((valley / "study.toml").read_text())["factors"]:
         path, out = valley / factor["path"], scratch / "factor.tif"
@@ -64,11 +64,11 @@ def samples(valley, tmp_path_factory):
                 values = np.concatenate(list(dataset.sample(grid.centres(cells))))
         elif factor["kind"] == "interpolated":
             gauges = pd.read_csv(path)
-            values = interpolate(
+            values = interpolate_gauges(
                 gauges[["x", "y"]], gauges[factor["column"]], grid, out, factor["method"]
             ).at(cells)
         elif factor["kind"] == "distance":
-            values = distance_to(list(features(valley, path.stem).geometry), grid, out).at(cells)
+            values = distance_to_features(list(features(valley, path.stem).geometry), grid, out).at(cells)
         else:
             polygons = features(valley, path.stem)
             owner = rasterize(
@@ -81,7 +81,7 @@ def samples(valley, tmp_path_factory):
 
 def test_the_landslides_follow_the_law_as_a_study_would_read_it(samples):
     table, is_landslide, _ = samples
-    assert roc_auc_score(is_landslide, log_rate(table)) > 0.88
+    assert roc_auc_score(is_landslide, log_landslide_rate(table)) > 0.88
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")

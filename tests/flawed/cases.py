@@ -27,7 +27,7 @@ def steep_spurs(slope_deg, northness, curvature):
 
 
 @dataclass
-class Hills:
+class SimulatedTerrain:
     """Ridged fractal terrain. Change `heights` or `truth` before calling `study` to make a case."""
 
     seed: int = 0
@@ -39,7 +39,7 @@ class Hills:
     def __post_init__(self):
         self.rng = np.random.default_rng(self.seed)
         self.transform = Affine(self.cell_m, 0, 400_000, 0, -self.cell_m, 5_100_000)
-        shape = sum(-np.abs(self.field(cells)) * cells for cells in (16, 8, 4))
+        shape = sum(-np.abs(self.smooth_noise(cells)) * cells for cells in (16, 8, 4))
         shape = ndimage.gaussian_filter(shape, 1)
         self.heights = 2000 + shape * np.tan(np.radians(23)) / np.median(
             np.hypot(*np.gradient(shape, self.cell_m))
@@ -48,18 +48,20 @@ class Hills:
         rise = np.hypot(southward, eastward)
         self.slope_deg = np.degrees(np.arctan(rise))
         bulge = -ndimage.gaussian_laplace(self.heights, 2)
-        self.truth = self.law(self.slope_deg, southward / (rise + 1e-9), np.clip(bulge / bulge.std(), -2, 2))
+        self.true_density = self.law(
+            self.slope_deg, southward / (rise + 1e-9), np.clip(bulge / bulge.std(), -2, 2)
+        )
 
-    def field(self, cells):
+    def smooth_noise(self, cells):
         """Smooth noise of unit spread, which varies over about this many cells."""
         noise = ndimage.gaussian_filter(self.rng.normal(size=(self.side, self.side)), cells, mode="wrap")
         return (noise - noise.mean()) / noise.std()
 
-    def draw(self, count=400, where=1):
+    def sample_landslides(self, count=400, where=1):
         """The rows and columns of landslides that follow the law, within a mask if one is given."""
-        density = np.nan_to_num(self.truth * where).ravel()
+        density = np.nan_to_num(self.true_density * where).ravel()
         return np.unravel_index(
-            self.rng.choice(density.size, count, p=density / density.sum()), self.truth.shape
+            self.rng.choice(density.size, count, p=density / density.sum()), self.true_density.shape
         )
 
     def points(self, rows, columns):
@@ -83,33 +85,33 @@ class Hills:
         (folder / "study.toml").write_text(tomli_w.dumps(keys))
         return slopewise.Study.open(folder)
 
-    def judge(self, study, model="logistic"):
+    def assess(self, study, model="logistic"):
         """Train a model, and set its map against the truth wherever that is not NaN."""
         [run] = slopewise.run_study(study, models=[model])
         (scores, _), (zones, tags) = (
             self._on_own_grid(run.folder(study.results) / name)
             for name in ("susceptibility.tif", "zones.tif")
         )
-        known = np.isfinite(self.truth)
+        known = np.isfinite(self.true_density)
         mapped = known & np.isfinite(scores)
-        density = self.truth[mapped] / self.truth[mapped].sum()
+        density = self.true_density[mapped] / self.true_density[mapped].sum()
         ranks = scores[mapped].argsort().argsort()
 
         def share_in(*names):
             codes = [int(tag.removeprefix("ZONE_")) for tag, name in tags.items() if name in names]
             return float(density[np.isin(zones[mapped], codes)].sum())
 
-        return Verdict(
+        return MapAssessment(
             run,
-            stated_auc=run.scores.test["auc"],
+            reported_auc=run.scores.test["auc"],
             true_auc=float(density @ (ranks + 0.5) / len(ranks)),
-            in_high=share_in("High", "Very high", "Mapped landslide"),
-            in_low=share_in("Low", "Very low"),
+            share_in_high=share_in("High", "Very high", "Mapped landslide"),
+            share_in_low=share_in("Low", "Very low"),
             mapped_share=mapped.sum() / known.sum(),
         )
 
     def _on_own_grid(self, path):
-        values = np.full(self.truth.shape, np.nan, np.float32)
+        values = np.full(self.true_density.shape, np.nan, np.float32)
         target = {"dst_transform": self.transform, "dst_crs": CRS, "dst_nodata": np.nan}
         with rasterio.open(path) as raster:
             reproject(rasterio.band(raster, 1), values, resampling=Resampling.nearest, **target)
@@ -117,17 +119,17 @@ class Hills:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class MapAssessment:
     """`in_high` and `in_low` are shares of the true landslides, and `mapped_share` is of the ground."""
 
     run: object
-    stated_auc: float
+    reported_auc: float
     true_auc: float
-    in_high: float
-    in_low: float
+    share_in_high: float
+    share_in_low: float
     mapped_share: float
 
-    def require_as_good_as(self, clean):
+    def assert_as_good_as(self, clean):
         assert self.true_auc >= clean.true_auc - 0.02
-        assert self.stated_auc <= self.true_auc + 0.04
-        assert self.in_high >= 0.73 and self.in_low <= 0.09 and self.mapped_share > 0.99
+        assert self.reported_auc <= self.true_auc + 0.04
+        assert self.share_in_high >= 0.73 and self.share_in_low <= 0.09 and self.mapped_share > 0.99

@@ -11,15 +11,15 @@ import slopewise
 from slopewise.errors import InputError, QuestionError
 from slopewise.sampling.corridors import find_corridor
 from slopewise.study.scenarios import Scenario
-from slopewise.workflow.maps.marks import unsearched_ground
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.questions import unanswered
-from slopewise.workflow.what_if.trial import try_scenario
-from tests.flawed.cases import CRS, Hills, steep_and_shaded, steep_spurs
+from slopewise.workflow.maps.masks import unsearched_mask
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.questions import unanswered_questions
+from slopewise.workflow.scenarios.run import run_scenario
+from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 ROADS = 30, 120, 200
-ROW = np.indices((Hills.side, Hills.side))[0]
-DISTANCE_M = np.abs(ROW[..., None] - ROADS).min(axis=-1) * Hills.cell_m
+ROW = np.indices((SimulatedTerrain.side, SimulatedTerrain.side))[0]
+DISTANCE_M = np.abs(ROW[..., None] - ROADS).min(axis=-1) * SimulatedTerrain.cell_m
 IN_SIGHT, FADING = DISTANCE_M <= 200, np.exp(-DISTANCE_M / 120) + 0.01
 FACTOR = {"name": "to_road", "path": "roads.gpkg", "kind": "distance"}
 
@@ -28,13 +28,15 @@ def study_of(hills, folder, seen, **settings):
     folder.mkdir(exist_ok=True)
     roads = [shapely.LineString(hills.points([row, row], [0, hills.side - 1])) for row in ROADS]
     gpd.GeoSeries(roads, crs=CRS).to_file(folder / "roads.gpkg")
-    return hills.study(folder, hills.points(*hills.draw(500, seen)), factors=[FACTOR], **settings)
+    return hills.study(
+        folder, hills.points(*hills.sample_landslides(500, seen)), factors=[FACTOR], **settings
+    )
 
 
 def answered(study, answer):
-    [question] = unanswered(prepare(study))
-    study = study.answered(question, answer)
-    assert not unanswered(prepare(study))
+    [question] = unanswered_questions(prepare(study))
+    study = study.with_answer(question, answer)
+    assert not unanswered_questions(prepare(study))
     return study
 
 
@@ -45,41 +47,41 @@ def scores_of(folder):
 
 @pytest.mark.parametrize("units", ["cells", "slope_units"])
 def test_training_stops_at_a_question_that_names_the_factor_and_the_corridor(tmp_path, units):
-    study = study_of(Hills(), tmp_path, IN_SIGHT, terrain=["slope"], units={"kind": units})
+    study = study_of(SimulatedTerrain(), tmp_path, IN_SIGHT, terrain=["slope"], units={"kind": units})
     with pytest.raises(QuestionError, match=r'hug the factor "to_road": 100% .* 200 m or less'):
         slopewise.run_study(study, models=["logistic"])
 
 
 @pytest.mark.parametrize(("seed", "law", "seen"), [(0, steep_and_shaded, IN_SIGHT), (1, steep_spurs, FADING)])
 def test_either_answer_that_people_looked_there_gives_the_map_of_a_clean_study(tmp_path, seed, law, seen):
-    hills = Hills(seed, law)
-    clean = hills.judge(study_of(hills, tmp_path / "clean", 1))
+    hills = SimulatedTerrain(seed, law)
+    clean = hills.assess(study_of(hills, tmp_path / "clean", 1))
     study = study_of(hills, tmp_path / "roads", seen)
     for answer in "corridor", "hold_constant":
-        verdict = hills.judge(answered(study, answer))
-        verdict.require_as_good_as(clean)
+        verdict = hills.assess(answered(study, answer))
+        verdict.assert_as_good_as(clean)
         assert '"to_road"' in verdict.run.notes[0]
 
 
 def test_a_road_that_causes_landslides_is_learnt_on_all_of_the_ground(tmp_path):
-    hills = Hills()
-    hills.truth *= IN_SIGHT
+    hills = SimulatedTerrain()
+    hills.true_density *= IN_SIGHT
     study = answered(study_of(hills, tmp_path, 1, terrain=["slope"]), "cause")
-    verdict = hills.judge(study)
-    assert prepare(study).layers.area is None
-    assert verdict.true_auc > 0.9 and verdict.stated_auc == pytest.approx(verdict.true_auc, abs=0.02)
+    verdict = hills.assess(study)
+    assert prepare(study).layers.searched_area is None
+    assert verdict.true_auc > 0.9 and verdict.reported_auc == pytest.approx(verdict.true_auc, abs=0.02)
 
 
 def test_the_corridor_is_the_searched_ground_until_the_factor_is_switched_on_again(tmp_path):
-    study = answered(study_of(Hills(), tmp_path, IN_SIGHT, terrain=["slope"]), "corridor")
+    study = answered(study_of(SimulatedTerrain(), tmp_path, IN_SIGHT, terrain=["slope"]), "corridor")
     prepared = prepare(study)
-    assert (np.isfinite(unsearched_ground(study, prepared).layer.read()) == ~IN_SIGHT).all()
+    assert (np.isfinite(unsearched_mask(study, prepared).layer.read()) == ~IN_SIGHT).all()
     assert [factor.name for factor in prepared.samples.factors] == ["slope"]
-    assert unanswered(prepare(study.screened(["to_road"], use=True)))
+    assert unanswered_questions(prepare(study.with_screening(["to_road"], use=True)))
 
 
 def test_a_held_factor_has_no_say_in_the_map_in_a_prediction_or_in_a_scenario(tmp_path):
-    hills = Hills()
+    hills = SimulatedTerrain()
     study = answered(study_of(hills, tmp_path / "own", FADING, terrain=["slope"]), "hold_constant")
     study.save()
     [run] = slopewise.run_study(study, models=["logistic"])
@@ -87,23 +89,27 @@ def test_a_held_factor_has_no_say_in_the_map_in_a_prediction_or_in_a_scenario(tm
     by_slope = scores_of(folder).ravel()[prepared.layers.factors["slope"].read().argsort(axis=None)]
     assert (np.diff(by_slope) > -1e-6).all()
 
-    other = hills.study(tmp_path / "other", hills.points(*hills.draw()), rasters={"to_road": 9e4 + ROW})
+    other = hills.study(
+        tmp_path / "other", hills.points(*hills.sample_landslides()), rasters={"to_road": 9e4 + ROW}
+    )
     prediction = slopewise.predict(folder, other, tmp_path / "out")
     assert np.allclose(scores_of(tmp_path / "out"), scores_of(folder))
     assert "to_road" not in " ".join(prediction.notes)
 
     scenario = Scenario(name="further", changes=[{"kind": "scale", "factor": "to_road", "percent": 50}])
     with pytest.raises(InputError, match="held constant"):
-        try_scenario(study, run, prepared, scenario)
+        run_scenario(study, run, prepared, scenario)
 
 
 def test_roads_that_only_raise_the_odds_or_that_keep_to_the_steep_ground_raise_no_question(tmp_path):
-    hills = Hills()
-    assert not unanswered(prepare(study_of(hills, tmp_path / "odds", 1 + 2 * IN_SIGHT, terrain=["slope"])))
+    hills = SimulatedTerrain()
+    assert not unanswered_questions(
+        prepare(study_of(hills, tmp_path / "odds", 1 + 2 * IN_SIGHT, terrain=["slope"]))
+    )
     hills.heights = 2000 + (hills.heights - 2000) * np.clip(2 - DISTANCE_M / 200, 0.1, 1)
     slope_deg = np.degrees(np.arctan(np.hypot(*np.gradient(hills.heights, hills.cell_m))))
-    hills.truth = steep_and_shaded(slope_deg, 0, 0)
-    assert not unanswered(prepare(study_of(hills, tmp_path / "steep", 1, terrain=["slope"])))
+    hills.true_density = steep_and_shaded(slope_deg, 0, 0)
+    assert not unanswered_questions(prepare(study_of(hills, tmp_path / "steep", 1, terrain=["slope"])))
 
 
 @pytest.mark.parametrize("count", [10, 30, 300])

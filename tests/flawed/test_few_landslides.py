@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import capture_breaks
-from slopewise.mapping.zoning import Evidence, rule_by_score
-from slopewise.workflow.maps.zoned import zoned
-from slopewise.workflow.preparation import prepare
-from tests.flawed.cases import Hills
+from slopewise.mapping.zones.breaks import capture_breaks
+from slopewise.mapping.zones.settings import ZoneSettings
+from slopewise.mapping.zones.zoning import ZoningLandslides, zone_rule_from_scores
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare.study import prepare
+from tests.flawed.cases import SimulatedTerrain
 
 
 def rule_of(count, **settings):
     scores = np.linspace(0.1, 0.9, count, dtype=np.float32)
-    return rule_by_score(
-        scores, Evidence(np.full(count, -1), np.ones(count), scores, 0.8), ZoneSettings(**settings)
+    return zone_rule_from_scores(
+        scores, ZoningLandslides(np.full(count, -1), np.ones(count), scores, 0.8), ZoneSettings(**settings)
     )
 
 
@@ -48,13 +48,17 @@ def test_nine_in_ten_small_inventories_leave_no_more_in_the_low_zone_than_promis
     ],
 )
 def test_fewer_landslides_give_fewer_zones(count, classes, names):
-    assert [zone.name for zone in rule_of(count, classes=classes).scored] == names
+    assert [zone.name for zone in rule_of(count, classes=classes).scored_zones] == names
 
 
 def test_a_map_from_fifteen_landslides_has_no_low_zone_and_leads_with_their_number(tmp_path):
-    hills = Hills(seed=2)
-    study = hills.study(tmp_path, hills.points(*hills.draw(15)), terrain=["slope", "aspect"])
-    verdict = hills.judge(study)
-    zones = zoned(study, verdict.run, prepare(study))
-    assert verdict.in_low == 0 and verdict.in_high >= 0.8 and zones.scored[0].name == "Moderate"
-    assert zones.finding.startswith("This rests on only 15 landslides. High and very high ground")
+    hills = SimulatedTerrain(seed=2)
+    study = hills.study(tmp_path, hills.points(*hills.sample_landslides(15)), terrain=["slope", "aspect"])
+    verdict = hills.assess(study)
+    zones = classify_zones(study, verdict.run, prepare(study))
+    assert (
+        verdict.share_in_low == 0
+        and verdict.share_in_high >= 0.8
+        and zones.scored_zones[0].name == "Moderate"
+    )
+    assert zones.headline.startswith("This rests on only 15 landslides. High and very high ground")

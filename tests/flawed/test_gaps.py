@@ -11,23 +11,23 @@ from scipy import ndimage
 from scipy.spatial import KDTree
 
 import slopewise
-from slopewise.geodata.cache import Cache
-from slopewise.geodata.gaps import fill_narrow_gaps
+from slopewise.geodata.gap_filling import fill_narrow_gaps
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.study.corrections import Corrections
+from slopewise.storage.cache import Cache
 from slopewise.study.scenarios import Scenario
-from slopewise.workflow.maps.doubts import unfamiliar_ground
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.what_if.trial import try_scenario
-from tests.flawed.cases import CRS, Hills, steep_and_shaded, steep_spurs
+from slopewise.study.settings.corrections import Corrections
+from slopewise.workflow.maps.uncertainty import outside_applicability_mask
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.scenarios.run import run_scenario
+from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 UNFILLED = Corrections(fill_gaps=False)
 
 
 def with_soil(hills, folder, cells, gap, kind="continuous", **settings):
     """A study with one more factor, which has no bearing on the landslides and is missing in `gap`."""
-    soil = hills.field(5)
+    soil = hills.smooth_noise(5)
     soil = np.digitize(soil, [-1, 0, 1]) + 1.0 if kind == "categorical" else soil
     soil[gap] = np.nan
     folder.mkdir(exist_ok=True)
@@ -71,33 +71,33 @@ def test_a_missing_cell_takes_a_nearest_value_within_reach_whatever_the_strips(t
     ("seed", "law", "kind"), [(0, steep_and_shaded, "continuous"), (1, steep_spurs, "categorical")]
 )
 def test_holes_on_the_steep_landslides_leave_the_map_as_it_was(tmp_path, seed, law, kind):
-    hills = Hills(seed, law)
-    rows, columns = hills.draw()
+    hills = SimulatedTerrain(seed, law)
+    rows, columns = hills.sample_landslides()
     steep = hills.slope_deg[rows, columns] > np.quantile(hills.slope_deg[rows, columns], 0.3)
     study = with_soil(hills, tmp_path, (rows, columns), (rows[steep], columns[steep]), kind)
-    holed = hills.judge(study)
-    holed.require_as_good_as(hills.judge(study.screened(["soil"], use=False)))
+    holed = hills.assess(study)
+    holed.assert_as_good_as(hills.assess(study.with_screening(["soil"], use=False)))
     assert holed.run.landslides == 400 and not prepare(study).has_wide_gaps
-    assert f"soil.tif: Kept {steep.sum()} landslides where it has no value." in holed.run.accounts
-    assert prepare(study.changed(corrections=UNFILLED)).landslides == 400 - steep.sum()
+    assert f"soil.tif: Kept {steep.sum()} landslides where it has no value." in holed.run.input_log
+    assert prepare(study.changed(corrections=UNFILLED)).landslide_count == 400 - steep.sum()
 
 
 @pytest.mark.parametrize("kind", ["continuous", "categorical"])
 def test_trees_cannot_find_the_landslides_by_wide_gaps_around_them(tmp_path, kind):
-    hills = Hills(2)
-    cells = hills.draw(60)
-    clouds = np.zeros(hills.truth.shape, bool)
+    hills = SimulatedTerrain(2)
+    cells = hills.sample_landslides(60)
+    clouds = np.zeros(hills.true_density.shape, bool)
     clouds[cells[0][:40], cells[1][:40]] = True
     study = with_soil(hills, tmp_path, cells, ndimage.distance_transform_edt(~clouds) < 8, kind)
-    clouded = hills.judge(study, "boosting")
-    without = hills.judge(study.screened(["soil"], use=False), "boosting")
-    assert clouded.stated_auc <= without.stated_auc + 0.04 and clouded.true_auc >= without.true_auc - 0.03
+    clouded = hills.assess(study, "boosting")
+    without = hills.assess(study.with_screening(["soil"], use=False), "boosting")
+    assert clouded.reported_auc <= without.reported_auc + 0.04 and clouded.true_auc >= without.true_auc - 0.03
 
 
 @pytest.mark.parametrize("units", ["cells", "slope_units", "polygons"])
 def test_half_a_layer_keeps_all_of_the_ground_and_the_rest_is_unfamiliar(tmp_path, units):
-    hills = Hills(side=160)
-    hills.heights[:20, :20] = hills.truth[:20, :20] = np.nan
+    hills = SimulatedTerrain(side=160)
+    hills.heights[:20, :20] = hills.true_density[:20, :20] = np.nan
     chosen = {"kind": units}
     if units == "polygons":
         corners = np.mgrid[0:4000:250, 0:4000:250].reshape(2, -1) + np.array([[400_000], [5_096_000]])
@@ -105,44 +105,46 @@ def test_half_a_layer_keeps_all_of_the_ground_and_the_rest_is_unfamiliar(tmp_pat
         chosen["path"] = "squares.gpkg"
     elif units == "slope_units":
         chosen["threshold_m2"] = 50_000
-    study = with_soil(hills, tmp_path, hills.draw(200), east_half(hills), units=chosen)
-    verdict = hills.judge(study)
+    study = with_soil(hills, tmp_path, hills.sample_landslides(200), east_half(hills), units=chosen)
+    verdict = hills.assess(study)
     assert verdict.mapped_share == 1 and verdict.run.landslides == 200
     assert np.isnan(scores_of(verdict.run.folder(study.results))[:20, :20]).all()
     assert any("soil.tif (soil) covers only 52%" in note for note in verdict.run.notes)
-    unfamiliar = np.isfinite(unfamiliar_ground(study, verdict.run, prepare(study)).layer.read())
-    assert prepare(study).has_wide_gaps and not prepare(study.screened(["soil"], use=False)).has_wide_gaps
+    unfamiliar = np.isfinite(outside_applicability_mask(study, verdict.run, prepare(study)).layer.read())
+    assert (
+        prepare(study).has_wide_gaps and not prepare(study.with_screening(["soil"], use=False)).has_wide_gaps
+    )
     assert unfamiliar[:, 120:].all() and unfamiliar[:, :70].mean() < 0.2
 
 
 def test_a_class_map_that_stops_with_the_survey_does_not_make_the_rest_stable(tmp_path):
-    hills = Hills()
-    cells = hills.draw(where=np.arange(hills.side) < hills.side // 2)
+    hills = SimulatedTerrain()
+    cells = hills.sample_landslides(where=np.arange(hills.side) < hills.side // 2)
     study = with_soil(hills, tmp_path, cells, east_half(hills), "categorical")
     columns = (prepare(study).samples.xy[:, 0] - 400_000) / hills.cell_m
     assert columns.max() < 0.55 * hills.side
-    verdict = hills.judge(study)
-    assert verdict.mapped_share == 1 and verdict.stated_auc <= verdict.true_auc + 0.04
+    verdict = hills.assess(study)
+    assert verdict.mapped_share == 1 and verdict.reported_auc <= verdict.true_auc + 0.04
 
 
 def test_with_no_dem_the_ground_is_where_most_layers_and_the_slope_are(tmp_path):
-    hills = Hills(side=120)
-    hills.truth[:, 90:] = 0
-    rows, columns = hills.draw(100)
-    slope, soil = hills.slope_deg.copy(), hills.field(5)
+    hills = SimulatedTerrain(side=120)
+    hills.true_density[:, 90:] = 0
+    rows, columns = hills.sample_landslides(100)
+    slope, soil = hills.slope_deg.copy(), hills.smooth_noise(5)
     slope[:, 90:] = soil[:, 100:] = slope[rows, columns] = np.nan
-    rasters = {"slope": slope, "soil": soil, "rain": hills.field(30)}
+    rasters = {"slope": slope, "soil": soil, "rain": hills.smooth_noise(30)}
     study = hills.study(tmp_path, hills.points(rows, columns), rasters=rasters).changed(dem=None)
     prepared = prepare(study)
-    is_ground = np.isfinite(prepared.layers.land.read())
-    assert prepared.landslides == 100 and is_ground[:, :90].all() and not is_ground[:, 94:].any()
+    is_ground = np.isfinite(prepared.layers.land_mask.read())
+    assert prepared.landslide_count == 100 and is_ground[:, :90].all() and not is_ground[:, 94:].any()
 
 
 def test_a_saved_run_maps_the_gaps_of_another_area_and_says_so(tmp_path):
-    own, other = Hills(0, side=120), Hills(1, side=120)
-    study = with_soil(own, tmp_path / "own", own.draw(100), np.s_[:0])
+    own, other = SimulatedTerrain(0, side=120), SimulatedTerrain(1, side=120)
+    study = with_soil(own, tmp_path / "own", own.sample_landslides(100), np.s_[:0])
     [run] = slopewise.run_study(study, models=["logistic"])
-    target = with_soil(other, tmp_path / "other", other.draw(1), east_half(other))
+    target = with_soil(other, tmp_path / "other", other.sample_landslides(1), east_half(other))
     prediction = slopewise.predict(run.folder(study.results), target, tmp_path / "out")
     assert np.isfinite(scores_of(tmp_path / "out")).all()
     assert any("covers only 53%" in note and "average" in note for note in prediction.notes)
@@ -154,18 +156,18 @@ def test_a_saved_run_maps_the_gaps_of_another_area_and_says_so(tmp_path):
 
 
 def test_a_scenario_changes_filled_holes_and_leaves_wide_gaps(tmp_path):
-    hills = Hills(side=120)
-    wet = hills.field(5)
-    hills.truth *= np.exp(wet / 2)
+    hills = SimulatedTerrain(side=120)
+    wet = hills.smooth_noise(5)
+    hills.true_density *= np.exp(wet / 2)
     wet[:, 60:] = wet[30, 30] = np.nan
-    study = hills.study(tmp_path, hills.points(*hills.draw(200)), rasters={"wet": wet})
+    study = hills.study(tmp_path, hills.points(*hills.sample_landslides(200)), rasters={"wet": wet})
     [run] = slopewise.run_study(study, models=["logistic"])
     scenario = Scenario(name="Wetter", changes=[{"kind": "shift", "factor": "wet", "by": 0.5}])
-    outcome = try_scenario(study, run, prepare(study), scenario)
-    with rasterio.open(outcome.difference) as raster:
+    outcome = run_scenario(study, run, prepare(study), scenario)
+    with rasterio.open(outcome.difference_path) as raster:
         change = np.nan_to_num(raster.read(1))
     assert change[30, 30] > 0 and not change[:, 64:].any()
-    assert "Where wet has no value, nothing changes." in outcome.figures.notes
+    assert "Where wet has no value, nothing changes." in outcome.stats.notes
 
 
 @pytest.mark.parametrize("column", ["depth", "rock", "slope"])
@@ -181,4 +183,4 @@ def test_blanks_that_favour_the_landslides_of_a_table_earn_nothing(tmp_path, col
     [told] = slopewise.run_study(study.changed(corrections=UNFILLED), models=["boosting"])
     [run] = slopewise.run_study(study, models=["boosting"])
     assert told.scores.test["auc"] > 0.66
-    assert max(run.scores.test["auc"], run.yardsticks["Slope alone"].auc) < 0.57
+    assert max(run.scores.test["auc"], run.baselines["Slope alone"].auc) < 0.57

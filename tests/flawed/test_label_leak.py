@@ -9,21 +9,23 @@ from scipy import ndimage
 from scipy.stats import norm
 
 from slopewise import Study
-from slopewise.evaluation.leaks import separation
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.questions import unanswered
-from tests.flawed.cases import CRS, Hills, steep_and_shaded, steep_spurs
+from slopewise.evaluation.leakage import measure_separation
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.questions import unanswered_questions
+from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 
 def asked(study):
-    return [question.about for question in unanswered(prepare(study)) if question.kind == "label_leak"]
+    return [
+        question.about for question in unanswered_questions(prepare(study)) if question.kind == "label_leak"
+    ]
 
 
 def image_with_scars(hills, cells, radius=0, share=1.0):
-    scars = np.zeros(hills.truth.shape, bool)
+    scars = np.zeros(hills.true_density.shape, bool)
     scars[cells] = hills.rng.random(len(cells[0])) < share
     scars = ndimage.distance_transform_edt(~scars) <= radius
-    return np.where(scars, hills.rng.normal(0.3, 0.08, scars.shape), 0.7 + 0.07 * hills.field(3))
+    return np.where(scars, hills.rng.normal(0.3, 0.08, scars.shape), 0.7 + 0.07 * hills.smooth_noise(3))
 
 
 def table_study(folder, **columns):
@@ -34,15 +36,15 @@ def table_study(folder, **columns):
 
 @pytest.mark.parametrize(("seed", "law", "count"), [(0, steep_and_shaded, 400), (1, steep_spurs, 15)])
 def test_each_layer_that_shows_the_landslides_is_asked_about_and_no_other(tmp_path, seed, law, count):
-    hills = Hills(seed, law)
-    cells = hills.draw(count)
+    hills = SimulatedTerrain(seed, law)
+    cells = hills.sample_landslides(count)
     rasters = {
         "ndvi": image_with_scars(hills, cells),
         "wide_scars": image_with_scars(hills, cells, radius=2),
         "partly_regrown": image_with_scars(hills, cells, share=0.75),
-        "the_law": hills.truth,
-        "rain": hills.field(30),
-        "noise": hills.rng.normal(size=hills.truth.shape),
+        "the_law": hills.true_density,
+        "rain": hills.smooth_noise(30),
+        "noise": hills.rng.normal(size=hills.true_density.shape),
     }
     distance = {"name": "dist_to_slide", "path": "scars.gpkg", "kind": "distance"}
     gpd.GeoSeries(hills.points(*cells), crs=CRS).buffer(5).to_file(tmp_path / "scars.gpkg")
@@ -53,30 +55,30 @@ def test_each_layer_that_shows_the_landslides_is_asked_about_and_no_other(tmp_pa
 
 
 def test_leaving_the_scars_out_gives_the_clean_map(tmp_path):
-    hills = Hills(2, steep_spurs)
-    cells = hills.draw()
-    clean = hills.judge(hills.study(tmp_path / "clean", hills.points(*cells)))
+    hills = SimulatedTerrain(2, steep_spurs)
+    cells = hills.sample_landslides()
+    clean = hills.assess(hills.study(tmp_path / "clean", hills.points(*cells)))
     study = hills.study(
         tmp_path / "scars", hills.points(*cells), rasters={"ndvi": image_with_scars(hills, cells)}
     )
-    [question] = unanswered(prepare(study))
-    hills.judge(study.answered(question, "leave_out")).require_as_good_as(clean)
+    [question] = unanswered_questions(prepare(study))
+    hills.assess(study.with_answer(question, "leave_out")).assert_as_good_as(clean)
 
 
 def test_scars_are_found_on_slope_units_and_go_with_their_spread(tmp_path):
-    hills = Hills(3)
-    cells = hills.draw()
+    hills = SimulatedTerrain(3)
+    cells = hills.sample_landslides()
     rasters = {"ndvi": image_with_scars(hills, cells)}
     units = {"kind": "slope_units", "threshold_m2": 100_000}
     study = hills.study(tmp_path, hills.points(*cells), rasters=rasters, units=units, terrain=["slope"])
-    [question] = unanswered(prepare(study))
-    factors = prepare(study.answered(question, "leave_out")).samples.factors
+    [question] = unanswered_questions(prepare(study))
+    factors = prepare(study.with_answer(question, "leave_out")).samples.factors
     assert [factor.name for factor in factors] == ["slope", "slope_spread"]
 
 
 def test_a_polygons_count_is_left_out_unasked_and_its_coded_twin_is_asked_about(tmp_path):
-    hills = Hills(4)
-    rows, columns = hills.draw(200)
+    hills = SimulatedTerrain(4)
+    rows, columns = hills.sample_landslides(200)
     study = hills.study(tmp_path, hills.points(rows, columns), terrain=["slope"])
     counts = np.bincount(rows // 10 * 24 + columns // 10, minlength=24 * 24)
     down, across = np.divmod(np.arange(len(counts)), 24)
@@ -90,20 +92,22 @@ def test_a_polygons_count_is_left_out_unasked_and_its_coded_twin_is_asked_about(
             units={"kind": "polygons", "path": "units.gpkg"}, factors=[{"name": "n"}, {"name": "survey"}]
         )
     )
-    [question] = unanswered(prepared)
+    [question] = unanswered_questions(prepared)
     assert (question.about, question.file) == ("survey", "units.gpkg")
-    assert set(np.unique(question.picture.image)) == set(codes)
-    assert any('Left out "n"' in line for line in prepared.account_lines)
+    assert set(np.unique(question.figure.image)) == set(codes)
+    assert any('Left out "n"' in line for line in prepared.input_log_lines)
 
 
 def test_layers_that_tell_hills_from_a_wide_plain_are_not_asked_about(tmp_path):
-    hills = Hills(5)
-    on_hills = np.zeros(hills.truth.shape, bool)
+    hills = SimulatedTerrain(5)
+    on_hills = np.zeros(hills.true_density.shape, bool)
     on_hills[:36, :36] = True  # 2% of the ground
     hills.heights = np.where(on_hills, hills.heights, hills.heights.min())
     steepness = np.where(on_hills, hills.slope_deg, hills.rng.random(on_hills.shape))
     rasters = {"pendiente": steepness, "bedrock": 1.0 * on_hills}
-    assert not asked(hills.study(tmp_path, hills.points(*hills.draw(60, on_hills)), rasters=rasters))
+    assert not asked(
+        hills.study(tmp_path, hills.points(*hills.sample_landslides(60, on_hills)), rasters=rasters)
+    )
 
 
 def test_each_column_of_a_table_that_gives_the_label_away_is_asked_about(tmp_path):
@@ -120,9 +124,9 @@ def test_each_column_of_a_table_that_gives_the_label_away_is_asked_about(tmp_pat
         "canopy": np.where(slid & (rng.random(len(slid)) < 0.9), np.nan, noise[1]),
     }
     study = table_study(tmp_path, slid=slid, strong=noise[2] + 2 * slid, noise=noise[3], **leaks)
-    questions = unanswered(prepare(study))
+    questions = unanswered_questions(prepare(study))
     assert [question.about for question in questions] == list(leaks)
-    chart = questions[-1].picture
+    chart = questions[-1].figure
     assert chart.shares["Landslides"][chart.classes.index("blank")] == np.isnan(leaks["canopy"][slid]).mean()
 
 
@@ -145,5 +149,5 @@ def test_a_dozen_landslides_raise_no_question_by_chance(tmp_path):
 @pytest.mark.parametrize("distance", [2.0, 3.0, 4.0])
 def test_the_sensitivity_is_the_distance_between_two_normal_distributions(distance):
     values = norm.ppf(np.linspace(0, 1, 50_002)[1:-1])
-    found = separation(values - distance, values, is_classes=False, limits={0.4: 0.1})
-    assert found.sensitivity == pytest.approx(distance, abs=0.05)
+    found = measure_separation(values - distance, values, is_categorical=False, limits={0.4: 0.1})
+    assert found.d_prime == pytest.approx(distance, abs=0.05)

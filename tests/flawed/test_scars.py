@@ -7,25 +7,25 @@ import shapely
 from scipy import ndimage
 
 import slopewise
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.study.corrections import Corrections
+from slopewise.storage.cache import Cache
+from slopewise.study.settings.corrections import Corrections
 from slopewise.terrain import smoothing
-from slopewise.workflow.layers import align_layers
-from slopewise.workflow.preparation import prepare
-from tests.flawed.cases import Hills, steep_and_shaded, steep_spurs
+from slopewise.workflow.prepare.layers import align_layers
+from slopewise.workflow.prepare.study import prepare
+from tests.flawed.cases import SimulatedTerrain, steep_and_shaded, steep_spurs
 
 
 def lidar(seed, law=steep_and_shaded):
     """Hills 1.2 km wide on cells of 2.5 m, with some noise."""
-    hills = Hills(seed, law, side=60, cell_m=20)
-    hills.heights, hills.truth = (
-        ndimage.zoom(one, 8, mode="nearest") for one in (hills.heights, hills.truth)
+    hills = SimulatedTerrain(seed, law, side=60, cell_m=20)
+    hills.heights, hills.true_density = (
+        ndimage.zoom(one, 8, mode="nearest") for one in (hills.heights, hills.true_density)
     )
-    hills.truth = hills.truth.clip(0)
+    hills.true_density = hills.true_density.clip(0)
     hills.side, hills.cell_m, hills.transform = 480, 2.5, hills.transform @ hills.transform.scale(1 / 8)
-    hills.heights += 0.1 * hills.field(1)
+    hills.heights += 0.1 * hills.smooth_noise(1)
     return hills
 
 
@@ -41,13 +41,13 @@ def scar(hills, cells, shape="bowl"):
     hills.heights += {
         "bowl": -2 * bumps,
         "scarp and toe": 8 * uphill,
-        "hummocks": bumps.clip(0, 1) * hills.field(0.7),
+        "hummocks": bumps.clip(0, 1) * hills.smooth_noise(0.7),
     }[shape]
 
 
 def scarred(folder, seed=0, law=steep_and_shaded, shape="bowl", outlined=True, count=300, **settings):
     hills = lidar(seed, law)
-    cells = hills.draw(count)
+    cells = hills.sample_landslides(count)
     scar(hills, cells, shape)
     points = hills.points(*cells)
     return hills, hills.study(folder, shapely.buffer(points, 10) if outlined else points, **settings)
@@ -65,15 +65,19 @@ def scarred(folder, seed=0, law=steep_and_shaded, shape="bowl", outlined=True, c
 )
 def test_the_score_on_a_dem_with_scars_is_true_of_its_map(tmp_path, case):
     hills, study = scarred(tmp_path, **case)
-    verdict = hills.judge(study)
-    assert verdict.stated_auc <= verdict.true_auc + 0.04 and verdict.true_auc > 0.62 and verdict.in_low <= 0.1
-    assert "shows the landslides' own scars" in " ".join(prepare(study).account_lines)
+    verdict = hills.assess(study)
+    assert (
+        verdict.reported_auc <= verdict.true_auc + 0.04
+        and verdict.true_auc > 0.62
+        and verdict.share_in_low <= 0.1
+    )
+    assert "shows the landslides' own scars" in " ".join(prepare(study).input_log_lines)
 
 
 def test_without_the_correction_the_scars_flatter_the_score(tmp_path):
     hills, study = scarred(tmp_path, cell_size=10, corrections={"hide_scars": False})
-    verdict = hills.judge(study)
-    assert verdict.stated_auc > verdict.true_auc + 0.15
+    verdict = hills.assess(study)
+    assert verdict.reported_auc > verdict.true_auc + 0.15
 
 
 @pytest.mark.parametrize(
@@ -81,16 +85,16 @@ def test_without_the_correction_the_scars_flatter_the_score(tmp_path):
 )
 def test_a_fine_dem_that_shows_no_scars_is_left_as_it_is(tmp_path, seed, law, count):
     hills = lidar(seed, law)
-    study = hills.study(tmp_path, shapely.buffer(hills.points(*hills.draw(count)), 10))
+    study = hills.study(tmp_path, shapely.buffer(hills.points(*hills.sample_landslides(count)), 10))
     assert (
         align_layers(study).factors
-        == align_layers(study.changed(corrections=Corrections.of_release())).factors
+        == align_layers(study.changed(corrections=Corrections.legacy_defaults())).factors
     )
 
 
 def test_the_scars_of_test_landslides_have_no_say_in_the_smoothing(tmp_path):
     hills = lidar(6)
-    early, late = hills.draw(100), hills.draw(200)
+    early, late = hills.sample_landslides(100), hills.sample_landslides(200)
     scar(hills, late)
     shapes, years = [*hills.points(*early), *hills.points(*late)], {"year": [2001] * 100 + [2011] * 200}
     study = hills.study(tmp_path, shapes, years, inventory={"path": "landslides.gpkg", "date": "year"})

@@ -7,10 +7,10 @@ import shapely
 from rasterio.features import rasterize
 from scipy import ndimage
 
-from slopewise.study.corrections import Corrections
-from slopewise.workflow.layers import align_layers
-from slopewise.workflow.preparation import prepare
-from tests.flawed.cases import CRS, Hills, steep_and_shaded, steep_spurs
+from slopewise.study.settings.corrections import Corrections
+from slopewise.workflow.prepare.layers import align_layers
+from slopewise.workflow.prepare.study import prepare
+from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 MIDDLE = Corrections(sample_at="middle")
 
@@ -29,7 +29,7 @@ def tracks(hills, rows, columns, steps=8):
 @pytest.fixture
 def ramp():
     """An even slope that falls to the south, on cells of 10 m."""
-    hills = Hills(side=60, cell_m=10)
+    hills = SimulatedTerrain(side=60, cell_m=10)
     hills.heights = 900 - 5.0 * np.indices((60, 60))[0]
     return hills
 
@@ -46,21 +46,21 @@ def sampled(study):
 
 @pytest.mark.parametrize(("seed", "law"), [(2, steep_and_shaded), (3, steep_spurs)])
 def test_polygons_with_a_runout_give_the_map_of_their_sources(tmp_path, seed, law):
-    hills = Hills(seed, law)
-    starts = hills.draw()
-    clean = hills.judge(hills.study(tmp_path / "clean", hills.points(*starts)))
+    hills = SimulatedTerrain(seed, law)
+    starts = hills.sample_landslides()
+    clean = hills.assess(hills.study(tmp_path / "clean", hills.points(*starts)))
     study = hills.study(tmp_path / "runout", shapely.buffer(tracks(hills, *starts), 18))
-    hills.judge(study).require_as_good_as(clean)
-    assert hills.judge(study.changed(corrections=MIDDLE)).true_auc < clean.true_auc - 0.03
+    hills.assess(study).assert_as_good_as(clean)
+    assert hills.assess(study.changed(corrections=MIDDLE)).true_auc < clean.true_auc - 0.03
 
 
 def test_outlines_that_lie_anywhere_earn_no_score_from_where_they_are_sampled(tmp_path):
     """The highest cell of each would be a bump more often than not, and score about 0.6."""
-    hills = Hills(4)
-    hills.heights += hills.field(0.7)
-    hills.truth = np.ones_like(hills.truth)
-    study = hills.study(tmp_path, shapely.buffer(hills.points(*hills.draw(600)), 45))
-    assert hills.judge(study).stated_auc < 0.54
+    hills = SimulatedTerrain(4)
+    hills.heights += hills.smooth_noise(0.7)
+    hills.true_density = np.ones_like(hills.true_density)
+    study = hills.study(tmp_path, shapely.buffer(hills.points(*hills.sample_landslides(600)), 45))
+    assert hills.assess(study).reported_auc < 0.54
 
 
 def test_each_kind_of_shape_is_sampled_at_its_head(ramp, tmp_path):
@@ -100,7 +100,7 @@ def test_test_landslides_are_sampled_at_their_source_and_stable_ground_all_over(
     files = {"test_inventory": "test.gpkg", "non_landslides": "stable.gpkg"}
     layers = align_layers(ramp.study(tmp_path, ramp.points([1], [1]), **files))
     assert layers.test.inventory.cells.tolist() == [10 * 60 + 10]
-    rows = layers.stable.cells // 60
+    rows = layers.non_landslides.cells // 60
     assert (rows.min(), rows.max()) == (10, 39)
 
 
@@ -122,6 +122,6 @@ def test_a_landslide_counts_in_the_unit_of_its_source(ramp, tmp_path):
 
 def test_a_study_with_no_dem_says_that_it_samples_the_middle(ramp, tmp_path):
     slide = on_ramp(ramp, [shapely.Point(205, 255).buffer(80)])
-    study = ramp.study(tmp_path, slide, rasters={"rain": ramp.field(5)}).changed(dem=None)
+    study = ramp.study(tmp_path, slide, rasters={"rain": ramp.smooth_noise(5)}).changed(dem=None)
     assert sampled(study) == [[25, 20]]
-    assert "sampled at their middle" in " ".join(prepare(study).account_lines)
+    assert "sampled at their middle" in " ".join(prepare(study).input_log_lines)

@@ -6,9 +6,9 @@ import pytest
 from pyproj import CRS
 
 from slopewise.errors import InputError
+from slopewise.geodata.read.tables import read_table
 from slopewise.geodata.source import Source
-from slopewise.geodata.tables import read_table
-from tests.damage import FORMATS, content_of, damaged, write_sample
+from tests.damage import FORMATS, corrupt_bytes, read_as_array, write_sample_file
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::pytest.PytestUnraisableExceptionWarning"
@@ -20,7 +20,7 @@ def versions(folder, kinds, seed):
     rng, clock = np.random.default_rng(seed), itertools.count()
     for file in sorted(folder.iterdir()):
         whole = file.read_bytes()
-        for content in [*(damaged(whole, kind, rng) for kind in kinds), whole]:
+        for content in [*(corrupt_bytes(whole, kind, rng) for kind in kinds), whole]:
             file.write_bytes(content)
             os.utime(file, (next(clock),) * 2)
             yield content
@@ -28,14 +28,14 @@ def versions(folder, kinds, seed):
 
 def outcome(path):
     try:
-        return content_of(Source(path))
+        return read_as_array(Source(path))
     except InputError:
         return None
 
 
 @pytest.mark.parametrize("name", [name for name in FORMATS if name != "points.csv"])
 def test_a_file_that_is_cut_short_is_refused_or_gives_all_its_data(tmp_path, name):
-    write_sample(tmp_path / name)
+    write_sample_file(tmp_path / name)
     whole = outcome(tmp_path / name)
     read = [outcome(tmp_path / name) for _ in versions(tmp_path, ["cut"] * 8, seed=1)]
     assert any(found is None for found in read)
@@ -46,7 +46,7 @@ def test_a_file_that_is_cut_short_is_refused_or_gives_all_its_data(tmp_path, nam
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_flipped_bits_and_zeros_give_data_or_a_message(tmp_path, name):
-    write_sample(tmp_path / name)
+    write_sample_file(tmp_path / name)
     read = [outcome(tmp_path / name) for _ in versions(tmp_path, ["zeros", *["flipped"] * 4], seed=2)]
     assert any(found is None for found in read) and read[-1] is not None
 
@@ -68,7 +68,7 @@ def test_flipped_bits_and_zeros_give_data_or_a_message(tmp_path, name):
 )
 def test_a_copy_that_stopped_in_a_file_of_full_size_is_refused(tmp_path, name, share):
     main = tmp_path / name.replace("dbf", "shp").replace("shx", "shp")
-    write_sample(main)
+    write_sample_file(main)
     content = (tmp_path / name).read_bytes()
     (tmp_path / name).write_bytes(content[: int(share * len(content))].ljust(len(content), b"\0"))
     assert outcome(main) is None
@@ -77,7 +77,7 @@ def test_a_copy_that_stopped_in_a_file_of_full_size_is_refused(tmp_path, name, s
 def test_a_coast_and_a_padded_edge_are_not_taken_for_a_stopped_copy(raster, ramp):
     rows, columns = np.indices(ramp.shape)
     for number, is_land in enumerate([rows + columns < 12, rows < 9, (rows == 3) & (columns == 4)]):
-        assert content_of(raster(ramp * is_land, f"{number}.tif")).sum() == (ramp * is_land).sum()
+        assert read_as_array(raster(ramp * is_land, f"{number}.tif")).sum() == (ramp * is_land).sum()
 
 
 @pytest.mark.parametrize(
@@ -85,18 +85,18 @@ def test_a_coast_and_a_padded_edge_are_not_taken_for_a_stopped_copy(raster, ramp
     [("grid.asc", b"ncols        32", b"ncols        31"), ("shapes.geojson", b'"Feature",', b'"Featurd",')],
 )
 def test_a_change_that_gdal_would_pass_over_is_refused(tmp_path, name, old, new):
-    write_sample(tmp_path / name)
+    write_sample_file(tmp_path / name)
     (tmp_path / name).write_bytes((tmp_path / name).read_bytes().replace(old, new, 1))
     assert outcome(tmp_path / name) is None
 
 
 def test_a_shapefile_with_the_attributes_of_another_is_refused(vector, tmp_path):
-    write_sample(tmp_path / "shapes.shp")
+    write_sample_file(tmp_path / "shapes.shp")
     content = bytearray((tmp_path / "shapes.dbf").read_bytes())
     content[4] -= 1
     (tmp_path / "shapes.dbf").write_bytes(content)
     with pytest.raises(InputError, match=r"shapes\.dbf cannot be read"):
-        content_of(Source(tmp_path / "shapes.shp"))
+        read_as_array(Source(tmp_path / "shapes.shp"))
 
 
 def test_a_table_that_stops_in_a_row_is_refused_but_not_one_that_ends_in_a_remark(text):
@@ -129,7 +129,7 @@ def test_a_crs_that_leads_to_no_place_on_earth_gets_a_message(raster, ramp, text
 
 
 def test_a_shapefile_whose_last_shape_turns_to_zeros_is_refused(tmp_path):
-    write_sample(path := tmp_path / "shapes.shp")
+    write_sample_file(path := tmp_path / "shapes.shp")
     whole = path.read_bytes()
     for zeros in (4 + 16, 60, 90, 110, 128):
         path.write_bytes(whole[:-zeros] + bytes(zeros))
@@ -139,7 +139,7 @@ def test_a_shapefile_whose_last_shape_turns_to_zeros_is_refused(tmp_path):
 
 @pytest.mark.parametrize("ending", [b"\r", b"\r\n", b" \n\n"])
 def test_an_ascii_grid_is_counted_alike_with_any_line_ending(tmp_path, ending):
-    write_sample(path := tmp_path / "grid.asc")
+    write_sample_file(path := tmp_path / "grid.asc")
     whole = outcome(path)
     path.write_bytes(path.read_bytes().replace(b"\n", ending))
     np.testing.assert_array_equal(outcome(path), whole)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import LineString, MultiPoint, MultiPolygon, Point, box
 
-from slopewise.errors import InputError, PlacementError
-from slopewise.geodata.dates import read_dates
+from slopewise.errors import GeoreferenceError, InputError
+from slopewise.geodata.columns.dates import parse_dates
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.inventory import read_inventory
-from slopewise.geodata.polygon_cells import cells_inside
+from slopewise.geodata.inventory.landslides import read_inventory
+from slopewise.geodata.inventory.polygon_cells import representative_cells
 
 
 def test_points_off_the_grid_are_dropped_and_counted(vector, grid, cache):
@@ -49,7 +49,7 @@ corners = st.tuples(st.floats(-20, 420), st.floats(-20, 420))
 def test_samples_are_distinct_cells_that_their_shape_touches(clouds, most):
     grid = Grid(None, 0, 400, 10, 40, 40)
     shapes = np.array([MultiPoint(cloud).convex_hull for cloud in clouds])
-    cells, owner = cells_inside(shapes, grid, most)
+    cells, owner = representative_cells(shapes, grid, most)
     squares = shapely.buffer(shapely.points(grid.centres(cells)), 5.001, cap_style="square")
     assert shapely.intersects(squares, shapes[owner]).all()
     assert len(set(zip(cells, owner, strict=True))) == len(cells)
@@ -93,9 +93,9 @@ def test_a_table_in_degrees_is_wgs84_whatever_the_studys_crs(text, grid, cache):
 
 def test_a_swap_is_found_where_longitude_and_latitude_are_alike(text, cache):
     grid, source = Grid("EPSG:32637", 495_000, 4_375_000, 100, 100, 100), text("lon,lat\n39.5,39\n")
-    with pytest.raises(PlacementError) as caught:
+    with pytest.raises(GeoreferenceError) as caught:
         read_inventory(source, grid, cache)
-    assert read_inventory(replace(source, **caught.value.cure), grid, cache).count == 1
+    assert read_inventory(replace(source, **caught.value.correction), grid, cache).count == 1
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_a_swap_is_found_where_longitude_and_latitude_are_alike(text, cache):
     ],
 )
 def test_dates_are_read_in_their_usual_spellings(spellings):
-    assert read_dates(pd.Series(spellings), "a.csv").astype(str).tolist() == ["2005-10-08", "2005-10-25"]
+    assert parse_dates(pd.Series(spellings), "a.csv").astype(str).tolist() == ["2005-10-08", "2005-10-25"]
 
 
 @pytest.mark.parametrize(
@@ -119,9 +119,9 @@ def test_dates_are_read_in_their_usual_spellings(spellings):
 )
 def test_an_unclear_date_gets_a_message(spelling, cause):
     with pytest.raises(InputError, match=cause):
-        read_dates(pd.Series([spelling]), "a.csv")
+        parse_dates(pd.Series([spelling]), "a.csv")
 
 
 def test_a_month_that_became_a_decimal_is_not_taken_for_another():
     with pytest.raises(InputError, match="not a full date"):
-        read_dates(pd.Series([2005.10, 2005.11]), "a.csv")
+        parse_dates(pd.Series([2005.10, 2005.11]), "a.csv")

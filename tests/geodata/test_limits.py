@@ -14,18 +14,18 @@ from shapely import LineString, Point
 
 from slopewise.errors import InputError
 from slopewise.geodata import limits
-from slopewise.geodata.archives import require_room_for_all, unpack
+from slopewise.geodata.archives import check_unpacked_size, extract_zip
+from slopewise.geodata.read.tables import read_table
+from slopewise.geodata.read.vectors import read_features
 from slopewise.geodata.source import Source
-from slopewise.geodata.tables import read_table
-from slopewise.geodata.vectors import read_features
-from tests.damage import write_sample
+from tests.damage import write_sample_file
 
 _READER = """
 import json, resource, sys
 from pathlib import Path
 from slopewise.errors import InputError
-from slopewise.geodata.facts import glimpse
-from slopewise.geodata.rasters import grid_of
+from slopewise.geodata.discover.metadata import glimpse
+from slopewise.geodata.read.rasters import grid_of
 from slopewise.geodata.source import Source
 
 cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (400 << 20)
@@ -73,7 +73,7 @@ def write_bombs(folder, grid):
         "ncols 30000\nnrows 30000\nxllcorner 0\nyllcorner 0\ncellsize 1\n1 2 3\n"
     )
     for name in ("rows", "points"):
-        write_sample(folder / f"{name}.shp")
+        write_sample_file(folder / f"{name}.shp")
     patch(folder / "rows.dbf", 4, "<I", 2**31)
     patch(folder / "points.shp", 100 + 8 + 40, "<i", 2**26)
     (folder / "wide.csv").write_text("a," * 1_999 + "a\n" + "1\n" * 100_000)
@@ -149,9 +149,9 @@ def test_a_zigzag_is_not_given_millions_of_corners(vector, grid):
 def test_what_inner_zips_hold_counts_against_the_room(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.kmz", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("doc.kml", bytes(2_000_000))
-    require_room_for_all([tmp_path / "a.kmz"], 3_000_000, "It")
+    check_unpacked_size([tmp_path / "a.kmz"], 3_000_000, "It")
     with pytest.raises(InputError, match=r"needs 2\.0 MB, and 1\.0 MB .* Delete"):
-        require_room_for_all([tmp_path / "a.kmz"], 1_000_000, "It")
+        check_unpacked_size([tmp_path / "a.kmz"], 1_000_000, "It")
 
 
 @pytest.mark.parametrize(
@@ -161,12 +161,12 @@ def test_a_zip_with_an_unusable_name_is_refused(tmp_path, name, message):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr(name, "")
     with pytest.raises(InputError, match=message):
-        unpack(tmp_path / "a.zip", tmp_path / "out")
+        extract_zip(tmp_path / "a.zip", tmp_path / "out")
 
 
 def test_a_large_workbook_is_read_but_not_one_that_understates_its_size(tmp_path):
     for name, stated in (("large.xlsx", None), ("lying.xlsx", 10)):
-        write_sample(tmp_path / name)
+        write_sample_file(tmp_path / name)
         with zipfile.ZipFile(tmp_path / name, "a") as archive:
             archive.writestr("xl/media/photo.png", bytes(11_000_000))
             if stated:

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from shapely import Point
 
-from slopewise.errors import PlacementError
-from slopewise.geodata.placement import check_placement
+from slopewise.errors import GeoreferenceError
+from slopewise.geodata.read.placement import check_placement
 
 pytestmark = pytest.mark.filterwarnings("ignore:'crs' was not provided")
 
@@ -16,9 +16,9 @@ def cures(*sources):
         try:
             check_placement(sources)
             return applied
-        except PlacementError as error:
-            applied.append((error.file, error.cure))
-            sources = [replace(s, **error.cure) if s.name == error.file else s for s in sources]
+        except GeoreferenceError as error:
+            applied.append((error.file, error.correction))
+            sources = [replace(s, **error.correction) if s.name == error.file else s for s in sources]
     raise AssertionError(f"the cures do not end: {applied}")
 
 
@@ -30,7 +30,7 @@ def test_files_that_lie_together_pass_with_any_crs_or_none(raster, vector, text,
 
 def test_swapped_longitude_and_latitude_are_named_with_the_cure(raster, text, ramp):
     sources = raster(ramp), text("lon,lat\n34.6006,73.365\n", "pts.csv")
-    with pytest.raises(PlacementError, match=r'swapped.*\{ path = "pts.csv", swap_xy = true \}'):
+    with pytest.raises(GeoreferenceError, match=r'swapped.*\{ path = "pts.csv", swap_xy = true \}'):
         check_placement(sources)
     assert cures(*sources) == [("pts.csv", {"swap_xy": True})]
 
@@ -63,6 +63,6 @@ def test_the_odd_one_out_is_blamed_even_if_it_gives_the_grid(raster, vector, ram
 
 
 def test_a_file_from_elsewhere_has_no_cure(raster, ramp, north_up):
-    with pytest.raises(PlacementError, match=r"far\.tif lies at .* does not overlap layer\.tif") as caught:
+    with pytest.raises(GeoreferenceError, match=r"far\.tif lies at .* does not overlap layer\.tif") as caught:
         check_placement([raster(ramp), raster(ramp, "far.tif", transform=north_up(400_000, 3_000_000, 10))])
-    assert caught.value.cure == {}
+    assert caught.value.correction == {}

@@ -9,17 +9,17 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from pyproj import Geod, Transformer
 
-from slopewise.errors import InputError, PlacementError
-from slopewise.geodata import rasters
+from slopewise.errors import GeoreferenceError, InputError
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.rasters import align_raster, grid_of
+from slopewise.geodata.read import rasters
+from slopewise.geodata.read.rasters import align_raster, grid_from_raster
 from slopewise.geodata.source import Source
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.asc", "a.img", "a.sdat"])
 def test_each_format_keeps_its_own_grid_and_values(raster, ramp, grid, cache, name):
     source = raster(ramp, name)
-    assert grid_of(source) == grid
+    assert grid_from_raster(source) == grid
     layer = align_raster(source, grid, "continuous", cache, elevation=True)
     assert_array_equal(layer.read(), ramp)
     assert (layer.notes, layer.coverage, layer.unit) == ((), 1, "m")
@@ -28,21 +28,28 @@ def test_each_format_keeps_its_own_grid_and_values(raster, ramp, grid, cache, na
 def test_an_srtm_tile_lands_in_its_utm_zone(tmp_path, cache):
     np.full((1201, 1201), 1500, ">i2").tofile(tmp_path / "S04W080.hgt")
     source = Source(tmp_path / "S04W080.hgt")
-    assert (grid_of(source).crs, grid_of(source).cell_m) == ("EPSG:32717", pytest.approx(92.4, abs=0.1))
-    assert np.nanmean(align_raster(source, grid_of(source, 2000), "continuous", cache).read()) == 1500
+    assert (grid_from_raster(source).crs, grid_from_raster(source).cell_m) == (
+        "EPSG:32717",
+        pytest.approx(92.4, abs=0.1),
+    )
+    assert (
+        np.nanmean(align_raster(source, grid_from_raster(source, 2000), "continuous", cache).read()) == 1500
+    )
 
 
 def test_an_ascii_grid_saved_as_txt_with_decimal_commas_is_read(text, cache):
     source = text(
         "NCOLS 2\r\nNROWS 1\r\nXLLCORNER 5000\r\nYLLCORNER 0\r\nCELLSIZE 2,5\r\n1,5 -9999\r\n", "a.txt"
     )
-    assert grid_of(source) == Grid(None, 5000, 2.5, 2.5, 2, 1)
-    assert_array_equal(align_raster(source, grid_of(source), "continuous", cache).read(), [[1.5, np.nan]])
+    assert grid_from_raster(source) == Grid(None, 5000, 2.5, 2.5, 2, 1)
+    assert_array_equal(
+        align_raster(source, grid_from_raster(source), "continuous", cache).read(), [[1.5, np.nan]]
+    )
 
 
 def test_a_word_in_an_ascii_grid_does_not_become_zero(text):
     with pytest.raises(InputError, match="line 6"):
-        grid_of(text("ncols 2\nnrows 1\nxllcorner 5000\nyllcorner 0\ncellsize 2\n1 NA\n", "a.asc"))
+        grid_from_raster(text("ncols 2\nnrows 1\nxllcorner 5000\nyllcorner 0\ncellsize 2\n1 NA\n", "a.asc"))
 
 
 def test_the_chosen_band_gets_its_scale_and_offset(raster, grid, cache):
@@ -50,7 +57,7 @@ def test_the_chosen_band_gets_its_scale_and_offset(raster, grid, cache):
     source = raster(bands, scales=(1, 0.1), offsets=(0, 2))
     assert_allclose(align_raster(replace(source, band=2), grid, "continuous", cache).read(), 7)
     with pytest.raises(InputError, match="has 2 bands"):
-        grid_of(replace(source, band=3))
+        grid_from_raster(replace(source, band=3))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +77,7 @@ def test_any_crs_ends_in_ground_metres(raster, cache, north_up, crs, west, north
     lon, lat = to_degrees.transform(np.full(60, west), north - cell * (np.arange(60) + 0.5))
     northing = Geod(ellps="WGS84").inv(lon, lat, np.full(60, lon[-1]), np.full(60, lat[-1]))[2]
     source = raster(np.tile(northing[:, None], 60), transform=north_up(west, north, cell), crs=crs)
-    grid = grid_of(source)
+    grid = grid_from_raster(source)
     gradient = np.hypot(*np.gradient(align_raster(source, grid, "continuous", cache).read(), grid.cell_m))
     assert np.nanmedian(gradient) == pytest.approx(1, abs=0.005)
 
@@ -87,9 +94,11 @@ def test_a_world_raster_serves_a_local_grid(raster, cache, north_up, crs, west, 
 
 def test_a_wide_raster_gets_a_local_projection_and_a_continent_is_refused(raster, north_up):
     values = np.ones((4, 20), np.float32)
-    assert "stereographic" in grid_of(raster(values, transform=north_up(0, 5, 1), crs="EPSG:4326")).crs
+    assert (
+        "stereographic" in grid_from_raster(raster(values, transform=north_up(0, 5, 1), crs="EPSG:4326")).crs
+    )
     with pytest.raises(InputError, match="Clip it"):
-        grid_of(raster(values, transform=north_up(0, 40, 4), crs="EPSG:4326"))
+        grid_from_raster(raster(values, transform=north_up(0, 40, 4), crs="EPSG:4326"))
 
 
 @pytest.mark.parametrize("turn", [Affine.rotation(20), Affine.scale(1, -1), Affine.scale(1, 2)])
@@ -97,7 +106,7 @@ def test_rotated_south_up_and_oblong_cells_are_straightened(raster, grid, cache,
     transform = grid.transform @ turn
     x, _ = transform @ np.meshgrid(np.arange(40) + 0.5, np.arange(40) + 0.5)
     source = raster(x - grid.west, transform=transform)
-    own = grid_of(source)
+    own = grid_from_raster(source)
     error = align_raster(source, own, "continuous", cache).read().ravel() - own.centres(range(own.size))[:, 0]
     assert np.nanmedian(np.abs(error + grid.west)) < 0.01
 
@@ -114,7 +123,7 @@ def test_rotated_south_up_and_oblong_cells_are_straightened(raster, grid, cache,
 )
 def test_heights_in_feet_become_metres(raster, cache, options, unit, expected):
     source = replace(raster(np.full((9, 9), 1000, np.float32), **options), height_unit=unit)
-    layer = align_raster(source, grid_of(source), "continuous", cache, elevation=True)
+    layer = align_raster(source, grid_from_raster(source), "continuous", cache, elevation=True)
     assert np.nanmedian(layer.read()) == pytest.approx(expected, rel=1e-5)
 
 
@@ -193,7 +202,7 @@ def test_bearings_are_not_averaged_across_north(raster, grid, cache):
 def test_strips_join_without_seams(raster, cache, north_up, monkeypatch, cell_m):
     noise = np.random.default_rng(0).random((90, 90), np.float32)
     source = raster(noise, transform=north_up(73, 34, 0.001), crs="EPSG:4326")
-    grid = grid_of(source, cell_m)
+    grid = grid_from_raster(source, cell_m)
     whole = align_raster(source, grid, "continuous", cache).read()
     shutil.rmtree(cache.folder)
     monkeypatch.setattr(rasters, "STRIP_CELLS", 200)
@@ -206,7 +215,7 @@ def test_a_reprojected_dem_matches_gdalwarp(raster, cache, north_up, tmp_path):
     source = raster(
         900 + 99 * np.sin(x / 7) * np.cos(y / 5), transform=north_up(73, 9, 0.001), crs="EPSG:4326"
     )
-    grid = grid_of(source, 50)
+    grid = grid_from_raster(source, 50)
     options = ["-t_srs", grid.crs, "-te", *grid.bounds, "-tr", 50, 50, "-r", "cubic", "-dstnodata", "nan"]
     subprocess.run(["gdalwarp", "-q", *map(str, options), source.path, tmp_path / "peer.tif"], check=True)
     with rasterio.open(tmp_path / "peer.tif") as peer:
@@ -216,18 +225,18 @@ def test_a_reprojected_dem_matches_gdalwarp(raster, cache, north_up, tmp_path):
 
 def test_with_no_crs_metres_work_and_degrees_are_refused(raster, ramp, cache, north_up):
     source = raster(ramp, crs=None)
-    grid = grid_of(source, cell_m=20)
+    grid = grid_from_raster(source, cell_m=20)
     assert (grid.crs, grid.shape) == (None, (8, 10))
     assert align_raster(source, grid, "continuous", cache).read()[3, 3] == pytest.approx(
         ramp[6:8, 6:8].mean()
     )
-    with pytest.raises(PlacementError, match="look like degrees") as caught:
-        grid_of(raster(ramp, "degrees.tif", transform=north_up(73, 34, 0.001), crs=None))
-    assert caught.value.cure == {"crs": "EPSG:4326"}
+    with pytest.raises(GeoreferenceError, match="look like degrees") as caught:
+        grid_from_raster(raster(ramp, "degrees.tif", transform=north_up(73, 34, 0.001), crs=None))
+    assert caught.value.correction == {"crs": "EPSG:4326"}
 
 
 def test_a_raster_beside_the_grid_is_refused_and_leaves_nothing_cached(raster, ramp, grid, cache, north_up):
-    with pytest.raises(PlacementError, match=r"layer\.tif"):
+    with pytest.raises(GeoreferenceError, match=r"layer\.tif"):
         align_raster(
             raster(ramp, transform=north_up(grid.west + 900, grid.north, 10)), grid, "continuous", cache
         )
@@ -246,12 +255,12 @@ def test_a_truncated_or_zero_filled_raster_gets_a_message(raster, ramp, grid, ca
 def test_a_vrt_is_not_followed_whatever_it_is_called(raster, ramp, tmp_path):
     rasterio.shutil.copy(raster(ramp).path, tmp_path / "link.tif", driver="VRT")
     with pytest.raises(InputError, match="cannot be read as a raster"):
-        grid_of(Source(tmp_path / "link.tif"))
+        grid_from_raster(Source(tmp_path / "link.tif"))
 
 
 def test_limits_on_cells_and_classes_are_enforced(raster, ramp, cache):
     with pytest.raises(InputError, match="the limit is 1,000,000,000"):
-        grid_of(raster(ramp), cell_m=0.001)
+        grid_from_raster(raster(ramp), cell_m=0.001)
     many = raster(np.arange(1600, dtype=np.int16).reshape(40, 40), "many.tif")
     with pytest.raises(InputError, match="too many for classes"):
-        align_raster(many, grid_of(many), "categorical", cache)
+        align_raster(many, grid_from_raster(many), "categorical", cache)

@@ -1,4 +1,4 @@
-"""No file can make Slopewise read another file or a URL. The bait is a server on loopback and a named pipe."""
+"""No file can make Slopewise read another file or a URL. The canary is a server on loopback and a named pipe."""
 
 import json
 import re
@@ -12,14 +12,14 @@ from pyproj import CRS
 from shapely import Point
 
 from slopewise.errors import InputError
-from slopewise.geodata.crs import WGS84, crs_of, project
-from slopewise.geodata.facts import glimpse
-from slopewise.geodata.raster_file import open_raster
+from slopewise.geodata.crs import WGS84, resolve_crs, transform_points
+from slopewise.geodata.discover.metadata import preview_dataset
+from slopewise.geodata.read.raster_file import open_raster
+from slopewise.geodata.read.vectors import read_features
 from slopewise.geodata.source import Source
-from slopewise.geodata.vectors import read_features
-from tests import baits
+from tests import canaries
 
-bait, watcher = baits.bait, baits.watcher
+canary, canary_server = canaries.canary, canaries.canary_server
 
 POINT = '{"type": "Feature", "properties": {}, "geometry": {"type": "Point", "coordinates": [73.3, 34.6]%s}}'
 PLACEMARK = "<Placemark><name>%s</name><Point><coordinates>73.3,34.6</coordinates></Point></Placemark>"
@@ -50,7 +50,7 @@ def referring_files(url):
 
 def look_at(source):
     with suppress(InputError):
-        glimpse(source)
+        preview_dataset(source)
         if source.kind() == "raster":
             with open_raster(source) as raster:
                 raster.dataset.overviews(1)
@@ -61,65 +61,65 @@ def look_at(source):
 @pytest.mark.parametrize(
     "suffix", ["tif", "asc", "img", "hgt", "gpkg", "geojson", "gdalg.json", "kml", "xlsx", "kmz", "vrt"]
 )
-def test_a_referring_format_under_another_suffix_is_refused(text, bait, suffix):
-    for number, content in enumerate(referring_files(bait.url)):
+def test_a_referring_format_under_another_suffix_is_refused(text, canary, suffix):
+    for number, content in enumerate(referring_files(canary.url)):
         with pytest.raises(InputError):
-            glimpse(text(content, f"{number}.{suffix}"))
-    assert not bait.taken
+            preview_dataset(text(content, f"{number}.{suffix}"))
+    assert not canary.accesses
 
 
 @pytest.mark.parametrize("main", ["a.tif", "a.asc", "a.img", "a.sdat"])
 @pytest.mark.parametrize("ending", [".ovr", ".OVR", ".msk", ".MSK", ".aux"])
-def test_a_side_file_is_not_followed(raster, ramp, text, bait, main, ending):
+def test_a_side_file_is_not_followed(raster, ramp, text, canary, main, ending):
     source = raster(ramp, main)
-    text(referring_files(bait.url)[1], main + ending)
+    text(referring_files(canary.url)[1], main + ending)
     look_at(source)
-    assert not bait.taken
+    assert not canary.accesses
 
 
 def test_a_raster_is_read_beside_its_pyramids(raster, ramp):
     source = raster(ramp)
     with rasterio.Env(TIFF_USE_OVR=True), rasterio.open(source.path, "r+") as dataset:
         dataset.build_overviews([2])
-    assert glimpse(source).values.max() == ramp.max()
+    assert preview_dataset(source).values.max() == ramp.max()
 
 
 @pytest.mark.parametrize("main", ["a.tif", "a.asc", "a.img", "a.sdat"])
-def test_an_overview_named_in_the_aux_xml_is_not_followed(raster, ramp, text, bait, main):
+def test_an_overview_named_in_the_aux_xml_is_not_followed(raster, ramp, text, canary, main):
     source = raster(ramp, main)
     text(
-        f'<PAMDataset><Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">/vsicurl/{bait.url}</MDI></Metadata>'
-        f'<Metadata domain="GEOLOCATION"><MDI key="X_DATASET">/vsicurl/{bait.url}</MDI></Metadata>'
-        f"<SRS>{bait.url}</SRS></PAMDataset>",
+        f'<PAMDataset><Metadata domain="OVERVIEWS"><MDI key="OVERVIEW_FILE">/vsicurl/{canary.url}</MDI></Metadata>'
+        f'<Metadata domain="GEOLOCATION"><MDI key="X_DATASET">/vsicurl/{canary.url}</MDI></Metadata>'
+        f"<SRS>{canary.url}</SRS></PAMDataset>",
         f"{main}.aux.xml",
     )
     look_at(source)
-    assert not bait.taken
+    assert not canary.accesses
 
 
 @pytest.mark.filterwarnings("ignore:Dataset has no geotransform")
 @pytest.mark.parametrize("name", ["a.tif", "a.tif.msk"])
-def test_an_overview_named_inside_a_tiff_is_not_followed(raster, ramp, bait, tmp_path, name):
+def test_an_overview_named_inside_a_tiff_is_not_followed(raster, ramp, canary, tmp_path, name):
     source = raster(ramp, "a.tif")
     with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(source.path, "r+") as dataset:
         dataset.write_mask(ramp > 1100)
     with rasterio.open(tmp_path / name, "r+") as dataset:
-        dataset.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{bait.url}")
+        dataset.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{canary.url}")
     look_at(source)
-    assert not bait.taken
+    assert not canary.accesses
 
 
 def test_an_erdas_header_cannot_name_a_data_file_elsewhere(ramp, grid, tmp_path):
     profile = {"count": 1, "dtype": "float32", "transform": grid.transform, "USE_SPILL": True}
     with rasterio.open(tmp_path / "abcde.img", "w", "HFA", *ramp.shape[::-1], **profile) as dataset:
         dataset.write(ramp, 1)
-    assert glimpse(Source(tmp_path / "abcde.img")).values.max() == ramp.max()
+    assert preview_dataset(Source(tmp_path / "abcde.img")).values.max() == ramp.max()
     (tmp_path / "abcde.ige").rename(tmp_path / "ab.ige")
     (tmp_path / "sent").mkdir()
     header = (tmp_path / "abcde.img").read_bytes().replace(b"abcde.ige", b"../ab.ige")
     (tmp_path / "sent" / "a.img").write_bytes(header)
     with pytest.raises(InputError, match="refers to"):
-        glimpse(Source(tmp_path / "sent" / "a.img"))
+        preview_dataset(Source(tmp_path / "sent" / "a.img"))
 
 
 @pytest.mark.parametrize(
@@ -134,36 +134,38 @@ def test_an_erdas_header_cannot_name_a_data_file_elsewhere(ramp, grid, tmp_path)
         '"crs": {"type": "name", "properties": {"name": "+init=PIPE:a"}}',
     ],
 )
-def test_the_crs_of_a_geojson_is_not_followed(text, bait, member):
+def test_the_crs_of_a_geojson_is_not_followed(text, canary, member):
     member = (
-        member.replace('URL"}', f'{bait.url}"}}').replace("URL'", f"{bait.url}'").replace("PIPE", bait.pipe)
+        member.replace('URL"}', f'{canary.url}"}}')
+        .replace("URL'", f"{canary.url}'")
+        .replace("PIPE", canary.pipe)
     )
     look_at(text(f'{{"type": "FeatureCollection", {member}, "features": [{POINT % ""}]}}', "a.geojson"))
     look_at(text(POINT % f", {member}", "b.geojson"))
-    assert not bait.taken
+    assert not canary.accesses
 
 
-def test_links_and_entities_in_kml_are_not_followed(text, bait):
-    schema = f"{bait.url}?SERVICE=WFS&amp;VERSION=1.0.0&amp;REQUEST=DescribeFeatureType&amp;TYPENAME=a"
+def test_links_and_entities_in_kml_are_not_followed(text, canary):
+    schema = f"{canary.url}?SERVICE=WFS&amp;VERSION=1.0.0&amp;REQUEST=DescribeFeatureType&amp;TYPENAME=a"
     as_gml = (
         'xmlns:k="k" xmlns:gml="http://www.opengis.net/gml" xmlns:wfs="http://www.opengis.net/wfs" '
         f'xsi:schemaLocation="a {schema}"'
     )
-    link = f"<NetworkLink><Link><href>{bait.url}</href></Link></NetworkLink><styleUrl>{bait.url}#a</styleUrl>"
+    link = f"<NetworkLink><Link><href>{canary.url}</href></Link></NetworkLink><styleUrl>{canary.url}#a</styleUrl>"
     for number, content in enumerate(
         [
             f"<kml><Document>{link}{PLACEMARK % 'a'}</Document></kml>",
-            f'<!DOCTYPE kml [<!ENTITY a SYSTEM "{bait.pipe}">]><kml>{PLACEMARK % "&a;"}</kml>',
-            f'<!DOCTYPE kml SYSTEM "{bait.url}"><kml>{PLACEMARK % "a"}</kml>',
+            f'<!DOCTYPE kml [<!ENTITY a SYSTEM "{canary.pipe}">]><kml>{PLACEMARK % "&a;"}</kml>',
+            f'<!DOCTYPE kml SYSTEM "{canary.url}"><kml>{PLACEMARK % "a"}</kml>',
             f"<k:kml {as_gml}><gml:featureMember/></k:kml>",
             f"<!-- <wfs:FeatureCollection {as_gml}> {' ' * 9000} --><kml>{PLACEMARK % 'a'}</kml>",
-            f"<?a ?b> {referring_files(bait.url)[5]} <?c ?><kml/>",
-            f"<kml>{referring_files(bait.url)[5]}</kml>",
-            f'<kml><WFS_Capabilities><Get onlineResource="{bait.url}"/></WFS_Capabilities></kml>',
+            f"<?a ?b> {referring_files(canary.url)[5]} <?c ?><kml/>",
+            f"<kml>{referring_files(canary.url)[5]}</kml>",
+            f'<kml><WFS_Capabilities><Get onlineResource="{canary.url}"/></WFS_Capabilities></kml>',
         ]
     ):
         look_at(text(content, f"{number}.kml"))
-    assert not bait.taken
+    assert not canary.accesses
 
 
 def crs_texts(path):
@@ -181,23 +183,25 @@ def crs_texts(path):
     ]
 
 
-def test_a_crs_setting_cannot_name_a_file(bait, tmp_path):
-    for crs in crs_texts(bait.pipe) + crs_texts(bait.url):
+def test_a_crs_setting_cannot_name_a_file(canary, tmp_path):
+    for crs in crs_texts(canary.pipe) + crs_texts(canary.url):
         with pytest.raises(InputError, match="CRS"):
-            project(np.array([[5e5, 4e6]]), crs_of(Source(tmp_path / "a.tif", crs=crs), None), WGS84)
-    assert not bait.taken
+            transform_points(
+                np.array([[5e5, 4e6]]), resolve_crs(Source(tmp_path / "a.tif", crs=crs), None), WGS84
+            )
+    assert not canary.accesses
 
 
 @pytest.mark.parametrize("crs", ["EPSG:3857", "EPSG:4267", "EPSG:26910+5703", "EPSG:27700", "ESRI:54009"])
 def test_ordinary_crs_texts_are_not_taken_for_paths(crs, tmp_path):
     for written in (CRS(crs).to_wkt(), CRS(crs).to_wkt("WKT1_GDAL"), CRS(crs).to_json()):
-        assert crs_of(Source(tmp_path / "a.tif"), written)
+        assert resolve_crs(Source(tmp_path / "a.tif"), written)
 
 
 @pytest.mark.parametrize("number", [0, 2, 3, 7])
 @pytest.mark.parametrize("place", ["shapefile", "grid", "aux.xml", "geopackage", "tiff", "erdas"])
-def test_a_stated_crs_cannot_name_a_file(raster, ramp, vector, text, bait, place, number):
-    crs = crs_texts(bait.pipe)[number]
+def test_a_stated_crs_cannot_name_a_file(raster, ramp, vector, text, canary, place, number):
+    crs = crs_texts(canary.pipe)[number]
     if place == "geopackage":
         source = altered(vector([Point(5, 5)]), "")
         with closing(sqlite3.connect(source.path)) as database, database:
@@ -225,14 +229,14 @@ def test_a_stated_crs_cannot_name_a_file(raster, ramp, vector, text, bait, place
         source = vector([Point(5, 5)], "a.shp") if place == "shapefile" else raster(ramp, "a.asc")
         text(crs, "a.prj")
     look_at(source)
-    assert not bait.taken
+    assert not canary.accesses
 
 
-def test_an_erdas_side_file_cannot_name_a_file(raster, ramp, text, bait):
+def test_an_erdas_side_file_cannot_name_a_file(raster, ramp, text, canary):
     source = raster(ramp, "a.tif")
-    text(f"EHFA_HEADER_TAG\0{crs_texts(bait.pipe)[3]}\0", "a.aux")
+    text(f"EHFA_HEADER_TAG\0{crs_texts(canary.pipe)[3]}\0", "a.aux")
     with pytest.raises(InputError, match=r"a\.aux refers to"):
-        glimpse(source)
+        preview_dataset(source)
 
 
 def altered(source, script):
@@ -250,10 +254,10 @@ def altered(source, script):
         "'CREATE VIRTUAL TABLE v /* USING rtree( */ USING VirtualOGR(''URL'')')",
     ],
 )
-def test_a_geopackage_that_computes_its_rows_is_refused(vector, bait, script):
+def test_a_geopackage_that_computes_its_rows_is_refused(vector, canary, script):
     with pytest.raises(InputError, match="plain tables"):
-        glimpse(altered(vector([Point(5, 5)]), script.replace("URL", bait.url)))
-    assert not bait.taken
+        preview_dataset(altered(vector([Point(5, 5)]), script.replace("URL", canary.url)))
+    assert not canary.accesses
 
 
 @pytest.mark.parametrize("ending", ["-wal", "-journal"])
@@ -261,7 +265,7 @@ def test_a_geopackage_with_changes_waiting_beside_it_is_refused(vector, text, en
     source = vector([Point(5, 5)])
     text("changes", f"shapes.gpkg{ending}")
     with pytest.raises(InputError, match="Close it"):
-        glimpse(source)
+        preview_dataset(source)
 
 
 def test_layer_and_column_names_stay_names(vector):

@@ -6,10 +6,10 @@ from shapely import Point
 
 from slopewise.errors import InputError
 from slopewise.geodata import archives
-from slopewise.geodata.archives import unpack
-from slopewise.geodata.rasters import grid_of
+from slopewise.geodata.archives import extract_zip
+from slopewise.geodata.read.rasters import grid_from_raster
+from slopewise.geodata.read.vectors import read_features
 from slopewise.geodata.source import Source
-from slopewise.geodata.vectors import read_features
 
 
 def zipped(path, members):
@@ -38,7 +38,7 @@ def test_a_missing_file_or_side_file_is_named(vector, tmp_path):
 
 def test_a_saga_header_stands_for_its_grid(raster, ramp, grid, tmp_path):
     raster(ramp, "a.sdat")
-    assert grid_of(Source(tmp_path / "a.sgrd")) == grid
+    assert grid_from_raster(Source(tmp_path / "a.sgrd")) == grid
 
 
 def test_the_key_follows_content_and_options_but_not_the_folder(vector, tmp_path):
@@ -55,7 +55,7 @@ def test_the_key_follows_content_and_options_but_not_the_folder(vector, tmp_path
 def test_a_shapefile_zipped_on_a_mac_is_one_dataset(vector, grid, tmp_path):
     members = {f"data/{file.name}": file.read_bytes() for file in vector([Point(5, 5)], "a.shp").files()}
     path = zipped(tmp_path / "a.zip", members | {"__MACOSX/data/._a.shp": "x", "data/.DS_Store": "x"})
-    assert unpack(path, tmp_path / "out") == [tmp_path / "out" / name for name in members]
+    assert extract_zip(path, tmp_path / "out") == [tmp_path / "out" / name for name in members]
     assert len(read_features(Source(path), grid).frame) == 1
 
 
@@ -69,7 +69,7 @@ def test_a_zip_cannot_write_outside_its_folder(tmp_path):
     link.external_attr = 0o120777 << 16
     for member in ("../up.txt", "a\\..\\..\\up.txt", str(tmp_path / "up.txt"), link):
         with pytest.raises(InputError, match="outside the zip's folder"):
-            unpack(zipped(tmp_path / "a.zip", {"fine.txt": "x", member: "x"}), tmp_path / "out")
+            extract_zip(zipped(tmp_path / "a.zip", {"fine.txt": "x", member: "x"}), tmp_path / "out")
     assert [path.name for path in tmp_path.iterdir()] == ["a.zip"]
 
 
@@ -77,14 +77,14 @@ def test_a_zip_cannot_write_outside_its_folder(tmp_path):
 def test_a_zip_past_a_limit_is_refused(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(archives, limit, 1)
     with pytest.raises(InputError, match="the limit is 1"):
-        unpack(zipped(tmp_path / "a.zip", {"a": "x", "b": "x"}), tmp_path / "out")
+        extract_zip(zipped(tmp_path / "a.zip", {"a": "x", "b": "x"}), tmp_path / "out")
 
 
 def test_a_damaged_zip_writes_nothing(tmp_path):
     path = zipped(tmp_path / "a.zip", {"a": "sound", "b": "content"})
     path.write_bytes(path.read_bytes().replace(b"content", b"damaged"))
     with pytest.raises(InputError, match="cannot be read as a zip"):
-        unpack(path, tmp_path / "out")
+        extract_zip(path, tmp_path / "out")
     assert list(tmp_path.iterdir()) == [path]
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from shapely import LineString, Point, box
 
-from slopewise.geodata.survey import column_values, survey
+from slopewise.geodata.discover.datasets import column_values, discover_datasets
 
 
 def test_each_dataset_of_a_folder_gets_a_fitting_proposal(raster, vector, text, ramp, tmp_path):
@@ -16,7 +16,7 @@ def test_each_dataset_of_a_folder_gets_a_fitting_proposal(raster, vector, text, 
     vector([Point(1, 1)], "non_landslides.kml", "EPSG:4326")
     text("station,lon,lat,elevation,rain_mm\nA,73.3,34.6,900,1200\nB,73.4,34.5,1000,1500\n", "gauges.csv")
     text("", "README.txt")
-    found = {facts.name: facts for facts in survey(tmp_path) if facts.role != "unused"}
+    found = {facts.name: facts for facts in discover_datasets(tmp_path) if facts.role != "unused"}
     assert {name: facts.role for name, facts in found.items() if facts.role != "factor"} == {
         "n34e073_v3": "dem",
         "landslides": "inventory",
@@ -35,7 +35,7 @@ def test_each_dataset_of_a_folder_gets_a_fitting_proposal(raster, vector, text, 
 
 def test_a_sample_table_is_proposed_with_its_label_and_coordinates(text, tmp_path):
     text("Easting,Northing,slope,Landslide\n350000,3830000,30,yes\n350100,3830100,5,no\n")
-    (facts,) = survey(tmp_path)
+    (facts,) = discover_datasets(tmp_path)
     assert (facts.role, facts.label, facts.x, facts.y) == ("table", "Landslide", "Easting", "Northing")
 
 
@@ -47,7 +47,7 @@ def test_what_cannot_be_read_is_listed_with_its_problem(vector, text, tmp_path):
     text("\0" * 500, "c.tif")
     text("", "d.docx")
     causes = ["without a.dbf", "without b.shp", "damaged", "not in a format"]
-    for facts, cause in zip(survey(tmp_path), causes, strict=True):
+    for facts, cause in zip(discover_datasets(tmp_path), causes, strict=True):
         assert (facts.role, cause in facts.problem) == ("unused", True)
 
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from slopewise.errors import InputError
+from slopewise.geodata.read.tables import read_table
 from slopewise.geodata.source import Source
-from slopewise.geodata.tables import read_table
 
 CLEAN = pd.DataFrame(
     {"elev": [1200.5, 980, 7], "curv": [-0.125, None, 1.125], "rock": ["Mármol", "a, b", "c"]}

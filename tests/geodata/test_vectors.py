@@ -9,10 +9,10 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import LineString, MultiPolygon, Point, Polygon, box
 
-from slopewise.errors import InputError, PlacementError
+from slopewise.errors import GeoreferenceError, InputError
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.read.vectors import grid_from_vector, rasterize_area, rasterize_column, read_features
 from slopewise.geodata.source import Source
-from slopewise.geodata.vectors import burn_area, burn_column, grid_around, read_features
 
 HALVES = [box(0, 0, 50, 160), box(50, 0, 200, 160)]
 
@@ -22,7 +22,7 @@ HALVES = [box(0, 0, 50, 160), box(50, 0, 200, 160)]
     [("a.shp", "EPSG:32643"), ("a.gpkg", "EPSG:3857"), ("a.geojson", "EPSG:4326"), ("a.kml", "EPSG:4326")],
 )
 def test_each_format_lands_on_the_grid(vector, grid, cache, name, crs):
-    layer = burn_column(
+    layer = rasterize_column(
         vector(HALVES, name, crs, Rock=["slate", "gneiss"]), "ROCK", grid, "categorical", cache
     )
     assert layer.classes == ("gneiss", "slate")
@@ -61,55 +61,55 @@ def test_shapes_are_flattened_repaired_and_counted(vector, grid):
 
 def test_features_outside_the_grid_are_kept_but_a_far_file_is_refused(vector, grid):
     assert len(read_features(vector([Point(30_000, 0)]), grid).frame) == 1
-    with pytest.raises(PlacementError, match=r"far\.gpkg lies at latitude"):
+    with pytest.raises(GeoreferenceError, match=r"far\.gpkg lies at latitude"):
         read_features(vector([Point(0, 900_000)], "far.gpkg"), grid)
 
 
 def test_a_small_polygon_shows_over_a_large_one_and_blanks_stay_missing(vector, grid, cache):
     source = vector([box(0, 0, 20, 20), box(0, 0, 100, 160), box(100, 0, 200, 160)], rain=[7.5, 2, -9999])
-    layer = burn_column(source, None, grid, "continuous", cache)
+    layer = rasterize_column(source, None, grid, "continuous", cache)
     assert [(layer.read() == value).sum() for value in (7.5, 2)] == [4, 156]
     assert layer.coverage == 0.5
 
 
 def test_numeric_classes_keep_their_codes(vector, grid, cache):
-    layer = burn_column(vector(HALVES, unit=[3.0, 12.0]), "unit", grid, "categorical", cache)
+    layer = rasterize_column(vector(HALVES, unit=[3.0, 12.0]), "unit", grid, "categorical", cache)
     assert (layer.classes, layer.codes) == (("12", "3"), (12, 3))
 
 
 def test_a_wrong_column_or_shape_gets_a_message(vector, grid, cache):
     with pytest.raises(InputError, match="Its columns are: rock"):
-        burn_column(vector(HALVES, rock=["a", "b"]), "soil", grid, "categorical", cache)
+        rasterize_column(vector(HALVES, rock=["a", "b"]), "soil", grid, "categorical", cache)
     with pytest.raises(InputError, match="no polygons"):
-        burn_area(vector([LineString([(0, 0), (9, 9)])], "line.gpkg"), grid, cache)
+        rasterize_area(vector([LineString([(0, 0), (9, 9)])], "line.gpkg"), grid, cache)
 
 
 def test_an_area_is_the_same_from_polygons_and_from_a_mask(vector, raster, grid, cache):
-    inside = burn_area(vector([box(0, 0, 50, 160) - box(10, 10, 20, 20)]), grid, cache).read()
+    inside = rasterize_area(vector([box(0, 0, 50, 160) - box(10, 10, 20, 20)]), grid, cache).read()
     assert np.nansum(inside) == 79
-    assert_array_equal(burn_area(raster(np.uint8(inside == 1) * 255), grid, cache).read(), inside)
+    assert_array_equal(rasterize_area(raster(np.uint8(inside == 1) * 255), grid, cache).read(), inside)
 
 
 def test_a_worldwide_file_draws_only_what_lies_here(tmp_path, cache):
     shapes = [box(60, -30, 90, 0.3), box(-115, -5, -95, 5)]
     gpd.GeoDataFrame({"rock": ["here", "antipodes"]}, geometry=shapes, crs=4326).to_file(tmp_path / "w.gpkg")
     grid = Grid("EPSG:32643", 450_000, 50_000, 1000, 100, 100)
-    layer = burn_column(Source(tmp_path / "w.gpkg"), "rock", grid, "categorical", cache)
+    layer = rasterize_column(Source(tmp_path / "w.gpkg"), "rock", grid, "categorical", cache)
     assert (layer.classes, layer.coverage) == (("here",), pytest.approx(0.83))
 
 
 def test_a_geojson_in_metres_is_not_taken_for_degrees(text, grid):
     source = text(json.dumps(shapely.geometry.mapping(Point(350_005, 3_829_995))), "a.geojson")
-    with pytest.raises(PlacementError, match="states no CRS"):
+    with pytest.raises(GeoreferenceError, match="states no CRS"):
         read_features(source, grid)
     assert read_features(replace(source, assumed_crs=grid.crs), grid).frame.geometry.x[0] == 350_005
 
 
 def test_a_grid_around_polygons_is_metric_and_draws_them_all(vector, cache):
     source = vector([box(0, 0, 30, 30), box(30, 0, 2000, 1000)], crs="EPSG:3857", name="u.shp", unit=[1, 2])
-    grid = grid_around(source)
+    grid = grid_from_vector(source)
     assert (grid.crs, grid.size < 4_100_000) == ("EPSG:32643", True)
-    small = burn_column(source, "unit", grid, "continuous", cache).read() == 1
+    small = rasterize_column(source, "unit", grid, "continuous", cache).read() == 1
     assert small.sum() * grid.cell_m**2 == pytest.approx(900, rel=0.2)
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.geodata.writing import export_layer, table_csv, table_xlsx, write_cog
+from slopewise.geodata.writing import export_layer, to_csv_bytes, to_xlsx_bytes, write_cog
 
 
 def test_a_cog_holds_its_strips_colours_and_tags_and_invents_no_class(tmp_path):
@@ -64,9 +64,9 @@ def test_exported_classes_get_their_codes_back(tmp_path, codes, expected):
 
 def test_text_never_becomes_a_formula():
     frame = pd.DataFrame({"=name": ["=1+1", "{=A1}", "-5", "Mármol"], "lf": [-0.5, 1, np.nan, 2]})
-    lines = table_csv(frame).decode("utf-8-sig").splitlines()
+    lines = to_csv_bytes(frame).decode("utf-8-sig").splitlines()
     assert lines == ["'=name,lf", "'=1+1,-0.5", "{=A1},1.0", "-5,", "Mármol,2.0"]
-    book = openpyxl.load_workbook(io.BytesIO(table_xlsx({"a/b": frame, "A_B": frame})))
+    book = openpyxl.load_workbook(io.BytesIO(to_xlsx_bytes({"a/b": frame, "A_B": frame})))
     assert book.sheetnames == ["a_b", "A_B 2"]
     assert [(cell.value, cell.data_type) for cell in book.active["A"]] == [
         (text, "s") for text in ["=name", *frame["=name"]]

@@ -5,14 +5,14 @@ import time
 import psutil
 
 from slopewise.jobs import worker
-from slopewise.progress import Event
+from slopewise.progress import ProgressEvent
 
-NAP = f"{__name__}:nap"
+SLEEP_TASK = f"{__name__}:sleep_task"
 
 
 def serve(connection):
-    worker._warm_up = lambda: worker.Device("CPU", 1)
-    worker.serve(connection)
+    worker._warm_up = lambda: worker.DeviceInfo("CPU", 1)
+    worker.run_worker(connection)
 
 
 def serve_without_the_right_to_change_priority(connection):
@@ -27,8 +27,8 @@ def die(connection):
     raise SystemExit(1)
 
 
-def nap(report, seconds=0):
+def sleep_task(report, seconds=0):
     until = time.monotonic() + seconds
     while time.monotonic() < until:
-        report(Event("Napping", 0.5))
+        report(ProgressEvent("Napping", 0.5))
         time.sleep(0.01)

@@ -23,15 +23,15 @@ import slopewise
 from slopewise.cli import main
 from slopewise.errors import CancelledError, InputError
 from slopewise.jobs.cluster import Cluster
-from slopewise.mapping import maps
-from slopewise.models import lanes
-from slopewise.workflow.experiments.requests import Request
+from slopewise.mapping import susceptibility
+from slopewise.models import parallel
+from slopewise.workflow.experiments.requests import ExperimentRequest
 from slopewise.workflow.experiments.trials import Sweep, plan_trials
-from tests.test_docs import blocks
-from tests.waiting import PATIENCE_MS, until
+from tests.test_docs import code_blocks
+from tests.waiting import TIMEOUT_MS, wait_until
 
-SWEEP = Request(name="training-share", models=("mlp",), values=(0.8, 0.6, 0.4, 0.2))
-PATIENCE_S = PATIENCE_MS / 1000
+SWEEP = ExperimentRequest(name="training-share", models=("mlp",), values=(0.8, 0.6, 0.4, 0.2))
+PATIENCE_S = TIMEOUT_MS / 1000
 
 # Run on every worker. The first to compute a second call dies before it can hand over the result.
 DYING = """
@@ -65,7 +65,7 @@ class Machines:
         self.folder, self.processes = folder, []
         file = folder.parent / "scheduler.json"
         self._start("scheduler", "--port", "0", "--scheduler-file", str(file))
-        until(lambda: file.exists() and file.read_text().endswith("}"))
+        wait_until(lambda: file.exists() and file.read_text().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
         self.client = Client(self.address, timeout=PATIENCE_S, set_as_default=False)
 
@@ -82,7 +82,7 @@ class Machines:
     def keep_workers(self, workers):
         for _ in range(workers - len(self.client.nthreads())):
             self._start("worker", self.address, "--nthreads", "1", "--no-nanny", "--memory-limit", "0")
-        until(lambda: len(self.client.nthreads()) == workers)
+        wait_until(lambda: len(self.client.nthreads()) == workers)
 
     def tasks(self):
         """The calls that each worker is computing, by its process id."""
@@ -95,7 +95,7 @@ class Machines:
     def kill(self, pid):
         workers = len(self.client.nthreads())
         next(process for process in self.processes if process.pid == pid).kill()
-        until(lambda: len(self.client.nthreads()) < workers)
+        wait_until(lambda: len(self.client.nthreads()) < workers)
 
     @contextmanager
     def losing_a_worker(self):
@@ -135,7 +135,7 @@ def cluster(machines):
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(maps, "_BLOCK_ROWS", 4096)
+    monkeypatch.setattr(susceptibility, "_BLOCK_ROWS", 4096)
 
 
 @pytest.fixture
@@ -232,13 +232,13 @@ def test_a_worker_reports_progress_and_stops_when_cancelled(cluster, machines, v
             executor=cluster,
             report=stop_once_it_trains,
         )
-    until(lambda: not machines.tasks())
+    wait_until(lambda: not machines.tasks())
 
 
 def test_the_manuals_example_runs(cluster, valley, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(valley, tmp_path / "valley").parent)
     names = {}
-    exec(blocks("cluster.md", "python")[0].replace("tcp://HOST:8786", cluster.address), names)
+    exec(code_blocks("cluster.md", "python")[0].replace("tcp://HOST:8786", cluster.address), names)
     assert len(names["sweep"].table()) == 10
 
 
@@ -250,13 +250,13 @@ def test_a_refusal_on_a_worker_is_kept_as_it_is_here(cluster, valley, tmp_path):
         sweep(study, tmp_path / "there", executor=cluster)
     planned = plan_trials(study, SWEEP, tmp_path / "there")
     assert str(there.value) == str(here.value)
-    assert [bool(trial.outcome().refusal) for trial in planned] == [True] * 4
+    assert [bool(trial.read_result().refusal) for trial in planned] == [True] * 4
 
 
 def test_a_worker_takes_its_own_device_and_one_thread(cluster):
-    with cluster.hosting(partial(str, torch.device("meta"))) as device:
+    with cluster.remote_function(partial(str, torch.device("meta"))) as device:
         assert device() in ("cpu", "cuda", "mps")
-    with cluster.hosting(lanes.cores) as cores:
+    with cluster.remote_function(parallel.worker_count) as cores:
         assert cores() == 1
 
 
@@ -269,7 +269,7 @@ def test_a_worker_with_other_code_is_refused_at_the_start_and_if_it_joins_later(
     try:
         with pytest.raises(InputError, match=r"worker tcp://127.* another version"), Cluster(cluster.address):
             pass
-        with pytest.raises(InputError, match="another version"), cluster.hosting(int) as call:
+        with pytest.raises(InputError, match="another version"), cluster.remote_function(int) as call:
             call()  # which goes to the first of the idle workers
     finally:
         set_code("remote._fingerprint()")

@@ -10,18 +10,18 @@ import pytest
 
 import slopewise
 from slopewise.jobs import tasks, worker
-from slopewise.jobs.journal import Journal
+from slopewise.jobs.journal import JobJournal
 from slopewise.jobs.queue import JobQueue
 from tests.jobs import light_worker
-from tests.jobs.light_worker import NAP
-from tests.waiting import until
+from tests.jobs.light_worker import SLEEP_TASK
+from tests.waiting import wait_until
 
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
     """Start a queue whose journal is in `tmp_path`."""
-    monkeypatch.setattr(worker, "serve", light_worker.serve)
-    return lambda **options: closing(JobQueue(journal=Journal(tmp_path), **options))
+    monkeypatch.setattr(worker, "run_worker", light_worker.serve)
+    return lambda **options: closing(JobQueue(journal=JobJournal(tmp_path), **options))
 
 
 def unfinished(queue, owner="ana"):
@@ -30,39 +30,39 @@ def unfinished(queue, owner="ana"):
 
 def test_a_restart_tells_each_owner_of_the_jobs_that_ran_or_waited(server):
     with server() as queue:
-        queue.submit("ana", "done", NAP)
-        running = queue.submit("ana", "running", NAP, seconds=600)
-        until(lambda: running.latest.stage == "Napping")
-        waiting = queue.submit("ana", "waiting", NAP)
-        queue.submit("ana", "cancelled", NAP).cancel()
-        queue.submit("ben", "other", NAP)
+        queue.submit("ana", "done", SLEEP_TASK)
+        running = queue.submit("ana", "running", SLEEP_TASK, seconds=600)
+        wait_until(lambda: running.latest_event.stage == "Napping")
+        waiting = queue.submit("ana", "waiting", SLEEP_TASK)
+        queue.submit("ana", "cancelled", SLEEP_TASK).cancel()
+        queue.submit("ben", "other", SLEEP_TASK)
         assert (queue.active("ana"), unfinished(queue)) == ([running, waiting], [])
-    until(lambda: not running.active)
+    wait_until(lambda: not running.active)
     with server() as queue:
         assert unfinished(queue) == [("running", ""), ("waiting", "")]
         assert unfinished(queue, "ben") == [("other", "")]
 
 
 def test_a_lost_job_is_announced_until_it_is_dismissed_or_submitted_again(server, tmp_path):
-    with closing(Journal(tmp_path)) as earlier:
+    with closing(JobJournal(tmp_path)) as earlier:
         for study_id in "dismissed", "again", "left":
-            earlier.add("ana", study_id, NAP)
+            earlier.add("ana", study_id, SLEEP_TASK)
     with server() as queue:
         queue.dismiss(queue.unfinished("ana")[0])
-        job = queue.submit("ana", "again", NAP)
-        until(lambda: not job.active)
-    assert unfinished(Journal(tmp_path)) == [("left", "")]
+        job = queue.submit("ana", "again", SLEEP_TASK)
+        wait_until(lambda: not job.active)
+    assert unfinished(JobJournal(tmp_path)) == [("left", "")]
 
 
 def test_a_job_that_failed_or_lost_its_turn_is_kept_with_the_reason_until_it_is_seen(server, tmp_path):
-    with server(turn_s=0.01) as queue:
-        long = queue.submit("ana", "long", NAP, seconds=600)
-        until(lambda: long.state == "running")
-        faulty = queue.submit("ben", "faulty", NAP, seconds="no number")
-        until(lambda: not faulty.active)
+    with server(time_slice_s=0.01) as queue:
+        long = queue.submit("ana", "long", SLEEP_TASK, seconds=600)
+        wait_until(lambda: long.state == "running")
+        faulty = queue.submit("ben", "faulty", SLEEP_TASK, seconds="no number")
+        wait_until(lambda: not faulty.active)
         assert "others were waiting" in unfinished(queue)[0][1]
         long.mark_seen()
-    later = Journal(tmp_path)
+    later = JobJournal(tmp_path)
     assert (unfinished(later), unfinished(later, "ben")) == ([], [("faulty", faulty.message)])
 
 
@@ -74,18 +74,18 @@ def test_the_jobs_of_another_server_count_as_lost_only_once_it_is_dead(tmp_path)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", code, tmp_path], **pipes) as other:
         other.stdout.readline()
-        journal = Journal(tmp_path)
+        journal = JobJournal(tmp_path)
         assert unfinished(journal) == []
         other.kill()
     assert unfinished(journal) == [("theirs", "")]
 
 
 def test_jobs_run_though_the_journal_cannot_be_written(tmp_path, monkeypatch):
-    monkeypatch.setattr(worker, "serve", light_worker.serve)
+    monkeypatch.setattr(worker, "run_worker", light_worker.serve)
     (tmp_path / "a file").touch()
-    with closing(JobQueue(journal=Journal(tmp_path / "a file" / "jobs"))) as queue:
-        job = queue.submit("ana", "one", NAP)
-        until(lambda: not job.active)
+    with closing(JobQueue(journal=JobJournal(tmp_path / "a file" / "jobs"))) as queue:
+        job = queue.submit("ana", "one", SLEEP_TASK)
+        wait_until(lambda: not job.active)
     assert job.state == "done"
 
 
@@ -93,5 +93,5 @@ def test_every_task_that_the_pages_submit_has_a_title():
     package = Path(slopewise.__file__).parent
     sources = " ".join(path.read_text("utf-8") for path in package.rglob("*.py"))
     named = set(re.findall(r'^_?[A-Z_]+ = "(slopewise\.[\w.]+:\w+)"$', sources, re.MULTILINE))
-    assert {tasks.TRAIN, tasks.FIRST_MAP} < named
-    assert [task for task in named if tasks.about(task) == tasks.about("unknown")] == []
+    assert {tasks.TRAIN_TASK, tasks.EXAMPLE_TASK} < named
+    assert [task for task in named if tasks.describe_task(task) == tasks.describe_task("unknown")] == []

@@ -6,11 +6,11 @@ from contextlib import closing
 from slopewise.errors import InputError
 from slopewise.jobs import tasks, worker
 from slopewise.jobs.queue import JobQueue
-from slopewise.study.classroom import HOST
-from slopewise.study.entries import ModelEntry
+from slopewise.study.classroom import HOST_ID
+from slopewise.study.settings.models import ModelEntry
 from tests.jobs import light_worker
-from tests.jobs.light_worker import NAP
-from tests.waiting import until
+from tests.jobs.light_worker import SLEEP_TASK
+from tests.waiting import wait_until
 
 
 class Clock:
@@ -27,7 +27,7 @@ class Clock:
         """Move on, and wait until the queue has gone round its loop with the new time."""
         self.now += seconds
         seen = self.readings
-        until(lambda: self.readings > seen + 1)
+        wait_until(lambda: self.readings > seen + 1)
 
 
 def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path, monkeypatch):
@@ -37,14 +37,14 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
     queue = JobQueue()
     try:
         long, faulty, short = (
-            queue.submit(HOST, name, tasks.TRAIN, study=valley, out=tmp_path, models=[model])
+            queue.submit(HOST_ID, name, tasks.TRAIN_TASK, study=valley, out=tmp_path, models=[model])
             for name, model in {"a": endless, "b": "nonesuch", "c": "mlp"}.items()
         )
-        assert queue.submit(HOST, "a", tasks.TRAIN) is long
-        until(lambda: long.histories)
+        assert queue.submit(HOST_ID, "a", tasks.TRAIN_TASK) is long
+        wait_until(lambda: long.histories)
         assert (faulty.state, queue.device.cores >= 1) == ("queued", True)
         long.cancel()
-        until(lambda: not short.active)
+        wait_until(lambda: not short.active)
     finally:
         queue.close()
     assert [job.state for job in (long, faulty, short)] == ["cancelled", "failed", "done"]
@@ -55,9 +55,9 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
 
 def test_the_train_page_and_its_estimate_load_no_torch(valley):
     code = (
-        "import sys, slopewise.web.panels.train, slopewise.web.panels.protocol;"
+        "import sys, slopewise.web.panels.train.training, slopewise.web.panels.train.validation;"
         "from slopewise.jobs.estimate import ModelEntry, Study, run_seconds;"
-        "from slopewise.workflow.preparation import prepare;"
+        "from slopewise.workflow.prepare.study import prepare;"
         "study = Study.open(sys.argv[1]);"
         "print(run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study) > 5, 'torch' in sys.modules)"
     )
@@ -68,51 +68,51 @@ def test_the_train_page_and_its_estimate_load_no_torch(valley):
 
 
 def test_a_visitors_long_job_is_stopped_only_once_another_waits(monkeypatch):
-    monkeypatch.setattr(worker, "serve", light_worker.serve)
+    monkeypatch.setattr(worker, "run_worker", light_worker.serve)
     monkeypatch.setattr("slopewise.jobs.queue.time", clock := Clock())
-    queue = JobQueue(turn_s=60)
+    queue = JobQueue(time_slice_s=60)
     try:
-        long = queue.submit("a", "one", NAP, seconds=600)
-        own = queue.submit("a", "two", NAP)
-        until(lambda: long.latest.stage == "Napping")
+        long = queue.submit("a", "one", SLEEP_TASK, seconds=600)
+        own = queue.submit("a", "two", SLEEP_TASK)
+        wait_until(lambda: long.latest_event.stage == "Napping")
         clock.advance(100)
-        assert (long.state, queue.ahead_of(own)) == ("running", 1)
-        other = queue.submit("b", "one", NAP)
-        assert queue.find("a", "one", NAP) is long
+        assert (long.state, queue.queue_position(own)) == ("running", 1)
+        other = queue.submit("b", "one", SLEEP_TASK)
+        assert queue.find("a", "one", SLEEP_TASK) is long
         clock.advance(0)
         clock.now += 100
-        until(lambda: not other.active)
+        wait_until(lambda: not other.active)
     finally:
         queue.close()
     assert long.state == "cancelled" and "others were waiting" in long.message
 
 
 def ended(*jobs):
-    until(lambda: not any(job.active for job in jobs))
+    wait_until(lambda: not any(job.active for job in jobs))
     return [job.state for job in jobs]
 
 
 def test_the_queue_outlives_a_worker_that_cannot_start_and_a_job_that_cannot_be_sent(monkeypatch):
-    monkeypatch.setattr(worker, "serve", light_worker.die)
+    monkeypatch.setattr(worker, "run_worker", light_worker.die)
     with closing(JobQueue()) as queue:
-        assert ended(queue.submit("a", "one", NAP)) == ["failed"]
-        monkeypatch.setattr(worker, "serve", light_worker.serve_without_the_right_to_change_priority)
-        unsendable = queue.submit("a", "one", NAP, seconds=lambda: 0)
-        assert ended(unsendable, queue.submit("b", "one", NAP)) == ["failed", "done"]
+        assert ended(queue.submit("a", "one", SLEEP_TASK)) == ["failed"]
+        monkeypatch.setattr(worker, "run_worker", light_worker.serve_without_the_right_to_change_priority)
+        unsendable = queue.submit("a", "one", SLEEP_TASK, seconds=lambda: 0)
+        assert ended(unsendable, queue.submit("b", "one", SLEEP_TASK)) == ["failed", "done"]
     unsendable.cancel()  # from a page that had not yet seen it fail
     assert "unexpected fault" in unsendable.message
 
 
 def test_a_turn_counts_from_when_another_waits_and_a_refusal_hides_no_running_job(monkeypatch):
-    monkeypatch.setattr(worker, "serve", light_worker.serve)
+    monkeypatch.setattr(worker, "run_worker", light_worker.serve)
     monkeypatch.setattr("slopewise.jobs.queue.time", clock := Clock())
-    with closing(JobQueue(turn_s=60)) as queue:
-        long = queue.submit("a", "one", NAP, seconds=600)
-        until(lambda: long.latest.stage == "Napping")
-        assert queue.refuse("a", "one", NAP, InputError("No room.")) is long
-        assert queue.busy() == {("a", "one")}
+    with closing(JobQueue(time_slice_s=60)) as queue:
+        long = queue.submit("a", "one", SLEEP_TASK, seconds=600)
+        wait_until(lambda: long.latest_event.stage == "Napping")
+        assert queue.record_failure("a", "one", SLEEP_TASK, InputError("No room.")) is long
+        assert queue.busy_studies() == {("a", "one")}
         clock.advance(100)
-        other = queue.submit("b", "one", NAP)
+        other = queue.submit("b", "one", SLEEP_TASK)
         clock.advance(0)
         clock.advance(59)
         assert not long.cancelled_at

@@ -4,7 +4,7 @@ from matplotlib.cbook import boxplot_stats
 from scipy.spatial.distance import cdist
 
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.applicability import Applicability
+from slopewise.mapping.applicability import AreaOfApplicability
 
 FACTORS = (
     Factor("slope"),
@@ -30,21 +30,23 @@ def fitted():
     def predict(rows):
         return rows[:, 0] / 10 + np.sin(np.radians(rows[:, 2])) + (rows[:, 3] == 1)
 
-    return Applicability.of(FACTORS, places(900, 0), np.arange(900) % 5, predict, np.random.default_rng(0))
+    return AreaOfApplicability.fit(
+        FACTORS, places(900, 0), np.arange(900) % 5, predict, np.random.default_rng(0)
+    )
 
 
 def test_the_threshold_is_the_upper_whisker_of_distances_between_folds(fitted):
-    points, fold = fitted.space.place(places(900, 0)), np.arange(900) % 5
+    points, fold = fitted.space.transform(places(900, 0)), np.arange(900) % 5
     nearest = np.where(fold[:, None] != fold, cdist(points, points), np.inf).min(axis=1)
     assert fitted.threshold == pytest.approx(boxplot_stats(nearest)[0]["whishi"], rel=0.01)
 
 
 def test_the_early_exit_gives_the_mask_of_a_full_search(fitted):
     ground = places(6000, 1)
-    nearest = cdist(fitted.space.place(ground), fitted.points).min(axis=1)
+    nearest = cdist(fitted.space.transform(ground), fitted.points).min(axis=1)
     clear = np.abs(nearest / fitted.threshold - 1) > 0.01
     assert 0.01 < np.mean(nearest > fitted.threshold) < 0.2
-    assert (fitted.is_unfamiliar(ground) == (nearest > fitted.threshold))[clear].all()
+    assert (fitted.is_outside(ground) == (nearest > fitted.threshold))[clear].all()
 
 
 @pytest.mark.parametrize(
@@ -59,4 +61,4 @@ def test_the_early_exit_gives_the_mask_of_a_full_search(fitted):
     ],
 )
 def test_only_factors_that_sway_the_model_make_ground_unfamiliar(fitted, place, unfamiliar):
-    assert fitted.is_unfamiliar(np.float32([place])).tolist() == [unfamiliar]
+    assert fitted.is_outside(np.float32([place])).tolist() == [unfamiliar]

@@ -4,13 +4,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slopewise.mapping.reach import debris_reach
+from slopewise.mapping.runout import compute_runout
 from slopewise.terrain.flow import route_flow
 
 
 def reach(ground, sources, angle_deg=30):
     ground = np.asarray(ground, np.float32)
-    return debris_reach(ground, sources, route_flow(ground, 10).downstream, 10, angle_deg)
+    return compute_runout(ground, sources, route_flow(ground, 10).downstream, 10, angle_deg)
 
 
 @pytest.mark.parametrize("turns", range(4))

@@ -3,14 +3,14 @@ from itertools import permutations
 import numpy as np
 import pytest
 
-from slopewise.mapping.reasons import contributions
+from slopewise.mapping.attribution import shapley_values
 
 RNG = np.random.default_rng
 
 
 def test_a_linear_score_is_shared_by_weight_and_related_factors_are_added_up():
     usual, place, weights = RNG(0).normal(size=(50, 4)), np.array([1, 2, -1, 3.0]), np.array([2, -1, 0, 0.5])
-    pushes = contributions(lambda rows: rows @ weights, place, usual, np.array([0, 1, 2, 0]), RNG(0))
+    pushes = shapley_values(lambda rows: rows @ weights, place, usual, np.array([0, 1, 2, 0]), RNG(0))
     each = weights * (place - usual.mean(axis=0))
     assert pushes == pytest.approx([each[0] + each[3], each[1], 0])
 
@@ -26,6 +26,6 @@ def test_factors_that_act_together_get_their_exact_shapley_values():
             before = predict(rows).mean()
             rows[:, factor] = place[factor]
             exact[factor] += (predict(rows).mean() - before) / 6
-    pushes = contributions(predict, place, usual, np.arange(3), RNG(1))
+    pushes = shapley_values(predict, place, usual, np.arange(3), RNG(1))
     assert pushes == pytest.approx(exact, abs=0.005)
     assert pushes.sum() == pytest.approx(predict(place[None])[0] - predict(usual).mean())

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.what_if.evidence import Evidence
+from slopewise.mapping.what_if.evidence import TrainingDomain
 
 
 def evidence_of(landslides, stable, untrained=0):
@@ -22,7 +22,9 @@ def evidence_of(landslides, stable, untrained=0):
         weight=np.ones(len(member)),
         area_m2=np.where(label, 1.0, 1e9 / sum(stable)),
     )
-    return Evidence.of(samples, np.delete(np.arange(len(member)), sum(landslides) + np.arange(untrained)))
+    return TrainingDomain.from_samples(
+        samples, np.delete(np.arange(len(member)), sum(landslides) + np.arange(untrained))
+    )
 
 
 @pytest.mark.parametrize("ratio", [1, 5, 20])

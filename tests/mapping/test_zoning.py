@@ -7,11 +7,11 @@ from scipy import ndimage
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.cutting import apply_rule
-from slopewise.mapping.settings import ZoneSettings
-from slopewise.mapping.zones import LANDSLIDE, UNRANKED, choose_breaks
-from slopewise.mapping.zoning import Evidence, Ground, write_zones
-from slopewise.workflow.maps.zoned import ZonedMap
+from slopewise.mapping.zones.breaks import LANDSLIDE, UNRANKED, choose_breaks
+from slopewise.mapping.zones.rule import apply_zone_rule
+from slopewise.mapping.zones.settings import ZoneSettings
+from slopewise.mapping.zones.zoning import ZoningLandslides, ZoningLayers, write_zones
+from slopewise.workflow.maps.zones import ZonedMap
 
 GRID = Grid("EPSG:32645", 500_000, 3_000_000, 10, 120, 100)
 
@@ -29,7 +29,7 @@ def draw(tmp_path):
     def zones_of(scores, capture=0.8, marked=False, searched=None, tested=None, **settings):
         odds = scores.ravel().astype(np.float64) ** 4
         cells = np.random.default_rng(1).choice(GRID.size, 400, replace=False, p=odds / odds.sum())
-        evidence = Evidence(cells, np.ones(400), scores.flat[cells], capture)
+        evidence = ZoningLandslides(cells, np.ones(400), scores.flat[cells], capture)
         footprint = np.where(np.isin(np.arange(GRID.size), cells), 1, np.nan).reshape(GRID.shape)
         given = {"landslides": footprint if marked else None, "searched": searched, "tested": tested}
         layers = {
@@ -39,7 +39,7 @@ def draw(tmp_path):
         }
         write_cog(tmp_path / "scores.tif", GRID, [(slice(None), scores)])
         paths = tmp_path / "zones.tif", tmp_path / "scores.tif"
-        ground, fitted = Ground(GRID, **layers), np.ones(400, bool)
+        ground, fitted = ZoningLayers(GRID, **layers), np.ones(400, bool)
         zoning = write_zones(*paths, ground, evidence, fitted, ZoneSettings(**settings), {})
         with rasterio.open(paths[0]) as dataset:
             return zoning, dataset.read(1), cells
@@ -72,7 +72,7 @@ def test_a_minimum_area_costs_no_zone_its_landslides_and_the_tallies_are_of_the_
 @pytest.mark.parametrize("min_area_m2", [None, 2000])
 def test_a_stored_zoning_gives_its_own_map_again(draw, scores, tmp_path, min_area_m2):
     zoning, codes, _ = draw(scores, marked=True, min_area_m2=min_area_m2)
-    assert (apply_rule(zoning, tmp_path / "scores.tif", GRID, [(slice(None), codes)]) == codes).all()
+    assert (apply_zone_rule(zoning, tmp_path / "scores.tif", GRID, [(slice(None), codes)]) == codes).all()
 
 
 def test_a_mapped_landslide_is_its_own_class_and_still_counts_to_the_zone_beneath(draw, scores):

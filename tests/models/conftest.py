@@ -3,9 +3,9 @@ import pytest
 import torch
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.plan import make_plan
-from slopewise.models.tensors import one_thread
-from slopewise.models.training import fit_models
+from slopewise.models.tensors import single_threaded
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.plan import make_plan
 from slopewise.progress import silent
 
 PAIRS = [
@@ -19,7 +19,7 @@ BRIEF = {"population": 12, "iterations": 25, "epochs": 10}
 @pytest.fixture(autouse=True)
 def one_core():
     """No test starts helper processes unless it asks for them."""
-    with one_thread():
+    with single_threaded():
         yield
 
 

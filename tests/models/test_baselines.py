@@ -10,7 +10,7 @@ from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.leaves import LeafSum, joined, tree_nodes
+from slopewise.models.classical.tree_inference import TreeScorer, concatenate_trees, tree_nodes
 
 CPU = torch.device("cpu")
 
@@ -21,7 +21,7 @@ def test_bit_tables_reach_the_leaves_that_scikit_learn_walks_to(inputs, leaves, 
     x = rng.integers(levels, size=(400, inputs)).astype(np.float32) / 7
     forest = ExtraTreesRegressor(3, max_leaf_nodes=leaves, random_state=0).fit(x, rng.random(400))
     grown = [tree.tree_ for tree in forest]
-    nodes = joined(
+    nodes = concatenate_trees(
         [
             tree_nodes(t.feature, t.threshold, t.children_left, t.children_right, t.value.ravel())
             for t in grown
@@ -30,7 +30,7 @@ def test_bit_tables_reach_the_leaves_that_scikit_learn_walks_to(inputs, leaves, 
     on_edges = rng.choice(np.r_[nodes["threshold"], np.nextafter(nodes["threshold"], np.inf)], x.shape)
     x = np.concatenate([x, on_edges, x * 1e6 - 1e5]).astype(np.float32)
     np.testing.assert_allclose(
-        LeafSum(nodes, inputs, CPU)(torch.tensor(x.T)), 3 * forest.predict(x), rtol=1e-5
+        TreeScorer(nodes, inputs, CPU)(torch.tensor(x.T)), 3 * forest.predict(x), rtol=1e-5
     )
 
 

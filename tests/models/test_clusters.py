@@ -12,7 +12,7 @@ from slopewise.models.base import TrainingSet
 from slopewise.models.ensemble.clusters import discount_clusters, excess_ratio
 from slopewise.models.ensemble.model import Ensemble
 from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.models.fitted import Job, Task
+from slopewise.models.fitted import FitContext, FitTask
 from slopewise.progress import silent
 
 CPU = torch.device("cpu")
@@ -54,12 +54,12 @@ def inventory(law, seed=0, slides=500, stable=2500):
 def test_the_ensemble_predicts_the_next_storm_only_if_it_discounts_the_clusters_of_the_last():
     settings, later = EnsembleSettings(networks=2, trees=10), inventory(NEXT_STORMS, seed=1)
     tasks = [
-        Task(one, None, inventory(FIRST_STORMS))
+        FitTask(one, None, inventory(FIRST_STORMS))
         for one in (settings, replace(settings, discount_clusters=False))
     ]
     discounting, plain = (
         roc_auc_score(later.y, model.predict(later.x, CPU))
-        for model in Ensemble.fit_tasks(tasks, Job(None, 0, CPU, silent))
+        for model in Ensemble.fit_tasks(tasks, FitContext(None, 0, CPU, silent))
     )
     assert discounting > 0.6 > 0.5 > plain
 

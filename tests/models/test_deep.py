@@ -11,15 +11,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional as nn
 
-from slopewise.models import MODELS
-from slopewise.models.belief import Dbn, pre_train
-from slopewise.models.descent_fitter import row_order
-from slopewise.models.fitted import Job, Task
-from slopewise.models.network import Batch
-from slopewise.models.plan import make_plan
-from slopewise.models.rbm import Rbm
-from slopewise.models.scaling import rescaled, unit_range
-from slopewise.models.training import fit_models
+from slopewise.models.fitted import FitContext, FitTask
+from slopewise.models.networks.dbn import Dbn, pretrain_rbms
+from slopewise.models.networks.rbm import Rbm
+from slopewise.models.networks.scaling import fit_minmax, scale_members
+from slopewise.models.registry import MODELS
+from slopewise.models.training.descent_fitter import row_order
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.network import MiniBatch
+from slopewise.models.training.plan import make_plan
 from slopewise.progress import silent
 
 CPU = torch.device("cpu")
@@ -66,11 +66,13 @@ def plain_log_odds(model, settings, parts, x, noise=None):
 
 
 def train_alone(plan, part):
-    task = Task(plan.settings, plan.optimizer_settings, part)
+    task = FitTask(plan.settings, plan.optimizer_settings, part)
     [member] = resolve_name(MODELS[plan.model].implementation).members([task], 0)
-    network, fitted, descent = member.network, member.samples.fitted, plan.optimizer_settings
-    row = torch.tensor(member.start, dtype=torch.float32)
-    parts = [part[0].clone().requires_grad_() for layer in network.parts(row[None]) for part in layer]
+    network, fitted, descent = member.network, member.samples.training, plan.optimizer_settings
+    row = torch.tensor(member.initial_weights, dtype=torch.float32)
+    parts = [
+        part[0].clone().requires_grad_() for layer in network.layer_parameters(row[None]) for part in layer
+    ]
     groups = [
         {"params": parts[::2], "weight_decay": plan.settings.ridge / len(fitted.y)},
         {"params": parts[1::2]},
@@ -82,7 +84,7 @@ def train_alone(plan, part):
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer, lambda step: descent.rate_decay ** (4 * step // steps)
     )
-    noise = np.random.default_rng([0, 4]).random((steps, network.draws(0)), np.float32)
+    noise = np.random.default_rng([0, 4]).random((steps, network.noise_size(0)), np.float32)
     for rows, numbers in zip(
         np.resize(row_order(fitted, 0), (steps, descent.batch_size)), noise, strict=True
     ):
@@ -129,7 +131,7 @@ def test_any_number_of_inputs_is_scored_as_in_plain_torch_and_none_is_ignored(ca
     weights = torch.rand(2, network.size, generator=generator) * 0.4 - 0.15
     x = torch.randn(50, inputs, generator=generator).requires_grad_()
     log_odds = plain_log_odds(
-        model, settings, [part[1] for layer in network.parts(weights) for part in layer], x
+        model, settings, [part[1] for layer in network.layer_parameters(weights) for part in layer], x
     )
     torch.testing.assert_close(network.scorer(weights)(x.detach().T)[1], log_odds.sigmoid())
     assert torch.autograd.grad(log_odds.sum(), x)[0].any(0).all()
@@ -138,16 +140,16 @@ def test_any_number_of_inputs_is_scored_as_in_plain_torch_and_none_is_ignored(ca
 def test_contrastive_divergence_is_as_calculated_by_hand():
     # Two visible nodes and one hidden, with weights ln 3 and -ln 3. For the sample (1, 0) the hidden chance is 3/4.
     weights = torch.tensor([[math.log(3), -math.log(3), 0, 0, 0]])
-    gradient = Rbm((2, 1)).learner(weights, torch.zeros(1))
+    gradient = Rbm((2, 1)).gradient_function(weights, torch.zeros(1))
     x, share = (
         torch.tensor([[[1.0, 9.0], [0.0, 9.0]]]),
         torch.tensor([[[1.0, 0.0]]]),
     )  # the second row is padding
     # A draw of 0.7 turns it on. That gives (3/4, 1/4), whose hidden chance is root 3 / (1 + root 3) = 0.634.
-    on = gradient(Batch(x, x[:, :1], share, torch.tensor([0.7, 0.7])))
+    on = gradient(MiniBatch(x, x[:, :1], share, torch.tensor([0.7, 0.7])))
     assert on[0].tolist() == pytest.approx([0.4755 - 0.75, 0.1585, 0.634 - 0.75, -0.25, 0.25], abs=1e-4)
     # A draw of 0.8 leaves it off. That gives (1/2, 1/2), whose hidden chance is 1/2.
-    off = gradient(Batch(x, x[:, :1], share, torch.tensor([0.8, 0.8])))
+    off = gradient(MiniBatch(x, x[:, :1], share, torch.tensor([0.8, 0.8])))
     assert off[0].tolist() == pytest.approx([0.25 - 0.75, 0.25, 0.5 - 0.75, -0.5, 0.5], abs=1e-6)
 
 
@@ -168,14 +170,16 @@ def test_each_machine_learns_to_reconstruct_before_fine_tuning_starts(fit, simul
 
 
 def test_pre_training_sees_no_labels_and_the_second_machine_leaves_the_first_alone(simulate):
-    part, job = two_patterns(simulate), Job(None, 0, CPU, silent)
+    part, job = two_patterns(simulate), FitContext(None, 0, CPU, silent)
     learnt = []
     for second_hidden, flip in ((16, False), (16, True), (5, False)):
         plan = make_plan("dbn", "adam", given={"second_hidden": second_hidden})
-        [member] = Dbn.members([Task(plan.settings, plan.optimizer_settings, part)], 0)
-        fitted = replace(member.samples.fitted, y=abs(flip - member.samples.fitted.y))
-        members, _ = rescaled([replace(member, samples=replace(member.samples, fitted=fitted))], [unit_range])
-        learnt += pre_train(members, job)
+        [member] = Dbn.members([FitTask(plan.settings, plan.optimizer_settings, part)], 0)
+        fitted = replace(member.samples.training, y=abs(flip - member.samples.training.y))
+        members, _ = scale_members(
+            [replace(member, samples=replace(member.samples, training=fitted))], [fit_minmax]
+        )
+        learnt += pretrain_rbms(members, job)
     np.testing.assert_array_equal(learnt[0], learnt[1])
     np.testing.assert_array_equal(learnt[0][: 9 * 32], learnt[2][: 9 * 32])
 

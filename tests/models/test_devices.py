@@ -11,10 +11,12 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from slopewise.models import MODELS, descent_fitter, tensors
-from slopewise.models.fitted import Job, Task
-from slopewise.models.plan import make_plan
-from slopewise.models.trainer import start_fitter
+from slopewise.models import tensors
+from slopewise.models.fitted import FitContext, FitTask
+from slopewise.models.registry import MODELS
+from slopewise.models.training import descent_fitter
+from slopewise.models.training.plan import make_plan
+from slopewise.models.training.trainer import make_fitter
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.progress import silent
 
@@ -55,13 +57,13 @@ def test_a_step_reads_nothing_back_from_the_device(simulate, model, optimizer, m
             return super().__new__(cls)
 
     plan = make_plan(model, optimizer, given={"drop_inputs": True})
-    tasks = [Task(plan.settings, plan.optimizer_settings, simulate(size)) for size in (50, 60)]
+    tasks = [FitTask(plan.settings, plan.optimizer_settings, simulate(size)) for size in (50, 60)]
     members = resolve_name(MODELS[model].implementation).members(tasks, 0)
-    job = Job(resolve_name(OPTIMIZERS[optimizer].implementation), 0, META, silent)
+    job = FitContext(resolve_name(OPTIMIZERS[optimizer].implementation), 0, META, silent)
     with monkeypatch.context() as patch:
         patch.setattr(torch, "Generator", HostGenerator)
         patch.setattr(torch.Tensor, "__int__", lambda tensor: 3)
-        fitter = start_fitter(members, job)
+        fitter = make_fitter(members, job)
     weights = fitter.advance(2, [True, True])
     assert (weights.device, weights.shape) == (META, (2, members[0].network.size))
 
@@ -111,7 +113,9 @@ def test_a_captured_step_trains_as_the_plain_one_does(fit, simulate, pair, monke
     plain = fit(pair, sets, **settings)
     tapes, stream = [], SimpleNamespace(wait_stream=lambda other: None)
     monkeypatch.setattr(
-        descent_fitter, "replayed", lambda step, device: tensors.replayed(step, torch.device("cuda"))
+        descent_fitter,
+        "with_cuda_graph",
+        lambda step, device: tensors.with_cuda_graph(step, torch.device("cuda")),
     )
     monkeypatch.setattr(torch.cuda, "CUDAGraph", lambda: tapes.append(Tape()) or tapes[-1])
     monkeypatch.setattr(torch.cuda, "graph", lambda graph, stream, capture_error_mode: graph)

@@ -12,10 +12,10 @@ from sklearn.metrics import roc_auc_score
 from slopewise.errors import CancelledError
 from slopewise.models.base import TrainingSet
 from slopewise.models.ensemble.curves import curves_scorer, fit_curves
-from slopewise.models.ensemble.model import Ensemble, member_shares
-from slopewise.models.ensemble.networks import gradient
+from slopewise.models.ensemble.model import Ensemble, ensemble_weights
+from slopewise.models.ensemble.networks import cross_entropy_gradient
 from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.models.fitted import Job, Task
+from slopewise.models.fitted import FitContext, FitTask
 from slopewise.models.storage import load_model, save_model
 from slopewise.progress import silent
 
@@ -39,8 +39,8 @@ def simulated(count, seed=0, inputs=5):
 
 
 def train(*sets, seed=0, report=silent, device=CPU):
-    tasks = [Task(EnsembleSettings(networks=2, trees=10), None, part) for part in sets]
-    return Ensemble.fit_tasks(tasks, Job(None, seed, device, report))
+    tasks = [FitTask(EnsembleSettings(networks=2, trees=10), None, part) for part in sets]
+    return Ensemble.fit_tasks(tasks, FitContext(None, seed, device, report))
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +141,7 @@ def test_the_written_out_gradient_is_autograds():
     odds = layers[2] @ (layers[0] @ x.mT + layers[1]).relu() + layers[3]
     (2 * torch.nn.functional.binary_cross_entropy_with_logits(odds, y)).backward()
     expected = torch.cat([layer.grad.flatten(1) for layer in layers], dim=1)
-    torch.testing.assert_close(gradient(*(layer.detach() for layer in layers), x, y), expected)
+    torch.testing.assert_close(cross_entropy_gradient(*(layer.detach() for layer in layers), x, y), expected)
 
 
 def test_the_curves_find_a_valley_and_leave_idle_inputs_flat():
@@ -159,7 +159,7 @@ def test_the_curves_find_a_valley_and_leave_idle_inputs_flat():
 
 @given(st.floats(2, 1e7))
 def test_the_members_shares_add_up_to_one(samples):
-    assert sum(member_shares(samples)) == pytest.approx(1)
+    assert sum(ensemble_weights(samples)) == pytest.approx(1)
 
 
 @pytest.mark.cuda

@@ -6,15 +6,16 @@ import pytest
 import torch
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS, grouping, limits, tuning
-from slopewise.models.limits import require_plans_fit
-from slopewise.models.plan import TuningSettings
+from slopewise.models.registry import MODELS
+from slopewise.models.training import grouping, limits, tuning
+from slopewise.models.training.limits import require_plans_fit_memory
+from slopewise.models.training.plan import TuningSettings
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.pipelines.fitting import fit_pipelines
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.entries import ModelEntry
-from slopewise.study.presets import PRESETS
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.presets import PRESETS
 from tests.simulated import simulated_samples
 
 CPU = torch.device("cpu")
@@ -34,7 +35,7 @@ def test_every_number_has_an_upper_limit():
 
 def test_every_default_and_preset_fits_on_a_very_wide_study():
     for written in [*({"model": name} for name in MODELS), *({"preset": name} for name in PRESETS)]:
-        require_plans_fit([ModelEntry(**written, budget="thorough").plan()], inputs=300, sets=21)
+        require_plans_fit_memory([ModelEntry(**written, budget="thorough").plan()], inputs=300, sets=21)
 
 
 @pytest.mark.parametrize(
@@ -64,7 +65,7 @@ def test_settings_too_large_together_are_refused_before_anything_is_made(
 
 
 def test_samples_too_large_once_encoded_are_refused(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_VALUES", 10_000)
+    monkeypatch.setattr(limits, "MAX_TRAINING_VALUES", 10_000)
     recipe, everything = ModelEntry(model="logistic").recipe(SamplingSettings(), {}), np.ones(900, bool)
     with pytest.raises(InputError, match=r"2 training sets of 900 samples and 8 inputs.*share or ratio"):
         fit_pipelines([recipe], simulated_samples(900), [everything] * 2, seed=0, device=CPU)
@@ -74,7 +75,7 @@ def test_samples_too_large_once_encoded_are_refused(monkeypatch):
 def test_working_in_smaller_batches_changes_no_result(fit, simulate, pair, monkeypatch):
     sets = [simulate(200, seed) for seed in range(3)]
     whole = fit(pair, sets, iterations=3, population=5)
-    monkeypatch.setattr(grouping, "MOST_WHOLE_SET_VALUES", 1)
-    monkeypatch.setattr(tuning, "MOST_TASKS", 4)
+    monkeypatch.setattr(grouping, "MAX_FULL_BATCH_VALUES", 1)
+    monkeypatch.setattr(tuning, "MAX_TASKS", 4)
     for first, second in zip(whole, fit(pair, sets, iterations=3, population=5), strict=True):
         np.testing.assert_allclose(first.predict(sets[0].x, CPU), second.predict(sets[0].x, CPU), atol=1e-5)

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.network import Batch
-from slopewise.models.perceptron import Bp, Mlp, Perceptron
+from slopewise.models.networks.perceptron import Bp, Mlp, Perceptron
 from slopewise.models.settings import BpSettings, MlpSettings
-from slopewise.models.tensors import distinct_rows
+from slopewise.models.tensors import deduplicate_rows
+from slopewise.models.training.network import MiniBatch
 
 CPU = torch.device("cpu")
 
@@ -32,8 +32,11 @@ def test_scores_and_derivatives_equal_plain_torch(inputs, width, gain, members, 
     weights = torch.cat([weights, weights[:1]])
     x = torch.randn(members + 1, inputs, n, generator=generator)
     y = (x[:, 0] > 0).float()
-    batch = Batch(x, y[:, None], torch.full((1, 1, n), 1 / n), torch.empty(0))
-    scores, gradients = network.scorer(weights)(x[0]), network.learner(weights, torch.zeros(1))(batch)
+    batch = MiniBatch(x, y[:, None], torch.full((1, 1, n), 1 / n), torch.empty(0))
+    scores, gradients = (
+        network.scorer(weights)(x[0]),
+        network.gradient_function(weights, torch.zeros(1))(batch),
+    )
     for index, member in enumerate(weights):
         torch.testing.assert_close(scores[index], plain_scores(network, member, x[0]))
         leaf = member.clone().requires_grad_()
@@ -45,7 +48,7 @@ def test_scores_and_derivatives_equal_plain_torch(inputs, width, gain, members, 
 
 @given(st.lists(st.tuples(*[st.sampled_from([-1.0, 1.0, 1.0000001, 2.0])] * 3), min_size=1, max_size=60))
 def test_each_distinct_row_is_kept_once(rows):
-    table, places = distinct_rows(torch.tensor(rows))
+    table, places = deduplicate_rows(torch.tensor(rows))
     assert len(table) == len(set(rows))
     assert torch.equal(table[places], torch.tensor(rows))
 
@@ -56,7 +59,7 @@ def test_full_batch_training_equals_the_same_network_trained_alone_in_plain_torc
         "mlp:adam", [simulate(90, 1), part], batch_size=64, epochs=30, ridge=0, average_weights=False
     )
     network = Mlp.network(MlpSettings(), 4)
-    weights = torch.tensor(network.initial(np.random.default_rng([0, 2])), dtype=torch.float32)
+    weights = torch.tensor(network.initial_weights(np.random.default_rng([0, 2])), dtype=torch.float32)
     adam = torch.optim.Adam([weights.requires_grad_()], lr=0.01)
     for _ in range(30):
         adam.zero_grad()

@@ -7,14 +7,14 @@ from pkgutil import resolve_name
 import pytest
 from pydantic import TypeAdapter
 
-from slopewise.models import MODELS
-from slopewise.models.plan import make_plan
+from slopewise.models.registry import MODELS
+from slopewise.models.training.plan import make_plan
 from slopewise.optimizers import OPTIMIZERS, SWARMS
-from slopewise.study.entries import ModelEntry
+from slopewise.study.settings.models import ModelEntry
 
 
 def test_the_registries_load_neither_torch_nor_scikit_learn():
-    code = "import sys, slopewise.models.estimate; print({'torch', 'sklearn'} & {*sys.modules})"
+    code = "import sys, slopewise.models.training.estimate; print({'torch', 'sklearn'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
@@ -36,7 +36,7 @@ PAIRS = [
 @pytest.mark.parametrize(("model", "optimizer", "search"), PAIRS)
 def test_a_plans_settings_fit_in_one_flat_entry_and_its_space_within_their_limits(model, optimizer, search):
     plan = make_plan(model, optimizer, search)
-    names = [field.name for part in plan.parts for field in fields(part)]
+    names = [field.name for part in plan.all_settings for field in fields(part)]
     assert len(set(names)) == len(names)
     assert not set(names) & set(ModelEntry.model_fields)
     assert set(MODELS[model].optimizer_defaults.get(plan.optimizer, {})) <= set(names)
@@ -49,7 +49,7 @@ def test_a_plans_settings_fit_in_one_flat_entry_and_its_space_within_their_limit
         )
 
 
-@pytest.mark.parametrize("model", [name for name, spec in MODELS.items() if spec.descents])
+@pytest.mark.parametrize("model", [name for name, spec in MODELS.items() if spec.gradient_optimizers])
 def test_the_sizes_that_time_is_estimated_from_are_those_of_the_network(model):
     settings = MODELS[model].settings()
     counted = sum((below + 1) * above for below, above in pairwise(settings.layer_sizes(21)))

@@ -9,8 +9,8 @@ from safetensors.numpy import save
 
 from slopewise.errors import InputError
 from slopewise.models import tensors
-from slopewise.models.storage import load_model, read_sealed, save_model, write_sealed
-from tests.damage import damaged
+from slopewise.models.storage import load_model, read_checksummed_json, save_model, write_checksummed_json
+from tests.damage import corrupt_bytes
 
 CPU = torch.device("cpu")
 
@@ -65,7 +65,7 @@ def resealed(folder, arrays=None, **changes):
     if arrays:
         (folder / "model.safetensors").write_bytes(save(arrays))
         changes["arrays_sha256"] = hashlib.sha256(save(arrays)).hexdigest()
-    write_sealed(folder / "model.json", read_sealed(folder / "model.json") | changes)
+    write_checksummed_json(folder / "model.json", read_checksummed_json(folder / "model.json") | changes)
 
 
 def test_no_flipped_bit_gives_another_model(fit, simulate, tmp_path):
@@ -75,7 +75,7 @@ def test_no_flipped_bit_gives_another_model(fit, simulate, tmp_path):
     for file in sorted(tmp_path.iterdir()):
         whole = file.read_bytes()
         for kind in ["zeros", *["cut", "zero tail", "flipped", "flipped"] * 10]:
-            file.write_bytes(damaged(whole, kind, rng))
+            file.write_bytes(corrupt_bytes(whole, kind, rng))
             with suppress(InputError):
                 np.testing.assert_array_equal(
                     load_model(tmp_path).predict(part.x, CPU), model.predict(part.x, CPU)

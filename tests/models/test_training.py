@@ -6,7 +6,8 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from slopewise.errors import CancelledError, InputError
-from slopewise.models import MODELS, trainer
+from slopewise.models.registry import MODELS
+from slopewise.models.training import trainer
 
 CPU = torch.device("cpu")
 

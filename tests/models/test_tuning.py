@@ -5,12 +5,12 @@ import pytest
 import torch
 
 from slopewise.errors import InputError
-from slopewise.models.estimate import training_seconds
-from slopewise.models.logistic import Logistic
-from slopewise.models.network_model import NetworkModel
-from slopewise.models.plan import batches, make_plan
-from slopewise.models.space import random_settings
-from slopewise.models.training import fit_models
+from slopewise.models.classical.logistic import Logistic
+from slopewise.models.networks.model import NetworkModel
+from slopewise.models.training.estimate import estimate_training_seconds
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.plan import group_plans, make_plan
+from slopewise.models.training.search_space import random_settings
 from slopewise.optimizers import SWARMS
 
 CPU = torch.device("cpu")
@@ -89,7 +89,10 @@ def poison(monkeypatch, is_doomed):
     plain = NetworkModel.members.__func__
 
     def members(cls, tasks, seed):
-        return [replace(m, start=m.start * 1e30) if is_doomed(m) else m for m in plain(cls, tasks, seed)]
+        return [
+            replace(m, initial_weights=m.initial_weights * 1e30) if is_doomed(m) else m
+            for m in plain(cls, tasks, seed)
+        ]
 
     monkeypatch.setattr(NetworkModel, "members", classmethod(members))
 
@@ -124,7 +127,7 @@ def test_random_settings_fill_the_papers_ranges_and_train_as_one_batch_each_as_i
         50 <= min(keys["epochs"] for keys in drawn) < 70 < 580 < max(keys["epochs"] for keys in drawn) <= 600
     )
     plans = [make_plan("dbn", "sgd", given=keys | {"epochs": keys["epochs"] // 40}) for keys in drawn[:6]]
-    assert batches([*plans, make_plan("dbn"), make_plan("dbn"), plans[0]]) == [
+    assert group_plans([*plans, make_plan("dbn"), make_plan("dbn"), plans[0]]) == [
         [0, 1, 2, 3, 4, 5, 8],
         [6],
         [7],
@@ -139,6 +142,10 @@ def test_random_settings_fill_the_papers_ranges_and_train_as_one_batch_each_as_i
 @pytest.mark.parametrize("pair", [("dbn", "pso"), ("drnn", "adam"), ("mlp", "bsa"), ("forest", None)])
 def test_the_estimate_grows_with_the_budget_and_the_data_and_falls_with_the_cores(pair):
     quick, standard, thorough = (make_plan(*pair, budget=name) for name in ("quick", "standard", "thorough"))
-    seconds = [training_seconds(plan, 3000, 20, 6, 2) for plan in (quick, standard, thorough)]
+    seconds = [estimate_training_seconds(plan, 3000, 20, 6, 2) for plan in (quick, standard, thorough)]
     assert 0 < seconds[0] < seconds[1] < seconds[2]
-    assert training_seconds(standard, 300, 5, 6, 2) < seconds[1] < training_seconds(standard, 3000, 20, 6, 1)
+    assert (
+        estimate_training_seconds(standard, 300, 5, 6, 2)
+        < seconds[1]
+        < estimate_training_seconds(standard, 3000, 20, 6, 1)
+    )

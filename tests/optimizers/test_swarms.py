@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom
 
-from slopewise.models.tensors import one_thread
+from slopewise.models.tensors import single_threaded
 from slopewise.optimizers import OPTIMIZERS, SWARMS
-from slopewise.optimizers.bbo import source_chances
+from slopewise.optimizers.bbo import source_probabilities
 
 CPU = torch.device("cpu")
 # Off centre, so that drifting to the middle of the cube finds nothing.
@@ -40,7 +40,7 @@ def start(name, searches=1, dimensions=5, seed=0, **settings):
 
 
 def search(swarm, function, iterations):
-    with one_thread():
+    with single_threaded():
         for _ in range(iterations):
             swarm.tell(function(swarm.ask()))
     return swarm
@@ -101,9 +101,9 @@ def test_a_particle_moves_as_calculated_by_hand():
 
 def test_migration_and_mutation_rates_follow_simon():
     # Four habitats emigrate at 0.8, 0.6, 0.4 and 0.2. The worst immigrates at 0.8, and else keeps its value.
-    assert source_chances(4, 0, CPU)[3].tolist() == pytest.approx([0.32, 0.24, 0.16, 0.28, 0])
+    assert source_probabilities(4, 0, CPU)[3].tolist() == pytest.approx([0.32, 0.24, 0.16, 0.28, 0])
     counts = binom.pmf([4, 3, 2, 1], 5, 0.5)
-    chances = source_chances(4, 0.1, CPU)
+    chances = source_probabilities(4, 0.1, CPU)
     assert chances[:, -1].tolist() == pytest.approx(0.1 * (1 - counts / counts.max()))
     assert chances.sum(1).tolist() == pytest.approx([1] * 4)
 
@@ -114,7 +114,7 @@ def test_habitats_take_each_variable_from_its_sources_at_those_rates():
     swarm.tell(torch.tensor([[2.0, 0.0, 3.0, 1.0]]))
     copied = swarm.ask()[0, :, None] == habitats[[1, 3, 0, 2]]
     shares = torch.cat([copied, ~copied.any(1, keepdim=True)], dim=1).float().mean(2)
-    torch.testing.assert_close(shares, source_chances(4, 0.3, CPU), atol=0.035, rtol=0)
+    torch.testing.assert_close(shares, source_probabilities(4, 0.3, CPU), atol=0.035, rtol=0)
 
 
 def test_only_the_elite_outlive_a_worse_generation():

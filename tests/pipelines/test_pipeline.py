@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from slopewise.errors import InputError
-from slopewise.models.storage import read_sealed, write_sealed
+from slopewise.models.storage import read_checksummed_json, write_checksummed_json
 from slopewise.pipelines.pipeline import Pipeline
 
 
@@ -27,7 +27,7 @@ def test_a_damaged_or_newer_encoder_gets_one_message(saved, damage, cause):
 
 
 def test_an_encoder_that_does_not_fit_its_model_is_refused(saved):
-    encoder = read_sealed(saved / "encoder.json")
-    write_sealed(saved / "encoder.json", {key: encoder[key][1:] for key in ("factors", "codes")})
+    encoder = read_checksummed_json(saved / "encoder.json")
+    write_checksummed_json(saved / "encoder.json", {key: encoder[key][1:] for key in ("factors", "codes")})
     with pytest.raises(InputError, match="damaged"):
         Pipeline.load(saved)

@@ -5,8 +5,8 @@ import pytest
 
 import slopewise
 from slopewise import InputError, Study
-from slopewise.display.charts.experiments import charts_of
-from slopewise.workflow.experiments.stored import stored_sweeps
+from slopewise.display.charts.experiments import sweep_charts
+from slopewise.workflow.experiments.stored import read_sweeps
 
 # A study, an experiment, and the folder that it was written to.
 MADE = [
@@ -20,7 +20,7 @@ MADE = [
 
 def assert_whole(sweep, table):
     pd.testing.assert_frame_equal(sweep.table(), table, check_dtype=False)
-    assert all(chart.data for chart in charts_of(sweep).values())
+    assert all(chart.data for chart in sweep_charts(sweep).values())
 
 
 @pytest.mark.parametrize(("name", "experiment", "out"), MADE)
@@ -29,7 +29,7 @@ def test_an_experiment_opens_as_an_earlier_versions_and_nothing_is_written(
 ):
     folder = made_by_release / name
     before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
-    [sweep] = stored_sweeps(Study.open(folder), experiment, folder / out)
+    [sweep] = read_sweeps(Study.open(folder), experiment, folder / out)
     assert sweep.warning.startswith("An earlier version")
     assert_whole(sweep, pd.read_csv(folder / out / f"{experiment}.csv"))
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
@@ -38,7 +38,7 @@ def test_an_experiment_opens_as_an_earlier_versions_and_nothing_is_written(
 @pytest.mark.parametrize(("name", "experiment", "out"), MADE)
 def test_it_is_still_shown_after_a_change(made_by_release, name, experiment, out):
     folder = made_by_release / name
-    [sweep] = stored_sweeps(Study.open(folder).changed(validation={"folds": 3}), experiment, folder / out)
+    [sweep] = read_sweeps(Study.open(folder).changed(validation={"folds": 3}), experiment, folder / out)
     assert_whole(sweep, pd.read_csv(folder / out / f"{experiment}.csv"))
 
 
@@ -51,15 +51,15 @@ def test_running_it_again_replaces_its_table_and_keeps_its_results(released):
     (folder / "out" / "setting-ranking.csv").unlink()
     sweep = slopewise.run_experiment("setting", study, folder / "out", **options)
     assert not sweep.files & sweep.earlier[0].files
-    assert_whole(stored_sweeps(study, "setting", folder / "out")[1], table)
+    assert_whole(read_sweeps(study, "setting", folder / "out")[1], table)
 
 
 def test_an_mlp_that_took_the_swarm_of_the_studys_entry_is_told_as_such(made_by_release):
     study = Study.open(made_by_release / "swept")
-    [sweep] = stored_sweeps(study, "setting", study.experiments)
+    [sweep] = read_sweeps(study, "setting", study.experiments)
     assert "trained mlp with the swarm" in sweep.warning
 
 
 def test_training_shares_that_were_capped_are_told_as_such(made_by_release):
     study = Study.open(made_by_release / "swept")
-    assert "capped shares" in stored_sweeps(study, "training-share", study.experiments)[0].warning
+    assert "capped shares" in read_sweeps(study, "training-share", study.experiments)[0].warning

@@ -9,21 +9,21 @@ import rasterio
 
 import slopewise
 from slopewise import InputError, Study
-from slopewise.study.corrections import Corrections
-from slopewise.study.history import History
-from slopewise.study.predictions import load_predictions
-from slopewise.study.results import EARLIER_VERSION, read_runs
+from slopewise.study.runs.history import TrainingHistory
+from slopewise.study.runs.predictions import load_predictions
+from slopewise.study.runs.reading import EARLIER_VERSION_WARNING, read_runs
 from slopewise.study.scenarios import read_scenarios
-from slopewise.workflow import preparation
-from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.earlier_runs import as_trained
-from slopewise.workflow.handover.finished import current_run, open_results
-from slopewise.workflow.maps.zoned import zoned
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.runs import rename_run
-from slopewise.workflow.what_if.trial import try_scenario
-from tests.simulated import write_like
-from tests.study.test_fingerprint import placed, statistics, write_ahead_log_and_back
+from slopewise.study.settings.corrections import Corrections
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare import study as preparation
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.comparison import compare_runs
+from slopewise.workflow.runs.earlier_versions import restore_prepared
+from slopewise.workflow.runs.management import rename_run
+from slopewise.workflow.runs.results_folder import current_run, open_results
+from slopewise.workflow.scenarios.run import run_scenario
+from tests.simulated import write_raster_like
+from tests.study.test_fingerprint import crs_answers, toggle_write_ahead_log, write_gdal_statistics
 
 STUDIES = "cells", "units", "units-off", "table"
 
@@ -56,7 +56,7 @@ def test_runs_keep_their_scores_and_curves_and_looking_writes_nothing(made_by_re
     for key, run in runs.items():
         assert run.model_dump(mode="json", include=said[key].keys()) == said[key]
         assert len(load_predictions(run.folder(study.results), "test").score) > 100
-        assert History.load(run.folder(study.results)).points or run.model != "mlp"
+        assert TrainingHistory.load(run.folder(study.results)).points or run.model != "mlp"
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before
 
 
@@ -80,7 +80,7 @@ def test_the_report_has_the_runs_scores_maps_and_scenarios(
     run = next(run for run in read_runs(folder / "results") if run.name == "logistic")
     sheets = pd.read_excel(out / "tables.xlsx", sheet_name=None, engine="openpyxl")
     assert sheets["Held-out scores"]["AUC"][0] == pytest.approx(run.scores.held_out.auc)
-    assert EARLIER_VERSION in sheets["About"]["Text"].tolist()
+    assert EARLIER_VERSION_WARNING in sheets["About"]["Text"].tolist()
     if name != "table":
         assert (out / "gis/zones.tif").read_bytes() == (folder / "results/logistic/zones.tif").read_bytes()
         assert len(sheets["Scenarios"]) == 1
@@ -90,11 +90,17 @@ def test_the_report_has_the_runs_scores_maps_and_scenarios(
 def test_after_a_change_of_method_a_run_gives_the_same_answers(released, monkeypatch, cache, name):
     def answers(study):
         run, prepared = current_run(study, "logistic"), prepare(study)
-        outcome = try_scenario(study, run, prepared, read_scenarios(study)[0])
-        samples = as_trained(study, run, prepared).samples
+        outcome = run_scenario(study, run, prepared, read_scenarios(study)[0])
+        samples = restore_prepared(study, run, prepared).samples
         explanation = slopewise.explain_run(study, run.name, keep=False)
-        zones = cells_of(zoned(study, run, prepared).path)
-        return samples.values, samples.scorable, zones, cells_of(outcome.difference), explanation.model_dump()
+        zones = cells_of(classify_zones(study, run, prepared).path)
+        return (
+            samples.values,
+            samples.scorable,
+            zones,
+            cells_of(outcome.difference_path),
+            explanation.model_dump(),
+        )
 
     study = Study.open(released(name)).changed(zones={"classes": 3})
     before = answers(study)
@@ -104,7 +110,7 @@ def test_after_a_change_of_method_a_run_gives_the_same_answers(released, monkeyp
 
 def test_a_run_is_reported_although_todays_method_refuses_its_study(released, tmp_path, monkeypatch):
     def refusing(study):
-        if study.settings.corrections != Corrections.of_release():
+        if study.settings.corrections != Corrections.legacy_defaults():
             raise InputError("Too few landslides are left once piled reports count as one.")
         return from_table(study)
 
@@ -117,14 +123,14 @@ def test_old_and_new_runs_are_not_ranked_together(released):
     study = Study.open(released("table"))
     [new] = slopewise.run_study(study, models=["frequency_ratio"])
     comparison = compare_runs(study)
-    assert comparison.current == comparison.peers(new) == [new] and not comparison.stale
-    assert {run.name for run in comparison.peers(comparison.earlier[0])} == {"logistic", "mlp"}
+    assert comparison.current == comparison.comparable_runs(new) == [new] and not comparison.stale
+    assert {run.name for run in comparison.comparable_runs(comparison.earlier[0])} == {"logistic", "mlp"}
     assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"frequency_ratio"}
 
 
 @pytest.mark.parametrize("name", ["cells", "units"])
 def test_the_old_defaults_repeat_a_released_run_and_may_replace_it(released, name):
-    study = Study.open(released(name)).changed(corrections=Corrections.of_release())
+    study = Study.open(released(name)).changed(corrections=Corrections.legacy_defaults())
     old = current_run(study, "logistic")
     [again] = slopewise.run_study(study, models=["logistic"])
     assert again.scores.held_out.auc == pytest.approx(old.scores.held_out.auc)
@@ -133,13 +139,13 @@ def test_the_old_defaults_repeat_a_released_run_and_may_replace_it(released, nam
 def test_once_anything_is_written_a_released_run_no_longer_goes_by_bytes(released):
     study = Study.open(released("units"))
     rename_run(study, current_run(study), "first")
-    write_ahead_log_and_back(study, "landslides.gpkg")
+    toggle_write_ahead_log(study, "landslides.gpkg")
     assert current_run(study).name == "first"
 
 
 def test_statistics_and_the_default_scheme_spelt_out_leave_a_released_run_current(released):
     study = Study.open(released("cells")).changed(validation={"scheme": "spatial"})
-    statistics(study)
+    write_gdal_statistics(study)
     assert len(compare_runs(study).usable) == 2
 
 
@@ -151,19 +157,19 @@ def test_a_released_run_names_the_file_that_changed(released, side_file):
             '<PAMDataset><PAMRasterBand band="1"><Scale>2</Scale></PAMRasterBand></PAMDataset>'
         )
     else:
-        write_like(study.folder / "pga.tif", study.folder / "pga.tif", lambda values: values * 2)
+        write_raster_like(study.folder / "pga.tif", study.folder / "pga.tif", lambda values: values * 2)
     with pytest.raises(InputError, match=r"changed since the run 'logistic': the file pga\.tif\."):
         current_run(study, "logistic")
 
 
 def test_an_answer_that_places_a_file_elsewhere_makes_a_released_run_stale(released):
-    study = Study.open(released("table")).changed(answers=placed("samples.csv", "EPSG:32644"))
-    assert compare_runs(study).why_stale() == "table.crs (was not set, now EPSG:32644)"
+    study = Study.open(released("table")).changed(answers=crs_answers("samples.csv", "EPSG:32644"))
+    assert compare_runs(study).stale_reason() == "table.crs (was not set, now EPSG:32644)"
 
 
 def test_a_released_run_keeps_the_answer_that_places_an_exposure_file(released):
-    study = Study.open(released("cells")).changed(answers=placed("buildings.gpkg", "EPSG:32646"))
-    then = as_trained(study, current_run(study, "logistic"), prepare(study)).study
+    study = Study.open(released("cells")).changed(answers=crs_answers("buildings.gpkg", "EPSG:32646"))
+    then = restore_prepared(study, current_run(study, "logistic"), prepare(study)).study
     assert then.source(then.settings.exposure.buildings).crs == "EPSG:32646"
 
 

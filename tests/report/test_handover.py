@@ -24,19 +24,19 @@ from PIL import Image
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.mapping.zones import LANDSLIDE, SCORED_ZONES, rgba
+from slopewise.mapping.zones.breaks import LANDSLIDE, SCORED_ZONES, hex_to_rgba
 from slopewise.progress import silent
 from slopewise.report import files
-from slopewise.report.findings import gather
-from slopewise.report.handover import write_report
-from slopewise.report.maps import Painter
-from slopewise.report.print_map import sheet_for
-from slopewise.study.entries import ModelEntry
+from slopewise.report.data import collect_report_data
+from slopewise.report.export import write_report
+from slopewise.report.maps import MapRenderer
+from slopewise.report.print_map import choose_page_layout
 from slopewise.study.folder import Study
-from slopewise.study.results import read_runs
+from slopewise.study.runs.reading import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, save_scenario
-from slopewise.workflow.handover import provenance
-from slopewise.workflow.training import run_study
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.training import provenance
+from slopewise.workflow.training.run import run_study
 
 NAMES = ["<b>x</b>", "=1+1", "../a", r"$x$ $\frac{$"]
 ZONES = {zone.code: zone for zone in (*SCORED_ZONES, LANDSLIDE)}
@@ -147,7 +147,10 @@ def test_the_print_map_shows_the_geotiffs_zones_at_the_stated_scale(handover, co
     )
     drawn = pixels[np.ix_(rows, columns)]
     for code in (4, 5, 6):  # those that no debris hatching covers; relief darkens all channels alike
-        colour, expected = np.median(drawn[codes == code], axis=0), np.array(rgba(ZONES[code].colour)[:3])
+        colour, expected = (
+            np.median(drawn[codes == code], axis=0),
+            np.array(hex_to_rgba(ZONES[code].colour)[:3]),
+        )
         assert colour / colour.max() == pytest.approx(expected / expected.max(), abs=0.03)
 
 
@@ -202,7 +205,7 @@ def test_styles_and_colour_tables_have_the_maps_colours(handover):
         rasterio.open(handover / "gis" / "susceptibility_percent.tif") as percent,
         rasterio.open(handover / "gis" / "susceptibility.tif") as scores,
     ):
-        assert percent.colormap(1)[100] == rgba(SCORED_ZONES[-1].colour)
+        assert percent.colormap(1)[100] == hex_to_rgba(SCORED_ZONES[-1].colour)
         np.testing.assert_allclose(percent.read(1), 100 * scores.read(1), atol=0.501)
 
 
@@ -244,7 +247,7 @@ def test_a_stale_run_is_named_as_left_out_and_cannot_be_reported(study, html, tm
 def test_the_dashboard_keeps_a_hand_over_only_while_nothing_in_it_changes(study):
     run = read_runs(study.results)[-1]
     variants = [study.changed(trigger="rain"), study.changed(zones=replace(study.settings.zones, classes=3))]
-    assert len({files.handover_folder(one, run) for one in (study, Study.open(study.folder), *variants)}) == 3
+    assert len({files.export_folder(one, run) for one in (study, Study.open(study.folder), *variants)}) == 3
 
 
 def test_a_table_is_reported_without_a_map_and_random_folds_are_called_flattering(tmp_path):
@@ -271,14 +274,14 @@ def test_the_command_refuses_a_folder_without_runs_in_one_message(tmp_path):
 
 @given(st.floats(0.5, 500), st.integers(20, 30_000), st.integers(20, 30_000))
 def test_any_grid_fits_its_sheet_at_a_scale_that_it_may_be_used_at(cell_m, width, height):
-    sheet = sheet_for(Grid(None, 0, 0, cell_m, width, height), largest_scale=round(2000 * cell_m))
+    sheet = choose_page_layout(Grid(None, 0, 0, cell_m, width, height), largest_scale=round(2000 * cell_m))
     assert sheet.scale >= round(2000 * cell_m)
-    assert np.all(1000 * cell_m * np.array([width, height]) / sheet.scale <= sheet.room_mm)
+    assert np.all(1000 * cell_m * np.array([width, height]) / sheet.scale <= sheet.map_size_mm)
 
 
 def test_a_map_with_fewer_pixels_than_cells_keeps_every_landslide(trained_valley):
     study = Study.open(trained_valley)
-    findings = gather(replace(study, read_only=True), read_runs(study.results)[0], "cpu", silent)
-    picture = Painter(findings, findings.mapped).zones((65, 65))
+    findings = collect_report_data(replace(study, read_only=True), read_runs(study.results)[0], "cpu", silent)
+    picture = MapRenderer(findings, findings.map_data).render_zones((65, 65))
     rows, columns = np.divmod(findings.prepared.layers.inventory.cells, 260)
     np.testing.assert_allclose(picture[rows // 4, columns // 4] - to_rgb(LANDSLIDE.colour), 0, atol=0.11)

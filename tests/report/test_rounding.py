@@ -1,8 +1,8 @@
 import pandas as pd
 import pytest
 
-from slopewise.report.tables import Table
-from slopewise.workflow.maps.exposure import amount_text
+from slopewise.report.tables import ReportTable
+from slopewise.workflow.maps.exposure import format_amount
 
 
 # The texts are those of JavaScript's `toFixed`, by which the pages' tables round. 0.35 is stored just below a half.
@@ -16,12 +16,12 @@ from slopewise.workflow.maps.exposure import amount_text
     ],
 )
 def test_the_report_and_the_sentences_round_as_the_tables_on_screen(column, value, text):
-    assert list(Table("", pd.DataFrame({column: [value]})).rows()) == [[text]]
-    assert amount_text(column, value) == text
+    assert list(ReportTable("", pd.DataFrame({column: [value]})).rows()) == [[text]]
+    assert format_amount(column, value) == text
 
 
 def test_a_report_table_keeps_signs_blanks_and_infinity():
     frame = pd.DataFrame(
         {"people_change": [-2.5, -0.4], "vif": [float("inf"), None], "zone": ["High", "Low"]}
     )
-    assert list(Table("", frame).rows()) == [["-3", "inf", "High"], ["+0", "", "Low"]]
+    assert list(ReportTable("", frame).rows()) == [["-3", "inf", "High"], ["+0", "", "Low"]]

@@ -6,16 +6,16 @@ from scipy.spatial.distance import cdist
 
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
-from slopewise.sampling.draw import draw_training_rows, require_buffer_fits
+from slopewise.sampling.draw import require_buffer_fits, sample_training_rows
 from slopewise.sampling.settings import SamplingSettings
-from tests.simulated import samples_of, simulated_samples
+from tests.simulated import make_samples, simulated_samples
 
 SAMPLES = simulated_samples(2000)
 EVERYTHING = np.ones(len(SAMPLES), bool)
 
 
 def stable_rows(samples=SAMPLES, **settings):
-    draw = draw_training_rows(samples, np.ones(len(samples), bool), SamplingSettings(**settings), 0)
+    draw = sample_training_rows(samples, np.ones(len(samples), bool), SamplingSettings(**settings), 0)
     assert np.isin(np.flatnonzero(samples.label), draw.rows).all()
     return draw.rows[~samples.label[draw.rows]], draw.buffer_m
 
@@ -44,18 +44,18 @@ def test_too_wide_a_buffer_is_told_the_largest_that_works():
 
 def test_a_buffer_needs_coordinates():
     with pytest.raises(InputError, match="needs coordinates"):
-        stable_rows(simulated_samples(placed=False), method="buffer")
+        stable_rows(simulated_samples(with_coordinates=False), method="buffer")
 
 
 def test_kmeans_takes_the_middle_of_each_cluster():
     values = np.array([50, 60, 0, 1, 2, 100, 101, 102], float)[:, None]
-    samples = samples_of(values, np.arange(8) < 2, factors=(Factor("x"),))
+    samples = make_samples(values, np.arange(8) < 2, factors=(Factor("x"),))
     assert samples.values[stable_rows(samples, method="kmeans")[0], 0].tolist() == [1, 101]
 
 
 def test_very_many_clusters_cover_the_ground_as_well_when_found_in_parts(monkeypatch):
     values = np.random.default_rng(0).normal(size=(4400, 3))
-    samples = samples_of(values, np.arange(4400) < 400, factors=tuple(map(Factor, "xyz")))
+    samples = make_samples(values, np.arange(4400) < 400, factors=tuple(map(Factor, "xyz")))
     at_once, at_random = (stable_rows(samples, method=method, ratio=1)[0] for method in ("kmeans", "random"))
     monkeypatch.setattr("slopewise.sampling.draw._MOST_CLUSTERS", 100)
     in_parts = stable_rows(samples, method="kmeans")[0]
@@ -66,6 +66,6 @@ def test_very_many_clusters_cover_the_ground_as_well_when_found_in_parts(monkeyp
 
 def test_a_smaller_share_is_a_subset_of_a_larger_one():
     small, large = (
-        draw_training_rows(SAMPLES, EVERYTHING, SamplingSettings(share=s), 0).rows for s in (0.25, 0.5)
+        sample_training_rows(SAMPLES, EVERYTHING, SamplingSettings(share=s), 0).rows for s in (0.25, 0.5)
     )
     assert len(small) == pytest.approx(500, abs=1) and np.isin(small, large).all()

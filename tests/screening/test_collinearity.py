@@ -10,7 +10,7 @@ from slopewise.screening.collinearity import Collinearity
 
 
 def of_numbers(**columns):
-    return Collinearity.of([Factor(name) for name in columns], np.float32(list(columns.values())).T)
+    return Collinearity.from_values([Factor(name) for name in columns], np.float32(list(columns.values())).T)
 
 
 def test_ecuadors_published_vifs(real_data):
@@ -37,7 +37,7 @@ def test_constant_and_repeated_factors_are_named_and_dropped():
     found = of_numbers(a=a, b=b, c=c, total=a + b, level=np.full(200, 7.0), near=c + 0.1 * a**2)
     flags = dict(found.table(found.names)[["factor", "flag"]].to_numpy())
     assert (flags["total"], flags["level"], flags["near"]) == ("perfectly collinear", "constant", "collinear")
-    dropped = found.worst_first(found.names)
+    dropped = found.factors_to_drop(found.names)
     assert dropped[:2] == ["level", "total"] and len(dropped) == 3
     assert not found.table([name for name in found.names if name not in dropped])["flag"].any()
 
@@ -50,7 +50,9 @@ def test_renumbering_classes_changes_no_vif():
         rock + rng.normal(size=300),
     )
     tables = [
-        Collinearity.of(factors, np.float32([codes[rock], height]).T).table(["rock", "height"])["vif"]
+        Collinearity.from_values(factors, np.float32([codes[rock], height]).T).table(["rock", "height"])[
+            "vif"
+        ]
         for codes in (np.arange(4), np.array([2, 0, 3, 1]))
     ]
     np.testing.assert_allclose(*tables)
@@ -61,7 +63,9 @@ def test_a_class_factors_tolerance_is_what_least_squares_leaves_of_it():
     rng = np.random.default_rng(0)
     rock = rng.integers(3, size=300)
     values = np.float32([rock, rock + rng.normal(size=300), (rock == 1) + rng.normal(size=300)]).T
-    found = Collinearity.of([Factor("rock", "categorical", tuple("abc")), Factor("a"), Factor("b")], values)
+    found = Collinearity.from_values(
+        [Factor("rock", "categorical", tuple("abc")), Factor("a"), Factor("b")], values
+    )
     own = np.linalg.qr(np.column_stack([np.ones(300), rock == 0, rock == 1]))[0][:, 1:]
     left = np.linalg.lstsq(np.column_stack([np.ones(300), values[:, 1:]]), own)[1]
     assert found.tolerances(found.names)[0] == pytest.approx(left.mean())
@@ -69,5 +73,7 @@ def test_a_class_factors_tolerance_is_what_least_squares_leaves_of_it():
 
 def test_a_thousand_classes_on_many_rows_stay_a_small_matrix():
     rock = np.random.default_rng(0).integers(1000, size=(60_000, 1))
-    found = Collinearity.of([Factor("rock", "categorical", tuple(map(str, range(1000))))], np.float32(rock))
+    found = Collinearity.from_values(
+        [Factor("rock", "categorical", tuple(map(str, range(1000))))], np.float32(rock)
+    )
     np.testing.assert_allclose(found.products, np.eye(100), atol=1e-9)

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slopewise.screening.classes import Classes
-from slopewise.screening.frequency import frequency_table, landslide_frequency, quantified
+from slopewise.screening.classes import FactorClasses
+from slopewise.screening.frequency import frequency_ratio, frequency_table, normalise_frequency_ratio
 
 # Table 2 of the slope-unit paper: percent of landslides, percent of units, LF and quantified value.
 PAPER = {
@@ -39,13 +39,13 @@ PAPER = {
 @pytest.mark.parametrize("factor", PAPER)
 def test_the_papers_table_follows_from_its_percentages(factor):
     landslides, units, lf, value = map(np.array, PAPER[factor])
-    frequency = landslide_frequency(landslides, units)
+    frequency = frequency_ratio(landslides, units)
     np.testing.assert_allclose(frequency, lf, atol=0.015)
-    np.testing.assert_allclose(quantified(frequency), value, atol=0.01)
+    np.testing.assert_allclose(normalise_frequency_ratio(frequency), value, atol=0.01)
 
 
 def test_a_table_counted_by_hand_keeps_its_empty_class_and_its_gaps():
-    classes = Classes(("low", "middle", "high"), breaks=(10, 20))
+    classes = FactorClasses(("low", "middle", "high"), breaks=(10, 20))
     census = [np.float32([1, 2, 3, 4, 5]), np.float32([20, 30, 40, np.nan, np.nan])]
     table = frequency_table(classes, np.float32([1, 20]), np.array([1.0, 3.0]), census)
     assert table["class"].tolist() == ["low", "middle", "high", "No value"]
@@ -60,4 +60,4 @@ def test_a_table_counted_by_hand_keeps_its_empty_class_and_its_gaps():
 )
 def test_the_ground_as_a_whole_has_a_frequency_of_one(rows):
     landslides, units = np.array(rows, float).T
-    assert np.average(landslide_frequency(landslides, units), weights=units) == pytest.approx(1)
+    assert np.average(frequency_ratio(landslides, units), weights=units) == pytest.approx(1)

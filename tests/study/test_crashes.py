@@ -14,19 +14,23 @@ import pytest
 
 from benchmarks.kills import kill_at
 from slopewise.errors import CancelledError, DiskFullError, InputError
-from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import layer_writer
-from slopewise.geodata.scratch import scratch_folder
 from slopewise.geodata.writing import write_cog
-from slopewise.study import results
-from slopewise.study.entries import ModelEntry
-from slopewise.study.interruptions import dismiss, interrupted, under_way
-from slopewise.study.results import read_runs
-from slopewise.study.run_writing import changing, writing_run
-from slopewise.workflow.runs import delete_run, rename_run
-from slopewise.workflow.training import run_study
-from tests.simulated import copy_of
+from slopewise.storage.atomic import atomic_write
+from slopewise.storage.scratch import scratch_folder
+from slopewise.study.runs import reading
+from slopewise.study.runs.interruptions import (
+    dismiss_interrupted_runs,
+    find_interrupted_runs,
+    track_pending_runs,
+)
+from slopewise.study.runs.reading import read_runs
+from slopewise.study.runs.writing import results_transaction, stage_run
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.runs.management import delete_run, rename_run
+from slopewise.workflow.training.run import run_study
+from tests.simulated import copy_study_to
 
 resource = pytest.importorskip("resource", reason="needs fork and a limit on file size")
 pytestmark = pytest.mark.filterwarnings("ignore:.*use of fork.*:DeprecationWarning")
@@ -36,7 +40,7 @@ ENTRIES = [ModelEntry(model="logistic", name="first"), ModelEntry(model="mlp", h
 
 @pytest.fixture
 def study(trained_valley, tmp_path):
-    return copy_of(trained_valley, tmp_path)
+    return copy_study_to(trained_valley, tmp_path)
 
 
 def is_killed(work, *at):
@@ -55,7 +59,7 @@ def is_killed(work, *at):
 
 
 def write_again(study, run, text="new", ready=None):
-    with writing_run(
+    with stage_run(
         study, study.results, run.model_copy(update={"finished": datetime.now(UTC), "device": text})
     ) as new:
         for name in "predictions.npz", "settings.toml":
@@ -81,7 +85,7 @@ def test_a_kill_at_any_step_leaves_the_runs_as_before_or_as_after(study, tmp_pat
     def state():
         runs = [run for run in read_runs(study.results) if run.name != "logistic"]
         assert all(run.device == (run.folder(study.results) / "zones.tif").read_text() for run in runs)
-        assert not results.unreadable_runs(study.results)
+        assert not reading.unreadable_runs(study.results)
         if (table := study.results / "metrics.csv").exists():
             assert set(pd.read_csv(table)["run"]) == {"logistic", *(run.name for run in runs)}
         return {run.name: run.device for run in runs}
@@ -89,7 +93,7 @@ def test_a_kill_at_any_step_leaves_the_runs_as_before_or_as_after(study, tmp_pat
     for step in count():
         killed = is_killed(lambda: change(study, mlp), step, study.folder)
         seen.append(state())
-        with changing(study, study.results):  # the next writer tidies up
+        with results_transaction(study, study.results):  # the next writer tidies up
             pass
         assert state() == seen[-1] and (study.results / "metrics.csv").exists()
         assert not [
@@ -116,27 +120,29 @@ def test_two_writers_of_one_run_leave_one_of_the_two_whole(study):
 def test_no_update_is_lost_among_threads(study):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda _: study.update(lambda now: now.changed(seed=now.settings.seed + 1)), range(20)))
-    assert study.reread().settings.seed == study.settings.seed + 20
+    assert study.reload().settings.seed == study.settings.seed + 20
 
 
 def test_a_killed_call_is_interrupted_and_restarts_with_its_own_settings(study, tmp_path):
     def begin():
-        with under_way(study, study.results, ENTRIES, study.basis(), "cpu", "ticket"):
-            assert not interrupted(study)
+        with track_pending_runs(study, study.results, ENTRIES, study.fingerprint_digest(), "cpu", "ticket"):
+            assert not find_interrupted_runs(study)
             os.kill(os.getpid(), 9)
 
     assert is_killed(begin)
-    [note] = interrupted(study)
+    [note] = find_interrupted_runs(study)
     assert note.names == ["first", "second"]
     changed = study.update(lambda now: now.changed(sampling={"method": "buffer"}))
     again = note.study_for_restart(changed)
     assert again.settings.sampling == study.settings.sampling
-    assert [entry.resolved() for entry in again.settings.models] == [entry.resolved() for entry in ENTRIES]
+    assert [entry.resolved_settings() for entry in again.settings.models] == [
+        entry.resolved_settings() for entry in ENTRIES
+    ]
 
     [restarted] = run_study(again, models=["first"])
     assert restarted.scores == read_runs(study.results)[0].scores
-    assert [note.names for note in interrupted(study)] == [["second"]]
-    dismiss(study, "ticket")
+    assert [note.names for note in find_interrupted_runs(study)] == [["second"]]
+    dismiss_interrupted_runs(study, "ticket")
     assert [path.name for path in study.results.glob(".*")] == [".slopewise"]
 
 
@@ -147,7 +153,7 @@ def test_a_cancelled_or_refused_call_is_not_interrupted(study, error):
 
     with pytest.raises(error):
         run_study(study, models=ENTRIES, report=stop)
-    assert not interrupted(study)
+    assert not find_interrupted_runs(study)
 
 
 def test_a_sweep_spares_the_living(tmp_path):
@@ -186,7 +192,7 @@ def test_a_geotiff_that_finds_no_room_never_gets_its_name(tmp_path, kind, share)
     def write(path):
         if kind == "cog":
             return write_cog(path, grid, strips)
-        with replacing(path) as scratch, layer_writer(scratch, grid) as writer:
+        with atomic_write(path) as scratch, layer_writer(scratch, grid) as writer:
             for strip in strips:
                 writer.write(*strip)
         return None
@@ -203,5 +209,5 @@ def test_a_full_disk_keeps_the_earlier_run_and_the_settings(study):
         run_study(study, models=["logistic"])
     with pytest.raises(DiskFullError), room_for(10):
         study.update(lambda now: now.changed(seed=5))
-    assert read_runs(study.results) == before and study.reread() == study
-    assert [note.names for note in interrupted(study)] == [["logistic"]]
+    assert read_runs(study.results) == before and study.reload() == study
+    assert [note.names for note in find_interrupted_runs(study)] == [["logistic"]]

@@ -7,15 +7,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS
 from slopewise.models.dimensions import Range
-from slopewise.progress import Event, SwarmView
+from slopewise.models.registry import MODELS
+from slopewise.progress import ProgressEvent, SwarmSnapshot
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.entries import ModelEntry
-from slopewise.study.history import History
-from slopewise.study.presets import PRESETS
-from slopewise.study.settings import checked
+from slopewise.study.runs.history import TrainingHistory
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.presets import PRESETS
+from slopewise.study.settings.study import validate_settings
 
 WRITTEN = [{"preset": name} for name in PRESETS]
 WRITTEN += [
@@ -27,7 +27,7 @@ WRITTEN += [
 def test_a_resolved_entry_repeats_the_run_from_a_study_file(written):
     for budget in ("quick", "standard", "thorough"):
         entry = ModelEntry(**written, budget=budget)
-        resolved = entry.resolved()
+        resolved = entry.resolved_settings()
         again = ModelEntry(**tomllib.loads(tomli_w.dumps(resolved)))
         assert again.recipe(SamplingSettings(), {}) == entry.recipe(SamplingSettings(), {})
         assert again.run_name == entry.run_name
@@ -82,8 +82,8 @@ def test_a_swarm_searches_a_small_networks_weights_and_a_deep_ones_settings():
 def test_an_entrys_sampling_and_encoding_win_and_the_model_fills_an_unset_ratio():
     study, screening = SamplingSettings("kmeans"), {"slope": ScreeningSettings(encoding="zscore", classes=7)}
     own = ModelEntry(preset="drnn", sampling={"ratio": 2}, encoding="minmax").recipe(study, screening)
-    assert (own.sampling, own.pool_ratio, own.encoding) == (SamplingSettings(ratio=2), 2, "minmax")
-    assert ModelEntry(model="ensemble").recipe(study, {}).pool_ratio == 5
+    assert (own.sampling, own.negative_ratio, own.encoding) == (SamplingSettings(ratio=2), 2, "minmax")
+    assert ModelEntry(model="ensemble").recipe(study, {}).negative_ratio == 5
     assert ModelEntry(model="frequency_ratio").recipe(study, screening).screening[
         "slope"
     ] == ScreeningSettings(classes=7)
@@ -109,7 +109,7 @@ def test_an_entrys_sampling_and_encoding_win_and_the_model_fills_an_unset_ratio(
 )
 def test_a_faulty_entry_gets_one_message_with_its_cause(written, cause):
     with pytest.raises(InputError, match=cause):
-        checked(ModelEntry, written, "study.toml")
+        validate_settings(ModelEntry, written, "study.toml")
 
 
 @given(st.floats(0, 1), st.booleans())
@@ -121,24 +121,26 @@ def test_a_range_stays_within_its_ends_and_keeps_their_type(place, log):
 
 
 def test_a_history_keeps_the_scored_swarm_and_only_the_latest_candidates_curves(tmp_path):
-    history = History()
+    history = TrainingHistory()
     for iteration in (1, 2):
-        history.record(Event("Searching", 0, swarm=SwarmView(iteration, {"splits": ["best"]}, [None], {})))
+        history.record(
+            ProgressEvent("Searching", 0, swarm=SwarmSnapshot(iteration, {"splits": ["best"]}, [None], {}))
+        )
         for name, step in (("reconstruction_1", 1), ("reconstruction_1", 5), ("train_loss", 1)):
-            history.record(Event("Searching", 0, step, {name: iteration}, trial=True))
-        view = SwarmView(iteration, {"splits": ["best"]}, [0.2], {"splits": "best"})
-        history.record(Event("Searching", 1, iteration, {"best": 0.2}, swarm=view))
-    assert [list(point.values()) for point in history.trial] == [[1, 2], [5, 2], [1, 2]]
+            history.record(ProgressEvent("Searching", 0, step, {name: iteration}, trial=True))
+        view = SwarmSnapshot(iteration, {"splits": ["best"]}, [0.2], {"splits": "best"})
+        history.record(ProgressEvent("Searching", 1, iteration, {"best": 0.2}, swarm=view))
+    assert [list(point.values()) for point in history.trial_points] == [[1, 2], [5, 2], [1, 2]]
     history.save(tmp_path)
-    loaded = History.load(tmp_path)
+    loaded = TrainingHistory.load(tmp_path)
     assert [(view.iteration, view.fitness) for view in loaded.swarms] == [(1, [0.2]), (2, [0.2])]
-    assert (loaded.points, loaded.trial) == ([{"step": 1, "best": 0.2}, {"step": 2, "best": 0.2}], [])
+    assert (loaded.points, loaded.trial_points) == ([{"step": 1, "best": 0.2}, {"step": 2, "best": 0.2}], [])
 
 
 def test_a_very_long_history_is_thinned_evenly_and_keeps_its_ends():
-    history = History()
+    history = TrainingHistory()
     for step in range(1, 60_001):
-        history.record(Event("Training", 0, step, {"train_loss": 1 / step}))
+        history.record(ProgressEvent("Training", 0, step, {"train_loss": 1 / step}))
     steps = [point["step"] for point in history.points]
     assert (steps[0], steps[-1], steps == sorted(steps), len(steps) <= 5000) == (1, 60_000, True, True)
     assert max(b - a for a, b in pairwise(steps)) < 200

@@ -16,12 +16,12 @@ from hypothesis import strategies as st
 
 import slopewise
 from slopewise import InputError, Study
-from slopewise.errors import PlacementError
-from slopewise.geodata.cache import Cache
-from slopewise.geodata.content import content_digest
+from slopewise.errors import GeoreferenceError
+from slopewise.geodata.read.content_digest import content_digest
 from slopewise.geodata.source import Source
-from slopewise.workflow.handover.finished import current_run, open_results
-from tests.simulated import copy_of
+from slopewise.storage.cache import Cache
+from slopewise.workflow.runs.results_folder import current_run, open_results
+from tests.simulated import copy_study_to
 
 SETTINGS = """dem = "dem.tif"
 inventory = "slides.gpkg"
@@ -54,13 +54,13 @@ def study(tmp_path):
     return Study.open(folder)
 
 
-def statistics(study):
+def write_gdal_statistics(study):
     with rasterio.open(study.folder / "dem.tif") as raster:
         raster.stats()
     assert (study.folder / "dem.tif.aux.xml").exists()
 
 
-def write_ahead_log_and_back(study, name="slides.gpkg"):
+def toggle_write_ahead_log(study, name="slides.gpkg"):
     for mode in "WAL", "DELETE":
         with closing(sqlite3.connect(study.folder / name)) as database:
             database.execute(f"PRAGMA journal_mode = {mode}")
@@ -87,13 +87,15 @@ def second_layer(study, chosen="slides"):
     return study.changed(inventory={"path": "slides.gpkg", "layer": chosen})
 
 
-def placed(file, crs):
-    return [{"question": PlacementError.KIND, "answer": PlacementError.ANSWER, "file": file, "crs": crs}]
+def crs_answers(file, crs):
+    return [
+        {"question": GeoreferenceError.KIND, "answer": GeoreferenceError.ANSWER, "file": file, "crs": crs}
+    ]
 
 
 def crs_as_an_answer(study):
     factors = [factor.model_copy(update={"crs": None}) for factor in study.settings.factors]
-    return study.changed(factors=factors, answers=placed("gauges.csv", "EPSG:32643"))
+    return study.changed(factors=factors, answers=crs_answers("gauges.csv", "EPSG:32643"))
 
 
 def nodata_in_a_side_file(study):
@@ -114,14 +116,14 @@ def settings(**changes):
 
 def test_the_basis_of_a_fixed_study_is_pinned(study):
     """If this changes, every stored run goes stale. Migrate them in study/migration.py before pinning anew."""
-    assert study.basis() == "b09169b4cb0225fe28dd5c8f"
+    assert study.fingerprint_digest() == "b09169b4cb0225fe28dd5c8f"
 
 
 @pytest.mark.parametrize(
     "change",
     [
-        statistics,
-        write_ahead_log_and_back,
+        write_gdal_statistics,
+        toggle_write_ahead_log,
         recompressed,
         windows_line_ends,
         blank_rows,
@@ -134,8 +136,8 @@ def test_the_basis_of_a_fixed_study_is_pinned(study):
     ],
 )
 def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
-    before = study.basis()
-    assert (change(study) or study).basis() == before
+    before = study.fingerprint_digest()
+    assert (change(study) or study).fingerprint_digest() == before
 
 
 @pytest.mark.parametrize(
@@ -147,7 +149,7 @@ def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
         (edited_attribute, "the file slides.gpkg"),
         (lambda study: second_layer(study, "checked"), "the file slides.gpkg (layer checked)"),
         (
-            settings(answers=placed("gauges.csv", "EPSG:32644")),
+            settings(answers=crs_answers("gauges.csv", "EPSG:32644")),
             "factors.rain.crs (was EPSG:32643, now EPSG:32644)",
         ),
         (settings(seed=4), "seed (was 0, now 4)"),
@@ -167,7 +169,9 @@ def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
 def test_a_change_is_named(study, change, said):
     before = study.fingerprint()
     changed = change(study) or study
-    assert changed.changes_since(before) == [said] and changed.basis() != before.basis
+    assert (
+        changed.changes_since(before) == [said] and changed.fingerprint_digest() != before.fingerprint_digest
+    )
 
 
 @given(st.integers(0, 63), st.sampled_from([np.nan, -1, 1e-3]))
@@ -182,7 +186,7 @@ def test_any_one_cell_changes_a_rasters_digest(tmp_path_factory, cell, value):
 @pytest.fixture
 def apart(trained_valley, tmp_path):
     """A study in project/copy with a run in project/out, and one inside itself."""
-    study = copy_of(trained_valley, tmp_path / "project")
+    study = copy_study_to(trained_valley, tmp_path / "project")
     shutil.rmtree(study.results)
     slopewise.run_study(study, tmp_path / "project/out", ["logistic"])
     shutil.copytree(tmp_path / "project/out", study.folder / "runs")

@@ -4,18 +4,18 @@ from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import (
     AddRoad,
-    Area,
     Reclass,
     Replace,
     Scale,
     Scenario,
+    ScenarioArea,
     Shift,
     edit_scenario,
     read_scenarios,
     remove_scenario,
     save_scenario,
 )
-from slopewise.study.settings import StudySettings
+from slopewise.study.settings.study import StudySettings
 
 
 @pytest.fixture
@@ -25,9 +25,9 @@ def study(tmp_path):
 
 def test_every_kind_of_change_comes_back_as_it_was_saved(study):
     changes = (
-        Scale(factor="rain", percent=20, area=Area(polygon=[(0, 0), (9, 0), (9, 9)])),
-        Shift(factor="pga", by=0.1, area=Area(units_at=[(1, 2)])),
-        Reclass(factor="use", classes=["Forest"], to="Bare", area=Area(file="plan.gpkg")),
+        Scale(factor="rain", percent=20, area=ScenarioArea(polygon=[(0, 0), (9, 0), (9, 9)])),
+        Shift(factor="pga", by=0.1, area=ScenarioArea(units_at=[(1, 2)])),
+        Reclass(factor="use", classes=["Forest"], to="Bare", area=ScenarioArea(file="plan.gpkg")),
         Replace(factor="rain", file={"path": "2050.tif", "band": 2}),
         AddRoad(factor="roads", line=[(0, 0), (5, 5)]),
     )

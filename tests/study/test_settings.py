@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from slopewise.errors import InputError
-from slopewise.study.folder import Study, file_name
+from slopewise.study.folder import Study, safe_file_name
 
 BASE = 'dem = "dem.tif"\ninventory = "slides.shp"\n'
 FACTOR = BASE + '[[factors]]\nname = "a"\n'
@@ -57,7 +57,7 @@ def test_a_study_back_on_cells_keeps_its_slope_unit_scale(tmp_path):
 
 
 def test_the_names_of_windows_devices_are_not_file_names():
-    assert [file_name(name)[:4] for name in ("aux", "Con.2", "concave")] == ["_aux", "_Con", "conc"]
+    assert [safe_file_name(name)[:4] for name in ("aux", "Con.2", "concave")] == ["_aux", "_Con", "conc"]
 
 
 def test_notepads_byte_order_mark_and_backslashes_are_read(tmp_path):
@@ -119,18 +119,27 @@ def test_a_named_model_takes_the_settings_of_its_entry(tmp_path):
 
 
 def test_the_basis_follows_the_data_and_not_its_place_or_its_models(valley, tmp_path):
-    basis, moved = Study.open(valley).basis(), Study.open(shutil.copytree(valley, tmp_path / "elsewhere"))
-    assert (
-        moved.changed(name="Other", models=[{"model": "bp"}]).screened(["slope"], classes=3).basis() == basis
+    basis, moved = (
+        Study.open(valley).fingerprint_digest(),
+        Study.open(shutil.copytree(valley, tmp_path / "elsewhere")),
     )
-    assert basis not in (moved.changed(seed=1).basis(), moved.screened(["slope"], use=False).basis())
+    assert (
+        moved.changed(name="Other", models=[{"model": "bp"}])
+        .with_screening(["slope"], classes=3)
+        .fingerprint_digest()
+        == basis
+    )
+    assert basis not in (
+        moved.changed(seed=1).fingerprint_digest(),
+        moved.with_screening(["slope"], use=False).fingerprint_digest(),
+    )
     with (moved.folder / "rain_gauges.csv").open("a") as gauges:
         gauges.write("\n")
-    assert moved.basis() != basis
+    assert moved.fingerprint_digest() != basis
 
 
 @given(st.text(min_size=1, max_size=100), st.text(min_size=1, max_size=100))
 def test_any_name_becomes_one_file_name_of_its_own(first, second):
-    name = file_name(first)
+    name = safe_file_name(first)
     assert not set(name) & set('/\\:*?"<>|\0') and not name.startswith(".") and len(name.encode()) < 255
-    assert (name == file_name(second)) == (first == second)
+    assert (name == safe_file_name(second)) == (first == second)

@@ -10,42 +10,42 @@ import pytest
 
 from slopewise.errors import InputError
 from slopewise.sampling.protocols import PROTOCOLS
-from slopewise.study import results
-from slopewise.study.history import History
-from slopewise.study.interruptions import interrupted
-from slopewise.study.protocol_scores import load_protocol_scores
-from slopewise.study.provenance import read_provenance
+from slopewise.study.runs import reading
+from slopewise.study.runs.history import TrainingHistory
+from slopewise.study.runs.interruptions import find_interrupted_runs
+from slopewise.study.runs.protocol_scores import load_protocol_scores
+from slopewise.study.runs.provenance import read_provenance
 from slopewise.study.scenarios import Scenario, save_scenario
-from slopewise.workflow.comparison import compare_runs, verdict
-from slopewise.workflow.draft import discard_draft, keep_draft, read_draft
-from slopewise.workflow.importance import explain_run, saved_explanation
-from slopewise.workflow.intake import add_files, adopt, list_files
-from slopewise.workflow.maps.zoned import held_out_scores, read_record, zoned
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.protocols import score_by_protocol
-from slopewise.workflow.runs import delete_run, delete_unreadable, rename_run
-from slopewise.workflow.training import run_study
-from tests.simulated import copy_of
+from slopewise.workflow.inputs.draft import discard_draft, read_draft, write_draft
+from slopewise.workflow.inputs.editing import add_files, list_files, validate_and_save
+from slopewise.workflow.maps.zones import classify_zones, read_held_out_scores, read_zones_record
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.comparison import compare_runs, paired_verdict
+from slopewise.workflow.runs.importance import explain_run, read_explanation
+from slopewise.workflow.runs.management import delete_run, delete_unreadable_run, rename_run
+from slopewise.workflow.training.protocols import score_by_protocol
+from slopewise.workflow.training.run import run_study
+from tests.simulated import copy_study_to
 
 
 @pytest.fixture
 def study(trained_valley, tmp_path):
-    return copy_of(trained_valley, tmp_path)
+    return copy_study_to(trained_valley, tmp_path)
 
 
 def test_every_record_carries_its_format_and_a_newer_one_is_refused_by_name(study):
-    run, folder = results.find_run(study, "mlp"), study.results / "mlp"
-    keep_draft(study, read_draft(study))
+    run, folder = reading.find_run(study, "mlp"), study.results / "mlp"
+    write_draft(study, read_draft(study))
     assert {json.loads(path.read_text())["format"] for path in folder.glob("*.json")} == {1}
     readers = {
-        folder / "history.json": lambda: History.load(folder),
-        folder / "zones.json": lambda: read_record(folder),
+        folder / "history.json": lambda: TrainingHistory.load(folder),
+        folder / "zones.json": lambda: read_zones_record(folder),
         folder / "provenance.json": lambda: read_provenance(folder),
-        folder / "importance.json": lambda: saved_explanation(study, run),
+        folder / "importance.json": lambda: read_explanation(study, run),
         folder / "protocol-x.json": lambda: load_protocol_scores(folder, "x"),
-        folder / "held_out.npz": lambda: held_out_scores(study, run),
-        folder / "predictions.npz": lambda: results.find_run(study, "mlp"),
-        folder / "run.json": lambda: results.find_run(study, "mlp"),
+        folder / "held_out.npz": lambda: read_held_out_scores(study, run),
+        folder / "predictions.npz": lambda: reading.find_run(study, "mlp"),
+        folder / "run.json": lambda: reading.find_run(study, "mlp"),
         study.folder / ".draft.json": lambda: read_draft(study),
     }
     for path, read in readers.items():
@@ -62,22 +62,22 @@ def test_a_damaged_run_spoils_no_other_and_can_be_deleted(study, name):
     path = study.results / "mlp" / name
     path.write_bytes(path.read_bytes()[:-50])
     [run] = compare_runs(study).current
-    assert run.name == "logistic" and verdict([run], study.results).sentences()
-    assert name in results.unreadable_runs(study.results)["mlp"]
-    delete_unreadable(study, "mlp")
+    assert run.name == "logistic" and paired_verdict([run], study.results).sentences()
+    assert name in reading.unreadable_runs(study.results)["mlp"]
+    delete_unreadable_run(study, "mlp")
     assert not path.parent.exists()
 
 
 def test_a_run_that_was_copied_by_hand_goes_by_its_folder(study):
     shutil.copytree(study.results / "mlp", study.results / "mlp - Copy")
-    delete_run(study, results.find_run(study, "mlp - Copy"))
-    assert [run.name for run in results.read_runs(study.results)] == ["logistic", "mlp"]
+    delete_run(study, reading.find_run(study, "mlp - Copy"))
+    assert [run.name for run in reading.read_runs(study.results)] == ["logistic", "mlp"]
 
 
 def test_a_read_only_study_refuses_every_write_and_viewing_leaves_no_trace(study, tmp_path):
     (study.folder / ".lock").unlink()
     (study.results / "mlp").rename(study.results / ".replaced-mlp")  # as a kill leaves it
-    study, run = replace(study, read_only=True), results.find_run(study, "mlp")
+    study, run = replace(study, read_only=True), reading.find_run(study, "mlp")
 
     def everything():
         return {path: path.stat().st_mtime_ns for path in (study.folder, *study.folder.rglob("*"))}
@@ -86,9 +86,9 @@ def test_a_read_only_study_refuses_every_write_and_viewing_leaves_no_trace(study
     for write in (
         study.save,
         lambda: study.update(lambda now: now),
-        lambda: adopt(study, lambda now: now),
+        lambda: validate_and_save(study, lambda now: now),
         lambda: add_files(study, [("a.csv", BytesIO(b"x,y"))]),
-        lambda: keep_draft(study, read_draft(study)),
+        lambda: write_draft(study, read_draft(study)),
         lambda: discard_draft(study),
         lambda: save_scenario(study, Scenario(name="a")),
         lambda: run_study(study),
@@ -100,7 +100,7 @@ def test_a_read_only_study_refuses_every_write_and_viewing_leaves_no_trace(study
     ):
         with pytest.raises(InputError, match="read-only"):
             write()
-    assert list_files(study).facts and not interrupted(study)
-    assert zoned(study.changed(zones={"classes": 3}), run, prepare(study)).breaks
+    assert list_files(study).metadata and not find_interrupted_runs(study)
+    assert classify_zones(study.changed(zones={"classes": 3}), run, prepare(study)).breaks
     assert run_study(study, tmp_path / "out", ["logistic"])
     assert everything() == before

@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from slopewise.geodata.cache import Cache, digest
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
+from slopewise.storage.cache import Cache
+from slopewise.storage.digests import digest
 from slopewise.terrain.derive import derive_terrain
 from slopewise.terrain.settings import TerrainSettings
 

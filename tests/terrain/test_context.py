@@ -4,12 +4,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
-from slopewise.terrain import TERRAIN
-from slopewise.terrain.coarsening import coarsen, refine
-from slopewise.terrain.context import CONTEXT, derive_context
-from slopewise.terrain.surroundings import HALO, blurred
+from slopewise.storage.cache import Cache
+from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
+from slopewise.terrain.context.focal import HALO, blur
+from slopewise.terrain.context.resampling import downsample_layer, upsample_layer
+from slopewise.terrain.registry import TERRAIN_FACTORS
 
 ROW, COLUMN = np.indices((90, 100))
 
@@ -18,7 +18,7 @@ ROW, COLUMN = np.indices((90, 100))
 def context_of(layer_of, tmp_path_factory):
     def derive(heights, *names, cell_m=10.0):
         cache = Cache(tmp_path_factory.mktemp("context"))
-        layers = derive_context(layer_of(heights, cell_m), names or list(CONTEXT), cache)
+        layers = derive_context(layer_of(heights, cell_m), names or list(CONTEXT_FACTORS), cache)
         return {name: layer.read() for name, layer in layers.items()}
 
     return derive
@@ -29,8 +29,8 @@ def hills(shape, seed=0):
 
 
 def test_every_factor_belongs_with_a_terrain_factor_and_has_a_name_of_its_own():
-    assert {factor.family for factor in CONTEXT.values()} <= TERRAIN.keys()
-    assert not CONTEXT.keys() & TERRAIN.keys()
+    assert {factor.family for factor in CONTEXT_FACTORS.values()} <= TERRAIN_FACTORS.keys()
+    assert not CONTEXT_FACTORS.keys() & TERRAIN_FACTORS.keys()
 
 
 def test_a_blur_is_the_b_spline_with_holes():
@@ -39,7 +39,7 @@ def test_a_blur_is_the_b_spline_with_holes():
         kernel = np.zeros(4 * gap + 1)
         kernel[::gap] = np.array([1, 4, 6, 4, 1]) / 16
         expected = ndimage.convolve(expected, np.outer(kernel, kernel))
-    np.testing.assert_allclose(blurred(values, 3), expected[14:-14, 14:-14])
+    np.testing.assert_allclose(blur(values, 3), expected[14:-14, 14:-14])
 
 
 def test_a_plane_looks_the_same_up_to_its_edges_and_voids(context_of):
@@ -130,5 +130,5 @@ def test_a_fine_dem_is_measured_at_ten_metres_so_its_small_scars_do_not_show(con
 
 def test_a_plane_comes_back_from_coarser_cells(layer_of, tmp_path):
     plane = layer_of(3.0 * ROW - 2.0 * COLUMN)
-    again = refine(coarsen(plane, 4, tmp_path / "coarse.tif"), plane, tmp_path / "fine.tif")
+    again = upsample_layer(downsample_layer(plane, 4, tmp_path / "coarse.tif"), plane, tmp_path / "fine.tif")
     np.testing.assert_allclose(again.read()[2:-6, 2:-2], plane.read()[2:-6, 2:-2], atol=1e-4)

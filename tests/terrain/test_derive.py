@@ -11,8 +11,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import ndimage
 
 from slopewise.errors import InputError
-from slopewise.terrain import TERRAIN, derive
+from slopewise.terrain import derive
 from slopewise.terrain.derive import derive_terrain, hillshade
+from slopewise.terrain.registry import TERRAIN_FACTORS
 from slopewise.terrain.settings import TerrainSettings
 
 INSIDE = np.s_[1:-1, 1:-1]
@@ -97,14 +98,14 @@ def test_a_plane_has_no_ridge_along_its_edges_or_around_a_void(factors_of):
 def test_every_cell_with_an_elevation_has_every_factor_and_no_other_does(factors_of, shape, voids):
     heights = hills(shape=shape, voids=voids)
     heights[0, 0] = 800
-    layers = dict(zip(TERRAIN, factors_of(heights, *TERRAIN), strict=True))
+    layers = dict(zip(TERRAIN_FACTORS, factors_of(heights, *TERRAIN_FACTORS), strict=True))
     assert_array_equal(np.isfinite(layers.pop("aspect")), layers["slope"] > 0)
     for name, values in layers.items():
         assert_array_equal(np.isfinite(values), np.isfinite(heights), name)
 
 
 def test_flat_ground_has_no_aspect_and_finite_everything_else(factors_of):
-    layers = dict(zip(TERRAIN, factors_of(np.full((9, 9), 1234.56), *TERRAIN), strict=True))
+    layers = dict(zip(TERRAIN_FACTORS, factors_of(np.full((9, 9), 1234.56), *TERRAIN_FACTORS), strict=True))
     assert np.isnan(layers.pop("aspect")).all()
     assert np.isfinite(list(layers.values())).all()
     assert_allclose(layers["tpi"], 0, atol=1e-3)
@@ -181,10 +182,12 @@ def test_a_dem_smaller_than_the_threshold_still_has_channels_and_says_where_they
 def test_results_do_not_depend_on_how_the_grid_is_cut_into_strips(factors_of, monkeypatch):
     heights = hills(shape=(150, 70), voids=0.02)
     heights[40:90, :] = heights[100:120, 20:45] = np.nan
-    whole = factors_of(heights, *TERRAIN, window_m=50, drainage_threshold_m2=5000)
+    whole = factors_of(heights, *TERRAIN_FACTORS, window_m=50, drainage_threshold_m2=5000)
     monkeypatch.setattr(derive, "STRIP_CELLS", 7 * 70)
     monkeypatch.setattr(derive, "_CHUNK_CELLS", 3 * 70)
-    assert_allclose(factors_of(heights, *TERRAIN, window_m=50, drainage_threshold_m2=5000), whole, atol=1e-4)
+    assert_allclose(
+        factors_of(heights, *TERRAIN_FACTORS, window_m=50, drainage_threshold_m2=5000), whole, atol=1e-4
+    )
 
 
 def test_a_layer_is_made_again_only_when_its_dem_or_its_own_setting_changes(layer_of, cache):

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.terrain.distance import distance_to
+from slopewise.terrain.distance import distance_to_features
 
 GRID = Grid("EPSG:32643", 300_000, 3_800_000, 30, width=531, height=523)  # more than one tile each way
 CORNER = np.array([GRID.west, GRID.north])
@@ -16,7 +16,7 @@ CORNER = np.array([GRID.west, GRID.north])
 def assert_equals_shapely(geometries, folder):
     cells = np.random.default_rng(0).integers(GRID.size, size=1500)
     exact = shapely.distance(shapely.points(GRID.centres(cells))[:, None], geometries)
-    layer = distance_to(geometries, GRID, folder / "distance.tif")
+    layer = distance_to_features(geometries, GRID, folder / "distance.tif")
     assert layer.unit == "m"
     assert_allclose(layer.at(cells), np.nanmin(exact, axis=1), rtol=1e-6, atol=1e-3)
 
@@ -44,4 +44,4 @@ def test_holes_collections_heights_and_empty_features_are_understood(tmp_path):
 
 def test_a_layer_without_features_is_refused(tmp_path):
     with pytest.raises(InputError, match="no features"):
-        distance_to([shapely.Point()], GRID, tmp_path / "distance.tif")
+        distance_to_features([shapely.Point()], GRID, tmp_path / "distance.tif")

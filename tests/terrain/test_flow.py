@@ -6,7 +6,7 @@ from scipy import ndimage
 
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.terrain.flow import flow_of, route_flow
+from slopewise.terrain.flow import cached_flow, route_flow
 
 
 @st.composite
@@ -78,10 +78,10 @@ def test_rivers_end_at_the_coast_and_do_not_cross_the_sea():
 def test_a_dem_is_routed_once_each_way_up(tmp_path, cache):
     heights = np.array([[3, 2, 1, np.nan]], np.float32)
     dem = write_layer(tmp_path / "dem.tif", Grid(None, 0, 10, 10, 4, 1), [(slice(None), heights)])
-    assert flow_of(dem, cache, inverted=True).downstream.tolist() == [0, 0, 1, -1]
-    flow_of(dem, cache)
+    assert cached_flow(dem, cache, inverted=True).downstream.tolist() == [0, 0, 1, -1]
+    cached_flow(dem, cache)
     dem.path.unlink()
-    flow = flow_of(dem, cache)
+    flow = cached_flow(dem, cache)
     assert flow.downstream.tolist() == [1, 2, 2, -1]
     assert flow.order.tolist() == [2, 1, 0]
     assert flow.largest_catchment_m2 == 300

@@ -5,19 +5,19 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from scipy import ndimage
 
 from slopewise.geodata.grid import Grid
-from slopewise.units.mosaic import Mosaic
+from slopewise.units.run_length import RunLengthUnits
 
 
 def pieces(labels, aspect_deg=0):
     labels = np.asarray(labels, np.int32)
     facing = np.exp(1j * np.radians(np.broadcast_to(aspect_deg, labels.shape))).astype(np.complex64)
-    return Mosaic.pieces(
+    return RunLengthUnits.from_overlay(
         Grid(None, 0, 0, 1, labels.shape[1], labels.shape[0]), facing.ravel(), labels.ravel()
     )
 
 
 def numbers(mosaic):
-    return mosaic.paint(np.arange(mosaic.count + 1)).reshape(mosaic.grid.shape)
+    return mosaic.rasterize(np.arange(mosaic.count + 1)).reshape(mosaic.grid.shape)
 
 
 @given(arrays(np.int32, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.integers(0, 3)))
@@ -34,18 +34,18 @@ def test_pieces_and_their_neighbours_are_those_found_cell_by_cell(labels):
 
 def test_a_sliver_joins_the_neighbour_that_faces_its_way():
     labels = [[1, 1, 2, 3, 3, 3]]
-    assert numbers(pieces(labels, [350, 350, 10, 90, 90, 90]).without_slivers(2)).tolist() == [
+    assert numbers(pieces(labels, [350, 350, 10, 90, 90, 90]).merge_slivers(2)).tolist() == [
         [1, 1, 1, 2, 2, 2]
     ]
-    assert numbers(pieces(labels, [350, 350, 70, 90, 90, 90]).without_slivers(2)).tolist() == [
+    assert numbers(pieces(labels, [350, 350, 70, 90, 90, 90]).merge_slivers(2)).tolist() == [
         [1, 1, 2, 2, 2, 2]
     ]
 
 
 def test_between_neighbours_that_face_alike_the_longer_border_wins():
-    merged = numbers(pieces([[1, 3, 3], [1, 2, 3], [1, 3, 3]]).without_slivers(2))
+    merged = numbers(pieces([[1, 3, 3], [1, 2, 3], [1, 3, 3]]).merge_slivers(2))
     assert merged.tolist() == [[1, 2, 2]] * 3
 
 
 def test_an_island_stays_a_unit_however_small():
-    assert numbers(pieces([[1, 0, 2, 2]]).without_slivers(9)).tolist() == [[1, 0, 2, 2]]
+    assert numbers(pieces([[1, 0, 2, 2]]).merge_slivers(9)).tolist() == [[1, 0, 2, 2]]

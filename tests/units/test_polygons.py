@@ -8,13 +8,13 @@ from rasterio import features
 from shapely import box
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
-from slopewise.units.polygons import outline_units, polygon_units
+from slopewise.storage.cache import Cache
+from slopewise.units.polygons import polygon_units, polygonize_units
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
-from tests.units.simulated import CELL_M2, hills, layer_of
+from tests.units.simulated import CELL_M2, hills_dem, make_layer
 
 GRID = Grid("EPSG:32643", west=0, north=20, cell_m=10, width=4, height=2)
 
@@ -26,7 +26,7 @@ def test_polygons_are_numbered_as_given_and_keep_their_own_outlines(cache):
     assert units.area_m2.tolist() == [220, 180]
     assert (units.threshold_m2, units.notes) == (None, ())
     assert shapely.contains_xy(given, *units.centres.T).all()
-    assert outline_units(units).geometry.tolist() == given
+    assert polygonize_units(units).geometry.tolist() == given
     assert polygon_units(given, GRID, cache) == units != polygon_units(given[::-1], GRID, cache)
 
 
@@ -39,7 +39,7 @@ def test_tiny_hidden_and_distant_polygons_are_kept_and_counted(cache):
     given = [box(0, 0, 40, 20), box(1, 1, 2, 2), box(7, 7, 8, 8), box(90, 0, 99, 9)]
     units = polygon_units(given, GRID, cache)
     assert units.labels.read().tolist() == [[1, 1, 1, 1], [2, 1, 1, 1]]
-    assert units.count == len(outline_units(units)) == 4
+    assert units.count == len(polygonize_units(units)) == 4
     assert units.without_cells.tolist() == [3, 4]
     for note, words in zip(
         units.notes, ["off the grid", "given one cell", "no cell of their own"], strict=True
@@ -52,7 +52,7 @@ def test_a_bow_tie_is_repaired_and_a_stray_line_dropped(cache):
     bow_tie = shapely.Polygon([(0, 0, 5), (20, 20, 5), (20, 0, 5), (0, 20, 5)])
     clipped = shapely.GeometryCollection([box(30, 0, 40, 10), shapely.LineString([(35, 10), (35, 20)])])
     units = polygon_units([bow_tie, clipped], GRID, cache)
-    assert outline_units(units).geom_type.tolist() == ["MultiPolygon", "Polygon"]
+    assert polygonize_units(units).geom_type.tolist() == ["MultiPolygon", "Polygon"]
     assert units.area_m2.tolist() == [200, 100]
     assert units.notes == ("1 of 2 polygons were invalid and have been repaired.",)
 
@@ -71,11 +71,11 @@ def test_polygons_that_all_miss_the_grid_are_refused(cache):
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["half_basins", "overlay"]), st.sampled_from([None, 0]))
 def test_outlines_are_valid_and_burn_back_to_the_same_cells(tmp_path_factory, seed, method, sliver_m2):
     folder = tmp_path_factory.mktemp("outlines")
-    heights = hills(seed, (50, 50))
+    heights = hills_dem(seed, (50, 50))
     heights[np.random.default_rng(seed).random(heights.shape) < 0.03] = np.nan
-    dem = layer_of(heights, folder)
+    dem = make_layer(heights, folder)
     units = cut_slope_units(dem, SlopeUnitSettings(method, 20 * CELL_M2, sliver_m2=sliver_m2), Cache(folder))
-    outlines = outline_units(units)
+    outlines = polygonize_units(units)
     assert outlines.is_valid.all()
     assert outlines.crs == dem.grid.crs
     np.testing.assert_allclose(outlines.area, outlines.area_m2)

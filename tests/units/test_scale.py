@@ -4,16 +4,16 @@ import shapely
 from scipy import stats
 
 from slopewise.terrain.derive import derive_terrain
-from slopewise.units.polygons import outline_units, polygon_units
+from slopewise.units.polygons import polygon_units, polygonize_units
 from slopewise.units.scale import scale_quality, suggested_thresholds
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
-from tests.units.simulated import CELL_M2, hills, layer_of, v_valley
+from tests.units.simulated import CELL_M2, hills_dem, make_layer, v_valley_dem
 
 
 @pytest.fixture
 def dem(tmp_path):
-    return layer_of(hills(3, (250, 250)), tmp_path)
+    return make_layer(hills_dem(3, (250, 250)), tmp_path)
 
 
 def test_quality_matches_scipy_and_morans_formula(dem, cache):
@@ -24,7 +24,7 @@ def test_quality_matches_scipy_and_morans_formula(dem, cache):
     means = np.array([stats.circmean(each) for each in inside])
     vectors = np.column_stack([np.sin(means), np.cos(means)])
     vectors -= vectors.mean(axis=0)
-    outlines = outline_units(units).geometry.to_numpy()
+    outlines = polygonize_units(units).geometry.to_numpy()
     weights = shapely.relate_pattern(outlines[:, None], outlines, "F***1****")
     moran = units.count / weights.sum() * (weights * (vectors @ vectors.T)).sum() / (vectors**2).sum()
 
@@ -34,7 +34,7 @@ def test_quality_matches_scipy_and_morans_formula(dem, cache):
 
 
 def test_two_banks_are_uniform_and_in_full_contrast_and_one_unit_is_neither(tmp_path, cache):
-    dem = layer_of(v_valley(), tmp_path)
+    dem = make_layer(v_valley_dem(), tmp_path)
     banks = scale_quality(dem, cut_slope_units(dem, SlopeUnitSettings(threshold_m2=9e4), cache), cache)
     whole = scale_quality(dem, polygon_units([shapely.box(*dem.grid.bounds)], dem.grid, cache), cache)
     assert banks.variance < 0.1  # not 0, since the stream itself faces north
@@ -56,7 +56,7 @@ def test_the_automatic_scale_follows_the_size_of_the_hills(tmp_path, cache):
     events = []
     small, large = (
         cut_slope_units(
-            layer_of(hills(0, (400, 400), size), tmp_path), SlopeUnitSettings(), cache, events.append
+            make_layer(hills_dem(0, (400, 400), size), tmp_path), SlopeUnitSettings(), cache, events.append
         )
         for size in (2, 10)
     )
@@ -68,7 +68,7 @@ def test_the_automatic_scale_follows_the_size_of_the_hills(tmp_path, cache):
 
 @pytest.mark.parametrize("shape", [(20, 25), (60, 60), (300, 300)])
 def test_suggested_thresholds_are_round_rising_and_usable(tmp_path, cache, shape):
-    dem = layer_of(hills(0, shape), tmp_path)
+    dem = make_layer(hills_dem(0, shape), tmp_path)
     thresholds = suggested_thresholds(dem, cache)
     assert len(thresholds) == 6
     assert thresholds == sorted(float(f"{each:.2g}") for each in set(thresholds))

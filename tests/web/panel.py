@@ -6,7 +6,7 @@ from streamlit.testing.v1 import AppTest
 def _script(draw):
     from slopewise.web import session
 
-    with session.refusal_shown():
+    with session.catch_input_errors():
         draw()
 
 
@@ -19,10 +19,10 @@ def run_panel(draw, study=None):
     return app
 
 
-def labelled(widgets, label):
+def find_widget(widgets, label):
     return next(widget for widget in widgets if widget.label == label)
 
 
-def refusal(app):
+def pending_input_error(app):
     """The refusal that the page's frame would show next."""
     return app.session_state["refusal"] if "refusal" in app.session_state else None  # noqa: SIM401

@@ -10,17 +10,17 @@ import streamlit as st
 from starlette.responses import Response
 from streamlit.testing.v1 import AppTest
 
-from slopewise.study.classroom import HOST, SIGN_IN_HOURS, Classroom, new_token
-from slopewise.study.library import Library
+from slopewise.study.classroom import HOST_ID, SIGN_IN_HOURS, Classroom, new_token
+from slopewise.study.library import StudyLibrary
 from slopewise.web import access
-from slopewise.web.access import COOKIE, TEACHER_COOKIE
-from tests.waiting import PATIENCE_MS
+from slopewise.web.access import TEACHER_COOKIE, WORKSPACE_COOKIE
+from tests.waiting import TIMEOUT_MS
 
 
 @pytest.fixture(autouse=True)
 def classroom(tmp_path, monkeypatch):
-    shared = Classroom(Library(tmp_path), 10**9)
-    monkeypatch.setattr(access, "classroom", lambda: shared)
+    shared = Classroom(StudyLibrary(tmp_path), 10**9)
+    monkeypatch.setattr(access, "get_classroom", lambda: shared)
     monkeypatch.setattr(access, "base_path", lambda: "/maps")
     return shared
 
@@ -43,7 +43,7 @@ def cookies_set(address, cookies, accept="*/*"):
             if name == b"set-cookie":
                 jar.load(value.decode())
 
-    middleware, arguments, _ = access.middleware()[-1]
+    middleware, arguments, _ = access.build_middleware()[-1]
     asyncio.run(middleware(Response(), *arguments)(scope, None, send))
     return {name: cookie.value for name, cookie in jar.items()}
 
@@ -54,36 +54,36 @@ def signed_in(classroom, cookies):
 
 def test_a_browser_has_its_own_workspace_back_when_the_teacher_signs_out(classroom):
     pupil = cookies_set("/maps/", {})
-    own, both = access.workspace(pupil).id, signed_in(classroom, pupil)
-    assert [space.id for space in access.workspaces(both)] == [HOST, own]
+    own, both = access.find_workspace(pupil).id, signed_in(classroom, pupil)
+    assert [space.id for space in access.find_workspaces(both)] == [HOST_ID, own]
     access.sign_out(both)
-    assert [space.id for space in access.workspaces(both)] == [own]
+    assert [space.id for space in access.find_workspaces(both)] == [own]
 
 
 def test_signing_out_of_one_browser_leaves_the_teacher_signed_in_on_another(classroom):
     desk, borrowed = signed_in(classroom, {}), signed_in(classroom, {})
     access.sign_out(borrowed)
-    assert access.workspace(desk).is_host
+    assert access.find_workspace(desk).is_host
 
 
 def test_one_sign_out_ends_a_sign_in_however_often_the_link_was_opened(classroom):
     first_tab = signed_in(classroom, {})
     access.sign_out(signed_in(classroom, first_tab))
-    assert not access.workspace(first_tab).is_host
+    assert not access.find_workspace(first_tab).is_host
 
 
 def test_a_forgotten_sign_in_ends_by_itself(classroom):
     cookies, then = signed_in(classroom, {}), time.time() - 3600 * SIGN_IN_HOURS - 1
     for path in classroom.folder.glob("sign-ins/*"):
         os.utime(path, (then, then))
-    assert not access.workspace(cookies).is_host
+    assert not access.find_workspace(cookies).is_host
 
 
 def test_a_sign_in_outlasts_a_restart_but_not_a_new_key(classroom):
     ticket = signed_in(classroom, {})[TEACHER_COOKIE]
-    assert Classroom(classroom.teachers, 1).is_signed_in(ticket)
+    assert Classroom(classroom.teacher_library, 1).is_signed_in(ticket)
     (classroom.folder / "teacher-token").unlink()
-    assert not Classroom(classroom.teachers, 1).is_signed_in(ticket)
+    assert not Classroom(classroom.teacher_library, 1).is_signed_in(ticket)
 
 
 def test_a_button_on_a_page_left_open_does_nothing_once_the_teacher_is_signed_out(classroom, monkeypatch):
@@ -92,11 +92,13 @@ def test_a_button_on_a_page_left_open_does_nothing_once_the_teacher_is_signed_ou
 
         from slopewise.web import session
 
-        st.button("Act", on_click=session.guarded(st.session_state.setdefault("acts", []).append), args=(1,))
+        st.button(
+            "Act", on_click=session.guard_callback(st.session_state.setdefault("acts", []).append), args=(1,)
+        )
 
     cookies = signed_in(classroom, {})
     monkeypatch.setattr(type(st.context), "cookies", cookies)
-    app = AppTest.from_function(page, default_timeout=PATIENCE_MS / 1000).run()
+    app = AppTest.from_function(page, default_timeout=TIMEOUT_MS / 1000).run()
     app.button[0].click().run()
     access.sign_out(cookies)
     app.button[0].click().run()
@@ -104,29 +106,29 @@ def test_a_button_on_a_page_left_open_does_nothing_once_the_teacher_is_signed_ou
 
 
 def test_a_wrong_link_signs_nobody_in():
-    assert set(cookies_set("/maps/?teacher=guess", {})) == {COOKIE}
+    assert set(cookies_set("/maps/?teacher=guess", {})) == {WORKSPACE_COOKIE}
 
 
 @pytest.mark.parametrize("path", ["/", "/favicon.ico", "/maps-old/", "/Maps/", "/%6Daps/"])
 def test_a_request_outside_the_base_path_leaves_the_cookie_alone(classroom, path):
     assert cookies_set(path, {}, "text/html") == {}
-    assert COOKIE not in cookies_set(f"{path}?teacher={classroom.teacher_token}", {})
+    assert WORKSPACE_COOKIE not in cookies_set(f"{path}?teacher={classroom.teacher_token}", {})
 
 
 @pytest.mark.parametrize("path", ["/maps", "/maps/", "/maps/train"])
 def test_a_visit_renews_the_cookie_that_the_browser_has(path):
-    cookies = {COOKIE: new_token()}
+    cookies = {WORKSPACE_COOKIE: new_token()}
     assert cookies_set(path, cookies, "text/html") == cookies
     assert cookies_set(path, cookies, "image/png") == {}
 
 
 def test_a_visitors_cookie_from_the_first_release_opens_the_same_folder(classroom):
-    folder = access.workspace({"slopewise_workspace": "a-token-of-0.1.0"}).own.folder
+    folder = access.find_workspace({"slopewise_workspace": "a-token-of-0.1.0"}).library.folder
     assert folder == classroom.folder / "visitors" / "b175ddb638c544471550902a"
 
 
 def test_a_teachers_cookie_from_the_first_release_becomes_a_sign_in_that_can_be_ended(classroom):
     cookies = cookies_set("/maps/_stcore/health", {"slopewise_workspace": classroom.teacher_token})
-    assert access.workspace(cookies).is_host
+    assert access.find_workspace(cookies).is_host
     access.sign_out(cookies)
-    assert not access.workspace(cookies).is_host
+    assert not access.find_workspace(cookies).is_host

@@ -21,7 +21,7 @@ def page():
     import streamlit as st
 
     from slopewise.errors import InputError
-    from slopewise.web.forms import bound
+    from slopewise.web.widgets.forms import show_bound_widget
 
     state = st.session_state
 
@@ -33,7 +33,9 @@ def page():
 
     if state.get("shown", True):
         choices = {"options": ["a", "b", "c"]} if "select" in state.kind else {}
-        bound(getattr(st, state.kind), "Setting", state.saved, save, "setting", **choices, **state.options)
+        show_bound_widget(
+            getattr(st, state.kind), "Setting", state.saved, save, "setting", **choices, **state.options
+        )
 
 
 class Page:

@@ -7,18 +7,20 @@ import streamlit as st
 from streamlit.proto.WidgetStates_pb2 import WidgetStates
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-from slopewise.study.library import Library
+from slopewise.study.library import StudyLibrary
 from slopewise.study.scenarios import Scale, Scenario, read_scenarios, save_scenario
 from slopewise.web import session
-from slopewise.web.panels import entries, scenario_change, scenarios, start, studies
-from slopewise.workflow.handover.packing import pack_study
-from tests.web.panel import labelled, run_panel
+from slopewise.web.panels.start import examples, studies
+from slopewise.web.panels.train import models
+from slopewise.web.panels.what_if import changes, scenarios
+from slopewise.workflow.archive.packing import pack_study
+from tests.web.panel import find_widget, run_panel
 
 
 @pytest.fixture
 def library(tmp_path, monkeypatch):
     monkeypatch.setenv("SLOPEWISE_HOME", str(tmp_path))
-    return Library.of_user()
+    return StudyLibrary.of_user()
 
 
 @pytest.fixture
@@ -28,14 +30,14 @@ def study(library, valley):
 
 def click_twice(app, label):
     """Send the same click twice, as a browser does that has not yet had the answer to the first."""
-    changed = labelled(app.button, label).click(), *app.text_input, *app.file_uploader
+    changed = find_widget(app.button, label).click(), *app.text_input, *app.file_uploader
     request = WidgetStates(widgets=[widget._widget_state for widget in changed])
     for _ in range(2):
         assert not app._run(request).exception
 
 
 def test_a_double_click_creates_one_study_and_opens_it(library):
-    app = run_panel(start.new_study)
+    app = run_panel(examples.show_new_study_form)
     app.text_input[0].set_value("Kullu")
     click_twice(app, "Create study")
     [created] = library.ids()
@@ -44,7 +46,7 @@ def test_a_double_click_creates_one_study_and_opens_it(library):
 
 def test_a_double_click_opens_a_zip_once(study, library, tmp_path):
     pack_study(study, tmp_path / "study.zip")
-    app = run_panel(start.new_study)
+    app = run_panel(examples.show_new_study_form)
     app.file_uploader[0].set_value(
         ("study.zip", (tmp_path / "study.zip").read_bytes(), "application/zip")
     ).run()
@@ -56,32 +58,32 @@ def test_a_double_click_opens_a_zip_once(study, library, tmp_path):
 def test_a_change_that_is_applied_twice_from_one_page_is_added_once(study):
     shown, change = Scenario(name="Wetter"), Scale(factor="rainfall", percent=20)
     for _ in range(2):
-        scenario_change._append(study, shown, change)
+        changes._append(study, shown, change)
     assert [one.changes for one in read_scenarios(study)] == [(change,)]
 
 
 def test_a_double_click_adds_one_model_and_a_later_click_another(study):
-    app = run_panel(lambda: entries.entry_list(session.open_study()), study)
+    app = run_panel(lambda: models.show_model_entries(session.current_study()), study)
     click_twice(app, "Add a model")
-    assert len(study.reread().settings.models) == 3
-    labelled(app.button, "Add a model").click().run()
-    assert len(study.reread().settings.models) == 4
+    assert len(study.reload().settings.models) == 3
+    find_widget(app.button, "Add a model").click().run()
+    assert len(study.reload().settings.models) == 4
 
 
 @pytest.mark.parametrize("label", ["New", "Copy"])
 def test_a_double_click_makes_one_scenario(study, label):
     save_scenario(study, Scenario(name="Wetter"))
-    click_twice(run_panel(lambda: scenarios.pick_scenario(session.open_study()), study), label)
+    click_twice(run_panel(lambda: scenarios.select_scenario(session.current_study()), study), label)
     assert {one.name for one in read_scenarios(study)} == {"Wetter", "Scenario 1"}
 
 
 def test_a_callback_is_not_cut_short_by_the_next_click(study):
     def save():
         get_script_run_ctx().script_requests.request_stop()  # as the next click does
-        session.change(seed=5)
+        session.update_settings(seed=5)
 
-    run_panel(lambda: st.button("Save", on_click=session.guarded(save)), study).button[0].click().run()
-    assert study.reread().settings.seed == 5
+    run_panel(lambda: st.button("Save", on_click=session.guard_callback(save)), study).button[0].click().run()
+    assert study.reload().settings.seed == 5
 
 
 def test_copies_are_named_apart(library):
@@ -95,5 +97,5 @@ def test_the_copy_of_a_study_with_the_longest_name_is_still_named_apart(library)
 
 def test_studies_of_one_name_are_listed_with_their_ids(library):
     ids = [library.create(name).folder.name for name in ("Kullu", "Kullu", "Mandi")]
-    titles = studies.titles(studies.readable(library))
+    titles = studies.study_titles(studies.open_readable_studies(library))
     assert [titles[one] for one in ids] == [f"Kullu ({ids[0]})", f"Kullu ({ids[1]})", "Mandi"]

@@ -9,26 +9,27 @@ import slopewise
 from slopewise.jobs.job import Job
 from slopewise.locations import app_folder
 from slopewise.study.folder import Study
-from slopewise.web import progress, session
+from slopewise.web import session
 from slopewise.web.panels import experiments
-from slopewise.workflow.experiments.requests import Request, keep_request, last_request
-from tests.simulated import copy_of
+from slopewise.web.widgets import progress
+from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request, write_request
+from tests.simulated import copy_study_to
 
-SHARES = Request(name="training-share", models=("logistic",), values=(0.8, 0.2))
+SHARES = ExperimentRequest(name="training-share", models=("logistic",), values=(0.8, 0.2))
 
 
 @pytest.fixture
 def study(valley, tmp_path, monkeypatch):
-    study = copy_of(valley, tmp_path)
+    study = copy_study_to(valley, tmp_path)
     workspace = SimpleNamespace(without_paths=str)
     for module in (session, progress):
-        monkeypatch.setattr(module, "workspace", lambda: workspace)
+        monkeypatch.setattr(module, "current_workspace", lambda: workspace)
     monkeypatch.setattr(experiments, "job_queue", lambda: SimpleNamespace(device=None))
-    for name in ("require_data", "open_study"):
+    for name in ("require_data", "current_study"):
         monkeypatch.setattr(session, name, lambda: Study.open(study.path))
     monkeypatch.setattr(session, "is_read_only", lambda: False)
-    monkeypatch.setattr(session, "job", lambda task: None)
-    monkeypatch.setattr(experiments.charts, "show", lambda chart, key: None)
+    monkeypatch.setattr(session, "latest_job", lambda task: None)
+    monkeypatch.setattr(experiments.charts, "show_chart", lambda chart, key: None)
     monkeypatch.setattr(experiments, "show_table", lambda table, *others: experiments.st.dataframe(table))
     return study
 
@@ -61,11 +62,11 @@ def test_ensemble_can_take_the_place_of_the_mlp_under_any_setting(study):
 
 def test_typed_percentages_are_saved_as_shares(study):
     page = drawn(choose(opened(), "training-share").text_input[0].set_value("80; 50; 20"))
-    assert last_request(study).values == (0.8, 0.5, 0.2) and page.text_input[0].value == "0.8; 0.5; 0.2"
+    assert read_last_request(study).values == (0.8, 0.5, 0.2) and page.text_input[0].value == "0.8; 0.5; 0.2"
 
 
 def test_results_stay_when_the_saved_request_can_no_longer_run(study):
-    keep_request(study, SHARES)
+    write_request(study, SHARES)
     scores = slopewise.run_experiment(study=study, **SHARES.model_dump()).table()["auc"].tolist()
     study.changed(validation={"scheme": "holdout"}).save()
     page = opened()
@@ -76,8 +77,10 @@ def test_results_stay_when_the_saved_request_can_no_longer_run(study):
 
 @pytest.mark.parametrize(("state", "element"), [("running", "progress"), ("failed", "error")])
 def test_a_job_shows_only_under_its_own_experiment(study, monkeypatch, state, element):
-    job = Job("task", Request(name="seeds").model_dump() | {"study": study}, "owner", state, "It failed.")
-    monkeypatch.setattr(session, "job", lambda task: job)
+    job = Job(
+        "task", ExperimentRequest(name="seeds").model_dump() | {"study": study}, "owner", state, "It failed."
+    )
+    monkeypatch.setattr(session, "latest_job", lambda task: job)
     page = opened()
     assert not page.get(element)
     assert page.button[-1].label == "Run (10 trials)" and page.button[-1].disabled == job.active

@@ -3,14 +3,14 @@ from pyproj import Transformer
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.web.maps.places import find_place
+from slopewise.web.maps.coordinates import parse_coordinates
 
 BALAKOT = Grid("EPSG:32643", 335_000, 3_845_000, 30, 900, 1000)
 ECUADOR = Grid("EPSG:32717", 711_000, 9_562_000, 10, 500, 500)
 
 
 def degrees(text, grid):
-    return Transformer.from_crs(grid.crs, 4326).transform(*find_place(text, grid))
+    return Transformer.from_crs(grid.crs, 4326).transform(*parse_coordinates(text, grid))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_south_and_west_may_be_signs_or_letters(text):
     "text", ["348600 3824500", "3824500, 348600", "E 348,600 N 3,824,500", "348600,3824500"]
 )
 def test_the_grids_own_coordinates_are_read(text):
-    assert find_place(text, BALAKOT) == (348_600, 3_824_500)
+    assert parse_coordinates(text, BALAKOT) == (348_600, 3_824_500)
 
 
 @pytest.mark.parametrize(
@@ -48,4 +48,4 @@ def test_the_grids_own_coordinates_are_read(text):
 )
 def test_a_place_that_cannot_be_found_says_why(text, cause):
     with pytest.raises(InputError, match=cause):
-        find_place(text, BALAKOT)
+        parse_coordinates(text, BALAKOT)

@@ -5,18 +5,18 @@ from functools import partial
 import pytest
 
 from slopewise.jobs.job import Job
-from slopewise.study.library import Library
+from slopewise.study.library import StudyLibrary
 from slopewise.web import session
-from slopewise.web.panels import answers, files
-from slopewise.web.progress import follow
-from slopewise.web.questions import questions_asked
-from slopewise.workflow.draft import has_draft
-from slopewise.workflow.intake import editing_draft
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.questions import unanswered
-from tests.flawed.cases import Hills
+from slopewise.web.panels.data import answers, files
+from slopewise.web.widgets.progress import show_job_status
+from slopewise.web.widgets.questions import catch_questions
+from slopewise.workflow.inputs.draft import has_draft
+from slopewise.workflow.inputs.editing import editing_draft
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.questions import unanswered_questions
+from tests.flawed.cases import SimulatedTerrain
 from tests.flawed.test_label_leak import image_with_scars
-from tests.web.panel import labelled, run_panel
+from tests.web.panel import find_widget, run_panel
 
 LEAVE_OUT = "Leave the factor out"
 
@@ -24,23 +24,23 @@ LEAVE_OUT = "Leave the factor out"
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     monkeypatch.setenv("SLOPEWISE_HOME", str(tmp_path))
-    hills = Hills(side=120)
-    cells = hills.draw(100)
+    hills = SimulatedTerrain(side=120)
+    cells = hills.sample_landslides(100)
     rasters = {"ndvi": image_with_scars(hills, cells)}
     hills.study(tmp_path / "scars", hills.points(*cells), rasters=rasters, terrain=["slope"])
-    return Library.of_user().open("scars")
+    return StudyLibrary.of_user().open("scars")
 
 
 def data_page():
-    study = session.open_study()
-    with questions_asked():
-        files.files_and_roles(study)
-        answers.given(study)
-        answers.still_open(study)
+    study = session.current_study()
+    with catch_questions():
+        files.show_files_and_roles(study)
+        answers.show_answers(study)
+        answers.show_open_questions(study)
 
 
 def press(app, label):
-    assert not labelled(app.button, label).click().run().exception
+    assert not find_widget(app.button, label).click().run().exception
 
 
 def labels(app):
@@ -50,9 +50,9 @@ def labels(app):
 def test_an_answer_is_saved_shown_and_undone(study):
     app = run_panel(data_page, study)
     press(app, LEAVE_OUT)
-    assert study.reread().settings.left_out == {"ndvi"} and LEAVE_OUT not in labels(app)
+    assert study.reload().settings.excluded_factors == {"ndvi"} and LEAVE_OUT not in labels(app)
     press(app, "Undo")
-    assert not study.reread().settings.answers and LEAVE_OUT in labels(app)
+    assert not study.reload().settings.answers and LEAVE_OUT in labels(app)
 
 
 def test_check_and_save_goes_on_once_it_is_answered(study):
@@ -62,8 +62,8 @@ def test_check_and_save_goes_on_once_it_is_answered(study):
     press(app, "Check and save")
     assert has_draft(study)
     press(app, LEAVE_OUT)
-    settings = study.reread().settings
-    assert (settings.name, settings.left_out, has_draft(study)) == ("Renamed", {"ndvi"}, False)
+    settings = study.reload().settings
+    assert (settings.name, settings.excluded_factors, has_draft(study)) == ("Renamed", {"ndvi"}, False)
 
 
 def test_a_saved_study_with_a_misplaced_file_is_asked_about_in_place_of_the_page(study):
@@ -75,7 +75,7 @@ def test_a_saved_study_with_a_misplaced_file_is_asked_about_in_place_of_the_page
 
 def test_a_job_that_was_stopped_asks_until_it_is_answered(study):
     job = Job("task", {"study": study}, "owner")
-    job.end("failed", "Stopped.", unanswered(prepare(study)))
-    app = run_panel(partial(follow, job), study)
+    job.end("failed", "Stopped.", unanswered_questions(prepare(study)))
+    app = run_panel(partial(show_job_status, job), study)
     press(app, LEAVE_OUT)
     assert not app.button and "answer is saved" in app.info[0].value

@@ -8,12 +8,12 @@ from pyproj import Transformer
 
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
-from slopewise.web.maps.styles import Hatch, Marks, Outlines, Ramp
-from slopewise.web.maps.tiles import Overlay, display_crs, draw_tile
+from slopewise.web.maps.styles import HatchStyle, MaskStyle, OutlineStyle, RampStyle
+from slopewise.web.maps.tiles import Overlay, display_crs, render_tile
 
 WORLD_M = 40_075_016.68557849
 UTM = Grid("EPSG:32643", 330_000, 3_840_000, 30, 700, 600)
-GREY = Ramp(0, 254, ("#000000", "#fefefe"))
+GREY = RampStyle(0, 254, ("#000000", "#fefefe"))
 
 
 def overlay(tmp_path, values, style, grid=UTM):
@@ -27,7 +27,7 @@ def pixel_of(grid, cell, z):
 
 
 def tile(overlay, z, x, y):
-    return np.asarray(Image.open(io.BytesIO(draw_tile(overlay, z, x, y))).convert("RGBA"))
+    return np.asarray(Image.open(io.BytesIO(render_tile(overlay, z, x, y))).convert("RGBA"))
 
 
 @pytest.mark.parametrize("z", [12, 14, 17])
@@ -63,7 +63,7 @@ def test_one_marked_cell_shows_at_every_zoom(tmp_path, z):
     values = np.full(UTM.shape, np.nan)
     cells = np.random.default_rng(z).integers(UTM.size, size=12)
     values.flat[cells] = 1
-    shown = overlay(tmp_path, values, Marks("Landslide", "#000000"))
+    shown = overlay(tmp_path, values, MaskStyle("Landslide", "#000000"))
     for column, row in (pixel_of(UTM, cell, z) for cell in cells):
         alpha = np.pad(tile(shown, z, column // 256, row // 256)[..., 3], 1, constant_values=255)
         assert alpha[row % 256 : row % 256 + 3, column % 256 : column % 256 + 3].any()
@@ -72,7 +72,7 @@ def test_one_marked_cell_shows_at_every_zoom(tmp_path, z):
 def test_outlines_fade_with_the_zoom_and_alike_in_crowded_and_empty_tiles(tmp_path):
     row, column = np.indices(UTM.shape)
     labels = 1 + np.where(column < 350, row // 3 * 700 + column // 3, row // 50)
-    shown = overlay(tmp_path, labels, Outlines("#000000", unit_m=200))
+    shown = overlay(tmp_path, labels, OutlineStyle("#000000", unit_width_m=200))
 
     def alpha(cell, z):
         return tile(shown, z, *(place // 256 for place in pixel_of(UTM, cell, z)))[..., 3].max()
@@ -83,7 +83,7 @@ def test_outlines_fade_with_the_zoom_and_alike_in_crowded_and_empty_tiles(tmp_pa
 @pytest.mark.parametrize("pattern", "/\\.")
 def test_hatching_joins_up_from_tile_to_tile(pattern):
     pixels = np.asarray(
-        Hatch("Reach", "#000000", pattern).colour(np.ones((260, 260), np.float32)).convert("RGBA")
+        HatchStyle("Reach", "#000000", pattern).colourize(np.ones((260, 260), np.float32)).convert("RGBA")
     )
     assert (pixels[:4] == pixels[256:]).all() and (pixels[:, :4] == pixels[:, 256:]).all()
     assert 0.1 < np.mean(pixels[..., 3] > 200) < 0.3

@@ -7,10 +7,10 @@ import torch
 
 import slopewise
 from slopewise.study.folder import Study
-from slopewise.terrain.context import CONTEXT
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.trained import open_run
+from slopewise.terrain.context.factors import CONTEXT_FACTORS
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.trained import load_trained_run
 
 
 @pytest.fixture(scope="module")
@@ -20,24 +20,24 @@ def study(valley):
 
 def added(study):
     prepared = prepare(study)
-    return inputs_for(prepared, "ensemble").samples.factors[len(prepared.samples.factors) :]
+    return with_context_factors(prepared, "ensemble").samples.factors[len(prepared.samples.factors) :]
 
 
 def test_context_adds_columns_to_the_same_rows_and_folds(study):
     plain = prepare(study)
-    wider, own = inputs_for(plain, "ensemble"), len(plain.samples.factors)
+    wider, own = with_context_factors(plain, "ensemble"), len(plain.samples.factors)
     assert [(one.name, one.family) for one in wider.samples.factors[own:]] == [
-        (name, factor.family) for name, factor in CONTEXT.items()
+        (name, factor.family) for name, factor in CONTEXT_FACTORS.items()
     ]
     np.testing.assert_array_equal(wider.samples.values[:, :own], plain.samples.values)
     np.testing.assert_array_equal(wider.folds.fold, plain.folds.fold)
     assert np.isfinite(wider.samples.values[:, own:]).all()
-    assert wider.mapped.factors == wider.samples.factors
+    assert wider.mapped_units.factors == wider.samples.factors
     np.testing.assert_array_equal(
-        wider.mapped.values(wider.grid.cells_at(wider.samples.xy)), wider.samples.values
+        wider.mapped_units.values(wider.grid.cells_at(wider.samples.xy)), wider.samples.values
     )
-    assert inputs_for(wider, "ensemble") is wider
-    assert inputs_for(plain, "logistic") is plain
+    assert with_context_factors(wider, "ensemble") is wider
+    assert with_context_factors(plain, "logistic") is plain
 
 
 def test_only_terrain_factors_in_use_get_context(study):
@@ -45,7 +45,7 @@ def test_only_terrain_factors_in_use_get_context(study):
         "slope",
         "twi",
     }
-    assert "slope" not in {one.family for one in added(study.screened(["slope"], use=False))}
+    assert "slope" not in {one.family for one in added(study.with_screening(["slope"], use=False))}
     assert not added(study.changed(terrain=[]))
 
 
@@ -67,7 +67,7 @@ def test_the_map_holds_the_scores_of_the_reopened_ensemble_which_beats_logistic_
     study = Study.open(shutil.copytree(study.folder, tmp_path / "valley"))
     ensemble, logistic = slopewise.run_study(study, models=["ensemble", "logistic"])
     assert ensemble.scores.test["auc"] > logistic.scores.test["auc"] + 0.03
-    trained = open_run(study, ensemble, prepare(study))
+    trained = load_trained_run(study, ensemble, prepare(study))
     samples = trained.prepared.samples
     with rasterio.open(ensemble.folder(study.results) / "susceptibility.tif") as scores:
         mapped = scores.read(1).ravel()[trained.prepared.grid.cells_at(samples.xy)]

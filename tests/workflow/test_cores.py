@@ -4,25 +4,26 @@ import numpy as np
 import pytest
 import rasterio
 
-from slopewise.models import grouping, lanes, training
-from slopewise.models.helper import Helper
-from slopewise.study.entries import ModelEntry
-from slopewise.workflow.training import run_study
-from tests.waiting import until
+from slopewise.models import parallel
+from slopewise.models.helper import WorkerProcess
+from slopewise.models.training import fit, grouping
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.training.run import run_study
+from tests.waiting import wait_until
 
 MODELS = [ModelEntry(model="mlp"), ModelEntry(model="forest", trees=10)]
 
 
 def test_two_cores_give_the_scores_and_maps_of_one(valley, tmp_path, monkeypatch, request):
-    helper = Helper()
-    request.addfinalizer(helper.end)
-    until(helper.is_ready.is_set)
-    helper.give_back()
-    monkeypatch.setattr(lanes, "_helpers", [helper])
-    monkeypatch.setattr(grouping, "LEAST_SHARED_S", 0)
+    helper = WorkerProcess()
+    request.addfinalizer(helper.terminate)
+    wait_until(helper.is_ready.is_set)
+    helper.release()
+    monkeypatch.setattr(parallel, "_helpers", [helper])
+    monkeypatch.setattr(grouping, "MIN_PARALLEL_S", 0)
 
     def train(cores):
-        monkeypatch.setattr(training, "cores", lambda: cores)
+        monkeypatch.setattr(fit, "worker_count", lambda: cores)
         for run in run_study(valley, out := tmp_path / str(cores), MODELS):
             with rasterio.open(run.folder(out) / "susceptibility.tif") as scores:
                 yield run.scores.test["auc"], scores.read(1)

@@ -5,18 +5,19 @@ import pandas as pd
 import pytest
 
 import slopewise
-from slopewise.display.charts.experiments import charts_of
+from slopewise.display.charts.experiments import sweep_charts
 from slopewise.errors import CancelledError, InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.experiments import EXPERIMENTS, attempt
-from slopewise.workflow.experiments.requests import Request, keep_request, last_request
+from slopewise.workflow.experiments import evaluate
+from slopewise.workflow.experiments.registry import EXPERIMENTS
+from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request, write_request
 from slopewise.workflow.experiments.trials import Sweep, plan_trials
-from tests.simulated import copy_of
+from tests.simulated import copy_study_to
 
 
 @pytest.mark.parametrize("name", EXPERIMENTS)
 def test_every_experiment_plans_distinct_valid_trials(valley, tmp_path, name):
-    trials = plan_trials(Study.open(valley), Request(name=name), tmp_path)
+    trials = plan_trials(Study.open(valley), ExperimentRequest(name=name), tmp_path)
     assert len({trial.path for trial in trials}) == len(trials) >= 4
 
 
@@ -33,7 +34,7 @@ def test_a_trial_in_a_batch_scores_as_the_same_run_alone(valley, tmp_path):
 
 def test_a_stopped_sweep_resumes_and_changed_data_starts_afresh(valley, tmp_path):
     study, seen = Study.open(valley), set()
-    request = Request(name="training-share", models=("logistic",), values=(0.8, 0.4, 0.1))
+    request = ExperimentRequest(name="training-share", models=("logistic",), values=(0.8, 0.4, 0.1))
 
     def stop_at_the_third(event):
         if event.run.startswith("Trial 3"):
@@ -61,9 +62,9 @@ def test_scales_are_ranked_by_capture_and_one_that_cannot_work_says_why(valley, 
 def test_a_swarms_sweep_charts_its_mean_fitness(valley, tmp_path):
     study = Study.open(valley).changed(models=[{"model": "mlp", "optimizer": "pso", "iterations": 15}])
     sweep = slopewise.run_experiment("inertia", study, tmp_path, models=["mlp:pso"], values=[0.2, 0.9])
-    low, high = charts_of(sweep)["Mean fitness of MLP with PSO"].data
+    low, high = sweep_charts(sweep)["Mean fitness of MLP with PSO"].data
     assert low.y != high.y and low.y[-1] < low.y[0]
-    best = charts_of(sweep)["Best fitness of MLP with PSO"].data[0]
+    best = sweep_charts(sweep)["Best fitness of MLP with PSO"].data[0]
     assert all(lowest <= average for lowest, average in zip(best.y, low.y, strict=True))
 
 
@@ -91,7 +92,7 @@ def test_a_setting_that_the_model_lacks_is_refused(valley, tmp_path):
 
 
 def test_a_trial_that_diverges_leaves_the_rest_of_its_batch_their_scores(valley, tmp_path, monkeypatch):
-    real, batches = attempt.cross_validate, []
+    real, batches = evaluate.cross_validate, []
 
     def diverging(recipes, *arguments, **options):
         batches.append(len(recipes))
@@ -99,28 +100,28 @@ def test_a_trial_that_diverges_leaves_the_rest_of_its_batch_their_scores(valley,
             raise InputError("Training diverged.")
         return real(recipes, *arguments, **options)
 
-    monkeypatch.setattr(attempt, "cross_validate", diverging)
+    monkeypatch.setattr(evaluate, "cross_validate", diverging)
     sweep = slopewise.run_experiment("setting", valley, tmp_path, setting="learning_rate", values=[0.03, 0.5])
     assert batches[0] == 2 and sweep.table()["learning_rate"].tolist() == [0.03]
     assert sweep.refusals == ["mlp at 0.5: Training diverged."]
 
 
 def test_another_encoding_of_a_factor_is_another_trial(valley, tmp_path):
-    study, request = Study.open(valley), Request(name="setting")
+    study, request = Study.open(valley), ExperimentRequest(name="setting")
     first, *others = study.settings.factors
     recoded = study.changed(factors=[first.model_copy(update={"encoding": "frequency"}), *others])
     assert plan_trials(study, request, tmp_path)[0].path != plan_trials(recoded, request, tmp_path)[0].path
 
 
 def test_newer_outcomes_and_requests_are_refused_by_name(valley, tmp_path):
-    study, request = copy_of(valley, tmp_path), Request(name="setting")
-    keep_request(study, request)
-    assert last_request(study) == request
+    study, request = copy_study_to(valley, tmp_path), ExperimentRequest(name="setting")
+    write_request(study, request)
+    assert read_last_request(study) == request
     trial = plan_trials(study, request, study.experiments)[0]
     trial.path.parent.mkdir()
     for path, read in (
-        (trial.path, trial.outcome),
-        (study.experiments / "setting.request", lambda: last_request(study)),
+        (trial.path, trial.read_result),
+        (study.experiments / "setting.request", lambda: read_last_request(study)),
     ):
         path.write_text('{"format": 99}')
         with pytest.raises(InputError, match=f"{path.name}.*99"):
@@ -132,7 +133,7 @@ def test_a_read_only_study_is_swept_only_into_another_folder(valley, tmp_path):
     with pytest.raises(InputError, match="read-only"):
         slopewise.run_experiment("training-share", study, **options)
     with pytest.raises(InputError, match="read-only"):
-        keep_request(study, Request(name="setting"))
+        write_request(study, ExperimentRequest(name="setting"))
     assert len(slopewise.run_experiment("training-share", study, tmp_path, **options).table()) == 1
 
 

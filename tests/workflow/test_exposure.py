@@ -9,18 +9,18 @@ import shapely
 
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.study.results import read_runs
+from slopewise.study.runs.reading import read_runs
 from slopewise.workflow.maps.exposure import (
     NO_DISTRICT,
     OUTSIDE,
     count_exposure,
-    exposure_beside_zones,
-    rank_units,
+    count_exposure_in_masks,
+    rank_units_by_exposure,
     unit_at,
 )
-from slopewise.workflow.maps.marks import debris_reach
-from slopewise.workflow.maps.zoned import zoned
-from slopewise.workflow.preparation import prepare
+from slopewise.workflow.maps.masks import runout_mask
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare.study import prepare
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +35,7 @@ def prepared(study):
 
 @pytest.fixture(scope="module")
 def zones(study, prepared):
-    return zoned(study, read_runs(study.results)[0], prepared)
+    return classify_zones(study, read_runs(study.results)[0], prepared)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +58,7 @@ def test_totals_are_those_of_the_files_in_every_table(study, zones):
         "buildings": len(gpd.read_file(study.folder / "buildings.gpkg")),
         "roads_km": gpd.read_file(study.folder / "roads.gpkg").length.sum() / 1000,
     }
-    for table in exposure.by_zone, exposure.by_district, exposure.districts:
+    for table in exposure.by_zone, exposure.by_district, exposure.district_totals:
         assert table[list(totals)].sum().to_dict() == pytest.approx(totals)
     assert exposure.by_zone["area_km2"].sum() == pytest.approx(zones.grid.size * 0.03**2)
 
@@ -68,7 +68,7 @@ def test_buildings_by_district_and_zone_match_a_spatial_join(study, zones, build
     counted = exposure.by_district.set_index(["district", "zone"])["buildings"]
     assert counted[counted > 0].to_dict() == buildings.groupby(["name", "zone"]).size().to_dict()
     worst = buildings["zone"].isin(["High", "Very high", "Mapped landslide"]).sum()
-    assert exposure.in_worst["buildings"] == exposure.districts["buildings_worst"].sum() == worst
+    assert exposure.exposed_totals["buildings"] == exposure.district_totals["buildings_worst"].sum() == worst
 
 
 def test_what_lies_off_the_map_or_in_no_district_has_its_own_row(study, zones):
@@ -84,15 +84,15 @@ def test_what_lies_off_the_map_or_in_no_district_has_its_own_row(study, zones):
     exposure = count_exposure(
         study.changed(exposure={"buildings": "few.gpkg", "districts": "ward.gpkg"}), zones
     )
-    by_district = exposure.districts.set_index("district")["buildings"].to_dict()
+    by_district = exposure.district_totals.set_index("district")["buildings"].to_dict()
     assert by_district == {"<b>x</b>": 1, NO_DISTRICT: 1, OUTSIDE: 1}
-    assert exposure.on_map["buildings"] == 2
+    assert exposure.map_totals["buildings"] == 2
 
 
 def test_squares_are_ranked_by_what_they_hold_in_the_worst_zones(study, prepared, zones, buildings):
-    exposed = buildings[buildings["zone"].isin(count_exposure(study, zones).worst)].geometry
+    exposed = buildings[buildings["zone"].isin(count_exposure(study, zones).exposed_zones)].geometry
     squares = pd.concat([(exposed.x - zones.grid.west) // 240, (zones.grid.north - exposed.y) // 240], axis=1)
-    ranked = rank_units(study, prepared, zones, "buildings")
+    ranked = rank_units_by_exposure(study, prepared, zones, "buildings")
     assert ranked["buildings"].tolist() == squares.value_counts().tolist()
     assert unit_at(prepared, ranked["x"][0], ranked["y"][0]) == ranked["unit"][0]
 
@@ -100,8 +100,8 @@ def test_squares_are_ranked_by_what_they_hold_in_the_worst_zones(study, prepared
 def test_buildings_in_the_reach_of_debris_and_on_unsearched_ground_are_counted(
     study, prepared, zones, buildings
 ):
-    reach, unsearched = exposure_beside_zones(study, prepared, zones)["buildings"]
-    with rasterio.open(debris_reach(study, zones, prepared).layer.path) as raster:
+    reach, unsearched = count_exposure_in_masks(study, prepared, zones)["buildings"]
+    with rasterio.open(runout_mask(study, zones, prepared).layer.path) as raster:
         assert reach == np.nansum(list(raster.sample(shapely.get_coordinates(buildings.geometry)))) > 0
     outside = ~buildings.within(gpd.read_file(study.folder / "mapped_area.gpkg").geometry[0])
     assert unsearched == pytest.approx(outside.sum(), abs=0.01 * len(buildings))
@@ -110,6 +110,6 @@ def test_buildings_in_the_reach_of_debris_and_on_unsearched_ground_are_counted(
 def test_a_study_without_assets_has_no_exposure(study, prepared, zones):
     bare = study.changed(exposure={})
     assert count_exposure(bare, zones) is None
-    assert bare.basis() == study.basis()
+    assert bare.fingerprint_digest() == study.fingerprint_digest()
     with pytest.raises(InputError, match="no people to rank by"):
-        rank_units(bare, prepared, zones)
+        rank_units_by_exposure(bare, prepared, zones)

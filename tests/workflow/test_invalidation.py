@@ -5,17 +5,17 @@ import shutil
 
 import pytest
 
-from slopewise.models import MODELS
-from slopewise.report.files import handover_folder
-from slopewise.study import results
-from slopewise.study.entries import ModelEntry
+from slopewise.models.registry import MODELS
+from slopewise.report.files import export_folder
 from slopewise.study.folder import Study
-from slopewise.study.presets import PRESETS
+from slopewise.study.runs import reading
 from slopewise.study.scenarios import Scenario, save_scenario
-from slopewise.workflow.maps.zoned import run_key, zoned
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.runs import other_settings
-from tests.simulated import copy_of, write_like
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.presets import PRESETS
+from slopewise.workflow.maps.zones import classify_zones, run_cache_key
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.management import changed_settings
+from tests.simulated import copy_study_to, write_raster_like
 
 
 def settings(**changes):
@@ -37,7 +37,7 @@ def factor(name, **keys):
 
 
 def new_values(study, path):
-    write_like(study.folder / path, study.folder / path, lambda values: values * 0.9)
+    write_raster_like(study.folder / path, study.folder / path, lambda values: values * 0.9)
 
 
 def moved(study):
@@ -54,16 +54,16 @@ CHANGES = {
     "exposure": (settings(exposure={}), {"report"}),
     "another model": (settings(models=[{"model": "forest"}]), {"report"}),
     "units that are not in use": (settings(units={"kind": "cells", "count": 50}), {"report"}),
-    "classes that no model sees": (lambda study: study.screened(["slope"], classes=3), {"report"}),
+    "classes that no model sees": (lambda study: study.with_screening(["slope"], classes=3), {"report"}),
     "the title": (settings(name="Other"), {"zones", "report"}),
     "zones": (settings(zones={"classes": 3}), {"zones", "report"}),
     "sampling": (settings(sampling={"method": "buffer"}), OTHER_SETTINGS),
-    "an encoding": (lambda study: study.screened(["slope"], encoding="frequency"), OTHER_SETTINGS),
+    "an encoding": (lambda study: study.with_screening(["slope"], encoding="frequency"), OTHER_SETTINGS),
     "an entry's encoding": (factor("pga", encoding="frequency"), OTHER_SETTINGS),
     "the run's own entry": (settings(models=[{"model": "mlp", "hidden": 3}]), OTHER_SETTINGS),
     "the seed": (settings(seed=9), NEW_DATA),
     "the folds": (settings(validation={"folds": 3}), NEW_DATA),
-    "a factor switched off": (lambda study: study.screened(["slope"], use=False), NEW_DATA),
+    "a factor switched off": (lambda study: study.with_screening(["slope"], use=False), NEW_DATA),
     "a factor's values": (on_disk(lambda study: new_values(study, "pga.tif")), NEW_DATA | {"pga"}),
     "the terrain's window": (settings(terrain_scales={"window_m": 700}), NEW_DATA | {"relief", "tpi"}),
     "a run's map, by hand": (
@@ -78,14 +78,14 @@ CHANGES = {
 
 
 def state(study):
-    [run], prepared = [run for run in results.read_runs(study.results) if run.name == "mlp"], prepare(study)
+    [run], prepared = [run for run in reading.read_runs(study.results) if run.name == "mlp"], prepare(study)
     stale = bool(run.changes(study))
     return {name: layer.path for name, layer in prepared.layers.factors.items()} | {
         "stale": stale,
-        "flagged": not stale and bool(other_settings(study, run)),
-        "derived from the run": run_key(study, run),
-        "zones": zoned(study, run, prepared).key,
-        "report": handover_folder(study, run),
+        "flagged": not stale and bool(changed_settings(study, run)),
+        "derived from the run": run_cache_key(study, run),
+        "zones": classify_zones(study, run, prepared).key,
+        "report": export_folder(study, run),
     }
 
 
@@ -97,16 +97,16 @@ def before(trained_valley):
 @pytest.mark.parametrize("name", CHANGES)
 def test_a_change_invalidates_exactly_what_depends_on_it(trained_valley, tmp_path, before, name):
     change, expected = CHANGES[name]
-    after = state(change(copy_of(trained_valley, tmp_path)))
+    after = state(change(copy_study_to(trained_valley, tmp_path)))
     assert {key for key in after if after[key] != before[key]} == expected
 
 
 def test_a_scale_that_no_factor_uses_leaves_the_basis_and_a_new_method_does_not(valley, monkeypatch):
     study = Study.open(valley).changed(terrain=["slope"])
-    basis = study.basis()
-    assert study.changed(terrain_scales={"window_m": 700}).basis() == basis
+    basis = study.fingerprint_digest()
+    assert study.changed(terrain_scales={"window_m": 700}).fingerprint_digest() == basis
     monkeypatch.setattr("slopewise.versions.METHOD_VERSION", 99)
-    assert study.basis() != basis
+    assert study.fingerprint_digest() != basis
 
 
 @pytest.mark.parametrize(
@@ -114,5 +114,5 @@ def test_a_scale_that_no_factor_uses_leaves_the_basis_and_a_new_method_does_not(
 )
 def test_an_entry_written_out_is_the_same_entry(keys):
     entry = ModelEntry(**keys)
-    again = ModelEntry.model_validate_json(ModelEntry(**entry.resolved()).model_dump_json())
-    assert again.resolved() == entry.resolved() and again.plan() == entry.plan()
+    again = ModelEntry.model_validate_json(ModelEntry(**entry.resolved_settings()).model_dump_json())
+    assert again.resolved_settings() == entry.resolved_settings() and again.plan() == entry.plan()

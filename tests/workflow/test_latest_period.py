@@ -12,14 +12,14 @@ import slopewise
 from slopewise import Study
 from slopewise.cli.commands import app
 from slopewise.errors import InputError
-from slopewise.evaluation.cautions import latest_cautions
-from slopewise.evaluation.periods import latest_start
-from slopewise.geodata.dates import read_dates, undated_notes
-from slopewise.study.results import read_runs
-from slopewise.workflow.comparison import held_out_table, latest_sentence
-from slopewise.workflow.periods import latest_period
-from slopewise.workflow.preparation import prepare
-from tests.simulated import copy_of
+from slopewise.evaluation.periods import choose_latest_period
+from slopewise.evaluation.warnings import latest_period_warnings
+from slopewise.geodata.columns.dates import parse_dates, undated_notes
+from slopewise.study.runs.reading import read_runs
+from slopewise.workflow.prepare.periods import latest_period_test_start
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.comparison import describe_latest_period_test, held_out_table
+from tests.simulated import copy_study_to
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def runs(trained_valley):
 )
 def test_the_latest_period_is_whole_years_with_about_a_quarter_of_the_landslides(counts, start):
     dates = np.repeat(np.array(list(counts), "datetime64[D]"), list(counts.values()))
-    assert latest_start(dates, np.ones(len(dates))) == start
+    assert choose_latest_period(dates, np.ones(len(dates))) == start
 
 
 def test_the_score_is_that_of_temporal_validation_from_the_same_day(valley, runs, tmp_path):
@@ -56,11 +56,11 @@ def test_the_score_is_that_of_temporal_validation_from_the_same_day(valley, runs
 
 
 def test_a_study_without_dates_has_no_latest_period(valley):
-    assert latest_period(prepare(Study.open(valley).changed(inventory="landslides.gpkg"))) is None
+    assert latest_period_test_start(prepare(Study.open(valley).changed(inventory="landslides.gpkg"))) is None
 
 
 def test_a_test_that_cannot_be_made_leaves_a_note_and_the_run(valley, tmp_path):
-    study = copy_of(valley, tmp_path)
+    study = copy_study_to(valley, tmp_path)
     slides = gpd.read_file(valley / "landslides.gpkg")
     mapped_again = pd.concat([slides.assign(date="2001"), slides.assign(date="2002")])
     mapped_again.to_file(study.folder / "landslides.gpkg")
@@ -78,20 +78,20 @@ def test_the_table_has_each_runs_latest_score_and_none_for_the_baselines(runs):
 def test_the_command_prints_the_latest_score(valley, tmp_path):
     result = CliRunner().invoke(app, ["run", str(valley), "--out", str(tmp_path), "--model", "logistic"])
     [run] = read_runs(tmp_path)
-    assert latest_sentence([run]) in result.output
+    assert describe_latest_period_test([run]) in result.output
     assert f"an AUC of {run.latest.ranking.auc:.3f}" in result.output
 
 
 def test_a_model_that_fails_on_the_latest_landslides_is_warned_of(runs):
     latest = runs[0].latest
     failed = replace(latest, ranking=replace(latest.ranking, auc=0.55, auc_interval=(0.52, 0.58)))
-    assert not latest_cautions(latest, sized=False)
-    assert "scores only 0.55" in latest_cautions(failed, sized=False)[0]
+    assert not latest_period_warnings(latest, has_unequal_units=False)
+    assert "scores only 0.55" in latest_period_warnings(failed, has_unequal_units=False)[0]
 
 
 def test_a_few_mistyped_dates_are_quoted_and_never_guessed():
     column = pd.Series(["202", "20123", "Placemark", "202", None, *["2012"] * 95])
-    days = read_dates(column, "a.gpkg")
+    days = parse_dates(column, "a.gpkg")
     assert np.isnat(days).tolist() == [True] * 5 + [False] * 95
     blank, mistyped = undated_notes(column, days)
     assert blank == "Found no date for 1 landslide."
@@ -100,7 +100,7 @@ def test_a_few_mistyped_dates_are_quoted_and_never_guessed():
 
 def test_a_column_with_many_mistyped_dates_is_refused():
     with pytest.raises(InputError, match="Placemark"):
-        read_dates(pd.Series(["2012"] * 9 + ["Placemark"]), "a.gpkg")
+        parse_dates(pd.Series(["2012"] * 9 + ["Placemark"]), "a.gpkg")
 
 
 def test_iguanas_mistyped_years_stay_in_the_study_and_out_of_both_periods(real_data):
@@ -108,6 +108,6 @@ def test_iguanas_mistyped_years_stay_in_the_study_and_out_of_both_periods(real_d
     study = Study.open(real_data / "iguana").changed(inventory=inventory, terrain=["slope"], factors=[])
     prepared = prepare(study)
     assert np.isnat(prepared.layers.inventory.dates).sum() == 9
-    assert "Kept 9 landslides as undated" in " ".join(prepared.account_lines)
+    assert "Kept 9 landslides as undated" in " ".join(prepared.input_log_lines)
     split = prepare(study.changed(validation={"scheme": "temporal", "date": "2019-01-01"})).layers
     assert not np.isnat(np.r_[split.training.inventory.dates, split.test.inventory.dates]).any()

@@ -7,15 +7,15 @@ import pytest
 import slopewise
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.study.library import Library
-from slopewise.study.provenance import read_provenance
-from slopewise.study.results import read_runs
+from slopewise.study.library import StudyLibrary
+from slopewise.study.runs.provenance import read_provenance
+from slopewise.study.runs.reading import read_runs
 from slopewise.study.scenarios import Replace, Scale, Scenario, read_scenarios, save_scenario
-from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.experiments.requests import Request, keep_request, last_request
-from slopewise.workflow.handover.finished import current_run, open_results
-from slopewise.workflow.handover.packing import pack_study, unpack_study
-from slopewise.workflow.training import run_study
+from slopewise.workflow.archive.packing import pack_study, unpack_study
+from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request, write_request
+from slopewise.workflow.runs.comparison import compare_runs
+from slopewise.workflow.runs.results_folder import current_run, open_results
+from slopewise.workflow.training.run import run_study
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_a_zip_opens_elsewhere_with_current_runs_and_says_nothing_of_its_author(
         assert not [n for n in archive.namelist() if b"home-of-the-author" in n.encode() + archive.read(n)]
 
     study = unpack_study(tmp_path / "study.zip")
-    assert study.folder.name in Library.of_user().ids()
+    assert study.folder.name in StudyLibrary.of_user().ids()
     [run] = compare_runs(study).current
     [scenario] = read_scenarios(study)
     assert [change.kind for change in scenario.changes] == ["replace", "scale"]
@@ -121,8 +121,8 @@ def test_a_run_that_a_kill_left_set_aside_is_packed(trained_valley, tmp_path):
 
 def test_all_that_the_pages_keep_comes_through_a_zip(trained_valley, tmp_path):
     study = slopewise.Study.open(shutil.copytree(trained_valley, tmp_path / "study"))
-    request = Request(name="hidden-neurons", values=(1, 2))
-    keep_request(study, request)
+    request = ExperimentRequest(name="hidden-neurons", values=(1, 2))
+    write_request(study, request)
     slopewise.run_experiment(study=study, **request.model_dump())
     slopewise.explain_run(study, "logistic")
     slopewise.score_by_protocol(study, "logistic", "bbo-mlp")
@@ -133,4 +133,4 @@ def test_all_that_the_pages_keep_comes_through_a_zip(trained_valley, tmp_path):
         files = {file.relative_to(one.results) for file in one.results.rglob("[!.]*") if file.is_file()}
         return {file for file in files if ".slopewise" not in file.parts}
 
-    assert kept(opened) == kept(study) and last_request(opened) == request
+    assert kept(opened) == kept(study) and read_last_request(opened) == request

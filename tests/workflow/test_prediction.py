@@ -9,14 +9,14 @@ import rasterio.features
 from rasterio.enums import Resampling
 
 from slopewise.errors import CancelledError, InputError
-from slopewise.mapping.zones import LANDSLIDE
+from slopewise.mapping.zones.breaks import LANDSLIDE
 from slopewise.study.folder import Study
-from slopewise.study.provenance import read_provenance
-from slopewise.study.results import find_run
-from slopewise.workflow.handover.prediction import UNTESTED, predict
-from slopewise.workflow.maps.zoned import zoned
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.training import run_study
+from slopewise.study.runs.provenance import read_provenance
+from slopewise.study.runs.reading import find_run
+from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.training.run import run_study
+from slopewise.workflow.transfer.prediction import UNVALIDATED_NOTE, predict
 
 
 def read(folder, name="susceptibility"):
@@ -64,7 +64,7 @@ def test_a_runs_own_study_gets_its_own_maps_exactly(trained_valley, valley, tmp_
 def test_zones_changed_since_training_are_those_of_the_map_page(trained_valley, run, tmp_path, zones):
     study = Study.open(trained_valley).changed(zones=zones)
     predict(run, study, tmp_path)
-    shown = zoned(study, find_run(study, run.name), prepare(study))
+    shown = classify_zones(study, find_run(study, run.name), prepare(study))
     np.testing.assert_array_equal(read(tmp_path, "zones"), read(shown.path.parent, "zones"))
 
 
@@ -172,7 +172,7 @@ def test_a_run_on_a_table_maps_layers_and_scores_tables(unmapped, tmp_path):
         prepare(Study.open(tmp_path).changed(label=None))
 
     notes = predict(run, unmapped, tmp_path / "out").notes
-    assert UNTESTED in notes and any("flatters" in note for note in notes)
+    assert UNVALIDATED_NOTE in notes and any("flatters" in note for note in notes)
     assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4}  # too few landslides for a fifth
 
 

@@ -10,8 +10,8 @@ import shapely
 import slopewise
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.preparation import prepare
-from tests.simulated import copy_of, write_like
+from slopewise.workflow.prepare.study import prepare
+from tests.simulated import copy_study_to, write_raster_like
 
 
 def with_factor(study, path, **options):
@@ -49,7 +49,7 @@ def test_several_samples_of_a_landslide_weigh_as_one(valley, sample_at, more):
     one = prepare(study)
     several = prepare(study.changed(inventory={"path": "landslides.gpkg", "samples_per_landslide": 8}))
     assert several.samples.label.sum() > more * one.samples.label.sum()
-    assert several.landslides == pytest.approx(one.landslides, abs=2)
+    assert several.landslide_count == pytest.approx(one.landslide_count, abs=2)
 
 
 def test_own_non_landslides_are_trained_on_but_never_scored(valley, tmp_path):
@@ -65,18 +65,21 @@ def test_own_non_landslides_are_trained_on_but_never_scored(valley, tmp_path):
 
 def test_an_unfilled_small_layer_is_named_and_blanks_the_map_until_it_is_switched_off(valley, tmp_path):
     study = with_factor(
-        Study.open(valley), write_like(valley / "dem.tif", tmp_path / "north.tif", lambda v: v[:130])
+        Study.open(valley), write_raster_like(valley / "dem.tif", tmp_path / "north.tif", lambda v: v[:130])
     ).changed(corrections={"fill_gaps": False})
     [run] = slopewise.run_study(study, tmp_path, ["logistic"])
     assert "north.tif (extra) covers only 50%" in run.notes[0] and "lacks a factor" in run.notes[1]
     with rasterio.open(tmp_path / "logistic" / "susceptibility.tif") as raster:
         assert np.isfinite(raster.read(1)).mean(axis=1)[[0, 129, 130, -1]].tolist() == [1, 1, 0, 0]
-    assert prepare(study.screened(["extra"], use=False)).warnings == prepare(Study.open(valley)).warnings
+    assert (
+        prepare(study.with_screening(["extra"], use=False)).warnings == prepare(Study.open(valley)).warnings
+    )
 
 
 def test_an_unfilled_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_path):
     study = with_factor(
-        Study.open(valley), write_like(valley / "dem.tif", tmp_path / "sliver.tif", lambda v: v[:20, :20])
+        Study.open(valley),
+        write_raster_like(valley / "dem.tif", tmp_path / "sliver.tif", lambda v: v[:20, :20]),
     ).changed(corrections={"fill_gaps": False})
     with pytest.raises(InputError, match=r"sliver\.tif \(extra\) covers only 1%"):
         slopewise.run_study(study, tmp_path, ["logistic"])
@@ -104,7 +107,7 @@ def test_a_setting_that_could_have_no_effect_is_refused(valley, changes, message
 
 
 def test_a_dem_of_one_height_is_refused(valley, tmp_path):
-    level = write_like(valley / "dem.tif", tmp_path / "level.tif", lambda v: 0 * v + 50)
+    level = write_raster_like(valley / "dem.tif", tmp_path / "level.tif", lambda v: 0 * v + 50)
     with pytest.raises(InputError, match=r"level\.tif has one height"):
         prepare(Study.open(valley).changed(dem=str(level)))
     with pytest.raises(InputError, match="one height"):
@@ -129,7 +132,7 @@ def test_columns_that_describe_the_landslide_are_no_factors(tmp_path):
     (tmp_path / "study.toml").write_text('table = "t.csv"\nlabel = "landslide"')
     prepared = prepare(Study.open(tmp_path))
     assert [factor.name for factor in prepared.samples.factors] == ["steep"]
-    assert "restatement of the label: volume, movement" in " ".join(prepared.account_lines).replace('"', "")
+    assert "restatement of the label: volume, movement" in " ".join(prepared.input_log_lines).replace('"', "")
 
 
 def test_renumbering_classes_changes_no_score(valley, tmp_path):
@@ -139,15 +142,15 @@ def test_renumbering_classes_changes_no_score(valley, tmp_path):
         def classes(pga, codes=codes):
             return np.array(codes)[np.searchsorted(np.quantile(pga, [0.2, 0.5]), pga)]
 
-        path = write_like(valley / "pga.tif", tmp_path / f"{codes[0]}.tif", classes)
+        path = write_raster_like(valley / "pga.tif", tmp_path / f"{codes[0]}.tif", classes)
         study = with_factor(Study.open(valley), path, kind="categorical")
         scores.append(slopewise.run_study(study, tmp_path / "out", ["mlp"])[0].scores)
     assert scores[0] == scores[1]
 
 
 def test_ndvi_comes_from_two_bands_and_no_dem_is_needed(valley, tmp_path):
-    red = write_like(valley / "pga.tif", tmp_path / "red.tif", lambda v: v)
-    nir = write_like(valley / "pga.tif", tmp_path / "nir.tif", lambda v: 3 * v)
+    red = write_raster_like(valley / "pga.tif", tmp_path / "red.tif", lambda v: v)
+    nir = write_raster_like(valley / "pga.tif", tmp_path / "nir.tif", lambda v: 3 * v)
     factors = [{"name": "green", "kind": "ndvi", "path": str(red), "nir": str(nir)}]
     samples = prepare(Study.open(valley).changed(dem=None, factors=factors)).samples
     assert [factor.name for factor in samples.factors] == ["green"]
@@ -167,7 +170,7 @@ def test_a_temporal_split_trains_on_the_earlier_landslides_alone(valley):
 
 
 def test_a_test_inventory_is_scored_in_its_own_area_without_repeats(valley, tmp_path):
-    study, slides = copy_of(valley, tmp_path), gpd.read_file(valley / "landslides.gpkg")
+    study, slides = copy_study_to(valley, tmp_path), gpd.read_file(valley / "landslides.gpkg")
     is_west = slides.centroid.x < slides.centroid.x.median()
     slides.iloc[::2].to_file(study.folder / "train.gpkg")
     slides[is_west].to_file(study.folder / "test.gpkg")
@@ -187,7 +190,7 @@ def test_a_test_inventory_is_scored_in_its_own_area_without_repeats(valley, tmp_
 
 
 def test_the_factor_tables_count_only_landslides_of_the_ground_that_they_count(valley, tmp_path):
-    study, slides = copy_of(valley, tmp_path), gpd.read_file(valley / "landslides.gpkg")
+    study, slides = copy_study_to(valley, tmp_path), gpd.read_file(valley / "landslides.gpkg")
     area = gpd.read_file(valley / "mapped_area.gpkg")
     (west, south, east, north), middle = area.total_bounds, slides.centroid.x.median()
     area.clip((west, south, middle, north)).to_file(study.folder / "west.gpkg")

@@ -22,7 +22,7 @@ def test_balakot_keeps_every_landslide_and_both_models_pass(real_data, tmp_path)
     for run in runs:
         assert run.landslides == 3820 and run.scores.test["auc"] >= 0.74
         assert (tmp_path / run.name / "susceptibility.tif").exists()
-    assert runs[0].yardsticks["Slope alone"].auc == pytest.approx(0.684, abs=0.02)
+    assert runs[0].baselines["Slope alone"].auc == pytest.approx(0.684, abs=0.02)
 
 
 def test_balakots_periods_disagree_and_the_run_says_so(real_data, tmp_path):
@@ -31,7 +31,7 @@ def test_balakots_periods_disagree_and_the_run_says_so(real_data, tmp_path):
         inventory=dated, validation={"scheme": "temporal", "date": "2005-01-01"}
     )
     [run] = slopewise.run_study(study, tmp_path, ["logistic"])
-    assert run.scores.test["auc"] < 0.6 and "The two periods disagree" in " ".join(run.cautions)
+    assert run.scores.test["auc"] < 0.6 and "The two periods disagree" in " ".join(run.score_warnings)
 
 
 def test_ecuadors_table_gives_the_published_auc(real_data, tmp_path):
@@ -42,7 +42,7 @@ def test_ecuadors_table_gives_the_published_auc(real_data, tmp_path):
 
 def test_ecuadors_layers_beat_slope_alone(real_data, tmp_path):
     [run] = slopewise.run_study(real_data / "ecuador", tmp_path, ["logistic"])
-    assert run.landslides == 175 and run.scores.test["auc"] > run.yardsticks["Slope alone"].auc > 0.7
+    assert run.landslides == 175 and run.scores.test["auc"] > run.baselines["Slope alone"].auc > 0.7
 
 
 @pytest.mark.parametrize(
@@ -54,9 +54,9 @@ def test_the_other_studies_run(real_data, tmp_path, name, least, mapped):
         OTHERS[name].replace("DATA", (real_data / name.split()[0]).as_posix())
     )
     [run] = slopewise.run_study(tmp_path, models=["logistic"])
-    assert least < getattr(run.scores.held_out, run.measure) < 0.99
+    assert least < getattr(run.scores.held_out, run.ranking_metric) < 0.99
     assert (tmp_path / "results" / "logistic" / "zones.tif").exists() == mapped
     assert ("of the ground was searched" in " ".join(run.notes)) == (name == "hungary")
     assert run.omits_plains == (name == "hungary")  # with its plateaus and floodplain, it would score 0.8
-    warned = " ".join(run.cautions)
+    warned = " ".join(run.score_warnings)
     assert ("only weakly" in warned or "not clearly better" in warned) == name.startswith("nagaland")

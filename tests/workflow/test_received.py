@@ -12,15 +12,15 @@ import tomli_w
 
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.study.library import Library
-from slopewise.study.provenance import read_provenance
-from slopewise.study.results import read_runs
-from slopewise.workflow.handover.finished import open_results
-from slopewise.workflow.handover.packing import pack_study, unpack_study
-from tests import baits
-from tests.damage import damaged
+from slopewise.study.library import StudyLibrary
+from slopewise.study.runs.provenance import read_provenance
+from slopewise.study.runs.reading import read_runs
+from slopewise.workflow.archive.packing import pack_study, unpack_study
+from slopewise.workflow.runs.results_folder import open_results
+from tests import canaries
+from tests.damage import corrupt_bytes
 
-bait, watcher = baits.bait, baits.watcher
+canary, canary_server = canaries.canary, canaries.canary_server
 RUN = "results/logistic/"
 
 
@@ -38,7 +38,7 @@ def receive(members, tmp_path):
         with zipfile.ZipFile(tmp_path / "sent.zip", "w") as archive:
             for name, content in (members | changes).items():
                 archive.writestr(name, content)
-        return unpack_study(tmp_path / "sent.zip", library=Library(tmp_path / "library"), **options)
+        return unpack_study(tmp_path / "sent.zip", library=StudyLibrary(tmp_path / "library"), **options)
 
     return opened
 
@@ -52,9 +52,9 @@ def edited(members, name, /, **changes):
 def test_a_zip_opens_in_the_given_library_if_there_is_room(receive, members, tmp_path):
     size = sum(map(len, members.values()))
     with pytest.raises(InputError, match="Delete a study"):
-        receive({}, room_bytes=size - 1)
+        receive({}, free_bytes=size - 1)
     assert not list((tmp_path / "library").iterdir())
-    assert receive({}, room_bytes=size).folder.parent == tmp_path / "library"
+    assert receive({}, free_bytes=size).folder.parent == tmp_path / "library"
 
 
 @pytest.mark.parametrize("path", ["{}/secret.tif", "../../../../secret.tif", "..\\..\\..\\..\\secret.tif"])
@@ -81,7 +81,7 @@ def test_a_study_folder_zipped_by_hand_finds_its_own_inputs(receive, trained_val
     )
     made_with = Study.open(study.folder / RUN / "settings.toml")
     assert made_with.source(made_with.settings.dem).path.resolve() == study.folder / "dem.tif"
-    assert made_with.basis() == study.basis()
+    assert made_with.fingerprint_digest() == study.fingerprint_digest()
 
 
 def test_every_path_of_the_settings_and_scenarios_must_be_in_the_zip(receive, members, tmp_path):
@@ -111,22 +111,22 @@ def test_hidden_state_and_a_maps_side_files_are_left_behind(receive):
     assert not [name for name in strays if (study.folder / name).exists()]
 
 
-def test_maps_and_crs_texts_cannot_name_a_file_or_url(receive, members, bait, tmp_path):
+def test_maps_and_crs_texts_cannot_name_a_file_or_url(receive, members, canary, tmp_path):
     grid = json.loads(members[RUN + "run.json"])["grid"]
     (tmp_path / "map.tif").write_bytes(members[RUN + "susceptibility.tif"])
     with rasterio.open(tmp_path / "map.tif", "r+", IGNORE_COG_LAYOUT_BREAK=True) as dataset:
-        dataset.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{bait.url}")
+        dataset.update_tags(ns="OVERVIEWS", OVERVIEW_FILE=f"/vsicurl/{canary.url}")
     for changes in (
-        {RUN + "zones.tif": f"<GDAL_WMTS><GetCapabilitiesUrl>{bait.url}</GetCapabilitiesUrl></GDAL_WMTS>"},
+        {RUN + "zones.tif": f"<GDAL_WMTS><GetCapabilitiesUrl>{canary.url}</GetCapabilitiesUrl></GDAL_WMTS>"},
         {RUN + "susceptibility.tif": (tmp_path / "map.tif").read_bytes()},
-        edited(members, RUN + "run.json", grid=grid | {"crs": bait.url}),
-        edited(members, RUN + "run.json", grid=grid | {"crs": bait.pipe}),
-        edited(members, RUN + "settings.toml", crs=f"+init={bait.pipe}:a"),
-        edited(members, "study.toml", dem={"path": "dem.tif", "crs": f"+init={bait.pipe}:a"}),
+        edited(members, RUN + "run.json", grid=grid | {"crs": canary.url}),
+        edited(members, RUN + "run.json", grid=grid | {"crs": canary.pipe}),
+        edited(members, RUN + "settings.toml", crs=f"+init={canary.pipe}:a"),
+        edited(members, "study.toml", dem={"path": "dem.tif", "crs": f"+init={canary.pipe}:a"}),
     ):
         with pytest.raises(InputError, match=r"refers to|cannot be read as a raster"):
             receive(changes)
-    assert not bait.taken
+    assert not canary.accesses
 
 
 def arrays(header):
@@ -163,7 +163,7 @@ def test_a_damaged_zip_is_refused_or_whole(receive, members, tmp_path):
     receive({})
     whole, rng = (tmp_path / "sent.zip").read_bytes(), np.random.default_rng(0)
     for number, kind in enumerate(["zeros", *["cut", "zero tail", "flipped", "flipped"] * 4]):
-        (tmp_path / "sent.zip").write_bytes(damaged(whole, kind, rng))
+        (tmp_path / "sent.zip").write_bytes(corrupt_bytes(whole, kind, rng))
         try:
             study = unpack_study(tmp_path / "sent.zip", tmp_path / str(number))
         except InputError:

@@ -9,29 +9,29 @@ import pytest
 import rasterio
 from pyproj import CRS
 
-from slopewise.errors import InputError, PlacementError
-from slopewise.questions import Choice, Question
-from slopewise.study.files import FileSettings
-from slopewise.study.library import Library
+from slopewise.errors import GeoreferenceError, InputError
+from slopewise.questions import AnswerOption, Question
+from slopewise.study.library import StudyLibrary
 from slopewise.study.scenarios import AddRoad, Scale, Scenario, read_scenarios, save_scenario
-from slopewise.workflow.draft import discard_draft, drafted, has_draft, read_draft
-from slopewise.workflow.handover.publishing import publish_study
-from slopewise.workflow.intake import (
-    add_alternatives,
+from slopewise.study.settings.files import FileSettings
+from slopewise.workflow.archive.publishing import publish_study
+from slopewise.workflow.inputs.draft import apply_draft, discard_draft, has_draft, read_draft
+from slopewise.workflow.inputs.editing import (
     add_files,
-    adopt_draft,
+    add_scenario_files,
+    commit_draft,
     editing_draft,
-    keep_both,
+    keep_both_files,
     list_files,
     remove_file,
     replace_file,
     set_exposure,
 )
+from slopewise.workflow.inputs.replacements import pending_replacements
+from slopewise.workflow.inputs.unsaved import unsaved_changes
 from slopewise.workflow.maps.exposure import read_assets
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.replacements import open_questions
-from slopewise.workflow.unsaved import unsaved_changes
-from tests.simulated import copy_of, write_like
+from slopewise.workflow.prepare.study import prepare
+from tests.simulated import copy_study_to, write_raster_like
 
 RIVERS, ROADS = "files/1/rivers/lines.shp", "files/2/roads/lines.shp"
 
@@ -49,11 +49,11 @@ def drop_prj(study, name, code):
 
 
 def questions(study):
-    return open_questions(study.reread(), read_draft(study.reread()))
+    return pending_replacements(study.reload(), read_draft(study.reload()))
 
 
 def would_be(study):
-    return drafted(study.reread(), read_draft(study.reread())).settings
+    return apply_draft(study.reload(), read_draft(study.reload())).settings
 
 
 def factor_paths(settings):
@@ -61,9 +61,9 @@ def factor_paths(settings):
 
 
 def give_role(study, path, role):
-    facts = list_files(study.reread()).facts[path, None]
+    facts = list_files(study.reload()).metadata[path, None]
     with editing_draft(study) as draft:
-        draft.give_role([one.dataset[0] for one in draft.files].index(path), role, study, facts)
+        draft.set_role([one.dataset[0] for one in draft.files].index(path), role, study, facts)
 
 
 def rename(study, **names):
@@ -74,8 +74,8 @@ def rename(study, **names):
 
 
 def totals(study):
-    study = study.reread()
-    placed = read_assets(study, prepare(study).grid).placed
+    study = study.reload()
+    placed = read_assets(study, prepare(study).grid).by_name
     return {name: asset.amounts.sum() + asset.outside for name, asset in placed.items()}
 
 
@@ -86,7 +86,7 @@ def study(valley, tmp_path):
         {"name": "road_distance", "path": "roads.gpkg", "kind": "distance"},
         {"name": "pga", "path": "pga.tif", "kind": "continuous"},
     ]
-    return copy_of(valley, tmp_path, terrain=["slope"], factors=factors)
+    return copy_study_to(valley, tmp_path, terrain=["slope"], factors=factors)
 
 
 @pytest.fixture
@@ -103,8 +103,8 @@ def zips(valley, tmp_path):
 def with_rivers(study, zips):
     drop(study, zips[0])
     rename(study, lines_distance="river_distance")
-    adopt_draft(study)
-    return study.reread()
+    commit_draft(study)
+    return study.reload()
 
 
 @pytest.fixture
@@ -118,21 +118,21 @@ def test_a_namesake_replaces_nothing_and_is_not_saved_until_the_user_answers(wit
     assert would_be(with_rivers) == with_rivers.settings
     assert questions(with_rivers) == {ROADS: [RIVERS]}
     with pytest.raises(InputError, match=r"whether the new lines\.shp replaces"):
-        adopt_draft(with_rivers)
+        commit_draft(with_rivers)
 
 
 def test_keeping_both_namesakes_gives_two_factors_even_on_a_second_click(with_rivers, zips):
     drop(with_rivers, zips[1])
     for _ in range(2):
-        keep_both(with_rivers, ROADS)
-    adopt_draft(with_rivers)
-    paths = factor_paths(with_rivers.reread().settings)
+        keep_both_files(with_rivers, ROADS)
+    commit_draft(with_rivers)
+    paths = factor_paths(with_rivers.reload().settings)
     assert paths["river_distance"] == RIVERS and list(paths.values())[2:] == [RIVERS, ROADS]
 
 
 def test_the_user_chooses_which_of_two_namesakes_is_replaced(with_rivers, zips, tmp_path):
     drop(with_rivers, zips[1])
-    keep_both(with_rivers, ROADS)
+    keep_both_files(with_rivers, ROADS)
     drop(with_rivers, *(tmp_path / "rivers").iterdir())
     assert questions(with_rivers) == {"files/3/lines.shp": [RIVERS, ROADS]}
     for _ in range(2):
@@ -142,11 +142,11 @@ def test_the_user_chooses_which_of_two_namesakes_is_replaced(with_rivers, zips, 
 
 def test_a_cure_is_not_applied_to_a_namesake_of_the_misplaced_file(with_rivers, zips):
     drop(with_rivers, zips[1])
-    keep_both(with_rivers, ROADS)
-    swap = Choice(PlacementError.ANSWER, "Swap", {"swap_xy": True})
+    keep_both_files(with_rivers, ROADS)
+    swap = AnswerOption(GeoreferenceError.ANSWER, "Swap", {"swap_xy": True})
     with editing_draft(with_rivers) as draft:
-        draft.answer(Question(PlacementError.KIND, "", "", [swap], file=ROADS), swap.answer)
-    study = drafted(with_rivers, read_draft(with_rivers))
+        draft.set_answer(Question(GeoreferenceError.KIND, "", "", [swap], file=ROADS), swap.answer)
+    study = apply_draft(with_rivers, read_draft(with_rivers))
     swapped = {file.path: study.source(file).swap_xy for file in study.files()}
     assert (swapped[ROADS], swapped[RIVERS]) == (True, False)
 
@@ -158,8 +158,8 @@ def test_replaced_roads_reach_the_factor_the_exposure_and_the_scenarios(study, f
     replace_file(study, "roads.gpkg", "files/1/roads.gpkg")
     assert unsaved_changes(study) == ["roads.gpkg is replaced by files/1/roads.gpkg."]
     assert read_scenarios(study)[0].changes == (bypass,)
-    adopt_draft(study)
-    assert factor_paths(study.reread().settings)["road_distance"] == "files/1/roads.gpkg"
+    commit_draft(study)
+    assert factor_paths(study.reload().settings)["road_distance"] == "files/1/roads.gpkg"
     assert totals(study)["roads_km"] == pytest.approx(gpd.read_file(fewer_roads).length.sum() / 1000)
     [change] = read_scenarios(study)[0].changes
     assert [file.path for file in change.files()] == ["files/1/roads.gpkg", "mapped_area.gpkg"]
@@ -170,18 +170,22 @@ def test_buildings_uploaded_for_the_exposure_replace_the_old_ones_and_add_no_fac
     shutil.copyfile(valley / "faults.gpkg", tmp_path / "tracks.gpkg")
     drop(study, tmp_path / "buildings.gpkg", tmp_path / "tracks.gpkg", propose=False)
     replace_file(study, "buildings.gpkg", "files/1/buildings.gpkg")
-    adopt_draft(study)
-    assert totals(study)["buildings"] == 7 and study.reread().settings.factors == study.settings.factors
+    commit_draft(study)
+    assert totals(study)["buildings"] == 7 and study.reload().settings.factors == study.settings.factors
 
 
 def test_a_second_population_file_that_is_kept_does_not_become_a_factor(study, valley, tmp_path):
-    drop(study, write_like(valley / "population.tif", tmp_path / "population.tif", np.abs), propose=False)
-    keep_both(study, "files/1/population.tif")
+    drop(
+        study,
+        write_raster_like(valley / "population.tif", tmp_path / "population.tif", np.abs),
+        propose=False,
+    )
+    keep_both_files(study, "files/1/population.tif")
     assert not unsaved_changes(study)
 
 
 def test_a_scenarios_version_of_a_file_in_use_raises_no_question(study, fewer_roads):
-    assert "files/1/roads.gpkg" in add_alternatives(study, uploads(fewer_roads))[0]
+    assert "files/1/roads.gpkg" in add_scenario_files(study, uploads(fewer_roads))[0]
     assert not has_draft(study)
 
 
@@ -193,11 +197,14 @@ def test_the_exposures_files_are_listed_with_their_roles(study):
 
 
 def test_exposure_that_lies_elsewhere_is_not_saved(study, valley, tmp_path):
-    drop(study, write_like(valley / "population.tif", tmp_path / "population.tif", np.abs, shift_m=90_000))
+    drop(
+        study,
+        write_raster_like(valley / "population.tif", tmp_path / "population.tif", np.abs, shift_m=90_000),
+    )
     replace_file(study, "population.tif", "files/1/population.tif")
     with pytest.raises(InputError, match=r"population\.tif"):
-        adopt_draft(study)
-    assert study.reread() == study
+        commit_draft(study)
+    assert study.reload() == study
 
 
 def test_a_file_counted_while_its_factor_is_being_edited_stays_counted(study):
@@ -212,16 +219,18 @@ def test_a_file_counted_while_its_factor_is_being_edited_stays_counted(study):
 def test_people_per_km2_does_not_pass_on_to_another_population_file(study, valley, tmp_path, page):
     grid = prepare(study).grid
     set_exposure(study, grid, "population_per", "km2")
-    counts = write_like(valley / "population.tif", tmp_path / "population.tif", lambda v: 2 * v.clip(0))
+    counts = write_raster_like(
+        valley / "population.tif", tmp_path / "population.tif", lambda v: 2 * v.clip(0)
+    )
     drop(study, counts)
     if page == "Data":
         replace_file(study, "population.tif", "files/1/population.tif")
-        adopt_draft(study)
+        commit_draft(study)
     else:
-        set_exposure(study.reread(), grid, "population", FileSettings(path="files/1/population.tif"))
+        set_exposure(study.reload(), grid, "population", FileSettings(path="files/1/population.tif"))
     with rasterio.open(counts) as raster:
         assert totals(study)["people"] == pytest.approx(np.nansum(raster.read(1)), rel=1e-4)
-    assert not unsaved_changes(study.reread())
+    assert not unsaved_changes(study.reload())
 
 
 def test_a_files_corrections_pass_on_only_to_the_same_numbers(study, valley, tmp_path):
@@ -229,7 +238,7 @@ def test_a_files_corrections_pass_on_only_to_the_same_numbers(study, valley, tmp
     drop_prj(study, "dem.prj", 32647)
     replace_file(study, "dem.tif", "files/1/dem.tif")
     assert would_be(study).dem == FileSettings(path="files/1/dem.tif", height_unit="ft")
-    drop(study, write_like(valley / "dem.tif", tmp_path / "dem.tif", lambda feet: 0.3048 * feet))
+    drop(study, write_raster_like(valley / "dem.tif", tmp_path / "dem.tif", lambda feet: 0.3048 * feet))
     replace_file(study, "files/1/dem.tif", "files/2/dem.tif")
     assert would_be(study).dem == FileSettings(path="files/2/dem.tif")
 
@@ -239,22 +248,22 @@ def test_a_late_prj_leaves_the_saved_study_as_it_is_and_is_checked(study, zips, 
     (tmp_path / "rivers" / "lines.prj").unlink()
     shutil.make_archive(tmp_path / "rivers", "zip", tmp_path / "rivers")
     drop(study, *([zips[0]] if zipped else (tmp_path / "rivers").iterdir()))
-    adopt_draft(study)
-    saved = study.reread()
+    commit_draft(study)
+    saved = study.reload()
     old, files = saved.settings.factors[-1].path, saved.source(saved.settings.factors[-1]).files()
 
     drop_prj(study, "lines.prj", 32610)
     assert saved.source(saved.settings.factors[-1]).files() == files
     replace_file(study, old, "files/2/lines.shp")
     with pytest.raises(InputError, match=r"lines\.shp"):
-        adopt_draft(study)
-    assert study.reread() == saved
+        commit_draft(study)
+    assert study.reload() == saved
 
     discard_draft(study)
     drop_prj(study, "lines.prj", 32647)
     replace_file(study, old, "files/3/lines.shp")
-    adopt_draft(study)
-    assert gpd.read_file(study.folder / study.reread().settings.factors[-1].path).crs.to_epsg() == 32647
+    commit_draft(study)
+    assert gpd.read_file(study.folder / study.reload().settings.factors[-1].path).crs.to_epsg() == 32647
 
 
 def test_a_prj_that_arrives_during_the_check_is_checked_too(study, zips, tmp_path):
@@ -266,7 +275,7 @@ def test_a_prj_that_arrives_during_the_check_is_checked_too(study, zips, tmp_pat
             drop_prj(study, late.pop(), 32610)
 
     with pytest.raises(InputError, match=r"lines\.shp"):
-        adopt_draft(study, report)
+        commit_draft(study, report)
 
 
 def test_the_copy_for_a_late_prj_counts_against_the_quota(study):
@@ -297,7 +306,7 @@ def test_a_file_in_use_that_is_uploaded_again_changes_nothing_and_says_so(study,
 def test_the_first_version_can_be_brought_back_by_uploading_it(study, valley, fewer_roads):
     drop(study, fewer_roads)
     replace_file(study, "roads.gpkg", "files/1/roads.gpkg")
-    adopt_draft(study)
+    commit_draft(study)
     drop(study, valley / "roads.gpkg")
     replace_file(study, "files/1/roads.gpkg", "roads.gpkg")
     assert would_be(study) == study.settings
@@ -334,7 +343,7 @@ def test_editing_an_idle_polygon_file_keeps_the_units_in_use(study, valley, tmp_
 def test_a_change_of_units_that_follows_from_a_role_is_announced(study):
     give_role(study, "geology.gpkg", "units")
     assert "The mapping units become your polygons." in unsaved_changes(study)
-    study = study.update(lambda now: drafted(now, read_draft(now)))
+    study = study.update(lambda now: apply_draft(now, read_draft(now)))
     give_role(study, "geology.gpkg", "unused")
     assert would_be(study).units.kind == "cells"
     assert "The mapping units become grid cells." in unsaved_changes(study)
@@ -350,17 +359,17 @@ def test_an_idle_polygon_file_is_not_deleted_while_the_saved_study_names_it(stud
 def test_a_renamed_factor_stays_switched_off_and_keeps_its_classes_and_scenarios(study):
     save_scenario(study, Scenario(name="Stronger", changes=[Scale(factor="pga", percent=20)]))
     rename(study, pga="motion")
-    study.update(lambda now: now.screened(["pga"], use=False, classes=3))
+    study.update(lambda now: now.with_screening(["pga"], use=False, classes=3))
     rename(study, motion=" shaking ")
-    adopt_draft(study)
-    saved = study.reread()
+    commit_draft(study)
+    saved = study.reload()
     assert [factor.name for factor in prepare(saved).samples.factors] == ["slope", "road_distance"]
     assert saved.settings.screening["shaking"].classes == 3
     assert read_scenarios(study)[0].changes[0].factor == "shaking"
 
 
 def test_a_factor_does_not_inherit_the_switch_of_one_whose_name_it_takes(study):
-    study.update(lambda now: now.screened(["pga"], use=False))
+    study.update(lambda now: now.with_screening(["pga"], use=False))
     rename(study, pga="road_distance", road_distance="pga")
     assert list(would_be(study).screening) == ["road_distance"]
     give_role(study, "pga.tif", "unused")
@@ -368,15 +377,15 @@ def test_a_factor_does_not_inherit_the_switch_of_one_whose_name_it_takes(study):
 
 
 def test_a_study_is_published_only_with_saved_data_and_no_unsaved_change(valley, tmp_path):
-    study, published = Library(tmp_path / "own").create("Lesson"), Library(tmp_path / "published")
+    study, published = StudyLibrary(tmp_path / "own").create("Lesson"), StudyLibrary(tmp_path / "published")
     drop(study, valley / "dem.tif", valley / "landslides.gpkg")
     with pytest.raises(InputError, match="no saved data"):
         publish_study(study, published)
-    adopt_draft(study)
+    commit_draft(study)
     drop(study, valley / "pga.tif")
     with pytest.raises(InputError, match="unsaved changes"):
-        publish_study(study.reread(), published)
+        publish_study(study.reload(), published)
     assert not published.ids()
     give_role(study, "files/2/pga.tif", "unused")
-    publish_study(study.reread(), published)
+    publish_study(study.reload(), published)
     assert published.open(study.folder.name).settings.has_data

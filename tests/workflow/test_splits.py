@@ -5,15 +5,19 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from slopewise.errors import InputError
-from slopewise.study.results import read_runs
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.splits import both_splits, compare_splits, saved_split_scores
-from slopewise.workflow.training import run_study
-from tests.simulated import copy_of
+from slopewise.study.runs.reading import read_runs
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.training.run import run_study
+from slopewise.workflow.training.split_comparison import (
+    compare_splits,
+    read_split_scores,
+    spatial_and_random_folds,
+)
+from tests.simulated import copy_study_to
 
 
 def test_both_scores_are_those_of_runs_under_each_scheme_whichever_the_study_has(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     [honest] = (run for run in read_runs(study.results) if run.name == "logistic")
     mixed = study.changed(validation={"scheme": "random", "folds": 5})
     [flattered] = run_study(mixed, tmp_path / "mixed", ["logistic"])
@@ -24,21 +28,21 @@ def test_both_scores_are_those_of_runs_under_each_scheme_whichever_the_study_has
 
 
 def test_a_score_is_not_shown_for_other_settings_or_another_seed(valley, tmp_path):
-    study = copy_of(valley, tmp_path)
+    study = copy_study_to(valley, tmp_path)
     found = compare_splits(study, ["frequency_ratio"])
-    assert saved_split_scores(study, ["frequency_ratio", "boosting"]) == found
+    assert read_split_scores(study, ["frequency_ratio", "boosting"]) == found
     for other in study.changed(seed=7), study.changed(sampling={"method": "kmeans"}):
-        assert saved_split_scores(other, ["frequency_ratio"]) == {}
+        assert read_split_scores(other, ["frequency_ratio"]) == {}
 
 
 def test_a_random_split_leaves_training_landslides_far_nearer(valley, tmp_path):
-    prepared = prepare(copy_of(valley, tmp_path))
-    samples, splits = prepared.samples, both_splits(prepared)
+    prepared = prepare(copy_study_to(valley, tmp_path))
+    samples, splits = prepared.samples, spatial_and_random_folds(prepared)
     apart_m = cdist(*[samples.xy[samples.label]] * 2)
     for split in splits:
         fold = split.folds.fold[samples.label]
         nearest_m = np.where(fold[:, None] == fold, np.inf, apart_m).min(axis=1)
-        assert split.neighbour_m == pytest.approx(np.median(nearest_m))
-    assert splits[0].neighbour_m > 3 * splits[1].neighbour_m
+        assert split.median_distance_m == pytest.approx(np.median(nearest_m))
+    assert splits[0].median_distance_m > 3 * splits[1].median_distance_m
     with pytest.raises(InputError, match="no coordinates"):
-        both_splits(replace(prepared, samples=replace(samples, xy=None)))
+        spatial_and_random_folds(replace(prepared, samples=replace(samples, xy=None)))

@@ -9,29 +9,29 @@ import slopewise
 from slopewise import versions
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.experiments.requests import Request, last_request
-from slopewise.workflow.experiments.stored import stored_sweeps, sweeps_to_show
+from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request
+from slopewise.workflow.experiments.stored import read_sweeps, sweeps_to_show
 from slopewise.workflow.experiments.trials import Sweep, plan_trials, training_settings
-from tests.simulated import copy_of, write_like
+from tests.simulated import copy_study_to, write_raster_like
 
-SHARES = Request(name="training-share", models=("logistic",), values=(0.8, 0.2))
+SHARES = ExperimentRequest(name="training-share", models=("logistic",), values=(0.8, 0.2))
 
 
 @pytest.fixture(scope="module")
 def swept_valley(valley, tmp_path_factory):
-    study = copy_of(valley, tmp_path_factory.mktemp("swept"))
+    study = copy_study_to(valley, tmp_path_factory.mktemp("swept"))
     slopewise.run_experiment(study=study, **SHARES.model_dump())
     return study.folder
 
 
 @pytest.fixture
 def study(swept_valley, tmp_path):
-    return copy_of(swept_valley, tmp_path)
+    return copy_study_to(swept_valley, tmp_path)
 
 
 def shown(study, request=SHARES):
     now = Sweep.of(request, plan_trials(study, request, study.experiments))
-    return sweeps_to_show(now, stored_sweeps(study, request.name, study.experiments))
+    return sweeps_to_show(now, read_sweeps(study, request.name, study.experiments))
 
 
 def written(study):
@@ -57,12 +57,12 @@ def test_after_a_change_the_results_are_shown_with_what_changed(study, change, n
 
 def test_changed_data_is_named_by_its_file(study):
     dem = study.source(study.settings.dem).path
-    write_like(dem, dem, lambda heights: heights * 2)
+    write_raster_like(dem, dem, lambda heights: heights * 2)
     assert f"the file {dem.name}" in shown(study)[0].warning
 
 
 def test_a_change_of_how_scales_are_cut_is_named_in_a_study_of_cells(study):
-    request = Request(name="unit-scale", models=("logistic",), values=(1e5,))
+    request = ExperimentRequest(name="unit-scale", models=("logistic",), values=(1e5,))
     slopewise.run_experiment(study=study, **request.model_dump())
     assert not shown(study.changed(units={"kind": "slope_units", "threshold_m2": 1e5}), request)[0].warning
     [sweep] = shown(study.changed(units={"kind": "cells", "method": "overlay"}), request)
@@ -85,7 +85,7 @@ def test_another_method_keeps_the_results_and_reuses_no_trial(study, monkeypatch
 )
 def test_an_edit_that_changes_no_trial_leaves_the_results_current(study, change):
     [sweep] = shown(study.changed(**change))
-    assert not sweep.warning and not sweep.made and len(sweep.scored) == 2
+    assert not sweep.warning and not sweep.created and len(sweep.scored) == 2
 
 
 def test_running_again_after_a_change_keeps_the_old_trials_apart(study):
@@ -101,14 +101,14 @@ def test_running_again_after_a_change_keeps_the_old_trials_apart(study):
 
 
 def test_results_for_other_values_stay_on_offer_without_a_warning(study):
-    [sweep] = shown(study, Request(name="training-share", budget="standard"))
-    assert sweep.made and not sweep.warning and len(sweep.scored) == 2
-    assert last_request(study).name == "training-share"
+    [sweep] = shown(study, ExperimentRequest(name="training-share", budget="standard"))
+    assert sweep.created and not sweep.warning and len(sweep.scored) == 2
+    assert read_last_request(study).name == "training-share"
 
 
 def test_more_values_continue_the_same_results(study):
     [sweep] = shown(study, SHARES.model_copy(update={"values": (0.8, 0.5, 0.2)}))
-    assert (len(sweep.scored), sweep.planned) == (2, 3)
+    assert (len(sweep.scored), sweep.planned_count) == (2, 3)
 
 
 def test_a_study_that_cannot_be_sampled_leaves_nothing_behind(study, tmp_path):

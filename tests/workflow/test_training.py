@@ -8,10 +8,10 @@ import slopewise
 from slopewise.errors import CancelledError, InputError
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study.folder import Study
-from slopewise.workflow.comparison import compare_runs
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.runs import delete_run, entry_of, rename_run
-from tests.simulated import copy_of
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.runs.comparison import compare_runs
+from slopewise.workflow.runs.management import delete_run, read_run_entry, rename_run
+from tests.simulated import copy_study_to
 
 
 def scores_of(folder):
@@ -64,7 +64,7 @@ def test_a_cancelled_run_leaves_the_earlier_one_whole(trained_valley, tmp_path):
         if event.stage == "Mapping":
             raise CancelledError
 
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     before = {path: path.read_bytes() for path in study.results.rglob("*") if path.is_file()}
     with pytest.raises(CancelledError):
         slopewise.run_study(study.changed(seed=5), models=["logistic"], report=cancel_while_mapping)
@@ -79,8 +79,8 @@ def test_a_run_never_replaces_a_folder_of_the_users(valley, tmp_path):
 
 
 def test_runs_on_other_folds_are_stale_and_leave_the_table(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path, validation={"folds": 4})
-    slopewise.run_study(study, models=[entry_of(study, compare_runs(study).stale[0])])
+    study = copy_study_to(trained_valley, tmp_path, validation={"folds": 4})
+    slopewise.run_study(study, models=[read_run_entry(study, compare_runs(study).stale[0])])
     comparison = compare_runs(study)
     assert [[run.name for run in runs] for runs in (comparison.current, comparison.stale)] == [
         ["logistic"],
@@ -90,20 +90,20 @@ def test_runs_on_other_folds_are_stale_and_leave_the_table(trained_valley, tmp_p
 
 
 def test_runs_are_renamed_to_any_text_and_deleted(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     logistic, mlp = slopewise.read_runs(study.results)
     with pytest.raises(InputError, match="taken"):
         rename_run(study, mlp, "LOGISTIC")
     rename_run(study, mlp, "=../a")
     delete_run(study, logistic)
     [run] = compare_runs(study).current
-    assert run.name == entry_of(study, run).run_name == "=../a"
+    assert run.name == read_run_entry(study, run).run_name == "=../a"
     assert run.folder(study.results).parent == study.results
     assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"'=../a"}
 
 
 def test_the_papers_protocol_flatters_and_is_kept_out_of_the_metrics(trained_valley, tmp_path):
-    study = copy_of(trained_valley, tmp_path)
+    study = copy_study_to(trained_valley, tmp_path)
     before = (study.results / "metrics.csv").read_text()
     strict, split, whole = slopewise.score_by_protocol(study, "logistic", "pso-dbn")
     assert strict.auc < split.auc < whole.auc - 0.05
@@ -111,7 +111,7 @@ def test_the_papers_protocol_flatters_and_is_kept_out_of_the_metrics(trained_val
 
 
 def test_the_valleys_law_shows_in_what_a_run_relies_on(trained_valley, tmp_path):
-    explanation = slopewise.explain_run(copy_of(trained_valley, tmp_path), "mlp")
+    explanation = slopewise.explain_run(copy_study_to(trained_valley, tmp_path), "mlp")
     assert "slope" in [one.factor for one in explanation.importances[:3]]
     slope = next(curve for curve in explanation.responses if curve.factor == "slope")
     assert slope.scores[0] < max(slope.scores) - 0.1

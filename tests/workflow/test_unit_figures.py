@@ -7,12 +7,12 @@ import pytest
 import shapely
 
 from slopewise.display.charts import data as data_charts
-from slopewise.report.tables import Table
+from slopewise.report.tables import ReportTable
 from slopewise.study.folder import Study
 from slopewise.workflow.maps.lookup import landslides_at
-from slopewise.workflow.preparation import prepare
+from slopewise.workflow.prepare.study import prepare
 from slopewise.workflow.screening import frequency_tables
-from slopewise.workflow.unit_export import write_study_units
+from slopewise.workflow.slope_units import write_study_units
 
 UNITS = {"kind": "slope_units", "threshold_m2": 200_000}
 
@@ -50,7 +50,7 @@ def held(units, points):
 
 
 def test_lf_by_area_sets_landslides_against_ground_and_lf_against_units(study, tmp_path):
-    study = study.screened(["slope"], breaks=(15, 25))
+    study = study.with_screening(["slope"], breaks=(15, 25))
     prepared = prepare(study)
     units, table = exported(prepared, tmp_path), frequency_tables(prepared, study).query("factor == 'slope'")
     sums = units.assign(ground=units.area, count=1).groupby(pd.cut(units["slope"], [0, 15, 25, 90]))
@@ -58,14 +58,14 @@ def test_lf_by_area_sets_landslides_against_ground_and_lf_against_units(study, t
     np.testing.assert_allclose(table["ground_share"], 100 * shares["ground"])
     np.testing.assert_allclose(table["lf_area"], shares["landslides"] / shares["ground"])
     np.testing.assert_allclose(table["lf"], shares["landslides"] / shares["count"])
-    drawn = {bar.name: bar.x for bar in data_charts.frequency(table).data}
+    drawn = {bar.name: bar.x for bar in data_charts.plot_landslide_frequency(table).data}
     np.testing.assert_allclose(drawn["LF by area"], table["lf_area"])
 
 
 def test_units_that_are_not_sampled_still_show_their_landslides(study, points, tmp_path):
     prepared = prepare(study.changed(area=saved([west_half(points)], points, tmp_path / "area.gpkg")))
     units = exported(prepared, tmp_path)
-    assert prepared.landslides < units["landslides"].sum()
+    assert prepared.landslide_count < units["landslides"].sum()
     assert units["landslides"].tolist() == held(units, points)
     east = points.geometry[points.geometry.x.idxmax()]
     assert landslides_at(prepared, east.x, east.y) == units["landslides"][units.contains(east)].item()
@@ -90,7 +90,7 @@ def test_no_landslide_inside_the_mapped_area_is_said_to_be_outside(study, points
     }
     prepared = prepare(study.changed(inventory=str(tmp_path / "inside.gpkg"), **files))
     [warning] = prepared.warnings
-    assert f"Left out {len(inside) - prepared.landslides} landslide" in warning
+    assert f"Left out {len(inside) - prepared.landslide_count} landslide" in warning
     assert "at the edge of the mapped area" in warning
 
 
@@ -101,4 +101,4 @@ def test_landslides_beyond_the_mapped_area_are_said_to_be_outside(study, points,
 
 def test_the_report_heads_a_class_s_share_of_the_area_as_the_page_does(study):
     table = frequency_tables(prepare(study), study)
-    assert Table("", table).headings[-2:] == ["Area %", "LF by area"]
+    assert ReportTable("", table).headings[-2:] == ["Area %", "LF by area"]

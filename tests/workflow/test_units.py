@@ -7,8 +7,8 @@ import shapely
 
 import slopewise
 from slopewise.study.folder import Study
-from slopewise.workflow.preparation import prepare
-from slopewise.workflow.unit_export import write_study_units
+from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.slope_units import write_study_units
 
 UNITS = {"kind": "slope_units", "threshold_m2": 30_000}
 
@@ -31,7 +31,7 @@ def test_each_landslide_counts_in_the_one_unit_that_holds_it(on_units, valley, t
 
 def test_the_tables_count_units(on_units):
     slope = slopewise.screen_factors(on_units).frequency.query("factor == 'slope'")
-    assert slope["units"].sum() == prepare(on_units).built.unit_map.count
+    assert slope["units"].sum() == prepare(on_units).study_units.unit_map.count
 
 
 def test_few_positive_units_still_give_a_classifier_and_one_score_a_unit(on_units, tmp_path):
@@ -39,9 +39,11 @@ def test_few_positive_units_still_give_a_classifier_and_one_score_a_unit(on_unit
     prepared = prepare(on_units)
     assert prepared.samples.label.mean() < 0.2
     assert run.scores.test["kappa"] > 0.15 and run.scores.held_out.capture > 0.62
-    assert sum(run.factor_weights.values()) == pytest.approx(1) and "Unit area alone" in run.yardsticks
+    assert sum(run.factor_weights.values()) == pytest.approx(1) and "Unit area alone" in run.baselines
     with rasterio.open(tmp_path / "bp" / "susceptibility.tif") as raster:
-        by_unit = pd.Series(raster.read(1).ravel()).groupby(prepared.built.unit_map.labels.read().ravel())
+        by_unit = pd.Series(raster.read(1).ravel()).groupby(
+            prepared.study_units.unit_map.labels.read().ravel()
+        )
     assert (by_unit.nunique() == 1).all()
 
 
@@ -54,7 +56,7 @@ def test_own_polygons_use_their_ready_columns_but_not_their_own_landslide_count(
     polygons = {"kind": "polygons", "path": str(tmp_path / "own.gpkg")}
     ready = prepare(on_units.changed(units=polygons, dem=None, factors=[]))
     assert [factor.name for factor in ready.samples.factors] == ["slope", "lithology"]
-    assert 'Left out "events"' in " ".join(ready.account_lines)
+    assert 'Left out "events"' in " ".join(ready.input_log_lines)
     picked = on_units.changed(units=polygons, dem=None, factors=[{"name": "slope"}, {"name": "events"}])
     assert [factor.name for factor in prepare(picked).samples.factors] == ["slope"]
     measured = prepare(on_units.changed(units=polygons)).samples

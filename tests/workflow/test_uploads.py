@@ -7,15 +7,15 @@ from dataclasses import replace
 import pytest
 
 from slopewise.errors import InputError
-from slopewise.geodata.archives import is_clutter
-from slopewise.study.library import Library
-from slopewise.workflow import uploads
-from slopewise.workflow.uploads import remove_upload, store_uploads
+from slopewise.geodata.archives import is_junk_file
+from slopewise.study.library import StudyLibrary
+from slopewise.workflow.inputs import uploads
+from slopewise.workflow.inputs.uploads import remove_upload, store_uploads
 
 _KILLED = """
 import io, os, sys
 from slopewise.study.folder import Study
-from slopewise.workflow.uploads import store_uploads
+from slopewise.workflow.inputs.uploads import store_uploads
 
 def cut_off():
     yield "a.shp", io.BytesIO(b"shapes")
@@ -27,7 +27,7 @@ store_uploads(Study.open(sys.argv[1]), cut_off())
 
 @pytest.fixture
 def study(tmp_path):
-    return Library(tmp_path / "studies").create("Uploads")
+    return StudyLibrary(tmp_path / "studies").create("Uploads")
 
 
 def store(study, room_bytes=None, **files):
@@ -37,7 +37,7 @@ def store(study, room_bytes=None, **files):
 
 def kept(study):
     paths = (path.relative_to(study.folder) for path in study.folder.rglob("*") if path.is_file())
-    return sorted(path.as_posix() for path in paths if not is_clutter(path) and path.name != "study.toml")
+    return sorted(path.as_posix() for path in paths if not is_junk_file(path) and path.name != "study.toml")
 
 
 def zipped(**members):

@@ -12,18 +12,27 @@ import slopewise
 from slopewise.errors import InputError
 from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import export_layer
-from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, NO_ANSWER
-from slopewise.mapping.zones import LANDSLIDE
+from slopewise.mapping.what_if.rescoring import NO_ANSWER, OUT_OF_RANGE
+from slopewise.mapping.zones.breaks import LANDSLIDE
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
-from slopewise.study.scenarios import AddRoad, Area, Reclass, Replace, Scale, Scenario, Shift, save_scenario
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.preparation import Prepared, prepare
-from slopewise.workflow.trained import open_run
-from slopewise.workflow.what_if.factors import changeable_factors
-from slopewise.workflow.what_if.outcome import compare_outcomes, exposure_change
-from slopewise.workflow.what_if.trial import class_support, try_saved, try_scenario
+from slopewise.study.runs.reading import Run
+from slopewise.study.scenarios import (
+    AddRoad,
+    Reclass,
+    Replace,
+    Scale,
+    Scenario,
+    ScenarioArea,
+    Shift,
+    save_scenario,
+)
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.runs.trained import load_trained_run
+from slopewise.workflow.scenarios.factors import changeable_factors
+from slopewise.workflow.scenarios.result import compare_scenarios, exposure_change
+from slopewise.workflow.scenarios.run import class_support, run_saved_scenarios, run_scenario
 
 
 def read(path):
@@ -42,7 +51,7 @@ class Case:
         return cls(study, slopewise.run_study(study, models=[model])[0], prepare(study))
 
     def attempt(self, *changes):
-        return try_scenario(self.study, self.run, self.prepared, Scenario(name="a", changes=changes))
+        return run_scenario(self.study, self.run, self.prepared, Scenario(name="a", changes=changes))
 
     def points(self, *shares):
         """Places given as shares of the grid's width and height, from its north-west corner."""
@@ -51,7 +60,7 @@ class Case:
         return (np.array(shares) * sides + (grid.west, grid.north)).tolist()
 
     def west_half(self):
-        return Area(polygon=self.points((0, 0), (0.5, 0), (0.5, 1), (0, 1)))
+        return ScenarioArea(polygon=self.points((0, 0), (0.5, 0), (0.5, 1), (0, 1)))
 
     def raster(self, name, values, like):
         layer = self.prepared.layers.factors[like]
@@ -65,9 +74,13 @@ class Case:
         factors = [
             {"name": name, **entry} if one.name == name else one for one in self.study.settings.factors
         ]
-        units = inputs_for(prepare(self.study.changed(factors=factors)), self.run.model).mapped
-        final = open_run(self.study, self.run, self.prepared).final
-        return np.vstack([strip for _, strip in units.paint(lambda v: final.predict(v, torch.device("cpu")))])
+        units = with_context_factors(
+            prepare(self.study.changed(factors=factors)), self.run.model
+        ).mapped_units
+        final = load_trained_run(self.study, self.run, self.prepared).final
+        return np.vstack(
+            [strip for _, strip in units.rasterize(lambda v: final.predict(v, torch.device("cpu")))]
+        )
 
 
 @pytest.fixture(scope="module")
@@ -105,9 +118,9 @@ def cells(cases):
 @pytest.mark.parametrize("changes", [(), (Scale(factor="rainfall", percent=0), Shift(factor="pga", by=0))])
 def test_an_empty_scenario_changes_nothing_exactly(case, changes):
     outcome = case.attempt(*changes)
-    np.testing.assert_array_equal(read(outcome.scores), read(outcome.before.scores))
-    np.testing.assert_array_equal(read(outcome.zones), read(outcome.before.path))
-    assert outcome.move_table.empty and not outcome.warnings
+    np.testing.assert_array_equal(read(outcome.scores_path), read(outcome.before.scores_path))
+    np.testing.assert_array_equal(read(outcome.zones_path), read(outcome.before.path))
+    assert outcome.transition_table.empty and not outcome.warnings
     assert not exposure_change(case.study, outcome).filter(like="_change").to_numpy().any()
 
 
@@ -124,11 +137,11 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
 )
 def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, doubt):
     outcome = cells.attempt(Scale(factor="rainfall", percent=20))
-    touched = replace(outcome.figures.touched, mean_change=mean)
-    outcome = replace(outcome, figures=replace(outcome.figures, fold_changes=folds, touched=touched))
-    assert ("not sure" in outcome.finding) == ("Do not rely" in outcome.warnings[0]) == bool(doubt)
+    touched = replace(outcome.stats.touched, mean_change=mean)
+    outcome = replace(outcome, stats=replace(outcome.stats, fold_changes=folds, touched=touched))
+    assert ("not sure" in outcome.headline) == ("Do not rely" in outcome.warnings[0]) == bool(doubt)
     assert (doubt or "training range") in outcome.warnings[0]
-    assert compare_outcomes(cells.study, [outcome])["direction"][0] == ("Not sure" if doubt else "Firm")
+    assert compare_scenarios(cells.study, [outcome])["direction"][0] == ("Not sure" if doubt else "Firm")
 
 
 def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(case):
@@ -139,18 +152,22 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
     )
     scaled = case.attempt(Scale(factor="rainfall", percent=20, area=case.west_half()))
     for outcome in scaled, case.attempt(Replace(factor="rainfall", file="wet.tif")):
-        np.testing.assert_allclose(read(outcome.scores), expected, atol=1e-5)
-    assert np.nanmax(np.abs(read(scaled.difference))) > 0.01
+        np.testing.assert_allclose(read(outcome.scores_path), expected, atol=1e-5)
+    assert np.nanmax(np.abs(read(scaled.difference_path))) > 0.01
 
 
 def test_a_model_that_takes_more_factors_than_the_study_lists_is_given_them(cells, tmp_path):
     study = Study.open(shutil.copytree(cells.study.folder, tmp_path / "valley"))
     quick = study.changed(models=[{"model": "ensemble", "budget": "quick"}], validation={"folds": 2})
     case = Case.trained(quick, "ensemble")
-    assert len(inputs_for(case.prepared, "ensemble").samples.factors) > len(case.prepared.samples.factors)
+    assert len(with_context_factors(case.prepared, "ensemble").samples.factors) > len(
+        case.prepared.samples.factors
+    )
     shaken = case.raster("shaken.tif", case.prepared.layers.factors["pga"].read() + np.float32(0.1), "pga")
     expected = case.mapped_afresh("pga", kind="continuous", path=shaken)
-    np.testing.assert_allclose(read(case.attempt(Shift(factor="pga", by=0.1)).scores), expected, atol=1e-5)
+    np.testing.assert_allclose(
+        read(case.attempt(Shift(factor="pga", by=0.1)).scores_path), expected, atol=1e-5
+    )
 
 
 def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
@@ -162,24 +179,28 @@ def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
     both.to_file(case.study.folder / "more_roads.gpkg")
     outcome = case.attempt(AddRoad(factor="road_distance", line=line))
     expected = case.mapped_afresh("road_distance", kind="distance", path="more_roads.gpkg")
-    np.testing.assert_allclose(read(outcome.scores), expected, atol=1e-5)
-    assert outcome.figures.touched.area_m2 > 0
+    np.testing.assert_allclose(read(outcome.scores_path), expected, atol=1e-5)
+    assert outcome.stats.touched.area_m2 > 0
 
 
 def test_an_area_cuts_a_new_road_and_not_its_effect(cells):
     cut = AddRoad(factor="road_distance", line=cells.points((0.1, 0.5), (0.9, 0.5)), area=cells.west_half())
     short = AddRoad(factor="road_distance", line=cells.points((0.1, 0.5), (0.5, 0.5)))
-    np.testing.assert_allclose(read(cells.attempt(cut).scores), read(cells.attempt(short).scores), atol=1e-6)
+    np.testing.assert_allclose(
+        read(cells.attempt(cut).scores_path), read(cells.attempt(short).scores_path), atol=1e-6
+    )
 
 
 def test_area_and_exposure_are_conserved_and_the_tables_are_those_of_the_rasters(case):
     outcome = case.attempt(Scale(factor="rainfall", percent=25), Shift(factor="pga", by=0.05))
-    before, after, cell_km2 = read(outcome.before.path), read(outcome.zones), 0.03**2
+    before, after, cell_km2 = read(outcome.before.path), read(outcome.zones_path), 0.03**2
     table = outcome.zone_table.set_index("zone")
     for zone in outcome.before.zones:
         assert table.loc[zone.name, "after_km2"] == pytest.approx(np.sum(after == zone.code) * cell_km2)
-    assert outcome.rose_km2 == pytest.approx(np.sum(after > before) * cell_km2)
-    assert outcome.move_table["moved_km2"].sum() == pytest.approx(np.sum(after != before) * cell_km2) != 0
+    assert outcome.moved_up_km2 == pytest.approx(np.sum(after > before) * cell_km2)
+    assert (
+        outcome.transition_table["moved_km2"].sum() == pytest.approx(np.sum(after != before) * cell_km2) != 0
+    )
     np.testing.assert_array_equal(after == LANDSLIDE.code, before == LANDSLIDE.code)
     exposure = exposure_change(case.study, outcome).filter(like="_change")
     assert exposure.to_numpy().any()
@@ -188,9 +209,9 @@ def test_area_and_exposure_are_conserved_and_the_tables_are_those_of_the_rasters
 
 def test_a_zone_moves_only_the_way_that_its_score_did(cells):
     outcome = cells.attempt(Scale(factor="rainfall", percent=30, area=cells.west_half()))
-    moved = np.sign(read(outcome.zones).astype(int) - read(outcome.before.path))
+    moved = np.sign(read(outcome.zones_path).astype(int) - read(outcome.before.path))
     assert moved.any()
-    np.testing.assert_array_equal(moved[moved != 0], np.sign(read(outcome.difference))[moved != 0])
+    np.testing.assert_array_equal(moved[moved != 0], np.sign(read(outcome.difference_path))[moved != 0])
 
 
 def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
@@ -199,7 +220,9 @@ def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
         Pipeline, "predict", lambda *given, **named: rows.append(len(given[1])) or predict(*given, **named)
     )
     change = Shift(
-        factor="pga", by=0.01, area=Area(polygon=cells.points((0.1, 0.1), (0.2, 0.1), (0.2, 0.2), (0.1, 0.2)))
+        factor="pga",
+        by=0.01,
+        area=ScenarioArea(polygon=cells.points((0.1, 0.1), (0.2, 0.1), (0.2, 0.2), (0.1, 0.2))),
     )
     cells.attempt(change)
     assert set(rows) == {26 * 26}
@@ -209,34 +232,34 @@ def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
 
 
 def test_ground_beyond_the_training_range_is_marked(cells):
-    trained = open_run(cells.study, cells.run, cells.prepared)
+    trained = load_trained_run(cells.study, cells.run, cells.prepared)
     column = [factor.name for factor in trained.prepared.samples.factors].index("rainfall")
-    highest = trained.prepared.samples.values[trained.rows, column].max()
+    highest = trained.prepared.samples.values[trained.training_rows, column].max()
     outcome = cells.attempt(Shift(factor="rainfall", by=200))
     beyond = (cells.prepared.layers.factors["rainfall"].read() + 200 > highest) & np.isfinite(
-        read(outcome.scores)
+        read(outcome.scores_path)
     )
     assert 0 < beyond.mean() < 1
-    assert np.mean((read(outcome.states) == BEYOND_RANGE) != beyond) < 1e-3
+    assert np.mean((read(outcome.states_path) == OUT_OF_RANGE) != beyond) < 1e-3
     assert "leaves the training range" in outcome.warnings[-1]
 
 
 def test_picked_units_change_and_no_others(cases):
     case = cases["slope_units"]
-    unit_map = case.prepared.built.unit_map
+    unit_map = case.prepared.study_units.unit_map
     outcome = case.attempt(
-        Shift(factor="pga", by=0.1, area=Area(units_at=unit_map.centres[[3, 40]].tolist()))
+        Shift(factor="pga", by=0.1, area=ScenarioArea(units_at=unit_map.centres[[3, 40]].tolist()))
     )
     np.testing.assert_array_equal(
-        np.isfinite(read(outcome.difference)), np.isin(unit_map.labels.read(), [4, 41])
+        np.isfinite(read(outcome.difference_path)), np.isin(unit_map.labels.read(), [4, 41])
     )
 
 
 def test_a_ready_column_changes_in_the_polygons_of_an_area(cases):
     case = cases["polygons"]
-    assert changeable_factors(case.prepared)["wetness"].kinds == ("scale", "shift")
+    assert changeable_factors(case.prepared)["wetness"].change_kinds == ("scale", "shift")
     changed = np.isfinite(
-        read(case.attempt(Shift(factor="wetness", by=0.2, area=case.west_half())).difference)
+        read(case.attempt(Shift(factor="wetness", by=0.2, area=case.west_half())).difference_path)
     )
     assert changed[:, :130].mean() > 0.95 and not changed[:, 130:].any()
 
@@ -244,14 +267,14 @@ def test_a_ready_column_changes_in_the_polygons_of_an_area(cases):
 def test_a_class_changes_only_where_it_was_and_says_what_stands_behind_it(cells):
     use = cells.prepared.layers.factors["land_use"]
     outcome = cells.attempt(Reclass(factor="land_use", classes=["Forest"], to="Grassland"))
-    forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(outcome.scores))
-    np.testing.assert_array_equal(np.isfinite(read(outcome.difference)), forest)
+    forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(outcome.scores_path))
+    np.testing.assert_array_equal(np.isfinite(read(outcome.difference_path)), forest)
     assert "Behind 'Grassland' stand" in outcome.summary[-1]
 
 
 def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(cells):
     rare = class_support(cells.study, cells.run, cells.prepared)["land_use"][-1]
-    assert not rare.is_enough
+    assert not rare.is_sufficient
     boxes = [shapely.box(*np.ravel(cells.points((west, 0.9), (west + 0.2, 0.1)))) for west in (0.1, 0.6)]
 
     def planned(*names):
@@ -261,10 +284,10 @@ def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(c
 
     outcome = planned("GRASSLAND", rare.name)
     same = cells.attempt(
-        Reclass(factor="land_use", to="Grassland", area=Area(polygon=boxes[0].exterior.coords[:]))
+        Reclass(factor="land_use", to="Grassland", area=ScenarioArea(polygon=boxes[0].exterior.coords[:]))
     )
-    np.testing.assert_allclose(read(outcome.scores), read(same.scores), atol=1e-6)
-    withheld = read(outcome.states) == NO_ANSWER
+    np.testing.assert_allclose(read(outcome.scores_path), read(same.scores_path), atol=1e-6)
+    withheld = read(outcome.states_path) == NO_ANSWER
     assert withheld[:, 130:].any() and not withheld[:, :130].any()
     assert any(warning.startswith("No answer for") for warning in outcome.warnings)
     with pytest.raises(InputError, match=r"plan\.gpkg has classes .* never seen \(Vineyard\)"):
@@ -279,9 +302,9 @@ def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(c
         (Scale(factor="land_use", percent=10), "cannot be scaled"),
         (AddRoad(factor="rainfall", line=[(0, 0), (1, 1)]), "cannot be given a new road"),
         (Reclass(factor="land_use", to="Moon"), "no class 'Moon'"),
-        (Shift(factor="pga", by=1, area=Area(polygon=[(0, 0), (9, 0), (9, 9)])), "holds no cell"),
-        (Shift(factor="pga", by=1, area=Area(polygon=[(0, 0), (1, 1), (2, 2)])), "holds no cell"),
-        (Shift(factor="pga", by=1, area=Area(units_at=[(0, 0)])), "now maps cells"),
+        (Shift(factor="pga", by=1, area=ScenarioArea(polygon=[(0, 0), (9, 0), (9, 9)])), "holds no cell"),
+        (Shift(factor="pga", by=1, area=ScenarioArea(polygon=[(0, 0), (1, 1), (2, 2)])), "holds no cell"),
+        (Shift(factor="pga", by=1, area=ScenarioArea(units_at=[(0, 0)])), "now maps cells"),
         (Replace(factor="pga", file="gone.tif"), "gone.tif"),
     ],
 )
@@ -298,8 +321,8 @@ def test_a_run_on_other_data_is_refused(cells):
 def test_saved_scenarios_are_compared_and_one_without_an_answer_spoils_no_other(cells):
     for name, factor in {"=1+1": "rainfall", "../a": "slope"}.items():
         save_scenario(cells.study, Scenario(name=name, changes=[Scale(factor=factor, percent=20)]))
-    outcomes, refusals = try_saved(cells.study, cells.run, cells.prepared)
-    (row,) = compare_outcomes(cells.study, outcomes).to_dict("records")
+    outcomes, refusals = run_saved_scenarios(cells.study, cells.run, cells.prepared)
+    (row,) = compare_scenarios(cells.study, outcomes).to_dict("records")
     assert list(refusals) == ["../a"] and row["scenario"] == "=1+1"
     assert row["change_km2"] == pytest.approx(np.diff(outcomes[0].high_km2)[0])
 

@@ -6,19 +6,19 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from slopewise.cli.launch import dashboard
-from slopewise.errors import ModelsRefusedError
+from slopewise.cli.launch import launch_dashboard
+from slopewise.errors import ModelTrainingError
 from slopewise.executor import Executor
 
 if TYPE_CHECKING:
     from slopewise.study.folder import Study
-    from slopewise.study.results import Run
+    from slopewise.study.runs.reading import Run
 
 
 def _trim_cache(*result: object, **options: object) -> None:
-    from slopewise.geodata.cache import Cache
+    from slopewise.storage.cache import Cache
 
-    Cache.of_user().trim()
+    Cache.for_user().trim()
 
 
 app = typer.Typer(
@@ -28,7 +28,7 @@ app = typer.Typer(
     context_settings={"max_content_width": 110},
     epilog="\b\nTo try it:\n  slopewise example valley --out valley\n  slopewise run valley --out valley/results",
 )
-app.callback(invoke_without_command=True, result_callback=_trim_cache)(dashboard)
+app.callback(invoke_without_command=True, result_callback=_trim_cache)(launch_dashboard)
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -36,13 +36,13 @@ def _option(metavar: str, text: str) -> Any:
 
 
 StudyPath = Annotated[Path, typer.Argument(metavar="STUDY", help="A study's TOML file, or its folder.")]
-Out = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The folder to write to.")]
-Models = Annotated[
+OutOption = Annotated[Path, typer.Option(metavar="DIR", file_okay=False, help="The folder to write to.")]
+ModelsOption = Annotated[
     list[str] | None,
     _option("NAME[:OPTIMIZER]", "Such as logistic, mlp:bbo or a paper's preset; repeat for several."),
 ]
-Device = Annotated[str, _option("NAME", "Where to compute: auto, cuda, mps or cpu.")]
-Scheduler = Annotated[
+DeviceOption = Annotated[str, _option("NAME", "Where to compute: auto, cuda, mps or cpu.")]
+SchedulerOption = Annotated[
     str | None, _option("ADDRESS", "A Dask scheduler, whose workers score maps and run trials.")
 ]
 
@@ -62,39 +62,39 @@ def _connected(scheduler: str | None, device: str) -> AbstractContextManager[Exe
     return Cluster(scheduler, device=device)
 
 
-@app.command()
-def example(
+@app.command("example")
+def example_command(
     name: Annotated[str, typer.Argument(metavar="NAME", help="valley (simulated) or balakot (a download).")],
-    out: Out,
+    out: OutOption,
 ) -> None:
     """Write an example study."""
-    from slopewise.cli.console import progress_bar
+    from slopewise.cli.console import console_progress
     from slopewise.examples import EXAMPLES, write_example
 
-    with progress_bar() as report:
+    with console_progress() as report:
         write_example(name, out, report=report)
     typer.echo(f"{EXAMPLES[name].credit}\nWrote the study to {out}. Train it with `slopewise run`.")
 
 
-@app.command()
-def factors(study: StudyPath, out: Out) -> None:
+@app.command("factors")
+def factors_command(study: StudyPath, out: OutOption) -> None:
     """Align and screen a study's factors.
 
     Writes factors/<name>.tif, frequency.csv and collinearity.csv.
     """
     opened = _opened(study)
-    from slopewise.cli.console import progress_bar, show
+    from slopewise.cli.console import console_progress, print_results
     from slopewise.workflow.screening import screen_factors
 
-    with progress_bar() as report:
+    with console_progress() as report:
         screening = screen_factors(opened, out, report=report)
-    show(screening.collinearity, screening.notes, out)
+    print_results(screening.collinearity, screening.notes, out)
 
 
-@app.command()
-def units(
+@app.command("units")
+def units_command(
     dem: Annotated[Path, typer.Argument(metavar="DEM", help="An elevation raster.")],
-    out: Out,
+    out: OutOption,
     threshold_m2: Annotated[
         list[float] | None,
         _option("AREA", "The catchment area at which a stream begins. More gives larger units."),
@@ -119,8 +119,8 @@ def units(
     Repeat --threshold-m2 or --count for several scales; with neither, the scale is chosen from the terrain.
     Writes units-<threshold>.tif for each scale, and scales.csv.
     """
-    from slopewise.cli.console import progress_bar, show
-    from slopewise.study.settings import StudySettings, checked
+    from slopewise.cli.console import console_progress, print_results
+    from slopewise.study.settings.study import StudySettings, validate_settings
 
     shared = {
         "kind": "slope_units",
@@ -133,30 +133,30 @@ def units(
         {"count": value} for value in count or ()
     ]
     given = [
-        checked(
+        validate_settings(
             StudySettings,
             {"dem": str(dem), "units": shared | size, "crs": crs, "cell_size": cell_size},
             "slopewise units",
         )
         for size in sizes or [{}]
     ]
-    from slopewise.workflow.unit_export import cut_units
+    from slopewise.workflow.slope_units import cut_units
 
-    scales = [settings.units.for_cutting() for settings in given]
-    with progress_bar() as report:
+    scales = [settings.units.slope_unit_settings() for settings in given]
+    with console_progress() as report:
         table = cut_units(
             dem, out, scales, polygons=polygons, crs=given[0].crs, cell_size=cell_size, report=report
         )
-    show(table, (), out)
+    print_results(table, (), out)
 
 
-@app.command()
-def run(
+@app.command("run")
+def run_command(
     study: StudyPath,
-    out: Out,
-    model: Models = None,
-    device: Device = "auto",
-    scheduler: Scheduler = None,
+    out: OutOption,
+    model: ModelsOption = None,
+    device: DeviceOption = "auto",
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Train, validate and map.
 
@@ -164,14 +164,14 @@ def run(
     each run a folder with susceptibility.tif, zones.tif and the saved model.
     """
     opened = _opened(study)
-    from slopewise.cli.console import progress_bar
-    from slopewise.study.results import read_runs
-    from slopewise.workflow.training import run_study
+    from slopewise.cli.console import console_progress
+    from slopewise.study.runs.reading import read_runs
+    from slopewise.workflow.training.run import run_study
 
     try:
-        with _connected(scheduler, device) as executor, progress_bar() as report:
+        with _connected(scheduler, device) as executor, console_progress() as report:
             runs = run_study(opened, out, model or (), device=device, executor=executor, report=report)
-    except ModelsRefusedError as error:
+    except ModelTrainingError as error:
         if error.finished:
             _show_runs([run for run in read_runs(out) if run.name in error.finished], out)
         raise
@@ -179,18 +179,22 @@ def run(
 
 
 def _show_runs(runs: "list[Run]", out: Path) -> None:
-    from slopewise.cli.console import show
-    from slopewise.display.text import run_notes
-    from slopewise.workflow.comparison import held_out_table, latest_sentence, verdict
+    from slopewise.cli.console import print_results
+    from slopewise.display.names import run_notes
+    from slopewise.workflow.runs.comparison import describe_latest_period_test, held_out_table, paired_verdict
 
-    notes = [*(line for run in runs for line in run.accounts), *run_notes(runs, str)]
-    notes += [f"{run.name}: {caution}" for run in runs for caution in run.cautions]
-    findings = [runs[0].few_landslides, *verdict(runs, out).sentences(), latest_sentence(runs)]
-    show(held_out_table(runs), notes, out, " ".join(filter(None, findings)))
+    notes = [*(line for run in runs for line in run.input_log), *run_notes(runs, str)]
+    notes += [f"{run.name}: {caution}" for run in runs for caution in run.score_warnings]
+    findings = [
+        runs[0].small_inventory_note,
+        *paired_verdict(runs, out).sentences(),
+        describe_latest_period_test(runs),
+    ]
+    print_results(held_out_table(runs), notes, out, " ".join(filter(None, findings)))
 
 
-@app.command()
-def experiment(
+@app.command("experiment")
+def experiment_command(
     name: Annotated[
         str,
         typer.Argument(
@@ -198,8 +202,8 @@ def experiment(
         ),
     ],
     study: StudyPath,
-    out: Out,
-    model: Models = None,
+    out: OutOption,
+    model: ModelsOption = None,
     setting: Annotated[
         str | None, _option("KEY", "The setting to vary. Default: the experiment's own.")
     ] = None,
@@ -207,24 +211,24 @@ def experiment(
     budget: Annotated[
         Literal["quick", "standard", "thorough"], typer.Option(help="How much effort each trial gets.")
     ] = "quick",
-    device: Device = "auto",
-    scheduler: Scheduler = None,
+    device: DeviceOption = "auto",
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Run one of the papers' experiments.
 
     Writes its table and charts as NAME*.csv and NAME.html. Run it again to resume it.
     """
     opened = _opened(study)
-    from slopewise.cli.console import progress_bar, show
-    from slopewise.display.charts import write_html
-    from slopewise.display.charts.experiments import charts_of, charts_of_earlier
-    from slopewise.workflow.experiments.requests import Request
-    from slopewise.workflow.experiments.sweep import output_folder, run_experiment
+    from slopewise.cli.console import console_progress, print_results
+    from slopewise.display.charts import write_charts_html
+    from slopewise.display.charts.experiments import outdated_sweep_charts, sweep_charts
+    from slopewise.workflow.experiments.requests import ExperimentRequest
+    from slopewise.workflow.experiments.sweep import experiment_output_folder, run_experiment
     from slopewise.workflow.experiments.values import format_values, parse_values
 
-    asked = Request(name=name, models=tuple(model or ()), setting=setting)
+    asked = ExperimentRequest(name=name, models=tuple(model or ()), setting=setting)
     values = parse_values("; ".join(value or ()), opened, asked)
-    with _connected(scheduler, device) as executor, progress_bar() as report:
+    with _connected(scheduler, device) as executor, console_progress() as report:
         sweep = run_experiment(
             name,
             opened,
@@ -237,23 +241,23 @@ def experiment(
             executor=executor,
             report=report,
         )
-    with output_folder(opened, out).writing() as new:
-        write_html(new / f"{name}.html", charts_of(sweep))
+    with experiment_output_folder(opened, out).staging() as new:
+        write_charts_html(new / f"{name}.html", sweep_charts(sweep))
         if sweep.earlier:
-            write_html(new / f"{name}-earlier.html", charts_of_earlier(sweep))
+            write_charts_html(new / f"{name}-earlier.html", outdated_sweep_charts(sweep))
     notes = sweep.refusals
     notes += [f"Earlier results are in {name}-earlier.csv and .html. {one.warning}" for one in sweep.earlier]
     tried = ["" if trial.value is None else format_values([trial.value]) for trial, _ in sweep.scored]
-    show(sweep.table().assign(**{asked.varied: tried}), notes, out)
+    print_results(sweep.table().assign(**{asked.varied_setting: tried}), notes, out)
 
 
-@app.command()
-def predict(
+@app.command("predict")
+def predict_command(
     run_dir: Annotated[Path, typer.Argument(metavar="RUN_DIR", help="The folder of one saved run.")],
     study: StudyPath,
-    out: Out,
-    device: Device = "auto",
-    scheduler: Scheduler = None,
+    out: OutOption,
+    device: DeviceOption = "auto",
+    scheduler: SchedulerOption = None,
 ) -> None:
     """Apply a saved run to another study's ground.
 
@@ -261,29 +265,29 @@ def predict(
     scores.csv.
     """
     opened = _opened(study)
-    from slopewise.cli.console import progress_bar, show
-    from slopewise.workflow.handover import prediction
+    from slopewise.cli.console import console_progress, print_results
+    from slopewise.workflow.transfer import prediction
 
-    with _connected(scheduler, device) as executor, progress_bar() as report:
+    with _connected(scheduler, device) as executor, console_progress() as report:
         predicted = prediction.predict(run_dir, opened, out, device=device, executor=executor, report=report)
-    show(predicted.zones, predicted.notes, out)
+    print_results(predicted.zones, predicted.notes, out)
 
 
 @app.command("report")
-def hand_over(
+def report_command(
     results_dir: Annotated[
         Path, typer.Argument(metavar="RESULTS_DIR", help="What `slopewise run` wrote, or a study's folder.")
     ],
-    out: Out,
+    out: OutOption,
     run: Annotated[str | None, _option("NAME", "The run to map. Default: the best held-out score.")] = None,
     study: Annotated[Path | None, _option("PATH", "The study of these results, if it has moved.")] = None,
     pack: Annotated[bool, typer.Option("--zip", help="Also write the whole study as study.zip.")] = False,
-    device: Device = "auto",
+    device: DeviceOption = "auto",
 ) -> None:
     """Write the report, print map, GIS layers and tables."""
-    from slopewise.cli.console import progress_bar
-    from slopewise.report.handover import write_report
+    from slopewise.cli.console import console_progress
+    from slopewise.report.export import write_report
 
-    with progress_bar() as report:
+    with console_progress() as report:
         files = write_report(results_dir, out, run=run, study=study, pack=pack, device=device, report=report)
     typer.echo("\n".join(f"Wrote {file}" for file in files))

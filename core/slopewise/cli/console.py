@@ -8,28 +8,28 @@ from typing import TYPE_CHECKING
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from slopewise.geodata.wording import format_number
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
+from slopewise.text import format_number
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @contextmanager
-def progress_bar() -> Iterator[Reporter]:
+def console_progress() -> Iterator[Reporter]:
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task("Starting", total=1)
 
-        def report(event: Event) -> None:
+        def report(event: ProgressEvent) -> None:
             description = f"{event.run}: {event.stage}" if event.run else event.stage
             progress.update(task, completed=event.fraction, description=description)
 
         yield report
 
 
-def show(table: "pd.DataFrame", notes: Iterable[str], out: Path, verdict: str = "") -> None:
+def print_results(table: "pd.DataFrame", notes: Iterable[str], out: Path, verdict: str = "") -> None:
     for note in dict.fromkeys(notes):
         print(f"Note: {note}")
     figures = table.to_string(

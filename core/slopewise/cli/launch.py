@@ -11,12 +11,12 @@ from slopewise.errors import InputError
 from slopewise.locations import app_folder
 
 
-def dashboard(
+def launch_dashboard(
     context: typer.Context,
     port: Annotated[
         int | None, typer.Option(metavar="N", min=1, max=65535, help="Default: 8501, or the next free.")
     ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the launch_dashboard in a browser.")] = True,
     base_path: Annotated[
         str, typer.Option(metavar="PATH", help="The path under which a reverse proxy serves it.")
     ] = "",

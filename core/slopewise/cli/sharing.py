@@ -12,7 +12,7 @@ import psutil
 
 from slopewise.errors import InputError
 from slopewise.study.classroom import Classroom
-from slopewise.study.library import Library
+from slopewise.study.library import StudyLibrary
 
 _MAX_UPLOAD_MB = 200  # Streamlit holds each upload in memory
 _START_S = 2
@@ -31,7 +31,7 @@ def open_classroom(
     port = _free_port([address, "127.0.0.1"] if everywhere else [address], [port] if port else _USUAL_PORTS)
     addresses = _network_addresses() if everywhere else [address]
     name, path = socket.gethostname().lower(), f"/{base_path}".rstrip("/")
-    token = Classroom(Library.of_user(), quota_mb * 10**6).teacher_token
+    token = Classroom(StudyLibrary.of_user(), quota_mb * 10**6).teacher_token
     teachers_link = f"http://{'127.0.0.1' if everywhere else address}:{port}{path}/?teacher={token}"
     for one in addresses:
         print(f"For the class:   http://{one}:{port}{path}/")

@@ -1,8 +1,8 @@
 """How the columns of tables are headed and explained."""
 
 # A column's heading, its number format and the meaning of its term.
-Column = tuple[str, str | None, str | None]
-COLUMNS: dict[str, Column] = {
+ColumnFormat = tuple[str, str | None, str | None]
+COLUMNS: dict[str, ColumnFormat] = {
     "landslides": ("Landslides", "%,.0f", None),
     "units": ("Units", "localized", "Cells, slope units or table rows."),
     "lpp": ("LPP %", "%.2f", "The class's share of the landslides."),

@@ -1,13 +1,13 @@
 """The columns of the tables of zones, exposure and scenarios, for the pages and the report alike."""
 
-from slopewise.display.columns import Column
+from slopewise.display.columns import ColumnFormat
 
 ASSET_TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
 
 _WORST = "In a high zone or on a mapped landslide."
 _DIGITS = {"people": ",.0f", "buildings": ",.0f", "roads_km": ",.1f"}
 
-MAP_COLUMNS: dict[str, Column] = {
+MAP_COLUMNS: dict[str, ColumnFormat] = {
     "area_km2": ("Area km²", "%,.2f", None),
     "area_share": ("Map %", "%.1f", "The zone's share of the map, on which mapped landslides stand apart."),
     "pc": (

@@ -2,10 +2,10 @@
 
 from pathlib import PurePosixPath
 
-from slopewise.display.text import factor_title
-from slopewise.geodata.wording import counted, listed
-from slopewise.study.files import FileSettings
+from slopewise.display.names import factor_title
 from slopewise.study.scenarios import Change, Reclass, Replace, Scale, Shift
+from slopewise.study.settings.files import FileSettings
+from slopewise.text import join_names, pluralize
 
 
 def describe_change(change: Change) -> str:
@@ -19,7 +19,7 @@ def describe_change(change: Change) -> str:
     elif isinstance(change, Shift):
         what = f"{factor} {change.by:+g}"
     elif isinstance(change, Reclass):
-        what = f"{factor}: {listed(change.classes) or 'every class'} to {change.to}"
+        what = f"{factor}: {join_names(change.classes) or 'every class'} to {change.to}"
     elif isinstance(change, Replace):
         what = f"{factor} replaced by {_name(change.file)}"
     else:
@@ -28,7 +28,7 @@ def describe_change(change: Change) -> str:
         return what if change.kind == "add_road" else f"{what}, everywhere"
     if area.file:
         return f"{what}, within {_name(area.file)}"
-    return f"{what}, in {'a drawn area' if area.polygon else counted(len(area.units_at), 'picked unit')}"
+    return f"{what}, in {'a drawn area' if area.polygon else pluralize(len(area.units_at), 'picked unit')}"
 
 
 def _name(file: FileSettings) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
 
-from slopewise.evaluation.curves import Floats
+from slopewise.arrays import Floats
 
 _MOST_CLASSES = 8
 _RIDGE = (
@@ -16,21 +16,21 @@ _FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Contrast:
+class CaseControlContrast:
     """How often a place outscores its own controls, less a half, and the standard error of that."""
 
     lift: float
-    error: float
+    standard_error: float
 
-    def lead_over(self, other: "Contrast") -> float:
+    def z_score_against(self, other: "CaseControlContrast") -> float:
         """In standard errors."""
-        return (self.lift - other.lift) / float(np.hypot(self.error, other.error))
+        return (self.lift - other.lift) / float(np.hypot(self.standard_error, other.standard_error))
 
 
-def standardised(values: Floats, is_classes: bool) -> Floats:
+def standardise_factor(values: Floats, is_categorical: bool) -> Floats:
     """Turn a factor's values, of any shape, into columns along a new last axis. A blank counts as the average."""
     flat = values.ravel()
-    if is_classes:
+    if is_categorical:
         codes, counts = np.unique(flat[~np.isnan(flat)], return_counts=True)
         columns = 1.0 * (flat[:, None] == codes[np.argsort(-counts)[:_MOST_CLASSES]])
         columns = 2 * (columns - columns.mean(axis=0))
@@ -40,7 +40,7 @@ def standardised(values: Floats, is_classes: bool) -> Floats:
     return columns.reshape(*values.shape, columns.shape[1])
 
 
-def contrast(sets: Floats, learnt_on: Floats | None = None) -> Contrast:
+def measure_contrast(sets: Floats, learnt_on: Floats | None = None) -> CaseControlContrast:
     """Score places against their controls, by the linear discriminant that does so for `learnt_on`.
 
     Both have the shape ``(places, 1 + controls, columns)``, with each place before its controls. By default the
@@ -54,7 +54,7 @@ def contrast(sets: Floats, learnt_on: Floats | None = None) -> Contrast:
         scores = sets @ _discriminant(learnt_on)
     lifts = np.sign(scores[:, :1] - scores[:, 1:]).mean(axis=1) / 2
     # The spread of ranks that are drawn evenly, which a few places would only estimate badly.
-    return Contrast(float(lifts.mean()), float(1 / np.sqrt(12 * len(sets))))
+    return CaseControlContrast(float(lifts.mean()), float(1 / np.sqrt(12 * len(sets))))
 
 
 def _discriminant(sets: Floats) -> NDArray[np.float64]:

@@ -3,25 +3,30 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.floating]
+from slopewise.arrays import Floats
 
 
-def capture_curve(score: Floats, found: Floats, spent: Floats) -> tuple[Floats, Floats, Floats]:
+def capture_curve(
+    score: Floats, positive_weight: Floats, negative_weight: Floats
+) -> tuple[Floats, Floats, Floats]:
     """The shares of `spent` and of `found` at or above each distinct score, from the top, and those scores.
 
     With non-landslides spent and landslides found this is the ROC curve; with area spent, the prediction rate.
     """
     levels, rank = np.unique(-score, return_inverse=True)
-    x, y = (np.cumsum(np.bincount(rank + 1, weight)) / weight.sum() for weight in (spent, found))
+    x, y = (
+        np.cumsum(np.bincount(rank + 1, weight)) / weight.sum()
+        for weight in (negative_weight, positive_weight)
+    )
     return x, y, np.append(np.inf, -levels)
 
 
-def area_under(score: Floats, found: Floats, spent: Floats) -> float:
+def weighted_auc(score: Floats, positive_weight: Floats, negative_weight: Floats) -> float:
     """
-    >>> area_under(np.array([0.9, 0.8, 0.3, 0.1]), np.array([1.0, 0, 1, 0]), np.array([0.0, 1, 0, 1]))
+    >>> weighted_auc(np.array([0.9, 0.8, 0.3, 0.1]), np.array([1.0, 0, 1, 0]), np.array([0.0, 1, 0, 1]))
     0.75
     """
-    x, y, _ = capture_curve(score, found, spent)
+    x, y, _ = capture_curve(score, positive_weight, negative_weight)
     return float(np.trapezoid(y, x))
 
 

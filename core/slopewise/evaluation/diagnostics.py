@@ -3,19 +3,20 @@
 import numpy as np
 import pandas as pd
 
-from slopewise.evaluation.curves import Floats, capture_curve
+from slopewise.arrays import Floats
+from slopewise.evaluation.curves import capture_curve
 from slopewise.evaluation.predictions import Predictions
-from slopewise.sampling.draw import balanced
+from slopewise.sampling.draw import balance_class_weights
 
 _RECALL_STEPS = np.linspace(0.01, 1, 100)
 
 
-def confusion(predictions: Predictions, threshold: float | None = None) -> Floats:
+def confusion_matrix(predictions: Predictions, threshold: float | None = None) -> Floats:
     """Shares of all samples: rows are landslides then non-landslides, columns called a landslide then not.
 
     With no `threshold`, each model uses the one that it learnt in training.
     """
-    called = predictions.score >= (predictions.cut if threshold is None else threshold)
+    called = predictions.score >= (predictions.threshold if threshold is None else threshold)
     return (
         np.bincount(2 * ~predictions.label + ~called, _shares(predictions), 4)
         .reshape(2, 2)
@@ -23,16 +24,16 @@ def confusion(predictions: Predictions, threshold: float | None = None) -> Float
     )
 
 
-def precision_recall(predictions: Predictions) -> pd.DataFrame:
+def precision_recall_curve(predictions: Predictions) -> pd.DataFrame:
     precisions = []
     for fold in predictions.folds():
-        false, true, _ = capture_curve(*fold.per_unit())
+        false, true, _ = capture_curve(*fold.roc_inputs())
         first = np.searchsorted(true, _RECALL_STEPS - 1e-9)
         precisions.append(true[first] / (true[first] + false[first]))
     return pd.DataFrame({"recall": _RECALL_STEPS, "precision": np.mean(precisions, axis=0)})
 
 
-def calibration(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
+def calibration_curve(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
     """The share of landslides among the samples in each tenth of the score range that holds 1% of them."""
     shares = _shares(predictions)
     place = np.minimum((predictions.score * bins).astype(np.intp), bins - 1)
@@ -45,7 +46,7 @@ def calibration(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
     )
 
 
-def error_histogram(predictions: Predictions, bins: int = 20) -> pd.DataFrame:
+def residual_histogram(predictions: Predictions, bins: int = 20) -> pd.DataFrame:
     """The share of the samples at each error, target minus output. A missed landslide is near 1."""
     shares, edges = np.histogram(
         predictions.label - predictions.score, bins, (-1, 1), weights=_shares(predictions)
@@ -53,7 +54,7 @@ def error_histogram(predictions: Predictions, bins: int = 20) -> pd.DataFrame:
     return pd.DataFrame({"error": (edges[:-1] + edges[1:]) / 2, "share": shares})
 
 
-def outputs_by_target(predictions: Predictions) -> pd.DataFrame:
+def score_quantiles_by_class(predictions: Predictions) -> pd.DataFrame:
     """The samples in a row from 0 to 1, the non-landslides and then the landslides, each by rising output."""
     steps, shares, halves = (np.arange(100) + 0.5) / 100, _shares(predictions), []
     for target in (0, 1):
@@ -80,5 +81,7 @@ def rank_scores(table: pd.DataFrame) -> pd.DataFrame:
 def _shares(predictions: Predictions) -> Floats:
     shares, turns = np.empty(len(predictions.score)), np.unique(predictions.fold)
     for turn, fold in zip(turns, predictions.folds(), strict=True):
-        shares[predictions.fold == turn] = balanced(fold.label, fold.weight) / len(fold.score) / len(turns)
+        shares[predictions.fold == turn] = (
+            balance_class_weights(fold.label, fold.weight) / len(fold.score) / len(turns)
+        )
     return shares

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.evaluation.curves import area_under
+from slopewise.arrays import Ids, Values
+from slopewise.evaluation.curves import weighted_auc
 from slopewise.geodata.factor import Factor
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples
-from slopewise.screening.classes import classify
+from slopewise.screening.classes import classify_factor
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.units.base import Ids, Values
 
 Predict = Callable[[Values], Values]
 
@@ -27,7 +27,7 @@ _FEWEST_DONORS = 10
 
 
 @dataclass(frozen=True)
-class Importance:
+class FactorImportance:
     """The fall in held-out capture when the factor is shuffled: the mean over the folds, and their range."""
 
     factor: str
@@ -37,7 +37,7 @@ class Importance:
 
 
 @dataclass(frozen=True)
-class Response:
+class ResponseCurve:
     """The mean score of the ground when it is given each level of the factor: a number, or a class's name."""
 
     factor: str
@@ -46,7 +46,7 @@ class Response:
     scores: tuple[float, ...]
 
 
-def families(factors: Sequence[Factor]) -> dict[str, list[int]]:
+def family_columns(factors: Sequence[Factor]) -> dict[str, list[int]]:
     """The columns of each factor and of those that derive from it."""
     grouped: dict[str, list[int]] = {}
     for column, factor in enumerate(factors):
@@ -56,12 +56,12 @@ def families(factors: Sequence[Factor]) -> dict[str, list[int]]:
 
 def permutation_importance(
     of_folds: Sequence[Predict], samples: Samples, folds: Folds, seed: int, report: Reporter
-) -> list[Importance]:
+) -> list[FactorImportance]:
     """Each fold's model is judged on that fold alone, so a factor that was only memorised counts for nothing."""
-    rng, groups = np.random.default_rng(seed), families(samples.factors)
+    rng, groups = np.random.default_rng(seed), family_columns(samples.factors)
     losses = np.empty((folds.count, len(groups)))
-    for turn, (predict, held_out) in enumerate(zip(of_folds, folds.held_out_rows(samples), strict=True)):
-        report(Event("Shuffling factors", turn / folds.count))
+    for turn, (predict, held_out) in enumerate(zip(of_folds, folds.held_out_masks(samples), strict=True)):
+        report(ProgressEvent("Shuffling factors", turn / folds.count))
         classes = [np.flatnonzero(held_out & rows) for rows in (samples.label, ~samples.label)]
         drawn = [rng.permutation(rows)[:_ROWS_PER_CLASS] for rows in classes]
         rows = np.concatenate(drawn)
@@ -69,34 +69,34 @@ def permutation_importance(
             [len(a) / len(b) for a, b in zip(classes, drawn, strict=True)], list(map(len, drawn))
         )
         terms = samples.landslides[rows] * stands_for, samples.area_m2[rows] * stands_for
-        intact = area_under(predict(samples.values[rows]), *terms)
+        intact = weighted_auc(predict(samples.values[rows]), *terms)
         for place, columns in enumerate(groups.values()):
             donors = rng.choice(rows, len(rows) * _SHUFFLES)
             scores = predict(_borrowing(samples.values, np.tile(rows, _SHUFFLES), donors, columns))
             losses[turn, place] = intact - np.mean(
-                [area_under(s, *terms) for s in np.split(scores, _SHUFFLES)]
+                [weighted_auc(s, *terms) for s in np.split(scores, _SHUFFLES)]
             )
     found = [
-        Importance(name, float(loss.mean()), float(loss.min()), float(loss.max()))
+        FactorImportance(name, float(loss.mean()), float(loss.min()), float(loss.max()))
         for name, loss in zip(groups, losses.T, strict=True)
     ]
     return sorted(found, key=lambda importance: -importance.loss)
 
 
-def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Response]:
+def response_curves(predict: Predict, samples: Samples, seed: int) -> list[ResponseCurve]:
     """Partial dependence. A level is borrowed from real samples, so that related factors stay in keeping."""
     rng, responses = np.random.default_rng(seed), []
     ground = np.flatnonzero(samples.trainable & ~samples.label)
     rows, everything = rng.choice(ground, _CURVE_ROWS), np.flatnonzero(samples.trainable)
-    for name, columns in families(samples.factors).items():
+    for name, columns in family_columns(samples.factors).items():
         factor, values = samples.factors[columns[0]], samples.values[everything, columns[0]]
         is_number = factor.scale == "continuous"
-        classes = classify(
+        classes = classify_factor(
             factor,
             values,
             ScreeningSettings(method="quantile" if is_number else None, classes=_CURVE_CLASSES),
         )
-        member = classes.of(values)
+        member = classes.assign(values)
         filled = [index for index in range(len(classes.names)) if np.sum(member == index) >= _FEWEST_DONORS]
         donors = [rng.choice(everything[member == index], _CURVE_ROWS) for index in filled]
         scores = tuple(
@@ -104,7 +104,7 @@ def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Respo
         )
         medians = tuple(float(np.median(values[member == index])) for index in filled if is_number)
         responses.append(
-            Response(name, factor.unit, medians or tuple(classes.names[i] for i in filled), scores)
+            ResponseCurve(name, factor.unit, medians or tuple(classes.names[i] for i in filled), scores)
         )
     return responses
 

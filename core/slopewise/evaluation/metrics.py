@@ -10,36 +10,36 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.evaluation.curves import Floats
+from slopewise.arrays import Floats
 from slopewise.evaluation.predictions import Predictions
 
 METRICS = ("auc", "accuracy", "kappa", "f1", "mcc", "mse", "mae", "rmse")
-ERRORS = ("mse", "mae", "rmse")  # the metrics in which lower is better
+ERROR_METRICS = ("mse", "mae", "rmse")  # the metrics in which lower is better
 _REDRAWS = 1000
 
 
 @dataclass(frozen=True)
-class Estimate:
+class BootstrapEstimate:
     """Predictions on the same samples get the same redraws, so subtracting two estimates pairs them."""
 
     value: float
-    redrawn: Floats
+    replicates: Floats
 
     @property
     def interval(self) -> tuple[float, float]:
-        low, high = np.quantile(self.redrawn, [0.025, 0.975]).tolist()
+        low, high = np.quantile(self.replicates, [0.025, 0.975]).tolist()
         return low, high
 
-    def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.redrawn - other.redrawn)
+    def __sub__(self, other: "BootstrapEstimate") -> "BootstrapEstimate":
+        return BootstrapEstimate(self.value - other.value, self.replicates - other.replicates)
 
 
-def estimate(predictions: Predictions) -> dict[str, Estimate]:
+def bootstrap_metrics(predictions: Predictions) -> dict[str, BootstrapEstimate]:
     """The mean over the folds of each of `METRICS`, and of `capture`."""
     rng = np.random.default_rng(0)
     folds = [_of_fold(fold, rng) for fold in predictions.folds()]
     means = {name: np.mean([fold[name] for fold in folds], axis=0) for name in folds[0]}
-    return {name: Estimate(float(mean[0]), mean[1:]) for name, mean in means.items()}
+    return {name: BootstrapEstimate(float(mean[0]), mean[1:]) for name, mean in means.items()}
 
 
 def _of_fold(fold: Predictions, rng: np.random.Generator) -> dict[str, Floats]:
@@ -50,21 +50,21 @@ def _of_fold(fold: Predictions, rng: np.random.Generator) -> dict[str, Floats]:
     draws = np.vstack(
         [np.ones(count), rng.multinomial(max(count - 1, 1), np.full(count, 1 / count), _REDRAWS)]
     )
-    _, slides, stable = fold.per_unit()
+    _, slides, stable = fold.roc_inputs()
     lacks_a_class = (draws @ np.bincount(block, slides)) * (draws @ np.bincount(block, stable)) == 0
     draws[lacks_a_class] = 1
 
     def mean(values: NDArray[Any], weight: Floats) -> Floats:
         return (draws @ np.bincount(block, weight * values)) / (draws @ np.bincount(block, weight))
 
-    called, error = fold.score >= fold.cut, np.abs(fold.score.astype(np.float64) - fold.label)
+    called, error = fold.score >= fold.threshold, np.abs(fold.score.astype(np.float64) - fold.label)
     found, false_alarms = mean(called, slides), mean(called, stable)
     # With half of the weight in each class, chance agreement is one half.
     kappa, call_rate = found - false_alarms, (found + false_alarms) / 2
     spread = 2 * np.sqrt(np.maximum(call_rate * (1 - call_rate), 0))
     mse = (mean(error**2, slides) + mean(error**2, stable)) / 2
     return {
-        "auc": _areas_under(*fold.per_unit(), block, draws),
+        "auc": _areas_under(*fold.roc_inputs(), block, draws),
         "accuracy": (1 + kappa) / 2,
         "kappa": kappa,
         "f1": found / (call_rate + 0.5),
@@ -72,7 +72,7 @@ def _of_fold(fold: Predictions, rng: np.random.Generator) -> dict[str, Floats]:
         "mse": mse,
         "mae": (mean(error, slides) + mean(error, stable)) / 2,
         "rmse": np.sqrt(mse),
-        "capture": _areas_under(*fold.per_area(), block, draws),
+        "capture": _areas_under(*fold.capture_inputs(), block, draws),
     }
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from slopewise.evaluation.curves import Floats, capture_curve
-from slopewise.evaluation.scores import Ranking
-from slopewise.sampling.folds import FEW_PER_FOLD, Folds
+from slopewise.arrays import Floats
+from slopewise.evaluation.curves import capture_curve
+from slopewise.evaluation.scores import RankingScores
+from slopewise.sampling.folds import MIN_LANDSLIDES_PER_FOLD, Folds
 from slopewise.sampling.samples import Samples
 
 UNDATED = "No date"
@@ -25,30 +26,30 @@ class PeriodScore:
 
 
 @dataclass(frozen=True)
-class LatestScore:
+class LatestPeriodScore:
     """How a model of the `earlier` landslides ranks the `later` ones, which date from the period `start` on."""
 
     start: str
     earlier: int
     later: int
-    ranking: Ranking
+    ranking: RankingScores
 
 
-def periods_of(dates: NDArray[np.datetime64]) -> pd.Series:
+def period_labels(dates: NDArray[np.datetime64]) -> pd.Series:
     """Each date's year, or its month if all fall in one year."""
     days = pd.Series(dates)
     return days.dt.strftime("%Y" if days.dt.year.nunique() > 1 else "%Y-%m").fillna(UNDATED)
 
 
-def latest_start(dates: NDArray[np.datetime64], weight: NDArray[np.floating]) -> str | None:
+def choose_latest_period(dates: NDArray[np.datetime64], weight: NDArray[np.floating]) -> str | None:
     """Return the year or month from which about a quarter of the dated landslides date.
 
     No period is split, so that one event is not both learnt and tested on. The answer is None if one side
     would always have too few landslides to judge by.
     """
-    counts = pd.Series(weight).groupby(periods_of(dates)).sum().drop(UNDATED, errors="ignore")
+    counts = pd.Series(weight).groupby(period_labels(dates)).sum().drop(UNDATED, errors="ignore")
     later = counts[::-1].cumsum().round()
-    later = later[(later >= FEW_PER_FOLD) & (later.max() - later >= FEW_PER_FOLD)]
+    later = later[(later >= MIN_LANDSLIDES_PER_FOLD) & (later.max() - later >= MIN_LANDSLIDES_PER_FOLD)]
     return str((later / counts.sum() - _LATEST_SHARE).abs().idxmin()) if len(later) else None
 
 
@@ -57,13 +58,15 @@ def period_scores(held_out: Floats, samples: Samples, folds: Folds) -> list[Peri
     if samples.sites.dates is None:
         return []
     outscored = np.full(len(samples), np.nan)
-    for rows in folds.held_out_rows(samples):
+    for rows in folds.held_out_masks(samples):
         above, _, levels = capture_curve(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
         level = np.searchsorted(-levels, -held_out[rows])
         outscored[rows] = 1 - (above[level] + above[level - 1]) / 2
     weight = samples.sites.weight
     sites = pd.DataFrame({"weight": weight, "sum": weight * outscored[samples.site_rows]}).dropna()
-    sums = sites.groupby(periods_of(samples.sites.dates)).sum().query(f"weight >= {FEW_PER_FOLD}")
+    sums = (
+        sites.groupby(period_labels(samples.sites.dates)).sum().query(f"weight >= {MIN_LANDSLIDES_PER_FOLD}")
+    )
     return [
         PeriodScore(str(period), round(count), total / count) for period, (count, total) in sums.iterrows()
     ]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.evaluation.curves import Floats
+from slopewise.arrays import Floats
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.samples import Samples, row_weights
 
@@ -16,7 +16,7 @@ class Predictions:
     """One entry a sample. `cut` is the score from which a sample is called a landslide."""
 
     score: Floats
-    cut: Floats
+    threshold: Floats
     landslides: Floats
     area_m2: Floats
     fold: NDArray[np.int64]
@@ -55,10 +55,10 @@ class Predictions:
     def folds(self) -> Iterator["Predictions"]:
         return (self.take(self.fold == turn) for turn in np.unique(self.fold))
 
-    def per_unit(self) -> tuple[Floats, Floats, Floats]:
+    def roc_inputs(self) -> tuple[Floats, Floats, Floats]:
         """The score, the landslides found and the non-landslides spent: the terms of ROC."""
         return self.score, self.weight * self.label, self.weight * ~self.label
 
-    def per_area(self) -> tuple[Floats, Floats, Floats]:
+    def capture_inputs(self) -> tuple[Floats, Floats, Floats]:
         """The score, the landslides found and the ground spent: the terms of capture."""
         return self.score, self.landslides, self.area_m2

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slopewise.evaluation.curves import Floats, capture_curve
-from slopewise.evaluation.metrics import METRICS, Estimate, estimate
+from slopewise.arrays import Floats
+from slopewise.evaluation.curves import capture_curve
+from slopewise.evaluation.metrics import METRICS, BootstrapEstimate, bootstrap_metrics
 from slopewise.evaluation.predictions import Predictions
 
 CURVE_STEPS = np.linspace(0, 1, 201)
@@ -20,7 +21,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Ranking:
+class RankingScores:
     """How well scores order the ground: means over the folds, with curves at `CURVE_STEPS`.
 
     `capture` is the area under the curve of landslides captured against share of area. Unlike the per-unit
@@ -45,37 +46,37 @@ class Scores:
     test: dict[str, float]  # the mean over held-out folds
     train_intervals: dict[str, Interval]
     test_intervals: dict[str, Interval]
-    fitted: Ranking  # its capture curve is the success rate
-    held_out: Ranking  # and this one's the prediction rate
+    fitted: RankingScores  # its capture curve is the success rate
+    held_out: RankingScores  # and this one's the prediction rate
     threshold: float
 
 
-def score_run(held_out: Predictions, fitted: Predictions, fitted_ground: Predictions) -> Scores:
+def compute_scores(held_out: Predictions, fitted: Predictions, fitted_ground: Predictions) -> Scores:
     """`fitted` are the final model's own samples, and `fitted_ground` all those it could have drawn."""
-    test, train = estimate(held_out), estimate(fitted)
-    on_ground = train | {"capture": estimate(fitted_ground)["capture"]}
+    test, train = bootstrap_metrics(held_out), bootstrap_metrics(fitted)
+    on_ground = train | {"capture": bootstrap_metrics(fitted_ground)["capture"]}
     return Scores(
         train={name: train[name].value for name in METRICS},
         test={name: test[name].value for name in METRICS},
         train_intervals={name: train[name].interval for name in METRICS},
         test_intervals={name: test[name].interval for name in METRICS},
-        fitted=ranking(fitted, on_ground, fitted_ground),
-        held_out=ranking(held_out, test),
-        threshold=float(fitted.cut[0]),
+        fitted=compute_ranking_scores(fitted, on_ground, fitted_ground),
+        held_out=compute_ranking_scores(held_out, test),
+        threshold=float(fitted.threshold[0]),
     )
 
 
-def ranking(
-    units: Predictions, estimates: Mapping[str, Estimate], ground: Predictions | None = None
-) -> Ranking:
+def compute_ranking_scores(
+    units: Predictions, estimates: Mapping[str, BootstrapEstimate], ground: Predictions | None = None
+) -> RankingScores:
     auc, capture = estimates["auc"], estimates["capture"]
-    return Ranking(
+    return RankingScores(
         auc=auc.value,
         auc_interval=auc.interval,
-        roc=_mean_curve(units, Predictions.per_unit),
+        roc=_mean_curve(units, Predictions.roc_inputs),
         capture=capture.value,
         capture_interval=capture.interval,
-        capture_curve=_mean_curve(ground or units, Predictions.per_area),
+        capture_curve=_mean_curve(ground or units, Predictions.capture_inputs),
     )
 
 

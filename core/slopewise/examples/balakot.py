@@ -4,9 +4,9 @@ import shutil
 from pathlib import Path
 
 from slopewise.errors import InputError
-from slopewise.examples.folder import new_study
-from slopewise.geodata.cache import Cache
-from slopewise.progress import Event, Reporter, silent
+from slopewise.examples.folder import stage_example_study
+from slopewise.progress import ProgressEvent, Reporter, silent
+from slopewise.storage.cache import Cache
 
 CREDIT = (
     "BGR and the Geological Survey of Pakistan (github.com/BGR-EGHA/LSAT-TestData). Inventory: Torizin et "
@@ -52,11 +52,11 @@ _STUDY = {
 
 def write_balakot(folder: Path, report: Reporter = silent, *, base_url: str = _PUBLISHER) -> None:
     """Write the study, downloading only the files that the user's cache does not hold yet."""
-    with new_study(folder, _STUDY) as scratch:
+    with stage_example_study(folder, _STUDY) as scratch:
         for done, name in enumerate(_SHA256):
-            report(Event("Downloading Balakot", done / len(_SHA256)))
+            report(ProgressEvent("Downloading Balakot", done / len(_SHA256)))
             shutil.copyfile(_fetch(name, base_url), scratch / name)
-    report(Event("Downloading Balakot", 1))
+    report(ProgressEvent("Downloading Balakot", 1))
 
 
 def _fetch(name: str, base_url: str) -> str:
@@ -65,7 +65,7 @@ def _fetch(name: str, base_url: str) -> str:
 
     pooch.get_logger().setLevel("WARNING")
     try:
-        return pooch.retrieve(f"{base_url}/{name}", _SHA256[name], name, Cache.of_user().folder / "balakot")
+        return pooch.retrieve(f"{base_url}/{name}", _SHA256[name], name, Cache.for_user().folder / "balakot")
     except requests.HTTPError as error:
         raise InputError(
             f"The publisher of the Balakot data did not give {name} ({error}). Try again later, or use the "

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from slopewise.errors import DiskFullError, InputError
-from slopewise.geodata.scratch import scratch_folder
-from slopewise.geodata.wholeness import flush, require_whole
+from slopewise.storage.integrity import fsync_path, verify_geotiff
+from slopewise.storage.scratch import scratch_folder
 from slopewise.study.folder import STUDY_FILE, write_settings
-from slopewise.versions import FORMAT
+from slopewise.versions import FORMAT_VERSION
 
 
 @contextmanager
-def new_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
+def stage_example_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
     """A scratch folder whose files move to `folder`, beside a study.toml, if the block ends well."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(
@@ -22,11 +22,11 @@ def new_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
     try:
         with scratch_folder(folder.parent) as scratch:
             yield scratch
-            write_settings(scratch / STUDY_FILE, {"format": FORMAT, **settings})
+            write_settings(scratch / STUDY_FILE, {"format": FORMAT_VERSION, **settings})
             files = sorted(scratch.iterdir(), key=lambda path: path.name == STUDY_FILE)
             for path in files:
-                require_whole(path)
-            flush(scratch)
+                verify_geotiff(path)
+            fsync_path(scratch)
             if folder.exists():  # a shell may stand in it, so it is filled, the study file last
                 for path in files:
                     path.rename(folder / path.name)

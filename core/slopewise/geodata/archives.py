@@ -13,18 +13,18 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
 from slopewise.errors import DiskFullError, InputError
-from slopewise.geodata.formats import ARCHIVES, unreadable
-from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_DEPTH, MAX_ZIP_MEMBERS, refuse_above, require_room
-from slopewise.geodata.scratch import scratch_folder
+from slopewise.geodata.formats import ZIP_SUFFIXES, unreadable_file_error
+from slopewise.geodata.limits import MAX_ZIP_BYTES, MAX_ZIP_DEPTH, MAX_ZIP_MEMBERS, check_limit, check_quota
+from slopewise.storage.scratch import scratch_folder
 
 _FEWER = "Zip only the files of the study."
 _END_RECORD = struct.Struct("<10xH10x")  # holds the number of members
 _MOST_LIST_BYTES = 1000 * MAX_ZIP_MEMBERS
 # Windows refuses these, and GDAL reads some of them as syntax.
-ODD_NAME = re.compile(r'[:<>"|?*\x00-\x1f]')
+UNSAFE_NAME = re.compile(r'[:<>"|?*\x00-\x1f]')
 
 
-def is_clutter(path: PurePosixPath | Path) -> bool:
+def is_junk_file(path: PurePosixPath | Path) -> bool:
     """Whether this relative path is hidden, or one of the extras that macOS and Windows leave in folders."""
     return any(part.startswith(".") or part.lower() in ("__macosx", "thumbs.db") for part in path.parts)
 
@@ -46,8 +46,8 @@ def open_zip(path: Path, kind: str = "a zip file") -> Iterator[zipfile.ZipFile]:
     try:
         with _ShortReads(path) as file, zipfile.ZipFile(file) as archive:
             members, file.is_listed = archive.infolist(), True
-            refuse_above(MAX_ZIP_MEMBERS, len(members), path.name, "files", _FEWER)
-            refuse_above(MAX_ZIP_BYTES, _size(members), path.name, "bytes unpacked", _FEWER)
+            check_limit(MAX_ZIP_MEMBERS, len(members), path.name, "files", _FEWER)
+            check_limit(MAX_ZIP_BYTES, _size(members), path.name, "bytes unpacked", _FEWER)
             if _stated_count(file) not in (len(members), 0xFFFF):
                 raise zipfile.BadZipFile("The list of members is damaged.")
             if any(member.flag_bits & 1 for member in members):
@@ -59,7 +59,7 @@ def open_zip(path: Path, kind: str = "a zip file") -> Iterator[zipfile.ZipFile]:
                 raise InputError(f"{path.name} uses an unusual compression. Zip it again with Deflate.")
             yield archive
     except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, NotImplementedError, ValueError) as error:
-        raise unreadable(path.name, kind) from error
+        raise unreadable_file_error(path.name, kind) from error
     except DiskFullError:
         raise
     except OSError as error:
@@ -76,11 +76,11 @@ def _size(members: Iterable[zipfile.ZipInfo]) -> int:
     return sum(member.file_size for member in members)
 
 
-def unpack(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[Path]:
+def extract_zip(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[Path]:
     """Make the new `folder`, with the zip's files in their subfolders. A refused zip writes nothing."""
     with open_zip(zip_path) as archive:
         members = _wanted(archive, zip_path.name)
-        require_room(_size(members.values()), room_bytes, zip_path.name)
+        check_quota(_size(members.values()), room_bytes, zip_path.name)
         with scratch_folder(folder.parent) as scratch:
             for relative, member in members.items():
                 (scratch / relative).parent.mkdir(parents=True, exist_ok=True)
@@ -90,17 +90,17 @@ def unpack(zip_path: Path, folder: Path, room_bytes: int | None = None) -> list[
     return [folder / relative for relative in members]
 
 
-def require_room_for_all(files: Iterable[Path], room_bytes: int | None, name: str) -> None:
+def check_unpacked_size(files: Iterable[Path], room_bytes: int | None, name: str) -> None:
     """Zips and KMZ files among `files` are unpacked when they are read, so what they hold counts too."""
     size = count = 0
     for file in files:
         size += file.stat().st_size
-        if file.suffix.lower() in ARCHIVES:
+        if file.suffix.lower() in ZIP_SUFFIXES:
             with open_zip(file) as archive:
                 size, count = size + _size(archive.infolist()), count + len(archive.infolist())
-            refuse_above(MAX_ZIP_MEMBERS, count, name, "files in zips", _FEWER)
-    refuse_above(MAX_ZIP_BYTES, size, name, "bytes unpacked", _FEWER)
-    require_room(size, room_bytes, name)
+            check_limit(MAX_ZIP_MEMBERS, count, name, "files in zips", _FEWER)
+    check_limit(MAX_ZIP_BYTES, size, name, "bytes unpacked", _FEWER)
+    check_quota(size, room_bytes, name)
 
 
 def _wanted(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.ZipInfo]:
@@ -118,9 +118,9 @@ def _wanted(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.
             raise InputError(
                 f"{name} holds {text}, which is a link or lies outside the zip's folder. {_FEWER}"
             )
-        refuse_above(MAX_ZIP_DEPTH, len(path.parts) - 1, name, "folders inside each other", _FEWER)
-        if not (text.endswith("/") or is_clutter(path) or text.endswith("Icon\r")):
-            if ODD_NAME.search(text) or path in wanted:
+        check_limit(MAX_ZIP_DEPTH, len(path.parts) - 1, name, "folders inside each other", _FEWER)
+        if not (text.endswith("/") or is_junk_file(path) or text.endswith("Icon\r")):
+            if UNSAFE_NAME.search(text) or path in wanted:
                 raise InputError(
                     f"{name} holds {text!r} twice, or under a name that Windows refuses. Rename it."
                 )

@@ -9,9 +9,9 @@ from pyproj import CRS, Geod, Transformer
 from pyproj.exceptions import ProjError
 
 from slopewise.errors import InputError
-from slopewise.geodata.crs_text import names_path
+from slopewise.geodata.checks.crs_text import crs_references_file
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.limits import MAX_GRID_CELLS, MAX_GRID_SIDE, refuse_above
+from slopewise.geodata.limits import MAX_GRID_CELLS, MAX_GRID_SIDE, check_limit
 from slopewise.geodata.source import Source
 
 Bounds = tuple[float, float, float, float]  # west, south, east, north
@@ -22,16 +22,16 @@ _EARTH = Geod(ellps="WGS84")
 
 
 @lru_cache(maxsize=256)
-def parsed(crs: str) -> CRS:
+def parse_crs(crs: str) -> CRS:
     return CRS.from_user_input(crs)
 
 
 @lru_cache(maxsize=256)
 def _horizontal(text: str) -> str | None:
     """The code of the CRS's horizontal part, else its WKT; None if it is tied to no place on Earth."""
-    if names_path(text) or names_path(parsed(text).to_wkt()):
+    if crs_references_file(text) or crs_references_file(parse_crs(text).to_wkt()):
         raise ProjError("It names a file.")
-    crs = parsed(text)
+    crs = parse_crs(text)
     crs = crs.sub_crs_list[0] if crs.is_compound else crs
     if not (crs.is_projected or crs.is_geographic) or crs.name.lower().startswith("undefined"):
         return None
@@ -43,7 +43,7 @@ def _horizontal(text: str) -> str | None:
     return name
 
 
-def crs_of(source: Source, stated: str | None) -> str | None:
+def resolve_crs(source: Source, stated: str | None) -> str | None:
     """The CRS in force: the one set on the file, else the one it states, else the study's."""
     for text in (source.crs, stated, source.assumed_crs):
         try:
@@ -58,15 +58,15 @@ def crs_of(source: Source, stated: str | None) -> str | None:
 
 
 def crs_name(crs: str | None) -> str:
-    return "no CRS" if crs is None else parsed(crs).name if "[" in crs else crs
+    return "no CRS" if crs is None else parse_crs(crs).name if "[" in crs else crs
 
 
 @lru_cache(maxsize=256)
 def transformer(origin: str, target: str) -> Transformer:
-    return Transformer.from_crs(parsed(origin), parsed(target), always_xy=True)
+    return Transformer.from_crs(parse_crs(origin), parse_crs(target), always_xy=True)
 
 
-def project(xy: NDArray[np.float64], origin: str | None, target: str | None) -> NDArray[np.float64]:
+def transform_points(xy: NDArray[np.float64], origin: str | None, target: str | None) -> NDArray[np.float64]:
     """The ``(n, 2)`` points in another CRS; infinite where they have no place in it."""
     if origin is None or target is None or origin == target:
         return xy
@@ -78,11 +78,11 @@ def bounds_of(xy: ArrayLike) -> Bounds:
     return float(west), float(south), float(east), float(north)
 
 
-def middle_of(bounds: Bounds) -> NDArray[np.float64]:
+def bounds_centre(bounds: Bounds) -> NDArray[np.float64]:
     return np.reshape(bounds, (2, 2)).mean(axis=0, keepdims=True)
 
 
-def lattice(bounds: Bounds, side: int) -> NDArray[np.float64]:
+def grid_points(bounds: Bounds, side: int) -> NDArray[np.float64]:
     """`side` by `side` points over the bounds, edges included."""
     x, y = np.meshgrid(np.linspace(*bounds[::2], side), np.linspace(*bounds[1::2], side))
     return np.column_stack([x.ravel(), y.ravel()])
@@ -102,7 +102,7 @@ def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
         west = south = east = north = math.inf
     if not np.isfinite([west, south, east, north]).all():
         # The edges of a world map, or one mistyped point, lie off the Earth while the rest is sound.
-        points = project(lattice(bounds, 101), crs, WGS84)
+        points = transform_points(grid_points(bounds, 101), crs, WGS84)
         points = points[np.isfinite(points).all(axis=1)]
         return bounds_of(points) if len(points) else None
     if not (could_be_degrees((west, south, east, north)) and south >= -91 and north <= 91):
@@ -110,19 +110,21 @@ def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
     return west, south, east + 360 * (east < west), north
 
 
-def ground_m(start: NDArray[np.float64], step: ArrayLike, crs: str | None) -> NDArray[np.float64]:
+def ground_distance_m(start: NDArray[np.float64], step: ArrayLike, crs: str | None) -> NDArray[np.float64]:
     """The length on the ground of one `step` in the CRS from each point."""
     if crs is None:
         return np.full(len(start), np.linalg.norm(step))
-    ends = np.hstack([project(start, crs, WGS84), project(start + np.asarray(step), crs, WGS84)])
+    ends = np.hstack(
+        [transform_points(start, crs, WGS84), transform_points(start + np.asarray(step), crs, WGS84)]
+    )
     return np.array([_EARTH.inv(*pair)[2] for pair in ends])
 
 
 def _is_ground_metres(crs: str, bounds: Bounds) -> bool:
-    if not parsed(crs).is_projected or parsed(crs).axis_info[0].unit_conversion_factor != 1:
+    if not parse_crs(crs).is_projected or parse_crs(crs).axis_info[0].unit_conversion_factor != 1:
         return False
-    points = lattice(bounds, 3)
-    scales = np.array([ground_m(points, step, crs) for step in ((1, 0), (0, 1), (0.6, 0.8))])
+    points = grid_points(bounds, 3)
+    scales = np.array([ground_distance_m(points, step, crs) for step in ((1, 0), (0, 1), (0.6, 0.8))])
     return bool(np.all(np.abs(scales - 1) < MAX_SCALE_ERROR))
 
 
@@ -131,7 +133,7 @@ def utm_zone(lonlat: Bounds) -> str:
     >>> utm_zone((73.2, 34.5, 73.5, 34.8))
     'EPSG:32643'
     """
-    longitude, latitude = middle_of(lonlat)[0]
+    longitude, latitude = bounds_centre(lonlat)[0]
     return f"EPSG:{(32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6)}"
 
 
@@ -140,18 +142,18 @@ def metric_crs(crs: str | None, bounds: Bounds) -> str | None:
     if crs is None or _is_ground_metres(crs, bounds) or not (box := lonlat_bounds(bounds, crs)):
         return crs
     utm = utm_zone(box)
-    if box[1] >= -80 and box[3] <= 84 and _is_ground_metres(utm, bounds_in(bounds, crs, utm)):
+    if box[1] >= -80 and box[3] <= 84 and _is_ground_metres(utm, reproject_bounds(bounds, crs, utm)):
         return utm
-    longitude, latitude = project(middle_of(bounds), crs, WGS84)[0]
+    longitude, latitude = transform_points(bounds_centre(bounds), crs, WGS84)[0]
     local = CRS(proj="stere", lat_0=round(latitude, 2), lon_0=round(longitude, 2), datum="WGS84")
     return CRS({**local.to_json_dict(), "name": "a local stereographic projection"}).to_wkt()
 
 
-def bounds_in(bounds: Bounds, origin: str | None, target: str | None) -> Bounds:
-    return bounds_of(project(lattice(bounds, 21), origin, target))
+def reproject_bounds(bounds: Bounds, origin: str | None, target: str | None) -> Bounds:
+    return bounds_of(transform_points(grid_points(bounds, 21), origin, target))
 
 
-def grid_over(bounds: Bounds, crs: str | None, cell_m: float, name: str) -> Grid:
+def grid_from_bounds(bounds: Bounds, crs: str | None, cell_m: float, name: str) -> Grid:
     """The grid that covers `bounds` from their north-west corner; `name` is the file they come from."""
     if not (cell_m > 0 and np.isfinite([*bounds, cell_m]).all()):
         raise InputError(
@@ -160,8 +162,8 @@ def grid_over(bounds: Bounds, crs: str | None, cell_m: float, name: str) -> Grid
     west, south, east, north = bounds
     width, height = (max(1, math.ceil(span / cell_m - 1e-3)) for span in (east - west, north - south))
     remedy = "Clip it to the study area or set a larger cell_size."
-    refuse_above(MAX_GRID_CELLS, width * height, name, f"cells of {cell_m:g} m", remedy)
-    refuse_above(MAX_GRID_SIDE, max(width, height), name, f"cells of {cell_m:g} m along one side", remedy)
+    check_limit(MAX_GRID_CELLS, width * height, name, f"cells of {cell_m:g} m", remedy)
+    check_limit(MAX_GRID_SIDE, max(width, height), name, f"cells of {cell_m:g} m along one side", remedy)
     if crs and not _is_ground_metres(crs, bounds):
         raise InputError(
             f"{name} spans too much of the Earth for one true-to-scale grid. Clip it to the study area."

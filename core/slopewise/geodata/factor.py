@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-Scale = Literal["continuous", "circular", "categorical"]
+MeasurementScale = Literal["continuous", "circular", "categorical"]
 
 # What may stand beside "slope" in the name of the slope angle: a unit, an average, a cell size or the DEM's source.
 _QUALIFIER = (
@@ -24,7 +24,7 @@ class Factor:
     """
 
     name: str
-    scale: Scale = "continuous"
+    scale: MeasurementScale = "continuous"
     classes: tuple[str, ...] = ()
     unit: str = ""
     family: str = ""  # the factor that this one is a spread or another scale of, if any

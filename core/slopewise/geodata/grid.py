@@ -72,7 +72,7 @@ class Grid:
         for start in range(0, self.height, rows):
             yield slice(start, min(start + rows, self.height))
 
-    def part(self, rows: slice) -> "Grid":
+    def subgrid(self, rows: slice) -> "Grid":
         """The grid of one strip."""
         return replace(self, north=self.north - rows.start * self.cell_m, height=rows.stop - rows.start)
 

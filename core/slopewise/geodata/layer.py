@@ -12,9 +12,10 @@ import rasterio
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
-from slopewise.geodata.cache import Cache, digest
-from slopewise.geodata.factor import Factor, Scale
+from slopewise.geodata.factor import Factor, MeasurementScale
 from slopewise.geodata.grid import Grid
+from slopewise.storage.cache import Cache
+from slopewise.storage.digests import digest
 
 Strips = Iterable[tuple[slice, NDArray[Any]]]
 
@@ -38,7 +39,7 @@ class Layer:
 
     path: Path
     grid: Grid
-    scale: Scale = "continuous"
+    scale: MeasurementScale = "continuous"
     unit: str = ""
     classes: tuple[str, ...] = ()
     codes: tuple[float, ...] = ()
@@ -88,9 +89,9 @@ class Layer:
 class LayerWriter:
     """Takes a layer's strips in any order. `facts` are its other fields, and may change until the end."""
 
-    def __init__(self, dataset: Any, facts: dict[str, Any]) -> None:
+    def __init__(self, dataset: Any, metadata: dict[str, Any]) -> None:
         self._dataset = dataset
-        self.facts = facts
+        self.metadata = metadata
         self._known_in_row = np.zeros(dataset.height, np.int64)
 
     @property
@@ -114,7 +115,7 @@ def layer_writer(path: Path, grid: Grid, **facts: Any) -> Iterator[LayerWriter]:
     ) as dataset:
         writer = LayerWriter(dataset, facts)
         yield writer
-        facts = {"grid": asdict(grid), **writer.facts, "coverage": writer.coverage}
+        facts = {"grid": asdict(grid), **writer.metadata, "coverage": writer.coverage}
         dataset.update_tags(**{_TAG: json.dumps(facts)})
 
 
@@ -131,7 +132,7 @@ def cached_layer(*key: object, grid: Grid, cache: Cache, strips: Strips, **facts
     return Layer.open(cache.file(*key, make=lambda path: write_layer(path, grid, strips, **facts)))
 
 
-def marks_layer(grid: Grid, cells: NDArray[np.int64], cache: Cache) -> Layer:
+def mask_from_cells(grid: Grid, cells: NDArray[np.int64], cache: Cache) -> Layer:
     """Return a layer that is 1 on the given cells, and NaN elsewhere."""
     row, column = np.divmod(cells[cells >= 0], grid.width)
 

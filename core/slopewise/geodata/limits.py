@@ -24,7 +24,7 @@ MAX_LAYERS = 1_000
 MAX_VERTICES = 100_000_000
 MAX_TABLE_CELLS = 50_000_000
 MAX_TEXT_BYTES = 500_000_000  # of a file that is parsed whole: a table, GeoJSON or KML
-MAX_SIDE_FILE_BYTES = 20_000_000
+MAX_SIDECAR_BYTES = 20_000_000
 MAX_ZIP_BYTES = 20_000_000_000
 MAX_ZIP_MEMBERS = 10_000
 MAX_ZIP_DEPTH = 30
@@ -32,11 +32,11 @@ MAX_INPUT_FILES = 2_000
 MAX_RECORD_BYTES = 50_000_000  # of settings or a run's JSON
 MAX_ARRAY_BYTES = 2_000_000_000  # of one file of a run's arrays
 
-CLIP = "Clip it to the study area."
-SMALLER = "Keep only the rows and columns that the study needs."
+CLIP_HINT = "Clip it to the study area."
+TRIM_TABLE_HINT = "Keep only the rows and columns that the study needs."
 
 
-def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) -> None:
+def check_limit(limit: int, count: int, name: str, things: str, remedy: str) -> None:
     if count <= limit:
         return
     if isinstance(limit, _Lowered):
@@ -47,7 +47,7 @@ def refuse_above(limit: int, count: int, name: str, things: str, remedy: str) ->
     raise InputError(f"{name} has {count:,} {things}; the limit is {limit:,}. {remedy}")
 
 
-def require_room(size_bytes: int, room_bytes: int | None, name: str) -> None:
+def check_quota(size_bytes: int, room_bytes: int | None, name: str) -> None:
     """`room_bytes` is what is left of a quota, if there is one."""
     if room_bytes is not None and size_bytes > room_bytes:
         raise InputError(

@@ -1,19 +1,18 @@
 """One of the user's files, and what they told us about it."""
 
-import hashlib
 import re
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from pathlib import Path
 from typing import Literal
 
 from slopewise.errors import InputError
 from slopewise.geodata import formats
-from slopewise.geodata.archives import unpack
-from slopewise.geodata.cache import Cache, digest
-from slopewise.geodata.wording import listed
+from slopewise.geodata.archives import extract_zip
+from slopewise.storage.cache import Cache
+from slopewise.storage.digests import digest, file_hash
+from slopewise.text import join_names
 
 _LINKS_ONLY_BYTES = 10_000_000
 # pyogrio parses a path as a URI: "!" ends an archive's name, and ";" the file's.
@@ -40,7 +39,7 @@ class Source:
     nodata: float | None = None
     height_unit: Literal["m", "ft"] | None = None  # of a DEM; overrides what the file states
     # The path as the study file has it, by which an answer can name it. It is no part of the key.
-    written: str | None = field(default=None, repr=False, compare=False)
+    study_path: str | None = field(default=None, repr=False, compare=False)
 
     @property
     def name(self) -> str:
@@ -52,26 +51,22 @@ class Source:
 
     def key(self) -> str:
         """A name for the content and the options together, wherever the file lies."""
-        return digest([content_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
+        return digest([file_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
 
     def has_same_data(self, other: "Source") -> bool:
         """Whether both read the same shapes, cells or rows, under whatever name, and zipped or not."""
         layers = {layer and layer.casefold() for layer in (self.layer, other.layer)}
         # With no layer named, a vector file is read whole.
         overlap = len(layers) == 1 or (None in layers and self.kind() == "vector")
-        return (
-            overlap
-            and self.band == other.band
-            and content_hash(self.dataset()) == content_hash(other.dataset())
-        )
+        return overlap and self.band == other.band and file_hash(self.dataset()) == file_hash(other.dataset())
 
     def dataset(self) -> Path:
         """The file to open. Zips, and files whose names GDAL trips on, get a plain copy in the cache."""
-        path = self._unzipped() if self.path.suffix.lower() in formats.ARCHIVES else self.path
+        path = self._unzipped() if self.path.suffix.lower() in formats.ZIP_SUFFIXES else self.path
         files = formats.dataset_files(path)
         main = next(iter(files))
-        if formats.suffix_of(files[main]) not in formats.DATASETS:
-            raise formats.unknown_format(self.name)
+        if formats.format_suffix(files[main]) not in formats.DATASET_SUFFIXES:
+            raise formats.unknown_format_error(self.name)
         is_plain = not _URI_SIGNS.search(str(path.absolute()))
         if is_plain and all(name == file.name for name, file in files.items() if name != main):
             return files[main].absolute()
@@ -84,10 +79,16 @@ class Source:
         return self._folder("renamed", copy) / _URI_SIGNS.sub("_", main)
 
     def kind(self) -> Literal["raster", "vector", "table"]:
-        suffix = formats.suffix_of(self.dataset())
-        return "vector" if suffix in formats.VECTORS else "table" if suffix in formats.TABLES else "raster"
+        suffix = formats.format_suffix(self.dataset())
+        return (
+            "vector"
+            if suffix in formats.VECTOR_SUFFIXES
+            else "table"
+            if suffix in formats.TABLE_SUFFIXES
+            else "raster"
+        )
 
-    def require_options_apply(self) -> None:
+    def validate_options(self) -> None:
         """An option of another kind of file would be ignored, and the user would think that it had worked."""
         kind, plain = self.kind(), Source(self.path)
         for option, kinds in _KINDS_OF_OPTIONS.items():
@@ -97,38 +98,23 @@ class Source:
                 )
 
     def _unzipped(self) -> Path:
-        folder = self._folder("unzipped", lambda target: unpack(self.path, target))
+        folder = self._folder("unzipped", lambda target: extract_zip(self.path, target))
         files = sorted(filter(Path.is_file, folder.rglob("*")))
-        found = [file for file in files if formats.suffix_of(file) in formats.DATASETS]
+        found = [file for file in files if formats.format_suffix(file) in formats.DATASET_SUFFIXES]
         if self.path.suffix.lower() == ".kmz":
             # Its doc.kml may do no more than link to the file with the features.
             found = [file for file in found if file.suffix.lower() == ".kml" and _may_hold_features(file)]
         # A read-me or a list often travels with a layer.
-        spatial = [file for file in found if formats.suffix_of(file) not in formats.TABLES]
+        spatial = [file for file in found if formats.format_suffix(file) not in formats.TABLE_SUFFIXES]
         found = spatial or [file for file in found if file.suffix.lower() != ".txt"] or found
         if len(found) != 1:
-            held = f"several datasets ({listed(file.name for file in found)})" if found else "no dataset"
+            held = f"several datasets ({join_names(file.name for file in found)})" if found else "no dataset"
             raise InputError(f"{self.name} holds {held}. Unzip it and name the file to use.")
         return found[0]
 
     def _folder(self, purpose: str, make: Callable[[Path], object]) -> Path:
-        return Cache.of_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
+        return Cache.for_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
 
 
 def _may_hold_features(kml: Path) -> bool:
     return kml.stat().st_size > _LINKS_ONLY_BYTES or b"Placemark" in kml.read_bytes()
-
-
-def content_hash(path: Path) -> str:
-    try:
-        status = path.stat()
-        return _hash_version(path.absolute(), (status.st_size, status.st_mtime_ns, status.st_ino))
-    except OSError as error:
-        raise InputError(f"{path.name} cannot be opened: {error.strerror}. Check its permissions.") from error
-
-
-@lru_cache(maxsize=4096)
-def _hash_version(path: Path, version: tuple[int, ...]) -> str:
-    """Rasters of one grid that were unzipped together share their size and time, but not their inode."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, Strips
+from slopewise.storage.atomic import atomic_write
 
 _TILE = 512
 _SHEET_ROWS = 1_048_575
@@ -40,7 +40,7 @@ def write_cog(
     """
     # GDAL's cache must hold a row of tiles, or it reads the plain file's rows again for each tile.
     cache_bytes = (32 << 20) + 2 * _TILE * grid.width * np.dtype(dtype).itemsize
-    with replacing(path) as scratch, rasterio.Env(GDAL_CACHEMAX=cache_bytes, COG_TMP_COMPRESSION="NONE"):
+    with atomic_write(path) as scratch, rasterio.Env(GDAL_CACHEMAX=cache_bytes, COG_TMP_COMPRESSION="NONE"):
         plain = scratch.with_name(f"plain-{scratch.name}")
         with rasterio.open(
             plain, "w", "GTiff", count=1, dtype=dtype, nodata=nodata, **grid.profile
@@ -90,10 +90,10 @@ def _code_type(codes: NDArray[np.float64]) -> tuple[str, float]:
     return "float64", np.nan
 
 
-def table_csv(frame: pd.DataFrame) -> bytes:
+def to_csv_bytes(frame: pd.DataFrame) -> bytes:
     """UTF-8 CSV without the index. Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
-    >>> table_csv(pd.DataFrame({"class": ["=1+1"], "lf": [-0.5]}))
+    >>> to_csv_bytes(pd.DataFrame({"class": ["=1+1"], "lf": [-0.5]}))
     b"class,lf\\n'=1+1,-0.5\\n"
     """
 
@@ -106,7 +106,7 @@ def table_csv(frame: pd.DataFrame) -> bytes:
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
-def table_xlsx(frames: Mapping[str, pd.DataFrame]) -> bytes:
+def to_xlsx_bytes(frames: Mapping[str, pd.DataFrame]) -> bytes:
     """A workbook with one sheet a frame, in which text is never a formula or a link."""
     buffer, taken = io.BytesIO(), set[str]()
     with pd.ExcelWriter(buffer, engine="xlsxwriter") as writer:

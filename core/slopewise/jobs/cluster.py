@@ -19,9 +19,9 @@ import torch
 
 from slopewise.device import choose_device
 from slopewise.errors import CancelledError, InputError, SlopewiseError
-from slopewise.executor import Arguments, Result
+from slopewise.executor import Params, ReturnT
 from slopewise.models.fitted import FittedModel
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 
 try:
     import dask.config
@@ -49,7 +49,7 @@ class Cluster:
 
     def __init__(self, address: str, *, device: str = "auto", patience_s: float = 20) -> None:
         self.address, self._device, self._patience_s = address, device, patience_s
-        self._news: dict[str, Event] = {}  # the latest progress of each call under way
+        self._news: dict[str, ProgressEvent] = {}  # the latest progress of each call under way
         self._load: Counter[str] = Counter()  # calls under way, by worker
         self._deserted_at: float | None = None  # shared, so that calls do not each wait their own time
         self._lock = threading.Lock()
@@ -72,7 +72,7 @@ class Cluster:
             with self._explaining():
                 self._workers()
                 self._require_same_code()
-                self._client.subscribe_topic(remote.TOPIC, self._hear)
+                self._client.subscribe_topic(remote.PROGRESS_TOPIC, self._hear)
             self._opened = opened.pop_all()
         return self
 
@@ -85,17 +85,17 @@ class Cluster:
         await (await asyncio.wait_for(greeting, self._patience_s)).close()
 
     @property
-    def lanes(self) -> int:
+    def worker_count(self) -> int:
         with self._explaining():
             return sum(self._workers().values())
 
     @contextmanager
-    def hosting(self, work: Callable[Arguments, Result]) -> Iterator[Callable[Arguments, Result]]:
+    def remote_function(self, work: Callable[Params, ReturnT]) -> Iterator[Callable[Params, ReturnT]]:
         closed = threading.Event()
         with self._explaining():
             sent = self._client.submit(bytes, self._packed(work), pure=False)
 
-        def stand_in(*given: Any, **named: Any) -> Result:
+        def stand_in(*given: Any, **named: Any) -> ReturnT:
             if closed.is_set():
                 raise CancelledError
             report = named.pop("report", None)
@@ -111,14 +111,14 @@ class Cluster:
     def _call(self, work: Future, arguments: bytes, report: Reporter | None, closed: threading.Event) -> Any:
         key, woken = f"slopewise-{uuid.uuid4().hex}", threading.Event()
         with self._least_busy() as worker:
-            self._news[key] = Event("Waiting for a worker", 0.0)
-            task = (remote.call, remote.CODE, work, arguments, key if report else None)
+            self._news[key] = ProgressEvent("Waiting for a worker", 0.0)
+            task = (remote.run_remote_call, remote.CODE_DIGEST, work, arguments, key if report else None)
             future = self._client.submit(*task, key=key, workers=[worker], allow_other_workers=True)
             future.add_done_callback(lambda _: woken.set())
             try:
                 while not closed.is_set():
                     # Not `future.result` with a short timeout, which fails if the result comes just as that ends.
-                    woken.wait(remote.NEWS_EVERY_S)
+                    woken.wait(remote.PROGRESS_INTERVAL_S)
                     woken.clear()
                     if future.status == "finished":
                         with suppress(TimeoutError):  # its worker died with the result, and it runs again
@@ -158,26 +158,26 @@ class Cluster:
                 raise InputError(
                     f"The scheduler at {self.address} has no workers. Start some with `dask worker {self.address}`."
                 )
-            time.sleep(remote.NEWS_EVERY_S)
+            time.sleep(remote.PROGRESS_INTERVAL_S)
         raise ConnectionError
 
     def _hear(self, event: tuple[float, tuple[str, str, float]]) -> None:
         key, stage, fraction = event[1]
         with self._lock:
             if key in self._news:
-                self._news[key] = Event(stage, fraction)
+                self._news[key] = ProgressEvent(stage, fraction)
 
     def _require_same_code(self) -> None:
         """Asked through the standard library, which a machine without Slopewise has too."""
-        name = f"{remote.__name__}:CODE"
+        name = f"{remote.__name__}:CODE_DIGEST"
         try:
             theirs = self._client.run_on_scheduler(resolve_name, name)
         except (ImportError, AttributeError):
             theirs = None
-        remote.require_same_code(f"The scheduler at {self.address}", theirs, remote.CODE)
+        remote.require_same_code(f"The scheduler at {self.address}", theirs, remote.CODE_DIGEST)
         for worker, theirs in self._client.run(resolve_name, name, on_error="return").items():
             if not isinstance(theirs, OSError):  # a worker that has just died
-                remote.require_same_code(f"The worker {worker}", theirs, remote.CODE)
+                remote.require_same_code(f"The worker {worker}", theirs, remote.CODE_DIGEST)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

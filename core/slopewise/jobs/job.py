@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from slopewise.progress import Event
+from slopewise.progress import ProgressEvent
 from slopewise.questions import Question
-from slopewise.study.history import History
+from slopewise.study.runs.history import TrainingHistory
 
-State = Literal["queued", "running", "done", "cancelled", "failed"]
+JobState = Literal["queued", "running", "done", "cancelled", "failed"]
 
 
 @dataclass(eq=False)
@@ -23,11 +23,11 @@ class Job:
     task: str
     arguments: dict[str, Any]
     owner: str
-    state: State = "queued"
+    state: JobState = "queued"
     message: str = ""
     questions: Sequence[Question] = field(default=(), kw_only=True)  # that stopped it
-    latest: Event = field(default=Event("Starting", 0.0))
-    histories: dict[str, History] = field(default_factory=dict)  # by run
+    latest_event: ProgressEvent = field(default=ProgressEvent("Starting", 0.0))
+    histories: dict[str, TrainingHistory] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
     study_id: str = ""
     on_end: Callable[[str], None] = field(default=lambda problem: None, repr=False)
@@ -52,7 +52,7 @@ class Job:
                 self.on_end(why)
                 self.state = "cancelled"
 
-    def end(self, state: State, message: str = "", questions: Sequence[Question] = ()) -> None:
+    def end(self, state: JobState, message: str = "", questions: Sequence[Question] = ()) -> None:
         with self._lock:
             self.message, self.questions = message or self.message, questions
             self.on_end("" if state == "done" else self.message)
@@ -62,7 +62,7 @@ class Job:
         """Note that the owner has been shown how the job ended."""
         self.on_end("")
 
-    def record(self, event: Event) -> None:
+    def record(self, event: ProgressEvent) -> None:
         if event.step is not None or event.swarm:
-            self.histories.setdefault(event.run or "", History()).record(event)
-        self.latest = event
+            self.histories.setdefault(event.run or "", TrainingHistory()).record(event)
+        self.latest_event = event

@@ -10,11 +10,11 @@ from pathlib import Path
 from pydantic import AwareDatetime
 
 from slopewise.errors import InputError, SlopewiseError
-from slopewise.geodata.scratch import is_in_use, scratch_folder
+from slopewise.storage.scratch import is_scratch_in_use, scratch_folder
 from slopewise.study.records import Record
 
 
-class Entry(Record):
+class JournalEntry(Record):
     """One job. Its server is alive for as long as it holds the scratch folder that `server` names."""
 
     id: str
@@ -26,7 +26,7 @@ class Entry(Record):
     problem: str = ""  # why it ended unfinished; empty if it has not ended
 
 
-class Journal:
+class JobJournal:
     """Keeps an entry until its job has ended well, or its owner has been told otherwise.
 
     Several servers may share the folder.
@@ -38,12 +38,12 @@ class Journal:
         with _logging_failure():
             self._server = self._held.enter_context(scratch_folder(folder)).parent.name
 
-    def add(self, owner: str, study_id: str, task: str) -> Entry:
+    def add(self, owner: str, study_id: str, task: str) -> JournalEntry:
         """Note a new job. It takes the place of earlier tries at the same task."""
         for earlier in self.unfinished(owner):
             if (earlier.study_id, earlier.task) == (study_id, task):
                 self.remove(earlier)
-        entry = Entry(
+        entry = JournalEntry(
             id=secrets.token_hex(8),
             owner=owner,
             study_id=study_id,
@@ -54,23 +54,23 @@ class Journal:
         self._write(entry)
         return entry
 
-    def settle(self, entry: Entry, problem: str) -> None:
+    def record_end(self, entry: JournalEntry, problem: str) -> None:
         """Keep why a job did not finish, or forget the job if there is nothing to tell."""
         if not problem:
             self.remove(entry)
         elif not self._closed:  # the worker's end is then the server's doing
             self._write(entry.model_copy(update={"problem": problem}))
 
-    def remove(self, entry: Entry) -> None:
+    def remove(self, entry: JournalEntry) -> None:
         with _logging_failure():
             self._path(entry).unlink(missing_ok=True)
 
-    def unfinished(self, owner: str) -> list[Entry]:
+    def unfinished(self, owner: str) -> list[JournalEntry]:
         """List an owner's jobs that had a problem or whose server has stopped, oldest first."""
         entries = []
         for path in self._folder.glob(f"{owner}-*.json"):
             with suppress(InputError):  # its job has just ended, or it is a newer Slopewise's
-                entry = Entry.read(path)
+                entry = JournalEntry.read(path)
                 if entry.problem or not self._is_alive(entry.server):
                     entries.append(entry)
         return sorted(entries, key=lambda entry: entry.submitted)
@@ -81,13 +81,13 @@ class Journal:
         self._held.close()
 
     def _is_alive(self, server: str) -> bool:
-        return server == self._server or (bool(server) and is_in_use(self._folder / server))
+        return server == self._server or (bool(server) and is_scratch_in_use(self._folder / server))
 
-    def _write(self, entry: Entry) -> None:
+    def _write(self, entry: JournalEntry) -> None:
         with _logging_failure():
             entry.write(self._path(entry))
 
-    def _path(self, entry: Entry) -> Path:
+    def _path(self, entry: JournalEntry) -> Path:
         return self._folder / f"{entry.owner}-{entry.id}.json"
 
 

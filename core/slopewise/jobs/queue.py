@@ -12,10 +12,10 @@ from typing import Any
 from slopewise.errors import InputError
 from slopewise.jobs import worker
 from slopewise.jobs.job import Job
-from slopewise.jobs.journal import Entry, Journal
-from slopewise.jobs.turns import Turns
-from slopewise.progress import Event
-from slopewise.study.classroom import HOST
+from slopewise.jobs.journal import JobJournal, JournalEntry
+from slopewise.jobs.scheduler import RoundRobinScheduler
+from slopewise.progress import ProgressEvent
+from slopewise.study.classroom import HOST_ID
 
 _GRACE_S = 3.0  # a cancelled job that reports nothing for this long loses its worker
 _REMEMBERED = 500  # ended jobs
@@ -28,13 +28,13 @@ class JobQueue:
     With a `journal`, jobs that do not finish are remembered, even across a restart.
     """
 
-    def __init__(self, turn_s: float = math.inf, journal: Journal | None = None) -> None:
+    def __init__(self, time_slice_s: float = math.inf, journal: JobJournal | None = None) -> None:
         self._journal = journal
         self._jobs: dict[tuple[str, str, str], Job] = {}
-        self._turns, self._turn_s = Turns(), turn_s
+        self._turns, self._turn_s = RoundRobinScheduler(), time_slice_s
         self._changed = threading.Condition()
         self._closed = False
-        self.device: worker.Device | None = None  # known once a worker has loaded torch
+        self.device: worker.DeviceInfo | None = None  # known once a worker has loaded torch
         self._start_worker()
         threading.Thread(target=self._dispatch, daemon=True).start()
 
@@ -46,12 +46,14 @@ class JobQueue:
             job = Job(task, arguments, owner, study_id=study_id)
             self._turns.add(job)
             if self._journal:
-                job.on_end = partial(self._journal.settle, self._journal.add(owner, study_id, task))
+                job.on_end = partial(self._journal.record_end, self._journal.add(owner, study_id, task))
             self._remember((owner, study_id, task), job)
             self._changed.notify()
             return job
 
-    def refuse(self, owner: str, study_id: str, task: str, error: InputError, **arguments: Any) -> Job:
+    def record_failure(
+        self, owner: str, study_id: str, task: str, error: InputError, **arguments: Any
+    ) -> Job:
         """Note a job that could not be submitted as failed, so that its page says why. An active one stays."""
         with self._changed:
             if (job := self.find(owner, study_id, task)) and job.active:
@@ -68,20 +70,20 @@ class JobQueue:
         with self._changed:
             return [job for job in self._jobs.values() if job.owner == owner and job.active]
 
-    def unfinished(self, owner: str) -> list[Entry]:
+    def unfinished(self, owner: str) -> list[JournalEntry]:
         """List an owner's jobs that failed, were stopped or were lost with a server, and are not yet dismissed."""
         return self._journal.unfinished(owner) if self._journal else []
 
-    def dismiss(self, entry: Entry) -> None:
+    def dismiss(self, entry: JournalEntry) -> None:
         if self._journal:
             self._journal.remove(entry)
 
-    def busy(self) -> set[tuple[str, str]]:
+    def busy_studies(self) -> set[tuple[str, str]]:
         """The owners and ids of the studies that have a job waiting or running."""
         with self._changed:
             return {(owner, study_id) for (owner, study_id, _), job in self._jobs.items() if job.active}
 
-    def ahead_of(self, job: Job) -> int:
+    def queue_position(self, job: Job) -> int:
         """How many jobs will end before a waiting one starts, as things stand."""
         with self._changed:
             waiting = self._turns.waiting()
@@ -105,7 +107,7 @@ class JobQueue:
     def _start_worker(self) -> None:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
-        process = context.Process(target=worker.serve, args=(theirs,), daemon=True)
+        process = context.Process(target=worker.run_worker, args=(theirs,), daemon=True)
         with theirs:
             process.start()
         self._connection, self._process = ours, process
@@ -117,7 +119,7 @@ class JobQueue:
     def _next(self) -> Job | None:
         with self._changed:
             while not self._closed:
-                if job := self._turns.take():
+                if job := self._turns.start_next():
                     return job
                 self._changed.wait()
             return None
@@ -139,7 +141,7 @@ class JobQueue:
             except Exception as error:  # this thread serves everyone, so it outlives any one job
                 logging.getLogger(__name__).exception("%s failed", job.task)
                 self._stop_worker()  # or its answers could be taken for the next job's
-                job.end("failed", worker.unexpected(error))
+                job.end("failed", worker.describe_unexpected_error(error))
 
     def _follow(self, job: Job) -> None:
         self._connection.send((job.task, job.arguments))
@@ -159,13 +161,13 @@ class JobQueue:
                 self._stop_worker()
             if self._connection.poll(0.1):
                 answer = self._connection.recv()
-                if isinstance(answer, Event):
+                if isinstance(answer, ProgressEvent):
                     job.record(answer)
-                elif isinstance(answer, worker.Device):
+                elif isinstance(answer, worker.DeviceInfo):
                     self.device = answer
                 else:
                     job.end(*answer)
 
     def _holds_up_others(self, job: Job) -> bool:
         with self._changed:
-            return job.owner != HOST and any(one.owner != job.owner for one in self._turns.waiting())
+            return job.owner != HOST_ID and any(one.owner != job.owner for one in self._turns.waiting())

@@ -11,10 +11,10 @@ from typing import Any
 from distributed import Status, get_worker
 
 from slopewise.errors import CancelledError, InputError
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 
-TOPIC = "slopewise-progress"
-NEWS_EVERY_S = 0.25
+PROGRESS_TOPIC = "slopewise-progress"
+PROGRESS_INTERVAL_S = 0.25
 
 
 def _fingerprint() -> str:
@@ -27,7 +27,7 @@ def _fingerprint() -> str:
 
 
 # Names the code itself, since two checkouts can share a version number and still score differently.
-CODE = _fingerprint()
+CODE_DIGEST = _fingerprint()
 
 
 def require_same_code(machine: str, theirs: object, ours: str) -> None:
@@ -36,18 +36,18 @@ def require_same_code(machine: str, theirs: object, ours: str) -> None:
         raise InputError(f"{machine} has {has}. Install the same one there as here, and start it again.")
 
 
-def call(code: str, work: bytes, arguments: bytes, key: str | None) -> Any:
+def run_remote_call(code: str, work: bytes, arguments: bytes, key: str | None) -> Any:
     """Run one call. With `key`, the task's own, it reports progress. Nothing is unpickled by other code."""
     machine = f"The worker {get_worker().address}"
-    require_same_code(machine, CODE, code)
-    from slopewise.models.tensors import one_thread
+    require_same_code(machine, CODE_DIGEST, code)
+    from slopewise.models.tensors import single_threaded
 
     try:
         function, (given, named) = _loaded(work), pickle.loads(arguments)
     except InputError as error:
         raise InputError(f"{machine}: {error}") from None
     # Dask runs a task on every core already. One thread also keeps training from starting helper processes.
-    with one_thread():
+    with single_threaded():
         return function(*given, **named, **({"report": _reporter(key)} if key else {}))
 
 
@@ -58,16 +58,16 @@ def _loaded(work: bytes) -> Callable[..., Any]:
 
 
 def _reporter(key: str) -> Reporter:
-    worker, told = get_worker(), -NEWS_EVERY_S
+    worker, told = get_worker(), -PROGRESS_INTERVAL_S
 
-    def report(event: Event) -> None:
+    def report(event: ProgressEvent) -> None:
         nonlocal told
-        if time.monotonic() - told < NEWS_EVERY_S:
+        if time.monotonic() - told < PROGRESS_INTERVAL_S:
             return
         told = time.monotonic()
         # Dask cannot interrupt a task. It only marks one that nobody waits for, as when its client was killed.
         if worker.status in (Status.closing, Status.closed) or worker.state.tasks[key].state == "cancelled":
             raise CancelledError
-        worker.log_event(TOPIC, (key, event.stage, float(event.fraction)))
+        worker.log_event(PROGRESS_TOPIC, (key, event.stage, float(event.fraction)))
 
     return report

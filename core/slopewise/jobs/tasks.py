@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from slopewise.examples import write_example
-from slopewise.progress import Reporter, share
+from slopewise.progress import Reporter, sub_reporter
 
-TRAIN = "slopewise.workflow.training:run_study"
-FIRST_MAP = "slopewise.jobs.tasks:first_map"
+TRAIN_TASK = "slopewise.workflow.training.run:run_study"
+EXAMPLE_TASK = "slopewise.jobs.tasks:write_and_train_example"
 
 
-class About(NamedTuple):
+class TaskInfo(NamedTuple):
     """What a task is called in the list of jobs, and the page that starts it."""
 
     title: str
@@ -18,25 +18,27 @@ class About(NamedTuple):
 
 
 _ABOUT = {
-    TRAIN: About("Training", "train"),
-    FIRST_MAP: About("Example", "start"),
-    "slopewise.workflow.importance:explain_run": About("Factor importance", "compare"),
-    "slopewise.workflow.protocols:score_by_protocol": About("Scoring by a paper's protocol", "compare"),
-    "slopewise.workflow.splits:compare_splits": About("Scoring both ways", "compare"),
-    "slopewise.workflow.experiments.sweep:run_experiment": About("Experiment", "experiments"),
-    "slopewise.workflow.maps.doubts:make_doubt": About("Map layer", "map"),
-    "slopewise.report.files:make_handover": About("Report", "report"),
-    "slopewise.report.files:make_zip": About("Packing", "report"),
+    TRAIN_TASK: TaskInfo("Training", "train"),
+    EXAMPLE_TASK: TaskInfo("Example", "start"),
+    "slopewise.workflow.runs.importance:explain_run": TaskInfo("Factor importance", "compare"),
+    "slopewise.workflow.training.protocols:score_by_protocol": TaskInfo(
+        "Scoring by a paper's protocol", "compare"
+    ),
+    "slopewise.workflow.training.split_comparison:compare_splits": TaskInfo("Scoring both ways", "compare"),
+    "slopewise.workflow.experiments.sweep:run_experiment": TaskInfo("Experiment", "experiments"),
+    "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer": TaskInfo("Map layer", "map"),
+    "slopewise.report.files:build_export": TaskInfo("Report", "report"),
+    "slopewise.report.files:build_study_archive": TaskInfo("Packing", "report"),
 }
 
 
-def about(task: str) -> About:
+def describe_task(task: str) -> TaskInfo:
     """Describe a task. One that an earlier version noted may have been renamed since."""
-    return _ABOUT.get(task, About("Job", "start"))
+    return _ABOUT.get(task, TaskInfo("Job", "start"))
 
 
-def first_map(example: str, folder: Path, report: Reporter) -> None:
-    from slopewise.workflow.training import run_study
+def write_and_train_example(example: str, folder: Path, report: Reporter) -> None:
+    from slopewise.workflow.training.run import run_study
 
-    write_example(example, folder, report=share(report, 0, 0.3))
-    run_study(folder, report=share(report, 0.3, 1))
+    write_example(example, folder, report=sub_reporter(report, 0, 0.3))
+    run_study(folder, report=sub_reporter(report, 0.3, 1))

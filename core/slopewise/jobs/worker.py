@@ -13,20 +13,20 @@ from multiprocessing.connection import Connection
 import psutil
 
 from slopewise.errors import CancelledError, QuestionError, SlopewiseError
-from slopewise.progress import Event
+from slopewise.progress import ProgressEvent
 
 CANCEL = "cancel"
 
 
 @dataclass(frozen=True)
-class Device:
+class DeviceInfo:
     """Where the worker trains, and on how many of a CPU's cores."""
 
     name: str
     cores: int
 
 
-def serve(connection: Connection) -> None:
+def run_worker(connection: Connection) -> None:
     """Name the device. Then take ``(task, arguments)``, send events and the arguments of `Job.end`, and so on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     with suppress(psutil.AccessDenied):  # the server was started with a lower priority still
@@ -36,7 +36,7 @@ def serve(connection: Connection) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection.send(_warm_up())
 
-    def report(event: Event) -> None:
+    def report(event: ProgressEvent) -> None:
         if connection.poll():
             raise CancelledError
         connection.send(event)
@@ -56,24 +56,24 @@ def serve(connection: Connection) -> None:
             connection.send(("cancelled", ""))
         except QuestionError as error:
             asked = [one for one in error.questions if one.choices]
-            connection.send(("failed", " ".join(one.seen for one in asked) or str(error), asked))
+            connection.send(("failed", " ".join(one.observation for one in asked) or str(error), asked))
         except (SlopewiseError, OSError) as error:
             connection.send(("failed", str(error)))
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", task)
-            connection.send(("failed", unexpected(error)))
+            connection.send(("failed", describe_unexpected_error(error)))
 
 
-def unexpected(error: Exception) -> str:
+def describe_unexpected_error(error: Exception) -> str:
     return f"Slopewise met an unexpected fault. Whatever had finished is kept. {error!r}"
 
 
-def _warm_up() -> Device:
+def _warm_up() -> DeviceInfo:
     from slopewise.device import choose_device, describe_device
-    from slopewise.models.lanes import cores
+    from slopewise.models.parallel import worker_count
 
-    pkgutil.resolve_name("slopewise.workflow.training")
-    return Device(describe_device(choose_device()), cores())
+    pkgutil.resolve_name("slopewise.workflow.training.run")
+    return DeviceInfo(describe_device(choose_device()), worker_count())
 
 
 def _exit_with_parent() -> None:

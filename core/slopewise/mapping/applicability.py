@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import pairwise_distances_argmin_min
 
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.reasons import Predict, families
-from slopewise.units.base import Ids, Values
+from slopewise.mapping.attribution import PredictFunction, group_by_family
 
 _MOST_TESTED = 5000  # training rows that set the weights and the threshold
 _CHUNK_ROWS = 4096
@@ -17,7 +17,7 @@ _FIRST_BATCH, _LARGEST_BATCH = 64, 1024
 
 
 @dataclass(frozen=True)
-class Space:
+class WeightedFeatureSpace:
     """Standardised factors, each stretched by how much it sways the model.
 
     It is built from the raw values: a model's own encoding can hide a new class or a value out of range.
@@ -28,7 +28,9 @@ class Space:
     stretch: Values
 
     @classmethod
-    def of(cls, factors: Sequence[Factor], training: Values, weights: NDArray[np.float64]) -> "Space":
+    def fit(
+        cls, factors: Sequence[Factor], training: Values, weights: NDArray[np.float64]
+    ) -> "WeightedFeatureSpace":
         blocks = [_columns(factor, column) for factor, column in zip(factors, training.T, strict=True)]
         centres = [np.nansum(block, 0) / np.isfinite(block).sum(0).clip(1) for block in blocks]
         stretches = []
@@ -39,29 +41,29 @@ class Space:
             tuple(factors), np.concatenate(centres).astype(np.float32), np.array(stretches, np.float32)
         )
 
-    def place(self, values: Values) -> Values:
+    def transform(self, values: Values) -> Values:
         """A missing value lies at the average, as it does for the models."""
         blocks = [_columns(factor, column) for factor, column in zip(self.factors, values.T, strict=True)]
         return np.nan_to_num((np.hstack(blocks) - self.centre) * self.stretch, copy=False)
 
 
 @dataclass(frozen=True)
-class Applicability:
+class AreaOfApplicability:
     """`points` are the training rows in `space`, shuffled. Ground within `threshold` of one is familiar."""
 
-    space: Space
+    space: WeightedFeatureSpace
     points: Values
     threshold: float
 
     @classmethod
-    def of(
+    def fit(
         cls,
         factors: Sequence[Factor],
         training: Values,
         fold: Ids,
-        predict: Predict,
+        predict: PredictFunction,
         rng: np.random.Generator,
-    ) -> "Applicability":
+    ) -> "AreaOfApplicability":
         """The threshold is the upper whisker of the distances from training rows to the other folds.
 
         Those are the distances at which the held-out scores were earned. The paper divides all distances by
@@ -69,8 +71,8 @@ class Applicability:
         """
         order = rng.permutation(len(training))
         training, fold = training[order], fold[order]
-        space = Space.of(factors, training, _sway(factors, training[:_MOST_TESTED], predict))
-        points = space.place(training)
+        space = WeightedFeatureSpace.fit(factors, training, _sway(factors, training[:_MOST_TESTED], predict))
+        points = space.transform(training)
         if len(np.unique(fold)) < 2:  # validated on another period or inventory
             fold = np.arange(len(fold)) % 10
         tested = np.arange(len(fold)) < _MOST_TESTED
@@ -83,13 +85,13 @@ class Applicability:
         lower, upper = np.quantile(distances, [0.25, 0.75])
         return cls(space, points, float(distances[distances <= upper + 1.5 * (upper - lower)].max()))
 
-    def is_unfamiliar(self, values: Values) -> NDArray[np.bool_]:
+    def is_outside(self, values: Values) -> NDArray[np.bool_]:
         """Exact, though most rows meet a near enough point among the first few and are not compared further."""
         # With half its squared norm as one more column, a point's closeness to a place is one product.
         points = np.column_stack([self.points, (self.points**2).sum(axis=1) / -2])
         unfamiliar = np.zeros(len(values), bool)
         for start in range(0, len(values), _CHUNK_ROWS):
-            places = self.space.place(values[start : start + _CHUNK_ROWS])
+            places = self.space.transform(values[start : start + _CHUNK_ROWS])
             norms = np.einsum("ij,ij->i", places, places)
             needed = (norms - self.threshold**2) / 2 - 1e-5 * norms  # rounding must not part equal rows
             places = np.column_stack([places, np.ones_like(norms)])
@@ -110,9 +112,9 @@ def _columns(factor: Factor, values: Values) -> Values:
     return values[:, None]
 
 
-def _sway(factors: Sequence[Factor], shuffled: Values, predict: Predict) -> NDArray[np.float64]:
+def _sway(factors: Sequence[Factor], shuffled: Values, predict: PredictFunction) -> NDArray[np.float64]:
     """How far scores move when a family of factors takes another row's values, shared among its members."""
-    names, group = families(factors)
+    names, group = group_by_family(factors)
     scores, others = predict(shuffled), np.roll(shuffled, 1, axis=0)
     moved = [
         np.abs(predict(np.where(group == one, others, shuffled)) - scores).mean() for one in range(len(names))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-Value = int | float | str
+SettingValue = int | float | str
 
 
 @dataclass(frozen=True)
@@ -18,24 +18,24 @@ class Range:
     high: float
     log: bool = False
 
-    def at(self, place: float) -> Value:
+    def at(self, place: float) -> SettingValue:
         low, high = self.low, self.high
         value = low * (high / low) ** place if self.log else low + (high - low) * place
         return round(value) if isinstance(low + high, int) else float(f"{value:.4g}")
 
 
 @dataclass(frozen=True)
-class Choice:
+class Categorical:
     """One of a few values, each as likely.
 
-    >>> Choice(("best", "random")).at(1.0)
+    >>> Categorical(("best", "random")).at(1.0)
     'random'
     """
 
-    values: tuple[Value, ...]
+    values: tuple[SettingValue, ...]
 
-    def at(self, place: float) -> Value:
+    def at(self, place: float) -> SettingValue:
         return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
 
 
-Space = Mapping[str, Range | Choice]
+SearchSpace = Mapping[str, Range | Categorical]

@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.lanes import side_by_side
-from slopewise.progress import Event, Reporter
+from slopewise.models.parallel import parallel_map
+from slopewise.progress import ProgressEvent, Reporter
 
 if TYPE_CHECKING:
     import torch
@@ -24,24 +24,24 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Job:
+class FitContext:
     """How to train: the optimizer's class (None if the model needs none), and where."""
 
     optimizer: Any
     seed: int
     device: torch.device
     report: Reporter
-    cores: int = 1
+    workers: int = 1
 
 
 @dataclass(frozen=True)
-class Task:
+class FitTask:
     """One model to fit. A network stops early by `aside`, or else by a share that it takes from `part`."""
 
     settings: Any
     optimizer_settings: Any
-    part: TrainingSet
-    aside: TrainingSet | None = None
+    training: TrainingSet
+    validation: TrainingSet | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,22 +59,26 @@ class FittedModel(ABC):
     )
 
     @classmethod
-    def fit(cls, settings: Any, part: TrainingSet, job: Job) -> Self:
+    def fit(cls, settings: Any, part: TrainingSet, job: FitContext) -> Self:
         """One model. A kind that trains many as one batch replaces `fit_tasks` instead."""
         raise NotImplementedError
 
     @classmethod
-    def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
+    def fit_tasks(cls, tasks: Sequence[FitTask], job: FitContext) -> list[Self]:
         """One model for each task, whose settings may differ. The last goes first, and alone has curves."""
 
-        def work(task: Task, report: Reporter) -> Any:
-            own = report if task is tasks[-1] else lambda event: report(Event(event.stage, event.fraction))
-            model = cls.fit(task.settings, task.part, replace(job, report=own))
-            report(Event("Training", 1.0))
+        def work(task: FitTask, report: Reporter) -> Any:
+            own = (
+                report
+                if task is tasks[-1]
+                else lambda event: report(ProgressEvent(event.stage, event.fraction))
+            )
+            model = cls.fit(task.settings, task.training, replace(job, report=own))
+            report(ProgressEvent("Training", 1.0))
             return model
 
         works = [partial(work, task) for task in reversed(tasks)]
-        return side_by_side(works, job.report, job.cores if cls.fits_in_threads else 1)[::-1]
+        return parallel_map(works, job.report, job.workers if cls.fits_in_threads else 1)[::-1]
 
     @abstractmethod
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -87,13 +91,13 @@ class FittedModel(ABC):
 
     def predict(self, x: NDArray[np.floating], device: torch.device) -> NDArray[np.float32]:
         """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
-        from slopewise.models.tensors import scored
+        from slopewise.models.tensors import predict_in_chunks
 
         if x.ndim != 2 or x.shape[1] != self.inputs:
             raise ValueError(f"The model takes rows of {self.inputs} inputs, not an array of {x.shape}.")
         if device not in self._scorers:
             self._scorers[device] = self.scorer(device)
-        return scored(self._scorers[device], x, self.values_per_row, device)
+        return predict_in_chunks(self._scorers[device], x, self.values_per_row, device)
 
     def input_weights(self) -> NDArray[np.float64] | None:
         """Each input column's share of the model's weights, where the model has such a reading."""

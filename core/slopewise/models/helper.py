@@ -13,13 +13,13 @@ from collections.abc import Callable
 from typing import IO, Any
 
 from slopewise.errors import SlopewiseError
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 
 # An idle helper gives its memory back after this long.
 _IDLE_S = 120
 
 
-class Helper:
+class WorkerProcess:
     """Starts reserved, and loads torch in the background. It ends when its pipe closes, as with this process."""
 
     def __init__(self) -> None:
@@ -41,7 +41,7 @@ class Helper:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
-    def take(self) -> bool:
+    def acquire(self) -> bool:
         """Reserve the helper, unless it is reserved or has ended."""
         if not (self.is_alive and self._in_use.acquire(blocking=False)):
             return False
@@ -49,7 +49,7 @@ class Helper:
             self._timer.cancel()
         return True
 
-    def give_back(self) -> None:
+    def release(self) -> None:
         self._timer = threading.Timer(_IDLE_S, self._retire)
         self._timer.daemon = True
         self._timer.start()
@@ -59,27 +59,27 @@ class Helper:
         """The result of `work`, which must be picklable. If it or `report` raises, the helper ends."""
         try:
             _send(work, self._requests)
-            while isinstance(answer := pickle.load(self._answers), Event):
+            while isinstance(answer := pickle.load(self._answers), ProgressEvent):
                 report(answer)
             if isinstance(answer, Exception):
                 raise answer
         except (EOFError, BrokenPipeError, pickle.UnpicklingError) as error:
-            self.end()
+            self.terminate()
             raise SlopewiseError("Training stopped unexpectedly, perhaps for lack of memory.") from error
         except BaseException:
-            self.end()
+            self.terminate()
             raise
         return answer
 
     def _retire(self) -> None:
-        if self.take():
-            self.end()
+        if self.acquire():
+            self.terminate()
 
     def _await_start(self) -> None:
         if self._answers.read(1):
             self.is_ready.set()
 
-    def end(self) -> None:
+    def terminate(self) -> None:
         self._process.kill()
         self._process.wait()
 
@@ -93,7 +93,7 @@ def _serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the parent's to handle
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints stays out of the answers
-    __import__("slopewise.models.trainer")
+    __import__("slopewise.models.training.trainer")
     try:
         answers.write(b"!")
         answers.flush()

@@ -15,7 +15,7 @@ _PLAIN = {
 }
 _WEIGHT_SEARCH = _PLAIN | {"hidden": 8, "iterations": 1000}
 
-PAPERS: dict[str, dict[str, Any]] = {
+PAPER_SETTINGS: dict[str, dict[str, Any]] = {
     "pso-dbn": _PLAIN
     | {"descent": "sgd", "standardise": False, "inner_folds": 3, "fitness": "misclassified"}
     | {"population": 50, "iterations": 10, "inertia": 0.5, "cognitive": 0.2, "social": 0.5},

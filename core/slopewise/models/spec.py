@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from slopewise.models.dimensions import Space
-from slopewise.optimizers import DESCENTS
+from slopewise.models.dimensions import SearchSpace
+from slopewise.optimizers import GRADIENT_OPTIMIZERS
 
-Search = Literal["settings", "weights"]
+SearchTarget = Literal["settings", "weights"]
 
 
 @dataclass(frozen=True)
@@ -21,27 +21,27 @@ class ModelSpec:
     # The sensible optimizers. A network's first is its default; other models need none.
     optimizers: tuple[str, ...] = ()
     # What a swarm may search, the default first.
-    searches: tuple[Search, ...] = ("settings",)
+    searches: tuple[SearchTarget, ...] = ("settings",)
     # For continuous factors. With `fixed_encoding`, no factor may ask for another.
     encoding: Literal["zscore", "minmax", "frequency"] = "zscore"
     fixed_encoding: bool = False
     # Whether the model also sees the terrain around each place.
-    context: bool = False
+    uses_context: bool = False
     # Non-landslides for each landslide on cells, unless the study says otherwise.
-    ratio: float | None = None
+    negative_ratio: float | None = None
     # Whether it scores its own samples far better than new ones, so that no threshold can be read from them.
-    memorises: bool = False
-    space: Space = field(default_factory=dict)
+    overfits: bool = False
+    space: SearchSpace = field(default_factory=dict)
     # What this model wants for an optimizer, in place of its own defaults and of `space`.
     optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    optimizer_spaces: Mapping[str, Space] = field(default_factory=dict)
+    optimizer_spaces: Mapping[str, SearchSpace] = field(default_factory=dict)
     tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @property
-    def descents(self) -> tuple[str, ...]:
+    def gradient_optimizers(self) -> tuple[str, ...]:
         """The optimizers that can fit a candidate's weights while a swarm tunes its settings."""
-        return tuple(name for name in self.optimizers if name in DESCENTS)
+        return tuple(name for name in self.optimizers if name in GRADIENT_OPTIMIZERS)
 
     @property
     def default_optimizer(self) -> str | None:
-        return self.optimizers[0] if self.descents else None
+        return self.optimizers[0] if self.gradient_optimizers else None

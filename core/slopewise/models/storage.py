@@ -17,9 +17,9 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS
 from slopewise.models.fitted import FittedModel
-from slopewise.versions import FORMAT, require_known
+from slopewise.models.registry import MODELS
+from slopewise.versions import FORMAT_VERSION, require_supported_format
 
 DESCRIPTION_FILE = "model.json"
 ARRAYS_FILE = "model.safetensors"
@@ -39,13 +39,16 @@ def save_model(model: FittedModel, folder: Path) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ARRAYS_FILE).write_bytes(arrays)
-    write_sealed(folder / DESCRIPTION_FILE, description)
+    write_checksummed_json(folder / DESCRIPTION_FILE, description)
 
 
 def load_model(folder: Path) -> FittedModel:
     """The model saved in `folder`. Its class comes from the registry, never from the file."""
-    with refusing_damage(folder):
-        description, content = read_sealed(folder / DESCRIPTION_FILE), (folder / ARRAYS_FILE).read_bytes()
+    with catch_corrupt_model(folder):
+        description, content = (
+            read_checksummed_json(folder / DESCRIPTION_FILE),
+            (folder / ARRAYS_FILE).read_bytes(),
+        )
         if description["model"] not in MODELS:
             raise InputError(
                 f"{_shown(folder)}: another version of Slopewise saved this model. Train it again."
@@ -63,23 +66,23 @@ def load_model(folder: Path) -> FittedModel:
     return model
 
 
-def write_sealed(path: Path, content: dict[str, Any]) -> None:
+def write_checksummed_json(path: Path, content: dict[str, Any]) -> None:
     """JSON with its format and a checksum: one changed digit would still parse, and give another map."""
     path.write_text(
-        json.dumps({"format": FORMAT, "sha256": _checksum(content), **content}, indent=1), "utf-8"
+        json.dumps({"format": FORMAT_VERSION, "sha256": _checksum(content), **content}, indent=1), "utf-8"
     )
 
 
-def read_sealed(path: Path) -> dict[str, Any]:
-    """Call it inside `refusing_damage`."""
+def read_checksummed_json(path: Path) -> dict[str, Any]:
+    """Call it inside `catch_corrupt_model`."""
     content = dict(json.loads(path.read_bytes()))
-    require_known(content.pop("format"), _shown(path))
+    require_supported_format(content.pop("format"), _shown(path))
     _require(content.pop("sha256") == _checksum(content))
     return content
 
 
 @contextmanager
-def refusing_damage(folder: Path) -> Iterator[None]:
+def catch_corrupt_model(folder: Path) -> Iterator[None]:
     try:
         yield
     except (

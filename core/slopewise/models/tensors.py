@@ -35,7 +35,7 @@ def chunk_values(device: torch.device) -> int:
     return min(GPU_CHUNK_VALUES, 2 ** (max(free // _BYTES_PER_VALUE, 1).bit_length() - 1))
 
 
-def replayed(step: Callable[..., None], device: torch.device) -> Callable[..., None]:
+def with_cuda_graph(step: Callable[..., None], device: torch.device) -> Callable[..., None]:
     """`step`, which changes its state in place and takes tensors of fixed shapes, as cheap to call as it gets."""
     return _Graphed(step) if device.type == "cuda" else step
 
@@ -82,7 +82,7 @@ def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
+def single_threaded() -> Iterator[None]:
     """Keep torch's CPU work on the calling thread.
 
     These operations take microseconds. Split over threads, each waits for the slowest, and training is ten
@@ -96,9 +96,9 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-@one_thread()
+@single_threaded()
 @torch.inference_mode()
-def scored(
+def predict_in_chunks(
     score: Callable[[Tensor], Tensor], x: NDArray[np.floating], values_per_row: int, device: torch.device
 ) -> NDArray[np.float32]:
     """`score` of the rows of `x`, which go to the device a chunk `(d, n)` at a time."""
@@ -109,7 +109,7 @@ def scored(
 
 
 @contextmanager
-def no_denormals() -> Iterator[None]:
+def flush_denormals() -> Iterator[None]:
     """A dead neuron's running means decay into denormal numbers, on which many CPUs are far slower."""
     torch.set_flush_denormal(True)
     try:
@@ -118,7 +118,7 @@ def no_denormals() -> Iterator[None]:
         torch.set_flush_denormal(False)
 
 
-def distinct_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
+def deduplicate_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
     """A table of rows, and the place in it of each of `rows`.
 
     A population that breeds by copying holds most of its neurons many times over, and a CPU saves most of its

@@ -11,7 +11,7 @@ from slopewise.optimizers.settings import (
     DescentSettings,
     LmSettings,
     PsoSettings,
-    RandomSettings,
+    RandomSearchSettings,
     SgdSettings,
     SwarmSettings,
 )
@@ -74,11 +74,13 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
     "random": OptimizerSpec(
         "Random search",
         "Tries candidates at random and keeps the best: the yardstick for the cleverer searches.",
-        RandomSettings,
+        RandomSearchSettings,
         "slopewise.optimizers.random_search:RandomSearch",
         {"reach": 1.0},
     ),
 }
 
-DESCENTS = tuple(name for name, spec in OPTIMIZERS.items() if issubclass(spec.settings, DescentSettings))
+GRADIENT_OPTIMIZERS = tuple(
+    name for name, spec in OPTIMIZERS.items() if issubclass(spec.settings, DescentSettings)
+)
 SWARMS = tuple(name for name, spec in OPTIMIZERS.items() if issubclass(spec.settings, SwarmSettings))

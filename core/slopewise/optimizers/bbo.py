@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from slopewise.optimizers.settings import BboSettings
-from slopewise.optimizers.swarm import Swarm, pick
+from slopewise.optimizers.swarm import Swarm, gather_members
 
 # Drawing every habitat's donor for every variable afresh would cost more than scoring the habitats.
 MIGRATION_PLANS = 2048
@@ -23,7 +23,7 @@ class Biogeography(Swarm[BboSettings]):
         self, settings: BboSettings, searches: int, dimensions: int, seed: int, device: torch.device
     ) -> None:
         super().__init__(settings, searches, dimensions, seed, device)
-        chances = source_chances(settings.population, min(1, settings.mutations / dimensions), device)
+        chances = source_probabilities(settings.population, min(1, settings.mutations / dimensions), device)
         sources = torch.multinomial(chances, MIGRATION_PLANS, replacement=True, generator=self.generator).T
         # A plan's mutants each read a row of their own, from random rows that follow the habitats.
         mutant = sources == settings.population
@@ -41,11 +41,13 @@ class Biogeography(Swarm[BboSettings]):
         size = self.settings.population
         elite = math.ceil(self.settings.elite_share * size)
         fitness, order = torch.cat([fitness, self.fitness[:, :elite]], dim=1).sort(dim=1, stable=True)
-        self.members = pick(torch.cat([self.candidates, self.members[:, :elite]], dim=1), order[:, :size])
+        self.members = gather_members(
+            torch.cat([self.candidates, self.members[:, :elite]], dim=1), order[:, :size]
+        )
         self.fitness = fitness[:, :size]
 
 
-def source_chances(size: int, mutation_rate: float, device: torch.device) -> Tensor:
+def source_probabilities(size: int, mutation_rate: float, device: torch.device) -> Tensor:
     """For each rank, the chance of taking a variable from each rank and, last, of drawing it afresh.
 
     The best habitat holds `size` species and the worst one. With k species, the emigration rate is

@@ -2,11 +2,11 @@
 
 from torch import Tensor
 
-from slopewise.optimizers.settings import RandomSettings
+from slopewise.optimizers.settings import RandomSearchSettings
 from slopewise.optimizers.swarm import Swarm
 
 
-class RandomSearch(Swarm[RandomSettings]):
+class RandomSearch(Swarm[RandomSearchSettings]):
     """Draws evenly from a box about the best. Among hundreds of weights, only a small box finds anything."""
 
     def propose(self) -> Tensor:

@@ -127,7 +127,7 @@ class BsaSettings(SwarmSettings):
 
 
 @dataclass(frozen=True)
-class RandomSettings(SwarmSettings):
+class RandomSearchSettings(SwarmSettings):
     reach: float = option(
         0.01,
         "Reach",

@@ -35,7 +35,7 @@ class Swarm(ABC, Generic[Settings]):
     @property
     def best(self) -> Tensor:
         """Each search's best candidate so far, `(searches, dimensions)`."""
-        return pick(self.members, self.fitness.argmin(dim=1, keepdim=True))[:, 0]
+        return gather_members(self.members, self.fitness.argmin(dim=1, keepdim=True))[:, 0]
 
     @property
     def best_fitness(self) -> Tensor:
@@ -76,7 +76,7 @@ class Swarm(ABC, Generic[Settings]):
         return torch.empty(self.shape, device=self.device).uniform_(-spread, spread, generator=self.generator)
 
 
-def pick(population: Tensor, members: Tensor) -> Tensor:
+def gather_members(population: Tensor, members: Tensor) -> Tensor:
     """From each search's population, the members that its row of `members` numbers."""
     searches, size, dimensions = population.shape
     rows = members + torch.arange(0, searches * size, size, device=members.device)[:, None]

@@ -6,21 +6,26 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from slopewise.models import MODELS
+from slopewise.arrays import Ids, Values
 from slopewise.models.base import TrainingSet
-from slopewise.models.limits import require_room
-from slopewise.models.plan import Plan
-from slopewise.models.samples import inner_asides, parted
-from slopewise.models.training import fit_models
+from slopewise.models.registry import MODELS
+from slopewise.models.splits import inner_validation_masks, split_by_mask
+from slopewise.models.training.fit import fit_models
+from slopewise.models.training.limits import require_training_memory
+from slopewise.models.training.plan import TrainingPlan
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import Reporter, silent
-from slopewise.sampling.draw import Draw, balanced, draw_training_rows, require_buffer_fits
-from slopewise.sampling.folds import blocks_within
+from slopewise.sampling.draw import (
+    TrainingRows,
+    balance_class_weights,
+    require_buffer_fits,
+    sample_training_rows,
+)
+from slopewise.sampling.folds import assign_spatial_blocks
 from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
-from slopewise.screening.imputation import impute_telling_gaps
-from slopewise.units.base import Ids, Values
+from slopewise.screening.imputation import impute_informative_missing
 
 _INNER_BLOCKS = 60  # patches of a training part, which early stopping and tuning set aside whole
 
@@ -33,63 +38,69 @@ def fit_pipelines(
     seed: int,
     device: torch.device,
     report: Reporter = silent,
-) -> tuple[list[Draw], list[list[Pipeline]]]:
+) -> tuple[list[TrainingRows], list[list[Pipeline]]]:
     """The rows drawn from each part, and for each recipe one pipeline a part.
 
     The recipes differ only in their plans, and the models all train together.
     """
     first = recipes[0]
     require_buffer_fits(samples, parts, first.sampling)
-    draws = [draw_training_rows(samples, part, first.sampling, seed, first.pool_ratio) for part in parts]
-    encoders = [learn_encoder(first, samples, draw.rows) for draw in draws]
+    draws = [
+        sample_training_rows(samples, part, first.sampling, seed, first.negative_ratio) for part in parts
+    ]
+    encoders = [fit_recipe_encoder(first, samples, draw.rows) for draw in draws]
     rows, inputs = sum(len(draw.rows) for draw in draws), encoders[0].width
-    require_room(
+    require_training_memory(
         2 * rows * inputs,  # training makes a copy
         f"{len(parts)} training sets of {rows // len(parts):,} samples and {inputs:,} inputs",
         "Lower the sampling's share or ratio, or use fewer folds, factors or one-hot classes.",
     )
     sets = [
-        training_set(first, samples, draw.rows, encoder, seed)
+        make_training_set(first, samples, draw.rows, encoder, seed)
         for draw, encoder in zip(draws, encoders, strict=True)
     ]
     fitted = fit_models([recipe.plan for recipe in recipes], sets, seed=seed, device=device, report=report)
     return draws, [list(map(Pipeline, encoders, models)) for models in fitted]
 
 
-def learn_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
+def fit_recipe_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
     values, landslides, ground = samples.values[rows], samples.landslides[rows], samples.area_m2[rows]
     encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
-    return encoder.holding(recipe.held, values[landslides > 0])
+    return encoder.hold_constant(recipe.constant_factors, values[landslides > 0])
 
 
-def training_set(recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int) -> TrainingSet:
+def make_training_set(
+    recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int
+) -> TrainingSet:
     label, values = samples.label[rows], samples.values[rows]
     if recipe.imputes:
-        values = impute_telling_gaps(encoder, values, label, seed)
-    block = blocks_within(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
+        values = impute_informative_missing(encoder, values, label, seed)
+    block = assign_spatial_blocks(samples, rows, _INNER_BLOCKS, np.random.default_rng(seed))
     # Landslides are weighed against ground, so that a unit does not score high merely by being large. A unit
     # with a landslide is mostly ground too, and at coarse scales such units are half of it, so it enters twice.
-    twice = np.flatnonzero(label) if samples.is_all_ground and recipe.sampling.takes_all_ground else rows[:0]
+    twice = np.flatnonzero(label) if samples.has_all_units and recipe.sampling.uses_all_units else rows[:0]
     entries = np.concatenate([np.arange(len(rows)), twice])
     y, rows = np.concatenate([label, np.zeros(len(twice), bool)]), rows[entries]
     amount = np.where(y, samples.landslides[rows], samples.area_m2[rows])
-    weight = balanced(y, amount * np.where(samples.plain[rows], samples.plain_weight, 1)).astype(np.float32)
+    weight = balance_class_weights(
+        y, amount * np.where(samples.on_plain[rows], samples.plain_weight, 1)
+    ).astype(np.float32)
     xy = None if samples.xy is None else samples.xy[rows]
     return TrainingSet(encoder.encode(values[entries]), y.astype(np.float32), weight, block[entries], xy)
 
 
-def unseen_scores(
+def scores_for_threshold(
     recipe: Recipe, pipeline: Pipeline, samples: Samples, rows: Ids, seed: int, device: torch.device
 ) -> Values:
     """The scores of the rows that `pipeline` learnt from, as near as can be to those that it gives new ground.
 
     A model that knows its samples by heart is fitted again on each half of their patches, to score the other.
     """
-    if MODELS[recipe.plan.model].memorises:
-        part = training_set(recipe, samples, rows, pipeline.encoder, seed)
-        if halves := inner_asides(part, 2, np.random.default_rng(seed)):
-            plan = Plan(recipe.plan.model, pipeline.model.settings)
-            sets = [parted(part, aside).fitted for aside in halves]
+    if MODELS[recipe.plan.model].overfits:
+        part = make_training_set(recipe, samples, rows, pipeline.encoder, seed)
+        if halves := inner_validation_masks(part, 2, np.random.default_rng(seed)):
+            plan = TrainingPlan(recipe.plan.model, pipeline.model.settings)
+            sets = [split_by_mask(part, aside).training for aside in halves]
             [models] = fit_models([plan], sets, seed=seed, device=device)
             first, second = (
                 Pipeline(pipeline.encoder, one).predict(samples.values[rows], device) for one in models

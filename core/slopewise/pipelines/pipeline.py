@@ -8,10 +8,16 @@ import numpy as np
 import torch
 from pydantic import TypeAdapter
 
+from slopewise.arrays import Values
 from slopewise.models.fitted import FittedModel
-from slopewise.models.storage import load_model, read_sealed, refusing_damage, save_model, write_sealed
+from slopewise.models.storage import (
+    catch_corrupt_model,
+    load_model,
+    read_checksummed_json,
+    save_model,
+    write_checksummed_json,
+)
 from slopewise.screening.encoding import Encoder
-from slopewise.units.base import Values
 
 _ENCODER_FILE = "encoder.json"
 _CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model cuts them finer to stay in cache
@@ -31,23 +37,25 @@ class Pipeline:
         rows = min(rows, _CHUNK_VALUES // self.encoder.width)
         for start in range(0, len(values), rows):
             chunk = slice(start, start + rows)
-            inputs = self.encoder.encode(self.encoder.with_held(values[chunk]))
+            inputs = self.encoder.encode(self.encoder.apply_constants(values[chunk]))
             scores[chunk] = self.model.predict(inputs, device)
         return scores
 
     def factor_weights(self) -> dict[str, float]:
         """Each factor's share of the network's weights; empty for models that have none."""
         weights = self.model.input_weights()
-        return {} if weights is None else self.encoder.by_factor(weights)
+        return {} if weights is None else self.encoder.weights_by_factor(weights)
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
-        write_sealed(folder / _ENCODER_FILE, json.loads(TypeAdapter(Encoder).dump_json(self.encoder)))
+        write_checksummed_json(
+            folder / _ENCODER_FILE, json.loads(TypeAdapter(Encoder).dump_json(self.encoder))
+        )
         save_model(self.model, folder)
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
-        with refusing_damage(folder):
+        with catch_corrupt_model(folder):
             encoder = load_encoder(folder)
             pipeline = cls(encoder, load_model(folder))
             # A missing value takes the last column of every table, so a table that is too short fails here.
@@ -59,5 +67,5 @@ class Pipeline:
 
 def load_encoder(folder: Path) -> Encoder:
     """Read a saved pipeline's encoder, without its model."""
-    with refusing_damage(folder):
-        return TypeAdapter(Encoder).validate_json(json.dumps(read_sealed(folder / _ENCODER_FILE)))
+    with catch_corrupt_model(folder):
+        return TypeAdapter(Encoder).validate_json(json.dumps(read_checksummed_json(folder / _ENCODER_FILE)))

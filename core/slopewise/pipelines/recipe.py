@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from slopewise.models import MODELS
-from slopewise.models.plan import Plan
+from slopewise.models.registry import MODELS
+from slopewise.models.training.plan import TrainingPlan
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.settings import Encoding, ScreeningSettings
 
@@ -17,14 +17,14 @@ class Recipe:
     the missing values that would tell the label.
     """
 
-    plan: Plan
+    plan: TrainingPlan
     encoding: Encoding
     sampling: SamplingSettings = field(default_factory=SamplingSettings)
     screening: Mapping[str, ScreeningSettings] = field(default_factory=dict)
-    held: frozenset[str] = frozenset()
+    constant_factors: frozenset[str] = frozenset()
     imputes: bool = True
 
     @property
-    def pool_ratio(self) -> float | None:
+    def negative_ratio(self) -> float | None:
         """Non-landslides for each landslide on cells: the sampling's, or else the model's own."""
-        return self.sampling.ratio or MODELS[self.plan.model].ratio
+        return self.sampling.ratio or MODELS[self.plan.model].negative_ratio

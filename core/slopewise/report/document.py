@@ -5,33 +5,33 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from slopewise.display.names import run_name_title
 from slopewise.display.scenarios import describe_change
-from slopewise.display.text import run_name_title
-from slopewise.mapping.zones import CAPTURED
-from slopewise.models import MODELS
+from slopewise.mapping.zones.breaks import CAPTURE_TARGETS
+from slopewise.models.registry import MODELS
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.report import charts, maps
-from slopewise.report.drawing import as_jpeg, as_svg
-from slopewise.report.findings import Findings
-from slopewise.report.maps import Painter, Ramp
-from slopewise.report.print_map import MEANING, crs_text
-from slopewise.report.tables import Table
-from slopewise.report.templates import render
-from slopewise.workflow.comparison import latest_sentence, standing
+from slopewise.report.data import ReportData
+from slopewise.report.drawing import to_jpeg_data_url, to_svg_data_url
+from slopewise.report.maps import MapRenderer, PrintColourRamp
+from slopewise.report.print_map import ZONES_NOTE, describe_grid_crs
+from slopewise.report.tables import ReportTable
+from slopewise.report.templates import render_template
 from slopewise.workflow.maps import exposure
-from slopewise.workflow.what_if import outcome as scenario_outcome
+from slopewise.workflow.runs.comparison import describe_latest_period_test, ranking_score
+from slopewise.workflow.scenarios import result as scenario_outcome
 
 _PAIR_MM = 85, 92
 
 
-def document(findings: Findings, tables: dict[str, Table], painter: Painter | None) -> str:
+def render_report(findings: ReportData, tables: dict[str, ReportTable], painter: MapRenderer | None) -> str:
     run, explanation = findings.run, findings.explanation
     figures = {
-        "curves": as_svg(charts.held_out_curves(findings.runs)),
-        "importances": as_svg(charts.importances(explanation)),
-        "responses": as_svg(charts.responses(explanation)),
+        "curves": to_svg_data_url(charts.held_out_curves_figure(findings.runs)),
+        "importances": to_svg_data_url(charts.importance_figure(explanation)),
+        "responses": to_svg_data_url(charts.response_curves_figure(explanation)),
     }
-    return render(
+    return render_template(
         "report.html",
         **vars(findings),
         **(_of_map(painter) if painter else {}),
@@ -42,33 +42,41 @@ def document(findings: Findings, tables: dict[str, Table], painter: Painter | No
         today=datetime.now(UTC),
         model=MODELS[run.model],
         optimizer=OPTIMIZERS.get(run.optimizer or ""),
-        standing=standing,
-        latest_sentence=latest_sentence([run], run_name_title),
+        ranking_score=ranking_score,
+        latest_sentence=describe_latest_period_test([run], run_name_title),
         verdict_sentences=findings.verdict.sentences(run_name_title),
     )
 
 
-def _of_map(painter: Painter) -> dict[str, Any]:
-    mapped, zones = painter.mapped, painter.mapped.zones
+def _of_map(painter: MapRenderer) -> dict[str, Any]:
+    mapped, zones = painter.map_data, painter.map_data.zones
 
-    def small(path: Path, ramp: Ramp, *overlays: str) -> dict[str, Any]:
-        image = as_jpeg(painter.figure(partial(painter.ramp, path, ramp), overlays, *_PAIR_MM))
+    def small(path: Path, ramp: PrintColourRamp, *overlays: str) -> dict[str, Any]:
+        image = to_jpeg_data_url(
+            painter.figure(partial(painter.render_continuous, path, ramp), overlays, *_PAIR_MM)
+        )
         return {"image": image, "ramp": ramp}
 
     return {
-        "zone_map": as_jpeg(painter.figure(painter.zones, painter.findings.on_zones, charts.WIDTH_MM, 200)),
-        "zone_shares": as_svg(charts.zone_shares(zones)) if zones.breaks else None,
-        "score_map": small(zones.scores, maps.SCORE),
-        "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY, "unfamiliar_ground"),
-        "scenario_maps": [small(outcome.difference, maps.DIFFERENCE) for outcome in mapped.outcomes],
+        "zone_map": to_jpeg_data_url(
+            painter.figure(painter.render_zones, painter.data.zone_map_overlays, charts.WIDTH_MM, 200)
+        ),
+        "zone_shares": to_svg_data_url(charts.zone_shares_figure(zones)) if zones.breaks else None,
+        "score_map": small(zones.scores_path, maps.SCORE_RAMP),
+        "uncertainty_map": small(mapped.uncertainty.path, maps.UNCERTAINTY_RAMP, "unfamiliar_ground"),
+        "scenario_maps": [
+            small(outcome.difference_path, maps.DIFFERENCE_RAMP) for outcome in mapped.scenario_results
+        ],
         "zone_colours": {zone.name: zone.colour for zone in zones.zones},
-        "captured": CAPTURED.get(len(zones.scored) + zones.zoning.unsupported, ())[: len(zones.breaks)],
+        "captured": CAPTURE_TARGETS.get(len(zones.scored_zones) + zones.zoning.unsupported, ())[
+            : len(zones.breaks)
+        ],
         "hatchings": maps.HATCHINGS,
-        "lines": {name: maps.LINES[name] for name in painter.lines},
-        "crs": crs_text(zones.grid),
-        "map_meaning": MEANING,
-        "exposure_meaning": exposure.MEANING,
-        "square_m": exposure.SQUARE_M,
-        "scenario_meaning": f"{scenario_outcome.MEANING} {scenario_outcome.CAVEAT}",
+        "lines": {name: maps.LINE_STYLES[name] for name in painter.reference_lines},
+        "crs": describe_grid_crs(zones.grid),
+        "map_meaning": ZONES_NOTE,
+        "exposure_meaning": exposure.EXPOSURE_NOTE,
+        "square_m": exposure.RANKING_SQUARE_M,
+        "scenario_meaning": f"{scenario_outcome.SCENARIO_NOTE} {scenario_outcome.SCENARIO_CAVEAT}",
         "describe_change": describe_change,
     }

@@ -30,7 +30,7 @@ _FONTS = (
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def print_style() -> Iterator[None]:
     """Figures are made and saved within this. A name such as ``$x$`` is never read as a formula."""
     installed = set(font_manager.get_font_names())
     style: dict[Any, Any] = {
@@ -60,29 +60,29 @@ def new_figure(width_mm: float, height_mm: float, **options: Any) -> Figure:
     return Figure((width_mm / MM_PER_INCH, height_mm / MM_PER_INCH), **options)
 
 
-def as_svg(figure: Figure) -> str:
+def to_svg_data_url(figure: Figure) -> str:
     """A data address. As an image, a chart can run no script and shares no id with another."""
     return _address(figure, "svg+xml", format="svg", metadata={"Date": None, "Creator": None})
 
 
-def as_jpeg(figure: Figure) -> str:
+def to_jpeg_data_url(figure: Figure) -> str:
     """A data address, for maps: shaded relief is several times larger as PNG."""
     dpi = PIXELS_PER_MM * MM_PER_INCH
     return _address(figure, "jpeg", format="jpeg", dpi=dpi, pil_kwargs={"quality": 85, "subsampling": 0})
 
 
-def shortened(text: str, most: int) -> str:
+def truncate_text(text: str, most: int) -> str:
     """
-    >>> shortened("Muzaffarabad\\nFormation", 16)
+    >>> truncate_text("Muzaffarabad\\nFormation", 16)
     'Muzaffarabad Fo…'
     """
     line = " ".join(text.split())
     return line if len(line) <= most else f"{line[: most - 1]}…"
 
 
-def day(when: date) -> str:
+def format_date(when: date) -> str:
     """
-    >>> day(date(2005, 10, 8))
+    >>> format_date(date(2005, 10, 8))
     '8 October 2005'
     """
     return f"{when.day} {when:%B %Y}"

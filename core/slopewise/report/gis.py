@@ -10,57 +10,67 @@ import pandas as pd
 import pyogrio
 
 from slopewise.geodata.writing import export_layer, write_cog
-from slopewise.mapping.maps import read_strips
-from slopewise.mapping.zones import LANDSLIDE, rgba
-from slopewise.report.findings import Findings, Mapped
-from slopewise.report.maps import HATCHINGS, SCORE, UNCERTAINTY
-from slopewise.report.templates import render
-from slopewise.study import results
+from slopewise.mapping.susceptibility import read_strips
+from slopewise.mapping.zones.breaks import LANDSLIDE, hex_to_rgba
+from slopewise.report.data import ReportData, ReportMapData
+from slopewise.report.maps import HATCHINGS, SCORE_RAMP, UNCERTAINTY_RAMP
+from slopewise.report.templates import render_template
+from slopewise.study.runs import reading
 from slopewise.units.unit_map import UnitMap
-from slopewise.workflow.maps.polygons import marked_polygons, zone_polygons
-from slopewise.workflow.maps.zoned import ZonedMap, map_tags
-from slopewise.workflow.unit_export import write_study_units
+from slopewise.workflow.maps.polygons import mask_polygons, zone_polygons
+from slopewise.workflow.maps.zones import ZonedMap, map_tags
+from slopewise.workflow.slope_units import write_study_units
 
-PACKAGE = "layers.gpkg"
+GEOPACKAGE = "layers.gpkg"
 _VERSION = "1.2"  # of the GeoPackage format; older GIS programs warn about later ones
 _NO_SCORE = 255
 
 
-def write_gis(findings: Findings, mapped: Mapped, folder: Path) -> None:
+def write_gis_layers(findings: ReportData, mapped: ReportMapData, folder: Path) -> None:
     """QGIS reads a raster's style from the .qml beside it, and a GeoPackage's from the package itself."""
     folder.mkdir()
     zones, tags = mapped.zones, map_tags(findings.study, findings.run.name)
-    shutil.copyfile(zones.path, folder / results.ZONES)
+    shutil.copyfile(zones.path, folder / reading.ZONES_FILE)
     # Written anew, since the run or the study may have been renamed, or its trigger stated, after training.
-    write_cog(folder / results.SUSCEPTIBILITY, zones.grid, read_strips(zones.scores, zones.grid), tags=tags)
+    write_cog(
+        folder / reading.SUSCEPTIBILITY_FILE,
+        zones.grid,
+        read_strips(zones.scores_path, zones.grid),
+        tags=tags,
+    )
     export_layer(mapped.uncertainty, folder / "uncertainty_overview.tif")
     # Only whole numbers can carry a colour table, which every GIS shows without a style.
-    percent = ((rows, np.round(100 * scores)) for rows, scores in read_strips(zones.scores, zones.grid))
-    colours = {step: rgba(colour) for step, (_, colour) in enumerate(SCORE.stops(101))}
+    percent = ((rows, np.round(100 * scores)) for rows, scores in read_strips(zones.scores_path, zones.grid))
+    colours = {step: hex_to_rgba(colour) for step, (_, colour) in enumerate(SCORE_RAMP.stops(101))}
     path = folder / "susceptibility_percent.tif"
     write_cog(path, zones.grid, percent, dtype="uint8", nodata=_NO_SCORE, colours=colours, tags=tags)
     styles = {
-        "zones": render("classes.qml", zones=zones.top_down),
-        "susceptibility": render("ramp.qml", stops=SCORE.stops(11)),
-        "uncertainty_overview": render("ramp.qml", stops=UNCERTAINTY.stops(6)),
+        "zones": render_template("classes.qml", zones=zones.legend_zones),
+        "susceptibility": render_template("ramp.qml", stops=SCORE_RAMP.stops(11)),
+        "uncertainty_overview": render_template("ramp.qml", stops=UNCERTAINTY_RAMP.stops(6)),
     }
     for name, style in styles.items():
         (folder / f"{name}.qml").write_text(style, "utf-8")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")  # the report and the map say so
-        _write_package(findings, mapped, folder / PACKAGE, tags)
+        _write_package(findings, mapped, folder / GEOPACKAGE, tags)
 
 
-def _write_package(findings: Findings, mapped: Mapped, path: Path, tags: dict[str, str]) -> None:
-    zones, unit_map = mapped.zones, findings.prepared.built.unit_map
-    layers = {"zones": (zone_polygons(zones), render("polygons.qml", zones=zones.top_down, outlined=False))}
+def _write_package(findings: ReportData, mapped: ReportMapData, path: Path, tags: dict[str, str]) -> None:
+    zones, unit_map = mapped.zones, findings.prepared.study_units.unit_map
+    layers = {
+        "zones": (
+            zone_polygons(zones),
+            render_template("polygons.qml", zones=zones.legend_zones, outlined=False),
+        )
+    }
     if unit_map:
         write_study_units(path, findings.prepared)
         units = _with_zones(gpd.read_file(path), zones, unit_map)
-        layers["units"] = units, render("polygons.qml", zones=zones.top_down, outlined=True)
+        layers["units"] = units, render_template("polygons.qml", zones=zones.legend_zones, outlined=True)
         path.unlink()
     for name, marked in mapped.overlays.items():
-        layers[name] = marked_polygons(marked), render("hatching.qml", style=HATCHINGS[name])
+        layers[name] = mask_polygons(marked), render_template("hatching.qml", style=HATCHINGS[name])
     about = tags | {"NOTES": " ".join([*findings.warnings, *zones.notes])}
     for name, (frame, _) in layers.items():
         frame.to_file(
@@ -89,7 +99,7 @@ def _write_package(findings: Findings, mapped: Mapped, path: Path, tags: dict[st
 def _with_zones(units: gpd.GeoDataFrame, zones: ZonedMap, unit_map: UnitMap) -> gpd.GeoDataFrame:
     """Each unit's score and highest zone, read from the rasters. It is a mapped landslide only if all of it is."""
     scores, ranks = np.full(unit_map.count + 1, np.nan, np.float32), np.zeros(unit_map.count + 1, np.uint8)
-    strips = zip(read_strips(zones.scores, zones.grid), read_strips(zones.path, zones.grid), strict=True)
+    strips = zip(read_strips(zones.scores_path, zones.grid), read_strips(zones.path, zones.grid), strict=True)
     for (rows, score), (_, code) in strips:
         numbers = np.fmax(unit_map.labels.read(rows), 0).astype(np.intp)
         scores[numbers] = score

@@ -26,11 +26,11 @@ from scipy import ndimage
 
 from slopewise.display import map_colours
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.vectors import read_features
-from slopewise.mapping.maps import read_values
-from slopewise.mapping.zones import CODES, LANDSLIDE
-from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, PIXELS_PER_MM, new_figure, shortened
-from slopewise.report.findings import Findings, Mapped
+from slopewise.geodata.read.vectors import read_features
+from slopewise.mapping.susceptibility import read_float_window
+from slopewise.mapping.zones.breaks import LANDSLIDE, ZONE_CODE_COUNT
+from slopewise.report.data import ReportData, ReportMapData
+from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, PIXELS_PER_MM, new_figure, truncate_text
 from slopewise.terrain.derive import hillshade
 from slopewise.workflow.maps.exposure import read_assets
 
@@ -68,7 +68,7 @@ class Hatching:
 
 
 @dataclass(frozen=True)
-class Ramp:
+class PrintColourRamp:
     """The ends are fixed, so that the maps of two runs can be compared."""
 
     colours: tuple[str, ...]
@@ -85,37 +85,37 @@ class Ramp:
         return list(zip(np.linspace(self.low, self.high, count).round(4).tolist(), colours, strict=True))
 
 
-SCORE = Ramp(map_colours.SCORE, 0, 1)
-UNCERTAINTY = Ramp(map_colours.UNCERTAINTY, 0, map_colours.WIDEST_RANGE)
-DIFFERENCE = Ramp(map_colours.DIFFERENCE, -0.2, 0.2, shaded=True)
+SCORE_RAMP = PrintColourRamp(map_colours.SCORE, 0, 1)
+UNCERTAINTY_RAMP = PrintColourRamp(map_colours.UNCERTAINTY, 0, map_colours.MAX_UNCERTAINTY)
+DIFFERENCE_RAMP = PrintColourRamp(map_colours.DIFFERENCE, -0.2, 0.2, shaded=True)
 HATCHINGS = {
-    "debris_reach": Hatching(map_colours.REACH, True, 0.8, 0.08),
+    "debris_reach": Hatching(map_colours.RUNOUT, True, 0.8, 0.08),
     "unsearched_ground": Hatching(map_colours.UNSEARCHED, False, 1.5, 0.08),
-    "unfamiliar_ground": Hatching(map_colours.UNFAMILIAR, True, 0.75, 0.2),
+    "unfamiliar_ground": Hatching(map_colours.OUTSIDE_APPLICABILITY, True, 0.75, 0.2),
 }
-LINES: dict[str, dict[str, Any]] = {
+LINE_STYLES: dict[str, dict[str, Any]] = {
     "Road": {"color": "#000000", "linewidth": 0.6},
     "District boundary": {"color": "#00695c", "linewidth": 1.0, "linestyle": (0, (5, 1.5, 1, 1.5))},
 }
 
 
 @dataclass(frozen=True)
-class Painter:
+class MapRenderer:
     """Draws the maps of one report, which share their relief and their places."""
 
-    findings: Findings
-    mapped: Mapped
+    data: ReportData
+    map_data: ReportMapData
 
     @property
     def grid(self) -> Grid:
-        return self.mapped.zones.grid
+        return self.map_data.zones.grid
 
-    def zones(self, shape: Shape) -> Picture:
-        colours = np.ones((CODES, 3), np.float32)
-        for zone in self.mapped.zones.zones:
+    def render_zones(self, shape: Shape) -> Picture:
+        colours = np.ones((ZONE_CODE_COUNT, 3), np.float32)
+        for zone in self.map_data.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
-        codes = np.nan_to_num(_read(self.mapped.zones.path, shape)).astype(np.uint8)
-        if codes.shape != self.grid.shape and (layers := self.findings.prepared.layers):
+        codes = np.nan_to_num(_read(self.map_data.zones.path, shape)).astype(np.uint8)
+        if codes.shape != self.grid.shape and (layers := self.data.prepared.layers):
             # Thinning a large grid must not leave a small landslide in the colour of the ground around it.
             rows, columns = np.divmod(layers.inventory.cells, self.grid.width)
             codes[rows * len(codes) // self.grid.height, columns * codes.shape[1] // self.grid.width] = (
@@ -123,26 +123,26 @@ class Painter:
             )
         return colours[codes] * self._relief(shape)
 
-    def ramp(self, path: Path, ramp: Ramp, shape: Shape) -> Picture:
+    def render_continuous(self, path: Path, ramp: PrintColourRamp, shape: Shape) -> Picture:
         pixels = ramp.colour_map(Normalize(ramp.low, ramp.high)(_read(path, shape)), bytes=True)
         picture = pixels[..., :3] / np.float32(255)
         return picture * self._relief(shape) if ramp.shaded else picture
 
-    def draw(self, axes: Axes, paint: Paint, overlays: Sequence[str] = (), *, in_full: bool = True) -> None:
+    def draw(self, axes: Axes, paint: Paint, overlays: Sequence[str] = (), *, annotated: bool = True) -> None:
         """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
         shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
         picture = paint(self._shape(max(shape)))
         image = Image.fromarray((picture * 255).clip(0, 255).astype(np.uint8))
-        if hatched := [name for name in overlays if name in self.mapped.overlays]:
+        if hatched := [name for name in overlays if name in self.map_data.overlays]:
             image = image.resize(shape[::-1], Image.Resampling.NEAREST)
             for name in hatched:
-                marked = np.isfinite(_read(self.mapped.overlays[name].layer.path, shape))
+                marked = np.isfinite(_read(self.map_data.overlays[name].layer.path, shape))
                 HATCHINGS[name].draw(image, marked)
-        axes.imshow(image, extent=extent, interpolation="none" if in_full else "auto", aspect="auto")
+        axes.imshow(image, extent=extent, interpolation="none" if annotated else "auto", aspect="auto")
         axes.spines[:].set(visible=True, color=INK)
-        if in_full:
+        if annotated:
             self._draw_places(axes)
             _draw_grid(axes, self.grid, _round_length(_GRID_MM * (east - west) / width_mm))
             _draw_north_arrow(axes)
@@ -160,16 +160,16 @@ class Painter:
         across, down = self.grid.width * mm_per_cell, self.grid.height * mm_per_cell
         figure = new_figure(width_mm, down + bottom + 1)
         left = (width_mm + left - 1 - across) / 2
-        self.draw(axes_at(figure, left, bottom, across, down), paint, overlays, in_full=in_full)
+        self.draw(add_axes_mm(figure, left, bottom, across, down), paint, overlays, annotated=in_full)
         metres_per_mm = self.grid.cell_m / mm_per_cell
         draw_scale_bar(figure, min(left + 1, width_mm / 3), 5, metres_per_mm, width_mm / 3)
         return figure
 
     @cached_property
-    def lines(self) -> dict[str, Lines]:
+    def reference_lines(self) -> dict[str, Lines]:
         """The study's roads and districts, by which readers find their place."""
-        study, exposure, found = self.findings.study, self.findings.study.settings.exposure, {}
-        for name, file in zip(LINES, (exposure.roads, exposure.districts), strict=True):
+        study, exposure, found = self.data.study, self.data.study.settings.exposure, {}
+        for name, file in zip(LINE_STYLES, (exposure.roads, exposure.districts), strict=True):
             if file:
                 shapes = read_features(study.source(file), self.grid).frame.geometry.to_numpy()
                 outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
@@ -181,7 +181,7 @@ class Painter:
     @cached_property
     def _names(self) -> list[tuple[float, float, str]]:
         """Each district's name, at the point deepest inside it."""
-        study = self.findings.study
+        study = self.data.study
         layer = read_assets(study, self.grid).districts if study.settings.exposure.districts else None
         if layer is None or len(layer.classes) > _MOST_NAMES:
             return []
@@ -196,17 +196,19 @@ class Painter:
 
     def _relief(self, shape: Shape) -> Picture:
         """Level ground leaves a colour as the legend has it; shade is light, so that zones stay apart."""
-        layers = self.findings.prepared.layers
+        layers = self.data.prepared.layers
         if not (layers and layers.dem):
             return np.ones((1, 1, 1), np.float32)
-        shade = _read(hillshade(layers.dem, self.findings.study.cache).path, shape)
+        shade = _read(hillshade(layers.dem, self.data.study.cache).path, shape)
         return np.nan_to_num(1 + (shade - 180) / 800, nan=1).clip(max=1.02)[..., None]
 
     def _draw_places(self, axes: Axes) -> None:
-        for name, lines in self.lines.items():
-            axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINES[name]))
+        for name, lines in self.reference_lines.items():
+            axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINE_STYLES[name]))
         for x, y, name in self._names:
-            axes.text(x, y, shortened(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO)
+            axes.text(
+                x, y, truncate_text(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO
+            )
 
     def _shape(self, most: int) -> Shape:
         thinning = max(1, max(self.grid.shape) / most)
@@ -215,19 +217,19 @@ class Painter:
 
 def _read(path: Path, shape: Shape) -> NDArray[np.float32]:
     with rasterio.open(path) as dataset:
-        return read_values(dataset, Window(0, 0, dataset.width, dataset.height), shape)
+        return read_float_window(dataset, Window(0, 0, dataset.width, dataset.height), shape)
 
 
 def _pixels(width_mm: float, height_mm: float) -> Shape:
     return math.ceil(height_mm * PIXELS_PER_MM), math.ceil(width_mm * PIXELS_PER_MM)
 
 
-def axes_at(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:
+def add_axes_mm(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:
     page = np.tile(figure.get_size_inches() * MM_PER_INCH, 2)
     return figure.add_axes(tuple(np.array([left_mm, bottom_mm, width_mm, height_mm]) / page))
 
 
-def on_paper(figure: Figure) -> Transform:
+def paper_transform(figure: Figure) -> Transform:
     """Millimetres from the lower left corner."""
     return Affine2D().scale(1 / MM_PER_INCH) + figure.dpi_scale_trans
 
@@ -235,7 +237,7 @@ def on_paper(figure: Figure) -> Transform:
 def draw_scale_bar(
     figure: Figure, left_mm: float, bottom_mm: float, metres_per_mm: float, most_mm: float
 ) -> None:
-    length_m, paper = _round_length(most_mm * metres_per_mm), on_paper(figure)
+    length_m, paper = _round_length(most_mm * metres_per_mm), paper_transform(figure)
     parts = 4 if f"{length_m:g}".startswith("2") else 5
     part_mm, (per_unit, unit) = (
         length_m / parts / metres_per_mm,
@@ -279,7 +281,7 @@ def _draw_grid(axes: Axes, grid: Grid, step_m: float) -> None:
 
 def _draw_north_arrow(axes: Axes) -> None:
     """Towards the north of the grid."""
-    corner = on_paper(axes.figure) + ScaledTranslation(1, 1, axes.transAxes)  # type: ignore[arg-type]
+    corner = paper_transform(axes.figure) + ScaledTranslation(1, 1, axes.transAxes)  # type: ignore[arg-type]
     outline = [(-7, -7), (-4.5, -16), (-7, -14), (-9.5, -16)]
     axes.add_artist(
         Polygon(outline, facecolor=INK, edgecolor="white", transform=corner, zorder=5, clip_on=False)

@@ -10,12 +10,12 @@ import pandas as pd
 
 from slopewise.display.columns import COLUMNS
 from slopewise.display.map_columns import MAP_COLUMNS
-from slopewise.display.text import factor_title, factor_titles, held_out_titles, run_name_title, words
-from slopewise.geodata.wording import format_number
-from slopewise.geodata.writing import table_xlsx
-from slopewise.report.findings import Findings, Mapped
-from slopewise.workflow import comparison
-from slopewise.workflow.what_if.outcome import compare_outcomes
+from slopewise.display.names import factor_title, factor_titles, held_out_titles, humanize, run_name_title
+from slopewise.geodata.writing import to_xlsx_bytes
+from slopewise.report.data import ReportData, ReportMapData
+from slopewise.text import format_number
+from slopewise.workflow.runs import comparison
+from slopewise.workflow.scenarios.result import compare_scenarios
 
 # A report cannot explain a heading on hover, so some are spelt out.
 _SPELT_OUT = {
@@ -46,7 +46,7 @@ def _format_spec(column: str) -> str:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """`title` also names its sheet."""
 
     title: str
@@ -54,7 +54,7 @@ class Table:
 
     @property
     def headings(self) -> list[str]:
-        return [_COLUMNS[name][0] if name in _COLUMNS else words(name) for name in self.frame]
+        return [_COLUMNS[name][0] if name in _COLUMNS else humanize(name) for name in self.frame]
 
     @property
     def is_number(self) -> list[bool]:
@@ -69,30 +69,30 @@ class Table:
         for row in self.frame.itertuples(index=False):
             yield ["" if pd.isna(cell) else show(cell) for cell, show in zip(row, formats, strict=True)]
 
-    def head(self, count: int) -> "Table":
-        return Table(self.title, self.frame.head(count))
+    def head(self, count: int) -> "ReportTable":
+        return ReportTable(self.title, self.frame.head(count))
 
-    def without(self, *columns: str) -> "Table":
-        return Table(self.title, self.frame.drop(columns=list(columns), errors="ignore"))
+    def without(self, *columns: str) -> "ReportTable":
+        return ReportTable(self.title, self.frame.drop(columns=list(columns), errors="ignore"))
 
-    def split(self, column: str) -> dict[str, "Table"]:
+    def split(self, column: str) -> dict[str, "ReportTable"]:
         groups = self.frame.groupby(column, sort=False)
-        return {str(name): Table(str(name), group.drop(columns=column)) for name, group in groups}
+        return {str(name): ReportTable(str(name), group.drop(columns=column)) for name, group in groups}
 
 
-def tables_of(findings: Findings) -> dict[str, Table]:
+def build_report_tables(findings: ReportData) -> dict[str, ReportTable]:
     """Only those that the study has, by the name that the templates know."""
     runs, run, screening = findings.runs, findings.run, findings.screening
-    tables = _of_map(findings, findings.mapped) if findings.mapped else {}
+    tables = _of_map(findings, findings.map_data) if findings.map_data else {}
     held_out = comparison.held_out_table(runs).assign(**{"held out": held_out_titles(runs)})
-    tables["held_out"] = Table("Held-out scores", held_out)
+    tables["held_out"] = ReportTable("Held-out scores", held_out)
     for part, title in (("test", "Held out"), ("train", "Training fit")):
-        metrics = comparison.part_table(runs, part).drop(columns=["seconds", "rank_score"])
-        tables[part] = Table(title, _titled(metrics, "run"))
-        intervals = comparison.part_table(runs, part, intervals=True)
-        tables[f"{part}_intervals"] = Table(f"{title}, 95% intervals", _titled(intervals, "run"))
+        metrics = comparison.split_metrics_table(runs, part).drop(columns=["seconds", "rank_score"])
+        tables[part] = ReportTable(title, _titled(metrics, "run"))
+        intervals = comparison.split_metrics_table(runs, part, intervals=True)
+        tables[f"{part}_intervals"] = ReportTable(f"{title}, 95% intervals", _titled(intervals, "run"))
     if len(run.periods) > 1:
-        tables["periods"] = Table("Periods", pd.DataFrame(map(asdict, run.periods)))
+        tables["periods"] = ReportTable("Periods", pd.DataFrame(map(asdict, run.periods)))
     units = {one.name: f" ({one.unit})" for one in findings.prepared.samples.factors if one.unit}
     for name, title, frame in (
         ("importance", "Importance", pd.DataFrame(map(asdict, findings.explanation.importances))),
@@ -101,21 +101,21 @@ def tables_of(findings: Findings) -> dict[str, Table]:
     ):
         titled = factor_titles(frame["factor"])
         titles = [titled[one] + units.get(one, "") * (name == "frequency") for one in frame["factor"]]
-        tables[name] = Table(title, frame.assign(factor=titles))
+        tables[name] = ReportTable(title, frame.assign(factor=titles))
     accounts = [
         (factor_title(one.title), one.file, 100 * one.coverage if one.coverage else None, " ".join(one.notes))
-        for one in findings.prepared.accounts
+        for one in findings.prepared.input_log
     ]
     data = pd.DataFrame(accounts, columns=["input", "file", "coverage", "what_was_done"])
-    tables["data"] = Table("Data", data.astype({"coverage": float}))
-    tables["inputs"] = Table("Input files", pd.DataFrame(map(dict, findings.provenance.inputs)))
+    tables["data"] = ReportTable("Data", data.astype({"coverage": float}))
+    tables["inputs"] = ReportTable("Input files", pd.DataFrame(map(dict, findings.provenance.inputs)))
     versions = pd.DataFrame(findings.provenance.versions.items(), columns=["software", "version"])
-    return tables | {"versions": Table("Versions", versions)}
+    return tables | {"versions": ReportTable("Versions", versions)}
 
 
-def workbook(findings: Findings, tables: dict[str, Table]) -> bytes:
+def build_workbook(findings: ReportData, tables: dict[str, ReportTable]) -> bytes:
     """Unrounded, after a sheet that says what they are of and what speaks against them."""
-    settings, run, mapped = findings.study.settings, findings.run, findings.mapped
+    settings, run, mapped = findings.study.settings, findings.run, findings.map_data
     about = [
         ("Study", settings.name),
         ("Run", run_name_title(run.name)),
@@ -126,22 +126,24 @@ def workbook(findings: Findings, tables: dict[str, Table]) -> bytes:
         *(("Note", note) for note in (*(mapped.zones.notes if mapped else ()), *findings.notes)),
     ]
     sheets = {table.title: table.frame.set_axis(table.headings, axis=1) for table in tables.values()}
-    return table_xlsx({"About": pd.DataFrame(about, columns=["About", "Text"]).dropna()} | sheets)
+    return to_xlsx_bytes({"About": pd.DataFrame(about, columns=["About", "Text"]).dropna()} | sheets)
 
 
-def _of_map(findings: Findings, mapped: Mapped) -> dict[str, Table]:
-    tables, exposure = {"zones": Table("Zones", mapped.zones.table)}, mapped.exposure
+def _of_map(findings: ReportData, mapped: ReportMapData) -> dict[str, ReportTable]:
+    tables, exposure = {"zones": ReportTable("Zones", mapped.zones.table)}, mapped.exposure
     if exposure:
-        tables["exposure"] = Table("Exposure by zone", exposure.by_zone)
-    if mapped.beside_zones is not None and len(mapped.beside_zones):
-        tables["beside_zones"] = Table("Exposure beside the zones", mapped.beside_zones)
+        tables["exposure"] = ReportTable("Exposure by zone", exposure.by_zone)
+    if mapped.mask_exposure is not None and len(mapped.mask_exposure):
+        tables["beside_zones"] = ReportTable("Exposure beside the zones", mapped.mask_exposure)
     if exposure and len(exposure.by_district):
-        tables["districts"] = Table("Exposure by district", exposure.districts)
-        tables["district_zones"] = Table("Exposure by district and zone", exposure.by_district)
+        tables["districts"] = ReportTable("Exposure by district", exposure.district_totals)
+        tables["district_zones"] = ReportTable("Exposure by district and zone", exposure.by_district)
     if mapped.most_exposed is not None and len(mapped.most_exposed):
-        tables["most_exposed"] = Table("Most exposed places", mapped.most_exposed)
-    if mapped.outcomes:
-        tables["scenarios"] = Table("Scenarios", compare_outcomes(findings.study, mapped.outcomes))
+        tables["most_exposed"] = ReportTable("Most exposed places", mapped.most_exposed)
+    if mapped.scenario_results:
+        tables["scenarios"] = ReportTable(
+            "Scenarios", compare_scenarios(findings.study, mapped.scenario_results)
+        )
     return tables
 
 

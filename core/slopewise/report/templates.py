@@ -5,14 +5,14 @@ from typing import Any
 
 import jinja2
 
-from slopewise.display import text
-from slopewise.geodata.wording import counted, metres
+from slopewise.display import names
 from slopewise.locations import app_folder
-from slopewise.mapping.zones import rgba
-from slopewise.report.drawing import day
+from slopewise.mapping.zones.breaks import hex_to_rgba
+from slopewise.report.drawing import format_date
+from slopewise.text import format_metres, pluralize
 
 
-def render(template: str, **values: Any) -> str:
+def render_template(template: str, **values: Any) -> str:
     return _environment().get_template(template).render(**values)
 
 
@@ -28,13 +28,13 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "shown": format,
-        "day": day,
-        "area": text.area,
-        "counted": counted,
-        "metres": metres,
-        "words": text.words,
-        "factor_title": text.factor_title,
-        "run_title": text.run_name_title,
-        "rgba": lambda colour, alpha=255: ",".join(map(str, rgba(colour, round(alpha)))),
+        "day": format_date,
+        "area": names.format_area,
+        "counted": pluralize,
+        "metres": format_metres,
+        "words": names.humanize,
+        "factor_title": names.factor_title,
+        "run_title": names.run_name_title,
+        "rgba": lambda colour, alpha=255: ",".join(map(str, hex_to_rgba(colour, round(alpha)))),
     }
     return environment

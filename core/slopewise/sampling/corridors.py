@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import rel_entr
 
-from slopewise.units.base import Values
+from slopewise.arrays import Values
 
 _LEAST_OBSERVED, _MOST_EXPECTED = 0.7, 0.65
 _LEAST_DENSITY_RATIO = 8

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from slopewise.arrays import Ids, Values
 from slopewise.errors import InputError
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.screening.encoding import fit_encoder
-from slopewise.units.base import Ids, Values
 
-MIN_POOL_DRAW = 2000
+MIN_NEGATIVE_SAMPLES = 2000
 MAX_BUFFER_M = 10_000.0
 _GROUND_LEFT = 0.1
 _MOST_CLUSTERS, _PARTS = 4000, 32  # K-means takes time in proportion to its clusters times its points
 
 
 @dataclass(frozen=True)
-class Draw:
+class TrainingRows:
     """The rows to train on. `notes` say where the non-landslides lie, and whether there were too few."""
 
     rows: Ids
@@ -28,13 +28,13 @@ class Draw:
     notes: tuple[str, ...] = ()
 
 
-def draw_training_rows(
+def sample_training_rows(
     samples: Samples,
     part: NDArray[np.bool_],
     settings: SamplingSettings,
     seed: int,
-    pool_ratio: float | None = None,
-) -> Draw:
+    negative_ratio: float | None = None,
+) -> TrainingRows:
     """Every landslide of `part`, and non-landslides from it. `pool_ratio` is the model's own ratio on cells."""
     rng, (slides, stable) = np.random.default_rng(seed), _trainable(samples, part)
     buffer_m, notes, offered = None, [], len(stable)
@@ -45,7 +45,7 @@ def draw_training_rows(
         )
         stable = stable[distance_m >= buffer_m]
         notes.append(f"Training non-landslides lie {buffer_m:,.0f} m or more from any landslide.")
-    wanted = _wanted(samples, settings, slides, pool_ratio) or len(stable)
+    wanted = _wanted(samples, settings, slides, negative_ratio) or len(stable)
     stable = rng.permutation(stable)
     if settings.method == "kmeans" and wanted < len(stable):
         stable = rng.permutation(_nearest_cluster_centres(samples, slides, stable, wanted, seed))
@@ -56,7 +56,7 @@ def draw_training_rows(
         notes.append(f"{left.format(len(stable), offered)}, where {wanted:,} were asked for.")
     classes = rng.permutation(slides), stable[:wanted]
     kept = [rows[: max(2, round(settings.share * len(rows)))] for rows in classes]
-    return Draw(np.sort(np.concatenate(kept)), buffer_m, tuple(notes))
+    return TrainingRows(np.sort(np.concatenate(kept)), buffer_m, tuple(notes))
 
 
 def require_buffer_fits(
@@ -78,10 +78,10 @@ def require_buffer_fits(
         )
 
 
-def balanced(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[np.float64]:
+def balance_class_weights(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[np.float64]:
     """The weights rescaled so that the two classes weigh the same, with a mean of one.
 
-    >>> balanced(np.array([True, False, False]), np.ones(3))
+    >>> balance_class_weights(np.array([True, False, False]), np.ones(3))
     array([1.5 , 0.75, 0.75])
     """
     totals = np.where(label, weight[label].sum(), weight[~label].sum())
@@ -103,7 +103,7 @@ def _wanted(
         return None
     if settings.ratio is not None or settings.method != "random":
         return max(2, round((settings.ratio or 1) * landslides))
-    return max(round((pool_ratio or 1) * landslides), MIN_POOL_DRAW) if samples.is_pool else None
+    return max(round((pool_ratio or 1) * landslides), MIN_NEGATIVE_SAMPLES) if samples.is_subsampled else None
 
 
 def _distances_m(samples: Samples, slides: Ids, stable: Ids) -> NDArray[np.float64]:

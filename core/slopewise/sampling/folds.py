@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Ids
 from slopewise.errors import InputError
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import ValidationSettings
-from slopewise.units.base import Ids
 
 MIN_LANDSLIDES = 10
-FEW_PER_FOLD = 20
+MIN_LANDSLIDES_PER_FOLD = 20
 _REGIONS = 5
 _TRIES = 8
 _FEWEST_OF_A_CLASS = 2
@@ -31,7 +31,7 @@ class Folds:
     def count(self) -> int:
         return int(self.fold.max()) + 1
 
-    def held_out_rows(self, samples: Samples) -> list[NDArray[np.bool_]]:
+    def held_out_masks(self, samples: Samples) -> list[NDArray[np.bool_]]:
         return [(self.fold == turn) & samples.scored for turn in range(self.count)]
 
 
@@ -64,13 +64,15 @@ def make_folds(samples: Samples, settings: ValidationSettings, seed: int) -> Fol
 
     block = np.empty(len(samples), np.int64)
     for turn in range(-1, count):
-        block[fold == turn] = blocks_within(samples, np.flatnonzero(fold == turn), _BLOCKS // count, rng)
+        block[fold == turn] = assign_spatial_blocks(
+            samples, np.flatnonzero(fold == turn), _BLOCKS // count, rng
+        )
     fewest = min(
-        samples.weight[(fold == turn) & samples.label & ~samples.plain].sum() for turn in range(count)
+        samples.weight[(fold == turn) & samples.label & ~samples.on_plain].sum() for turn in range(count)
     )
-    if fewest < FEW_PER_FOLD:
+    if fewest < MIN_LANDSLIDES_PER_FOLD:
         notes.append(
-            f"One fold holds only {fewest:.0f} landslide samples. Below about {FEW_PER_FOLD}, scores are noisy "
+            f"One fold holds only {fewest:.0f} landslide samples. Below about {MIN_LANDSLIDES_PER_FOLD}, scores are noisy "
             "and cannot rank models."
         )
     return Folds(scheme, fold, block + (fold + 1) * _BLOCKS, tuple(notes))
@@ -85,13 +87,13 @@ def paper_fold_count(samples: int, factors: int) -> int:
     return max(2, min(round(np.log10(samples)), (samples - 1) // (3 * factors)))
 
 
-def blocks_within(samples: Samples, rows: Ids, count: int, rng: np.random.Generator) -> Ids:
+def assign_spatial_blocks(samples: Samples, rows: Ids, count: int, rng: np.random.Generator) -> Ids:
     """Part some rows into up to `count` patches of ground, or at random if they have no place. Groups stay whole."""
     group = np.unique(samples.group[rows], return_inverse=True)[1]
     if samples.xy is None or not len(rows):
         return rng.permutation(len(rows))[group] % count
     places, slides = _group_centres(samples.xy[rows], group), samples.label[rows]
-    return split_ground(places, places[slides], samples.weight[rows][slides], count, rng)
+    return partition_space(places, places[slides], samples.weight[rows][slides], count, rng)
 
 
 def _regions(samples: Samples, wanted: int | None, rng: np.random.Generator) -> tuple[int, Ids]:
@@ -99,17 +101,17 @@ def _regions(samples: Samples, wanted: int | None, rng: np.random.Generator) -> 
     assert samples.xy is not None and samples.sites.xy is not None
     places = _group_centres(samples.xy, samples.group)
     for count in np.repeat([wanted] if wanted else range(_REGIONS, 2, -1), _TRIES).tolist():
-        fold = split_ground(places, samples.sites.xy, samples.sites.weight, count, rng)
+        fold = partition_space(places, samples.sites.xy, samples.sites.weight, count, rng)
         if _is_usable(samples, fold, count):
             break
     return count, fold
 
 
 def _sample_count(samples: Samples) -> int:
-    return 2 * round(samples.landslides.sum()) if samples.is_pool else len(samples)
+    return 2 * round(samples.landslides.sum()) if samples.is_subsampled else len(samples)
 
 
-def split_ground(
+def partition_space(
     xy: NDArray[np.float64],
     sites: NDArray[np.float64],
     weight: NDArray[np.floating],
@@ -132,8 +134,8 @@ def split_ground(
     cut = along[order[last : last + 2]].mean()
     near, near_sites = xy @ axis <= cut, along <= cut
     region = np.empty(len(xy), np.int64)
-    region[near] = split_ground(xy[near], sites[near_sites], weight[near_sites], first, rng)
-    region[~near] = first + split_ground(
+    region[near] = partition_space(xy[near], sites[near_sites], weight[near_sites], first, rng)
+    region[~near] = first + partition_space(
         xy[~near], sites[~near_sites], weight[~near_sites], count - first, rng
     )
     return region

@@ -6,7 +6,7 @@ from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 
 
 @dataclass(frozen=True)
-class Protocol:
+class PaperProtocol:
     """Non-landslides are drawn once, by `sampling`, and serve for training and for testing alike."""
 
     title: str
@@ -15,22 +15,22 @@ class Protocol:
 
 
 PROTOCOLS = {
-    "pso-dbn": Protocol(
+    "pso-dbn": PaperProtocol(
         "PSO-DBN paper: distant non-landslides, random folds",
         SamplingSettings("buffer", ratio=1),
         ValidationSettings("random"),
     ),
-    "drnn": Protocol(
+    "drnn": PaperProtocol(
         "DRNN paper: K-means non-landslides, random 70/30",
         SamplingSettings("kmeans", ratio=1),
         ValidationSettings("holdout"),
     ),
-    "bbo-mlp": Protocol(
+    "bbo-mlp": PaperProtocol(
         "BBO and BSA paper: random non-landslides, random 70/30",
         SamplingSettings("random", ratio=1),
         ValidationSettings("holdout"),
     ),
-    "slope-unit-bp": Protocol(
+    "slope-unit-bp": PaperProtocol(
         "Slope-unit paper: all units, random 80/20",
         SamplingSettings("all"),
         ValidationSettings("holdout", test_share=0.2),

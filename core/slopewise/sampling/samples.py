@@ -9,26 +9,27 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
-from slopewise.units.base import Ids, Units, Values
-from slopewise.units.cells import Cells
+from slopewise.units.base import Units
+from slopewise.units.cells import CellUnits
 
 PLAINS_RATIO = 0.1  # the most that plains weigh in training, against the rest of the ground
 _MOST_OVERDRAW = 20
 
 
-class LevelGround(Protocol):
+class PlainsMask(Protocol):
     """Plains and water, which are `share` of the searched ground."""
 
     @property
     def share(self) -> float: ...
 
-    def hold(self, ids: Ids) -> NDArray[np.bool_]:
+    def contains(self, ids: Ids) -> NDArray[np.bool_]:
         """Whether each of these units is on a plain."""
 
 
 @dataclass(frozen=True)
-class Landslides:
+class LandslideSites:
     """Landslides placed in units. A large one may have several entries, whose weights then sum to one."""
 
     unit: Ids
@@ -37,7 +38,7 @@ class Landslides:
     xy: NDArray[np.float64] | None
     dates: NDArray[np.datetime64] | None = None
 
-    def take(self, entries: NDArray[Any]) -> "Landslides":
+    def take(self, entries: NDArray[Any]) -> "LandslideSites":
         return replace(self, **{name: array[entries] for name, array in _arrays(self).items()})
 
 
@@ -53,10 +54,10 @@ class Samples:
     group: Ids  # rows of one group are never parted by a fold
     trainable: NDArray[np.bool_]
     scorable: NDArray[np.bool_]
-    plain: NDArray[np.bool_]  # on a plain or on water, and so in no score
-    is_pool: bool  # the background is a draw from many more units, and training takes only some of it
-    is_all_ground: bool  # the rows are units of unequal area, and all of them are there to train on
-    sites: Landslides
+    on_plain: NDArray[np.bool_]  # on a plain or on water, and so in no score
+    is_subsampled: bool  # the background is a draw from many more units, and training takes only some of it
+    has_all_units: bool  # the rows are units of unequal area, and all of them are there to train on
+    sites: LandslideSites
     site_rows: Ids  # the row that each entry of `sites` counts in
     plain_weight: float = 1.0  # of a row on a plain in training, with or without a landslide
 
@@ -74,24 +75,24 @@ class Samples:
     @property
     def scored(self) -> NDArray[np.bool_]:
         """The rows that held-out scores count."""
-        return self.scorable & ~self.plain
+        return self.scorable & ~self.on_plain
 
-    def off_plains(self, rows: Ids) -> NDArray[np.bool_]:
+    def off_plains_mask(self, rows: Ids) -> NDArray[np.bool_]:
         """Mark which of some training rows to judge a fit on: those off the plains, or all if those lack a class."""
-        kept = ~self.plain[rows]
+        kept = ~self.on_plain[rows]
         return kept if len(np.unique(self.label[rows][kept])) == 2 else np.ones(len(rows), bool)
 
     def take(self, rows: Ids) -> "Samples":
         """Only these rows, which are sorted and include every landslide, to be used whole, plains and all."""
         arrays = {name: array[rows] for name, array in _arrays(self).items() if name != "site_rows"}
         arrays["group"] = np.unique(arrays["group"], return_inverse=True)[1]
-        arrays["scorable"], arrays["plain"] = arrays["trainable"], np.zeros(len(rows), bool)
+        arrays["scorable"], arrays["on_plain"] = arrays["trainable"], np.zeros(len(rows), bool)
         arrays["area_m2"] = arrays["area_m2"] * np.where(
-            self.plain[rows] & self.is_pool, self.plain_weight, 1
+            self.on_plain[rows] & self.is_subsampled, self.plain_weight, 1
         )
-        return replace(self, **arrays, site_rows=np.searchsorted(rows, self.site_rows), is_pool=False)
+        return replace(self, **arrays, site_rows=np.searchsorted(rows, self.site_rows), is_subsampled=False)
 
-    def tested_on(self, test: "Samples") -> "Samples":
+    def with_test_set(self, test: "Samples") -> "Samples":
         """These rows to train on, and then the rows of another period or inventory to score on."""
         train = replace(self, scorable=np.zeros(len(self), bool))
         test = replace(
@@ -123,8 +124,12 @@ def _joined(first: Any, second: Any) -> Any:
     return replace(first, **joined)
 
 
-def gather_samples(
-    units: Units, sites: Landslides, seed: int, stable: Ids | None = None, plains: LevelGround | None = None
+def build_samples(
+    units: Units,
+    sites: LandslideSites,
+    seed: int,
+    stable: Ids | None = None,
+    plains: PlainsMask | None = None,
 ) -> Samples:
     """The user's own `stable` units, if given, are trained on; scores always use the even background."""
     hit, row = np.unique(sites.unit, return_inverse=True)
@@ -148,9 +153,9 @@ def gather_samples(
         group=_groups(row, sites.landslide, values if xy is None else xy),
         trainable=np.ones(len(ids), bool) if stable is None else (kind == 0) | np.isin(ids, stable),
         scorable=kind < 2,
-        plain=plains.hold(ids) if plains else np.zeros(len(ids), bool),
-        is_pool=bool((stands_for > 1).any()) and stable is None,
-        is_all_ground=stable is None and bool(np.ptp(units.areas_m2(ids)) > 0),
+        on_plain=plains.contains(ids) if plains else np.zeros(len(ids), bool),
+        is_subsampled=bool((stands_for > 1).any()) and stable is None,
+        has_all_units=stable is None and bool(np.ptp(units.areas_m2(ids)) > 0),
         sites=sites,
         site_rows=row,
         plain_weight=plain_weight if stable is None else 1.0,
@@ -158,7 +163,7 @@ def gather_samples(
 
 
 def _background(
-    units: Units, hit: Ids, plains: LevelGround | None, rng: np.random.Generator
+    units: Units, hit: Ids, plains: PlainsMask | None, rng: np.random.Generator
 ) -> tuple[Ids, NDArray[np.float64], float]:
     """Return units with no landslide, how many units each stands for, and the weight of plains in training.
 
@@ -167,12 +172,12 @@ def _background(
     times = 1 / max(1 - plains.share, 1 / _MOST_OVERDRAW) if plains else 1
     ids, total = units.background(hit, rng, times)
     stands_for = np.full(len(ids), total / max(len(ids), 1))
-    level = plains.hold(ids) if plains else np.zeros(len(ids), bool)
+    level = plains.contains(ids) if plains else np.zeros(len(ids), bool)
     if level.all() or not level.any():
         return ids, stands_for, 1.0
     area_m2 = units.areas_m2(ids)
     weight = min(1.0, float(PLAINS_RATIO * area_m2[~level].sum() / area_m2[level].sum()))
-    if not isinstance(units, Cells):
+    if not isinstance(units, CellUnits):
         return ids, stands_for, weight
     thinned = np.flatnonzero(level)[np.linspace(0, level.sum() - 1, ceil(weight * level.sum())).astype(int)]
     stands_for[thinned] *= level.sum() / len(thinned)

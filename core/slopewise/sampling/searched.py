@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import KDTree
 
-from slopewise.units.base import Ids, Values
+from slopewise.arrays import Ids, Values
 
 _FEWEST_PLACES = 30  # with fewer, any outline would be drawn by chance
 _NEIGHBOURS = 3, 8  # spacing is the distance to the nearest tenth of the landslides, within these counts
@@ -26,25 +26,25 @@ _FITTING_ROUNDS = 5
 class Strata:
     """One way to class the ground, such as by slope or by rock: a code from 0 for each block and each landslide."""
 
-    of_blocks: Ids
-    of_landslides: Ids
-    is_classes: bool = False  # then code 0 is a gap in the map of classes
+    block_codes: Ids
+    landslide_codes: Ids
+    is_categorical: bool = False  # then code 0 is a gap in the map of classes
 
     @classmethod
-    def of(cls, blocks: Values, landslides: Values, *, is_classes: bool) -> "Strata":
+    def from_values(cls, blocks: Values, landslides: Values, *, is_categorical: bool) -> "Strata":
         """Class a factor's values. Numbers are cut into bands, which are narrow where landslides thin out."""
-        if is_classes:
+        if is_categorical:
             of_blocks, of_landslides = (
                 np.nan_to_num(one + 1).astype(np.int64) for one in (blocks, landslides)
             )
-            return cls(of_blocks, of_landslides, is_classes=True)
+            return cls(of_blocks, of_landslides, is_categorical=True)
         known = landslides[~np.isnan(landslides)]
         edges = np.append(np.quantile(known, _BANDS, method="lower") if len(known) else [], np.inf)
         return cls(np.searchsorted(edges, blocks), np.searchsorted(edges, landslides))
 
 
 @dataclass(frozen=True)
-class Gaps:
+class InventoryGaps:
     """`mask` is true on the blocks that were not searched, where about `missing` landslides would be expected."""
 
     mask: NDArray[np.bool_]
@@ -58,21 +58,21 @@ def expected_landslides(blocks: int, count: int, strata: Sequence[Strata]) -> ND
     """
     expected = np.full(blocks, count / max(blocks, 1))
     for one in list(strata) * _FITTING_ROUNDS:
-        fitted = np.bincount(one.of_blocks, expected)
-        observed = np.bincount(one.of_landslides, minlength=len(fitted))[: len(fitted)]
+        fitted = np.bincount(one.block_codes, expected)
+        observed = np.bincount(one.landslide_codes, minlength=len(fitted))[: len(fitted)]
         ratio = np.divide(observed, fitted, np.zeros(len(fitted)), where=fitted > 0)
-        if one.is_classes:  # a map that stops where the survey stopped does not make the rest stable
+        if one.is_categorical:  # a map that stops where the survey stopped does not make the rest stable
             ratio[:1] = 1
-        expected *= ratio[one.of_blocks]
+        expected *= ratio[one.block_codes]
     return expected
 
 
-def unexplained_gaps(
+def find_inventory_gaps(
     places: NDArray[np.integer],
     visited: NDArray[np.bool_],
     expected: NDArray[np.float64],
     by_height: NDArray[np.float64],
-) -> Gaps:
+) -> InventoryGaps:
     """Find the wide gaps of an inventory that would hold many landslides, had they been searched.
 
     `places` has each landslide's row and column, `visited` is true on every block where something was mapped, and
@@ -82,7 +82,7 @@ def unexplained_gaps(
     `by_height` is `expected` with height allowed for too. Height explains part of nearly any gap, so it excuses
     only one that it explains almost wholly, such as the ground above a tree line.
     """
-    none, count, places = Gaps(np.zeros_like(visited)), len(places), np.unique(places, axis=0)
+    none, count, places = InventoryGaps(np.zeros_like(visited)), len(places), np.unique(places, axis=0)
     if len(places) < _FEWEST_PLACES:
         return none
     neighbour = int(np.clip(len(places) // 10, *_NEIGHBOURS))
@@ -100,4 +100,4 @@ def unexplained_gaps(
     # Ground that should have m landslides has none with a chance of exp(-m), in about `count` possible places.
     is_unexplained = missing >= max(np.log(count / _CHANCE), _MIN_MISSING_SHARE * count)
     is_unexplained &= despite_height >= _MIN_SHARE_DESPITE_HEIGHT * missing
-    return Gaps(is_unexplained[gaps], float(missing[is_unexplained].sum()))
+    return InventoryGaps(is_unexplained[gaps], float(missing[is_unexplained].sum()))

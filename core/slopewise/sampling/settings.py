@@ -6,7 +6,7 @@ from typing import Literal
 
 from slopewise.options import option
 
-Scheme = Literal["spatial", "random", "holdout", "temporal", "test_inventory"]
+ValidationScheme = Literal["spatial", "random", "holdout", "temporal", "test_inventory"]
 
 
 @dataclass(frozen=True)
@@ -33,14 +33,14 @@ class SamplingSettings:
     )
 
     @property
-    def takes_all_ground(self) -> bool:
+    def uses_all_units(self) -> bool:
         """True by default on units. The papers' samplers stay as published."""
         return self.method == "random" and self.ratio is None
 
 
 @dataclass(frozen=True)
 class ValidationSettings:
-    scheme: Scheme | None = option(
+    scheme: ValidationScheme | None = option(
         None,
         "Validation",
         "Default: the test inventory if there is one, else spatial, which holds out whole regions in turn. "

@@ -3,30 +3,28 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Numbers
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.screening.settings import ScreeningSettings
-
-Floats = NDArray[Any]
 
 COMPASS = ("North", "Northeast", "East", "Southeast", "South", "Southwest", "West", "Northwest")
 _JENKS_POINTS = 1000
 
 
-def equal_interval(values: Floats, count: int) -> Floats:
+def equal_interval_breaks(values: Numbers, count: int) -> Numbers:
     return np.linspace(values.min(), values.max(), count + 1)[1:-1]
 
 
-def quantile(values: Floats, count: int) -> Floats:
+def quantile_breaks(values: Numbers, count: int) -> Numbers:
     return np.quantile(values, np.arange(1, count) / count)
 
 
-def natural_breaks(values: Floats, count: int) -> Floats:
+def natural_breaks(values: Numbers, count: int) -> Numbers:
     """Fisher-Jenks breaks, midway between the classes. Many values are stood for by their quantiles."""
     points = np.sort(values)
     if len(points) > _JENKS_POINTS:
@@ -38,7 +36,7 @@ def natural_breaks(values: Floats, count: int) -> Floats:
     return (distinct[starts - 1] + distinct[starts]) / 2
 
 
-def _least_variance_starts(values: Floats, counts: Floats, classes: int) -> NDArray[np.intp]:
+def _least_variance_starts(values: Numbers, counts: Numbers, classes: int) -> NDArray[np.intp]:
     """Where each class but the first starts among ordered values, by Fisher's dynamic programme.
 
     mapclassify finds the same, but takes two seconds to load and compile in every process.
@@ -58,7 +56,7 @@ def _least_variance_starts(values: Floats, counts: Floats, classes: int) -> NDAr
     return np.array(starts[:0:-1])
 
 
-def geometric_interval(values: Floats, count: int) -> Floats:
+def geometric_interval_breaks(values: Numbers, count: int) -> Numbers:
     """Class widths in a geometric series, with the ratio that fills the classes most evenly."""
     ordered = np.sort(values)
     widths = np.geomspace(1 / 10, 10, 201)[:, None] ** np.arange(count)
@@ -67,26 +65,26 @@ def geometric_interval(values: Floats, count: int) -> Floats:
     return breaks[np.argmin((members**2).sum(1))]
 
 
-BREAKS: dict[str, Callable[[Floats, int], Floats]] = {
+BREAK_METHODS: dict[str, Callable[[Numbers, int], Numbers]] = {
     "natural_breaks": natural_breaks,
-    "quantile": quantile,
-    "equal_interval": equal_interval,
-    "geometric_interval": geometric_interval,
+    "quantile": quantile_breaks,
+    "equal_interval": equal_interval_breaks,
+    "geometric_interval": geometric_interval_breaks,
 }
 
 
 @dataclass(frozen=True)
-class Classes:
+class FactorClasses:
     """Named classes. Without `breaks`, a value is its own class number, or a bearing if `compass`."""
 
     names: tuple[str, ...]
     breaks: tuple[float, ...] | None = None
     compass: bool = False
 
-    def of(self, values: NDArray[np.float32]) -> NDArray[np.intp]:
+    def assign(self, values: NDArray[np.float32]) -> NDArray[np.intp]:
         """Each value's class. A missing value gets the number after the last class; on a compass it is flat.
 
-        >>> Classes(("low", "high"), breaks=(10,)).of(np.float32([9, 10, np.nan]))
+        >>> FactorClasses(("low", "high"), breaks=(10,)).assign(np.float32([9, 10, np.nan]))
         array([0, 1, 2])
         """
         if self.compass:
@@ -99,22 +97,24 @@ class Classes:
         return np.where(np.isnan(values), len(self.names), number).astype(np.intp)
 
 
-def method_of(factor: Factor, settings: ScreeningSettings) -> str:
+def classification_method(factor: Factor, settings: ScreeningSettings) -> str:
     usual = "compass" if factor.scale == "circular" else "natural_breaks"
     return settings.method or ("typed" if settings.breaks else usual)
 
 
-def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSettings) -> Classes:
+def classify_factor(
+    factor: Factor, values: NDArray[np.float32], settings: ScreeningSettings
+) -> FactorClasses:
     """The classes of a factor, given a fair sample of its values."""
     if factor.scale == "categorical":
-        return Classes(factor.classes)
-    method = method_of(factor, settings)
+        return FactorClasses(factor.classes)
+    method = classification_method(factor, settings)
     if method == "compass":
         if factor.scale != "circular":
             raise InputError(
                 f"'{factor.name}' is not a bearing, so it has no compass sectors. Pick another method."
             )
-        return Classes((*COMPASS, "Flat"), compass=True)
+        return FactorClasses((*COMPASS, "Flat"), compass=True)
     if method == "typed":
         if not settings.breaks:
             raise InputError(f"'{factor.name}' has no breaks yet. Type some, or pick another method.")
@@ -122,17 +122,17 @@ def classify(factor: Factor, values: NDArray[np.float32], settings: ScreeningSet
             raise InputError(f"A break of '{factor.name}' is infinite or not a number. Remove it.")
     else:
         known = values[np.isfinite(values)].astype(np.float64)
-        breaks = _untied(BREAKS[method](known, settings.classes), known) if len(known) else np.empty(0)
-    return Classes(_range_names(breaks), tuple(breaks.tolist()))
+        breaks = _untied(BREAK_METHODS[method](known, settings.classes), known) if len(known) else np.empty(0)
+    return FactorClasses(_range_names(breaks), tuple(breaks.tolist()))
 
 
-def _untied(breaks: Floats, values: Floats) -> Floats:
+def _untied(breaks: Numbers, values: Numbers) -> Numbers:
     """Distinct breaks. One that falls on the lowest value would bound nothing, so it moves up to the next."""
     above_lowest = values[values > values.min()]
     return np.unique(np.maximum(breaks, above_lowest.min())) if len(above_lowest) else np.empty(0)
 
 
-def _range_names(breaks: Floats) -> tuple[str, ...]:
+def _range_names(breaks: Numbers) -> tuple[str, ...]:
     if not len(breaks):
         return ("All values",)
     for digits in range(4, 18):

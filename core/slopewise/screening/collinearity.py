@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from slopewise.geodata.factor import Factor
-from slopewise.screening.encoding import Bearing
+from slopewise.screening.encoding import CircularCode
 
 MAX_VIF = 10.0  # the same as a tolerance under 0.1
 _EXACT = 1e-9  # a tolerance this small is single-precision rounding
@@ -30,7 +30,7 @@ class Collinearity:
     families: dict[str, str]  # each factor's `family`, by name
 
     @classmethod
-    def of(cls, factors: Sequence[Factor], values: NDArray[np.float32]) -> "Collinearity":
+    def from_values(cls, factors: Sequence[Factor], values: NDArray[np.float32]) -> "Collinearity":
         values = values[:: math.ceil(len(values) / _MOST_ROWS) or 1]
         bases = [_basis(factor, column) for factor, column in zip(factors, values.T, strict=True)]
         columns = np.hstack(bases)
@@ -63,7 +63,7 @@ class Collinearity:
         )
         return table
 
-    def worst_first(self, among: Sequence[str]) -> list[str]:
+    def factors_to_drop(self, among: Sequence[str]) -> list[str]:
         """The factors to drop, worst first, until all that are left pass.
 
         Of equals, the later one goes. A factor's spread goes with it, and is not listed.
@@ -101,7 +101,7 @@ def _basis(factor: Factor, values: NDArray[np.float32]) -> NDArray[np.float64]:
         codes, counts = np.unique(values[known], return_counts=True)
         columns = values[:, None] == codes[np.argsort(-counts, kind="stable")[:_MOST_CLASSES]]
     else:
-        columns = Bearing().encode(values).T if factor.scale == "circular" else values[:, None]
+        columns = CircularCode().encode(values).T if factor.scale == "circular" else values[:, None]
     columns = columns.astype(np.float64)
     centred = np.where(known[:, None], columns - columns[known].mean(0), 0)
     variances, directions = np.linalg.eigh(centred.T @ centred)

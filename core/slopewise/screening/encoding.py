@@ -5,24 +5,22 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
+from slopewise.arrays import Floats, Values
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
-from slopewise.screening.classes import Classes, Floats, classify
-from slopewise.screening.frequency import landslide_frequency, quantified
+from slopewise.screening.classes import FactorClasses, classify_factor
+from slopewise.screening.frequency import frequency_ratio, normalise_frequency_ratio
 from slopewise.screening.settings import Encoding, ScreeningSettings
-
-Values = NDArray[np.float32]
 
 # A class is judged on its own only if its landslides, plus those that an average class of its size would
 # have, number this many. Otherwise a handful of stable samples would score it as safe.
 MIN_CLASS_SUPPORT = 5
-MOST_INPUTS = 2000
+MAX_ENCODED_INPUTS = 2000
 
 
 @dataclass(frozen=True)
-class Scaled:
+class LinearCode:
     offset: float
     scale: float
     average: float
@@ -37,7 +35,7 @@ class Scaled:
 
 
 @dataclass(frozen=True)
-class Bearing:
+class CircularCode:
     """Eastness and northness, so that 359° lies next to 1°. Flat ground has neither."""
 
     kind: Literal["bearing"] = "bearing"
@@ -51,10 +49,10 @@ class Bearing:
 
 
 @dataclass(frozen=True)
-class Lookup:
+class LookupCode:
     """`table[input][class]`, with one more class for missing values. `pooled` classes count as average."""
 
-    classes: Classes
+    classes: FactorClasses
     table: tuple[tuple[float, ...], ...]
     pooled: tuple[str, ...]
     kind: Literal["lookup"] = "lookup"
@@ -64,7 +62,7 @@ class Lookup:
         return len(self.table)
 
     def encode(self, values: Values) -> Values:
-        return np.array(self.table, np.float32).take(self.classes.of(values), axis=1)
+        return np.array(self.table, np.float32).take(self.classes.assign(values), axis=1)
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Encoder:
     """`held` has the one value that a factor is given in every prediction, though it was learnt as it is."""
 
     factors: tuple[Factor, ...]
-    codes: tuple[Scaled | Bearing | Lookup, ...]
+    codes: tuple[LinearCode | CircularCode | LookupCode, ...]
     held: dict[str, float] = field(default_factory=dict)
 
     @property
@@ -85,7 +83,7 @@ class Encoder:
             [code.encode(column) for code, column in zip(self.codes, values.T, strict=True)]
         ).T
 
-    def holding(self, names: Collection[str], landslides: Values) -> "Encoder":
+    def hold_constant(self, names: Collection[str], landslides: Values) -> "Encoder":
         """Return the encoder with some factors, and their spreads, held at their median on the landslides."""
         held = {
             factor.name: float(np.median(known)) if len(known := column[~np.isnan(column)]) else 0.0
@@ -94,7 +92,7 @@ class Encoder:
         }
         return replace(self, held=held)
 
-    def with_held(self, values: Values) -> Values:
+    def apply_constants(self, values: Values) -> Values:
         """Return the values that predictions are made from."""
         if self.held:
             values = values.copy()
@@ -103,7 +101,7 @@ class Encoder:
                     values[:, index] = self.held[factor.name]
         return values
 
-    def by_factor(self, per_input: Floats) -> dict[str, float]:
+    def weights_by_factor(self, per_input: Floats) -> dict[str, float]:
         """Shares of the inputs as shares of the factors. A factor gains nothing by having many inputs."""
         ends = np.cumsum([code.width for code in self.codes])[:-1]
         means = np.array([part.mean() for part in np.split(per_input, ends)])
@@ -116,7 +114,7 @@ class Encoder:
         return {
             factor.name: code.pooled
             for factor, code in zip(self.factors, self.codes, strict=True)
-            if factor.scale == "categorical" and isinstance(code, Lookup) and code.pooled
+            if factor.scale == "categorical" and isinstance(code, LookupCode) and code.pooled
         }
 
 
@@ -134,11 +132,11 @@ def fit_encoder(
         for factor, column in zip(factors, values.T, strict=True)
     ]
     encoder = Encoder(tuple(factors), tuple(codes))
-    if encoder.width > MOST_INPUTS:
+    if encoder.width > MAX_ENCODED_INPUTS:
         widest = max(range(len(codes)), key=lambda index: codes[index].width)
         raise InputError(
             f"The factors make {encoder.width:,} inputs, of which '{factors[widest].name}' makes "
-            f"{codes[widest].width:,}; the limit is {MOST_INPUTS:,}. Switch factors off, merge classes, or set a "
+            f"{codes[widest].width:,}; the limit is {MAX_ENCODED_INPUTS:,}. Switch factors off, merge classes, or set a "
             "factor's encoding to frequency."
         )
     return encoder
@@ -151,11 +149,11 @@ def _fit_code(
     ground: Floats,
     default: Encoding,
     settings: ScreeningSettings,
-) -> Scaled | Bearing | Lookup:
+) -> LinearCode | CircularCode | LookupCode:
     is_named = factor.scale == "categorical"
     encoding = settings.encoding or ("one_hot" if is_named and default != "frequency" else default)
     if encoding in ("one_hot", "frequency"):
-        classes = classify(factor, values, settings)
+        classes = classify_factor(factor, values, settings)
         # Ties may leave fewer classes in one fold than in another; the number of inputs must not change.
         width = max(len(classes.names), settings.classes if classes.breaks is not None else 0)
         return _fit_lookup(classes, values, landslides, ground, width if encoding == "one_hot" else None)
@@ -165,19 +163,21 @@ def _fit_code(
             "Set its encoding to one_hot or frequency."
         )
     if factor.scale == "circular":
-        return Bearing()
+        return CircularCode()
     known = values[np.isfinite(values)].astype(np.float64)
     if not len(known) or known.min() == known.max():
-        return Scaled(0.0, np.finfo(np.float32).max.item(), 0.0)  # nothing was learnt, so no value has a say
+        return LinearCode(
+            0.0, np.finfo(np.float32).max.item(), 0.0
+        )  # nothing was learnt, so no value has a say
     offset, scale = (known.min(), np.ptp(known)) if encoding == "minmax" else (known.mean(), known.std())
-    return Scaled(float(offset), float(scale), float(known.mean()))
+    return LinearCode(float(offset), float(scale), float(known.mean()))
 
 
 def _fit_lookup(
-    classes: Classes, values: Values, landslides: Floats, ground: Floats, one_hot: int | None
-) -> Lookup:
+    classes: FactorClasses, values: Values, landslides: Floats, ground: Floats, one_hot: int | None
+) -> LookupCode:
     """One-hot columns, `one_hot` of them, or else the single column of quantified frequencies."""
-    count, members = len(classes.names), classes.of(values)
+    count, members = len(classes.names), classes.assign(values)
     slides = np.bincount(members, landslides, minlength=count + 1)
     area = np.bincount(members, ground, minlength=count + 1)
     judged = slides + landslides.sum() * area / area.sum() >= MIN_CLASS_SUPPORT
@@ -189,10 +189,12 @@ def _fit_lookup(
         table = (table - (table @ samples / max(samples.sum(), 1))[:, None]) * judged
     else:
         # A class seen only on landslides gets the ground of one sample, so that its frequency is finite.
-        frequency = landslide_frequency(
+        frequency = frequency_ratio(
             slides, np.where(judged, np.maximum(area, ground[ground > 0].min()), area)
         )
         frequency = np.where(judged, frequency, 1.0)
-        table = np.append(quantified(frequency[:count]), 1 / (frequency[:count].sum() or 1))[None]
+        table = np.append(normalise_frequency_ratio(frequency[:count]), 1 / (frequency[:count].sum() or 1))[
+            None
+        ]
     pooled = tuple(name for name, is_judged in zip(classes.names, judged, strict=False) if not is_judged)
-    return Lookup(classes, tuple(map(tuple, table.tolist())), pooled)
+    return LookupCode(classes, tuple(map(tuple, table.tolist())), pooled)

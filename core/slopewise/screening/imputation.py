@@ -5,15 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Values
 from slopewise.geodata.factor import Factor
-from slopewise.screening.encoding import Encoder, Values
+from slopewise.screening.encoding import Encoder
 
 _STANDARD_ERRORS = 2
 _MOST_DONORS, _NEIGHBOURS = 2000, 5
 _CHUNK_ROWS = 4096
 
 
-def impute_telling_gaps(encoder: Encoder, values: Values, label: NDArray[np.bool_], seed: int) -> Values:
+def impute_informative_missing(
+    encoder: Encoder, values: Values, label: NDArray[np.bool_], seed: int
+) -> Values:
     """Return training rows in which no factor is missing more often in one class than in the other.
 
     A missing value is encoded as the average, and trees would learn that one constant as a sign of the class that

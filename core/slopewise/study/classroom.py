@@ -7,13 +7,15 @@ from functools import cached_property
 from pathlib import Path
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache, digest, replacing
-from slopewise.geodata.scratch import discard
+from slopewise.storage.atomic import atomic_write
+from slopewise.storage.cache import Cache
+from slopewise.storage.digests import digest
+from slopewise.storage.scratch import remove_folder
 from slopewise.study.folder import Study
-from slopewise.study.library import Library
+from slopewise.study.library import StudyLibrary
 
 MAX_WORKSPACES = 200  # a browser that drops its cookie gets a new one, with a new quota
-HOST = "host"
+HOST_ID = "host"
 SIGN_IN_HOURS = 12  # a school day, so that a forgotten sign-in has ended by the next
 
 
@@ -22,12 +24,12 @@ class Workspace:
     """What one browser can reach. The host is whoever started the server: its one user, or the teacher."""
 
     id: str
-    own: Library
+    library: StudyLibrary
     classroom: "Classroom | None" = None
 
     @property
     def is_host(self) -> bool:
-        return self.id == HOST
+        return self.id == HOST_ID
 
     def __contains__(self, study_id: str) -> bool:
         return study_id in self._library_of(study_id)
@@ -36,55 +38,55 @@ class Workspace:
         """One of its own studies, or else a published one."""
         return self._library_of(study_id).open(study_id)
 
-    def _library_of(self, study_id: str) -> Library:
-        return self.own if not self.classroom or study_id in self.own else self.classroom.published
+    def _library_of(self, study_id: str) -> StudyLibrary:
+        return self.library if not self.classroom or study_id in self.library else self.classroom.published
 
-    def without_paths(self, message: str) -> str:
+    def redact_paths(self, message: str) -> str:
         """A message as this browser may see it. A visitor learns nothing of where the server keeps its files."""
         if self.classroom and not self.is_host:
             shared = self.classroom
             for folder in (
-                self.own.folder,
+                self.library.folder,
                 shared.published.folder,
-                shared.teachers.folder,
-                Cache.of_user().folder,
+                shared.teacher_library.folder,
+                Cache.for_user().folder,
             ):
                 for spelt in map(str, (folder.resolve(), folder.absolute())):
                     for written in spelt, repr(spelt)[1:-1]:  # an OSError doubles Windows's backslashes
                         message = message.replace(written, "…")
         return message
 
-    def with_room(self) -> Library:
+    def library_for_new_study(self) -> StudyLibrary:
         """Its own library, about to get a new study."""
-        if self.classroom and not self.is_host and not self.own.folder.exists():
+        if self.classroom and not self.is_host and not self.library.folder.exists():
             if len(self.classroom.workspaces()) >= MAX_WORKSPACES:
                 raise InputError("The classroom is full. Ask the teacher to clear old workspaces.")
-            self.own.folder.mkdir(parents=True, exist_ok=True)
-        self.own.require_room()
-        return self.own
+            self.library.folder.mkdir(parents=True, exist_ok=True)
+        self.library.require_quota()
+        return self.library
 
 
 @dataclass(frozen=True)
 class Classroom:
     """It lies in the teacher's library. `quota_bytes` is each visitor's."""
 
-    teachers: Library
+    teacher_library: StudyLibrary
     quota_bytes: int
 
     @property
     def folder(self) -> Path:
-        return self.teachers.folder / "_classroom"
+        return self.teacher_library.folder / "_classroom"
 
     @property
-    def published(self) -> Library:
-        return Library(self.folder / "published", read_only=True, confined=True)
+    def published(self) -> StudyLibrary:
+        return StudyLibrary(self.folder / "published", read_only=True, confined=True)
 
     @cached_property
     def teacher_token(self) -> str:
         """The key in the teacher's link. It is kept, so that the link still works after a restart."""
         path = self.folder / "teacher-token"
         if not (path.exists() and path.read_text("ascii").strip()):  # an empty one would fit everyone
-            with replacing(path, durable=True) as scratch:
+            with atomic_write(path, durable=True) as scratch:
                 scratch.touch(0o600)
                 scratch.write_text(new_token(), "ascii")
         return path.read_text("ascii").strip()
@@ -117,10 +119,10 @@ class Classroom:
     def workspace(self, token: str) -> Workspace:
         """Its folder is named by the token's hash, so that no path or message gives the token away."""
         if self.is_teacher(token):
-            return Workspace(HOST, self.teachers, self)
+            return Workspace(HOST_ID, self.teacher_library, self)
         name = digest(token)
         return Workspace(
-            name, Library(self.folder / "visitors" / name, self.quota_bytes, confined=True), self
+            name, StudyLibrary(self.folder / "visitors" / name, self.quota_bytes, confined=True), self
         )
 
     def workspaces(self) -> list[Path]:
@@ -129,7 +131,7 @@ class Classroom:
 
     def clear(self) -> None:
         for folder in self.workspaces():
-            discard(folder)
+            remove_folder(folder)
 
 
 def new_token() -> str:

@@ -6,16 +6,16 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from slopewise import versions
-from slopewise.errors import PlacementError
-from slopewise.geodata.cache import canonical_digest
-from slopewise.study.answers import KEEP
-from slopewise.study.settings import StudySettings
-from slopewise.terrain import TERRAIN
+from slopewise.errors import GeoreferenceError
+from slopewise.storage.digests import canonical_digest
+from slopewise.study.settings.answers import KEEP
+from slopewise.study.settings.study import StudySettings
+from slopewise.terrain.registry import TERRAIN_FACTORS
 
 # Every other key counts, so a new setting cannot be forgotten.
 _NO_EFFECT_ON_SAMPLES = {"format", "name", "trigger", "credit", "models", "sampling", "zones", "exposure"}
 _USED_BY_SCHEME = {"spatial": "folds", "random": "folds", "holdout": "test_share", "temporal": "date"}
-ADDED_SINCE_RELEASE = "corrections", "answers"
+NON_LEGACY_KEYS = "corrections", "answers"
 _ORDER = "factor_order"
 
 
@@ -29,23 +29,23 @@ class Fingerprint(BaseModel):
     contents: dict[str, str]
 
     @classmethod
-    def of(cls, settings: StudySettings, contents: Mapping[str, str]) -> "Fingerprint":
-        return cls(settings=canonical(_in_force(settings)), contents=dict(contents))
+    def from_settings(cls, settings: StudySettings, contents: Mapping[str, str]) -> "Fingerprint":
+        return cls(settings=canonicalize_settings(_in_force(settings)), contents=dict(contents))
 
     @property
-    def basis(self) -> str:
+    def digest(self) -> str:
         """A name for the samples and folds that today's method makes of it."""
         return canonical_digest(versions.METHOD_VERSION, self.model_dump())
 
-    def as_released(self) -> "Fingerprint":
+    def to_legacy(self) -> "Fingerprint":
         """Return it without the keys that 0.1.0 lacked. No value of those makes a run of 0.1.0 stale."""
-        settings = {key: value for key, value in self.settings.items() if key not in ADDED_SINCE_RELEASE}
+        settings = {key: value for key, value in self.settings.items() if key not in NON_LEGACY_KEYS}
         return Fingerprint(settings=settings, contents=self.contents)
 
     def changes_since(self, earlier: "Fingerprint", file_names: Mapping[str, str]) -> list[str]:
         """Name each file and setting that differs, such as "the file dem.tif" or "seed (was 0, now 1)"."""
-        now = self if "corrections" in earlier.settings else self.as_released()
-        settings = dict(differences(earlier.settings, now.settings))
+        now = self if "corrections" in earlier.settings else self.to_legacy()
+        settings = dict(diff_settings(earlier.settings, now.settings))
         if len(settings) > 1:
             settings.pop(_ORDER, None)
         files = [
@@ -61,7 +61,7 @@ class Fingerprint(BaseModel):
 def _in_force(settings: StudySettings) -> dict[str, Any]:
     """The settings with defaults resolved, and without the keys that the chosen scheme or units ignore."""
     keys = settings.model_dump(mode="json", exclude=_NO_EFFECT_ON_SAMPLES)
-    scales = {scale for name in settings.terrain_factors for scale in TERRAIN[name].uses}
+    scales = {scale for name in settings.terrain_factors for scale in TERRAIN_FACTORS[name].setting_names}
     of_units = {
         "cells": {"kind"},
         "polygons": {"kind", "path"},
@@ -89,7 +89,7 @@ def _as_read(value: Any, settings: StudySettings) -> Any:
         return value
     table = {name: _as_read(part, settings) for name, part in value.items()}
     if isinstance(path := table.get("path"), str):
-        table |= {"layer": None, **settings.placement_of(path)}
+        table |= {"layer": None, **settings.georeference_overrides(path)}
     return table
 
 
@@ -109,17 +109,19 @@ def _answers_in_force(settings: StudySettings) -> list[str]:
             )
         )
         for one in settings.answers
-        if one.answer not in (KEEP, PlacementError.ANSWER) and (one.file is None or one.file in keys)
+        if one.answer not in (KEEP, GeoreferenceError.ANSWER) and (one.file is None or one.file in keys)
     )
 
 
-def canonical(value: Any, key: str = "") -> Any:
+def canonicalize_settings(value: Any, key: str = "") -> Any:
     """One spelling of each value, with no path and no key that is unset."""
     if isinstance(value, dict):
         if key == "where":
-            return {column: sorted(map(canonical, kept), key=str) for column, kept in value.items()}
+            return {
+                column: sorted(map(canonicalize_settings, kept), key=str) for column, kept in value.items()
+            }
         return {
-            name: canonical(part, "" if key == "factors" else name)
+            name: canonicalize_settings(part, "" if key == "factors" else name)
             for name, part in value.items()
             if part is not None and not (name == "path" and isinstance(part, str))
         }
@@ -128,7 +130,7 @@ def canonical(value: Any, key: str = "") -> Any:
     return value.upper() if key == "crs" else value
 
 
-def differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
+def diff_settings(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
     """The dotted key of each setting that differs, and how it does."""
     if then == now:
         return
@@ -136,7 +138,7 @@ def differences(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]
         # Other units or another scheme bring their own keys, which are no further news.
         choice = [name for name in ("kind", "scheme") if key != "factors" and then.get(name) != now.get(name)]
         for name in choice or then | now:
-            yield from differences(then.get(name), now.get(name), f"{key}.{name}" if key else name)
+            yield from diff_settings(then.get(name), now.get(name), f"{key}.{name}" if key else name)
     elif isinstance(then, dict) or isinstance(now, dict):
         yield key, "added" if then is None else "removed"
     elif isinstance(then, list) and isinstance(now, list):

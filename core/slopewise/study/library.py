@@ -13,15 +13,15 @@ from pathlib import Path
 import platformdirs
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import replacing
-from slopewise.geodata.scratch import discard, scratch_folder
-from slopewise.study.files import MAX_NAME
+from slopewise.storage.atomic import atomic_write
+from slopewise.storage.scratch import remove_folder, scratch_folder
 from slopewise.study.folder import STUDY_FILE, Study, write_settings
-from slopewise.study.settings import StudySettings, checked
+from slopewise.study.settings.files import MAX_NAME_LENGTH
+from slopewise.study.settings.study import StudySettings, validate_settings
 
 
 @dataclass(frozen=True)
-class Library:
+class StudyLibrary:
     """A study's id is the name of its folder. The studies of a `confined` library name only their own files."""
 
     folder: Path
@@ -30,7 +30,7 @@ class Library:
     confined: bool = False
 
     @classmethod
-    def of_user(cls) -> "Library":
+    def of_user(cls) -> "StudyLibrary":
         """The folder that SLOPEWISE_HOME names, else the user's own data folder."""
         return cls(
             Path(os.environ.get("SLOPEWISE_HOME") or platformdirs.user_data_path("slopewise") / "studies")
@@ -63,17 +63,17 @@ class Library:
         return self.folder / f"{slug}-{secrets.token_hex(3)}"
 
     def create(self, name: str) -> Study:
-        settings = checked(StudySettings, {"name": name} if name.strip() else {}, "The new study")
-        self.require_room()
+        settings = validate_settings(StudySettings, {"name": name} if name.strip() else {}, "The new study")
+        self.require_quota()
         study = Study(self.new_folder(name) / STUDY_FILE, settings)
         study.save()
         return study
 
     def copy(self, study: Study) -> Study:
         """Copy a study that holds all its files, with its runs. The copy of "A" is "A (copy)", then "A (copy 2)"."""
-        self.require_room(folder_bytes(study.folder))
+        self.require_quota(folder_bytes(study.folder))
         folder, original = self.new_folder(study.settings.name), _identity(study.folder)
-        with replacing(folder, durable=True) as scratch:
+        with atomic_write(folder, durable=True) as scratch:
             try:
                 shutil.copytree(study.folder, scratch)
             finally:  # half of one snapshot and half of the next would pass for a study
@@ -83,7 +83,7 @@ class Library:
                     )
             copied = Study.open(scratch)
             renamed = copied.changed(name=self._copy_name(copied.settings.name))
-            write_settings(copied.path, renamed.settings.written())
+            write_settings(copied.path, renamed.settings.to_toml_dict())
         return self.open(folder.name)
 
     def _copy_name(self, name: str) -> str:
@@ -92,7 +92,7 @@ class Library:
             with suppress(InputError):
                 taken.add(self.open(study_id).settings.name)
         tags = chain([" (copy)"], (f" (copy {number})" for number in count(2)))
-        names = (name[: MAX_NAME - len(tag)] + tag for tag in tags)
+        names = (name[: MAX_NAME_LENGTH - len(tag)] + tag for tag in tags)
         return next(one for one in names if one not in taken)
 
     def delete(self, study_id: str) -> None:
@@ -100,7 +100,7 @@ class Library:
         if study_id in self:
             folder = self.folder / study_id
             with _refusing_if_in_use():
-                (Path.unlink if folder.is_symlink() else discard)(folder)
+                (Path.unlink if folder.is_symlink() else remove_folder)(folder)
 
     def put(self, study_id: str, folder: Path) -> None:
         """Move a study folder in under this id. One that had the id is removed last, so readers meet no gap."""
@@ -111,12 +111,12 @@ class Library:
                     place.rename(scratch / study_id)
             folder.rename(place)
 
-    def room_bytes(self) -> int | None:
+    def free_bytes(self) -> int | None:
         """What is left of the quota, if there is one."""
         return None if self.quota_bytes is None else max(0, self.quota_bytes - folder_bytes(self.folder))
 
-    def require_room(self, needed_bytes: int = 1) -> None:
-        room = self.room_bytes()
+    def require_quota(self, needed_bytes: int = 1) -> None:
+        room = self.free_bytes()
         if self.quota_bytes is not None and room is not None and room < needed_bytes:
             raise InputError(
                 f"Your workspace holds {self.quota_bytes / 1e6:,.0f} MB, and has no room for this. Delete a study "

@@ -9,38 +9,41 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import write_file
-from slopewise.versions import FORMAT, require_known
+from slopewise.storage.atomic import write_bytes_atomic
+from slopewise.versions import FORMAT_VERSION, require_supported_format
 
-TRAIN_AGAIN = "Train the run again."
+RETRAIN_HINT = "Train the run again."
 
 
 class Record(BaseModel):
     """The base of everything that is kept as JSON."""
 
-    format: int = Field(FORMAT, le=FORMAT)
+    # A field that was renamed in the code keeps its stored key as an alias.
+    model_config = ConfigDict(validate_by_name=True, validate_by_alias=True, serialize_by_alias=True)
+
+    format: int = Field(FORMAT_VERSION, le=FORMAT_VERSION)
 
     def write(self, path: Path, indent: int | None = None) -> None:
-        write_file(path, self.model_dump_json(indent=indent).encode())
+        write_bytes_atomic(path, self.model_dump_json(indent=indent).encode())
 
     @classmethod
-    def read(cls, path: Path, remedy: str = TRAIN_AGAIN) -> Self:
+    def read(cls, path: Path, remedy: str = RETRAIN_HINT) -> Self:
         try:
             return cls.model_validate_json(path.read_bytes())
         except ValidationError as error:
             for fault in error.errors():
                 if fault["loc"] == ("format",):
-                    require_known(fault["input"], _shown(path))
+                    require_supported_format(fault["input"], _shown(path))
         except OSError:
             pass
         raise _damaged(path, remedy)
 
 
 def save_arrays(path: Path, arrays: Mapping[str, NDArray[Any]]) -> None:
-    np.savez_compressed(path, allow_pickle=False, format=FORMAT, **arrays)
+    np.savez_compressed(path, allow_pickle=False, format=FORMAT_VERSION, **arrays)
 
 
 @contextmanager
@@ -48,10 +51,10 @@ def open_arrays(path: Path) -> Iterator[Mapping[str, NDArray[Any]]]:
     """Arrays are unpacked when asked for, so do no more in the block than take them."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file) as saved:
-            require_known(saved["format"].item(), _shown(path))
+            require_supported_format(saved["format"].item(), _shown(path))
             yield saved
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, zlib.error):
-        raise _damaged(path, TRAIN_AGAIN) from None
+        raise _damaged(path, RETRAIN_HINT) from None
 
 
 def _shown(path: Path) -> str:

@@ -6,18 +6,18 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from slopewise.errors import InputError
-from slopewise.study.files import FileSettings, Name, Settings
 from slopewise.study.folder import Study, read_settings, write_settings
-from slopewise.study.settings import checked
-from slopewise.versions import FORMAT
+from slopewise.study.settings.files import FileSettings, Name, Settings
+from slopewise.study.settings.study import validate_settings
+from slopewise.versions import FORMAT_VERSION
 
-FILE = "scenarios.toml"
+SCENARIOS_FILE = "scenarios.toml"
 
 Point = tuple[float, float]  # x and y in the CRS of the study's grid
 _LARGEST = 1e12
 
 
-class Area(Settings):
+class ScenarioArea(Settings):
     """Units are picked by a point in each, which keeps its meaning when the units are cut anew."""
 
     polygon: tuple[Point, ...] = Field((), description="The corners of a drawn area.")
@@ -25,7 +25,7 @@ class Area(Settings):
     units_at: tuple[Point, ...] = Field((), description="A point in each picked unit.")
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> "Area":
+    def _is_one_thing(self) -> "ScenarioArea":
         if sum(map(bool, (self.polygon, self.file, self.units_at))) != 1 or 0 < len(self.polygon) < 3:
             raise ValueError("an area is a polygon of three or more corners, a file or some units; give one")
         return self
@@ -33,7 +33,7 @@ class Area(Settings):
 
 class _Change(Settings):
     factor: Name
-    area: Area | None = Field(None, description="Default: everywhere.")
+    area: ScenarioArea | None = Field(None, description="Default: everywhere.")
 
     def files(self) -> list[FileSettings]:
         return list(filter(None, [getattr(self, "file", None), self.area.file if self.area else None]))
@@ -84,7 +84,7 @@ class Scenario(Settings):
 
 
 class _ScenarioFile(Settings):
-    format: int = Field(FORMAT, ge=1, le=FORMAT)
+    format: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     scenarios: tuple[Scenario, ...] = ()
 
     @model_validator(mode="after")
@@ -97,7 +97,7 @@ class _ScenarioFile(Settings):
 
 
 def read_scenarios(study: Study) -> tuple[Scenario, ...]:
-    path = study.folder / FILE
+    path = study.folder / SCENARIOS_FILE
     return read_settings(_ScenarioFile, path).scenarios if path.exists() else ()
 
 
@@ -120,21 +120,23 @@ def remove_scenario(study: Study, name: str) -> None:
     edit_scenario(study, name, lambda scenario: None)
 
 
-def written(scenarios: Sequence[Scenario], rewrite: Callable[[str], str] = str) -> dict[str, Any]:
+def scenarios_to_toml_dict(
+    scenarios: Sequence[Scenario], rewrite_path: Callable[[str], str] = str
+) -> dict[str, Any]:
     """As their file holds them. `rewrite` is applied to each path."""
     entries = [
         {
             "name": scenario.name,
             "changes": [
-                {"kind": change.kind} | change.dumped(rewrite, exclude_defaults=True)
+                {"kind": change.kind} | change.to_dict(rewrite_path, exclude_defaults=True)
                 for change in scenario.changes
             ],
         }
         for scenario in scenarios
     ]
-    return {"format": FORMAT, "scenarios": entries}
+    return {"format": FORMAT_VERSION, "scenarios": entries}
 
 
 def _write(study: Study, scenarios: list[Scenario]) -> None:
-    checked(_ScenarioFile, {"scenarios": scenarios}, FILE)
-    write_settings(study.folder / FILE, written(scenarios))
+    validate_settings(_ScenarioFile, {"scenarios": scenarios}, SCENARIOS_FILE)
+    write_settings(study.folder / SCENARIOS_FILE, scenarios_to_toml_dict(scenarios))

@@ -30,7 +30,7 @@ def nearest_channel(down: NDArray[np.int32]) -> NDArray[np.int32]:
 
 
 @njit(cache=True, nogil=True)
-def hand_up(order: NDArray, downstream: NDArray, channels: NDArray, values: NDArray) -> None:
+def propagate_upstream(order: NDArray, downstream: NDArray, channels: NDArray, values: NDArray) -> None:
     """Give each cell the value of the first channel cell, or else the outlet, that it drains to."""
     for cell in order:
         if not channels[cell]:

@@ -7,32 +7,36 @@ from typing import Any
 
 import numpy as np
 
+from slopewise.arrays import Values
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache, replacing
 from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.layer import Layer, layer_writer
-from slopewise.terrain import TERRAIN, TerrainFactor, formulas
+from slopewise.storage.atomic import atomic_write
+from slopewise.storage.cache import Cache
+from slopewise.terrain import formulas
 from slopewise.terrain.drainage import Drainage
-from slopewise.terrain.formulas import Values
+from slopewise.terrain.registry import TERRAIN_FACTORS, TerrainFactor
 from slopewise.terrain.settings import TerrainSettings
-from slopewise.terrain.strip import Strip
+from slopewise.terrain.strip import DemStrip
 from slopewise.terrain.threads import map_strips
 from slopewise.terrain.window import HALO_RADII, window_radius
 
 # Small enough for a formula's intermediate arrays to stay in the processor's cache.
 _CHUNK_CELLS = 1 << 16
 _DEFAULTS = TerrainSettings()
-_HILLSHADE = TerrainFactor("Hillshade", "The ground as lit from the north-west.", "", formulas.shading)
+_HILLSHADE = TerrainFactor("Hillshade", "The ground as lit from the north-west.", "", formulas.shaded_relief)
 
 
 def derive_terrain(
     dem: Layer, names: Sequence[str], cache: Cache, settings: TerrainSettings = _DEFAULTS
 ) -> dict[str, Layer]:
-    """The named factors of `TERRAIN`. The file name of `dem` must stand for its content, as in a cache."""
+    """The named factors of `TERRAIN_FACTORS`. The file name of `dem` must stand for its content, as in a cache."""
     for name in names:
-        if name not in TERRAIN:
-            raise InputError(f"There is no terrain factor '{name}'. Use any of: {', '.join(TERRAIN)}.")
-    return _derive(dem, {name: TERRAIN[name] for name in names}, cache, settings)
+        if name not in TERRAIN_FACTORS:
+            raise InputError(
+                f"There is no terrain factor '{name}'. Use any of: {', '.join(TERRAIN_FACTORS)}."
+            )
+    return _derive(dem, {name: TERRAIN_FACTORS[name] for name in names}, cache, settings)
 
 
 def hillshade(dem: Layer, cache: Cache) -> Layer:
@@ -44,12 +48,14 @@ def _derive(
     dem: Layer, factors: dict[str, TerrainFactor], cache: Cache, settings: TerrainSettings
 ) -> dict[str, Layer]:
     paths = {
-        name: cache.path("terrain", name, dem.path.name, [float(getattr(settings, s)) for s in factor.uses])
+        name: cache.path(
+            "terrain", name, dem.path.name, [float(getattr(settings, s)) for s in factor.setting_names]
+        )
         for name, factor in factors.items()
     }
     drainage = Drainage(dem, cache, settings.drainage_threshold_m2)
     missing = {path: factors[name] for name, path in paths.items() if not path.exists()}
-    windowed = {path: factor for path, factor in missing.items() if "window_m" in factor.uses}
+    windowed = {path: factor for path, factor in missing.items() if "window_m" in factor.setting_names}
     local = {path: factor for path, factor in missing.items() if path not in windowed}
     if local:
         _write(dem, local, drainage, radius=0)
@@ -70,7 +76,7 @@ def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, r
         for top in range(0, values.shape[1], chunk_rows):
             bottom = min(top + chunk_rows, values.shape[1])
             chunk = slice(rows.start + top, rows.start + bottom)
-            strip = Strip(padded[top : bottom + 2 * halo], halo, chunk, grid.cell_m, radius, drainage)
+            strip = DemStrip(padded[top : bottom + 2 * halo], halo, chunk, grid.cell_m, radius, drainage)
             for layer, factor in zip(values, factors.values(), strict=True):
                 layer[top:bottom] = factor.compute(strip)
         return values
@@ -84,16 +90,16 @@ def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, r
         }
         for path, factor in factors.items()
     }
-    write_together(grid, facts, compute, strip_cells)
+    write_layers(grid, facts, compute, strip_cells)
 
 
-def write_together(
+def write_layers(
     grid: Grid, facts: dict[Path, dict[str, Any]], compute: Callable[[slice], Values], strip_cells: int
 ) -> None:
     """Write a layer with its facts to each path, from strips `(layers, rows, columns)` computed on every core."""
     with ExitStack() as stack:
         writers = [
-            stack.enter_context(layer_writer(stack.enter_context(replacing(path)), grid, **own))
+            stack.enter_context(layer_writer(stack.enter_context(atomic_write(path)), grid, **own))
             for path, own in facts.items()
         ]
         for rows, values in map_strips(compute, grid.strips(strip_cells)):
@@ -106,6 +112,6 @@ def _notes(factor: TerrainFactor, drainage: Drainage, radius: int, cell_m: float
     if radius:
         side = 2 * radius + 1
         return [f"Measured in a circle {side} cells ({side * cell_m:,.0f} m) wide."]
-    if "drainage_threshold_m2" in factor.uses:
+    if "drainage_threshold_m2" in factor.setting_names:
         return [f"Channels start where {drainage.threshold_m2:,.0f} m² drain through a cell."]
     return []

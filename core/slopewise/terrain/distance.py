@@ -9,20 +9,20 @@ from numba import njit
 from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
+from slopewise.arrays import Values
 from slopewise.errors import InputError
-from slopewise.geodata.burning import burn, single_parts
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
-from slopewise.terrain.formulas import Values
+from slopewise.geodata.rasterize import explode_shapes, rasterize_shapes
 from slopewise.terrain.threads import map_strips
 
 # A tile is split into 4 x 4 squares, and those again, down to leaves whose cells are measured one by one.
 _TILE, _LEAF, _LEVELS = 512, 8, 4
 
 
-def distance_to(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> Layer:
+def distance_to_features(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> Layer:
     """Metres from each cell's centre to the nearest of the geometries, on or off the grid; 0 in a polygon."""
-    parts, _ = single_parts(np.array(geometries, dtype=object))
+    parts, _ = explode_shapes(np.array(geometries, dtype=object))
     if not len(parts):
         raise InputError("The layer has no features to measure a distance to. Choose another file or layer.")
     is_polygon = shapely.get_dimensions(parts) == 2
@@ -36,9 +36,9 @@ def distance_to(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> La
         return cells
 
     def with_interiors(rows: slice, metres: Values) -> tuple[slice, Values]:
-        part = grid.part(rows)
+        part = grid.subgrid(rows)
         if len(here := polygons.geometries[polygons.query(shapely.box(*part.bounds))]):
-            for own_rows, inside in burn(here, 0, part):
+            for own_rows, inside in rasterize_shapes(here, 0, part):
                 np.fmin(metres[own_rows], inside, out=metres[own_rows])
         return rows, metres
 

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import Cache
+from slopewise.arrays import Values
 from slopewise.geodata.layer import Layer
-from slopewise.terrain.formulas import Values
+from slopewise.storage.cache import Cache
 
 if TYPE_CHECKING:
     from slopewise.terrain.flow import Flow
@@ -39,9 +39,11 @@ class Drainage:
 
     @_once
     def _flow(self) -> "Flow":
-        from slopewise.terrain.flow import flow_of  # loads numba, which slope and aspect need not wait for
+        from slopewise.terrain.flow import (
+            cached_flow,  # loads numba, which slope and aspect need not wait for
+        )
 
-        return flow_of(self._dem, self._cache)
+        return cached_flow(self._dem, self._cache)
 
     @property
     def upstream_cells(self) -> NDArray[np.integer]:
@@ -76,7 +78,7 @@ class Drainage:
         Water that leaves the DEM before it meets a channel is measured against the channel nearest to where
         it leaves. Against the exit itself, a mountainside cut by the edge would pass for a valley floor.
         """
-        from slopewise.terrain.channels import hand_up, nearest_channel
+        from slopewise.terrain.channels import nearest_channel, propagate_upstream
 
         flow, grid, level = self._flow, self._dem.grid, self._dem.read()
         downstream, channels = flow.downstream.reshape(grid.shape), self.channels
@@ -87,5 +89,5 @@ class Drainage:
             down, right = nearest_channel(self._rows_to_channel[rows][with_exits])[:, which, column]
             row += rows.start
             level[row, column] = np.minimum(level[row, column], level[row + down, column + right])
-        hand_up(flow.order, flow.downstream, channels.ravel(), level.ravel())
+        propagate_upstream(flow.order, flow.downstream, channels.ravel(), level.ravel())
         return level

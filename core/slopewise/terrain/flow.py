@@ -14,8 +14,8 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
+from slopewise.storage.cache import Cache
 
 # Directions 0 to 3 are the sides and 4 to 7 the corners; `direction ^ 1` is the opposite one.
 _ROW_STEPS = np.array([0, 0, 1, -1, 1, -1, 1, -1])
@@ -72,7 +72,7 @@ def route_flow(elevation: NDArray[np.float32], cell_m: float, open_edges: bool =
     return Flow(downstream, order, upstream_cells, cell_m)
 
 
-def flow_of(dem: Layer, cache: Cache, inverted: bool = False) -> Flow:
+def cached_flow(dem: Layer, cache: Cache, inverted: bool = False) -> Flow:
     """The DEM's drainage, routed once. Turned upside down (`inverted`), its ridges become the streams."""
 
     def route(path: Path) -> None:

@@ -5,27 +5,27 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
+
+from slopewise.arrays import Values
 
 if TYPE_CHECKING:
-    from slopewise.terrain.strip import Strip
+    from slopewise.terrain.strip import DemStrip
 
-Values = NDArray[np.float32]
 
 _DEGREES = np.float32(180 / np.pi)
 _FLATTEST_GRADIENT = 0.001  # keeps wetness finite on flat ground
 _LOWEST_INTEGRAL = 0.001  # keeps entropy finite beside a spike
 
 
-def elevation(strip: Strip) -> Values:
+def elevation(strip: DemStrip) -> Values:
     return strip.elevation
 
 
-def slope(strip: Strip) -> Values:
+def slope(strip: DemStrip) -> Values:
     return np.arctan(strip.steepness) * _DEGREES
 
 
-def aspect(strip: Strip) -> Values:
+def aspect(strip: DemStrip) -> Values:
     """The downhill bearing, clockwise from grid north."""
     bearing = np.arctan2(*strip.gradient) * _DEGREES + 180
     bearing[bearing >= 360] = 0
@@ -33,75 +33,75 @@ def aspect(strip: Strip) -> Values:
     return bearing
 
 
-def plan_curvature(strip: Strip) -> Values:
+def plan_curvature(strip: DemStrip) -> Values:
     """Curvature across the slope (Zevenbergen and Thorne 1987), which stays finite on gentle ground."""
-    mean, excess_along = strip.bending
+    mean, excess_along = strip.curvature
     return mean - excess_along
 
 
-def profile_curvature(strip: Strip) -> Values:
+def profile_curvature(strip: DemStrip) -> Values:
     """Curvature down the slope (Zevenbergen and Thorne 1987)."""
-    mean, excess_along = strip.bending
+    mean, excess_along = strip.curvature
     return mean + excess_along
 
 
-def wetness(strip: Strip) -> Values:
+def wetness(strip: DemStrip) -> Values:
     """ln(a / tan b) (Beven and Kirkby 1979)."""
     return np.log(strip.specific_catchment_m / np.maximum(strip.steepness, _FLATTEST_GRADIENT))
 
 
-def stream_power(strip: Strip) -> Values:
+def stream_power(strip: DemStrip) -> Values:
     """a tan b (Moore, Grayson and Ladson 1991)."""
     return strip.specific_catchment_m * strip.steepness
 
 
-def sediment_transport(strip: Strip) -> Values:
+def sediment_transport(strip: DemStrip) -> Values:
     """(a / 22.13)^0.6 (sin b / 0.0896)^1.3 (Moore and Wilson 1992)."""
     sine = strip.steepness / np.sqrt(1 + strip.steepness**2)
     return (strip.specific_catchment_m / 22.13) ** 0.6 * (sine / 0.0896) ** 1.3
 
 
-def ruggedness(strip: Strip) -> Values:
+def ruggedness(strip: DemStrip) -> Values:
     """Root of the summed squared differences to the eight neighbours (Riley, DeGloria and Elliot 1999)."""
     return np.sqrt(np.einsum("nij,nij->ij", strip.rises, strip.rises))
 
 
-def position(strip: Strip) -> Values:
+def topographic_position(strip: DemStrip) -> Values:
     """Height above the window's mean (Weiss 2001)."""
     return strip.elevation - strip.window.mean
 
 
-def relief(strip: Strip) -> Values:
+def relief(strip: DemStrip) -> Values:
     return strip.window.highest - strip.window.lowest
 
 
-def relative_position(strip: Strip) -> Values:
+def relative_position(strip: DemStrip) -> Values:
     """(mean - min) / (max - min), the hypsometric integral (Pike and Wilson 1971); a half on any plane."""
     span = relief(strip)
     above_lowest = strip.window.mean - strip.window.lowest
     return np.divide(above_lowest, span, out=np.full_like(span, 0.5), where=span != 0).clip(0, 1)
 
 
-def entropy(strip: Strip) -> Values:
+def entropy(strip: DemStrip) -> Values:
     """S - ln S - 1, of the hypsometric integral S."""
     integral = np.maximum(relative_position(strip), _LOWEST_INTEGRAL)
     return integral - np.log(integral) - 1
 
 
-def drainage(strip: Strip) -> Values:
+def drainage(strip: DemStrip) -> Values:
     return strip.without_voids(strip.drainage.channels[strip.rows])
 
 
-def drainage_distance(strip: Strip) -> Values:
+def drainage_distance(strip: DemStrip) -> Values:
     return strip.without_voids(strip.drainage.distance_m(strip.rows))
 
 
-def height_above_drainage(strip: Strip) -> Values:
+def height_above_drainage(strip: DemStrip) -> Values:
     """Height above the first channel cell downstream (Rennó et al. 2008)."""
     return np.maximum(strip.elevation - strip.drainage.base_level_m[strip.rows], 0)
 
 
-def shading(strip: Strip) -> Values:
+def shaded_relief(strip: DemStrip) -> Values:
     """Brightness from 0 to 255 under a sun 45 degrees above the north-west."""
     east, north = strip.gradient
     return 255 * np.maximum((0.5**0.5 + 0.5 * (east - north)) / np.sqrt(1 + strip.steepness**2), 0)

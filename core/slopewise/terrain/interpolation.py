@@ -9,36 +9,36 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
+from slopewise.arrays import Floats
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.terrain.threads import map_strips
 from slopewise.terrain.variogram import fit_variogram
 
-MOST_GAUGES = 3000
-FEWEST_GAUGES = {"idw": 2, "kriging": 6}
+MAX_GAUGES = 3000
+MIN_GAUGES = {"idw": 2, "kriging": 6}
 
 _MOST_PAIRS = 1 << 28  # of cells and gauges; beyond it the surface is worked out on a coarser lattice
 _CHUNK_PAIRS = 1 << 16
 
-Floats = NDArray[np.float64]
 # From the squared distances of some places to every gauge, which it may overwrite, to their values.
 Estimator = Callable[[Floats], Floats]
 
 
-def interpolate(
+def interpolate_gauges(
     xy: ArrayLike, values: ArrayLike, grid: Grid, out: Path, method: Literal["idw", "kriging"]
 ) -> Layer:
     """Spread the `values` read at `xy`, in the grid's CRS, over the grid. Gauges off the grid count."""
     gauges, readings, notes = _usable(np.asarray(xy, np.float64), np.asarray(values, np.float64))
-    if len(gauges) < FEWEST_GAUGES[method]:
+    if len(gauges) < MIN_GAUGES[method]:
         raise InputError(
-            f"Interpolating by {method} needs readings at {FEWEST_GAUGES[method]} or more places, and there "
+            f"Interpolating by {method} needs readings at {MIN_GAUGES[method]} or more places, and there "
             f"are {len(gauges)}. Add gauges{', or use the method idw' if method == 'kriging' else ''}."
         )
-    if len(gauges) > MOST_GAUGES:
+    if len(gauges) > MAX_GAUGES:
         raise InputError(
-            f"There are {len(gauges):,} gauges, and at most {MOST_GAUGES:,} can be interpolated. "
+            f"There are {len(gauges):,} gauges, and at most {MAX_GAUGES:,} can be interpolated. "
             "Keep those near the study area, or give the values as a raster."
         )
     if readings.min() == readings.max():

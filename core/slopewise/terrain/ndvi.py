@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
+from slopewise.arrays import Values
 from slopewise.geodata.layer import Layer, write_layer
-from slopewise.terrain.formulas import Values
 
 
 def ndvi(red: Layer, nir: Layer, out: Path) -> Layer:

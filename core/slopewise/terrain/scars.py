@@ -7,14 +7,13 @@ a few metres is then the scar, and not the cause.
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import Cache
+from slopewise.arrays import Floats
 from slopewise.geodata.layer import Layer
+from slopewise.storage.cache import Cache
 from slopewise.terrain.smoothing import smooth_dem
 
-Floats = NDArray[np.float64]
-
 # On larger cells, a scar cannot be told from the hollow that it formed in.
-COARSEST_CELL_M = 15.0
+MAX_SCAR_CELL_M = 15.0
 _SCALES_M = np.array([1, 1.5, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64])
 _LARGEST_SCAR_M = 45.0  # in radius
 _UNMISTAKABLE_AUC, _HIDDEN_AUC, _LEAST_FALL = 0.8, 0.57, 0.03
@@ -27,7 +26,7 @@ _MIDDLE, _INSIDE, _RIM = slice(0, 5), slice(0, 13), slice(13, None)
 _AWAY = 3 * 2.0 ** np.arange(5)  # in radii: the ground beside is the nearest of these that is no landslide
 
 
-def smoothing_to_hide_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, *, is_fine: bool) -> float:
+def scar_smoothing_sigma_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cache, *, is_fine: bool) -> float:
     """Return the least smoothing, as a Gaussian's deviation, that hides the scars at `xy`; 0 if none show.
 
     A DEM that `is_fine`, or was made from one that is, is expected to show scars, so fainter ones count.

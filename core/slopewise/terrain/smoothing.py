@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from slopewise.geodata.cache import Cache
+from slopewise.arrays import Values
 from slopewise.geodata.grid import STRIP_CELLS
 from slopewise.geodata.layer import Layer, write_layer
-from slopewise.terrain.formulas import Values
-from slopewise.terrain.window import continued_ground
+from slopewise.storage.cache import Cache
+from slopewise.terrain.window import extrapolate_dem
 
 _REACH_SIGMAS = 4  # a kernel that is cut shorter lets fine detail through, which curvature then magnifies
 
@@ -25,7 +25,7 @@ def smooth_dem(dem: Layer, sigma_m: float, cache: Cache) -> Layer:
         from scipy.signal import oaconvolve  # slow to load
 
         padded = dem.read(rows, 2 * reach)
-        ground = continued_ground(padded, 2 * reach)[reach:-reach, reach:-reach].astype(np.float64)
+        ground = extrapolate_dem(padded, 2 * reach)[reach:-reach, reach:-reach].astype(np.float64)
         ground = oaconvolve(np.nan_to_num(ground), kernel[:, None], "valid", axes=0)
         ground = oaconvolve(ground, kernel[None], "valid", axes=1)
         return np.where(np.isnan(dem.read(rows)), np.nan, ground).astype(np.float32)

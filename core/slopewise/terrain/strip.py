@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Values
 from slopewise.terrain.drainage import Drainage
-from slopewise.terrain.formulas import Values
-from slopewise.terrain.window import WindowHeights, window_heights
+from slopewise.terrain.window import WindowStatistics, window_statistics
 
 # Row and column steps to the neighbours: NW, N, NE, W, E, SW, S, SE.
 _STEPS = np.array([(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)])
@@ -19,7 +19,7 @@ _PATTERNS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1)
 _PLANES = (_STEPS @ np.linalg.pinv(_PATTERNS[:, :, None] * _STEPS, rtol=1e-6)).astype(np.float32)
 
 
-class shared(cached_property):
+class lockless_cached_property(cached_property):
     """`cached_property` without the lock that Python 3.11 holds across all instances, and so all threads."""
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
@@ -27,7 +27,7 @@ class shared(cached_property):
         return value
 
 
-class Strip:
+class DemStrip:
     """`padded` holds the DEM's `rows` with `halo` more cells on every side, NaN where nothing is known.
 
     Each measure is worked out when first asked for, and is NaN exactly where the elevation is.
@@ -47,7 +47,7 @@ class Strip:
     def without_voids(self, values: NDArray[Any]) -> Values:
         return np.where(np.isnan(self.elevation), np.float32(np.nan), values)
 
-    @shared
+    @lockless_cached_property
     def rises(self) -> Values:
         """Each neighbour's height above the cell, as ``(8, rows, columns)``.
 
@@ -66,7 +66,7 @@ class Strip:
         by_cell[:, cells] = np.where(known, partial, fitted)
         return rises
 
-    @shared
+    @lockless_cached_property
     def gradient(self) -> tuple[Values, Values]:
         """Rise per metre to the east and to the north (Horn 1981)."""
         nw, n, ne, w, e, sw, s, se = self.rises
@@ -74,14 +74,14 @@ class Strip:
         scale = 1 / (8 * self.cell_m)
         return (2 * (e - w) + (rising + falling)) * scale, (2 * (n - s) + (rising - falling)) * scale
 
-    @shared
+    @lockless_cached_property
     def steepness(self) -> Values:
         """The tangent of the slope."""
         east, north = self.gradient
         return np.sqrt(east * east + north * north)
 
-    @shared
-    def bending(self) -> tuple[Values, Values]:
+    @lockless_cached_property
+    def curvature(self) -> tuple[Values, Values]:
         """Convexity per 100 m: its mean over all directions, and how much more it is down the slope.
 
         Where there is no slope there is no such direction, and the second is zero.
@@ -94,12 +94,12 @@ class Strip:
         scale = -50 / self.cell_m**2
         return (xx + yy) * scale, excess * scale
 
-    @shared
+    @lockless_cached_property
     def specific_catchment_m(self) -> Values:
         """The area that drains through the cell, its own included, per metre of its width."""
         return self.drainage.upstream_cells[self.rows].astype(np.float32) * self.cell_m
 
-    @shared
-    def window(self) -> WindowHeights:
-        heights = window_heights(self._padded, self._halo, self._radius)
-        return WindowHeights(*map(self.without_voids, heights))
+    @lockless_cached_property
+    def window(self) -> WindowStatistics:
+        heights = window_statistics(self._padded, self._halo, self._radius)
+        return WindowStatistics(*map(self.without_voids, heights))

@@ -30,7 +30,7 @@ class Variogram:
         )
 
 
-def fit_variogram(xy: NDArray[np.float64], values: NDArray[np.float64]) -> Variogram:
+def fit_variogram(xy: NDArray[np.floating], values: NDArray[np.floating]) -> Variogram:
     """Least squares on classes of distance. Short ones steer kriging, so they are finest and weigh most.
 
     For a given range the model is linear in its other two values, so trying ranges needs no starting guess.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from slopewise.terrain.formulas import Values
+from slopewise.arrays import Values
 
 # In radii: one for the window, and up to 2 sqrt(2) more to the cells that missing ground is mirrored from.
 HALO_RADII = 4
@@ -13,7 +13,7 @@ HALO_RADII = 4
 _LARGEST_RADIUS = 150
 
 
-class WindowHeights(NamedTuple):
+class WindowStatistics(NamedTuple):
     mean: Values
     lowest: Values
     highest: Values
@@ -28,25 +28,25 @@ def window_radius(window_m: float, cell_m: float) -> int:
     return min(max(1, int(window_m / cell_m / 2)), _LARGEST_RADIUS)
 
 
-def window_heights(padded: Values, halo: int, radius: int) -> WindowHeights:
+def window_statistics(padded: Values, halo: int, radius: int) -> WindowStatistics:
     """The statistics around each cell inside the `halo`, which is `HALO_RADII` radii or more."""
     margin = halo - radius
-    ground = continued_ground(padded, halo)[margin:-margin, margin:-margin]
-    half_chords = disc(radius)
-    total = over_disc(np.add, 0, ground.astype(np.float64), half_chords)
-    return WindowHeights(
+    ground = extrapolate_dem(padded, halo)[margin:-margin, margin:-margin]
+    half_chords = disc_half_widths(radius)
+    total = focal_reduce(np.add, 0, ground.astype(np.float64), half_chords)
+    return WindowStatistics(
         (total / (2 * half_chords + 1).sum()).astype(np.float32),
-        over_disc(np.minimum, np.inf, ground, half_chords),
-        over_disc(np.maximum, -np.inf, ground, half_chords),
+        focal_reduce(np.minimum, np.inf, ground, half_chords),
+        focal_reduce(np.maximum, -np.inf, ground, half_chords),
     )
 
 
-def disc(radius: int) -> np.ndarray:
+def disc_half_widths(radius: int) -> np.ndarray:
     """How many cells each row of a circle reaches to either side of its middle."""
     return np.sqrt((radius + 0.5) ** 2 - np.arange(-radius, radius + 1) ** 2).astype(int)
 
 
-def over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
+def focal_reduce(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
     """Combine each cell's disc from its rows: one run of cells widens, and joins in wherever it fits."""
     radius = len(half_chords) // 2
     height, width = np.subtract(ground.shape, 2 * radius)
@@ -60,7 +60,7 @@ def over_disc(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: 
     return result
 
 
-def continued_ground(padded: Values, halo: int) -> Values:
+def extrapolate_dem(padded: Values, halo: int) -> Values:
     """Carry the ground into voids and past edges, by mirroring it through the nearest known point.
 
     A window that was merely cut short would make the upper edge of every slope a ridge and halve its relief.

@@ -6,11 +6,10 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
 
-Ids = NDArray[np.int64]
-Values = NDArray[np.float32]
 Strips = Iterator[tuple[slice, Values]]
 
 
@@ -34,7 +33,7 @@ class Units(Protocol):
         If they are a draw, it is `times` the usual size.
         """
 
-    def census(self, factor: int) -> Iterator[Values]:
+    def iter_factor_values(self, factor: int) -> Iterator[Values]:
         """One factor's value in every searched unit, a block at a time."""
 
 
@@ -50,7 +49,7 @@ class MappedUnits(Units, Protocol):
 
     def is_searched(self, ids: Ids) -> NDArray[np.bool_]: ...
 
-    def paint(self, score: Callable[[Values], Values]) -> Strips:
+    def rasterize(self, score: Callable[[Values], Values]) -> Strips:
         """The grid, strip by strip, filled with `score` of each unit's values; NaN where there is no unit.
 
         `score` may be called from several threads at once.

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import Cache
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, cached_layer
+from slopewise.storage.cache import Cache
 from slopewise.terrain.threads import map_strips
-from slopewise.units.base import Ids, Strips, Values
+from slopewise.units.base import Strips
 
 # What is known of a cell. Each state implies those before it; a cell that is no unit has none.
 COMPLETE, SEARCHED, STABLE = 1, 2, 3
@@ -21,14 +22,14 @@ BACKGROUND_LIMITS = 20_000, 500_000
 
 
 @dataclass(frozen=True)
-class Cells:
+class CellUnits:
     """The cells of the ground, each with the values of the layers."""
 
     layers: Mapping[str, Layer]
     states: Layer
 
     @classmethod
-    def of(
+    def from_layers(
         cls,
         layers: Mapping[str, Layer],
         ground: Layer | None,
@@ -37,7 +38,7 @@ class Cells:
         cache: Cache,
         *,
         keep_gaps: bool = False,
-    ) -> "Cells":
+    ) -> "CellUnits":
         """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint.
 
         A cell of the ground that lacks a factor is a unit only with `keep_gaps`.
@@ -95,12 +96,12 @@ class Cells:
             ids.append(stable[ranks[(ranks >= start) & (ranks < stop)] - start])
         return np.concatenate(ids), total
 
-    def census(self, factor: int) -> Iterator[Values]:
+    def iter_factor_values(self, factor: int) -> Iterator[Values]:
         layer = list(self.layers.values())[factor]
         for rows in self.grid.strips():
             yield layer.read(rows)[self.states.read(rows) >= SEARCHED]
 
-    def paint(self, score: Callable[[Values], Values]) -> Strips:
+    def rasterize(self, score: Callable[[Values], Values]) -> Strips:
         """Each core reads and scores a strip of its own, so `score` is called from several threads at once."""
 
         def painted(rows: slice) -> Values:

@@ -11,9 +11,9 @@ from rasterio import features
 from shapely.geometry.base import BaseGeometry
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.grid import Grid
-from slopewise.units.unit_map import Draft, UnitMap, cached_units, table_path
+from slopewise.storage.cache import Cache
+from slopewise.units.unit_map import UnitMap, UnitMapData, cached_unit_map, unit_table_path
 
 
 def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) -> UnitMap:
@@ -24,10 +24,10 @@ def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) 
     """
     polygons = np.array(list(geometries), dtype=object)
     key = "polygon units", shapely.to_wkb(polygons).tolist(), grid
-    return cached_units(*key, grid=grid, cache=cache, make=lambda: _draft(polygons, grid))
+    return cached_unit_map(*key, grid=grid, cache=cache, make=lambda: _draft(polygons, grid))
 
 
-def outline_units(unit_map: UnitMap) -> GeoDataFrame:
+def polygonize_units(unit_map: UnitMap) -> GeoDataFrame:
     """One valid polygon for each unit, in order, with its `unit` number and `area_m2`."""
     given = _given_outlines(unit_map)
     outlines = _trace(unit_map) if given is None else given
@@ -35,7 +35,7 @@ def outline_units(unit_map: UnitMap) -> GeoDataFrame:
     return GeoDataFrame(columns, geometry=outlines, crs=unit_map.labels.grid.crs)
 
 
-def count_points(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray[np.int64]:
+def count_points_per_unit(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray[np.int64]:
     """How many of the points lie within each unit's outline. Where polygons overlap, the smallest gets the point."""
     given = _given_outlines(unit_map)
     if given is None:
@@ -49,7 +49,7 @@ def count_points(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray[np.int64
 
 def _given_outlines(unit_map: UnitMap) -> NDArray[np.object_] | None:
     """The user's own polygons; None for slope units."""
-    with np.load(table_path(unit_map.labels.path)) as table:
+    with np.load(unit_table_path(unit_map.labels.path)) as table:
         given = table.get("outlines_wkb")
     return None if given is None else shapely.get_parts(shapely.from_wkb(given.tobytes()))
 
@@ -69,7 +69,7 @@ def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
     return shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)[np.argsort(numbers)]
 
 
-def _draft(given: NDArray[np.object_], grid: Grid) -> Draft:
+def _draft(given: NDArray[np.object_], grid: Grid) -> UnitMapData:
     polygons = shapely.force_2d(given)
     broken = ~shapely.is_valid(polygons)
     polygons[broken] = shapely.make_valid(polygons[broken], method="structure", keep_collapsed=False)
@@ -117,4 +117,4 @@ def _draft(given: NDArray[np.object_], grid: Grid) -> Draft:
     labels = numbers.astype(np.float32)
     labels[numbers == 0] = np.nan
     notes = [f"{count:,} of {len(polygons):,} polygons {what}." for what, count in counted.items() if count]
-    return Draft(labels, table, notes)
+    return UnitMapData(labels, table, notes)

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
-from slopewise.units.base import Ids, Strips, Values
+from slopewise.units.base import Strips
 
 
 @dataclass(frozen=True)
-class Rows:
+class TableUnits:
     """One unit a row. Rows of a plain table have no map, and equal areas."""
 
     factors: tuple[Factor, ...]
@@ -35,12 +36,12 @@ class Rows:
         ids = np.setdiff1d(np.flatnonzero(self.searched), landslide_ids)
         return ids, len(ids)
 
-    def census(self, factor: int) -> Iterator[Values]:
+    def iter_factor_values(self, factor: int) -> Iterator[Values]:
         yield self.table[self.searched, factor]
 
 
 @dataclass(frozen=True)
-class Regions(Rows):
+class RegionUnits(TableUnits):
     """Rows drawn on the grid: `labels` holds each cell's row number plus one. Only `complete` rows are scored."""
 
     labels: Layer
@@ -57,7 +58,7 @@ class Regions(Rows):
     def is_searched(self, ids: Ids) -> NDArray[np.bool_]:
         return (ids >= 0) & self.searched[ids]
 
-    def paint(self, score: Callable[[Values], Values]) -> Strips:
+    def rasterize(self, score: Callable[[Values], Values]) -> Strips:
         by_label = np.full(len(self.table) + 1, np.nan, np.float32)
         by_label[1:][self.complete] = score(self.table[self.complete])
         for rows, labels in self.labels.strips():

@@ -13,12 +13,12 @@ from pathlib import Path
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
-from slopewise.progress import Event, Reporter
-from slopewise.units.cutter import Cutter
-from slopewise.units.ground import facing_of
-from slopewise.units.mosaic import Mosaic
+from slopewise.progress import ProgressEvent, Reporter
+from slopewise.storage.cache import Cache
+from slopewise.units.delineation import SlopeUnitDelineator
+from slopewise.units.plains import aspect_vectors
+from slopewise.units.run_length import RunLengthUnits
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.unit_map import UnitMap
 
@@ -45,25 +45,25 @@ class ScaleQuality:
 
 def scale_quality(dem: Layer, unit_map: UnitMap, cache: Cache) -> ScaleQuality:
     def measure(path: Path) -> None:
-        mosaic = Mosaic.of(dem.grid, facing_of(dem, cache), unit_map.numbers().ravel())
-        path.write_text(json.dumps(asdict(quality_of(mosaic))))
+        mosaic = RunLengthUnits.from_labels(dem.grid, aspect_vectors(dem, cache), unit_map.numbers().ravel())
+        path.write_text(json.dumps(asdict(segmentation_quality(mosaic))))
 
     path = cache.file("scale quality", dem.path.name, unit_map.labels.path.name, make=measure, suffix=".json")
     return ScaleQuality(**json.loads(path.read_text()))
 
 
-def quality_of(mosaic: Mosaic) -> ScaleQuality:
+def segmentation_quality(mosaic: RunLengthUnits) -> ScaleQuality:
     totals = mosaic.totals
     variance = (
         totals.circular_variance[1:] @ totals.sloping_cells[1:] / max(totals.sloping_cells[1:].sum(), 1)
     )
-    has_aspect = np.abs(totals.facing) > 0
+    has_aspect = np.abs(totals.aspect) > 0
     has_aspect[0] = False
     one, other = mosaic.neighbours()
     paired = has_aspect[one] & has_aspect[other]
     if not paired.any():
         return ScaleQuality(float(variance), 0.0)
-    direction = np.sign(totals.facing)
+    direction = np.sign(totals.aspect)
     deviation = direction - direction[has_aspect].mean()
     spread = np.mean(np.abs(deviation[has_aspect]) ** 2)
     covariance = np.mean((deviation[one[paired]] * deviation[other[paired]].conj()).real)
@@ -72,34 +72,34 @@ def quality_of(mosaic: Mosaic) -> ScaleQuality:
 
 def suggested_thresholds(dem: Layer, cache: Cache, n: int = 6) -> list[float]:
     """Round thresholds in m², rising evenly in ratio over the useful range; fewer than `n` on a tiny DEM."""
-    return _ladder(Cutter(dem, SlopeUnitSettings(), cache), n)
+    return _ladder(SlopeUnitDelineator(dem, SlopeUnitSettings(), cache), n)
 
 
-def automatic_threshold(cutter: Cutter, report: Reporter) -> float:
+def automatic_threshold(cutter: SlopeUnitDelineator, report: Reporter) -> float:
     """The candidate with the largest sum of uniformity and contrast, each rescaled to run from 0 to 1."""
     candidates = _ladder(cutter, _CANDIDATES)
     merits = np.empty((len(candidates), 2))
 
     def judge(index: int) -> None:
-        quality = quality_of(cutter.cut(candidates[index]))
+        quality = segmentation_quality(cutter.cut(candidates[index]))
         merits[index] = -quality.variance, quality.contrast
 
     # Fine cuts take most of the memory, so each is made beside a coarse one.
     with ThreadPoolExecutor(2) as pool:
         for fine in range((len(candidates) + 1) // 2):
-            report(Event("Choosing the scale", 2 * fine / len(candidates)))
+            report(ProgressEvent("Choosing the scale", 2 * fine / len(candidates)))
             list(pool.map(judge, {fine, len(candidates) - 1 - fine}))
     rescaled = (merits - merits.min(axis=0)) / np.maximum(np.ptp(merits, axis=0), 1e-9)
     return candidates[int(rescaled.sum(axis=1).argmax())]
 
 
-def threshold_for_count(cutter: Cutter, wanted: int, report: Reporter) -> float:
+def threshold_for_count(cutter: SlopeUnitDelineator, wanted: int, report: Reporter) -> float:
     """The threshold whose number of units is nearest `wanted`. The two are about inversely proportional."""
-    low, high = cutter.smallest_m2, cutter.largest_m2
+    low, high = cutter.min_threshold_m2, cutter.max_threshold_m2
     counts: dict[int, int] = {}
     guess = float(cutter.ground_m2 / wanted)
     for done in range(_COUNT_TRIES):
-        report(Event("Choosing the scale", done / _COUNT_TRIES))
+        report(ProgressEvent("Choosing the scale", done / _COUNT_TRIES))
         threshold_m2 = min(max(round(guess), low), high)
         count = counts[threshold_m2] = cutter.cut(threshold_m2).count
         if abs(count - wanted) <= _COUNT_TOLERANCE * wanted:
@@ -121,14 +121,14 @@ def threshold_for_count(cutter: Cutter, wanted: int, report: Reporter) -> float:
     return float(min(counts, key=lambda threshold_m2: abs(counts[threshold_m2] - wanted)))
 
 
-def _ladder(cutter: Cutter, n: int) -> list[float]:
+def _ladder(cutter: SlopeUnitDelineator, n: int) -> list[float]:
     coarsest = min(max(_COARSEST_M2, 16 * _FINEST_CELLS * cutter.cell_m2), cutter.ground_m2 / _FEWEST_UNITS)
-    coarsest = min(max(coarsest, 4 * cutter.smallest_m2), cutter.largest_m2)
-    finest = max(min(max(_FINEST_M2, _FINEST_CELLS * cutter.cell_m2), coarsest / 16), cutter.smallest_m2)
+    coarsest = min(max(coarsest, 4 * cutter.min_threshold_m2), cutter.max_threshold_m2)
+    finest = max(min(max(_FINEST_M2, _FINEST_CELLS * cutter.cell_m2), coarsest / 16), cutter.min_threshold_m2)
     exact = np.geomspace(finest, coarsest, n)
     for digits in (1, 2):
         rounded = {float(f"{threshold_m2:.{digits}g}") for threshold_m2 in exact}
-        usable = sorted(t for t in rounded if cutter.smallest_m2 <= t <= cutter.largest_m2)
+        usable = sorted(t for t in rounded if cutter.min_threshold_m2 <= t <= cutter.max_threshold_m2)
         if len(usable) == n:
             break
-    return usable or [float(cutter.smallest_m2)]
+    return usable or [float(cutter.min_threshold_m2)]

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.layer import Layer
-from slopewise.progress import Event, Reporter, share, silent
-from slopewise.units.cutter import Cutter
+from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
+from slopewise.storage.cache import Cache
+from slopewise.units.delineation import SlopeUnitDelineator
 from slopewise.units.scale import automatic_threshold, threshold_for_count
 from slopewise.units.settings import SlopeUnitSettings
-from slopewise.units.unit_map import Draft, UnitMap, cached_units
+from slopewise.units.unit_map import UnitMap, UnitMapData, cached_unit_map
 
 
 def cut_slope_units(
@@ -22,7 +22,7 @@ def cut_slope_units(
     """
     if settings.threshold_m2 is not None:  # 250000 and 250000.0 are one cut
         settings = replace(settings, threshold_m2=float(settings.threshold_m2))
-    return cached_units(
+    return cached_unit_map(
         "slope units",
         dem.path.name,
         settings,
@@ -32,27 +32,27 @@ def cut_slope_units(
     )
 
 
-def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter) -> Draft:
-    report(Event("Routing flow", 0.0))
-    cutter = Cutter(dem, settings, cache)
+def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter) -> UnitMapData:
+    report(ProgressEvent("Routing flow", 0.0))
+    cutter = SlopeUnitDelineator(dem, settings, cache)
     notes = []
     if settings.threshold_m2 is not None:
         threshold_m2 = settings.threshold_m2
     elif settings.count is not None:
-        threshold_m2 = threshold_for_count(cutter, settings.count, share(report, 0.3, 0.9))
+        threshold_m2 = threshold_for_count(cutter, settings.count, sub_reporter(report, 0.3, 0.9))
         notes.append(f"A threshold of {threshold_m2:,.0f} m² came nearest to {settings.count:,} units.")
     else:
-        threshold_m2 = automatic_threshold(cutter, share(report, 0.3, 0.9))
+        threshold_m2 = automatic_threshold(cutter, sub_reporter(report, 0.3, 0.9))
         notes.append(
             f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform "
             "aspect within units against contrast between neighbours."
         )
 
-    report(Event("Cutting slope units", 0.9))
+    report(ProgressEvent("Cutting slope units", 0.9))
     mosaic = cutter.cut(threshold_m2)
-    labels = mosaic.paint(np.arange(mosaic.count + 1, dtype=np.float32))
+    labels = mosaic.rasterize(np.arange(mosaic.count + 1, dtype=np.float32))
     labels[cutter.valleys.flow.downstream < 0] = np.nan
-    if left_out := np.count_nonzero(cutter.left_out):
+    if left_out := np.count_nonzero(cutter.excluded):
         what = "sea (level ground at 0 m)"
         if settings.plains_slope_deg is not None:
             what = f"plains gentler than {settings.plains_slope_deg:g}°"
@@ -63,4 +63,4 @@ def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Report
         "area_m2": cells * float(cutter.cell_m2),
         "centres": dem.grid.centres(centres),
     }
-    return Draft(labels.reshape(dem.grid.shape), table, notes)
+    return UnitMapData(labels.reshape(dem.grid.shape), table, notes)

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import Cache, replacing
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
+from slopewise.storage.atomic import atomic_write
+from slopewise.storage.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class UnitMap:
     @classmethod
     def open(cls, path: Path) -> "UnitMap":
         """Reopen a map from its `labels.path`."""
-        with np.load(table_path(path)) as table:
+        with np.load(unit_table_path(path)) as table:
             threshold_m2 = float(table["threshold_m2"]) if "threshold_m2" in table else None
             without_cells = table.get("without_cells", np.empty(0, np.int32))
             return cls(Layer.open(path), threshold_m2, table["area_m2"], table["centres"], without_cells)
@@ -58,7 +59,7 @@ class UnitMap:
 
 
 @dataclass(frozen=True)
-class Draft:
+class UnitMapData:
     """A unit map before it is stored. `table` holds `area_m2`, `centres` and any other arrays to keep."""
 
     labels: NDArray[np.float32]
@@ -66,17 +67,17 @@ class Draft:
     notes: list[str]
 
 
-def table_path(labels_path: Path) -> Path:
+def unit_table_path(labels_path: Path) -> Path:
     return labels_path.with_suffix(".npz")
 
 
-def cached_units(*key: object, grid: Grid, cache: Cache, make: Callable[[], Draft]) -> UnitMap:
+def cached_unit_map(*key: object, grid: Grid, cache: Cache, make: Callable[[], UnitMapData]) -> UnitMap:
     """The unit map made from `key`; `make` drafts it unless both of its files are there."""
     path = cache.path(*key)
-    if not (path.exists() and table_path(path).exists()):
+    if not (path.exists() and unit_table_path(path).exists()):
         draft = make()
-        with replacing(table_path(path)) as scratch:
+        with atomic_write(unit_table_path(path)) as scratch:
             np.savez(scratch, **draft.table)
-        with replacing(path) as scratch:
+        with atomic_write(path) as scratch:
             write_layer(scratch, grid, [(slice(None), draft.labels)], notes=draft.notes)
     return UnitMap.open(path)

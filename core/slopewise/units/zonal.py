@@ -11,16 +11,16 @@ from numba import njit
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import Cache
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer
+from slopewise.storage.cache import Cache
 from slopewise.units.unit_map import UnitMap
 
 # Unit numbers and the values at the same cells, as flat arrays.
 Strips = Iterator[tuple[NDArray[np.int32], NDArray[np.float32]]]
 
 
-def summarise(
+def zonal_statistics(
     unit_map: UnitMap, layers: Mapping[str, Layer], cache: Cache
 ) -> tuple[tuple[Factor, ...], NDArray[np.float32]]:
     """The factors, and a row of their values for each unit; NaN where a unit has no value.

@@ -19,32 +19,32 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
 from slopewise.errors import InputError
-from slopewise.study.classroom import HOST, SIGN_IN_HOURS, Classroom, Workspace, new_token
-from slopewise.study.library import Library
+from slopewise.study.classroom import HOST_ID, SIGN_IN_HOURS, Classroom, Workspace, new_token
+from slopewise.study.library import StudyLibrary
 
-COOKIE = "slopewise_workspace"
+WORKSPACE_COOKIE = "slopewise_workspace"
 TEACHER_COOKIE = "slopewise_teacher"
-_LIFETIMES_S = {COOKIE: 180 * 24 * 3600, TEACHER_COOKIE: SIGN_IN_HOURS * 3600}
+_LIFETIMES_S = {WORKSPACE_COOKIE: 180 * 24 * 3600, TEACHER_COOKIE: SIGN_IN_HOURS * 3600}
 
 
 @cache
-def classroom() -> Classroom | None:
+def get_classroom() -> Classroom | None:
     """`slopewise --share` sets the quota."""
     quota_mb = os.environ.get("SLOPEWISE_QUOTA_MB")
-    return Classroom(Library.of_user(), int(quota_mb) * 10**6) if quota_mb else None
+    return Classroom(StudyLibrary.of_user(), int(quota_mb) * 10**6) if quota_mb else None
 
 
-def workspaces(cookies: Mapping[str, str]) -> list[Workspace]:
+def find_workspaces(cookies: Mapping[str, str]) -> list[Workspace]:
     """List the workspaces that a browser holds: the teacher's first, if it is signed in, and then its own."""
-    if not (shared := classroom()):
-        return [Workspace(HOST, Library.of_user())]
+    if not (shared := get_classroom()):
+        return [Workspace(HOST_ID, StudyLibrary.of_user())]
     tokens = [shared.teacher_token] if shared.is_signed_in(cookies.get(TEACHER_COOKIE, "")) else []
-    return [shared.workspace(token) for token in (*tokens, cookies.get(COOKIE)) if token]
+    return [shared.workspace(token) for token in (*tokens, cookies.get(WORKSPACE_COOKIE)) if token]
 
 
-def workspace(cookies: Mapping[str, str]) -> Workspace:
+def find_workspace(cookies: Mapping[str, str]) -> Workspace:
     """Return the workspace that a browser's pages show."""
-    if not (held := workspaces(cookies)):
+    if not (held := find_workspaces(cookies)):
         raise InputError(
             "Your workspace is kept by a cookie. Allow cookies for this site, and reload the page."
         )
@@ -52,7 +52,7 @@ def workspace(cookies: Mapping[str, str]) -> Workspace:
 
 
 def sign_out(cookies: Mapping[str, str]) -> None:
-    if shared := classroom():
+    if shared := get_classroom():
         shared.sign_out(cookies.get(TEACHER_COOKIE, ""))
 
 
@@ -61,13 +61,13 @@ def base_path() -> str:
     return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
 
 
-def middleware() -> list[Middleware]:
+def build_middleware() -> list[Middleware]:
     """Streamlit checks the Host header only on its WebSocket. A page on another site must not reach the rest."""
     hosts = st.get_option("server.allowedHosts") or ["localhost", "127.0.0.1"]
     return [
         Middleware(TrustedHostMiddleware, allowed_hosts=list(hosts), www_redirect=False),
         Middleware(_same_origin),
-        *([Middleware(_with_cookies, shared)] if (shared := classroom()) else []),
+        *([Middleware(_with_cookies, shared)] if (shared := get_classroom()) else []),
     ]
 
 
@@ -110,7 +110,7 @@ def _with_cookies(app: ASGIApp, shared: Classroom) -> ASGIApp:
 
 
 def _cookies_to_set(request: HTTPConnection, shared: Classroom, follows_link: bool) -> dict[str, str]:
-    cookies, token = {}, request.cookies.get(COOKIE, "")
+    cookies, token = {}, request.cookies.get(WORKSPACE_COOKIE, "")
     holds_key = shared.is_teacher(
         token
     )  # version 0.1.0 put the teacher's key in place of the browser's token
@@ -119,9 +119,9 @@ def _cookies_to_set(request: HTTPConnection, shared: Classroom, follows_link: bo
     # A browser sends no cookie outside its path, as it spelt the path, so there a missing one may only be unsent.
     if (request.scope["raw_path"] + b"/").startswith(f"{quote(base_path())}/".encode()):
         if holds_key or not token:
-            cookies[COOKIE] = new_token()
+            cookies[WORKSPACE_COOKIE] = new_token()
         elif "text/html" in request.headers.get("accept", ""):
-            cookies[COOKIE] = token  # its lifetime counts from the last visit
+            cookies[WORKSPACE_COOKIE] = token  # its lifetime counts from the last visit
     return cookies
 
 

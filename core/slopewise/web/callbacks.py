@@ -13,7 +13,7 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 
 @contextmanager
-def uninterrupted() -> Iterator[None]:
+def uninterrupted_callback() -> Iterator[None]:
     """Run the block after the tab's earlier ones, and put off stopping the script until it has ended.
 
     The block must not call `st.rerun` or `st.switch_page`, which work by stopping the script.
@@ -30,7 +30,7 @@ def uninterrupted() -> Iterator[None]:
         vars(requests)["on_scriptrunner_yield"] = asks
 
 
-def wait() -> None:
+def wait_for_callbacks() -> None:
     """Wait for the callback of an earlier click, so that the page shows what it saves."""
     with _lock():
         pass

@@ -4,24 +4,24 @@ from contextlib import suppress
 
 import streamlit as st
 
-from slopewise.display.text import run_name_title
+from slopewise.display.names import run_name_title
 from slopewise.errors import InputError
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
 from slopewise.jobs.job import Job
-from slopewise.jobs.journal import Entry
+from slopewise.jobs.journal import JournalEntry
 from slopewise.study.classroom import Workspace
-from slopewise.study.interruptions import interrupted
+from slopewise.study.runs.interruptions import find_interrupted_runs
 from slopewise.web import session
-from slopewise.web.progress import stage_of
+from slopewise.web.markdown import escape_markdown
+from slopewise.web.navigation import PAGES
 from slopewise.web.server import job_queue
-from slopewise.web.steps import STEPS
-from slopewise.web.text import plain
+from slopewise.web.widgets.progress import describe_job_stage
 
 _SERVER_STOPPED = "The server stopped first. Whatever had finished is kept; start it again for the rest."
 
 
-def active(space: Workspace) -> None:
+def show_active_jobs(space: Workspace) -> None:
     """Draw a button that lists the waiting and running jobs of all the workspace's studies, if there are any."""
     if jobs := job_queue().active(space.id):
         _menu(space, jobs)
@@ -40,49 +40,52 @@ def _menu(space: Workspace, jobs: list[Job]) -> None:
         row = menu.container(horizontal=True, vertical_alignment="center", width=420)
         about = row.container(gap=None, width="stretch")
         about.markdown(_title(space, job))
-        about.progress(min(job.latest.fraction, 1.0), plain(stage_of(job, run_name_title)))
+        about.progress(
+            min(job.latest_event.fraction, 1.0), escape_markdown(describe_job_stage(job, run_name_title))
+        )
         row.button("Cancel", f"jobs/{job.study_id}/{job.task}", on_click=job.cancel)
 
 
-def unfinished(space: Workspace, page: str) -> None:
+def show_unfinished_jobs(space: Workspace, page: str) -> None:
     """Announce each job that failed, was stopped or was lost at a restart, until it is dismissed or tried again."""
     queue = job_queue()
     for entry in queue.unfinished(space.id):
-        is_gone = entry.study_id not in space and entry.task != tasks.FIRST_MAP
-        is_here = (tasks.about(entry.task).page, entry.study_id) == (page, session.study_id())
+        is_gone = entry.study_id not in space and entry.task != tasks.EXAMPLE_TASK
+        is_here = (tasks.describe_task(entry.task).page, entry.study_id) == (page, session.study_id())
         if is_gone or (is_here and _left_interrupted_runs(space, entry)):
             queue.dismiss(entry)
-        elif not (is_here and session.job(entry.task)):  # or else the page itself says how it ended
+        elif not (is_here and session.latest_job(entry.task)):  # or else the page itself says how it ended
             _announce(space, entry, page)
 
 
-def _left_interrupted_runs(space: Workspace, entry: Entry) -> bool:
+def _left_interrupted_runs(space: Workspace, entry: JournalEntry) -> bool:
     """The Train page lists these itself, and can restart them."""
-    notes = interrupted(space.open(entry.study_id)) if entry.task == tasks.TRAIN else []
+    notes = find_interrupted_runs(space.open(entry.study_id)) if entry.task == tasks.TRAIN_TASK else []
     return not entry.problem and any(note.started >= entry.submitted for note in notes)
 
 
-def _announce(space: Workspace, entry: Entry, page: str) -> None:
-    has_study, target = entry.study_id in space, tasks.about(entry.task).page
-    if entry.task == tasks.FIRST_MAP and has_study:  # only its training is left to do
+def _announce(space: Workspace, entry: JournalEntry, page: str) -> None:
+    has_study, target = entry.study_id in space, tasks.describe_task(entry.task).page
+    if entry.task == tasks.EXAMPLE_TASK and has_study:  # only its training is left to do
         target = "train"
-    why = space.without_paths(entry.problem) or _SERVER_STOPPED
+    why = space.redact_paths(entry.problem) or _SERVER_STOPPED
     about = f"Asked for on {entry.submitted.astimezone():%d %b %Y, %H:%M}. {why}"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
-            f"{_title(space, entry)} :red-badge[Did not finish]  \n:gray[{plain(about)}]", width="stretch"
+            f"{_title(space, entry)} :red-badge[Did not finish]  \n:gray[{escape_markdown(about)}]",
+            width="stretch",
         )
         is_elsewhere = target != page or (has_study and entry.study_id != session.study_id())
-        if is_elsewhere and st.button(f"Go to {STEPS[target].title}", f"jobs/{entry.id}/go"):
+        if is_elsewhere and st.button(f"Go to {PAGES[target].title}", f"jobs/{entry.id}/go"):
             job_queue().dismiss(entry)
-            session.go_to(target, entry.study_id if has_study else session.study_id())
+            session.go_to_page(target, entry.study_id if has_study else session.study_id())
         st.button("Dismiss", f"jobs/{entry.id}/dismiss", on_click=job_queue().dismiss, args=(entry,))
 
 
-def _title(space: Workspace, job: Job | Entry) -> str:
+def _title(space: Workspace, job: Job | JournalEntry) -> str:
     """Name the task and its study, in Markdown. An example's study is not there until its job has written it."""
     example = EXAMPLES.get(job.study_id.rpartition("-")[0])
     name = example.title if example else job.study_id
     with suppress(InputError):
         name = space.open(job.study_id).settings.name
-    return f"**{tasks.about(job.task).title}:** {plain(name)}"
+    return f"**{tasks.describe_task(job.task).title}:** {escape_markdown(name)}"

@@ -5,17 +5,17 @@ from collections.abc import Callable
 import streamlit as st
 
 from slopewise.locations import app_folder
-from slopewise.web import offers
+from slopewise.web import tokens
 
 
-def mount(is_teacher: bool) -> None:
+def mount_page_script(is_teacher: bool) -> None:
     """Put assets/page.js on the page. It draws nothing."""
     script = (app_folder() / "assets" / "page.js").read_text(encoding="utf-8")
     page = st.components.v2.component("slopewise_page", js=script)
     page(
         key="redraw",
-        data={"tab": offers.tab(), "isTeacher": is_teacher},
-        on_asked_change=offers.renew_tab,
+        data={"tab": tokens.tab_id(), "isTeacher": is_teacher},
+        on_asked_change=tokens.renew_tab_id,
     )
     with st.container(key="echo"):
         _echo(page)

@@ -12,10 +12,10 @@ from importlib import import_module
 import streamlit as st
 from streamlit.runtime.scriptrunner import add_script_run_ctx
 
-from slopewise.geodata.cache import Cache
-from slopewise.jobs.journal import Journal
+from slopewise.jobs.journal import JobJournal
 from slopewise.jobs.queue import JobQueue
-from slopewise.study.library import Library
+from slopewise.storage.cache import Cache
+from slopewise.study.library import StudyLibrary
 from slopewise.web import panels
 
 _FIRST_PAGE_S, _TRIM_EVERY_S = 1, 300
@@ -25,7 +25,7 @@ _loading = threading.Lock()
 @cache
 def job_queue() -> JobQueue:
     turn_s = 60 * float(os.environ.get("SLOPEWISE_TURN_MINUTES", math.inf))
-    return JobQueue(turn_s, Journal(Library.of_user().folder / "_jobs"))
+    return JobQueue(turn_s, JobJournal(StudyLibrary.of_user().folder / "_jobs"))
 
 
 @asynccontextmanager
@@ -37,7 +37,7 @@ async def lifespan(app: st.App) -> AsyncIterator[None]:
     queue.close()
 
 
-def load_pages() -> None:
+def import_panels() -> None:
     """Import all that pages need, once. Two threads that enter SciPy by different doors can find it half loaded."""
     with _loading:
         _import_panels()
@@ -50,12 +50,12 @@ def _import_panels() -> None:
 
 
 @cache
-def warm_up_soon() -> None:
+def schedule_warm_up() -> None:
     """Load and compile what later pages need while the user is still reading the first."""
 
     def warm_up() -> None:
-        load_pages()
-        pkgutil.resolve_name("slopewise.units.warmup:warm_up")()
+        import_panels()
+        pkgutil.resolve_name("slopewise.units.warmup:compile_kernels")()
 
     timer = threading.Timer(_FIRST_PAGE_S, warm_up)
     timer.daemon = True
@@ -64,4 +64,4 @@ def warm_up_soon() -> None:
 
 def _trim_cache(stopped: threading.Event) -> None:
     while not stopped.wait(_TRIM_EVERY_S):
-        Cache.of_user().trim()
+        Cache.for_user().trim()

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from slopewise.errors import InputError
-from slopewise.screening.classes import classify
+from slopewise.screening.classes import classify_factor
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study
-from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.screening import class_frequencies
 
 
-def screened_by(study: Study, prepared: Prepared, name: str, **changes: Any) -> Study:
+def with_screening(study: Study, prepared: Prepared, name: str, **changes: Any) -> Study:
     """Return the study with a factor's `[screening]` changed. Settings that give it no classes are refused.
 
     Typed breaks start from those in use. Emptying them, or picking the default method, returns to that method.
@@ -26,8 +26,8 @@ def screened_by(study: Study, prepared: Prepared, name: str, **changes: Any) -> 
         changes |= {"method": None, "breaks": ()}
     elif changes.get("method") == "typed" and not before.breaks:
         changes = {"breaks": _starting_breaks(prepared, name, before)} | changes
-    classify(factor, np.empty(0, np.float32), replace(before, **changes))
-    return study.screened([name], **changes)
+    classify_factor(factor, np.empty(0, np.float32), replace(before, **changes))
+    return study.with_screening([name], **changes)
 
 
 def _starting_breaks(prepared: Prepared, name: str, settings: ScreeningSettings) -> tuple[float, ...]:

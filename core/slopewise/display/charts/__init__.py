@@ -8,7 +8,7 @@ from typing import Any
 import plotly.graph_objects as go
 from plotly.colors import sample_colorscale
 
-from slopewise.geodata.cache import write_file
+from slopewise.storage.atomic import write_bytes_atomic
 
 # After Okabe and Ito, for colour-blind readers. Each has a contrast of 3:1 or more on white and on the dark theme.
 COLOURS = ("#2B8CD6", "#D55E00", "#009E73", "#C76B9F", "#B8860B", "#8A72E0", "#3A9CA6", "#A8695A")
@@ -17,13 +17,13 @@ GREY = "#8a8f98"
 MUTED = "rgba(138, 143, 152, 0.5)"
 PALE = "#cdd2d8"  # the nothing of a heatmap
 # A line that marks chance, or no effect.
-BASELINE = {"color": GREY, "width": 1, "dash": "dot"}
+REFERENCE_LINE = {"color": GREY, "width": 1, "dash": "dot"}
 
 _PAPER_WIDTH = 680  # 180 mm, a journal's full text width
 _TYPE = {"size": 14}  # Streamlit's own 12 px cannot be read from the back of a room
 
 
-def figure(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.Figure:
+def new_chart(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.Figure:
     def axis(title: str) -> dict[str, Any]:
         return {
             "title": {"text": title, "font": _TYPE, "standoff": 10},
@@ -55,22 +55,24 @@ def log_axis(ticks: Iterable[float]) -> dict[str, Any]:
     return {"type": "log", "tickvals": values, "ticktext": texts, "hoverformat": ",.12~g"}
 
 
-def label(text: str) -> str:
+def escape_label(text: str) -> str:
     """A user's text, made to stay text where Plotly would read tags."""
     return escape(text, quote=False)
 
 
-def colour(index: int) -> str:
+def series_colour(index: int) -> str:
     """The charts of one page list their runs in one order, so that each run keeps its colour."""
     return COLOURS[index % len(COLOURS)]
 
 
-def shade(index: int, count: int) -> str:
+def sequential_colour(index: int, count: int) -> str:
     """One of a series of rising values, from blue through green to red."""
-    return str(sample_colorscale([colour(step) for step in (5, 0, 2, 4, 1)], index / max(count - 1, 1))[0])
+    return str(
+        sample_colorscale([series_colour(step) for step in (5, 0, 2, 4, 1)], index / max(count - 1, 1))[0]
+    )
 
 
-def for_paper(chart: go.Figure) -> go.Figure:
+def with_publication_style(chart: go.Figure) -> go.Figure:
     """Black type on white, whatever the page's theme."""
     return (
         go.Figure(chart)
@@ -85,14 +87,14 @@ def for_paper(chart: go.Figure) -> go.Figure:
     )
 
 
-def write_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
+def write_charts_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
     """The charts under their titles, as one page that needs no network. Each one's camera saves it as SVG."""
     parts: list[str] = []
     for title, chart in charts.items():
         config = {"toImageButtonOptions": {"format": "svg", "filename": f"{path.stem} {title}"}}
-        drawn = for_paper(chart).to_html(
+        drawn = with_publication_style(chart).to_html(
             config | {"displaylogo": False}, full_html=False, include_plotlyjs=not parts
         )
         parts.append(f"<h2>{escape(title)}</h2>{drawn}")
     page = f'<!doctype html><meta charset="utf-8"><body style="font-family: sans-serif">{"".join(parts)}'
-    write_file(path, page.encode())
+    write_bytes_atomic(path, page.encode())

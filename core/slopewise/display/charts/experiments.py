@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from slopewise.display.charts import GREY, colour, figure, label, log_axis, shade
-from slopewise.display.charts.scores import roc, roc_curves
-from slopewise.display.text import run_name_title, words
+from slopewise.display.charts import GREY, escape_label, log_axis, new_chart, sequential_colour, series_colour
+from slopewise.display.charts.scores import plot_roc, plot_roc_curves
+from slopewise.display.names import humanize, run_name_title
 from slopewise.evaluation.scores import Scores
-from slopewise.workflow.experiments.trials import Sweep, Trial, values_of
+from slopewise.workflow.experiments.trials import Sweep, Trial, trial_values
 from slopewise.workflow.experiments.values import format_values
 
 _LOG_SPAN = 50  # values that span a greater ratio get a logarithmic axis
@@ -19,20 +19,20 @@ _HEIGHT = 340
 _BESIDE = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
 
 
-def charts_of(sweep: Sweep) -> dict[str, go.Figure]:
+def sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
     """All the charts that suit a sweep, by title."""
-    first = {f"Held-out {words(sweep.metric)}": overview(sweep, sweep.metric)}
+    first = {f"Held-out {humanize(sweep.metric)}": plot_sweep_overview(sweep, sweep.metric)}
     if sweep.request.experiment.repeats:
-        first["Mean and deviation"] = means(sweep)
-    return first | rocs(sweep) | convergence(sweep)
+        first["Mean and deviation"] = plot_sweep_means(sweep)
+    return first | sweep_roc_charts(sweep) | sweep_convergence_charts(sweep)
 
 
-def charts_of_earlier(sweep: Sweep) -> dict[str, go.Figure]:
+def outdated_sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
     """The charts of the results from before a change of the study. Each title says what has changed."""
     return {
         f"{place}. {title}. {one.warning}": chart
         for place, one in enumerate(sweep.earlier, 1)
-        for title, chart in charts_of(one).items()
+        for title, chart in sweep_charts(one).items()
     }
 
 
@@ -40,25 +40,25 @@ def sweep_title(sweep: Sweep) -> str:
     """Tell one sweep of an experiment from the others: by its models, its values and when it was run."""
     trials = [trial for trial, _ in sweep.finished]
     models = ", ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
-    values = [format_values([value]) for value in values_of(trials)]
+    values = [format_values([value]) for value in trial_values(trials)]
     shown = "; ".join(values) if len(values) <= 4 else f"{values[0]} to {values[-1]}"
-    when = f"run on {sweep.made.astimezone():%Y-%m-%d at %H:%M}" if sweep.made else "as chosen above"
+    when = f"run on {sweep.created.astimezone():%Y-%m-%d at %H:%M}" if sweep.created else "as chosen above"
     return f"{'Outdated: ' * bool(sweep.warning)}{models} by {varied_title(sweep)} ({shown}), {when}"
 
 
 def varied_title(sweep: Sweep) -> str:
-    return sweep.varied_title or words(sweep.request.varied)
+    return sweep.varied_title or humanize(sweep.request.varied_setting)
 
 
-def overview(sweep: Sweep, metric: str) -> go.Figure:
-    return (_draws if sweep.request.experiment.repeats else trend)(sweep, metric)
+def plot_sweep_overview(sweep: Sweep, metric: str) -> go.Figure:
+    return (_draws if sweep.request.experiment.repeats else plot_sweep_trend)(sweep, metric)
 
 
-def trend(sweep: Sweep, metric: str) -> go.Figure:
+def plot_sweep_trend(sweep: Sweep, metric: str) -> go.Figure:
     """Whiskers are 95% intervals. Beside capture stands the per-unit AUC, which the slope-unit paper charts."""
-    table, varied = sweep.table(), sweep.request.varied
+    table, varied = sweep.table(), sweep.request.varied_setting
     axis, title = ("units", "Units") if varied == "threshold_m2" else (varied, varied_title(sweep))
-    chart, values = figure(label(title), words(metric), _HEIGHT, showlegend=True), table[axis]
+    chart, values = new_chart(escape_label(title), humanize(metric), _HEIGHT, showlegend=True), table[axis]
     if values.dtype.kind in "if" and 0 < _LOG_SPAN * values.min() < values.max():
         chart.update_xaxes(log_axis(_spaced(sorted(values))))
     elif values.dtype.kind == "i" and axis == varied:
@@ -72,8 +72,8 @@ def trend(sweep: Sweep, metric: str) -> go.Figure:
             low, high = np.transpose([one.test_intervals[metric] for one in scores])
             other, about = [one.train[metric] for one in scores], "training fit"
         whiskers = {"array": high - rows[metric], "arrayminus": rows[metric] - low, "thickness": 1}
-        name = label(run_name_title(str(model)))
-        style = {"x": rows[axis], "line_color": colour(index), "mode": "lines+markers"}
+        name = escape_label(run_name_title(str(model)))
+        style = {"x": rows[axis], "line_color": series_colour(index), "mode": "lines+markers"}
         chart.add_scatter(y=rows[metric], error_y=whiskers, name=f"{name}, held out", **style)
         chart.add_scatter(y=other, name=f"{name}, {about}", line_dash="dot", **style)
     return chart
@@ -98,29 +98,35 @@ def _groups(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:
 
 
 def _draws(sweep: Sweep, metric: str) -> go.Figure:
-    chart = figure(f"Held-out {words(metric)}", "", _HEIGHT, showlegend=False, yaxis_autorange="reversed")
+    chart = new_chart(
+        f"Held-out {humanize(metric)}", "", _HEIGHT, showlegend=False, yaxis_autorange="reversed"
+    )
     for index, (title, own) in enumerate(_groups(sweep).items()):
         values = [one.held_out.capture if metric == "capture" else one.test[metric] for _, one in own]
-        chart.add_box(x=values, name=label(title), boxpoints="all", pointpos=0, marker_color=colour(index))
-    return chart
-
-
-def means(sweep: Sweep) -> go.Figure:
-    """Whiskers are one standard deviation."""
-    chart, names = figure("", "Held-out mean", _HEIGHT, showlegend=True), ("auc", "kappa", "accuracy")
-    for index, (title, row) in enumerate(zip(_groups(sweep), sweep.spread().to_dict("records"), strict=True)):
-        deviations = [row[f"{name}_deviation"] for name in names]
-        chart.add_bar(
-            x=list(map(words, names)),
-            y=[row[name] for name in names],
-            error_y={"array": deviations, "arrayminus": deviations, "color": GREY, "thickness": 1.5},
-            name=label(title),
-            marker_color=colour(index),
+        chart.add_box(
+            x=values, name=escape_label(title), boxpoints="all", pointpos=0, marker_color=series_colour(index)
         )
     return chart
 
 
-def rocs(sweep: Sweep) -> dict[str, go.Figure]:
+def plot_sweep_means(sweep: Sweep) -> go.Figure:
+    """Whiskers are one standard deviation."""
+    chart, names = new_chart("", "Held-out mean", _HEIGHT, showlegend=True), ("auc", "kappa", "accuracy")
+    for index, (title, row) in enumerate(
+        zip(_groups(sweep), sweep.summary_table().to_dict("records"), strict=True)
+    ):
+        deviations = [row[f"{name}_deviation"] for name in names]
+        chart.add_bar(
+            x=list(map(humanize, names)),
+            y=[row[name] for name in names],
+            error_y={"array": deviations, "arrayminus": deviations, "color": GREY, "thickness": 1.5},
+            name=escape_label(title),
+            marker_color=series_colour(index),
+        )
+    return chart
+
+
+def sweep_roc_charts(sweep: Sweep) -> dict[str, go.Figure]:
     """In training and held out: each model's curve for every value, or its mean curve over the draws."""
     charts, groups = {}, _groups(sweep)
     parts = {"held_out": "held out", "fitted": "training fit"}
@@ -131,26 +137,30 @@ def rocs(sweep: Sweep) -> dict[str, go.Figure]:
                 rankings = [getattr(scores, part) for _, scores in own]
                 auc = np.mean([one.auc for one in rankings])
                 curves[f"{title} ({auc:.3f})"] = np.mean([one.roc for one in rankings], axis=0).tolist()
-            charts[f"Mean ROC, {about}"] = roc_curves(curves, {})
+            charts[f"Mean ROC, {about}"] = plot_roc_curves(curves, {})
         return charts
     for title, own in groups.items():
         for part, about in parts.items():
-            chart = roc({_value_title(trial): getattr(scores, part) for trial, scores in own}, {})
+            chart = plot_roc({_value_title(trial): getattr(scores, part) for trial, scores in own}, {})
             charts[f"ROC of {title}, {about}"] = _by_value(chart, sweep, [trial for trial, _ in own])
     return charts
 
 
-def convergence(sweep: Sweep) -> dict[str, go.Figure]:
+def sweep_convergence_charts(sweep: Sweep) -> dict[str, go.Figure]:
     """For each model with a swarm, its best and its mean fitness at every value."""
     charts, searched = {}, [(trial, outcome.fitness) for trial, outcome in sweep.finished if outcome.fitness]
     for model in dict.fromkeys(trial.model for trial, _ in searched):
         own = [(trial, fitness) for trial, fitness in searched if trial.model == model]
         for kind in ("best", "mean"):
-            chart = figure("Iteration", f"{words(kind)} fitness (lower is better)", 380, showlegend=True)
+            chart = new_chart(
+                "Iteration", f"{humanize(kind)} fitness (lower is better)", 380, showlegend=True
+            )
             for trial, fitness in own:
                 curve = fitness[kind]
-                chart.add_scatter(x=list(curve), y=list(curve.values()), name=label(_value_title(trial)))
-            title = f"{words(kind)} fitness of {run_name_title(model)}"
+                chart.add_scatter(
+                    x=list(curve), y=list(curve.values()), name=escape_label(_value_title(trial))
+                )
+            title = f"{humanize(kind)} fitness of {run_name_title(model)}"
             charts[title] = _by_value(chart, sweep, [trial for trial, _ in own])
     return charts
 
@@ -165,6 +175,6 @@ def _by_value(chart: go.Figure, sweep: Sweep, trials: Sequence[Trial]) -> go.Fig
     """Colour a chart's lines, which are those of `trials`, by their values."""
     values: list[Any] = list(dict.fromkeys(trial.value for trial, _ in sweep.finished))
     for line, trial in zip(chart.data, trials, strict=True):
-        line.update(line={"color": shade(values.index(trial.value), len(values)), "width": 2})
-    title = {"text": label(varied_title(sweep)).replace(" ", "<br>", 1), "font_size": 14}
+        line.update(line={"color": sequential_colour(values.index(trial.value), len(values)), "width": 2})
+    title = {"text": escape_label(varied_title(sweep)).replace(" ", "<br>", 1), "font_size": 14}
     return chart.update_layout(legend=_BESIDE | {"title": title})

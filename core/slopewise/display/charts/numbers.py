@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 
-def numbers(chart: go.Figure) -> pd.DataFrame:
+def chart_to_table(chart: go.Figure) -> pd.DataFrame:
     """A row for each point, bar or cell, headed by the axes' titles."""
     return pd.concat([_points(chart.layout, trace) for trace in chart.data], ignore_index=True)
 

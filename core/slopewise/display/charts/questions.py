@@ -5,19 +5,19 @@ import textwrap
 import numpy as np
 import plotly.graph_objects as go
 
-from slopewise.display.charts import colour, figure, label
-from slopewise.questions import SmallChart, SmallMap
+from slopewise.display.charts import escape_label, new_chart, series_colour
+from slopewise.questions import QuestionChart, QuestionMap
 
 _HEIGHT = 280
 _GREYS = ["#3a3a3a", "#f2f2f2"]
 
 
-def picture(shown: SmallMap | SmallChart) -> go.Figure:
-    return _map(shown) if isinstance(shown, SmallMap) else _bars(shown)
+def plot_question(shown: QuestionMap | QuestionChart) -> go.Figure:
+    return _map(shown) if isinstance(shown, QuestionMap) else _bars(shown)
 
 
-def _map(shown: SmallMap) -> go.Figure:
-    chart = figure("", "", _HEIGHT, showlegend=True, dragmode=False)
+def _map(shown: QuestionMap) -> go.Figure:
+    chart = new_chart("", "", _HEIGHT, showlegend=True, dragmode=False)
     chart.update_xaxes(visible=bool(shown.boxes)).update_yaxes(visible=bool(shown.boxes), scaleanchor="x")
     if shown.image is not None and shown.bounds and np.isfinite(shown.image).any():
         (west, south, east, north), (height, width) = shown.bounds, shown.image.shape
@@ -39,29 +39,33 @@ def _map(shown: SmallMap) -> go.Figure:
     for index, (name, xy) in enumerate(shown.points.items()):
         # Rings leave the cell under a point to be seen.
         ring = {"symbol": "circle-open", "size": 10 if len(xy) < 100 else 5, "line_width": 1.5}
-        marker = ring | {"color": colour(1 - index)}
+        marker = ring | {"color": series_colour(1 - index)}
         chart.add_scatter(
-            x=xy[:, 0], y=xy[:, 1], name=label(name), mode="markers", marker=marker, hoverinfo="skip"
+            x=xy[:, 0], y=xy[:, 1], name=escape_label(name), mode="markers", marker=marker, hoverinfo="skip"
         )
     for index, (name, (west, south, east, north)) in enumerate(shown.boxes.items()):
         # The corners are marked, since a box that lies far from the others is drawn as a speck.
         chart.add_scatter(
             x=[west, east, east, west, west],
             y=[south, south, north, north, south],
-            name=label(name),
+            name=escape_label(name),
             mode="lines+markers",
             marker={"symbol": "square-open", "size": 16 - 5 * index},
-            line_color=colour(index),
+            line_color=series_colour(index),
         )
     return chart
 
 
-def _bars(shown: SmallChart) -> go.Figure:
-    chart = figure("", "Share", _HEIGHT, yaxis_tickformat=".0%", dragmode=False)
+def _bars(shown: QuestionChart) -> go.Figure:
+    chart = new_chart("", "Share", _HEIGHT, yaxis_tickformat=".0%", dragmode=False)
     places = list(range(len(shown.classes)))
     for index, (name, shares) in enumerate(shown.shares.items()):
         chart.add_bar(
-            x=places, y=list(shares), name=label(name), marker_color=colour(1 - index), hoverinfo="y"
+            x=places,
+            y=list(shares),
+            name=escape_label(name),
+            marker_color=series_colour(1 - index),
+            hoverinfo="y",
         )
-    names = [label(textwrap.shorten(name, 20, placeholder="…")) for name in shown.classes]
+    names = [escape_label(textwrap.shorten(name, 20, placeholder="…")) for name in shown.classes]
     return chart.update_xaxes(tickvals=places, ticktext=names)

@@ -8,53 +8,57 @@ import pandas as pd
 import plotly.graph_objects as go
 from numpy.typing import NDArray
 
-from slopewise.display.charts import BASELINE, GREY, MUTED, PALE, colour, figure, label
-from slopewise.evaluation.scores import CURVE_STEPS, Ranking
-from slopewise.study.history import Point
-from slopewise.study.protocol_scores import ProtocolScore
+from slopewise.display.charts import GREY, MUTED, PALE, REFERENCE_LINE, escape_label, new_chart, series_colour
+from slopewise.evaluation.scores import CURVE_STEPS, RankingScores
+from slopewise.study.runs.history import CurvePoint
+from slopewise.study.runs.protocol_scores import ProtocolScore
 
 _DASHES = ("dash", "dashdot", "longdash")
 _HEIGHT = 380
 
 
-def roc(rankings: Mapping[str, Ranking], yardsticks: Mapping[str, Ranking]) -> go.Figure:
+def plot_roc(rankings: Mapping[str, RankingScores], baselines: Mapping[str, RankingScores]) -> go.Figure:
     """The legend gives each curve's AUC."""
-    return roc_curves(*({f"{n} ({r.auc:.3f})": r.roc for n, r in g.items()} for g in (rankings, yardsticks)))
-
-
-def roc_curves(curves: Mapping[str, Sequence[float]], yardsticks: Mapping[str, Sequence[float]]) -> go.Figure:
-    return _add_curves(
-        _unit_square("Non-landslides called landslides", "Landslides found"), curves, yardsticks
+    return plot_roc_curves(
+        *({f"{n} ({r.auc:.3f})": r.roc for n, r in g.items()} for g in (rankings, baselines))
     )
 
 
-def capture(
-    rankings: Mapping[str, Ranking],
-    yardsticks: Mapping[str, Ranking],
+def plot_roc_curves(
+    curves: Mapping[str, Sequence[float]], baselines: Mapping[str, Sequence[float]]
+) -> go.Figure:
+    return _add_curves(
+        _unit_square("Non-landslides called landslides", "Landslides found"), curves, baselines
+    )
+
+
+def plot_capture_curves(
+    rankings: Mapping[str, RankingScores],
+    baselines: Mapping[str, RankingScores],
     ground: str = "area",
     *,
-    areas: bool = True,
+    show_areas: bool = True,
 ) -> go.Figure:
     """With `areas`, the legend gives the area under each curve."""
     chart = _unit_square(f"Share of the {ground}, highest scores first", "Landslides captured")
     groups = (
-        {f"{n} ({r.capture:.3f})" if areas else n: r.capture_curve for n, r in g.items()}
-        for g in (rankings, yardsticks)
+        {f"{n} ({r.capture:.3f})" if show_areas else n: r.capture_curve for n, r in g.items()}
+        for g in (rankings, baselines)
     )
     return _add_curves(chart, *groups)
 
 
-def kappa_bars(names: Sequence[str], held_out: Sequence[float], fitted: Sequence[float]) -> go.Figure:
+def plot_kappa(names: Sequence[str], held_out: Sequence[float], fitted: Sequence[float]) -> go.Figure:
     """The held-out bars have their runs' colours."""
-    chart = figure("Kappa", "", max(220, 80 + 56 * len(names)), showlegend=False)
+    chart = new_chart("Kappa", "", max(220, 80 + 56 * len(names)), showlegend=False)
     bars = {
-        "y": list(map(label, names)),
+        "y": list(map(escape_label, names)),
         "orientation": "h",
         "textposition": "outside",
         "constraintext": "none",
         "cliponaxis": False,
     }
-    fills = list(map(colour, range(len(names))))
+    fills = list(map(series_colour, range(len(names))))
     for title, values, fill in (("Held out", held_out, fills), ("Training fit", fitted, MUTED)):
         chart.add_bar(x=values, name=title, marker_color=fill, texttemplate=f"{title} %{{x:.3f}}", **bars)
     chart.update_xaxes(range=[min(0, *held_out), 1.7 * max(0.1, *held_out, *fitted)], showticklabels=False)
@@ -63,20 +67,22 @@ def kappa_bars(names: Sequence[str], held_out: Sequence[float], fitted: Sequence
 
 def _unit_square(x_title: str, y_title: str) -> go.Figure:
     legend = {"x": 0.99, "y": 0.02, "xanchor": "right", "yanchor": "bottom", "orientation": "v"}
-    chart = figure(
+    chart = new_chart(
         x_title, y_title, _HEIGHT, legend=legend | {"bgcolor": "rgba(0, 0, 0, 0)"}, showlegend=True
     )
     chart.update_xaxes(range=[0, 1], tickformat=".0%").update_yaxes(range=[0, 1.01], tickformat=".0%")
-    return chart.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=BASELINE)
+    return chart.add_shape(type="line", x0=0, y0=0, x1=1, y1=1, line=REFERENCE_LINE)
 
 
 def _add_curves(
     chart: go.Figure, curves: Mapping[str, Sequence[float]], yardsticks: Mapping[str, Sequence[float]]
 ) -> go.Figure:
-    lines = [{"color": colour(index), "width": 2.5} for index in range(len(curves))]
+    lines = [{"color": series_colour(index), "width": 2.5} for index in range(len(curves))]
     lines += [{"color": GREY, "width": 1.5, "dash": dash} for dash in _DASHES]
     for (name, curve), line in zip([*curves.items(), *yardsticks.items()], lines, strict=False):
-        chart.add_scatter(x=[0, *CURVE_STEPS], y=[0, *curve], name=label(name), mode="lines", line=line)
+        chart.add_scatter(
+            x=[0, *CURVE_STEPS], y=[0, *curve], name=escape_label(name), mode="lines", line=line
+        )
     return chart
 
 
@@ -84,22 +90,24 @@ def _add_lines(
     chart: go.Figure, tables: Mapping[str, pd.DataFrame], x: str, y: str, **style: Any
 ) -> go.Figure:
     for index, (name, table) in enumerate(tables.items()):
-        chart.add_scatter(x=table[x], y=table[y], name=label(name), line_color=colour(index), **style)
+        chart.add_scatter(
+            x=table[x], y=table[y], name=escape_label(name), line_color=series_colour(index), **style
+        )
     return chart.update_layout(showlegend=True)
 
 
-def precision_recall(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
-    chart = figure("Recall: landslides found", "Precision", _HEIGHT, yaxis_range=[0.4, 1.01])
-    return _add_lines(chart, curves, "recall", "precision").add_hline(0.5, line=BASELINE)
+def plot_precision_recall(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
+    chart = new_chart("Recall: landslides found", "Precision", _HEIGHT, yaxis_range=[0.4, 1.01])
+    return _add_lines(chart, curves, "recall", "precision").add_hline(0.5, line=REFERENCE_LINE)
 
 
-def error_histogram(counts: Mapping[str, pd.DataFrame]) -> go.Figure:
-    chart = figure("Error: target minus output", "Share of the samples", _HEIGHT, yaxis_tickformat=".0%")
+def plot_error_histogram(counts: Mapping[str, pd.DataFrame]) -> go.Figure:
+    chart = new_chart("Error: target minus output", "Share of the samples", _HEIGHT, yaxis_tickformat=".0%")
     return _add_lines(chart, counts, "error", "share", mode="lines", line_shape="hvh")
 
 
-def outputs_by_target(outputs: Mapping[str, pd.DataFrame]) -> go.Figure:
-    chart = figure("Non-landslides, then landslides, by output", "Output", _HEIGHT, xaxis_tickformat=".0%")
+def plot_outputs_by_target(outputs: Mapping[str, pd.DataFrame]) -> go.Figure:
+    chart = new_chart("Non-landslides, then landslides, by output", "Output", _HEIGHT, xaxis_tickformat=".0%")
     targets = next(iter(outputs.values()))
     _add_lines(chart, outputs, "place", "output")
     return chart.add_scatter(
@@ -107,16 +115,16 @@ def outputs_by_target(outputs: Mapping[str, pd.DataFrame]) -> go.Figure:
     )
 
 
-def calibration(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
+def plot_calibration(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
     chart = _unit_square("Score", "Share that are landslides").update_xaxes(tickformat=".1f")
     return _add_lines(chart, curves, "score", "observed")
 
 
-def learning(
-    points: Sequence[Point], titles: Mapping[str, str], x_title: str, y_title: str, run_colour: str
+def plot_learning_curves(
+    points: Sequence[CurvePoint], titles: Mapping[str, str], x_title: str, y_title: str, run_colour: str
 ) -> go.Figure:
     """A line for each of the two `titles` that the points have."""
-    chart = figure(x_title, y_title, showlegend=True)
+    chart = new_chart(x_title, y_title, showlegend=True)
     for (name, title), dash in zip(titles.items(), ("solid", "dash"), strict=True):
         if own := [(point["step"], point[name]) for point in points if name in point]:
             steps, values = zip(*own, strict=True)
@@ -127,22 +135,22 @@ def learning(
     return chart
 
 
-def confusion(shares: NDArray[np.floating]) -> go.Figure:
+def plot_confusion_matrix(shares: NDArray[np.floating]) -> go.Figure:
     """Each row is of one true class, and adds up to 100%."""
-    chart = figure("Called", "", 210, yaxis_autorange="reversed")
+    chart = new_chart("Called", "", 210, yaxis_autorange="reversed")
     names, style = (
         ["Landslide", "Stable"],
-        {"colorscale": [PALE, colour(0)], "showscale": False, "zmin": 0, "zmax": 1},
+        {"colorscale": [PALE, series_colour(0)], "showscale": False, "zmin": 0, "zmax": 1},
     )
     return chart.add_heatmap(
         z=2 * shares, x=names, y=[f"Truly {n.lower()}" for n in names], texttemplate="%{z:.0%}", **style
     )
 
 
-def protocols(scores: Sequence[ProtocolScore]) -> go.Figure:
-    chart = figure(
+def plot_protocol_scores(scores: Sequence[ProtocolScore]) -> go.Figure:
+    chart = new_chart(
         "Held-out AUC", "", 90 + 50 * len(scores), xaxis_range=[0.5, 1], yaxis_autorange="reversed"
     )
-    aucs, fills = [one.auc for one in scores], [colour(0), *[colour(4)] * (len(scores) - 1)]
+    aucs, fills = [one.auc for one in scores], [series_colour(0), *[series_colour(4)] * (len(scores) - 1)]
     bars = {"orientation": "h", "marker_color": fills, "texttemplate": "%{x:.3f}"}
-    return chart.add_bar(x=aucs, y=[label(one.scored_with) for one in scores], **bars)
+    return chart.add_bar(x=aucs, y=[escape_label(one.scored_with) for one in scores], **bars)

@@ -4,33 +4,33 @@ from collections.abc import Mapping
 
 import plotly.graph_objects as go
 
-from slopewise.display.charts import GREY, MUTED, colour, figure, label
-from slopewise.workflow.splits import SplitScores
+from slopewise.display.charts import GREY, MUTED, escape_label, new_chart, series_colour
+from slopewise.workflow.training.split_comparison import SplitScores
 
 REGIONS, RANDOM = "Held-out regions", "Random split"
 
 
-def gaps(scores: Mapping[str, SplitScores], measure: str) -> go.Figure:
+def plot_split_comparison(scores: Mapping[str, SplitScores], measure: str) -> go.Figure:
     """A row for each model, from its honest score, with that one's 95% interval, to its flattering one."""
     found = list(scores.values())
     ends = [end for one in found for end in (*one.interval, one.random)]
     margin = 0.17 * (max(ends) - min(ends))
-    chart = figure(measure, "", 110 + 75 * max(2, len(found)), legend_font_size=16)
+    chart = new_chart(measure, "", 110 + 75 * max(2, len(found)), legend_font_size=16)
     chart.update_xaxes(range=[min(ends) - margin, max(ends) + margin], tickfont_size=15, title_font_size=16)
     chart.update_yaxes(type="category", range=[len(found) - 0.45, -0.55], visible=False)
     for row, (title, one) in enumerate(scores.items()):
         chart.add_shape(
             type="line", x0=one.regions, x1=one.random, y0=row, y1=row, line_color=GREY, layer="below"
         )
-        text = f"<b>{label(title)}</b>: {one.gap:+.3f}"
+        text = f"<b>{escape_label(title)}</b>: {one.gap:+.3f}"
         chart.add_annotation(x=0, xref="paper", y=row, yshift=26, text=text, showarrow=False, font_size=16)
     for name, values, fill, symbol, side in (
-        (REGIONS, [one.regions for one in found], colour(0), "circle", -1),
-        (RANDOM, [one.random for one in found], colour(4), "diamond", 1),
+        (REGIONS, [one.regions for one in found], series_colour(0), "circle", -1),
+        (RANDOM, [one.random for one in found], series_colour(4), "diamond", 1),
     ):
         chart.add_scatter(
             x=values,
-            y=list(map(label, scores)),
+            y=list(map(escape_label, scores)),
             name=name,
             mode="markers+text",
             marker={"color": fill, "size": 18, "symbol": symbol},

@@ -11,19 +11,19 @@ from typing import Any, NamedTuple, TypeVar
 import plotly.graph_objects as go
 import pyarrow as pa
 
-from slopewise.display.charts import colour, figure, label
-from slopewise.display.text import words
-from slopewise.progress import SwarmView
-from slopewise.study.history import History, Point
+from slopewise.display.charts import escape_label, new_chart, series_colour
+from slopewise.display.names import humanize
+from slopewise.progress import SwarmSnapshot
+from slopewise.study.runs.history import CurvePoint, TrainingHistory
 
-LOSSES = {"train_loss": "Training", "validation_loss": "Validation"}
-MACHINES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
+LOSS_TITLES = {"train_loss": "Training", "validation_loss": "Validation"}
+RBM_TITLES = {"reconstruction_1": "RBM 1", "reconstruction_2": "RBM 2"}
 
 _MOST_POINTS = 150  # of a line
 _FOOTPRINTS, _FOOTPRINT_RATIO = 30, 1.2  # how many candidates leave them, and at how much later an iteration
 _STAR = "M0,-1L.22,-.31L.95,-.31L.36,.12L.59,.81L0,.38L-.59,.81L-.36,.12L-.95,-.31L-.22,-.31Z"
 _INK = "currentColor"  # that of the page's text, in light and in dark
-_NOT_OF_RUNS = colour(5), colour(4)  # the first colours stand for the searches of a race
+_NOT_OF_RUNS = series_colour(5), series_colour(4)  # the first colours stand for the searches of a race
 _LETTERS = {"expr": "clamp(windowSize()[0] / 88, 14, 22)"}
 _TEXT = {"labelFontSize": _LETTERS, "titleFontSize": _LETTERS, "labelColor": _INK, "titleColor": _INK}
 _STYLE = {
@@ -44,14 +44,14 @@ _SWARM_COLUMNS = "kind", "x", "y", "fitness", "iteration"
 Item = TypeVar("Item")
 
 
-class Moving(NamedTuple):
+class LiveChart(NamedTuple):
     """Rows that change from moment to moment, and a specification that does not."""
 
     rows: pa.Table
     spec: dict[str, Any]
 
 
-def convergence(shown: Mapping[str, History], whole: Mapping[str, History]) -> Moving:
+def plot_convergence(shown: Mapping[str, TrainingHistory], whole: Mapping[str, TrainingHistory]) -> LiveChart:
     """Each search's best fitness in its own colour, with its mean in a band of one standard deviation.
 
     The axis counts candidates and not iterations, or a larger population would seem the cleverer search.
@@ -68,7 +68,7 @@ def convergence(shown: Mapping[str, History], whole: Mapping[str, History]) -> M
             rows.append((title, "line", tried, best, None, None))
             rows.append((title, "mean", tried, mean, max(best, mean - spread), mean + spread))
         rows += [(title, "head", size * point["step"], point["best"], None, None) for point in now[-1:]]
-    colours = {title: colour(place) for place, title in enumerate(whole)}
+    colours = {title: series_colour(place) for place, title in enumerate(whole)}
     chart = _curves(rows, colours, "Candidates tried", "Error (lower is better)")
     if any(history.searches_weights for history in whole.values()):
         chart.spec["encoding"]["x"] |= {
@@ -82,7 +82,9 @@ def convergence(shown: Mapping[str, History], whole: Mapping[str, History]) -> M
     return chart
 
 
-def errors(titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Point], x_title: str) -> Moving:
+def plot_live_loss(
+    titles: Mapping[str, str], shown: Sequence[CurvePoint], whole: Sequence[CurvePoint], x_title: str
+) -> LiveChart:
     """A line for each of `titles` that the points have, on axes that hold the `whole`."""
     rows: list[tuple[Any, ...]] = []
     for name, title in titles.items():
@@ -95,23 +97,27 @@ def errors(titles: Mapping[str, str], shown: Sequence[Point], whole: Sequence[Po
     return _curves(rows, colours, x_title, "Mean squared error")
 
 
-def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, up: str, fill: str) -> Moving:
+def plot_swarm(
+    shown: Sequence[SwarmSnapshot], whole: Sequence[SwarmSnapshot], x_name: str, y_name: str, fill: str
+) -> LiveChart:
     """The last view's candidates, the footprints of those before, and the way of the best. The axes hold `whole`."""
     rows: list[tuple[Any, ...]] = []
     footprints, printed = set[tuple[Any, Any]](), 0
     for view in shown[:-1]:
         if view.iteration >= printed * _FOOTPRINT_RATIO:
-            footprints.update(zip(view.positions[across][:_FOOTPRINTS], view.positions[up], strict=False))
+            footprints.update(zip(view.positions[x_name][:_FOOTPRINTS], view.positions[y_name], strict=False))
             printed = view.iteration
     rows += [("before", x, y, None, None) for x, y in sorted(footprints)]
-    rows += [("way", view.best[across], view.best[up], None, view.iteration) for view in shown if view.best]
+    rows += [
+        ("way", view.best[x_name], view.best[y_name], None, view.iteration) for view in shown if view.best
+    ]
     for now in shown[-1:]:
-        for x, y, fitness in zip(now.positions[across], now.positions[up], now.fitness, strict=True):
+        for x, y, fitness in zip(now.positions[x_name], now.positions[y_name], now.fitness, strict=True):
             rows.append(("open" if fitness is None else "scored", x, y, fitness, None))
         if now.best:
-            rows.append(("best", now.best[across], now.best[up], None, None))
+            rows.append(("best", now.best[x_name], now.best[y_name], None, None))
     for end in (min, max):
-        x, y = (end(end(view.positions[name]) for view in whole) for name in (across, up))
+        x, y = (end(end(view.positions[name]) for view in whole) for name in (x_name, y_name))
         rows.append(("end", x, y, None, None))
 
     def axis(field: str, name: str) -> dict[str, Any]:
@@ -119,9 +125,9 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
         scale = {"type": kind, "zero": False, "padding": 14, "nice": False}
         number = {"type": "quantitative", "scale": scale, "axis": {"format": ",.6~g", "tickCount": 4}}
         is_named = isinstance(whole[0].positions[name][0], str)
-        return {"field": field, "title": words(name)} | ({"type": "nominal"} if is_named else number)
+        return {"field": field, "title": humanize(name)} | ({"type": "nominal"} if is_named else number)
 
-    place = {"x": axis("x", across), "y": axis("y", up)}
+    place = {"x": axis("x", x_name), "y": axis("y", y_name)}
     score = {"field": "fitness", "type": "quantitative", "title": "Error", "format": ".4f"}
     tooltip = [*({"field": one["field"], "title": one["title"]} for one in place.values()), score]
     size = 170 if whole[0].population <= 30 else 100
@@ -135,7 +141,7 @@ def swarm(shown: Sequence[SwarmView], whole: Sequence[SwarmView], across: str, u
         _marks("best", dot | {"type": "point", "shape": _STAR, "size": 800, "color": _INK, "filled": False}),
     ]
     table = pa.table(list(map(list, zip(*rows, strict=True))), names=_SWARM_COLUMNS)
-    return Moving(table, _STYLE | {"encoding": place, "layer": layers})
+    return LiveChart(table, _STYLE | {"encoding": place, "layer": layers})
 
 
 def _some(points: list[Item]) -> list[Item]:
@@ -148,7 +154,9 @@ def _marks(kind: str, mark: dict[str, Any], **encoding: Any) -> dict[str, Any]:
     return {"transform": [{"filter": f"datum.kind == '{kind}'"}], "mark": mark, "encoding": encoding}
 
 
-def _curves(rows: Sequence[tuple[Any, ...]], colours: dict[str, str], x_title: str, y_title: str) -> Moving:
+def _curves(
+    rows: Sequence[tuple[Any, ...]], colours: dict[str, str], x_title: str, y_title: str
+) -> LiveChart:
     """Rows of the kind "end" are not seen. They hold the axes still during a replay."""
     scale = {"domain": list(colours), "range": list(colours.values())}
     encoding = {
@@ -167,12 +175,15 @@ def _curves(rows: Sequence[tuple[Any, ...]], colours: dict[str, str], x_title: s
         _marks("head", {"type": "circle", "size": 170, "opacity": 1, "tooltip": True}),
     ]
     columns = list(map(list, zip(*rows, strict=True))) or [[]] * len(_CURVE_ROWS)
-    return Moving(pa.table(columns, schema=_CURVE_ROWS), _STYLE | {"encoding": encoding, "layer": layers})
+    return LiveChart(pa.table(columns, schema=_CURVE_ROWS), _STYLE | {"encoding": encoding, "layer": layers})
 
 
-def factor_weights(weights: Mapping[str, float]) -> go.Figure:
+def plot_factor_weights(weights: Mapping[str, float]) -> go.Figure:
     names: Sequence[str] = sorted(weights, key=weights.__getitem__)
-    chart = figure("Share of the network's weights", "", 80 + 22 * len(names), xaxis_tickformat=".0%")
+    chart = new_chart("Share of the network's weights", "", 80 + 22 * len(names), xaxis_tickformat=".0%")
     return chart.add_bar(
-        x=[weights[n] for n in names], y=list(map(label, names)), orientation="h", marker_color=colour(0)
+        x=[weights[n] for n in names],
+        y=list(map(escape_label, names)),
+        orientation="h",
+        marker_color=series_colour(0),
     )

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from slopewise.examples.valley.mesh import Mesh, Nodes
-from slopewise.examples.valley.noise import Field, noise
-from slopewise.progress import Event, Reporter
+from slopewise.arrays import Values
+from slopewise.examples.valley.mesh import JitteredMesh, Nodes
+from slopewise.examples.valley.noise import spectral_noise
+from slopewise.progress import ProgressEvent, Reporter
 
 _COARSEST_M = 450
 _VALLEY_SPACING_M = 16_000
@@ -18,17 +19,19 @@ _ROUNDS = 3
 
 
 @dataclass(frozen=True)
-class Mountains:
+class ErodedTerrain:
     """Fields on the `mesh`. All water leaves by the `outlets`, on the southern edge."""
 
-    mesh: Mesh
-    height_m: Field
+    mesh: JitteredMesh
+    height_m: Values
     downhill: Nodes
-    catchment_m2: Field
+    catchment_m2: Values
     outlets: Nodes
 
 
-def erode(random: np.random.Generator, hardness: Field, spacing_m: float, report: Reporter) -> Mountains:
+def simulate_erosion(
+    random: np.random.Generator, hardness: Values, spacing_m: float, report: Reporter
+) -> ErodedTerrain:
     """Carve the square that `hardness` covers; ground of hardness 1.2 stands 1.2 times as steep.
 
     In balance, a channel's gradient falls as a power of its catchment (Flint 1974), and height is the least
@@ -40,11 +43,11 @@ def erode(random: np.random.Generator, hardness: Field, spacing_m: float, report
     while spacing_m * finest / sides[0] < _COARSEST_M and sides[0] > 10:
         sides.insert(0, round(sides[0] / 1.5))
     courses = _main_courses(random, finest, spacing_m)
-    height = 300 * noise(random, sides[0], 4, smoothness=2.5)
+    height = 300 * spectral_noise(random, sides[0], 4, smoothness=2.5)
 
     for side in sides:
-        report(Event("Eroding mountains", side**2 / finest**2 / 2))
-        mesh = Mesh(random, side, spacing_m * finest / side)
+        report(ProgressEvent("Eroding mountains", side**2 / finest**2 / 2))
+        mesh = JitteredMesh(random, side, spacing_m * finest / side)
         row, column = (courses * side).astype(np.int32)
         main_rivers = row * side + column
         outlets = main_rivers[:, -1]
@@ -52,17 +55,17 @@ def erode(random: np.random.Generator, hardness: Field, spacing_m: float, report
         # Climbing the rough ground from the outlets, at no cost for going down, leaves it without pits.
         gradients = np.maximum(mesh.gradients(_resized(height, side, _bends(random, side))), 0.003)
         gradients[main_rivers] = np.minimum(gradients[main_rivers], 0.003)
-        heights, _ = mesh.cheapest_paths(mesh.length_m * gradients, outlets)
+        heights, _ = mesh.least_cost_paths(mesh.length_m * gradients, outlets)
         for remaining in reversed(range(_ROUNDS)):
             catchment_m2 = mesh.catchment_m2(mesh.downhill(heights))
             catchment_m2[main_rivers] += _INFLOW_M2
             gradient = strength * _balanced_gradient(catchment_m2)
             if side == finest and not remaining:
                 gradient *= _flood_plains(catchment_m2.reshape(side, side))
-            heights, _ = mesh.cheapest_paths(mesh.length_m * gradient[mesh.links], outlets)
+            heights, _ = mesh.least_cost_paths(mesh.length_m * gradient[mesh.links], outlets)
         height = heights.reshape(side, side)
     downhill = mesh.downhill(heights)
-    return Mountains(mesh, heights + _BASE_LEVEL_M, downhill, mesh.catchment_m2(downhill), outlets)
+    return ErodedTerrain(mesh, heights + _BASE_LEVEL_M, downhill, mesh.catchment_m2(downhill), outlets)
 
 
 def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> NDArray[np.float64]:
@@ -76,22 +79,22 @@ def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> N
     return np.stack(np.broadcast_arrays(row, column / count))
 
 
-def _balanced_gradient(catchment_m2: Field) -> Field:
+def _balanced_gradient(catchment_m2: Values) -> Values:
     """Hillsides stand near the angle of repose; the main river falls less than one degree."""
     return (0.68 * (1 + (catchment_m2 / 130_000) ** 1.5) ** -0.37).astype(np.float32, copy=False)
 
 
-def _flood_plains(catchment_m2: Field) -> Field:
+def _flood_plains(catchment_m2: Values) -> Values:
     """What is left of the gradient: little beside large rivers, and all of it elsewhere."""
     rivers = np.sqrt(np.minimum(catchment_m2, 1e8) / 1e8) * (catchment_m2 > 6e6)
     return np.exp(-(np.minimum(10 * ndimage.gaussian_filter(rivers, 2.2), 1.5) ** 2)).ravel()
 
 
-def _bends(random: np.random.Generator, side: int) -> Field:
+def _bends(random: np.random.Generator, side: int) -> Values:
     """Small shifts that make valleys wind, rather than follow the lines of the coarser mesh."""
-    return np.stack([0.8 * noise(random, side, 5, smoothness=4) for _ in "yx"])
+    return np.stack([0.8 * spectral_noise(random, side, 5, smoothness=4) for _ in "yx"])
 
 
-def _resized(square: Field, side: int, shifts: Field | float = 0) -> Field:
+def _resized(square: Values, side: int, shifts: Values | float = 0) -> Values:
     places = (np.indices((side, side), np.float32) + 0.5 + shifts) * (len(square) / side) - 0.5
     return ndimage.map_coordinates(square, places, order=1, mode="nearest").ravel()

@@ -20,7 +20,7 @@ CRS = "EPSG:32647"
 _SHEET_CELLS = 512
 
 
-def write_raster(path: Path, grid: Grid, values: NDArray[Any], unit: str = "") -> None:
+def write_simulated_raster(path: Path, grid: Grid, values: NDArray[Any], unit: str = "") -> None:
     packing = {"tiled": True, "compress": "deflate", "predictor": 3, "zlevel": 1}
     with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", **grid.profile, **packing) as dataset:
         dataset.write(values.reshape(1, *grid.shape).astype(np.float32, copy=False))
@@ -28,7 +28,7 @@ def write_raster(path: Path, grid: Grid, values: NDArray[Any], unit: str = "") -
         dataset.units = [unit]
 
 
-def write_features(path: Path, geometries: ArrayLike, kind: str, **columns: NDArray[Any]) -> None:
+def write_simulated_features(path: Path, geometries: ArrayLike, kind: str, **columns: NDArray[Any]) -> None:
     pyogrio.raw.write(
         path,
         shapely.to_wkb(geometries),
@@ -40,13 +40,15 @@ def write_features(path: Path, geometries: ArrayLike, kind: str, **columns: NDAr
     )
 
 
-def write_classes(path: Path, grid: Grid, codes: NDArray[np.uint8], column: str, names: ArrayLike) -> None:
+def write_class_polygons(
+    path: Path, grid: Grid, codes: NDArray[np.uint8], column: str, names: ArrayLike
+) -> None:
     """Save a map of indices into `names` as polygons."""
-    polygons, labels = trace(grid, codes)
-    write_features(path, polygons, "Polygon", **{column: np.array(names, object)[labels]})
+    polygons, labels = polygonize_classes(grid, codes)
+    write_simulated_features(path, polygons, "Polygon", **{column: np.array(names, object)[labels]})
 
 
-def trace(grid: Grid, codes: NDArray[Any]) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
+def polygonize_classes(grid: Grid, codes: NDArray[Any]) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
     """The outline and the code of every patch."""
     polygons, labels = [], []
     for top in range(0, grid.height, _SHEET_CELLS):

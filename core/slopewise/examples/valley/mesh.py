@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
-from slopewise.examples.valley.noise import Field
+from slopewise.arrays import Values
 
 Nodes = NDArray[np.int32]
 
 _STEPS = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)]
 
 
-class Mesh:
+class JitteredMesh:
     """Fields are flat arrays by node. Each node has eight links; those past the edge lead back to itself."""
 
     def __init__(self, random: np.random.Generator, side: int, spacing_m: float) -> None:
@@ -30,20 +30,20 @@ class Mesh:
             other = self.links[:, way] = np.where(inside, self.nodes + down * side + right, self.nodes)
             self.length_m[:, way] = np.where(inside, np.hypot(x[other] - x, y[other] - y), 1) * spacing_m
 
-    def gradients(self, height_m: Field) -> Field:
+    def gradients(self, height_m: Values) -> Values:
         """The rise per metre along each link."""
         rise = height_m[self.links]
         rise -= height_m[:, None]
         rise /= self.length_m
         return rise
 
-    def downhill(self, height_m: Field) -> Nodes:
+    def downhill(self, height_m: Values) -> Nodes:
         """The node at the end of each node's steepest link down, or itself if there is none."""
         gradients = self.gradients(height_m)
         way = gradients.argmin(axis=1)
         return np.where(gradients[self.nodes, way] < 0, self.links[self.nodes, way], self.nodes)
 
-    def catchment_m2(self, downhill: Nodes) -> Field:
+    def catchment_m2(self, downhill: Nodes) -> Values:
         """The area that drains through each node. Every pass doubles how far the water has been carried."""
         beyond = len(downhill)
         target = np.append(np.where(downhill == self.nodes, beyond, downhill), beyond)
@@ -53,7 +53,7 @@ class Mesh:
             target = target[target]
         return (count[:-1] * self.spacing_m**2).astype(np.float32)
 
-    def cheapest_paths(self, cost: Field, sources: Any) -> tuple[Field, Nodes]:
+    def least_cost_paths(self, cost: Values, sources: Any) -> tuple[Values, Nodes]:
         """From the nearest source: each node's total of the links' `cost`, and the node before it."""
         starts = np.arange(0, self.links.size + 1, 8, dtype=np.int32)
         graph = csr_array((cost.ravel(), self.links.ravel(), starts), shape=(len(self.nodes),) * 2)
@@ -61,7 +61,7 @@ class Mesh:
         return total.astype(np.float32), np.where(before < 0, self.nodes, before)
 
 
-def branches(starts: Nodes, following: Nodes) -> Iterator[list[int]]:
+def trace_branches(starts: Nodes, following: Nodes) -> Iterator[list[int]]:
     """The path from each start along `following`, as far as its end or its junction with an earlier path."""
     seen = set()
     for start in starts.tolist():

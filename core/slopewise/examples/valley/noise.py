@@ -1,13 +1,14 @@
 """Random fields that look like landscapes."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-Field = NDArray[np.float32]
+from slopewise.arrays import Values
 
 
-def noise(random: np.random.Generator, side: int, feature_cells: float, smoothness: float = 2.0) -> Field:
+def spectral_noise(
+    random: np.random.Generator, side: int, feature_cells: float, smoothness: float = 2.0
+) -> Values:
     """A square of mean 0 and deviation 1, alike in all directions, with patches about `feature_cells` wide.
 
     Finer detail fades as a power of its size, the faster the greater the `smoothness`.

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.exposure.placing import Placed
-from slopewise.mapping.maps import read_strips
-from slopewise.mapping.zones import CODES
+from slopewise.mapping.exposure.gridding import GriddedAmounts
+from slopewise.mapping.susceptibility import read_strips
+from slopewise.mapping.zones.breaks import ZONE_CODE_COUNT
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,11 @@ class Asset:
         outside, notes = json.loads((folder / "about.json").read_text())
         return cls(next(arrays), next(arrays), next(arrays), outside, tuple(notes))
 
-    def within(self, rows: slice, grid: Grid) -> slice:
+    def row_slice(self, rows: slice, grid: Grid) -> slice:
         return slice(*np.searchsorted(self.cells, [rows.start * grid.width, rows.stop * grid.width]))
 
 
-def save_asset(folder: Path, placed: Placed, districts: NDArray[np.int32]) -> None:
+def save_asset(folder: Path, placed: GriddedAmounts, districts: NDArray[np.int32]) -> None:
     folder.mkdir()
     np.save(folder / "cells.npy", placed.cells)
     np.save(folder / "amounts.npy", placed.amounts)
@@ -45,11 +45,11 @@ def save_asset(folder: Path, placed: Placed, districts: NDArray[np.int32]) -> No
     (folder / "about.json").write_text(json.dumps([placed.outside, placed.notes]))
 
 
-def values_under(asset: Asset, path: Path, grid: Grid) -> NDArray:
+def sample_raster_at_asset(asset: Asset, path: Path, grid: Grid) -> NDArray:
     """The value of a raster on the grid under each part of the asset."""
     return np.concatenate(
         [
-            strip.ravel()[asset.cells[asset.within(rows, grid)] - rows.start * grid.width]
+            strip.ravel()[asset.cells[asset.row_slice(rows, grid)] - rows.start * grid.width]
             for rows, strip in read_strips(path, grid)
         ]
     )
@@ -57,13 +57,13 @@ def values_under(asset: Asset, path: Path, grid: Grid) -> NDArray:
 
 def count_by_zone(asset: Asset, zones: Path, grid: Grid, districts: int) -> NDArray[np.float64]:
     """Amounts by district and zone code. The first row is of the ground in no district."""
-    return _cross(asset.districts, values_under(asset, zones, grid), asset.amounts, districts)
+    return _cross(asset.districts, sample_raster_at_asset(asset, zones, grid), asset.amounts, districts)
 
 
 def area_by_zone_km2(zones: Path, grid: Grid, districts: Layer | None) -> NDArray[np.float64]:
     """As `count_by_zone`, for the ground itself."""
     count = len(districts.classes) if districts else 0
-    cells = np.zeros((count + 1, CODES))
+    cells = np.zeros((count + 1, ZONE_CODE_COUNT))
     for rows, codes in read_strips(zones, grid):
         district = np.fmax(districts.read(rows), -1).astype(np.int32).ravel() if districts else np.int32(-1)
         cells += _cross(district, codes.ravel(), None, count)
@@ -71,13 +71,15 @@ def area_by_zone_km2(zones: Path, grid: Grid, districts: Layer | None) -> NDArra
 
 
 def _cross(district: NDArray | np.int32, code: NDArray, amounts: NDArray | None, count: int) -> NDArray:
-    return np.bincount((district + 1) * CODES + code, amounts, (count + 1) * CODES).reshape(-1, CODES)
+    return np.bincount(
+        (district + 1) * ZONE_CODE_COUNT + code, amounts, (count + 1) * ZONE_CODE_COUNT
+    ).reshape(-1, ZONE_CODE_COUNT)
 
 
-def coarser(grid: Grid, side_m: float) -> Grid:
+def aggregation_grid(grid: Grid, side_m: float) -> Grid:
     """Squares of whole cells, about `side_m` wide, that cover the grid.
 
-    >>> coarser(Grid(None, 0, 0, cell_m=30, width=20, height=8), 250)
+    >>> aggregation_grid(Grid(None, 0, 0, cell_m=30, width=20, height=8), 250)
     Grid(crs=None, west=0, north=0, cell_m=240, width=3, height=1)
     """
     return grid.coarser(max(1, round(side_m / grid.cell_m)))

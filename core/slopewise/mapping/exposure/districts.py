@@ -9,14 +9,14 @@ import shapely
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.geodata.burning import burn
-from slopewise.geodata.cache import Cache
-from slopewise.geodata.columns import as_classes, as_numbers, find_name
-from slopewise.geodata.extent import no_overlap
+from slopewise.geodata.columns.values import as_classes, as_numbers, match_name
+from slopewise.geodata.extent import no_overlap_error
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
+from slopewise.geodata.rasterize import rasterize_shapes
+from slopewise.geodata.read.vectors import read_features
 from slopewise.geodata.source import Source
-from slopewise.geodata.vectors import read_features
+from slopewise.storage.cache import Cache
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Districts:
     numbers: NDArray[np.int32]  # each shape's index into `names`
     notes: tuple[str, ...]
 
-    def at(self, xy: NDArray[np.float64]) -> NDArray[np.int32]:
+    def at(self, xy: NDArray[np.floating]) -> NDArray[np.int32]:
         """The district of each point, or -1."""
         shape, point = shapely.STRtree(shapely.points(xy)).query(self.shapes, "intersects")
         smallest = np.full(len(xy), -1)
@@ -42,7 +42,7 @@ def read_districts(source: Source, column: str | None, grid: Grid) -> Districts:
     frame = features.frame[features.frame.area > 0]
     if frame.empty:
         raise InputError(f"{source.name} holds no polygons, and districts are polygons. Pick another file.")
-    column = find_name(frame.columns, column, source.name) if column else _likeliest_names(frame)
+    column = match_name(frame.columns, column, source.name) if column else _likeliest_names(frame)
     numbers, names = as_classes(frame[column]) if column else (np.full(len(frame), np.nan), [])
     unnamed = np.flatnonzero(np.isnan(numbers))
     numbers[unnamed] = len(names) + np.arange(len(unnamed))
@@ -63,9 +63,9 @@ def district_layer(source: Source, column: str | None, grid: Grid, cache: Cache)
 
     def make(path: Path) -> None:
         districts = read_districts(source, column, grid)
-        strips = burn(districts.shapes, districts.numbers, grid)
+        strips = rasterize_shapes(districts.shapes, districts.numbers, grid)
         facts = {"scale": "categorical", "classes": districts.names, "notes": districts.notes}
         if not write_layer(path, grid, strips, **facts).coverage:
-            raise no_overlap(source.name)
+            raise no_overlap_error(source.name)
 
     return Layer.open(cache.file("districts", source.key(), column, grid, make=make))

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.sampling.samples import Samples
-from slopewise.units.base import Ids, Values
 
 # With 50, a class's landslide rate is known to within about a third. Far fewer keep a class from being pooled
 # in training, but a scenario lets that one rate speak for any amount of ground.
@@ -30,21 +30,21 @@ class ClassSupport:
     support: int
 
     @property
-    def is_enough(self) -> bool:
+    def is_sufficient(self) -> bool:
         return self.support >= MIN_SUPPORT
 
 
 @dataclass(frozen=True)
-class Evidence:
+class TrainingDomain:
     """Per factor, the lowest and highest value in training and, if it has classes, the support of each."""
 
     factors: tuple[Factor, ...]
     lowest: Values
     highest: Values
-    classes: dict[str, tuple[ClassSupport, ...]]
+    class_support: dict[str, tuple[ClassSupport, ...]]
 
     @classmethod
-    def of(cls, samples: Samples, rows: Ids) -> "Evidence":
+    def from_samples(cls, samples: Samples, rows: Ids) -> "TrainingDomain":
         values = samples.values[rows]
         classes = {
             factor.name: _class_support(factor, column, samples, rows)
@@ -62,8 +62,8 @@ class Evidence:
         return (after < np.fmin(before, low) - slack) | (after > np.fmax(before, high) + slack)
 
     def enters_rare_class(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
-        classes = self.classes.get(self.factors[factor].name, ())
-        rare = [index for index, one in enumerate(classes) if not one.is_enough]
+        classes = self.class_support.get(self.factors[factor].name, ())
+        rare = [index for index, one in enumerate(classes) if not one.is_sufficient]
         return np.isin(after, rare) & (before != after)
 
 

@@ -11,15 +11,15 @@ from rasterio.windows import Window
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import layer_writer
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.cutting import Codes
-from slopewise.mapping.what_if.rescoring import BEYOND_RANGE, CHANGED, NO_ANSWER, UNCHANGED, Rescored
-from slopewise.progress import Event, Reporter
+from slopewise.mapping.what_if.rescoring import CHANGED, NO_ANSWER, OUT_OF_RANGE, UNCHANGED, RescoredStrips
+from slopewise.mapping.zones.rule import Codes
+from slopewise.progress import ProgressEvent, Reporter
 
 SCORES, DIFFERENCE, STATES, ZONES = "scores.tif", "difference.tif", "states.tif", "zones.tif"
 
 
 @dataclass(frozen=True)
-class Touched:
+class ScoreChangeStats:
     """The ground that was scored again, and by how much its score changed."""
 
     area_m2: float
@@ -29,7 +29,9 @@ class Touched:
     largest_change: float
 
 
-def write_after(folder: Path, before: Path, grid: Grid, rescored: Rescored, report: Reporter) -> Touched:
+def write_scenario_rasters(
+    folder: Path, before: Path, grid: Grid, rescored: RescoredStrips, report: Reporter
+) -> ScoreChangeStats:
     """The new scores, the difference (NaN where nothing was scored again) and each cell's state.
 
     The first two are left uncompressed, as compressing them would take longer than all the rest.
@@ -44,7 +46,7 @@ def write_after(folder: Path, before: Path, grid: Grid, rescored: Rescored, repo
         def strips() -> Iterator[tuple[slice, Codes]]:
             nonlocal total, largest
             for rows, new, states in rescored:
-                report(Event("Scoring what changed", rows.stop / grid.height))
+                report(ProgressEvent("Scoring what changed", rows.stop / grid.height))
                 old = old_scores.read(1, window=Window.from_slices(rows, (0, grid.width)))
                 difference, kept = new - old, np.isnan(new)
                 scores.write(rows, np.where(kept, old, new))
@@ -55,8 +57,8 @@ def write_after(folder: Path, before: Path, grid: Grid, rescored: Rescored, repo
                 yield rows, states
 
         write_cog(folder / STATES, grid, strips(), dtype="uint8", nodata=UNCHANGED)
-    scored = int(cells[CHANGED] + cells[BEYOND_RANGE])
+    scored = int(cells[CHANGED] + cells[OUT_OF_RANGE])
     area_m2 = (cells * grid.cell_m**2).tolist()
-    return Touched(
-        scored * grid.cell_m**2, area_m2[BEYOND_RANGE], area_m2[NO_ANSWER], total / max(scored, 1), largest
+    return ScoreChangeStats(
+        scored * grid.cell_m**2, area_m2[OUT_OF_RANGE], area_m2[NO_ANSWER], total / max(scored, 1), largest
     )

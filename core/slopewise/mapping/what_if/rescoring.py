@@ -7,18 +7,19 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.mapping.cutting import Codes
-from slopewise.mapping.what_if.changes import differs
-from slopewise.mapping.what_if.evidence import Evidence
-from slopewise.units.base import MappedUnits, Values
-from slopewise.units.cells import COMPLETE, Cells
-from slopewise.units.regions import Regions
+from slopewise.arrays import Values
+from slopewise.mapping.what_if.changes import changed_mask
+from slopewise.mapping.what_if.evidence import TrainingDomain
+from slopewise.mapping.zones.rule import Codes
+from slopewise.units.base import MappedUnits
+from slopewise.units.cells import COMPLETE, CellUnits
+from slopewise.units.regions import RegionUnits
 
-Score = Callable[[Values], Values]
+ScoreFunction = Callable[[Values], Values]
 # Rows of the grid, their new scores (NaN where the old one stays) and the state of each cell.
-Rescored = Iterator[tuple[slice, Values, Codes]]
+RescoredStrips = Iterator[tuple[slice, Values, Codes]]
 
-UNCHANGED, CHANGED, BEYOND_RANGE, NO_ANSWER = range(4)
+UNCHANGED, CHANGED, OUT_OF_RANGE, NO_ANSWER = range(4)
 
 _STRIP_CELLS = 1 << 18  # a second of the slowest model, so that progress shows
 _CHECKED_UNITS = 2000  # on which the fold models are asked too
@@ -28,18 +29,18 @@ _CHECKED_UNITS = 2000  # on which the fold models are asked too
 class Rescorer:
     """Scores changed units, and keeps account of the ground on which it went past what training knew."""
 
-    evidence: Evidence
-    score: Score
-    beyond_m2: Counter[str] = field(default_factory=Counter)  # by factor
+    domain: TrainingDomain
+    score: ScoreFunction
+    out_of_range_m2: Counter[str] = field(default_factory=Counter)  # by factor
     _checked: list[tuple[Values, Values, NDArray[np.float64]]] = field(default_factory=list)
 
-    def strips(self, before: MappedUnits, after: MappedUnits) -> Rescored:
-        if isinstance(before, Regions) and isinstance(after, Regions):
+    def rescore(self, before: MappedUnits, after: MappedUnits) -> RescoredStrips:
+        if isinstance(before, RegionUnits) and isinstance(after, RegionUnits):
             return self._of_regions(before, after)
-        assert isinstance(before, Cells) and isinstance(after, Cells)
+        assert isinstance(before, CellUnits) and isinstance(after, CellUnits)
         return self._of_cells(before, after)
 
-    def mean_changes(self, models: Sequence[Score]) -> tuple[float, ...]:
+    def mean_changes(self, models: Sequence[ScoreFunction]) -> tuple[float, ...]:
         """By each model, the mean change of score over an even sample of the ground that was scored again."""
         if not self._checked:
             return ()
@@ -48,8 +49,8 @@ class Rescorer:
         before, after, area = before[step], after[step], area[step]
         return tuple(float(np.average(score(after) - score(before), weights=area)) for score in models)
 
-    def _of_regions(self, before: Regions, after: Regions) -> Rescored:
-        changed = differs(before.table, after.table)
+    def _of_regions(self, before: RegionUnits, after: RegionUnits) -> RescoredStrips:
+        changed = changed_mask(before.table, after.table)
         ids = np.flatnonzero(changed.any(axis=1) & before.complete)
         scores = np.full(len(before.table) + 1, np.nan, np.float32)
         states = np.zeros(len(scores), np.uint8)
@@ -61,13 +62,13 @@ class Rescorer:
             labels = np.fmax(strip, 0).astype(np.intp)
             yield rows, scores.take(labels), states.take(labels)
 
-    def _of_cells(self, before: Cells, after: Cells) -> Rescored:
+    def _of_cells(self, before: CellUnits, after: CellUnits) -> RescoredStrips:
         old, new = list(before.layers.values()), list(after.layers.values())
         columns = [column for column, layer in enumerate(old) if layer.path != new[column].path]
         for rows in before.grid.strips(_STRIP_CELLS):
             pairs = {column: (old[column].read(rows), new[column].read(rows)) for column in columns}
             changed = before.states.read(rows) >= COMPLETE
-            changed &= np.any([differs(*pair) for pair in pairs.values()], axis=0)
+            changed &= np.any([changed_mask(*pair) for pair in pairs.values()], axis=0)
             scores, states = np.full(changed.shape, np.nan, np.float32), np.zeros(changed.shape, np.uint8)
             if count := np.count_nonzero(changed):
                 was = np.stack([layer.read(rows)[changed] for layer in old])
@@ -84,13 +85,13 @@ class Rescorer:
         states = np.full(len(after), CHANGED, np.uint8)
         withheld = np.zeros(len(after), bool)
         for column in columns:
-            withheld |= self.evidence.enters_rare_class(column, before[:, column], after[:, column])
+            withheld |= self.domain.enters_rare_class(column, before[:, column], after[:, column])
         states[withheld] = NO_ANSWER
         for column in columns:
-            beyond = self.evidence.leaves_range(column, before[:, column], after[:, column]) & ~withheld
+            beyond = self.domain.leaves_range(column, before[:, column], after[:, column]) & ~withheld
             if beyond.any():
-                states[beyond] = BEYOND_RANGE
-                self.beyond_m2[self.evidence.factors[column].name] += round(area_m2[beyond].sum())
+                states[beyond] = OUT_OF_RANGE
+                self.out_of_range_m2[self.domain.factors[column].name] += round(area_m2[beyond].sum())
         answered = np.flatnonzero(~withheld)
         if not len(answered):
             return np.full(len(after), np.nan, np.float32), states

@@ -6,13 +6,13 @@ import numpy as np
 import rasterio
 
 from slopewise.geodata.grid import Grid
-from slopewise.mapping.cutting import apply_rule, write_codes
-from slopewise.mapping.maps import read_strips
-from slopewise.mapping.zones import CODES
-from slopewise.mapping.zoning import Zoning
+from slopewise.mapping.susceptibility import read_strips
+from slopewise.mapping.zones.breaks import ZONE_CODE_COUNT
+from slopewise.mapping.zones.rule import apply_zone_rule, write_zone_raster
+from slopewise.mapping.zones.zoning import Zoning
 
 
-def write_zones_after(
+def write_scenario_zones(
     path: Path, scores: Path, today_zones: Path, today_scores: Path, zoning: Zoning, grid: Grid
 ) -> tuple[tuple[int, ...], ...]:
     """Write the zones of `scores`, and count the cells that changed zone by their code before and after.
@@ -22,13 +22,15 @@ def write_zones_after(
     """
     with rasterio.open(today_zones) as dataset:
         today, tags = dataset.read(1), dataset.tags()
-    after = apply_rule(zoning, scores, grid, [(slice(None), today)])
-    if zoning.merges:
+    after = apply_zone_rule(zoning, scores, grid, [(slice(None), today)])
+    if zoning.merges_patches:
         strips = zip(read_strips(today_scores, grid), read_strips(scores, grid), strict=True)
         for (rows, old), (_, new) in strips:
             follows = np.where(after[rows] > today[rows], new > old, new < old)
             np.copyto(after[rows], today[rows], where=~follows)
-    write_codes(path, grid, after, zoning.zones, tags | {"SCENARIO": "A what-if, not the ground as it is"})
+    write_zone_raster(
+        path, grid, after, zoning.zones, tags | {"SCENARIO": "A what-if, not the ground as it is"}
+    )
     moved = after != today
-    moves = np.bincount(today[moved] * np.uint8(CODES) + after[moved], minlength=CODES**2)
-    return tuple(map(tuple, moves.reshape(CODES, CODES).tolist()))
+    moves = np.bincount(today[moved] * np.uint8(ZONE_CODE_COUNT) + after[moved], minlength=ZONE_CODE_COUNT**2)
+    return tuple(map(tuple, moves.reshape(ZONE_CODE_COUNT, ZONE_CODE_COUNT).tolist()))

@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from scipy.ndimage import convolve
 from scipy.signal.windows import gaussian
 
+from slopewise.arrays import Floats
 from slopewise.models.base import TrainingSet
-from slopewise.models.ensemble.scaling import fit_scaling, is_measured, scaled
-from slopewise.models.samples import thin
-
-Floats = NDArray[np.float64]
+from slopewise.models.ensemble.scaling import apply_scaling, continuous_columns, fit_scaling
+from slopewise.models.splits import subsample
 
 _BINS = 90  # along the longer side of the ground
 _BLUR_BINS = 3  # the standard deviation of the blur
@@ -80,11 +79,11 @@ def _trend_odds(part: TrainingSet, seed: int) -> Floats:
     """
     from sklearn.linear_model import LogisticRegression  # slow to import, and mapping does without it
 
-    drawn = thin(part, _TREND_SAMPLES, np.random.default_rng(seed))
-    scaling, measured = fit_scaling(drawn), is_measured(drawn.x)
+    drawn = subsample(part, _TREND_SAMPLES, np.random.default_rng(seed))
+    scaling, measured = fit_scaling(drawn), continuous_columns(drawn.x)
 
     def terms(samples: TrainingSet) -> NDArray[np.float32]:
-        z = scaled(samples, scaling).x
+        z = apply_scaling(samples, scaling).x
         return np.hstack([z, z[:, measured] ** 2 / np.float32(np.sqrt(2))])
 
     regression = LogisticRegression(C=1 / _TREND_RIDGE, solver="newton-cholesky", tol=1e-3)

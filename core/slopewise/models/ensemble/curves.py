@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.ensemble.scaling import is_measured, quantiles
-from slopewise.models.leaves import Arrays
-from slopewise.models.samples import effective_size
+from slopewise.models.classical.tree_inference import Arrays
+from slopewise.models.ensemble.scaling import continuous_columns, weighted_quantiles
+from slopewise.models.splits import effective_sample_size
 from slopewise.models.tensors import to_device
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 
 _KNOTS = [0.2, 0.4, 0.6, 0.8]
 # Ridge penalties for 500 effective samples.
@@ -28,7 +28,11 @@ def fit_curves(part: TrainingSet, report: Reporter) -> Arrays:
     """
     from sklearn.linear_model import LogisticRegression  # slow to import, and mapping does without it
 
-    measured, knots, size = is_measured(part.x), quantiles(part, _KNOTS), effective_size(part)
+    measured, knots, size = (
+        continuous_columns(part.x),
+        weighted_quantiles(part, _KNOTS),
+        effective_sample_size(part),
+    )
     # Terms are laid out as (1 + knots, inputs), of which class columns use only the first row.
     used = np.vstack([np.ones_like(measured), np.tile(measured, (len(knots), 1))])
     ridge = np.vstack([np.where(measured, _LINE_RIDGE, _CLASS_RIDGE), np.full(knots.shape, _BEND_RIDGE)])
@@ -39,7 +43,7 @@ def fit_curves(part: TrainingSet, report: Reporter) -> Arrays:
     regression = LogisticRegression(solver="newton-cholesky", tol=1e-3)
     relevance, slopes = np.ones(len(measured)), np.zeros(used.shape)
     for done in range(_ROUNDS):
-        report(Event("Fitting a curve to each factor", done / _ROUNDS))
+        report(ProgressEvent("Fitting a curve to each factor", done / _ROUNDS))
         freedom = np.sqrt(relevance / ridge)[used]
         slopes[used] = regression.fit(terms * freedom, part.y, weight).coef_[0] * freedom
         strength = np.sqrt((ridge * slopes**2).mean(0))[measured]

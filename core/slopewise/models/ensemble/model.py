@@ -10,17 +10,17 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
+from slopewise.models.classical.trees import Forest
 from slopewise.models.ensemble.clusters import discount_clusters
 from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.networks import fit_networks, networks_scorer
-from slopewise.models.ensemble.scaling import fit_scaling, is_measured, scaled, scaler
+from slopewise.models.ensemble.scaling import apply_scaling, continuous_columns, fit_scaling, make_scaler
 from slopewise.models.ensemble.settings import EnsembleSettings
-from slopewise.models.fitted import FittedModel, Job, Task
-from slopewise.models.samples import effective_size, thin
+from slopewise.models.fitted import FitContext, FitTask, FittedModel
 from slopewise.models.settings import ForestSettings
-from slopewise.models.tensors import one_thread
-from slopewise.models.trees import Forest
-from slopewise.progress import share
+from slopewise.models.splits import effective_sample_size, subsample
+from slopewise.models.tensors import single_threaded
+from slopewise.progress import sub_reporter
 
 _MOST_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
 # A tree's time on the map grows with its leaves times the measured inputs.
@@ -33,30 +33,34 @@ class Ensemble(FittedModel):
     fits_in_threads = True
 
     @classmethod
-    def fit_tasks(cls, tasks: Sequence[Task], job: Job) -> list[Self]:
+    def fit_tasks(cls, tasks: Sequence[FitTask], job: FitContext) -> list[Self]:
         import sklearn.linear_model  # noqa: F401  (the limit reaches only libraries that are loaded)
 
-        with one_thread(), threadpool_limits(1, "blas"):
+        with single_threaded(), threadpool_limits(1, "blas"):
             return super().fit_tasks(tasks, job)
 
     @classmethod
-    def fit(cls, settings: EnsembleSettings, part: TrainingSet, job: Job) -> Self:
+    def fit(cls, settings: EnsembleSettings, part: TrainingSet, job: FitContext) -> Self:
         rng, report = np.random.default_rng(job.seed), job.report
         if settings.discount_clusters:
             part = discount_clusters(part, job.seed)
-        for_curves, for_trees = (thin(part, _MOST_SAMPLES, rng) for _ in range(2))
+        for_curves, for_trees = (subsample(part, _MOST_SAMPLES, rng) for _ in range(2))
         arrays = fit_scaling(for_curves)
-        arrays |= fit_curves(scaled(for_curves, arrays), share(report, 0, 0.2))
+        arrays |= fit_curves(apply_scaling(for_curves, arrays), sub_reporter(report, 0, 0.2))
         arrays |= fit_networks(
-            scaled(part, arrays), settings.networks, job.seed, job.device, share(report, 0.2, 0.6)
+            apply_scaling(part, arrays),
+            settings.networks,
+            job.seed,
+            job.device,
+            sub_reporter(report, 0.2, 0.6),
         )
-        growing = replace(job, report=share(report, 0.6, 1))
+        growing = replace(job, report=sub_reporter(report, 0.6, 1))
         forest = Forest.fit(_forest_settings(settings, for_trees), for_trees, growing)
-        arrays["shares"] = np.array(member_shares(effective_size(part)), np.float32)
+        arrays["shares"] = np.array(ensemble_weights(effective_sample_size(part)), np.float32)
         return cls(settings, forest.inputs, arrays | forest.arrays)
 
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
-        scale = scaler(self.arrays, device)
+        scale = make_scaler(self.arrays, device)
         networks, curves = networks_scorer(self.arrays, device), curves_scorer(self.arrays, device)
         trees = Forest(ForestSettings(), self.inputs, self.arrays).scorer(device)
         of_networks, of_curves, of_trees = self.arrays["shares"].tolist()
@@ -68,12 +72,12 @@ class Ensemble(FittedModel):
         return score
 
 
-def member_shares(samples: float) -> tuple[float, float, float]:
+def ensemble_weights(samples: float) -> tuple[float, float, float]:
     """The say of the networks, the curves and the trees. Few samples can show little more than curves.
 
     Shares learnt from the samples would favour whichever member best remembers their neighbourhoods.
 
-    >>> [round(share, 3) for share in member_shares(3600)]
+    >>> [round(share, 3) for share in ensemble_weights(3600)]
     [0.495, 0.1, 0.405]
     """
     curves = min(0.5, 400 / (400 + samples))
@@ -82,11 +86,11 @@ def member_shares(samples: float) -> tuple[float, float, float]:
 
 def _forest_settings(settings: EnsembleSettings, part: TrainingSet) -> ForestSettings:
     """A leaf holds two samples' worth of rows. Alone in one, a rare and heavy landslide would be memorised."""
-    few = np.count_nonzero(is_measured(part.x)) <= _FEW_INPUTS
+    few = np.count_nonzero(continuous_columns(part.x)) <= _FEW_INPUTS
     return ForestSettings(
         trees=settings.trees,
         leaves=_LEAVES_ON_FEW if few else _LEAVES_ON_MANY,
-        leaf_samples=round(2 * len(part.y) / effective_size(part)),
+        leaf_samples=round(2 * len(part.y) / effective_sample_size(part)),
         split_share=0.4,
         splits="random",
     )

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.leaves import Arrays
-from slopewise.models.samples import effective_size, shuffled_rows
+from slopewise.models.classical.tree_inference import Arrays
+from slopewise.models.splits import effective_sample_size, shuffled_rows
 from slopewise.models.tensors import chunk_length, to_device
 from slopewise.optimizers.descent import Adam
 from slopewise.optimizers.settings import AdamSettings
-from slopewise.progress import Event, Reporter
+from slopewise.progress import ProgressEvent, Reporter
 
 _HIDDEN = 48
 _STEPS = 500
@@ -30,7 +30,7 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
     lengths = [_HIDDEN * inputs, _HIDDEN, _HIDDEN, 1]
     spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / _HIDDEN**0.5, 0], lengths)
     weights = to_device(rng.normal(0, spreads, (count, len(spreads))), device)
-    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_size(part) ** -0.75, device)
+    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_sample_size(part) ** -0.75, device)
     hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(lengths, 2)
     layers = hidden.view(count, _HIDDEN, inputs), hidden_bias.mT, output, output_bias
 
@@ -46,8 +46,10 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
             )
             if step % _STEPS_BETWEEN_REPORTS == 0:
                 error = _forward(*layers, batch[0])[1].sub_(batch[1]).square_().mean().item()
-                report(Event("Training networks", step / _STEPS, step, {"train_loss": error}, trial=True))
-            adam.step(gradient(*layers, *batch).addcmul_(penalty, weights), rates[step])
+                report(
+                    ProgressEvent("Training networks", step / _STEPS, step, {"train_loss": error}, trial=True)
+                )
+            adam.step(cross_entropy_gradient(*layers, *batch).addcmul_(penalty, weights), rates[step])
 
     # The mean of the networks' log-odds is one network with all their neurons.
     merged = {
@@ -66,7 +68,7 @@ def _forward(
     return neurons, torch.baddbmm(output_bias, output, neurons).sigmoid_()
 
 
-def gradient(
+def cross_entropy_gradient(
     hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor, y: Tensor
 ) -> Tensor:
     """Of each network's mean cross-entropy on its own batch `(networks, n, d)`, with labels `(networks, 1, n)`."""

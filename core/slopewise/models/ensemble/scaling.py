@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from slopewise.models.base import TrainingSet
-from slopewise.models.leaves import Arrays
+from slopewise.models.classical.tree_inference import Arrays
 from slopewise.models.tensors import to_device
 
 _TAIL = 0.005
 _MOST_CLASS_VALUES = 3  # a one-hot column says yes, no or unknown
 
 
-def is_measured(x: NDArray[np.float32]) -> NDArray[np.bool_]:
+def continuous_columns(x: NDArray[np.float32]) -> NDArray[np.bool_]:
     """Which columns hold measurements rather than classes."""
     return np.array([len(np.unique(column)) > _MOST_CLASS_VALUES for column in x.T])
 
 
-def quantiles(part: TrainingSet, shares: NDArray[np.float64] | list[float]) -> NDArray[np.float32]:
+def weighted_quantiles(part: TrainingSet, shares: NDArray[np.float64] | list[float]) -> NDArray[np.float32]:
     """A row for each share, with both classes weighing the same."""
     return np.quantile(part.x, shares, axis=0, weights=part.weight.astype(np.float64), method="inverted_cdf")
 
@@ -31,8 +31,8 @@ def fit_scaling(part: TrainingSet) -> Arrays:
 
     Class columns stay as they are: scaled up, a rare class would escape the penalty on its weights.
     """
-    measured = is_measured(part.x)
-    low, high = quantiles(part, [_TAIL, 1 - _TAIL])
+    measured = continuous_columns(part.x)
+    low, high = weighted_quantiles(part, [_TAIL, 1 - _TAIL])
     has_bulk = measured & (low < high)
     low, high = np.where(has_bulk, low, part.x.min(0)), np.where(has_bulk, high, part.x.max(0))
     held = part.x.clip(low, high).astype(np.float64)
@@ -42,12 +42,12 @@ def fit_scaling(part: TrainingSet) -> Arrays:
     return {"limits": np.array([low, high, centre, scale], np.float32)}
 
 
-def scaler(arrays: Arrays, device: torch.device) -> Callable[[Tensor], Tensor]:
+def make_scaler(arrays: Arrays, device: torch.device) -> Callable[[Tensor], Tensor]:
     """The function that scales inputs `(d, n)`."""
     low, high, centre, scale = to_device(arrays["limits"], device)[:, :, None]
     return lambda x: x.clamp(low, high).sub_(centre).div_(scale)
 
 
-def scaled(part: TrainingSet, arrays: Arrays) -> TrainingSet:
+def apply_scaling(part: TrainingSet, arrays: Arrays) -> TrainingSet:
     host = torch.device("cpu")
-    return replace(part, x=scaler(arrays, host)(to_device(part.x, host).T).T.numpy())
+    return replace(part, x=make_scaler(arrays, host)(to_device(part.x, host).T).T.numpy())

@@ -27,6 +27,6 @@ SPEC = ModelSpec(
     "the best map with nothing to set.",
     EnsembleSettings,
     "slopewise.models.ensemble.model:Ensemble",
-    context=True,
-    ratio=5.0,
+    uses_context=True,
+    negative_ratio=5.0,
 )

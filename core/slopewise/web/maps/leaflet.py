@@ -14,15 +14,15 @@ from pyproj import Transformer
 from streamlit_folium import st_folium
 
 from slopewise.errors import InputError
-from slopewise.geodata.cache import digest
 from slopewise.geodata.grid import Grid
-from slopewise.web.maps.places import find_place
-from slopewise.web.maps.routes import Tiles, View
-from slopewise.web.maps.tiles import Overlay, display_crs, draw_tile
-from slopewise.web.offers import offer, prefix, tab, versions
+from slopewise.storage.digests import digest
+from slopewise.web.maps.coordinates import parse_coordinates
+from slopewise.web.maps.routes import MapView, TileSource
+from slopewise.web.maps.tiles import Overlay, display_crs, render_tile
+from slopewise.web.tokens import file_versions, issue_token, route_prefix, tab_id
 
-Describe = Callable[[float, float], list[tuple[str, str]]]
-Drawn = Literal["polygon", "line", "points"]
+PopupLookup = Callable[[float, float], list[tuple[str, str]]]
+DrawMode = Literal["polygon", "line", "points"]
 
 _ONLINE = {
     "Streets (online)": "OpenStreetMap.Mapnik",
@@ -33,7 +33,7 @@ _MAX_ZOOM = 20
 
 
 @dataclass(frozen=True)
-class Pane:
+class MapPane:
     """One of several maps. `title` is plain text; `describe` gives a popup's rows for an x and y.
 
     The rows of `explain` may take longer: they join the popup, above its first heading, when they come.
@@ -41,8 +41,8 @@ class Pane:
 
     title: str
     overlays: Sequence[Overlay]
-    describe: Describe
-    explain: Describe | None = None
+    describe: PopupLookup
+    explain: PopupLookup | None = None
 
 
 class _Script(folium.MacroElement):
@@ -59,7 +59,7 @@ def show_map(
     grid: Grid,
     backdrop: Overlay | None,
     overlays: Sequence[Overlay],
-    describe: Describe,
+    describe: PopupLookup,
     key: str,
     height: int = 560,
     *,
@@ -69,13 +69,13 @@ def show_map(
 
     `shapes`, a few geometries in the grid's CRS, are outlined on top.
     """
-    show_maps(grid, backdrop, [Pane("", overlays, describe)], key, height, shapes=shapes)
+    show_maps(grid, backdrop, [MapPane("", overlays, describe)], key, height, shapes=shapes)
 
 
 def show_maps(
     grid: Grid,
     backdrop: Overlay | None,
-    panes: Sequence[Pane],
+    panes: Sequence[MapPane],
     key: str,
     height: int = 560,
     *,
@@ -87,11 +87,11 @@ def show_maps(
             _Map(grid, key, place).show(backdrop, pane, height, shapes)
 
 
-def draw_on_map(
+def show_drawing_map(
     grid: Grid,
     backdrop: Overlay | None,
     overlays: Sequence[Overlay],
-    drawn: Drawn,
+    drawn: DrawMode,
     key: str,
     height: int = 480,
     *,
@@ -103,7 +103,7 @@ def draw_on_map(
     as a MultiPoint. Another `key` starts afresh.
     """
     sheet = _Map(grid, key, 0)
-    answer = sheet.show(backdrop, Pane("", overlays, lambda x, y: []), height, shapes, drawn)
+    answer = sheet.show(backdrop, MapPane("", overlays, lambda x, y: []), height, shapes, drawn)
     features = [one for one in answer.get("all_drawings") or () if one["properties"]["drawn"] == drawn]
     if not features:
         return None
@@ -135,10 +135,10 @@ class _Map:
     def show(
         self,
         backdrop: Overlay | None,
-        pane: Pane,
+        pane: MapPane,
         height: int,
         shapes: Sequence[shapely.Geometry],
-        drawn: Drawn | None = None,
+        drawn: DrawMode | None = None,
     ) -> dict[str, Any]:
         content = {
             "title": pane.title,
@@ -150,14 +150,14 @@ class _Map:
             "explains": pane.explain is not None,
             "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
-        view = View(content, lambda *place: self._describe(pane, *place), self._find)
+        view = MapView(content, lambda *place: self._describe(pane, *place), self._find)
         files = [overlay.path for overlay in pane.overlays]
-        version = digest(self.key, self.place, self.grid, pane.overlays, content, versions(files))
-        token = offer(view, version, tab(), files=files)
+        version = digest(self.key, self.place, self.grid, pane.overlays, content, file_versions(files))
+        token = issue_token(view, version, tab_id(), files=files)
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
             self._tile_layer(overlay, level).add_to(shown)
-        shown.add_child(_Script(f'slopewise.show("{prefix()}/views/{token}", "{version}")'))
+        shown.add_child(_Script(f'slopewise.show("{route_prefix()}/views/{token}", "{version}")'))
         return st_folium(
             self._base(backdrop),
             key=f"{self.key}/{self.place}/{bool(drawn)}",
@@ -168,7 +168,7 @@ class _Map:
         )
 
     def _base(self, backdrop: Overlay | None) -> folium.Map:
-        base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM), prefix()
+        base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM), route_prefix()
         base.default_js = [("leaflet", f"{root}/leaflet/leaflet.js"), ("map", f"{root}/assets/map.js")]
         base.default_css = [("leaflet", f"{root}/leaflet/leaflet.css"), ("map", f"{root}/assets/map.css")]
         offline = self._tile_layer(backdrop, 0) if backdrop else folium.FeatureGroup()
@@ -183,14 +183,14 @@ class _Map:
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
         version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
-        token = offer(Tiles(partial(draw_tile, overlay), version), version, files=[overlay.path])
-        url = f"{prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
+        token = issue_token(TileSource(partial(render_tile, overlay), version), version, files=[overlay.path])
+        url = f"{route_prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
         extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
         return folium.TileLayer(
             url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
         )
 
-    def _describe(self, pane: Pane, latitude: float, longitude: float, why: bool) -> list[tuple[str, str]]:
+    def _describe(self, pane: MapPane, latitude: float, longitude: float, why: bool) -> list[tuple[str, str]]:
         x, y = self.degrees.transform(longitude, latitude, direction="INVERSE")
         if not np.isfinite([x, y]).all() or self.grid.cells_at([[x, y]])[0] < 0:
             return []
@@ -200,5 +200,5 @@ class _Map:
         return [*pane.describe(x, y), ("Place", place)]
 
     def _find(self, text: str) -> tuple[float, float]:
-        longitude, latitude = self.to_degrees(np.array([find_place(text, self.grid)]))[0].tolist()
+        longitude, latitude = self.to_degrees(np.array([parse_coordinates(text, self.grid)]))[0].tolist()
         return latitude, longitude

@@ -17,8 +17,8 @@ from starlette.staticfiles import StaticFiles
 
 from slopewise.errors import InputError
 from slopewise.locations import app_folder
-from slopewise.web.access import workspace
-from slopewise.web.offers import OUTDATED, offered, prefix
+from slopewise.web.access import find_workspace
+from slopewise.web.tokens import OUTDATED_MESSAGE, resolve_token, route_prefix
 
 _MAX_ZOOM = 24
 # A class looks at the same tiles. More painters than cores would only take turns, and make every tile late.
@@ -27,15 +27,15 @@ _painters = ThreadPoolExecutor(os.cpu_count())
 
 
 @dataclass(frozen=True)
-class Tiles:
+class TileSource:
     """`draw` gives the PNG at a zoom, column and row. Tiles of one `version` are the same for everyone."""
 
-    draw: Callable[[int, int, int], bytes]
+    render: Callable[[int, int, int], bytes]
     version: str
 
 
 @dataclass(frozen=True)
-class View:
+class MapView:
     """`content` is for assets/map.js, and `find` gives the latitude and longitude of typed coordinates.
 
     `describe` gives the rows of the popup at a latitude and longitude, or the slower ones that explain them.
@@ -46,35 +46,35 @@ class View:
     find: Callable[[str], tuple[float, float]]
 
 
-def routes() -> list[BaseRoute]:
+def map_routes() -> list[BaseRoute]:
     leaflet = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
     return [
-        Mount(f"{prefix()}/leaflet", StaticFiles(directory=str(leaflet))),
-        Mount(f"{prefix()}/assets", StaticFiles(directory=app_folder() / "assets")),
-        Route(prefix() + "/tiles/{token}/{z:int}/{x:int}/{y:int}.png", _tile),
-        Route(prefix() + "/views/{token}", _content),
-        Route(prefix() + "/views/{token}/at", _place),
-        Route(prefix() + "/views/{token}/find", _typed_place),
+        Mount(f"{route_prefix()}/leaflet", StaticFiles(directory=str(leaflet))),
+        Mount(f"{route_prefix()}/assets", StaticFiles(directory=app_folder() / "assets")),
+        Route(route_prefix() + "/tiles/{token}/{z:int}/{x:int}/{y:int}.png", _tile),
+        Route(route_prefix() + "/views/{token}", _content),
+        Route(route_prefix() + "/views/{token}/at", _place),
+        Route(route_prefix() + "/views/{token}/find", _typed_place),
     ]
 
 
 async def _tile(request: Request) -> Response:
-    tiles, (z, x, y) = offered(request, Tiles), (request.path_params[key] for key in "zxy")
+    tiles, (z, x, y) = resolve_token(request, TileSource), (request.path_params[key] for key in "zxy")
     if z > _MAX_ZOOM or max(x, y) >= 2**z:
         raise HTTPException(404)
     key = tiles.version, z, x, y
     if (png := _drawn.get(key)) is None:
         try:
-            png = _drawn[key] = await asyncio.wrap_future(_painters.submit(tiles.draw, z, x, y))
+            png = _drawn[key] = await asyncio.wrap_future(_painters.submit(tiles.render, z, x, y))
         except OSError:  # its run has just been deleted
-            raise HTTPException(410, OUTDATED) from None
+            raise HTTPException(410, OUTDATED_MESSAGE) from None
     return Response(
         png, media_type="image/png", headers={"Cache-Control": "private, max-age=86400, immutable"}
     )
 
 
 def _content(request: Request) -> Response:
-    return JSONResponse(offered(request, View).content)
+    return JSONResponse(resolve_token(request, MapView).content)
 
 
 def _place(request: Request) -> Response:
@@ -84,16 +84,18 @@ def _place(request: Request) -> Response:
         raise HTTPException(400) from None
     try:
         return JSONResponse(
-            offered(request, View).describe(latitude, longitude, "why" in request.query_params)
+            resolve_token(request, MapView).describe(latitude, longitude, "why" in request.query_params)
         )
     except InputError as error:
-        return JSONResponse([("Not available", workspace(request.cookies).without_paths(str(error)))])
+        return JSONResponse([("Not available", find_workspace(request.cookies).redact_paths(str(error)))])
     except OSError:
-        raise HTTPException(410, OUTDATED) from None
+        raise HTTPException(410, OUTDATED_MESSAGE) from None
 
 
 def _typed_place(request: Request) -> Response:
     try:
-        return JSONResponse({"place": offered(request, View).find(request.query_params.get("text", ""))})
+        return JSONResponse(
+            {"place": resolve_token(request, MapView).find(request.query_params.get("text", ""))}
+        )
     except InputError as error:
         return JSONResponse({"fault": str(error)})

@@ -20,9 +20,10 @@ from pyproj import Transformer
 from rasterio.windows import Window
 from scipy import ndimage
 
+from slopewise.arrays import Values
 from slopewise.geodata.grid import Grid
-from slopewise.mapping.maps import pooled, pooled_marks, read_values
-from slopewise.web.maps.styles import Outlines, Style, Values
+from slopewise.mapping.susceptibility import downsample_mask, read_downsampled_mask, read_float_window
+from slopewise.web.maps.styles import OutlineStyle, TileStyle
 
 _WORLD_M = 2 * math.pi * 6378137
 _PIXELS = 256
@@ -47,7 +48,7 @@ class Overlay:
 
     path: Path
     grid: Grid
-    style: Style
+    style: TileStyle
     title: str | None = ""
     opacity: float = 1.0
 
@@ -58,7 +59,7 @@ def display_crs(grid: Grid) -> str:
     return grid.crs or f"+proj=tmerc +datum=WGS84 +x_0={(west + east) / 2} +y_0={(south + north) / 2}"
 
 
-def draw_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
+def render_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
     """A PNG, which is clear off the raster."""
     grid, style = overlay.grid, overlay.style
     to_grid, ground_per_map_m = _projection(grid)
@@ -74,8 +75,8 @@ def draw_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
         values = np.full(inside.shape, np.nan, np.float32)
         on_grid = ... if inside.all() else inside
         values[on_grid] = _sample(overlay, row[on_grid], column[on_grid], pixel_m / grid.cell_m)
-        style = style.seen_at(pixel_m) if isinstance(style, Outlines) else style
-        image = style.colour(values).crop((_MARGIN, _MARGIN, _MARGIN + _PIXELS, _MARGIN + _PIXELS))
+        style = style.at_pixel_size(pixel_m) if isinstance(style, OutlineStyle) else style
+        image = style.colourize(values).crop((_MARGIN, _MARGIN, _MARGIN + _PIXELS, _MARGIN + _PIXELS))
     buffer = io.BytesIO()
     image.save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
@@ -121,11 +122,11 @@ def _read(path: Path, version: int, window: tuple[int, int, int, int], step: int
     """Windows are whole blocks, so that neighbouring tiles share them: opening a file costs more than drawing."""
     *_, width, height = window
     with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
-        return read_values(dataset, Window(*window), (-(-height // step), -(-width // step)))
+        return read_float_window(dataset, Window(*window), (-(-height // step), -(-width // step)))
 
 
 @lru_cache(32)
 def _coarse_marks(path: Path, version: int, step: int) -> NDArray[np.bool_]:
     if step == 2:
-        return pooled_marks(path, step)
-    return pooled(_coarse_marks(path, version, step // 2), 2)
+        return read_downsampled_mask(path, step)
+    return downsample_mask(_coarse_marks(path, version, step // 2), 2)

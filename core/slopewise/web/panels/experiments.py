@@ -11,28 +11,35 @@ import streamlit as st
 
 from slopewise.display.charts import experiments as figures
 from slopewise.display.columns import COLUMNS
-from slopewise.display.text import SCORED_ON, duration, run_name_title, words
+from slopewise.display.names import VALIDATION_NOTES, format_duration, humanize, run_name_title
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
-from slopewise.geodata.wording import counted
-from slopewise.jobs.estimate import trial_seconds
+from slopewise.jobs.estimate import estimate_trial_seconds
 from slopewise.jobs.job import Job
-from slopewise.models import MODELS
+from slopewise.models.registry import MODELS
 from slopewise.optimizers import SWARMS
 from slopewise.study.folder import Study
-from slopewise.web import charts, session
-from slopewise.web.forms import bound
-from slopewise.web.notices import show_warnings
-from slopewise.web.picks import with_picks
-from slopewise.web.progress import follow
+from slopewise.text import pluralize
+from slopewise.web import session
+from slopewise.web.markdown import escape_markdown
 from slopewise.web.server import job_queue
-from slopewise.web.tables import bullets, show_table
-from slopewise.web.text import plain
-from slopewise.workflow.experiments import EXPERIMENTS
+from slopewise.web.widgets import charts
+from slopewise.web.widgets.forms import show_bound_widget
+from slopewise.web.widgets.notices import show_warnings
+from slopewise.web.widgets.progress import show_job_status
+from slopewise.web.widgets.selection import merge_selection
+from slopewise.web.widgets.tables import bullet_list, show_table
 from slopewise.workflow.experiments.editing import edit_request
-from slopewise.workflow.experiments.requests import Request, last_request
-from slopewise.workflow.experiments.stored import stored_sweeps, sweeps_to_show
-from slopewise.workflow.experiments.trials import TRIALS, PlannedTrial, Sweep, plan_trials, values_of
+from slopewise.workflow.experiments.registry import EXPERIMENTS
+from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request
+from slopewise.workflow.experiments.stored import read_sweeps, sweeps_to_show
+from slopewise.workflow.experiments.trials import (
+    TRIALS_FOLDER,
+    PlannedTrial,
+    Sweep,
+    plan_trials,
+    trial_values,
+)
 from slopewise.workflow.experiments.values import format_values, parse_values, settings_to_vary
 
 _RUN = "slopewise.workflow.experiments.sweep:run_experiment"
@@ -47,17 +54,17 @@ _COLUMNS = {
     "train_points": ("Training points", "%.3g", "Of n trials, the best gets n and the worst 1."),
     "test_points": ("Held-out points", "%.3g", "Of n trials, the best gets n and the worst 1."),
     **{
-        f"{part}_{metric}": (f"{title} {words(metric)}", "%.3f", None)
+        f"{part}_{metric}": (f"{title} {humanize(metric)}", "%.3f", None)
         for part, title in (("train", "Training"), ("test", "Held-out"))
         for metric in (*METRICS, "capture")
     },
 }
 
 
-def choose(study: Study) -> Request:
+def select_experiment(study: Study) -> ExperimentRequest:
     """Draw the choice of an experiment and its options. Looking at another experiment saves nothing."""
     names = [name for name in EXPERIMENTS if name != "unit-scale" or study.settings.dem]
-    last = last_request(study).name
+    last = read_last_request(study).name
     picker, budget = st.columns([3, 1])
     name = picker.selectbox(
         "Experiment",
@@ -67,10 +74,10 @@ def choose(study: Study) -> Request:
         key="experiment",
         bind="query-params",
     )
-    request = last_request(study, name)
+    request = read_last_request(study, name)
     save = partial(_change, study, request)
     with budget:
-        bound(
+        show_bound_widget(
             st.selectbox,
             "Budget",
             request.budget,
@@ -78,7 +85,7 @@ def choose(study: Study) -> Request:
             f"experiment/{name}/budget",
             options=_BUDGETS,
             help="How long each trial may search and train.",
-            format_func=words,
+            format_func=humanize,
         )
     st.caption(request.experiment.summary)
     with st.expander("Models and values", expanded=name == "setting"):
@@ -86,23 +93,23 @@ def choose(study: Study) -> Request:
     return request
 
 
-def _change(study: Study, shown: Request, field: str, value: Any) -> None:
+def _change(study: Study, shown: ExperimentRequest, field: str, value: Any) -> None:
     with study.locked():
-        study, request = study.reread(), last_request(study, shown.name)
+        study, request = study.reload(), read_last_request(study, shown.name)
         if field == "values":
-            if request.varied != shown.varied:
-                raise InputError(f"Not saved: the experiment now varies {words(request.varied)}.")
+            if request.varied_setting != shown.varied_setting:
+                raise InputError(f"Not saved: the experiment now varies {humanize(request.varied_setting)}.")
             value = parse_values(value, study, request)
         if field == "models":
-            value = tuple(with_picks(request.used_models, shown.used_models, value))
+            value = tuple(merge_selection(request.used_models, shown.used_models, value))
         edit_request(study, request, **{field: value})
 
 
-def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -> None:
+def _details(study: Study, request: ExperimentRequest, save: Callable[[str, Any], None]) -> None:
     models, setting, values = st.columns([3, 2, 3])
     key, offered = f"experiment/{request.name}", settings_to_vary(study, request)
     with models:
-        bound(
+        show_bound_widget(
             st.multiselect,
             "Models",
             list(request.used_models),
@@ -113,10 +120,10 @@ def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -
         )
     if request.name == "setting":
         with setting:
-            bound(
+            show_bound_widget(
                 st.selectbox,
                 "Setting",
-                request.varied if request.varied in offered else None,
+                request.varied_setting if request.varied_setting in offered else None,
                 partial(save, "setting"),
                 f"{key}/setting",
                 options=offered,
@@ -127,9 +134,9 @@ def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -
     usual = ""
     if not request.values:
         with suppress(InputError):  # the page says why below
-            usual = format_values(values_of(_planned(study, request)))
+            usual = format_values(trial_values(_planned(study, request)))
     with values:
-        bound(
+        show_bound_widget(
             st.text_input,
             "Values",
             format_values(request.values),
@@ -137,31 +144,35 @@ def _details(study: Study, request: Request, save: Callable[[str, Any], None]) -
             f"{key}/values",
             placeholder=usual,
         )
-    for model, taken in request.taken_from_study(study).items():
+    for model, taken in request.inherited_settings(study).items():
         settings = ", ".join(f"{name} = {value}" for name, value in taken.items())
-        st.caption(plain(f"{_model_title(model)} takes these settings from the list on Train: {settings}."))
+        st.caption(
+            escape_markdown(f"{_model_title(model)} takes these settings from the list on Train: {settings}.")
+        )
 
 
 def _model_title(model: str) -> str:
     return run_name_title(model.replace(":", "-"))
 
 
-def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], verb: str = "Run") -> None:
+def show_experiment_runner(
+    study: Study, request: ExperimentRequest, show: Callable[[Sweep], None], verb: str = "Run"
+) -> None:
     """Draw the Run button or the request's progress, and the experiment's results, earlier ones included.
 
     While trials run, only their first chart is drawn, since it is drawn anew several times a second.
     """
     trials: list[PlannedTrial] = []
-    with session.refusal_shown():  # what has finished is shown all the same
+    with session.catch_input_errors():  # what has finished is shown all the same
         trials = _planned(study, request)
-    waiting, job = [trial for trial in trials if not trial.path.exists()], session.job(_RUN)
+    waiting, job = [trial for trial in trials if not trial.path.exists()], session.latest_job(_RUN)
 
     def so_far(_: Job) -> None:
         if (now := Sweep.of(request, trials)).scored:
-            charts.show(figures.overview(now, now.metric), f"{request.name} so far")
+            charts.show_chart(figures.plot_sweep_overview(now, now.metric), f"{request.name} so far")
 
-    if job and request.asks_the_same_as(Request.model_validate(job.arguments)):
-        follow(job, so_far if waiting else None)
+    if job and request.is_equivalent_to(ExperimentRequest.model_validate(job.arguments)):
+        show_job_status(job, so_far if waiting else None)
         if waiting and job.active:
             return
     elif job and job.active:
@@ -169,7 +180,7 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
     if waiting:
         left = len(waiting)
         label = f"Resume: {left} of {len(trials)} trials to go"
-        label = label if left < len(trials) else f"{verb} ({counted(left, 'trial')})"
+        label = label if left < len(trials) else f"{verb} ({pluralize(left, 'trial')})"
         _run_button(label, study, request, waiting, is_busy=bool(job and job.active))
     sweep = Sweep.of(request, trials)
     if choices := sweeps_to_show(sweep, _stored(study, request.name)):
@@ -179,11 +190,13 @@ def run_and_show(study: Study, request: Request, show: Callable[[Sweep], None], 
         st.info(_promise(request, trials), icon=":material/insights:")
     remarks = [(trial, why) for trial, one in sweep.finished if (why := one.refusal or one.note)]
     if remarks:
-        st.caption(bullets(f"{run_name_title(trial.model)}{trial.at}: {why}" for trial, why in remarks))
+        st.caption(
+            bullet_list(f"{run_name_title(trial.model)}{trial.label_suffix}: {why}" for trial, why in remarks)
+        )
 
 
 def _run_button(
-    label: str, study: Study, request: Request, waiting: Sequence[PlannedTrial], is_busy: bool
+    label: str, study: Study, request: ExperimentRequest, waiting: Sequence[PlannedTrial], is_busy: bool
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.button(
@@ -195,15 +208,17 @@ def _run_button(
             disabled=study.read_only or is_busy,
         )
         seconds = _seconds(tuple(trial.path for trial in waiting), study, waiting)
-        st.caption(f"Allow roughly {duration(seconds)} on a CPU. You can leave the page, or stop and resume.")
+        st.caption(
+            f"Allow roughly {format_duration(seconds)} on a CPU. You can leave the page, or stop and resume."
+        )
 
 
 @st.fragment(run_every=1)
-def _wait_for(job: Job, shown: Request) -> None:
+def _wait_for(job: Job, shown: ExperimentRequest) -> None:
     """Name the experiment that the study is busy with, until it ends."""
     if not job.active:
         st.rerun()
-    running = Request.model_validate(job.arguments)
+    running = ExperimentRequest.model_validate(job.arguments)
     other = " with other models, values or budget" if running.name == shown.name else ""
     with st.container(horizontal=True, vertical_alignment="center", border=True):
         st.markdown(
@@ -220,32 +235,32 @@ def _pick_sweep(choices: Sequence[Sweep]) -> Sweep:
         # They are numbered, since two can have one title.
         titled = {f"{place}. {figures.sweep_title(one)}": one for place, one in enumerate(choices, 1)}
         sweep = titled[st.selectbox("Results", titled)]
-    elif sweep.made:
-        st.markdown(f"**{plain(figures.sweep_title(sweep))}**")
+    elif sweep.created:
+        st.markdown(f"**{escape_markdown(figures.sweep_title(sweep))}**")
     if sweep.warning:
         show_warnings([f"{sweep.warning} Do not compare them with new ones."])
-    elif sweep.made:
+    elif sweep.created:
         st.caption("These results hold for the study as it is, but were not run with the choices above.")
     return sweep
 
 
 def _study_key(study: Study) -> tuple[object, ...]:
-    return study.path, study.basis(), study.settings.model_dump_json()
+    return study.path, study.fingerprint_digest(), study.settings.model_dump_json()
 
 
-def _planned(study: Study, request: Request) -> list[PlannedTrial]:
+def _planned(study: Study, request: ExperimentRequest) -> list[PlannedTrial]:
     return _cached_plan(_study_key(study), request.model_dump_json(), study, request)
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
-def _cached_plan(key: object, asked: str, _study: Study, _request: Request) -> list[PlannedTrial]:
+def _cached_plan(key: object, asked: str, _study: Study, _request: ExperimentRequest) -> list[PlannedTrial]:
     return plan_trials(_study, _request, _study.experiments)
 
 
 def _stored(study: Study, name: str) -> list[Sweep]:
     """Those of the dashboard, and those that the command wrote beside the study's runs."""
     folders = study.experiments, study.results
-    files = [file for folder in folders for file in (folder / f"{name}.csv", folder / TRIALS)]
+    files = [file for folder in folders for file in (folder / f"{name}.csv", folder / TRIALS_FOLDER)]
     changed = [file.stat().st_mtime_ns for file in files if file.exists()]
     return _cached_stored(_study_key(study), name, changed, study, folders)
 
@@ -254,54 +269,57 @@ def _stored(study: Study, name: str) -> list[Sweep]:
 def _cached_stored(
     key: object, name: str, changed: object, _study: Study, _folders: Sequence[Path]
 ) -> list[Sweep]:
-    return stored_sweeps(_study, name, *_folders)
+    return read_sweeps(_study, name, *_folders)
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
 def _seconds(paths: object, _study: Study, _waiting: Sequence[PlannedTrial]) -> float:
-    device, prepared = job_queue().device, session.prepared(_study)
+    device, prepared = job_queue().device, session.get_prepared(_study)
     return sum(
-        trial_seconds(trial.entry, prepared, device.cores if device else 1, _study) for trial in _waiting
+        estimate_trial_seconds(trial.entry, prepared, device.cores if device else 1, _study)
+        for trial in _waiting
     )
 
 
-def _promise(request: Request, trials: Sequence[PlannedTrial]) -> str:
+def _promise(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str:
     models = " and ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
     if request.experiment.repeats:
         gives = "every draw's scores, their mean and deviation, and the mean ROC curves"
     elif request.name == "unit-scale":
         gives = "the landslides that each scale captures, its ROC curve, and the trend"
     else:
-        swarms = any(trial.entry.used_optimizer in SWARMS for trial in trials)
+        swarms = any(trial.entry.effective_optimizer in SWARMS for trial in trials)
         gives = (
             f"each metric against the value, ROC curves, {'convergence curves ' * swarms}and a ranking table"
         )
-    return plain(f"The trials train {models}, and are scored on this study's folds. You will get {gives}.")
+    return escape_markdown(
+        f"The trials train {models}, and are scored on this study's folds. You will get {gives}."
+    )
 
 
-def _submit(study: Study, request: Request) -> None:
-    session.submit(_RUN, study=study, **request.model_dump())
+def _submit(study: Study, request: ExperimentRequest) -> None:
+    session.submit_job(_RUN, study=study, **request.model_dump())
 
 
-def results(sweep: Sweep) -> None:
+def show_sweep_results(sweep: Sweep) -> None:
     name = sweep.request.name
     tabs: dict[str, Callable[[], None]] = {
         "Scores": partial(_scores, sweep),
-        "ROC": lambda: charts.side_by_side(figures.rocs(sweep), name),
+        "ROC": lambda: charts.show_chart_grid(figures.sweep_roc_charts(sweep), name),
     }
     if any(outcome.fitness for _, outcome in sweep.finished):
-        tabs["Convergence"] = lambda: charts.side_by_side(figures.convergence(sweep), name)
+        tabs["Convergence"] = lambda: charts.show_chart_grid(figures.sweep_convergence_charts(sweep), name)
     if not sweep.request.experiment.repeats:
         tabs["Ranking"] = partial(_ranking, sweep)
-    session.lazy_tabs(tabs)
+    session.show_lazy_tabs(tabs)
 
 
 def _pick_metric(sweep: Sweep) -> str:
     return st.segmented_control(
         "Metric",
-        list(dict.fromkeys([sweep.measure, *METRICS])),
+        list(dict.fromkeys([sweep.ranking_metric, *METRICS])),
         default=sweep.metric,
-        format_func=words,
+        format_func=humanize,
         required=True,
         label_visibility="collapsed",
     )
@@ -310,12 +328,12 @@ def _pick_metric(sweep: Sweep) -> str:
 def _scores(sweep: Sweep) -> None:
     name, metric = sweep.request.name, _pick_metric(sweep)
     if sweep.request.experiment.repeats:
-        drawn = {f"{words(metric)} of each draw": figures.overview(sweep, metric)}
-        charts.side_by_side(drawn | {"Mean and deviation": figures.means(sweep)}, name)
-        show_table(sweep.spread(), f"{name}-spread", {"model": run_name_title})
+        drawn = {f"{humanize(metric)} of each draw": figures.plot_sweep_overview(sweep, metric)}
+        charts.show_chart_grid(drawn | {"Mean and deviation": figures.plot_sweep_means(sweep)}, name)
+        show_table(sweep.summary_table(), f"{name}-spread", {"model": run_name_title})
     else:
-        charts.show(figures.overview(sweep, metric), f"{name} {metric}")
-    table(sweep)
+        charts.show_chart(figures.plot_sweep_overview(sweep, metric), f"{name} {metric}")
+    show_sweep_table(sweep)
 
 
 def _ranking(sweep: Sweep) -> None:
@@ -326,18 +344,18 @@ def _ranking(sweep: Sweep) -> None:
     )
 
 
-def table(sweep: Sweep) -> None:
+def show_sweep_table(sweep: Sweep) -> None:
     _show(sweep, sweep.table(), sweep.request.name)
     scheme: str = next((outcome.scheme for _, outcome in sweep.finished if outcome.scheme), "")
     if not (scheme or sweep.warning):  # release 0.1.0 did not store it
-        scheme = session.prepared(session.open_study()).folds.scheme
+        scheme = session.get_prepared(session.current_study()).folds.scheme
     st.caption(
-        f"{SCORED_ON.get(scheme, '')} Where intervals overlap, trials cannot be told apart. The best of "
+        f"{VALIDATION_NOTES.get(scheme, '')} Where intervals overlap, trials cannot be told apart. The best of "
         "many always looks a little better than it is, since it was picked by the very scores shown."
     )
 
 
 def _show(sweep: Sweep, rows: pd.DataFrame, file_stem: str) -> None:
-    name = sweep.request.varied
+    name = sweep.request.varied_setting
     varied = {name: COLUMNS.get(name, (figures.varied_title(sweep), "%.10g", None))}
     show_table(rows, file_stem, {"model": run_name_title}, _COLUMNS | varied)

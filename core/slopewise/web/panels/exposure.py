@@ -10,30 +10,31 @@ from slopewise.display.charts import exposure as exposure_charts
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
-from slopewise.web import charts, session
-from slopewise.web.forms import bound
+from slopewise.web import session
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
-from slopewise.web.notices import show_warnings
 from slopewise.web.panels import file_choice
 from slopewise.web.panels.file_choice import EXPOSURE_FORMS, POPULATION_UNITS
-from slopewise.web.progress import progress_bar
-from slopewise.web.tables import bullets, downloads, show_table
-from slopewise.workflow.intake import add_files, set_exposure
+from slopewise.web.widgets import charts
+from slopewise.web.widgets.forms import show_bound_widget
+from slopewise.web.widgets.notices import show_warnings
+from slopewise.web.widgets.progress import page_progress_bar
+from slopewise.web.widgets.tables import bullet_list, show_table, show_table_downloads
+from slopewise.workflow.inputs.editing import add_files, set_exposure
 from slopewise.workflow.maps import exposure as workflow
-from slopewise.workflow.maps.exposure import Exposure, amount_text
+from slopewise.workflow.maps.exposure import Exposure, format_amount
 from slopewise.workflow.maps.lookup import score_at
-from slopewise.workflow.maps.zoned import ZonedMap
-from slopewise.workflow.preparation import Prepared
+from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.prepare.study import Prepared
 
 _LISTED_UNITS = 20
 
 
-def choose_files(study: Study, grid: Grid) -> None:
+def show_exposure_inputs(study: Study, grid: Grid) -> None:
     """A choice is saved only if its file can be placed on the map."""
     settings, files = (
         study.settings.exposure,
-        file_choice.offered_files(study, sum(EXPOSURE_FORMS.values(), ())),
+        file_choice.list_file_options(study, sum(EXPOSURE_FORMS.values(), ())),
     )
 
     def save(key: str, value: object) -> None:
@@ -48,10 +49,10 @@ def choose_files(study: Study, grid: Grid) -> None:
     ):
         for column, (key, forms) in zip(st.columns(len(EXPOSURE_FORMS)), EXPOSURE_FORMS.items(), strict=True):
             file = getattr(settings, key)
-            chosen = file_choice.title(file) if file else None
-            titles = [title for title, one in files.items() if one.facts.form in forms]
+            chosen = file_choice.file_title(file) if file else None
+            titles = [title for title, one in files.items() if one.metadata.dataset_type in forms]
             with column:
-                bound(
+                show_bound_widget(
                     st.selectbox,
                     key.capitalize(),
                     chosen,
@@ -62,7 +63,7 @@ def choose_files(study: Study, grid: Grid) -> None:
                     placeholder="None",
                 )
                 if key == "population" and file:
-                    bound(
+                    show_bound_widget(
                         st.selectbox,
                         "It holds",
                         settings.population_per,
@@ -72,23 +73,23 @@ def choose_files(study: Study, grid: Grid) -> None:
                         format_func=POPULATION_UNITS.get,
                     )
                 if key == "districts" and chosen in files:
-                    bound(
+                    show_bound_widget(
                         st.selectbox,
                         "Named by",
                         settings.district_name,
                         partial(save, "district_name"),
                         "exposure/name",
                         options=list(
-                            dict.fromkeys([None, *files[chosen].facts.columns, settings.district_name])
+                            dict.fromkeys([None, *files[chosen].metadata.columns, settings.district_name])
                         ),
                         format_func=lambda name: name or "The likeliest column",
                         placeholder="The likeliest column",
                     )
-        file_choice.add_to_lists(study, "exposure", partial(add_files, propose=False))
+        file_choice.show_extra_file_uploader(study, "exposure", partial(add_files, propose=False))
 
 
-def counted(study: Study, zones: ZonedMap) -> Exposure:
-    with progress_bar() as report:
+def require_exposure(study: Study, zones: ZonedMap) -> Exposure:
+    with page_progress_bar() as report:
         exposure = workflow.count_exposure(study, zones, report)
     if exposure is None:
         st.info(
@@ -99,37 +100,39 @@ def counted(study: Study, zones: ZonedMap) -> Exposure:
     return exposure
 
 
-def headline(exposure: Exposure, zones: ZonedMap) -> None:
+def show_exposure_summary(exposure: Exposure, zones: ZonedMap) -> None:
     show_warnings(zones.warnings)
-    if not zones.high:
+    if not zones.high_zones:
         return
     for column, name in zip(st.columns(len(ASSET_TITLES)), exposure.assets, strict=False):
-        worst, total = exposure.in_worst[name], exposure.on_map[name]
-        share = f"{worst / total:.0%} of {amount_text(name, total)} on the map"
+        worst, total = exposure.exposed_totals[name], exposure.map_totals[name]
+        share = f"{worst / total:.0%} of {format_amount(name, total)} on the map"
         column.metric(
             f"{ASSET_TITLES[name]} exposed",
-            amount_text(name, worst),
+            format_amount(name, worst),
             share,
             "off",
             delta_arrow="off",
             border=True,
         )
-    st.caption(f"Exposed means in a high zone or on a mapped landslide. {workflow.MEANING}")
+    st.caption(f"Exposed means in a high zone or on a mapped landslide. {workflow.EXPOSURE_NOTE}")
 
 
-def by_zone(exposure: Exposure, zones: ZonedMap) -> None:
+def show_exposure_by_zone(exposure: Exposure, zones: ZonedMap) -> None:
     table, chart = st.columns(2, gap="medium")
     with table:
         show_table(exposure.by_zone, "exposure_by_zone", columns=MAP_COLUMNS)
     with chart:
         titles = {"area_km2": "Area"} | {name: ASSET_TITLES[name] for name in exposure.assets}
-        charts.show(exposure_charts.shares(exposure.by_zone, titles, zones.top_down), "shares")
-    st.caption(bullets(exposure.notes))
+        charts.show_chart(
+            exposure_charts.plot_exposure_shares(exposure.by_zone, titles, zones.legend_zones), "shares"
+        )
+    st.caption(bullet_list(exposure.notes))
 
 
-def beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
+def show_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
     with st.spinner("Following debris downhill…"):
-        table = workflow.exposure_beside_zones(study, prepared, zones)
+        table = workflow.count_exposure_in_masks(study, prepared, zones)
     if not table.empty:
         st.subheader("What the zones leave out")
         st.caption(
@@ -139,15 +142,17 @@ def beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
         show_table(table, "exposure_beside_zones", columns=MAP_COLUMNS)
 
 
-def by_district(exposure: Exposure) -> None:
+def show_exposure_by_district(exposure: Exposure) -> None:
     if exposure.by_district.empty:
         st.info("Choose a file of districts above to count by district.")
         return
-    show_table(exposure.districts, "exposure_of_districts", columns=MAP_COLUMNS)
-    downloads(lambda: exposure.by_district, "exposure_by_district_and_zone", "By district and zone,")
+    show_table(exposure.district_totals, "exposure_of_districts", columns=MAP_COLUMNS)
+    show_table_downloads(
+        lambda: exposure.by_district, "exposure_by_district_and_zone", "By district and zone,"
+    )
 
 
-def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure) -> None:
+def show_most_exposed(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure) -> None:
     by = st.segmented_control(
         "Rank by",
         exposure.assets,
@@ -155,23 +160,26 @@ def ranked(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure
         required=True,
         format_func=ASSET_TITLES.__getitem__,
     )
-    table = workflow.rank_units(study, prepared, zones, by)
+    table = workflow.rank_units_by_exposure(study, prepared, zones, by)
     if table.empty:
         st.info("None is in a high zone or on a mapped landslide.")
         return
-    top, unit_map = table.head(_LISTED_UNITS), prepared.built.unit_map
-    things = "units" if unit_map else f"squares of about {workflow.SQUARE_M} m"
+    top, unit_map = table.head(_LISTED_UNITS), prepared.study_units.unit_map
+    things = "units" if unit_map else f"squares of about {workflow.RANKING_SQUARE_M} m"
     st.caption(
         f"The {len(top)} most exposed of {len(table):,} {things} are ringed on the map. The table counts only what "
         "is exposed."
     )
-    shown = [overlays.zones(zones, 0.6), *([overlays.outlines(unit_map)] if unit_map else [])]
+    shown = [
+        overlays.zone_overlay(zones, 0.6),
+        *([overlays.unit_outline_overlay(unit_map)] if unit_map else []),
+    ]
     marks = shapely.points(top[["x", "y"]].to_numpy()).tolist()
     describe = partial(_describe, prepared, zones, table)
-    show_map(zones.grid, overlays.backdrop(prepared), shown, describe, "exposure", 480, shapes=marks)
+    show_map(zones.grid, overlays.hillshade_overlay(prepared), shown, describe, "exposure", 480, shapes=marks)
     hidden = ["x", "y"] * bool(zones.grid.crs) + ["unit"] * (not unit_map)
     show_table(top.drop(columns=hidden), "most_exposed", columns=MAP_COLUMNS)
-    downloads(lambda: table, "exposure_ranked", "Whole list,")
+    show_table_downloads(lambda: table, "exposure_ranked", "Whole list,")
 
 
 def _describe(
@@ -182,7 +190,7 @@ def _describe(
     for unit in table[table["unit"] == workflow.unit_at(prepared, x, y)].to_dict("records"):
         rows.append(("Rank", f"{unit['rank']:,} of {len(table):,}"))
         rows += [
-            (f"{title} exposed", amount_text(name, unit[name]))
+            (f"{title} exposed", format_amount(name, unit[name]))
             for name, title in ASSET_TITLES.items()
             if name in unit
         ]

@@ -9,56 +9,60 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.charts import data as data_charts
-from slopewise.display.text import factor_title, factor_titles, words
+from slopewise.display.names import factor_title, factor_titles, humanize
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor, find_slope
-from slopewise.screening.classes import method_of
+from slopewise.screening.classes import classification_method
 from slopewise.screening.collinearity import Collinearity
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.folder import Study, file_name
-from slopewise.terrain import TERRAIN
-from slopewise.web import charts, session
-from slopewise.web.forms import bound, field_widget, settings_form
+from slopewise.study.folder import Study, safe_file_name
+from slopewise.terrain.registry import TERRAIN_FACTORS
+from slopewise.web import session
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
-from slopewise.web.picks import with_picks
-from slopewise.web.tables import downloads, show_table
-from slopewise.web.text import plain
-from slopewise.workflow.class_settings import screened_by
-from slopewise.workflow.intake import adopt
-from slopewise.workflow.mapping_units import is_used
-from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.sample_tables import quantified_samples
+from slopewise.web.markdown import escape_markdown
+from slopewise.web.widgets import charts
+from slopewise.web.widgets.forms import show_bound_widget, show_field_widget, show_settings_form
+from slopewise.web.widgets.selection import merge_selection
+from slopewise.web.widgets.tables import show_table, show_table_downloads
+from slopewise.workflow.class_settings import with_screening
+from slopewise.workflow.inputs.editing import validate_and_save
+from slopewise.workflow.maps.sample_tables import frequency_ratio_sample_table
+from slopewise.workflow.prepare.mapping_units import is_factor_enabled
+from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.screening import (
-    choices_for,
     class_frequencies,
-    collinearity_of,
-    factor_map,
+    compute_collinearity,
+    factor_display_layer,
     frequency_tables,
+    screening_choices,
 )
 
 
-def frequency(study: Study, prepared: Prepared) -> None:
+def show_frequency_ratio(study: Study, prepared: Prepared) -> None:
     factors = {factor.name: factor for factor in prepared.samples.factors}
     picker, *controls = st.columns(3)
     start, titles = find_slope(prepared.samples.factors) or 0, factor_titles(factors)
     factor = factors[picker.selectbox("Factor", factors, start, format_func=titles.__getitem__)]
     settings = study.settings.screening_of(factor.name)
     _controls(study, factor, ["method", "classes", "breaks"], controls)
-    about = TERRAIN[factor.name].summary if factor.name in study.settings.terrain_factors else ""
+    about = TERRAIN_FACTORS[factor.name].summary if factor.name in study.settings.terrain_factors else ""
     st.caption(f"{about} {_frequency_terms(prepared)}")
     classes, table = class_frequencies(prepared, factor.name, settings)
 
-    layer, title = factor_map(prepared, factor.name), titles[factor.name]
-    left, right = st.columns([2, 3]) if layer else charts.halves("frequency")
+    layer, title = factor_display_layer(prepared, factor.name), titles[factor.name]
+    left, right = st.columns([2, 3]) if layer else charts.responsive_columns("frequency")
     with right if layer else left:
-        charts.show(data_charts.frequency(table), f"frequency {factor.name}")
+        charts.show_chart(data_charts.plot_landslide_frequency(table), f"frequency {factor.name}")
     if layer:
         with left:
-            shown, popup = [overlays.classed(layer, classes, title)], partial(popups.of_layer, layer, title)
-            show_map(layer.grid, overlays.backdrop(prepared), shown, popup, "factor", 400)
-    with st.container() if layer else right, show_table(table, file_name(f"frequency-{factor.name}")):
-        downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
+            shown, popup = (
+                [overlays.classified_overlay(layer, classes, title)],
+                partial(popups.describe_layer_at, layer, title),
+            )
+            show_map(layer.grid, overlays.hillshade_overlay(prepared), shown, popup, "factor", 400)
+    with st.container() if layer else right, show_table(table, safe_file_name(f"frequency-{factor.name}")):
+        show_table_downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
     with st.expander("What the models are shown"), st.container(width=320):
         _controls(study, factor, ["encoding"], [st.container()])
     with st.expander("Every sample's quantified values"):
@@ -66,19 +70,21 @@ def frequency(study: Study, prepared: Prepared) -> None:
             "For reading, as in the slope-unit paper's table. They count every landslide, so a model trained on them "
             "has seen its test data, and its scores would flatter it."
         )
-        downloads(partial(quantified_samples, prepared, study), "quantified-samples", "Quantified samples")
+        show_table_downloads(
+            partial(frequency_ratio_sample_table, prepared, study), "quantified-samples", "Quantified samples"
+        )
 
 
 def _frequency_terms(prepared: Prepared) -> str:
     shares = "**LPP** is a class's share of the landslides, and **SUP** its share of the"
-    if prepared.is_sized:
+    if prepared.has_unequal_units:
         return (
             f"{shares} units, whatever their size. **LF** is LPP over SUP. Large units hold more landslides by "
             "size alone, so judge a class by **LF by area** (blue), which is LPP over its share of the ground: "
             "above 1 is landslide-prone."
         )
     return (
-        f"{shares} {'searched ground' if prepared.mapped else 'rows'}. **LF** is LPP over SUP: above 1, the "
+        f"{shares} {'searched ground' if prepared.mapped_units else 'rows'}. **LF** is LPP over SUP: above 1, the "
         "class has more than its share of landslides."
     )
 
@@ -87,26 +93,28 @@ def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequen
     """Those of the named settings that apply to the factor."""
 
     def save(field: str, value: Any) -> None:
-        session.update(lambda now: screened_by(now, session.prepared(now), factor.name, **{field: value}))
+        session.update_study(
+            lambda now: with_screening(now, session.get_prepared(now), factor.name, **{field: value})
+        )
 
     settings = study.settings.screening.get(factor.name, ScreeningSettings())
     if settings.breaks:
         settings = replace(settings, method=settings.method or "typed")
     listed = next((one.encoding for one in study.settings.factors if one.name == factor.name), None)
-    choices = choices_for(factor, settings)
-    usual = {"categorical": words("one_hot"), "circular": "Sine and cosine"}.get(
-        factor.scale, words("zscore")
+    choices = screening_choices(factor, settings)
+    usual = {"categorical": humanize("one_hot"), "circular": "Sine and cosine"}.get(
+        factor.scale, humanize("zscore")
     )
     defaults = {
-        "method": f"{words(method_of(factor, ScreeningSettings()))} (default)",
-        "encoding": f"{words(listed)} (default)" if listed else f"{usual} (most models)",
+        "method": f"{humanize(classification_method(factor, ScreeningSettings()))} (default)",
+        "encoding": f"{humanize(listed)} (default)" if listed else f"{usual} (most models)",
     }
     shown = [field for field in fields(settings) if field.name in choices and field.name in names]
     for field, column in zip(shown, places, strict=False):
         name = field.name
         with column:
             key = f"screening/{factor.name}/{name}"
-            field_widget(
+            show_field_widget(
                 field,
                 getattr(settings, name),
                 partial(save, name),
@@ -117,20 +125,24 @@ def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequen
 
 
 def _offered(study: Study) -> list[str]:
-    return [factor.name for factor in session.prepared(study).built.offered]
+    return [factor.name for factor in session.get_prepared(study).study_units.available_factors]
 
 
-def collinearity(study: Study, prepared: Prepared) -> None:
-    products = _collinearity(study.path, study.basis(), prepared)
-    table, worst = products.table(products.names), products.worst_first(products.names)
+def show_collinearity(study: Study, prepared: Prepared) -> None:
+    products = _collinearity(study.path, study.fingerprint_digest(), prepared)
+    table, worst = products.table(products.names), products.factors_to_drop(products.names)
     titles = factor_titles(products.names)
     if worst:
         names = ", ".join(titles[name] for name in worst)
-        st.warning(plain(f"Some factors repeat what others say, or say nothing. All pass without: {names}."))
+        st.warning(
+            escape_markdown(
+                f"Some factors repeat what others say, or say nothing. All pass without: {names}."
+            )
+        )
         st.button(
             "Drop the worst until all pass",
             type="primary",
-            on_click=session.guarded(_switch),
+            on_click=session.guard_callback(_switch),
             args=(worst, False),
             disabled=study.read_only,
         )
@@ -138,7 +150,7 @@ def collinearity(study: Study, prepared: Prepared) -> None:
         st.success(
             "No factor repeats the others: every tolerance is 0.1 or more, and so every VIF 10 or less."
         )
-    left, right = charts.halves("collinearity", (2, 3))
+    left, right = charts.responsive_columns("collinearity", (2, 3))
     with left:
         show_table(
             table if worst else table.drop(columns="flag"), "collinearity", {"factor": titles.__getitem__}
@@ -148,7 +160,7 @@ def collinearity(study: Study, prepared: Prepared) -> None:
         )
     with right:
         matrix = products.correlations(products.names)
-        charts.show(data_charts.correlations(matrix, list(titles.values())), "correlations")
+        charts.show_chart(data_charts.plot_correlation_matrix(matrix, list(titles.values())), "correlations")
         st.caption(
             "Correlation, as Pearson's r. With classes or a bearing it is the canonical one, which has no sign."
         )
@@ -156,17 +168,20 @@ def collinearity(study: Study, prepared: Prepared) -> None:
 
 @st.cache_resource(max_entries=6, show_spinner=False)
 def _collinearity(path: object, basis: str, _prepared: Prepared) -> Collinearity:
-    return collinearity_of(_prepared)
+    return compute_collinearity(_prepared)
 
 
-def switches(study: Study, prepared: Prepared) -> None:
-    columns, titles = st.columns(4), factor_titles(factor.name for factor in prepared.built.offered)
-    for index, factor in enumerate(prepared.built.offered):
+def show_factor_toggles(study: Study, prepared: Prepared) -> None:
+    columns, titles = (
+        st.columns(4),
+        factor_titles(factor.name for factor in prepared.study_units.available_factors),
+    )
+    for index, factor in enumerate(prepared.study_units.available_factors):
         with columns[index % len(columns)]:
-            bound(
+            show_bound_widget(
                 st.toggle,
-                plain(titles[factor.name]),
-                is_used(study, factor),
+                escape_markdown(titles[factor.name]),
+                is_factor_enabled(study, factor),
                 partial(_switch, [factor.name]),
                 f"use/{factor.name}",
                 disabled=bool(factor.family) and not study.settings.screening_of(factor.family).use,
@@ -174,35 +189,35 @@ def switches(study: Study, prepared: Prepared) -> None:
 
 
 def _switch(names: list[str], use: bool) -> None:
-    study = session.open_study()
+    study = session.current_study()
     if gone := [name for name in names if name not in _offered(study)]:
         raise InputError(f"Not saved: the factor {gone[0]} has meanwhile been removed.")
-    adopt(study, lambda now: now.screened(names, use=use))
+    validate_and_save(study, lambda now: now.with_screening(names, use=use))
 
 
-def terrain(study: Study) -> None:
+def show_terrain_settings(study: Study) -> None:
     def save_names(names: list[str]) -> None:
         def edit(now: Study) -> Study:
-            wanted = with_picks(now.settings.terrain_factors, chosen, names)
-            return now.changed(terrain=[name for name in TERRAIN if name in wanted])
+            wanted = merge_selection(now.settings.terrain_factors, chosen, names)
+            return now.changed(terrain=[name for name in TERRAIN_FACTORS if name in wanted])
 
-        adopt(study, edit)
+        validate_and_save(study, edit)
 
     def save_scale(field: str, value: float) -> None:
-        adopt(
+        validate_and_save(
             study,
             lambda now: now.changed(terrain_scales=replace(now.settings.terrain_scales, **{field: value})),
         )
 
     chosen = list(study.settings.terrain_factors)
-    bound(
+    show_bound_widget(
         st.multiselect,
         "Derived from the DEM",
         chosen,
         save_names,
         "terrain",
-        options=TERRAIN,
+        options=TERRAIN_FACTORS,
         format_func=factor_title,
     )
     with st.expander("Terrain scales"):
-        settings_form(study.settings.terrain_scales, save_scale, "terrain_scales")
+        show_settings_form(study.settings.terrain_scales, save_scale, "terrain_scales")

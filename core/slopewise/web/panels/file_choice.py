@@ -6,15 +6,15 @@ from typing import IO
 
 import streamlit as st
 
-from slopewise.geodata.facts import FileFacts, Form, Role
-from slopewise.study.files import FileSettings
+from slopewise.geodata.discover.metadata import DatasetMetadata, DatasetRole, DatasetType
 from slopewise.study.folder import Study
+from slopewise.study.settings.files import FileSettings
 from slopewise.web import session
-from slopewise.web.tables import bullets
-from slopewise.workflow.intake import add_alternatives, list_files
+from slopewise.web.widgets.tables import bullet_list
+from slopewise.workflow.inputs.editing import add_scenario_files, list_files
 
 # The forms of file that each of the Exposure page's choices can take.
-EXPOSURE_FORMS: dict[Role, tuple[Form, ...]] = {
+EXPOSURE_FORMS: dict[DatasetRole, tuple[DatasetType, ...]] = {
     "buildings": ("points", "polygons", "table"),
     "roads": ("lines",),
     "population": ("raster",),
@@ -23,33 +23,33 @@ EXPOSURE_FORMS: dict[Role, tuple[Form, ...]] = {
 POPULATION_UNITS = {"cell": "People in each cell", "km2": "People per km²"}
 
 # Takes the study, the named files and the room that is left for them, and returns notes for the user.
-Store = Callable[[Study, list[tuple[str, IO[bytes]]], int | None], list[str]]
+UploadHandler = Callable[[Study, list[tuple[str, IO[bytes]]], int | None], list[str]]
 
 
 @dataclass(frozen=True)
-class Offered:
+class FileOption:
     """A readable file of the study, with any options that the study already sets on it."""
 
     file: FileSettings
-    facts: FileFacts
+    metadata: DatasetMetadata
 
 
-def title(file: FileSettings) -> str:
+def file_title(file: FileSettings) -> str:
     return f"{file.path} ({file.layer})" if file.layer else file.path
 
 
-def offered_files(study: Study, forms: Collection[Form]) -> dict[str, Offered]:
+def list_file_options(study: Study, forms: Collection[DatasetType]) -> dict[str, FileOption]:
     """By title."""
     listing, offered = list_files(study), {}
     for one in listing.draft.files:
-        facts = listing.facts.get(one.dataset)
-        if facts and facts.form in forms:
-            file = FileSettings(**one.keys_of(FileSettings))
-            offered[title(file)] = Offered(file, facts)
+        facts = listing.metadata.get(one.dataset)
+        if facts and facts.dataset_type in forms:
+            file = FileSettings(**one.options_for(FileSettings))
+            offered[file_title(file)] = FileOption(file, facts)
     return dict(sorted(offered.items()))
 
 
-def drop_zone(study: Study, key: str, store: Store) -> None:
+def show_uploader(study: Study, key: str, store: UploadHandler) -> None:
     """Draw an uploader that hands its files to `store`, and show the notes that come back."""
     drops = st.session_state.setdefault("drops", 0)
     uploads = st.file_uploader(
@@ -59,21 +59,21 @@ def drop_zone(study: Study, key: str, store: Store) -> None:
         disabled=study.read_only,
     )
     if notes := st.session_state.pop("drop_notes", None):
-        st.info(bullets(notes))
+        st.info(bullet_list(notes))
 
     def keep() -> None:
         named: list[tuple[str, IO[bytes]]] = [(upload.name, upload) for upload in uploads]
-        st.session_state["drop_notes"] = store(study, named, session.workspace().own.room_bytes())
+        st.session_state["drop_notes"] = store(study, named, session.current_workspace().library.free_bytes())
 
     if uploads:
         st.session_state["drops"] += 1  # a new key empties the zone
         with st.spinner("Reading the files…"):
-            session.guarded(keep)()
+            session.guard_callback(keep)()
         st.rerun()
 
 
-def add_to_lists(study: Study, key: str, store: Store = add_alternatives) -> None:
+def show_extra_file_uploader(study: Study, key: str, store: UploadHandler = add_scenario_files) -> None:
     """Draw an uploader whose files get no role. One that cannot be read is named, with the reason."""
-    drop_zone(study, key, store)
+    show_uploader(study, key, store)
     for facts in list_files(study).unreadable:
-        session.show_refusal(facts.problem or "")
+        session.show_input_error(facts.problem or "")

@@ -7,37 +7,37 @@ import streamlit as st
 
 from slopewise.jobs.queue import Job
 from slopewise.report import files
-from slopewise.study.folder import Study, file_name
+from slopewise.study.folder import Study, safe_file_name
 from slopewise.web import session
-from slopewise.web.downloads import address, download
-from slopewise.web.notices import show_warnings
-from slopewise.web.panels.run_choice import pick_run
-from slopewise.web.progress import follow
-from slopewise.web.text import plain
-from slopewise.workflow.comparison import compare_runs
+from slopewise.web.downloads import download_url, show_download
+from slopewise.web.markdown import escape_markdown
+from slopewise.web.panels.run_choice import select_run
+from slopewise.web.widgets.notices import show_warnings
+from slopewise.web.widgets.progress import show_job_status
+from slopewise.workflow.runs.comparison import compare_runs
 
 _DOWNLOADS = {
-    files.REPORT: "Report (HTML)",
+    files.REPORT_HTML: "Report (HTML)",
     files.MAP_PDF: "Map (PDF)",
     files.MAP_PNG: "Map (PNG)",
-    files.TABLES: "Tables (XLSX)",
+    files.TABLES_XLSX: "Tables (XLSX)",
 }
 _PREVIEW_PX = 1000
 
 
-def handover(study: Study) -> Path | None:
+def show_export(study: Study) -> Path | None:
     """The folder of the chosen run's hand-over, once it is written. A stale run cannot be chosen."""
     comparison = compare_runs(study)
     if not comparison.usable:
-        stale = f"The study has changed since its runs were made, so none can be reported: {comparison.why_stale()}."
-        st.info(plain(stale) if comparison.stale else "No model has been trained yet.")
-        session.next_step("train", "Train again" if comparison.stale else "Train one")
+        stale = f"The study has changed since its runs were made, so none can be reported: {comparison.stale_reason()}."
+        st.info(escape_markdown(stale) if comparison.stale else "No model has been trained yet.")
+        session.show_page_link("train", "Train again" if comparison.stale else "Train one")
         return None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = pick_run(comparison, comparison.usable)
-        folder = files.handover_folder(study, run)
+        run = select_run(comparison, comparison.usable)
+        folder = files.export_folder(study, run)
         if not folder.exists():
-            _start("Write the report", files.MAKE_HANDOVER, study=study, run=run)
+            _start("Write the report", files.EXPORT_TASK, study=study, run=run)
     if not folder.exists():
         show_warnings(run.warnings)
         st.caption(
@@ -50,48 +50,54 @@ def handover(study: Study) -> Path | None:
     with st.container(horizontal=True):
         for name, label in _DOWNLOADS.items():
             if (folder / name).exists():
-                download(label, folder / name, _named(study, name))
+                show_download(label, folder / name, _named(study, name))
         if run.grid:
-            download("GIS layers (zip)", partial(files.zipped, folder / files.GIS), _named(study, "gis.zip"))
+            show_download(
+                "GIS layers (zip)",
+                partial(files.zip_folder, folder / files.GIS_FOLDER),
+                _named(study, "gis.zip"),
+            )
     return folder
 
 
-def study_zip(study: Study) -> None:
-    path = files.zip_path(study)
+def show_archive(study: Study) -> None:
+    path = files.study_archive_path(study)
     st.caption(
         "The whole study, with its input files, runs and scenarios. It opens from the Start page of any computer. "
         "Check that you may pass the data on."
     )
     if path.exists():
         label = f"Study (zip, {path.stat().st_size / 1e6:,.1f} MB)"
-        download(label, path, _named(study, files.STUDY_ZIP))
+        show_download(label, path, _named(study, files.STUDY_ZIP))
     else:
-        _start("Pack the study", files.MAKE_ZIP, primary=False, study=study)
+        _start("Pack the study", files.ARCHIVE_TASK, primary=False, study=study)
 
 
-def preview(folder: Path) -> None:
+def show_report_preview(folder: Path) -> None:
     def report() -> None:
         # In a frame, the report's own links would otherwise lead to the dashboard's address.
-        page = (folder / files.REPORT).read_text("utf-8")
+        page = (folder / files.REPORT_HTML).read_text("utf-8")
         st.iframe(page.replace("<head>", '<head><base href="about:srcdoc">', 1), height=_PREVIEW_PX)
 
     tabs = {"Report": report}
     if (folder / files.MAP_PNG).exists():
         tabs["Print map"] = partial(_show_map, folder / files.MAP_PNG)
-    session.lazy_tabs(tabs)
+    session.show_lazy_tabs(tabs)
 
 
 def _show_map(path: Path) -> None:
-    st.html(f'<img src="{address(path, path.name)}" alt="The print map" style="width: min(100%, 60rem)">')
+    st.html(
+        f'<img src="{download_url(path, path.name)}" alt="The print map" style="width: min(100%, 60rem)">'
+    )
 
 
-def progress() -> None:
+def show_export_progress() -> None:
     for job in _jobs():
-        follow(job)
+        show_job_status(job)
 
 
 def _jobs() -> list[Job]:
-    found = (session.job(task) for task in (files.MAKE_HANDOVER, files.MAKE_ZIP))
+    found = (session.latest_job(task) for task in (files.EXPORT_TASK, files.ARCHIVE_TASK))
     return list(filter(None, found))
 
 
@@ -99,11 +105,11 @@ def _start(label: str, task: str, primary: bool = True, **arguments: object) -> 
     """One at a time, since the page has one progress bar."""
     st.button(
         label,
-        on_click=session.guarded(partial(session.submit, task, needs_room=False, **arguments)),
+        on_click=session.guard_callback(partial(session.submit_job, task, needs_room=False, **arguments)),
         type="primary" if primary else "secondary",
         disabled=any(job.active for job in _jobs()),
     )
 
 
 def _named(study: Study, name: str) -> str:
-    return f"{file_name(study.settings.name)}-{name}"
+    return f"{safe_file_name(study.settings.name)}-{name}"

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 import streamlit as st
 
-from slopewise.display.text import run_name_title
+from slopewise.display.names import run_name_title
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
+from slopewise.study.runs.reading import Run
 from slopewise.web import session
-from slopewise.web.text import plain
-from slopewise.workflow.comparison import Comparison, compare_runs, standing
+from slopewise.web.markdown import escape_markdown
+from slopewise.workflow.runs.comparison import RunComparison, compare_runs, ranking_score
 
 _ABOUT = (
     "A run is a trained model, and the best comes first. Its figure was earned on landslides that it had not "
@@ -17,18 +17,20 @@ _ABOUT = (
 )
 
 
-def mapped_runs(comparison: Comparison) -> list[Run]:
+def mapped_runs(comparison: RunComparison) -> list[Run]:
     return [run for run in comparison.usable + comparison.stale if run.grid]
 
 
-def require_map(comparison: Comparison) -> None:
+def require_map(comparison: RunComparison) -> None:
     if not mapped_runs(comparison):
         if comparison.usable:
-            session.stop_with("A table of samples is scored but not mapped.", "compare", "See its scores")
-        session.stop_with("There is no map until a model has been trained.", "train", "Train one")
+            session.stop_with_link(
+                "A table of samples is scored but not mapped.", "compare", "See its scores"
+            )
+        session.stop_with_link("There is no map until a model has been trained.", "train", "Train one")
 
 
-def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
+def select_run(comparison: RunComparison, offered: Iterable[Run]) -> Run:
     """Among the runs that are not stale, the choice goes with the user from page to page."""
     runs, key = {run.name: run for run in offered}, f"{session.study_id()}/picked run"
     picked = st.session_state.get(key, "")
@@ -37,7 +39,7 @@ def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
         "Run",
         runs,
         list(runs).index(start),
-        lambda name: run_title(runs[name], comparison),
+        lambda name: run_option_label(runs[name], comparison),
         key=f"{key}/box",
         help=_ABOUT,
         width=230,
@@ -47,16 +49,16 @@ def pick_run(comparison: Comparison, offered: Iterable[Run]) -> Run:
     return runs[name]
 
 
-def pick_current_run(study: Study) -> Run:
+def select_current_run(study: Study) -> Run:
     comparison = compare_runs(study)
     require_map(comparison)
-    run = pick_run(comparison, mapped_runs(comparison))
+    run = select_run(comparison, mapped_runs(comparison))
     if run in comparison.stale:
-        changed = f"The study has changed since this run was made: {comparison.why_stale(run)}."
-        session.stop_with(plain(changed), "train", "Train again")
+        changed = f"The study has changed since this run was made: {comparison.stale_reason(run)}."
+        session.stop_with_link(escape_markdown(changed), "train", "Train again")
     return run
 
 
-def run_title(run: Run, comparison: Comparison) -> str:
-    about = "earlier version" if run.is_earlier else f"{standing(run)[0]:.3f}"
+def run_option_label(run: Run, comparison: RunComparison) -> str:
+    about = "earlier version" if run.is_from_earlier_version else f"{ranking_score(run)[0]:.3f}"
     return f"{run_name_title(run.name)} ({'out of date' if run in comparison.stale else about})"

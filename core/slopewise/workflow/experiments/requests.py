@@ -6,20 +6,20 @@ from typing import Any
 from pydantic import BaseModel
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS
-from slopewise.study.entries import ModelEntry
+from slopewise.models.registry import MODELS
 from slopewise.study.folder import Study
-from slopewise.study.presets import PRESETS
 from slopewise.study.records import Record
-from slopewise.workflow.experiments import EXPERIMENTS, Experiment
-from slopewise.workflow.experiments.variations import Variation, with_keys
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.presets import PRESETS
+from slopewise.workflow.experiments.registry import EXPERIMENTS, Experiment
+from slopewise.workflow.experiments.variations import Variation, override_entry
 
 _FIRST = "hidden-neurons"
 # The keys of a `[[models]]` entry itself that can be varied like a setting.
 _ENTRY_KEYS = ("optimizer", "search", "preset", "budget", "encoding")
 
 
-class Request(BaseModel):
+class ExperimentRequest(BaseModel):
     """Which experiment to run. What is left empty is the experiment's own."""
 
     name: str
@@ -35,16 +35,16 @@ class Request(BaseModel):
         return EXPERIMENTS[self.name]
 
     @property
-    def varied(self) -> str:
+    def varied_setting(self) -> str:
         return self.setting or self.experiment.setting
 
     @property
     def used_models(self) -> tuple[str, ...]:
         return self.models or self.experiment.models
 
-    def asks_the_same_as(self, other: "Request") -> bool:
+    def is_equivalent_to(self, other: "ExperimentRequest") -> bool:
         first, second = (
-            (one.name, one.used_models, one.varied, one.values, one.budget) for one in (self, other)
+            (one.name, one.used_models, one.varied_setting, one.values, one.budget) for one in (self, other)
         )
         return first == second
 
@@ -59,21 +59,23 @@ class Request(BaseModel):
             alike = [
                 one
                 for one in settings.models
-                if (one.model, one.used_optimizer) == (plain.model, plain.used_optimizer)
+                if (one.model, one.effective_optimizer) == (plain.model, plain.effective_optimizer)
             ]
             settings = settings.model_copy(update={"models": tuple(alike)})
         entry = settings.entries_for([model])[0]
-        return with_keys(entry, {**self.experiment.preferred, **entry.given, "budget": self.budget})
+        return override_entry(
+            entry, {**self.experiment.default_settings, **entry.explicit_settings, "budget": self.budget}
+        )
 
     def entries(self, study: Study) -> dict[str, ModelEntry]:
         return {model: self.entry(study, model) for model in self.used_models}
 
-    def taken_from_study(self, study: Study) -> dict[str, dict[str, Any]]:
+    def inherited_settings(self, study: Study) -> dict[str, dict[str, Any]]:
         """Return the settings that models take from the study's `[[models]]` entries, for those that take any."""
         plain, taken = self.entries(study.changed(models=[])), {}
         for model, entry in self.entries(study).items():
-            usual = plain[model].resolved() | {"name": entry.run_name}
-            stated = entry.model_dump(exclude_none=True, exclude={self.varied})
+            usual = plain[model].resolved_settings() | {"name": entry.run_name}
+            stated = entry.model_dump(exclude_none=True, exclude={self.varied_setting})
             if own := {name: value for name, value in stated.items() if value != usual.get(name)}:
                 taken[model] = own
         return taken
@@ -82,26 +84,26 @@ class Request(BaseModel):
         """Return what the request varies, or refuse a setting that its experiment or a model does not have."""
         experiment = self.experiment
         if experiment.variation is not Variation:
-            if self.varied != experiment.setting:
+            if self.varied_setting != experiment.setting:
                 raise InputError(
-                    f"The experiment '{self.name}' varies only {experiment.setting}. For {self.varied}, run the "
+                    f"The experiment '{self.name}' varies only {experiment.setting}. For {self.varied_setting}, run the "
                     "experiment 'setting'."
                 )
-        elif self.varied not in _ENTRY_KEYS:
+        elif self.varied_setting not in _ENTRY_KEYS:
             for model, entry in self.entries(study).items():
-                if self.varied not in (known := entry.setting_fields()):
+                if self.varied_setting not in (known := entry.setting_fields()):
                     raise InputError(
-                        f"The model {model} has no setting '{self.varied}'; it has {', '.join(known) or 'none'}. "
+                        f"The model {model} has no setting '{self.varied_setting}'; it has {', '.join(known) or 'none'}. "
                         "Choose models that all have the setting to vary."
                     )
-        return experiment.variation(study, self.varied)
+        return experiment.variation(study, self.varied_setting)
 
 
 class _Kept(Record):
-    request: Request
+    request: ExperimentRequest
 
 
-def last_request(study: Study, name: str | None = None) -> Request:
+def read_last_request(study: Study, name: str | None = None) -> ExperimentRequest:
     """Read the last request of one experiment, or else of the one that was last changed or run."""
     if name is None:
         files = [
@@ -110,13 +112,13 @@ def last_request(study: Study, name: str | None = None) -> Request:
         latest = max(filter(Path.exists, files), key=lambda file: file.stat().st_mtime_ns, default=None)
         name = latest.stem if latest else _FIRST
     path = study.experiments / f"{name}.request"
-    return read_request(path) if path.exists() else Request(name=name)
+    return read_request(path) if path.exists() else ExperimentRequest(name=name)
 
 
-def read_request(path: Path) -> Request:
+def read_request(path: Path) -> ExperimentRequest:
     return _Kept.read(path, "Remove it.").request
 
 
-def keep_request(study: Study, request: Request) -> None:
+def write_request(study: Study, request: ExperimentRequest) -> None:
     with study.locked():
         _Kept(request=request).write(study.experiments / f"{request.name}.request")

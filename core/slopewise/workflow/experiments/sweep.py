@@ -14,21 +14,21 @@ import torch
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.executor import Executor
-from slopewise.geodata.outputs import OutputFolder
-from slopewise.models.lanes import side_by_side
-from slopewise.models.plan import Plan, batches
+from slopewise.models.parallel import parallel_map
+from slopewise.models.training.plan import TrainingPlan, group_plans
 from slopewise.optimizers import SWARMS
-from slopewise.progress import Event, Reporter, share, silent
+from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
+from slopewise.storage.outputs import OutputFolder
 from slopewise.study.folder import Study
 from slopewise.study.inputs import input_paths
-from slopewise.study.results import write_table
-from slopewise.workflow.context import inputs_for
-from slopewise.workflow.experiments.attempt import try_recipes
-from slopewise.workflow.experiments.released import ReleasedTable
-from slopewise.workflow.experiments.requests import Request
-from slopewise.workflow.experiments.stored import store_sweep, stored_sweeps
-from slopewise.workflow.experiments.trials import TRIALS, Outcome, PlannedTrial, Sweep, plan_trials
-from slopewise.workflow.preparation import Prepared, prepare
+from slopewise.study.runs.reading import write_table
+from slopewise.workflow.experiments.evaluate import evaluate_recipes
+from slopewise.workflow.experiments.legacy import LegacySweepTable
+from slopewise.workflow.experiments.requests import ExperimentRequest
+from slopewise.workflow.experiments.stored import read_sweeps, save_sweep
+from slopewise.workflow.experiments.trials import TRIALS_FOLDER, PlannedTrial, Sweep, TrialResult, plan_trials
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
 from slopewise.workflow.questions import require_answers
 
 _MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little
@@ -55,45 +55,47 @@ def run_experiment(
     out = None if out is None else Path(out)
     study.require_writable(out)
     folder = out or study.experiments
-    request = Request(name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget)
+    request = ExperimentRequest(
+        name=name, models=tuple(models), setting=setting, values=tuple(values), budget=budget
+    )
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
-    waiting = [trial for trial in trials if trial.outcome() is None]
+    waiting = [trial for trial in trials if trial.read_result() is None]
     # Once, with the first outcome, so that a study that cannot be read leaves nothing behind.
-    store = cache(partial(store_sweep, study, request, trials, folder))
-    hosted = executor.hosting(try_recipes) if executor else nullcontext(try_recipes)
+    store = cache(partial(save_sweep, study, request, trials, folder))
+    hosted = executor.remote_function(evaluate_recipes) if executor else nullcontext(evaluate_recipes)
     with study.cache.in_use(), hosted as attempt:
         bench = _Bench(study, out, chosen, attempt, store, len(trials), len(trials) - len(waiting))
         if waiting:
-            bench.check(share(report, bench.done / len(trials), bench.done / len(trials)))
-        side_by_side(
+            bench.check(sub_reporter(report, bench.done / len(trials), bench.done / len(trials)))
+        parallel_map(
             [partial(bench.run, batch) for batch in _batches(waiting)],
-            share(report, bench.done / len(trials), 1),
-            executor.lanes if executor else 1,
+            sub_reporter(report, bench.done / len(trials), 1),
+            executor.worker_count if executor else 1,
         )
     sweep = Sweep.of(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
     with study.locked(out):
         store()
-    sweep = replace(sweep, earlier=[one for one in stored_sweeps(study, name, folder) if one.warning])
-    with study.locked(out), output_folder(study, folder).writing() as new:
+    sweep = replace(sweep, earlier=[one for one in read_sweeps(study, name, folder) if one.warning])
+    with study.locked(out), experiment_output_folder(study, folder).staging() as new:
         write_table(new / f"{name}.csv", sweep.table())
         if request.experiment.repeats:
-            write_table(new / f"{name}-spread.csv", sweep.spread())
+            write_table(new / f"{name}-spread.csv", sweep.summary_table())
         else:
             write_table(new / f"{name}-ranking.csv", sweep.ranking(sweep.metric))
         if sweep.earlier:
-            tables = [one.table().assign(made=one.made, warning=one.warning) for one in sweep.earlier]
+            tables = [one.table().assign(made=one.created, warning=one.warning) for one in sweep.earlier]
             write_table(new / f"{name}-earlier.csv", pd.concat(tables))
     return sweep
 
 
-def output_folder(study: Study, folder: Path) -> OutputFolder:
+def experiment_output_folder(study: Study, folder: Path) -> OutputFolder:
     """Guard the folder of an experiment's tables and charts. The study's own hidden one holds nothing else."""
 
     def recognises(file: Path) -> bool:
         return folder.resolve() == study.experiments.resolve() or bool(
-            ReleasedTable.read(file, folder / TRIALS)
+            LegacySweepTable.read(file, folder / TRIALS_FOLDER)
         )
 
     return OutputFolder(folder, input_paths(study), recognises)
@@ -101,14 +103,14 @@ def output_folder(study: Study, folder: Path) -> OutputFolder:
 
 def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:
     """Trials share a batch only on the same samples. A swarm fills one by itself, and draws its own curve."""
-    alike: dict[str, list[tuple[PlannedTrial, Plan]]] = {}
+    alike: dict[str, list[tuple[PlannedTrial, TrainingPlan]]] = {}
     for trial in trials:
         recipe = trial.entry.recipe(trial.study.settings.sampling, {})
-        apart = trial.path if trial.entry.used_optimizer in SWARMS else None
+        apart = trial.path if trial.entry.effective_optimizer in SWARMS else None
         key = repr((id(trial.study), trial.entry.model, recipe.encoding, recipe.sampling, apart))
         alike.setdefault(key, []).append((trial, recipe.plan))
     for group in alike.values():
-        for together in batches([plan for _, plan in group]):
+        for together in group_plans([plan for _, plan in group]):
             for start in range(0, len(together), _MOST_AT_ONCE):
                 yield [group[index][0] for index in together[start : start + _MOST_AT_ONCE]]
 
@@ -120,7 +122,7 @@ class _Bench:
     study: Study
     out: Path | None
     device: torch.device
-    attempt: Callable[..., list[Outcome]]
+    attempt: Callable[..., list[TrialResult]]
     store: Callable[[], None]  # records the sweep that the outcomes belong to
     planned: int
     done: int
@@ -134,19 +136,19 @@ class _Bench:
         require_answers(self._latest)
 
     def run(self, batch: Sequence[PlannedTrial], report: Reporter) -> None:
-        def tell(event: Event) -> None:
-            report(Event(event.stage, event.fraction, run=f"Trial {self.done + 1} of {self.planned}"))
+        def tell(event: ProgressEvent) -> None:
+            report(ProgressEvent(event.stage, event.fraction, run=f"Trial {self.done + 1} of {self.planned}"))
 
         try:
-            prepared = self._prepared(batch[0], share(tell, 0, 0))
+            prepared = self._prepared(batch[0], sub_reporter(tell, 0, 0))
             recipes, folds = [prepared.recipe(trial.entry) for trial in batch], prepared.folds
         except InputError as error:
             if batch[0].study is self.study:
                 raise
-            outcomes, about = [Outcome(refusal=str(error))] * len(batch), {}
+            outcomes, about = [TrialResult(refusal=str(error))] * len(batch), {}
         else:
             # An error from here is the cluster's, and must not be kept as the trial's.
-            seed, unit_map = prepared.study.settings.seed, prepared.built.unit_map
+            seed, unit_map = prepared.study.settings.seed, prepared.study_units.unit_map
             outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
             about = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
         with self._keeping, self.study.locked(self.out):
@@ -158,7 +160,7 @@ class _Bench:
     def _prepared(self, trial: PlannedTrial, report: Reporter) -> Prepared:
         """One at a time, since a large study takes most of this machine's memory."""
         with self._preparing:
-            report(Event("Preparing", 0.0))
+            report(ProgressEvent("Preparing", 0.0))
             if self._latest is None or self._latest.study is not trial.study:
                 self._latest = prepare(trial.study, report)
-            return inputs_for(self._latest, trial.entry.model, report)
+            return with_context_factors(self._latest, trial.entry.model, report)

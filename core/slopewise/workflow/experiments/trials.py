@@ -12,30 +12,30 @@ from pydantic_core import to_jsonable_python
 
 from slopewise.errors import InputError
 from slopewise.evaluation.diagnostics import rank_scores
-from slopewise.evaluation.metrics import ERRORS, METRICS
+from slopewise.evaluation.metrics import ERROR_METRICS, METRICS
 from slopewise.evaluation.scores import Scores
-from slopewise.geodata.cache import canonical_digest
-from slopewise.sampling.settings import Scheme
+from slopewise.sampling.settings import ValidationScheme
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.entries import ModelEntry
-from slopewise.study.fingerprint import canonical
+from slopewise.storage.digests import canonical_digest
+from slopewise.study.fingerprint import canonicalize_settings
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
-from slopewise.workflow.experiments.requests import Request
-from slopewise.workflow.experiments.values import format_values, values_to_try
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.experiments.requests import ExperimentRequest
+from slopewise.workflow.experiments.values import format_values, resolve_values
 
 MAX_TRIALS = 500
-TRIALS = "trials"
+TRIALS_FOLDER = "trials"
 
 
-class Outcome(Record):
+class TrialResult(Record):
     """A trial's scores, or why it has none. `fitness` has a swarm's "best" and "mean", by iteration."""
 
     scores: Scores | None = None
     refusal: str | None = None
     note: str | None = None
     units: int | None = None
-    scheme: Scheme | None = None
+    scheme: ValidationScheme | None = None
     seconds: float = 0
     fitness: dict[str, dict[int, float]] = Field(default_factory=dict)
 
@@ -49,12 +49,12 @@ class Trial:
     path: Path
 
     @property
-    def at(self) -> str:
+    def label_suffix(self) -> str:
         """The words that follow the model's name in a message."""
         return ", tuned" if self.value is None else f" at {format_values([self.value])}"
 
-    def outcome(self) -> Outcome | None:
-        return Outcome.read(self.path, "Remove it, and run again.") if self.path.exists() else None
+    def read_result(self) -> TrialResult | None:
+        return TrialResult.read(self.path, "Remove it, and run again.") if self.path.exists() else None
 
 
 @dataclass(frozen=True)
@@ -65,44 +65,45 @@ class PlannedTrial(Trial):
     entry: ModelEntry
 
 
-def plan_trials(study: Study, request: Request, folder: Path) -> list[PlannedTrial]:
+def plan_trials(study: Study, request: ExperimentRequest, folder: Path) -> list[PlannedTrial]:
     """List a request's trials, whose outcomes are kept in `folder`. Nothing is trained or written.
 
     A trial's file is named by all that decides its outcome, so changed data or settings never reuse one.
     """
     variation, entries = request.variation(study), request.entries(study)
-    values = values_to_try(study, request, variation)
+    values = resolve_values(study, request, variation)
     if len(values) * len(entries) > MAX_TRIALS:
         raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
-    basis = study.basis()
+    basis = study.fingerprint_digest()
 
     def trial(model: str, value: Any, varied: Study, entry: ModelEntry) -> PlannedTrial:
         key = canonical_digest(
-            basis if varied is study else varied.basis(), training_settings(varied, {entry.model: entry})
+            basis if varied is study else varied.fingerprint_digest(),
+            training_settings(varied, {entry.model: entry}),
         )
-        path = folder / TRIALS / f"{key}.json"
+        path = folder / TRIALS_FOLDER / f"{key}.json"
         return PlannedTrial(model.replace(":", "-"), value, path, varied, entry)
 
     trials = [
         trial(model, value, *variation.apply(entry, value))
         for model, entry in entries.items()
-        for value in dict.fromkeys(variation.checked(entry, value) for value in values)
+        for value in dict.fromkeys(variation.validate_value(entry, value) for value in values)
     ]
     if reference := request.experiment.reference:
         trials.append(trial(reference, None, study, request.entry(study, reference)))
     return trials
 
 
-def values_of(trials: Sequence[Trial]) -> tuple[Any, ...]:
+def trial_values(trials: Sequence[Trial]) -> tuple[Any, ...]:
     return tuple(dict.fromkeys(trial.value for trial in trials if trial.value is not None))
 
 
-def read_finished(trials: Sequence[Trial]) -> list[tuple[Trial, Outcome]]:
-    return [(trial, outcome) for trial in trials if (outcome := trial.outcome())]
+def read_trial_results(trials: Sequence[Trial]) -> list[tuple[Trial, TrialResult]]:
+    return [(trial, outcome) for trial in trials if (outcome := trial.read_result())]
 
 
-def title_of_varied(request: Request, trials: Sequence[PlannedTrial]) -> str | None:
-    field = trials[0].entry.setting_fields().get(request.varied) if trials else None
+def varied_setting_title(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str | None:
+    field = trials[0].entry.setting_fields().get(request.varied_setting) if trials else None
     return field.metadata["title"] if field else None
 
 
@@ -116,8 +117,11 @@ def training_settings(study: Study, entries: Mapping[str, ModelEntry]) -> dict[s
         if key != "use" and value != getattr(usual, key)
     }
     for model, entry in entries.items():
-        keys[model] = entry.resolved() | {"name": None, "sampling": entry.own_sampling or settings.sampling}
-    return canonical(to_jsonable_python(keys))
+        keys[model] = entry.resolved_settings() | {
+            "name": None,
+            "sampling": entry.sampling_override or settings.sampling,
+        }
+    return canonicalize_settings(to_jsonable_python(keys))
 
 
 @dataclass(frozen=True)
@@ -128,32 +132,32 @@ class Sweep:
     `run_experiment` lists those under `earlier`.
     """
 
-    request: Request
-    planned: int
-    finished: list[tuple[Trial, Outcome]]
+    request: ExperimentRequest
+    planned_count: int
+    finished: list[tuple[Trial, TrialResult]]
     varied_title: str | None = None  # if it is a setting of the models
-    made: datetime | None = None
+    created: datetime | None = None
     warning: str = ""
     earlier: Sequence["Sweep"] = ()
 
     @classmethod
-    def of(cls, request: Request, trials: Sequence[PlannedTrial]) -> "Sweep":
+    def of(cls, request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> "Sweep":
         """Read what has finished of a request's planned trials."""
-        return cls(request, len(trials), read_finished(trials), title_of_varied(request, trials))
+        return cls(request, len(trials), read_trial_results(trials), varied_setting_title(request, trials))
 
     @property
     def files(self) -> set[Path]:
         return {trial.path for trial, _ in self.finished}
 
     @property
-    def measure(self) -> str:
+    def ranking_metric(self) -> str:
         """Larger units hold more landslides by size alone, so units are ranked by capture."""
         return "capture" if any(outcome.units for _, outcome in self.finished) else "auc"
 
     @property
     def metric(self) -> str:
         """What its charts and its ranking show, unless another is asked for."""
-        return self.request.experiment.metric if self.measure == "auc" else self.measure
+        return self.request.experiment.metric if self.ranking_metric == "auc" else self.ranking_metric
 
     @property
     def scored(self) -> list[tuple[Trial, Scores]]:
@@ -161,23 +165,29 @@ class Sweep:
 
     @property
     def refusals(self) -> list[str]:
-        return [f"{trial.model}{trial.at}: {one.refusal}" for trial, one in self.finished if one.refusal]
+        return [
+            f"{trial.model}{trial.label_suffix}: {one.refusal}" for trial, one in self.finished if one.refusal
+        ]
 
     def table(self) -> pd.DataFrame:
         """Each trial's held-out scores. `low`, `high` and `rank` are of the measure."""
         rows = []
         for trial, outcome in self.finished:
             if scores := outcome.scores:
-                low, high = getattr(scores.held_out, f"{self.measure}_interval")
-                row = {"model": trial.model, self.request.varied: trial.value}
+                low, high = getattr(scores.held_out, f"{self.ranking_metric}_interval")
+                row = {"model": trial.model, self.request.varied_setting: trial.value}
                 row |= {"units": outcome.units} if outcome.units else {}
-                row |= {self.measure: getattr(scores.held_out, self.measure), "low": low, "high": high}
+                row |= {
+                    self.ranking_metric: getattr(scores.held_out, self.ranking_metric),
+                    "low": low,
+                    "high": high,
+                }
                 row |= {name: scores.test[name] for name in METRICS}
                 row |= {"train_auc": scores.train["auc"], "seconds": outcome.seconds}
                 rows.append(row | ({"note": outcome.note} if outcome.note else {}))
         table = pd.DataFrame(rows)
         if rows and not self.request.experiment.repeats:
-            rank = table[self.measure].rank(ascending=False, method="min").astype(int)
+            rank = table[self.ranking_metric].rank(ascending=False, method="min").astype(int)
             table.insert(list(table).index("high") + 1, "rank", rank)
         return table
 
@@ -191,17 +201,17 @@ class Sweep:
                 else (scores.train[metric], scores.test[metric])
             )
             rows.append(
-                {"model": trial.model, self.request.varied: trial.value, "train": train, "test": test}
+                {"model": trial.model, self.request.varied_setting: trial.value, "train": train, "test": test}
             )
-        table, sign = pd.DataFrame(rows), -1 if metric in ERRORS else 1
+        table, sign = pd.DataFrame(rows), -1 if metric in ERROR_METRICS else 1
         points = [rank_scores(sign * own[["train", "test"]]) for _, own in table.groupby("model")]
         return table.join(pd.concat(points)).rename(
             columns={part: f"{part}_{metric}" for part in ("train", "test")}
         )
 
-    def spread(self) -> pd.DataFrame:
+    def summary_table(self) -> pd.DataFrame:
         """Each model's mean and standard deviation over its trials."""
-        names = list(dict.fromkeys([self.measure, "auc", "kappa", "accuracy"]))
+        names = list(dict.fromkeys([self.ranking_metric, "auc", "kappa", "accuracy"]))
         drawn = self.table().assign(is_reference=[trial.value is None for trial, _ in self.scored])
         groups = drawn.groupby(["model", "is_reference"], sort=False)
         table = groups[names].agg(["mean", "std"])

@@ -6,17 +6,17 @@ from dataclasses import Field
 from typing import Any, Literal, get_args, get_origin
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS
+from slopewise.models.registry import MODELS
 from slopewise.number_lists import format_numbers, parse_numbers
-from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
-from slopewise.workflow.experiments.requests import Request
-from slopewise.workflow.experiments.variations import TrainingShare, Variation
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.experiments.requests import ExperimentRequest
+from slopewise.workflow.experiments.variations import TrainingShareVariation, Variation
 
 _RATIOS = (0.25, 0.5, 1, 2)  # of a setting's present value
 
 
-def settings_to_vary(study: Study, request: Request) -> dict[str, str]:
+def settings_to_vary(study: Study, request: ExperimentRequest) -> dict[str, str]:
     """Return the titles of the settings that all of the request's models have, by name."""
     first, *others = (entry.setting_fields() for entry in request.entries(study).values())
     return {
@@ -26,25 +26,25 @@ def settings_to_vary(study: Study, request: Request) -> dict[str, str]:
     }
 
 
-def values_to_try(study: Study, request: Request, variation: Variation) -> Sequence[Any]:
+def resolve_values(study: Study, request: ExperimentRequest, variation: Variation) -> Sequence[Any]:
     """Return the request's values, or else the experiment's, or else some that suit another setting."""
     if request.values:
         return request.values
-    if request.varied == request.experiment.setting:
+    if request.varied_setting == request.experiment.setting:
         return variation.default_values(request.experiment.values)
     entries = list(request.entries(study).values())
-    if (field := variation.declaration(entries[0])) is None:
-        raise InputError(f"Give the values of {request.varied} to try.")
+    if (field := variation.setting_field(entries[0])) is None:
+        raise InputError(f"Give the values of {request.varied_setting} to try.")
     return [value for value in _suggested(entries[0], field) if _fits(variation, entries, value)]
 
 
 def _suggested(entry: ModelEntry, field: Field[Any]) -> Sequence[Any]:
     """Every choice of a setting, or numbers around the one that the entry trains with."""
     if field.name == "descent":
-        return MODELS[entry.model].descents
+        return MODELS[entry.model].gradient_optimizers
     if get_origin(field.type) is Literal or field.type is bool:
         return get_args(field.type) or (False, True)
-    present = next(vars(part)[field.name] for part in entry.plan().parts if field.name in vars(part))
+    present = next(vars(part)[field.name] for part in entry.plan().all_settings if field.name in vars(part))
     low, high = field.metadata.get("ge", 0), field.metadata.get("le", math.inf)
     around = [present * ratio for ratio in _RATIOS] if present else [0, *_above_zero(field)]
     values = (min(max(value, low), high) for value in around)
@@ -58,24 +58,26 @@ def _above_zero(field: Field[Any]) -> tuple[float, ...]:
 def _fits(variation: Variation, entries: Sequence[ModelEntry], value: Any) -> bool:
     try:
         for entry in entries:
-            variation.checked(entry, value)
+            variation.validate_value(entry, value)
     except InputError:
         return False
     return True
 
 
-def parse_values(text: str, study: Study, request: Request) -> tuple[Any, ...]:
+def parse_values(text: str, study: Study, request: ExperimentRequest) -> tuple[Any, ...]:
     """Read typed values of the setting that the request varies: numbers, or the names of its choices."""
     variation, entries = request.variation(study), list(request.entries(study).values())
-    field = variation.declaration(entries[0])
+    field = variation.setting_field(entries[0])
     if field is None or field.type not in (int, float):
         typed: Sequence[Any] = text.lower().replace(",", " ").replace(";", " ").split()
     else:
         is_share = min(field.metadata.get(limit, math.inf) for limit in ("le", "lt")) <= 1
-        typed = parse_numbers(text, shares=is_share, fits=lambda number: _fits(variation, entries, number))
-        if isinstance(variation, TrainingShare) and all(1 < number <= 100 for number in typed):
+        typed = parse_numbers(
+            text, allow_percent=is_share, is_valid=lambda number: _fits(variation, entries, number)
+        )
+        if isinstance(variation, TrainingShareVariation) and all(1 < number <= 100 for number in typed):
             typed = [number / 100 for number in typed]  # as the paper gives them, in percent
-    return tuple(variation.checked(entries[0], value) for value in typed)
+    return tuple(variation.validate_value(entries[0], value) for value in typed)
 
 
 def format_values(values: Sequence[Any]) -> str:

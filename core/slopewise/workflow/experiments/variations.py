@@ -9,14 +9,15 @@ from typing import Annotated, Any
 import pydantic
 
 from slopewise.errors import InputError
-from slopewise.models import MODELS, space
+from slopewise.models.registry import MODELS
+from slopewise.models.training import search_space
 from slopewise.options import option
-from slopewise.study.entries import ModelEntry
 from slopewise.study.folder import Study
-from slopewise.study.settings import checked
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.study import validate_settings
 from slopewise.units.scale import suggested_thresholds
-from slopewise.workflow.layers import align_layers
-from slopewise.workflow.preparation import prepare
+from slopewise.workflow.prepare.layers import align_layers
+from slopewise.workflow.prepare.study import prepare
 
 _ROUNDING = 1e-9
 
@@ -34,8 +35,8 @@ class _Variables:
 _VARIABLES = {field.name: field for field in fields(_Variables)}
 
 
-def with_keys(entry: ModelEntry, keys: dict[str, Any]) -> ModelEntry:
-    return checked(ModelEntry, entry.model_dump(exclude_none=True) | keys, "The experiment")
+def override_entry(entry: ModelEntry, keys: dict[str, Any]) -> ModelEntry:
+    return validate_settings(ModelEntry, entry.model_dump(exclude_none=True) | keys, "The experiment")
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Variation:
     study: Study
     setting: str
 
-    def declaration(self, entry: ModelEntry) -> Field[Any] | None:
+    def setting_field(self, entry: ModelEntry) -> Field[Any] | None:
         """Return the setting's type, limits and title. A key of the entry itself, such as `encoding`, has none."""
         return _VARIABLES.get(self.setting) or entry.setting_fields().get(self.setting)
 
@@ -53,9 +54,9 @@ class Variation:
         """Return the values to try when none are given, from those that the experiment lists."""
         return listed
 
-    def checked(self, entry: ModelEntry, value: Any) -> Any:
+    def validate_value(self, entry: ModelEntry, value: Any) -> Any:
         """Return the value as the setting's type, or refuse one outside its limits."""
-        if (field := self.declaration(entry)) is None:
+        if (field := self.setting_field(entry)) is None:
             return value
         finite = {"allow_inf_nan": False} if field.type is float else {}
         kind = Annotated[field.type, pydantic.Field(**field.metadata, **finite)]  # type: ignore[name-defined]
@@ -70,36 +71,36 @@ class Variation:
 
     def apply(self, entry: ModelEntry, value: Any) -> tuple[Study, ModelEntry]:
         """Return the study and the entry at one checked value."""
-        return self.study, with_keys(entry, {self.setting: value})
+        return self.study, override_entry(entry, {self.setting: value})
 
 
-class RandomSettings(Variation):
+class RandomSettingsVariation(Variation):
     """Draws the settings that a swarm would search. Each value numbers one draw."""
 
     def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
         spec, seed = MODELS[entry.model], self.study.settings.seed * 1000 + value
         if not spec.space:
             raise InputError(f"{spec.title} has no settings to draw at random. Choose another model.")
-        if entry.optimizer and entry.used_search == "settings":
+        if entry.optimizer and entry.effective_search == "settings":
             raise InputError(
                 f"{entry.run_name} searches the settings that this experiment draws at random. Choose "
                 f"{entry.model} without {entry.optimizer}."
             )
-        descent = entry.optimizer if entry.optimizer in spec.descents else None
-        [drawn] = space.random_settings(entry.model, 1, seed, descent)
+        descent = entry.optimizer if entry.optimizer in spec.gradient_optimizers else None
+        [drawn] = search_space.random_settings(entry.model, 1, seed, descent)
         if entry.optimizer:  # it stays, and may lack some of the usual optimizer's settings
             drawn = {name: one for name, one in drawn.items() if name in entry.setting_fields()}
-        return self.study, with_keys(entry, drawn)
+        return self.study, override_entry(entry, drawn)
 
 
-class Seed(Variation):
+class SeedVariation(Variation):
     """The seed draws the samples, turns the folds' borders and starts the training."""
 
     def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
         return self.study.changed(seed=value), entry
 
 
-class TrainingShare(Variation):
+class TrainingShareVariation(Variation):
     """The share is of all samples, as in the paper, so it cannot exceed what the folds leave for training."""
 
     @cached_property
@@ -122,12 +123,12 @@ class TrainingShare(Variation):
                 "training. Give smaller shares, or hold out less."
             )
         sampling = replace(
-            entry.own_sampling or self.study.settings.sampling, share=min(1.0, value / self._largest)
+            entry.sampling_override or self.study.settings.sampling, share=min(1.0, value / self._largest)
         )
-        return self.study, with_keys(entry, {"sampling": asdict(sampling)})
+        return self.study, override_entry(entry, {"sampling": asdict(sampling)})
 
 
-class UnitScale(Variation):
+class UnitScaleVariation(Variation):
     """Regions are drawn from the landslides' own places, so every scale is held out on the same ground."""
 
     def default_values(self, listed: Sequence[float]) -> Sequence[float]:

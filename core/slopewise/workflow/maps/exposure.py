@@ -10,28 +10,33 @@ import numpy as np
 import pandas as pd
 
 from slopewise.errors import InputError
-from slopewise.geodata.crs import WGS84, project
-from slopewise.geodata.extent import no_overlap
+from slopewise.geodata.crs import WGS84, transform_points
+from slopewise.geodata.extent import no_overlap_error
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.source import Source
-from slopewise.geodata.wording import format_number
 from slopewise.mapping.exposure import counting
 from slopewise.mapping.exposure.counting import Asset
 from slopewise.mapping.exposure.districts import district_layer, read_districts
-from slopewise.mapping.exposure.placing import Placed, place_buildings, place_people, place_roads
-from slopewise.progress import Event, Reporter, silent
-from slopewise.study.files import FileSettings
+from slopewise.mapping.exposure.gridding import (
+    GriddedAmounts,
+    rasterize_buildings,
+    rasterize_roads,
+    resample_population,
+)
+from slopewise.progress import ProgressEvent, Reporter, silent
 from slopewise.study.folder import Study
-from slopewise.workflow.maps.marks import debris_reach, unsearched_ground
-from slopewise.workflow.maps.zoned import ZonedMap
-from slopewise.workflow.preparation import Prepared
+from slopewise.study.settings.files import FileSettings
+from slopewise.text import format_number
+from slopewise.workflow.maps.masks import runout_mask, unsearched_mask
+from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.prepare.study import Prepared
 
 # The tables' columns, and how a sentence names each.
-ASSETS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}
+ASSET_NOUNS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}
 NOT_MAPPED, OUTSIDE, NO_DISTRICT = "Not mapped", "Outside the map", "In no district"
-SQUARE_M = 250  # on cells, exposure is ranked by squares of about this size
-MEANING = (
+RANKING_SQUARE_M = 250  # on cells, exposure is ranked by squares of about this size
+EXPOSURE_NOTE = (
     "Exposure counts what stands where landslides may start. It is not risk or loss, and what lies in a low "
     "zone below a high one may still be reached by debris."
 )
@@ -41,7 +46,7 @@ MEANING = (
 class Assets:
     """The study's exposure files on its grid, by their column in the tables."""
 
-    placed: dict[str, Asset]
+    by_name: dict[str, Asset]
     districts: Layer | None
     notes: tuple[str, ...]
 
@@ -55,24 +60,24 @@ class Exposure:
     """
 
     assets: tuple[str, ...]
-    worst: tuple[str, ...]
+    exposed_zones: tuple[str, ...]
     by_zone: pd.DataFrame
     by_district: pd.DataFrame
     notes: tuple[str, ...]
 
     @property
-    def in_worst(self) -> pd.Series:
-        return self.by_zone.loc[self.by_zone["zone"].isin(self.worst), list(self.assets)].sum()
+    def exposed_totals(self) -> pd.Series:
+        return self.by_zone.loc[self.by_zone["zone"].isin(self.exposed_zones), list(self.assets)].sum()
 
     @property
-    def on_map(self) -> pd.Series:
+    def map_totals(self) -> pd.Series:
         return self.by_zone.loc[self.by_zone["zone"] != OUTSIDE, list(self.assets)].sum()
 
     @property
-    def districts(self) -> pd.DataFrame:
+    def district_totals(self) -> pd.DataFrame:
         """A row for each district, the most exposed first: its totals and, as `<asset>_worst`, their worst part."""
         table, assets = self.by_district, list(self.assets)
-        worst = table[assets].mul(table["zone"].isin(self.worst), axis=0).add_suffix("_worst")
+        worst = table[assets].mul(table["zone"].isin(self.exposed_zones), axis=0).add_suffix("_worst")
         totals = table.join(worst).groupby("district", sort=False).sum(numeric_only=True)
         columns = [name for asset in assets for name in (f"{asset}_worst", asset)]
         return totals[columns].sort_values(columns[0], ascending=False, kind="stable").reset_index()
@@ -80,15 +85,15 @@ class Exposure:
     @property
     def summary(self) -> tuple[str, ...]:
         return tuple(
-            f"{amount_text(name, worst)} of {amount_text(name, total)} {ASSETS[name]} on the map "
+            f"{format_amount(name, worst)} of {format_amount(name, total)} {ASSET_NOUNS[name]} on the map "
             f"({worst / total:.0%}) are in a high zone or on a mapped landslide."
-            for name, worst, total in zip(self.assets, self.in_worst, self.on_map, strict=True)
+            for name, worst, total in zip(self.assets, self.exposed_totals, self.map_totals, strict=True)
         )
 
 
-def amount_text(asset: str, amount: float, sign: str = "") -> str:
+def format_amount(asset: str, amount: float, sign: str = "") -> str:
     """
-    >>> amount_text("people", 1234.4), amount_text("roads_km", -0.01, "+")
+    >>> format_amount("people", 1234.4), format_amount("roads_km", -0.01, "+")
     ('1,234', '+0.0')
     """
     return format_number(amount, f"{sign}z,.{1 if asset == 'roads_km' else 0}f")
@@ -101,10 +106,10 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
     layer = district_layer(source, settings.district_name, grid, study.cache) if source else None
     polygons = once(lambda: read_districts(source, settings.district_name, grid) if source else None)
 
-    def make(file: Source, place: Callable[[Source, Grid], Placed], folder: Path) -> None:
+    def make(file: Source, place: Callable[[Source, Grid], GriddedAmounts], folder: Path) -> None:
         placed = place(file, grid)
         if not len(placed.cells):
-            raise no_overlap(file.name)
+            raise no_overlap_error(file.name)
         districts = np.full(len(placed.cells), -1, np.int32)
         if layer and placed.xy is None:
             districts[:] = np.fmax(layer.at(placed.cells), -1)
@@ -112,16 +117,19 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
             districts = shapes.at(placed.xy)
         counting.save_asset(folder, placed, districts)
 
-    files: dict[str, tuple[FileSettings | None, Callable[[Source, Grid], Placed]]] = {
-        "people": (settings.population, partial(place_people, per_km2=settings.population_per == "km2")),
-        "buildings": (settings.buildings, place_buildings),
-        "roads_km": (settings.roads, place_roads),
+    files: dict[str, tuple[FileSettings | None, Callable[[Source, Grid], GriddedAmounts]]] = {
+        "people": (
+            settings.population,
+            partial(resample_population, per_km2=settings.population_per == "km2"),
+        ),
+        "buildings": (settings.buildings, rasterize_buildings),
+        "roads_km": (settings.roads, rasterize_roads),
     }
     assets, notes = {}, []
     for done, (name, (given, place)) in enumerate(files.items()):
         if given:
             file = study.source(given)
-            report(Event(f"Placing {file.name}", done / len(files)))
+            report(ProgressEvent(f"Placing {file.name}", done / len(files)))
             key = (
                 name,
                 file.key(),
@@ -144,61 +152,65 @@ def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> 
     assets, grid = read_assets(study, zones.grid, report), zones.grid
     names = [NO_DISTRICT, *(assets.districts.classes if assets.districts else ())]
     counts = {"area_km2": counting.area_by_zone_km2(zones.path, grid, assets.districts)}
-    for name, asset in assets.placed.items():
+    for name, asset in assets.by_name.items():
         counts[name] = counting.count_by_zone(asset, zones.path, grid, len(names) - 1)
 
-    listed = {zone.code: zone.name for zone in zones.top_down} | {0: NOT_MAPPED}
+    listed = {zone.code: zone.name for zone in zones.legend_zones} | {0: NOT_MAPPED}
     district, code = (axis.ravel() for axis in np.meshgrid(range(len(names)), list(listed), indexing="ij"))
     table = pd.DataFrame(
         {"district": np.array(names, object)[district], "zone": [listed[one] for one in code]}
     )
     table = table.assign(**{name: count[district, code] for name, count in counts.items()})
-    outside = {name: asset.outside for name, asset in assets.placed.items()}
+    outside = {name: asset.outside for name, asset in assets.by_name.items()}
     table.loc[len(table)] = {"district": OUTSIDE, "zone": OUTSIDE, "area_km2": 0.0, **outside}
     if "buildings" in table:
         table["buildings"] = table["buildings"].astype(np.int64)
     by_zone = table.groupby("zone", sort=False)[list(counts)].sum()
     by_zone = by_zone[by_zone.any(axis=1) | ~by_zone.index.isin([NOT_MAPPED, OUTSIDE])]
     by_district = table[table[list(counts)].any(axis=1) & bool(assets.districts)].reset_index(drop=True)
-    worst = tuple(zone.name for zone in zones.worst)
-    return Exposure(tuple(assets.placed), worst, by_zone.reset_index(), by_district, assets.notes)
+    worst = tuple(zone.name for zone in zones.exposed_zones)
+    return Exposure(tuple(assets.by_name), worst, by_zone.reset_index(), by_district, assets.notes)
 
 
-def exposure_beside_zones(study: Study, prepared: Prepared, zones: ZonedMap) -> pd.DataFrame:
+def count_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -> pd.DataFrame:
     """What the zones alone would pass over: a row for the reach of debris, and one for unsearched ground."""
-    assets, rows = read_assets(study, zones.grid).placed, []
-    for ground in filter(None, (debris_reach(study, zones, prepared), unsearched_ground(study, prepared))):
+    assets, rows = read_assets(study, zones.grid).by_name, []
+    for ground in filter(None, (runout_mask(study, zones, prepared), unsearched_mask(study, prepared))):
         amounts = {
-            name: asset.amounts[counting.values_under(asset, ground.layer.path, zones.grid) > 0].sum()
+            name: asset.amounts[
+                counting.sample_raster_at_asset(asset, ground.layer.path, zones.grid) > 0
+            ].sum()
             for name, asset in assets.items()
         }
         rows.append({"ground": ground.name, "area_km2": ground.area_km2, **amounts})
     return pd.DataFrame(rows)
 
 
-def rank_units(study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None) -> pd.DataFrame:
+def rank_units_by_exposure(
+    study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None
+) -> pd.DataFrame:
     """The units with the most of `by` in the worst zones, and then the highest score; by default, people.
 
     A score is no probability, so it is not multiplied in: a town on safe ground would outrank a hamlet on a
-    failing slope. Cells are ranked by squares of about `SQUARE_M`, whose `unit` is their number row by row.
+    failing slope. Cells are ranked by squares of about `RANKING_SQUARE_M`, whose `unit` is their number row by row.
     """
-    grid, unit_map = zones.grid, prepared.built.unit_map
-    assets, squares = read_assets(study, grid), counting.coarser(grid, SQUARE_M)
-    by = by or next(iter(assets.placed), "people")
-    if by not in assets.placed:
+    grid, unit_map = zones.grid, prepared.study_units.unit_map
+    assets, squares = read_assets(study, grid), counting.aggregation_grid(grid, RANKING_SQUARE_M)
+    by = by or next(iter(assets.by_name), "people")
+    if by not in assets.by_name:
         raise InputError(f"The study has no {by} to rank by. Name their file under [exposure].")
     count = (unit_map.count if unit_map else squares.size) + 1
     amounts, highest = {}, np.full(count, np.nan, np.float32)
-    for name, asset in assets.placed.items():
-        under = partial(counting.values_under, asset, grid=grid)
-        exposed = np.isin(under(zones.path), [zone.code for zone in zones.worst])
+    for name, asset in assets.by_name.items():
+        under = partial(counting.sample_raster_at_asset, asset, grid=grid)
+        exposed = np.isin(under(zones.path), [zone.code for zone in zones.exposed_zones])
         if unit_map:
             unit = np.fmax(under(unit_map.labels.path)[exposed], 0).astype(np.int64)
         else:
             unit = squares.cells_at(grid.centres(asset.cells[exposed])) + 1
         amounts[name] = np.bincount(unit, asset.amounts[exposed], count)
         if name == by:
-            np.fmax.at(highest, unit, under(zones.scores)[exposed])
+            np.fmax.at(highest, unit, under(zones.scores_path)[exposed])
     numbers = np.flatnonzero(amounts[by][1:]) + 1
     numbers = numbers[np.lexsort((-highest[numbers], -amounts[by][numbers]))]
     xy = unit_map.centres[numbers - 1] if unit_map else squares.centres(numbers - 1)
@@ -212,14 +224,14 @@ def rank_units(study: Study, prepared: Prepared, zones: ZonedMap, by: str | None
         table[name] = amount[numbers].astype(np.int64 if name == "buildings" else np.float64)
     table = table.assign(highest_score=highest[numbers], x=xy[:, 0], y=xy[:, 1])
     if grid.crs:
-        table["latitude"], table["longitude"] = project(xy, grid.crs, WGS84).T[::-1]
+        table["latitude"], table["longitude"] = transform_points(xy, grid.crs, WGS84).T[::-1]
     return table
 
 
 def unit_at(prepared: Prepared, x: float, y: float) -> int:
-    """The number that `rank_units` gives the unit or square at a point; 0 for none."""
-    grid, unit_map = prepared.grid, prepared.built.unit_map
+    """The number that `rank_units_by_exposure` gives the unit or square at a point; 0 for none."""
+    grid, unit_map = prepared.grid, prepared.study_units.unit_map
     assert grid is not None
     if unit_map:
         return int(np.fmax(unit_map.labels.at(grid.cells_at([[x, y]]))[0], 0))
-    return int(counting.coarser(grid, SQUARE_M).cells_at([[x, y]])[0]) + 1
+    return int(counting.aggregation_grid(grid, RANKING_SQUARE_M).cells_at([[x, y]])[0]) + 1

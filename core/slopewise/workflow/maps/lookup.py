@@ -8,40 +8,43 @@ import numpy as np
 import rasterio
 from numpy.typing import NDArray
 
+from slopewise.arrays import Values
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.reasons import contributions, families
-from slopewise.mapping.zones import Zone
+from slopewise.mapping.attribution import group_by_family, shapley_values
+from slopewise.mapping.zones.breaks import Zone
 from slopewise.study.folder import Study
-from slopewise.study.results import Run
-from slopewise.units.base import MappedUnits, Values
-from slopewise.workflow.maps.zoned import ZonedMap
-from slopewise.workflow.preparation import Prepared
+from slopewise.study.runs.reading import Run
+from slopewise.units.base import MappedUnits
+from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.prepare.study import Prepared
 
 if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first opened
     import torch
 
-    from slopewise.mapping.applicability import Applicability
-    from slopewise.workflow.trained import Trained
+    from slopewise.mapping.applicability import AreaOfApplicability
+    from slopewise.workflow.runs.trained import TrainedRun
 
 _USUAL_PLACES = 200
 
 
-def shown_value(factor: Factor, value: float) -> float | str | None:
+def display_value(factor: Factor, value: float) -> float | str | None:
     """A class by its name, and a missing value as None."""
     return None if np.isnan(value) else factor.classes[int(value)] if factor.classes else float(value)
 
 
-def place_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str | None]:
+def factor_values_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str | None]:
     """The factor values of the unit at a point; none where there is no unit."""
-    units = prepared.mapped
+    units = prepared.mapped_units
     assert units is not None
     values = _values_at(units, x, y).ravel().tolist()
-    return {factor: shown_value(factor, value) for factor, value in zip(units.factors, values, strict=False)}
+    return {
+        factor: display_value(factor, value) for factor, value in zip(units.factors, values, strict=False)
+    }
 
 
 def landslides_at(prepared: Prepared, x: float, y: float) -> int:
     """How many landslides the slope unit or polygon at a point holds."""
-    unit_map = prepared.built.unit_map
+    unit_map = prepared.study_units.unit_map
     assert unit_map is not None
     [number] = unit_map.labels.at(unit_map.labels.grid.cells_at([[x, y]]))
     return int(prepared.landslides_by_unit[int(number) - 1]) if number > 0 else 0
@@ -49,13 +52,13 @@ def landslides_at(prepared: Prepared, x: float, y: float) -> int:
 
 def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | None]:
     """The score and the zone, read from the two exported files so that they cannot disagree with them."""
-    with rasterio.open(zoned.scores) as scores, rasterio.open(zoned.path) as zones:
+    with rasterio.open(zoned.scores_path) as scores, rasterio.open(zoned.path) as zones:
         score, code = (next(raster.sample([(x, y)]))[0] for raster in (scores, zones))
     return None if np.isnan(score) else float(score), {zone.code: zone for zone in zoned.zones}.get(code)
 
 
 @dataclass(frozen=True)
-class Reason:
+class FactorAttribution:
     """How far a family of factors moves a place's score from that of the usual ground.
 
     `factor` and `value` are those of the family's first member. `rank` is the share of the ground on which a
@@ -63,50 +66,50 @@ class Reason:
     """
 
     family: str
-    push: float
+    contribution: float
     factor: Factor
     value: float | str | None
-    rank: float | None
+    quantile: float | None
 
 
 @dataclass(frozen=True)
-class Explanation:
+class PointExplanation:
     """`reasons`, strongest first, add up to the score less `usual`. `low` and `high` are over the folds."""
 
-    usual: float
-    low: float
-    high: float
-    unfamiliar: bool
-    reasons: tuple[Reason, ...]
+    base_value: float
+    min_score: float
+    max_score: float
+    outside_applicability: bool
+    attributions: tuple[FactorAttribution, ...]
 
 
 @dataclass(frozen=True)
 class Explainer:
     """A run's models, opened to say why a place has its score and how sure that is."""
 
-    trained: "Trained"
+    trained: "TrainedRun"
     device: "torch.device"
 
     @classmethod
     def open(cls, study: Study, run: Run, prepared: Prepared, device: str = "cpu") -> "Explainer":
         from slopewise.device import choose_device
-        from slopewise.workflow.trained import open_run
+        from slopewise.workflow.runs.trained import load_trained_run
 
-        return cls(open_run(study, run, prepared), choose_device(device))
+        return cls(load_trained_run(study, run, prepared), choose_device(device))
 
     @property
     def units(self) -> MappedUnits:
-        units = self.trained.prepared.mapped
+        units = self.trained.prepared.mapped_units
         assert units is not None
         return units
 
-    def explain(self, x: float, y: float) -> Explanation | None:
+    def explain(self, x: float, y: float) -> PointExplanation | None:
         """None where there is no unit. The same place always gets the same answer."""
         values, factors = _values_at(self.units, x, y), self.units.factors
         if not len(values):
             return None
-        names, group = families(factors)
-        pushes = contributions(self._predict, values[0], self._usual, group, self._rng())
+        names, group = group_by_family(factors)
+        pushes = shapley_values(self._predict, values[0], self._usual, group, self._rng())
         reasons = []
         for number in np.argsort(-np.abs(pushes)):
             first = int(np.argmax(group == number))
@@ -114,20 +117,25 @@ class Explainer:
             ranked = factor.scale == "continuous" and np.isfinite(value)
             rank = float(np.mean(usual < value) + np.mean(usual == value) / 2) if ranked else None
             reasons.append(
-                Reason(names[number], float(pushes[number]), factor, shown_value(factor, value), rank)
+                FactorAttribution(
+                    names[number], float(pushes[number]), factor, display_value(factor, value), rank
+                )
             )
-        scores = self.all_scores(values)[:, 0].tolist()
-        usual_score, unfamiliar = scores[0] - float(pushes.sum()), bool(self.is_unfamiliar(values)[0])
-        return Explanation(usual_score, min(scores), max(scores), unfamiliar, tuple(reasons))
+        scores = self.predict_all_models(values)[:, 0].tolist()
+        usual_score, unfamiliar = (
+            scores[0] - float(pushes.sum()),
+            bool(self.is_outside_applicability(values)[0]),
+        )
+        return PointExplanation(usual_score, min(scores), max(scores), unfamiliar, tuple(reasons))
 
-    def all_scores(self, values: Values) -> Values:
+    def predict_all_models(self, values: Values) -> Values:
         """One row for the final model, then one for each fold's."""
-        pipelines = self.trained.final, *self.trained.of_folds
+        pipelines = self.trained.final, *self.trained.fold_pipelines
         return np.array([pipeline.predict(values, self.device) for pipeline in pipelines])
 
-    def is_unfamiliar(self, values: Values) -> NDArray[np.bool_]:
+    def is_outside_applicability(self, values: Values) -> NDArray[np.bool_]:
         """Outside the area of applicability, in a factor's gap, or in a class too rare in training to judge."""
-        unfamiliar = self._applicability.is_unfamiliar(values)
+        unfamiliar = self._applicability.is_outside(values)
         pooled = self.trained.final.encoder.pooled_classes()
         terrain = self.trained.prepared.study.settings.terrain_factors
         for factor, column in zip(self.units.factors, values.T, strict=True):
@@ -151,12 +159,14 @@ class Explainer:
         return samples.values[self._rng().choice(len(samples), _USUAL_PLACES, p=ground / ground.sum())]
 
     @cached_property
-    def _applicability(self) -> "Applicability":
-        from slopewise.mapping.applicability import Applicability
+    def _applicability(self) -> "AreaOfApplicability":
+        from slopewise.mapping.applicability import AreaOfApplicability
 
-        prepared, rows = self.trained.prepared, self.trained.rows
+        prepared, rows = self.trained.prepared, self.trained.training_rows
         samples, fold = prepared.samples, prepared.folds.fold
-        return Applicability.of(samples.factors, samples.values[rows], fold[rows], self._predict, self._rng())
+        return AreaOfApplicability.fit(
+            samples.factors, samples.values[rows], fold[rows], self._predict, self._rng()
+        )
 
 
 def _values_at(units: MappedUnits, x: float, y: float) -> Values:

@@ -11,10 +11,10 @@ import rasterio.features
 import shapely
 from numpy.typing import NDArray
 
-from slopewise.geodata.cache import replacing
 from slopewise.geodata.grid import Grid
-from slopewise.workflow.maps.marks import Marked
-from slopewise.workflow.maps.zoned import ZonedMap
+from slopewise.storage.atomic import atomic_write
+from slopewise.workflow.maps.masks import MaskLayer
+from slopewise.workflow.maps.zones import ZonedMap
 
 
 def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame:
@@ -36,7 +36,7 @@ def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame
     return _frame(columns, polygons, zoned.grid)
 
 
-def marked_polygons(marked: Marked) -> gpd.GeoDataFrame:
+def mask_polygons(marked: MaskLayer) -> gpd.GeoDataFrame:
     """One row a patch of marked ground."""
     grid = marked.layer.grid
     mask = np.vstack([np.isfinite(marked.layer.read(rows)) for rows in grid.strips()])
@@ -44,13 +44,11 @@ def marked_polygons(marked: Marked) -> gpd.GeoDataFrame:
     return _frame({"name": [marked.name] * len(polygons)}, polygons, grid)
 
 
-def write_zone_package(path: Path, zoned: ZonedMap, overlays: Mapping[str, Marked | None]) -> None:
+def write_zone_geopackage(path: Path, zoned: ZonedMap, overlays: Mapping[str, MaskLayer | None]) -> None:
     """A GeoPackage with the layer `zones`, one row a patch, and a layer for each of the overlays."""
-    frames = {
-        name: marked_polygons(marked) for name, marked in overlays.items() if marked and marked.area_km2
-    }
+    frames = {name: mask_polygons(marked) for name, marked in overlays.items() if marked and marked.area_km2}
     about = {"NOTES": " ".join(zoned.warnings + zoned.notes)}
-    with replacing(path) as scratch:
+    with atomic_write(path) as scratch:
         for name, frame in ({"zones": zone_polygons(zoned, dissolve=False)} | frames).items():
             frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata=about)
 

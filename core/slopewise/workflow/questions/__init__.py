@@ -1,17 +1,17 @@
 """The questions that stop training until the user answers them.
 
-A new question is one module here, which has a `QuestionKind`, and one line in `KINDS`.
+A new question is one module here, which has a `QuestionKind`, and one line in `QUESTION_KINDS`.
 """
 
 from slopewise.errors import InputError, QuestionError
 from slopewise.questions import Question
-from slopewise.study.answers import Answer
-from slopewise.workflow.preparation import Prepared
+from slopewise.study.settings.answers import Answer
+from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.questions import corridor, label_column, label_leak, placement, searched_ground
 from slopewise.workflow.questions.kind import QuestionKind
 
 # In the order of asking: an answer may change the samples that the kinds after it look at.
-KINDS: tuple[QuestionKind, ...] = (
+QUESTION_KINDS: tuple[QuestionKind, ...] = (
     placement.KIND,
     label_column.KIND,
     label_leak.KIND,
@@ -20,13 +20,13 @@ KINDS: tuple[QuestionKind, ...] = (
 )
 
 
-def unanswered(prepared: Prepared) -> list[Question]:
+def unanswered_questions(prepared: Prepared) -> list[Question]:
     """Find the open questions of the first kind that has any."""
     answers = prepared.study.settings.answers
     for answer in answers:
-        outcome(answer)  # refuses one that is misspelt
-    for kind in KINDS:
-        asked = [one for one in kind.find(prepared) if not any(answer.settles(one) for answer in answers)]
+        describe_answer(answer)  # refuses one that is misspelt
+    for kind in QUESTION_KINDS:
+        asked = [one for one in kind.find(prepared) if not any(answer.resolves(one) for answer in answers)]
         if asked:
             return asked
     return []
@@ -34,27 +34,27 @@ def unanswered(prepared: Prepared) -> list[Question]:
 
 def require_answers(prepared: Prepared) -> None:
     """Raise `QuestionError` if the study has an open question."""
-    if questions := unanswered(prepared):
+    if questions := unanswered_questions(prepared):
         raise QuestionError(questions)
 
 
-def outcome(answer: Answer) -> str:
+def describe_answer(answer: Answer) -> str:
     """Say in a sentence what the user answered, and what follows from it."""
-    kinds = {kind.name: kind for kind in KINDS}
+    kinds = {kind.name: kind for kind in QUESTION_KINDS}
     if answer.question not in kinds:
         raise InputError(
             f"An [[answers]] entry is about the question '{answer.question}', and there is none of that name. "
             f"Remove it, or choose from {', '.join(kinds)}."
         )
-    return kinds[answer.question].outcome(answer)
+    return kinds[answer.question].describe_answer(answer)
 
 
 def answer_notes(prepared: Prepared) -> list[str]:
     """A note on each answer, except those about a factor that the study no longer has."""
-    factors = {factor.name for factor in prepared.built.offered}
-    of_factors = {kind.name for kind in KINDS if kind.is_about_factor}
+    factors = {factor.name for factor in prepared.study_units.available_factors}
+    of_factors = {kind.name for kind in QUESTION_KINDS if kind.is_about_factor}
     return [
-        f"Answered: {outcome(answer)}"
+        f"Answered: {describe_answer(answer)}"
         for answer in prepared.study.settings.answers
         if answer.question not in of_factors or answer.about in factors
     ]

@@ -7,8 +7,8 @@ from pathlib import PureWindowsPath
 from slopewise.errors import InputError
 from slopewise.geodata.crs import crs_name
 from slopewise.questions import Question
-from slopewise.study.answers import Answer
-from slopewise.workflow.preparation import Prepared
+from slopewise.study.settings.answers import Answer
+from slopewise.workflow.prepare.study import Prepared
 
 
 @dataclass(frozen=True)
@@ -21,31 +21,31 @@ class QuestionKind:
 
     name: str
     find: Callable[[Prepared], Iterable[Question]]
-    outcomes: Mapping[str, str]
+    answer_templates: Mapping[str, str]
     is_about_factor: bool = False
 
-    def outcome(self, answer: Answer) -> str:
-        if answer.answer not in self.outcomes:
+    def describe_answer(self, answer: Answer) -> str:
+        if answer.answer not in self.answer_templates:
             raise InputError(
                 f"An [[answers]] entry has answer = '{answer.answer}', which is no answer to {self.name}. "
-                f"Choose from {', '.join(self.outcomes)}."
+                f"Choose from {', '.join(self.answer_templates)}."
             )
         placement = [f"in {crs_name(answer.crs)}"] if answer.crs else []
         if answer.swap_xy is not None:
             placement.append(f"with x and y {'swapped' if answer.swap_xy else 'as they are'}")
-        return self.outcomes[answer.answer].format(
+        return self.answer_templates[answer.answer].format(
             about=answer.about,
             file=PureWindowsPath(answer.file or "the inventory").name,
             within=f"{answer.within or 0:g}",
-            values=either_of(answer.values or ()),
+            values=format_alternatives(answer.values or ()),
             placement=", ".join(placement) or "as it is",
         )
 
 
-def either_of(values: Iterable[str]) -> str:
+def format_alternatives(values: Iterable[str]) -> str:
     """Name some values of a column.
 
-    >>> print(either_of(["no", ""]))
+    >>> print(format_alternatives(["no", ""]))
     "no" or blank
     """
     return " or ".join(f'"{value}"' if value else "blank" for value in values)

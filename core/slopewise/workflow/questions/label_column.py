@@ -8,21 +8,19 @@ from typing import get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from slopewise.evaluation.contrasts import Contrast, contrast, standardised
-from slopewise.evaluation.curves import Floats
-from slopewise.geodata.label_columns import LabelColumn, Wording, read_label_columns
-from slopewise.geodata.wording import counted
-from slopewise.questions import Choice, Question
-from slopewise.study.answers import DROP_STABLE, KEEP, USE_STABLE
-from slopewise.study.files import InventorySettings
-from slopewise.workflow.layers import Layers
-from slopewise.workflow.preparation import Prepared
-from slopewise.workflow.questions.kind import QuestionKind, either_of
-from slopewise.workflow.questions.pictures import layer_map
-from slopewise.workflow.questions.surroundings import cells_around, slope_layer
-from slopewise.workflow.surveys import stable_rows
-
-Mask = NDArray[np.bool_]
+from slopewise.arrays import Floats, Mask
+from slopewise.evaluation.contrasts import CaseControlContrast, measure_contrast, standardise_factor
+from slopewise.geodata.inventory.label_columns import LabelColumn, LabelMeaning, read_label_columns
+from slopewise.questions import AnswerOption, Question
+from slopewise.study.settings.answers import DROP_STABLE, KEEP, USE_STABLE
+from slopewise.study.settings.files import InventorySettings
+from slopewise.text import pluralize
+from slopewise.workflow.prepare.inventories import non_landslide_filters
+from slopewise.workflow.prepare.layers import AlignedLayers
+from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.questions.kind import QuestionKind, format_alternatives
+from slopewise.workflow.questions.pictures import layer_thumbnail
+from slopewise.workflow.questions.surroundings import sample_ring_cells, slope_layer
 
 _MOST_ROWS, _CONTROLS = 3_000, 12
 _FEWEST_ROWS = 10
@@ -30,13 +28,13 @@ _FEWEST_ROWS = 10
 _NEEDED_LEAD = {"no": 2.5, "unknown": 3.5}
 
 
-def find(prepared: Prepared) -> Iterator[Question]:
+def find_label_column_questions(prepared: Prepared) -> Iterator[Question]:
     """Ask about each inventory that has rows which are worded as stable places, or lie as those do."""
     study, layers = prepared.study, prepared.layers
     if layers is None:
         return
     for file in filter(None, [study.settings.inventory, study.settings.test_inventory]):
-        stable = stable_rows(study, file, DROP_STABLE, USE_STABLE)
+        stable = non_landslide_filters(study, file, DROP_STABLE, USE_STABLE)
         cells, columns = read_label_columns(study.source(file), layers.grid, study.cache, file.where, stable)
         rows, asked = _Rows(layers, cells), list[Mask]()
         for column in columns:
@@ -52,7 +50,7 @@ def find(prepared: Prepared) -> Iterator[Question]:
 class _Rows:
     """The factors at a sample of an inventory's rows, and at cells to compare each with."""
 
-    layers: Layers
+    layers: AlignedLayers
     cells: NDArray[np.int64]
 
     @cached_property
@@ -65,10 +63,10 @@ class _Rows:
         """By factor: for each row its own value, those of its surroundings, and those of any ground."""
         grid, rng, cells = self.layers.grid, np.random.default_rng(0), self.cells[self.sample]
         ground = rng.integers(grid.size, size=20 * _CONTROLS * _FEWEST_ROWS + 4 * _CONTROLS * len(cells))
-        for mask in filter(None, [self.layers.dem, self.layers.area]):
+        for mask in filter(None, [self.layers.dem, self.layers.searched_area]):
             inside = np.isfinite(mask.at(ground))
             ground = ground[inside] if inside.any() else ground
-        around = cells_around(grid, cells, _CONTROLS, rng)
+        around = sample_ring_cells(grid, cells, _CONTROLS, rng)
         every = np.column_stack([cells, around, np.resize(ground, around.shape)])
         return {
             name: layer.at(every.ravel()).reshape(every.shape) for name, layer in self.layers.factors.items()
@@ -82,7 +80,7 @@ class _Rows:
             parts = (
                 [np.sin(np.radians(values)), np.cos(np.radians(values))] if scale == "circular" else [values]
             )
-            columns += [standardised(part, scale == "categorical") for part in parts]
+            columns += [standardise_factor(part, scale == "categorical") for part in parts]
         return np.concatenate(columns, axis=-1)
 
     def nearby(self, marked: Mask) -> Floats:
@@ -98,7 +96,7 @@ class _Rows:
     def are_gentler(self, marked: Mask, without_slope: bool) -> bool:
         if (slope := slope_layer(self.layers)) is None:
             return without_slope
-        own = standardised(slope.at(self.cells[self.sample]), False)
+        own = standardise_factor(slope.at(self.cells[self.sample]), False)
         return bool(own[marked[self.sample]].mean() < 0)
 
 
@@ -107,8 +105,8 @@ def _stable_values(rows: _Rows, column: LabelColumn) -> list[str]:
     values = np.unique(column.texts).tolist()
     is_one_of_two = len(set(values) - {""}) <= 2
     worded = {
-        wording: [value for value in values if column.wording(value) == wording]
-        for wording in get_args(Wording)
+        wording: [value for value in values if column.meaning(value) == wording]
+        for wording in get_args(LabelMeaning)
     }
     groups = [
         ("stable", worded["stable"]),
@@ -136,29 +134,33 @@ def _stable_values(rows: _Rows, column: LabelColumn) -> list[str]:
     return []
 
 
-def _against_surroundings(rows: _Rows, marked: Mask) -> tuple[Contrast, Contrast]:
+def _against_surroundings(rows: _Rows, marked: Mask) -> tuple[CaseControlContrast, CaseControlContrast]:
     """How the other rows stand out from their surroundings, and how far the marked ones do so in the same way."""
     others = rows.nearby(~marked)
-    return contrast(others), contrast(rows.nearby(marked), others)
+    return measure_contrast(others), measure_contrast(rows.nearby(marked), others)
 
 
 def _lie_as_landslides(rows: _Rows, marked: Mask) -> bool:
     others, own = _against_surroundings(rows, marked)
-    return own.lift > max(3 * own.error, others.lift * 2 / 3)
+    return own.lift > max(3 * own.standard_error, others.lift * 2 / 3)
 
 
 def _lie_safely(rows: _Rows, marked: Mask, needed: float) -> bool:
     """Whether the marked rows lack what sets the others apart from the ground beside them."""
     others, own = _against_surroundings(rows, marked)
-    return others.lead_over(own) > needed and own.lift < others.lift / 3 and others.lift > 2 * others.error
+    return (
+        others.z_score_against(own) > needed
+        and own.lift < others.lift / 3
+        and others.lift > 2 * others.standard_error
+    )
 
 
 def _lie_anywhere(rows: _Rows, marked: Mask, needed: float) -> bool:
     """Whether the marked rows seem to have been drawn at random, while the others do not."""
     others, own = rows.anywhere(~marked), rows.anywhere(marked)
-    theirs = contrast(others)
-    alike, apart = contrast(own, others), contrast(own)
-    return theirs.lead_over(alike) > needed and max(abs(alike.lift), apart.lift) < theirs.lift / 3
+    theirs = measure_contrast(others)
+    alike, apart = measure_contrast(own, others), measure_contrast(own)
+    return theirs.z_score_against(alike) > needed and max(abs(alike.lift), apart.lift) < theirs.lift / 3
 
 
 def _question(
@@ -170,22 +172,22 @@ def _question(
 ) -> Question:
     layers, settings, marked = prepared.layers, prepared.study.settings, np.isin(column.texts, values)
     assert layers is not None
-    shown, keys = either_of(values), {"values": values}
-    choices = [Choice(DROP_STABLE, "They are stable: leave them out", keys)]
+    shown, keys = format_alternatives(values), {"values": values}
+    choices = [AnswerOption(DROP_STABLE, "They are stable: leave them out", keys)]
     if file is settings.inventory and not settings.non_landslides:
-        choices.append(Choice(USE_STABLE, "They are stable: train on them as the non-landslides", keys))
+        choices.append(AnswerOption(USE_STABLE, "They are stable: train on them as the non-landslides", keys))
     layer = slope_layer(layers) or layers.dem
     name = "elevation" if layer is layers.dem else "slope"
     places = {"Other rows": cells[~marked], f"{column.name} is {shown}": cells[marked]}
     return Question(
         KIND.name,
         f'The column "{column.name}" of {prepared.study.source(file).name} looks like a label: it is {shown} in '
-        f"{int(marked.sum()):,} of {counted(len(cells), 'row')}, which seem to be stable places.",
+        f"{int(marked.sum()):,} of {pluralize(len(cells), 'row')}, which seem to be stable places.",
         "Are they? Every row of an inventory counts as a landslide, so the model would learn that such ground fails.",
-        [*choices, Choice(KEEP, "No: every row is a landslide")],
+        [*choices, AnswerOption(KEEP, "No: every row is a landslide")],
         about=column.name,
         file=file.path,
-        picture=layer_map(
+        figure=layer_thumbnail(
             f"The rows, over the {name}" if layer else "The rows",
             layer,
             {title: layers.grid.centres(own) for title, own in places.items()},
@@ -196,7 +198,7 @@ def _question(
 _STABLE = 'The rows of {file} where "{about}" is {values} are stable places, and '
 KIND = QuestionKind(
     "label_column",
-    find,
+    find_label_column_questions,
     {
         DROP_STABLE: f"{_STABLE}are left out.",
         USE_STABLE: f"{_STABLE}serve as the non-landslides.",

@@ -7,21 +7,23 @@ from numpy.typing import NDArray
 
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer
-from slopewise.questions import SmallChart, SmallMap
+from slopewise.questions import QuestionChart, QuestionMap
 
 _SIDE = 160  # pixels
 _MOST_POINTS = 600
 _MOST_BARS = 8
-Places = Mapping[str, NDArray[np.float64]]
+PointSets = Mapping[str, NDArray[np.float64]]
 
 
-def layer_map(caption: str, layer: Layer | None, points: Places, *, close_up: bool = False) -> SmallMap:
+def layer_thumbnail(
+    caption: str, layer: Layer | None, points: PointSets, *, close_up: bool = False
+) -> QuestionMap:
     """Map named sets of points over a layer.
 
     A close-up shows single cells around the thickest cluster of the first set, where the whole grid would not.
     """
     if layer is None:
-        return SmallMap(caption, points={name: _thinned(xy) for name, xy in points.items()})
+        return QuestionMap(caption, points={name: _thinned(xy) for name, xy in points.items()})
     grid = layer.grid
     top, left, height, width = 0, 0, *grid.shape
     if close_up:
@@ -41,10 +43,10 @@ def layer_map(caption: str, layer: Layer | None, points: Places, *, close_up: bo
         name: _thinned(xy[((xy >= (west, south)) & (xy <= (east, north))).all(axis=1)])
         for name, xy in points.items()
     }
-    return SmallMap(caption, (west, south, east, north), image, layer.classes, inside)
+    return QuestionMap(caption, (west, south, east, north), image, layer.classes, inside)
 
 
-def value_chart(factor: Factor, groups: Mapping[str, NDArray[np.float32]]) -> SmallChart:
+def value_histogram(factor: Factor, groups: Mapping[str, NDArray[np.float32]]) -> QuestionChart:
     """Chart how each named group of rows is spread over a factor's classes, or over bands of its values."""
     values = np.concatenate(list(groups.values()))
     distinct = np.unique(values[~np.isnan(values)])
@@ -65,7 +67,7 @@ def value_chart(factor: Factor, groups: Mapping[str, NDArray[np.float32]]) -> Sm
     )
     largest = np.argsort(-shares.max(axis=0), kind="stable")[: _MOST_BARS + 1]
     shown = np.sort(largest[shares[:, largest].any(axis=0)])
-    return SmallChart(
+    return QuestionChart(
         f"The values of {factor.name}",
         [[*names, "blank"][place] for place in shown],
         dict(zip(groups, shares[:, shown].tolist(), strict=True)),

@@ -1,11 +1,11 @@
 """A file that lies in the wrong place.
 
-No study can be prepared with one, so the readers raise this question themselves, as a `PlacementError`.
+No study can be prepared with one, so the readers raise this question themselves, as a `GeoreferenceError`.
 """
 
-from slopewise.errors import PlacementError
+from slopewise.errors import GeoreferenceError
 from slopewise.workflow.questions.kind import QuestionKind
 
 KIND = QuestionKind(
-    PlacementError.KIND, lambda prepared: (), {PlacementError.ANSWER: "{file} is read {placement}."}
+    GeoreferenceError.KIND, lambda prepared: (), {GeoreferenceError.ANSWER: "{file} is read {placement}."}
 )

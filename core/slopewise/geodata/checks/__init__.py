@@ -1,0 +1,1 @@
+"""The checks that an untrusted file must pass before a library opens it."""

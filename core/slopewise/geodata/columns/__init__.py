@@ -1,0 +1,1 @@
+"""Interpreting the columns of a table: numbers, dates, coordinates and roles."""

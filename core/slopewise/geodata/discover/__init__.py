@@ -1,0 +1,1 @@
+"""Finding the datasets in a folder, and proposing a role for each."""

@@ -1,0 +1,1 @@
+"""Reading landslide inventories and tables of samples."""

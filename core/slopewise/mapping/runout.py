@@ -1,0 +1,85 @@
+"""Where debris could run from the ground on which landslides start: the reach angle (Fahrböschung) method."""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+_SPREAD = 0.5  # debris takes any way down that is at least this share as steep as the steepest
+
+
+def compute_runout(
+    elevation: NDArray[np.float32],
+    sources: NDArray[np.bool_],
+    downstream: NDArray[np.int32],
+    cell_m: float,
+    angle_deg: float,
+) -> NDArray[np.bool_]:
+    """The cells, other than `sources`, that lie below a line falling at `angle_deg` along a path from one.
+
+    Paths fan out downhill and over level ground, as read from the elevations themselves, since `downstream`
+    (the routed drainage) runs uphill where it breaches a depression. They also follow the drainage, so that a
+    pit or a bump in the DEM stops debris only if it rises above the line.
+
+    >>> ground = np.array([[20, 10, 0, 0, 0]], np.float32)
+    >>> compute_runout(ground, ground == 20, np.int32([1, 2, 3, 4, 4]), cell_m=10, angle_deg=30)
+    array([[False,  True,  True,  True, False]])
+    """
+    line = np.where(sources & np.isfinite(elevation), elevation, np.float32(-np.inf))
+    raised, fall_m = np.isfinite(line), cell_m * math.tan(math.radians(angle_deg))
+    _run_out(elevation, line, raised, np.ones(len(line), bool), downstream, fall_m)
+    return np.isfinite(line) & ~sources
+
+
+@njit(cache=True, nogil=True)
+def _run_out(
+    ground: NDArray, line: NDArray, raised: NDArray, row_raised: NDArray, downstream: NDArray, fall_m: float
+) -> None:
+    """Raise `line` to the highest that any source sends to each cell; it falls by `fall_m` a cell.
+
+    Sweeps from each corner in turn serve the cells that were `raised`, until there are none.
+    """
+    (height, width), sweep = ground.shape, 0
+    while row_raised.any():
+        for across in range(height):
+            row = height - 1 - across if sweep & 1 else across
+            if not row_raised[row]:
+                continue
+            row_raised[row] = False
+            for along in range(width):
+                column = width - 1 - along if (sweep + 1) & 2 else along
+                if raised[row, column]:
+                    raised[row, column] = False
+                    _send_on(row, column, ground, line, raised, row_raised, downstream, fall_m)
+        sweep += 1
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _send_on(
+    row: int,
+    column: int,
+    ground: NDArray,
+    line: NDArray,
+    raised: NDArray,
+    row_raised: NDArray,
+    downstream: NDArray,
+    fall_m: float,
+) -> None:
+    height, width = ground.shape
+    rows = range(max(row - 1, 0), min(row + 2, height))
+    columns = range(max(column - 1, 0), min(column + 2, width))
+    steepest = 0.0
+    for r in rows:
+        for c in columns:
+            slope = (ground[row, column] - ground[r, c]) / (math.sqrt(2) if r != row and c != column else 1)
+            if slope > steepest:
+                steepest = slope
+    for r in rows:
+        for c in columns:
+            length = math.sqrt(2) if r != row and c != column else 1
+            there = np.float32(line[row, column] - fall_m * length)
+            if there > line[r, c] and there >= ground[r, c]:
+                slope = (ground[row, column] - ground[r, c]) / length
+                if slope >= _SPREAD * steepest or r * width + c == downstream[row * width + column]:
+                    line[r, c], raised[r, c], row_raised[r] = there, True, True

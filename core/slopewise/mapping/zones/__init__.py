@@ -1,0 +1,1 @@
+"""Classifying susceptibility scores into zones."""

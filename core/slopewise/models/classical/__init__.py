@@ -1,0 +1,1 @@
+"""Logistic regression, the frequency ratio method, random forests and gradient boosting."""

@@ -1,0 +1,88 @@
+"""How long a plan will take, from its settings, the size of the data and this machine. This loads no torch."""
+
+import math
+import time
+from functools import cache
+
+import numpy as np
+
+from slopewise.models.cost import (
+    descent_seconds,
+    expected_steps,
+    full_batch_seconds,
+    leaf_count,
+    weight_count,
+)
+from slopewise.models.registry import MODELS
+from slopewise.models.training.plan import TrainingPlan
+from slopewise.models.training.search_space import settings_at
+from slopewise.optimizers import GRADIENT_OPTIMIZERS
+
+# Seconds on the reference machine, whose `_probe_s` is the first.
+_PROBE_S = 0.0016
+_LAYER_STEP_S = 2e-5  # the interpreter's part in a step, whatever the number of members
+_SPLIT_S, _TREE_S = 7e-8, 4e-4  # for each sample and input tried, and for each tree
+_SCORE_WEIGHT_S, _SCORE_INPUT_S, _SCORE_LEAF_S = 3.5e-11, 1e-8, 1.5e-10
+# What a second core adds, after waiting for the first.
+_FURTHER_CORE = 0.7
+
+
+def estimate_training_seconds(plan: TrainingPlan, samples: int, inputs: int, sets: int, cores: int) -> float:
+    """For `sets` training sets of about `samples` rows."""
+    seconds = 0.0
+    if (tuning := plan.tuning) and (space := dict(tuning.space)):
+        plan, swarm, folds = (
+            plan.with_settings(settings_at(space, [0.5] * len(space))),
+            tuning.swarm,
+            tuning.settings.inner_folds,
+        )
+        seen = min(swarm.fitness_samples, round(samples * (1 - 1 / (folds if folds > 1 else 3))))
+        seconds = swarm.iterations * _batch_seconds(plan, seen, inputs, sets * folds * swarm.population)
+    seconds += _batch_seconds(plan, samples, inputs, sets)
+    if MODELS[plan.model].overfits:
+        seconds += _batch_seconds(plan, samples // 2, inputs, 2 * sets)
+    return seconds * machine_slowdown() / (1 + _FURTHER_CORE * (cores - 1))
+
+
+def estimate_scoring_seconds(plan: TrainingPlan, rows: int, inputs: int) -> float:
+    settings = plan.settings
+    weights, leaves = weight_count(settings, inputs) * getattr(settings, "rounds", 1), leaf_count(settings)
+    return (
+        rows
+        * (inputs * _SCORE_INPUT_S + weights * _SCORE_WEIGHT_S + leaves * _SCORE_LEAF_S)
+        * machine_slowdown()
+    )
+
+
+@cache
+def machine_slowdown() -> float:
+    """This machine's time over the reference machine's, from a few milliseconds of small array operations."""
+    return min(_probe_s() for _ in range(5)) / _PROBE_S
+
+
+def _probe_s() -> float:
+    weights, values = np.full((32, 32), 0.03, np.float32), np.ones((32, 64), np.float32)
+    started = time.perf_counter()
+    for _ in range(500):
+        values = np.tanh(weights @ values + 1)
+    return time.perf_counter() - started
+
+
+def _batch_seconds(plan: TrainingPlan, samples: int, inputs: int, members: int) -> float:
+    settings, optimizer = plan.settings, plan.optimizer_settings
+    weights = weight_count(settings, inputs)
+    if plan.optimizer in GRADIENT_OPTIMIZERS:
+        per_pass = math.ceil(samples / optimizer.batch_size)
+        steps = expected_steps(optimizer.epochs * per_pass, optimizer.patience_steps)
+        steps = (steps + getattr(settings, "rbm_epochs", 0) * per_pass) * getattr(settings, "rounds", 1)
+        layers = len(settings.layer_sizes(inputs))
+        return (
+            members * descent_seconds(steps, optimizer.batch_size, weights) + steps * layers * _LAYER_STEP_S
+        )
+    if plan.optimizer:
+        return members * full_batch_seconds(optimizer, samples, weights)
+    tried = (
+        inputs * getattr(settings, "split_share", 0.3) * (0.3 if hasattr(settings, "learning_rate") else 1)
+    )
+    trees = getattr(settings, "trees", 1) * (_TREE_S + min(samples, 20_000) * tried * _SPLIT_S)
+    return members * (trees + descent_seconds(500, 128, weights))

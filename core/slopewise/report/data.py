@@ -1,0 +1,167 @@
+"""All that a hand-over says, asked once of the same workflow steps that the dashboard's pages use."""
+
+import re
+from dataclasses import dataclass
+from pathlib import PureWindowsPath
+
+import pandas as pd
+import tomli_w
+
+from slopewise.evaluation.verdict import PairedComparison
+from slopewise.geodata.layer import Layer
+from slopewise.progress import ProgressEvent, Reporter, sub_reporter
+from slopewise.study.folder import Study, format_settings_toml
+from slopewise.study.runs.provenance import Provenance, read_provenance
+from slopewise.study.runs.reading import Run
+from slopewise.study.settings.study import StudySettings
+from slopewise.workflow.maps import masks
+from slopewise.workflow.maps import uncertainty as doubts
+from slopewise.workflow.maps.exposure import (
+    Exposure,
+    count_exposure,
+    count_exposure_in_masks,
+    rank_units_by_exposure,
+)
+from slopewise.workflow.maps.masks import MaskLayer
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones
+from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.questions import answer_notes
+from slopewise.workflow.runs.comparison import RunComparison, compare_runs, paired_verdict
+from slopewise.workflow.runs.earlier_versions import prepare_for_run
+from slopewise.workflow.runs.importance import RunExplanation, explain_run
+from slopewise.workflow.runs.management import read_run_settings
+from slopewise.workflow.scenarios.result import ScenarioResult
+from slopewise.workflow.scenarios.run import run_saved_scenarios
+from slopewise.workflow.screening import ScreeningResult, screen_factors
+
+
+@dataclass(frozen=True)
+class ReportMapData:
+    """What only a run with a map has. `unanswered` says, by name, why a saved scenario has no outcome."""
+
+    zones: ZonedMap
+    runout: MaskLayer | None
+    unsearched: MaskLayer | None
+    outside_applicability: MaskLayer
+    uncertainty: Layer
+    exposure: Exposure | None
+    mask_exposure: pd.DataFrame | None
+    most_exposed: pd.DataFrame | None
+    scenario_results: list[ScenarioResult]
+    scenario_errors: dict[str, str]
+
+    @property
+    def overlays(self) -> dict[str, MaskLayer]:
+        """Those that mark any ground, by the name of their GIS layer."""
+        every = {
+            "debris_reach": self.runout,
+            "unsearched_ground": self.unsearched,
+            "unfamiliar_ground": self.outside_applicability,
+        }
+        return {name: marked for name, marked in every.items() if marked and marked.area_km2}
+
+
+@dataclass(frozen=True)
+class ReportData:
+    """`made_with` and `provenance` are from the time of training; `study` is as it is now."""
+
+    study: Study
+    run: Run
+    prepared: Prepared
+    comparison: RunComparison
+    verdict: PairedComparison
+    screening: ScreeningResult
+    explanation: RunExplanation
+    run_settings: StudySettings
+    provenance: Provenance
+    map_data: ReportMapData | None
+
+    @property
+    def runs(self) -> list[Run]:
+        """The reported run, then those that can be ranked with it, from the best down."""
+        return sorted(self.comparison.comparable_runs(self.run), key=lambda run: run.name != self.run.name)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.map_data.zones.warnings if self.map_data else self.run.warnings
+
+    @property
+    def zone_map_overlays(self) -> tuple[str, ...]:
+        """The overlays that the map of zones shows."""
+        return "debris_reach", "unsearched_ground", *["unfamiliar_ground"] * self.prepared.has_wide_gaps
+
+    @property
+    def notes(self) -> list[str]:
+        """The run's notes, with any answer that was given since and left it current."""
+        return list(dict.fromkeys([*answer_notes(self.prepared), *self.run.notes]))
+
+    @property
+    def settings_text(self) -> str:
+        """A study file that repeats the run. Inputs have only their names, in numbered folders if those repeat."""
+        alike: dict[str, list[str]] = {}
+
+        def unplaced(path: str) -> str:
+            name = PureWindowsPath(path).name
+            if path not in (paths := alike.setdefault(name, [])):
+                paths.append(path)
+            return f"{paths.index(path) + 1}/{name}" if paths.index(path) else name
+
+        return format_settings_toml(
+            self.run_settings.model_dump(mode="json", exclude_none=True, context=unplaced)
+        )
+
+    @property
+    def zones_text(self) -> str:
+        return tomli_w.dumps(
+            self.study.settings.model_dump(mode="json", include={"zones"}, exclude_none=True)
+        )
+
+
+def collect_report_data(study: Study, run: Run, device: str, report: Reporter) -> ReportData:
+    """Collect all that the report on a run says. The run must not be stale."""
+    provenance = read_provenance(run.folder(study.results))
+    prepared = prepare_for_run(study, run, sub_reporter(report, 0, 0.1))
+    comparison = compare_runs(study)
+    return ReportData(
+        study,
+        run,
+        prepared,
+        comparison,
+        paired_verdict(comparison.comparable_runs(run), study.results),
+        screen_factors(prepared.study, report=sub_reporter(report, 0.1, 0.25)),
+        explain_run(
+            study, run.name, device=device, keep=not study.read_only, report=sub_reporter(report, 0.25, 0.45)
+        ),
+        read_run_settings(study, run),
+        provenance,
+        _mapped(study, run, prepared, sub_reporter(report, 0.45, 1)) if run.grid else None,
+    )
+
+
+def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> ReportMapData:
+    report(ProgressEvent("Zoning", 0.0))
+    zones = classify_zones(study, run, prepared)
+    reach, unsearched = (
+        masks.runout_mask(study, zones, prepared),
+        masks.unsearched_mask(study, prepared),
+    )
+    uncertainty = doubts.uncertainty_overview(study, run, prepared, sub_reporter(report, 0.1, 0.4))
+    unfamiliar = doubts.outside_applicability_mask(study, run, prepared, sub_reporter(report, 0.4, 0.7))
+    exposure = count_exposure(study, zones, sub_reporter(report, 0.7, 0.8))
+    beside = count_exposure_in_masks(study, prepared, zones) if exposure else None
+    most_exposed = rank_units_by_exposure(study, prepared, zones) if exposure else None
+    outcomes, refusals = run_saved_scenarios(study, run, prepared, sub_reporter(report, 0.8, 1))
+    # A missing file's message names its folder, which is nobody else's business.
+    unanswered = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
+    return ReportMapData(
+        zones,
+        reach,
+        unsearched,
+        unfamiliar,
+        uncertainty,
+        exposure,
+        beside,
+        most_exposed,
+        outcomes,
+        unanswered,
+    )

@@ -1,0 +1,1 @@
+"""How runs are stored in a results folder."""

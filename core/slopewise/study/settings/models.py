@@ -1,0 +1,208 @@
+"""A `[[models]]` entry, checked against the settings that its model and optimizer declare."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import count
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+from slopewise.errors import InputError
+from slopewise.models.registry import MODELS
+from slopewise.models.spec import SearchTarget
+from slopewise.models.training.budgets import Budget, is_budgeted
+from slopewise.models.training.plan import TrainingPlan, make_plan
+from slopewise.optimizers import OPTIMIZERS, SWARMS
+from slopewise.pipelines.recipe import Recipe
+from slopewise.sampling.settings import SamplingSettings
+from slopewise.screening.settings import Encoding, ScreeningSettings
+from slopewise.study.settings.files import Name, Settings
+from slopewise.study.settings.presets import PRESETS, Preset
+
+_adapter = cache(TypeAdapter)
+
+
+def _stated(keys: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in keys.items() if value is not None}
+
+
+class _OwnSampling(Settings):
+    """Checks an entry's `sampling` table, which would otherwise take any key as the entry does."""
+
+    sampling: SamplingSettings | None = None
+
+
+class ModelEntry(BaseModel):
+    """Every further key is a setting of the model or of its optimizer, and is left out of any search."""
+
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+    model: str = Field(description="The model's name. A preset brings its own.")
+    optimizer: str | None = Field(None, description="Default: the model's own.")
+    search: SearchTarget | None = Field(None, description="What a swarm searches. Default: the model's own.")
+    preset: str | None = Field(None, description="A paper's settings, by name.")
+    budget: Budget = Field("standard", description="How much effort the settings that are not given get.")
+    encoding: Encoding | None = Field(
+        None, description="For factors that name none. Default: the model's own."
+    )
+    sampling: SamplingSettings | None = Field(None, description="In place of the study's `[sampling]`.")
+    name: Name | None = Field(None, description="Needed only to tell two entries apart.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, written: Any) -> Any:
+        if not isinstance(written, dict):
+            return written
+        _OwnSampling(sampling=written.get("sampling"))
+        if (preset := written.get("preset")) is None:
+            return written
+        if not isinstance(preset, str) or preset not in PRESETS:
+            raise ValueError(f"there is no preset '{preset}'; choose from {', '.join(PRESETS)}")
+        model = PRESETS[preset].model
+        if written.get("model", model) != model:
+            raise ValueError(f"the preset '{preset}' is for the model '{model}'; leave 'model' out")
+        return written | {"model": model}
+
+    @model_validator(mode="after")
+    def _is_known(self) -> "ModelEntry":
+        if self.model not in MODELS:
+            raise ValueError(f"there is no model '{self.model}'; choose from {', '.join(MODELS)}")
+        spec = MODELS[self.model]
+        if spec.fixed_encoding and self.encoding not in (None, spec.encoding):
+            raise ValueError(f"'{self.model}' takes only the encoding '{spec.encoding}'")
+        try:
+            known = self.setting_fields()
+        except InputError as error:
+            raise ValueError(str(error)) from None
+        for key in self.explicit_settings:
+            if key not in known:
+                raise ValueError(
+                    f"{self.run_name} has no setting '{key}'; it has {', '.join(known) or 'none'}"
+                )
+        return self
+
+    @property
+    def preset_spec(self) -> Preset | None:
+        return PRESETS[self.preset] if self.preset else None
+
+    @property
+    def explicit_settings(self) -> dict[str, Any]:
+        """The settings that the entry states itself."""
+        return self.model_extra or {}
+
+    @property
+    def run_name(self) -> str:
+        usual = self.preset_spec and self.optimizer == self.preset_spec.optimizer
+        return self.name or "-".join(
+            filter(None, [self.preset or self.model, None if usual else self.optimizer])
+        )
+
+    @property
+    def has_misleading_name(self) -> bool:
+        """Whether its name is the default one of another model, optimizer or preset."""
+        if pair := parse_run_name(self.run_name):
+            return pair not in ((self.model, None), (self.model, self.effective_optimizer))
+        return self.run_name in PRESETS and self.run_name != self.preset
+
+    @property
+    def effective_optimizer(self) -> str | None:
+        return self.optimizer or (
+            self.preset_spec.optimizer if self.preset_spec else MODELS[self.model].default_optimizer
+        )
+
+    @property
+    def effective_search(self) -> SearchTarget | None:
+        return (self.search or MODELS[self.model].searches[0]) if self.effective_optimizer in SWARMS else None
+
+    @property
+    def effective_encoding(self) -> Encoding:
+        return self.encoding or (self.preset_spec or MODELS[self.model]).encoding
+
+    @property
+    def sampling_override(self) -> SamplingSettings | None:
+        """The sampling that this entry takes in place of the study's."""
+        return self.sampling or (self.preset_spec.sampling if self.preset_spec else None)
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether the budget can change anything."""
+        return any(map(is_budgeted, self.setting_fields()))
+
+    def plan(self) -> TrainingPlan:
+        """The model and its search, with every setting decided."""
+        return make_plan(
+            self.model,
+            self.effective_optimizer,
+            self.search,
+            self.explicit_settings,
+            defaults=self.preset_spec.settings if self.preset_spec else None,
+            budget=self.budget,
+            build=lambda kind, keys: _adapter(kind).validate_python(keys),
+        )
+
+    def recipe(self, sampling: SamplingSettings, screening: Mapping[str, ScreeningSettings]) -> Recipe:
+        """All that decides what is learnt, given the study's own sampling and screening."""
+        if MODELS[self.model].fixed_encoding:
+            screening = {name: dataclasses.replace(one, encoding=None) for name, one in screening.items()}
+        return Recipe(self.plan(), self.effective_encoding, self.sampling_override or sampling, screening)
+
+    def setting_fields(self) -> dict[str, dataclasses.Field[Any]]:
+        """The further keys that this entry accepts."""
+        return self.plan().fields()
+
+    def resolved_settings(self) -> dict[str, Any]:
+        """The entry with every setting written out but those that it searches, so that it repeats the run."""
+        used = {
+            "optimizer": self.effective_optimizer,
+            "search": self.effective_search,
+            "encoding": self.effective_encoding,
+            "sampling": self.sampling_override and _stated(vars(self.sampling_override)),
+            "name": self.run_name,
+        }
+        return _stated(self.model_dump() | used | self.plan().values())
+
+    def with_optimizer(self, optimizer: str | None, search: SearchTarget | None = None) -> dict[str, Any]:
+        """The entry with another optimizer or search: the model's settings stay, and the old optimizer's go."""
+        own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
+        kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
+        return kept | {"optimizer": optimizer, "search": search}
+
+
+def parse_run_name(name: str) -> tuple[str, str | None] | None:
+    """The model and the optimizer that a default run name stands for; None for a preset's or any other name.
+
+    >>> parse_run_name("mlp-bbo"), parse_run_name("logistic"), parse_run_name("mlp-2")
+    (('mlp', 'bbo'), ('logistic', None), None)
+    """
+    model, dash, optimizer = name.partition("-")
+    return (model, optimizer or None) if model in MODELS and (not dash or optimizer in OPTIMIZERS) else None
+
+
+def set_model_entry(
+    entries: Sequence[ModelEntry], index: int, written: dict[str, Any] | None
+) -> list[dict[str, Any]]:
+    """The entries with one replaced, added or, for None, removed. A second of a kind is numbered."""
+    others = [entry.model_dump() for entry in entries]
+    taken = {entry.run_name for place, entry in enumerate(entries) if place != index}
+    if written and not written.get("name"):
+        name = ModelEntry.model_construct(**written).run_name
+        if name in taken:
+            written = written | {"name": next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in taken)}
+    others[index : index + 1] = [written] if written else []
+    return others
+
+
+def edit_model_entry(
+    entries: Sequence[ModelEntry], shown: ModelEntry, edit: Callable[[ModelEntry], dict[str, Any] | None]
+) -> list[dict[str, Any]]:
+    """The entries with an edit of the one that a page showed, wherever it is now and whatever else it holds."""
+    for index, entry in enumerate(entries):
+        if (entry.run_name, entry.model) == (shown.run_name, shown.model):
+            if edited := set_model_entry(entries, index, edit(entry)):
+                return edited
+            raise InputError(f"{shown.run_name} is the only model left. Add another first.")
+    raise InputError(f"Not saved: the model {shown.run_name} has meanwhile been removed or replaced.")
+
+
+DEFAULT_ENTRIES = (ModelEntry(model="ensemble"), ModelEntry(model="logistic"))

@@ -1,0 +1,1 @@
+"""Context factors, which describe the terrain around, above and below each cell."""

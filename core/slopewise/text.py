@@ -1,0 +1,51 @@
+"""Counts and lists as they are written in notes and messages."""
+
+import math
+from collections.abc import Iterable
+from decimal import ROUND_HALF_UP, Decimal, localcontext
+from typing import SupportsInt
+
+
+def pluralize(count: int, thing: str) -> str:
+    """
+    >>> pluralize(1, "row"), pluralize(1200, "class")
+    ('1 row', '1,200 classes')
+    """
+    ending = "" if count == 1 else "es" if thing.endswith(("s", "ch")) else "s"
+    return f"{count:,} {thing}{ending}"
+
+
+def join_names(names: Iterable[object], limit: int = 15) -> str:
+    """
+    >>> join_names("abcd", most=2)
+    'a, b and 2 more'
+    """
+    texts = [str(name) for name in names]
+    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
+
+
+def format_number(value: float, spec: str) -> str:
+    """`format`, but with halves rounded away from zero, as browsers and spreadsheets round them.
+
+    >>> format_number(1734.5, ",.0f"), format_number(-0.125, ".2f")
+    ('1,735', '-0.13')
+    """
+    with localcontext(rounding=ROUND_HALF_UP):
+        return format(Decimal(float(value)) if math.isfinite(value) else value, spec)
+
+
+def format_metres(length_m: float) -> str:
+    """
+    >>> format_metres(28.5549), format_metres(1112.0)
+    ('28.6 m', '1,110 m')
+    """
+    return f"{float(f'{length_m:.3g}'):,g} m"
+
+
+def count_notes(*entries: tuple[SupportsInt, str, str]) -> list[str]:
+    """A note for each (count, thing, sentence) whose count is not zero.
+
+    >>> count_notes((2, "row", "Dropped {}."), (0, "row", "Repaired {}."))
+    ['Dropped 2 rows.']
+    """
+    return [text.replace("{}", pluralize(int(count), thing), 1) for count, thing, text in entries if count]

@@ -1,0 +1,195 @@
+"""What the Map page can draw for a run, and what a click on it says."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from threading import Condition
+
+import streamlit as st
+from cachetools import LRUCache, cached
+
+from slopewise.display.names import factor_title, format_area, run_name_title
+from slopewise.study.folder import Study
+from slopewise.study.runs.reading import Run
+from slopewise.web import session
+from slopewise.web.maps import overlays, popups
+from slopewise.web.maps.leaflet import MapPane
+from slopewise.web.maps.tiles import Overlay
+from slopewise.web.widgets.progress import show_job_status
+from slopewise.workflow.maps import masks, uncertainty
+from slopewise.workflow.maps.lookup import Explainer
+from slopewise.workflow.maps.masks import MaskLayer
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones, run_cache_key
+from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.screening import factor_display_layer
+
+ZONES, SCORE, UNCERTAINTY, DISAGREEMENT, FACTOR, BACKDROP_ONLY = (
+    "Zones",
+    "Score",
+    "Uncertainty",
+    "Disagreement",
+    "Factor",
+    "Backdrop",
+)
+LANDSLIDES, UNITS, RUNOUT, UNSEARCHED, HITS_AND_MISSES, UNFAMILIAR = (
+    "Landslides",
+    "Units",
+    "Debris reach",
+    "Unsearched ground",
+    "Hits and misses",
+    "Unfamiliar ground",
+)
+LAYER_DESCRIPTIONS = {
+    ZONES: "the ground in classes, from very low to very high.",
+    SCORE: "the number from 0 to 1 that the zones are cut from.",
+    UNCERTAINTY: "where the score depends on which landslides the model learnt from.",
+    DISAGREEMENT: "where the runs give different zones.",
+    FACTOR: "one of the things that the model knows about the ground.",
+    BACKDROP_ONLY: "the terrain alone.",
+    RUNOUT: "lower ground that debris could run onto.",
+    UNSEARCHED: "where nobody may have looked for landslides.",
+    UNFAMILIAR: "unlike anything that the model learnt from.",
+    LANDSLIDES: "the mapped ones.",
+    HITS_AND_MISSES: "which landslides a model found without having seen them.",
+    UNITS: "the pieces of ground that each get one score.",
+}
+
+
+@dataclass(frozen=True)
+class LayerSelection:
+    layer: str
+    factor: str | None
+    opacity: float
+    extra_layers: list[str]
+
+
+@dataclass(frozen=True)
+class RunLayers:
+    """`peers` are the runs that disagreement is between. A stale run is not current, and shows only its own files."""
+
+    study: Study
+    prepared: Prepared
+    run: Run
+    is_current: bool
+    peers: list[Run]
+
+    @cached_property
+    def zone_map(self) -> ZonedMap:
+        return classify_zones(self.study, self.run, self.prepared)
+
+    @cached_property
+    def runout(self) -> MaskLayer | None:
+        return masks.runout_mask(self.study, self.zone_map, self.prepared) if self.is_current else None
+
+    @cached_property
+    def unsearched(self) -> MaskLayer | None:
+        return masks.unsearched_mask(self.study, self.prepared) if self.is_current else None
+
+    def build_pane(self, choices: LayerSelection, with_title: bool) -> tuple[MapPane, list[str]]:
+        """The map, and a sentence on each thing that it shows."""
+        notes: list[str] = []
+        shown = [*self._layer(choices, notes), *self._extras(choices.extra_layers, notes)]
+        on_top = {"Debris": self.runout, "Survey": self.unsearched}
+
+        def describe(x: float, y: float) -> popups.PopupRows:
+            rows = popups.describe_run_at(
+                self.run, self.zone_map, self.prepared if self.is_current else None, x, y
+            )
+            return [*rows[:2], *popups.describe_masks_at(on_top, x, y), *rows[2:]]
+
+        def explain(x: float, y: float) -> popups.PopupRows:
+            return popups.describe_attribution(_explainer(self).explain(x, y), self.zone_map)
+
+        title = run_name_title(self.run.name) if with_title else ""
+        return MapPane(title, shown, describe, explain if self.is_current else None), notes
+
+    def _layer(self, choices: LayerSelection, notes: list[str]) -> list[Overlay]:
+        study, run, prepared, opacity = self.study, self.run, self.prepared, choices.opacity
+        if choices.layer == BACKDROP_ONLY:
+            return []
+        if choices.layer == SCORE:
+            return [overlays.score_overlay(run, run.folder(study.results), opacity)]
+        if choices.factor and (layer := factor_display_layer(prepared, choices.factor)):
+            return [replace(overlays.layer_overlay(layer, factor_title(choices.factor)), opacity=opacity)]
+        if choices.layer == UNCERTAINTY and self.is_computed("uncertainty"):
+            notes.append(
+                "Uncertainty is how far the score moves when the model is trained without one part of the data "
+                "or another. It cannot show what all of those versions get wrong."
+            )
+            return [overlays.uncertainty_overlay(uncertainty.uncertainty(study, run, prepared), opacity)]
+        if choices.layer == DISAGREEMENT and self.is_current:
+            apart = masks.zone_disagreement(
+                study, [classify_zones(study, peer, prepared) for peer in self.peers]
+            )
+            if apart:
+                notes.append(
+                    f"The runs compared: {', '.join(run_name_title(one.name) for one in self.peers)}."
+                )
+                return [overlays.disagreement_overlay(apart, len(self.zone_map.breaks) or 4, opacity)]
+            notes.append(
+                "Disagreement takes two current runs that have zones, so this run's zones are shown."
+            )
+        return [overlays.zone_overlay(self.zone_map, opacity)]
+
+    def _extras(self, extras: list[str], notes: list[str]) -> list[Overlay]:
+        study, run, prepared, shown = self.study, self.run, self.prepared, []
+        unfamiliar = None
+        if UNFAMILIAR in extras and self.is_computed("applicability"):
+            unfamiliar = uncertainty.outside_applicability_mask(study, run, prepared)
+        for name, marked, draw in (
+            (RUNOUT, self.runout, overlays.runout_overlay),
+            (UNSEARCHED, self.unsearched, overlays.unsearched_overlay),
+            (UNFAMILIAR, unfamiliar, overlays.unfamiliar_overlay),
+        ):
+            if name in extras and marked:
+                size = format_area(marked.area_km2 * 1e6) if marked.area_km2 else "none"
+                notes.append(f"{name}: {size}. {marked.description}")
+                shown += [draw(marked)] if marked.area_km2 else []
+        if UNITS in extras and self.is_current and prepared.study_units.unit_map:
+            shown.append(overlays.unit_outline_overlay(prepared.study_units.unit_map))
+        if LANDSLIDES in extras and prepared.layers:
+            shown.append(overlays.mask_overlay(prepared.layers.inventory.footprint))
+        if HITS_AND_MISSES in extras and (
+            both := masks.hit_and_miss_masks(study, run, self.zone_map, prepared)
+        ):
+            notes += [f"{one.name}: {one.description}" for one in both]
+            shown += overlays.hit_and_miss_overlays(*both)
+        return shown
+
+    def is_computed(self, doubt: uncertainty.UncertaintyKind) -> bool:
+        return self.is_current and uncertainty.is_layer_cached(doubt, self.study, self.run)
+
+
+def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> None:
+    """Have the worker make the next chosen layer that takes predictions. The map stays usable meanwhile."""
+    wanted: dict[uncertainty.UncertaintyKind, bool] = {
+        "uncertainty": choices.layer == UNCERTAINTY,
+        "applicability": UNFAMILIAR in choices.extra_layers,
+    }
+    missing = [
+        {"doubt": doubt, "study": one.study, "run": one.run}
+        for doubt in filter(wanted.get, wanted)
+        for one in shown
+        if one.is_current and not uncertainty.is_layer_cached(doubt, one.study, one.run)
+    ]
+    if not missing:
+        return
+    job = session.latest_job(uncertainty.UNCERTAINTY_TASK)
+    if job and job.arguments == missing[0] and job.state in ("failed", "cancelled"):
+        show_job_status(job)
+        if not st.button("Try again"):
+            return
+    show_job_status(session.submit_job(uncertainty.UNCERTAINTY_TASK, needs_room=False, **missing[0]))
+
+
+def _version(layers: RunLayers) -> tuple[str, ...]:
+    return (
+        run_cache_key(layers.study, layers.run),
+        layers.study.fingerprint_digest(),
+        layers.study.cache.generation(),
+    )
+
+
+@cached(LRUCache(4), key=_version, condition=Condition())
+def _explainer(layers: RunLayers) -> Explainer:
+    """Clicks are answered outside any page's script, and so outside Streamlit's caches."""
+    return Explainer.open(layers.study, layers.run, layers.prepared)

@@ -1,0 +1,120 @@
+"""The Map page's controls and its map."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import streamlit as st
+
+from slopewise.display.names import factor_title
+from slopewise.study.folder import Study
+from slopewise.text import join_names
+from slopewise.web import session
+from slopewise.web.maps import overlays
+from slopewise.web.maps.leaflet import show_maps
+from slopewise.web.markdown import escape_markdown
+from slopewise.web.panels.map import layers as drawn
+from slopewise.web.panels.map.layers import LayerSelection, RunLayers
+from slopewise.web.panels.run_choice import mapped_runs, run_option_label, select_run
+from slopewise.web.widgets.notices import show_warnings
+from slopewise.web.widgets.tables import bullet_list
+from slopewise.workflow.runs.comparison import RunComparison
+from slopewise.workflow.runs.earlier_versions import restore_prepared
+
+_MEANING = "The map does not say when or how harmful, and low is not safe."
+
+
+def select_map_runs(study: Study, comparison: RunComparison) -> list[RunLayers]:
+    """One run, or two to see side by side."""
+    chosen = [select_run(comparison, mapped_runs(comparison))]
+    others = {run.name: run for run in mapped_runs(comparison) if run.grid == chosen[0].grid}
+    del others[chosen[0].name]
+    if others:
+        name = st.selectbox(
+            "Beside it",
+            others,
+            None,
+            lambda name: run_option_label(others[name], comparison),
+            placeholder="No second map",
+        )
+        chosen += [others[name]] if name else []
+    peers = [run for run in comparison.comparable_runs(chosen[0]) if run in chosen or len(chosen) == 1]
+    prepared = session.get_prepared(study)
+    return [
+        RunLayers(study, restore_prepared(study, run, prepared), run, True, peers)
+        if run in comparison.usable
+        else RunLayers(study, prepared, run, False, peers)
+        for run in chosen
+    ]
+
+
+def select_map_layers(shown: RunLayers, comparison: RunComparison) -> LayerSelection:
+    """Only what this study has is offered."""
+    prepared, layers = shown.prepared, shown.prepared.layers
+    factors = [factor.name for factor in prepared.study_units.units.factors] if prepared.mapped_units else []
+    main = {
+        drawn.ZONES: True,
+        drawn.SCORE: True,
+        drawn.UNCERTAINTY: shown.is_current,
+        drawn.DISAGREEMENT: len(comparison.comparable_runs(shown.run)) > 1,
+        drawn.FACTOR: factors,
+        drawn.BACKDROP_ONLY: True,
+    }
+    on_top = {
+        drawn.RUNOUT: layers and layers.dem,
+        drawn.UNSEARCHED: layers,
+        drawn.UNFAMILIAR: True,
+        drawn.LANDSLIDES: layers,
+        drawn.HITS_AND_MISSES: True,
+        drawn.UNITS: prepared.study_units.unit_map,
+    }
+    layer = st.pills("Show", _offered(main), default=drawn.ZONES, required=True, help=_help(main))
+    assert layer is not None
+    factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == drawn.FACTOR else None
+    usual = [name for name in (drawn.RUNOUT, drawn.UNSEARCHED) if on_top[name]]
+    usual += [drawn.UNFAMILIAR] * prepared.has_wide_gaps
+    extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual, help=_help(on_top))
+    opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, format="percent")
+    return LayerSelection(layer, factor, opacity, extras)
+
+
+def show_result_map(shown: list[RunLayers], choices: LayerSelection) -> None:
+    first = shown[0]
+    # The map keeps its place in the page, and so its frame, whatever comes and goes above it.
+    with st.container():
+        with st.spinner("Drawing zones…"):
+            panes, notes = zip(
+                *(one.build_pane(choices, with_title=len(shown) > 1) for one in shown), strict=True
+            )
+        finding = first.zone_map.headline if len(shown) == 1 else ""
+        st.markdown(f"**{escape_markdown(finding)}** {_MEANING}" if finding else _MEANING)
+        show_warnings(_merged([_warnings(one) for one in shown]))
+        drawn.request_missing_layers(shown, choices)
+    show_maps(first.zone_map.grid, overlays.hillshade_overlay(first.prepared), panes, "result", 480)
+    trigger = first.study.settings.trigger
+    holds = f"this trigger: {trigger}" if trigger else "whatever set off the mapped landslides"
+    st.caption(bullet_list([f"The map holds only for {holds}. {first.zone_map.scale_note}", *_merged(notes)]))
+
+
+def _merged(notes: Sequence[list[str]]) -> list[str]:
+    """What holds for only one of two maps says which."""
+    sides = zip(("Left", "Right"), notes, notes[::-1], strict=False)
+    marked = (note if note in other else f"{side}: {note}" for side, own, other in sides for note in own)
+    return list(dict.fromkeys(marked))
+
+
+def _warnings(shown: RunLayers) -> list[str]:
+    warnings = list(shown.zone_map.warnings)
+    if not shown.is_current:
+        warnings.append(
+            f"The study has changed since this map was made: {join_names(shown.run.changes(shown.study))}. The map "
+            "keeps the zones that it was made with and lacks the reach of debris. Train again before you rely on it."
+        )
+    return warnings
+
+
+def _help(available: dict[str, Any]) -> str:
+    return "\n".join(f"- **{name}:** {drawn.LAYER_DESCRIPTIONS[name]}" for name in _offered(available))
+
+
+def _offered(available: dict[str, Any]) -> list[str]:
+    return [name for name, has in available.items() if has]

@@ -1,0 +1,137 @@
+"""The Train page's choice of non-landslides and of validation, each drawn on the map."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from slopewise.display.names import humanize
+from slopewise.sampling.settings import SamplingSettings
+from slopewise.study.folder import Study
+from slopewise.web import session
+from slopewise.web.maps import overlays, popups
+from slopewise.web.maps.leaflet import show_map
+from slopewise.web.widgets.forms import show_bound_widget, show_settings_form
+from slopewise.web.widgets.tables import bullet_list
+from slopewise.workflow.inputs.editing import validate_and_save
+from slopewise.workflow.maps.samples import (
+    TrainingSampleLayers,
+    display_grid,
+    fold_layer,
+    training_sample_layers,
+)
+from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.training.validation_schemes import available_schemes, with_validation
+
+_SCHEMES = (
+    "A model is scored on samples that were held out of its training. Spatial validation holds out whole regions "
+    "in turn; a random split mixes neighbours, which flatters. After a change here, runs must be trained again."
+)
+
+
+def show_validation_settings(study: Study, prepared: Prepared) -> None:
+    def save(field: str, value: Any) -> None:
+        validate_and_save(
+            study, lambda now: with_validation(now, session.get_prepared(now), **{field: value})
+        )
+
+    settings, scheme, grid = study.settings.validation, study.settings.scheme, display_grid(prepared)
+    st.caption(_SCHEMES)
+    left, right = st.columns([1, 2])
+    with left:
+        detail = {"spatial": ["folds"], "random": ["folds"], "holdout": ["test_share"]}.get(scheme, [])
+        schemes = available_schemes(study)
+        show_bound_widget(
+            st.selectbox,
+            "Validation",
+            scheme,
+            partial(save, "scheme"),
+            "scheme",
+            options=schemes,
+            format_func=humanize,
+        )
+        if detail:
+            show_settings_form(
+                settings, save, "validation", only=detail, columns=1, placeholder=str(prepared.folds.count)
+            )
+        if scheme == "temporal":
+            show_bound_widget(_any_date, "Test from", settings.date, partial(save, "date"), "validation/date")
+        show_bound_widget(
+            st.number_input,
+            "Seed",
+            study.settings.seed,
+            lambda seed: validate_and_save(study, lambda now: now.changed(seed=seed)),
+            "seed",
+            min_value=0,
+            help="Sets every random draw: the samples, the folds and where training starts.",
+        )
+        st.caption(bullet_list(prepared.folds.notes))
+    if grid:
+        with right:
+            folds = fold_layer(prepared, prepared.folds, grid)
+            shown = [overlays.layer_overlay(folds, "Held out in")]
+            shown += (
+                [overlays.mask_overlay(prepared.layers.inventory.footprint, colour="#111111")]
+                if prepared.layers
+                else []
+            )
+            show_map(
+                grid,
+                overlays.hillshade_overlay(prepared),
+                shown,
+                partial(popups.describe_layer_at, folds, "Fold"),
+                "folds",
+                420,
+            )
+
+
+_any_date = partial(st.date_input, min_value="1800-01-01", max_value="2200-01-01")
+
+
+def show_sampling_settings(study: Study, prepared: Prepared) -> None:
+    grid = display_grid(prepared)
+
+    def save(field: str, value: Any) -> None:
+        def edit(now: Study) -> Study:
+            now = now.changed(sampling=replace(now.settings.sampling, **{field: value}))
+            if display_grid(current := session.get_prepared(now)):
+                _draw(now, current)  # refuses a buffer that is too wide
+            return now
+
+        session.update_study(edit)
+
+    settings = study.settings.sampling
+    st.caption(
+        "To learn from, a model needs places without landslides too. This choice is for training only: scores "
+        "always come from non-landslides spread evenly."
+    )
+    left, right = st.columns([1, 2])
+    with left:
+        detail = {"all": [], "buffer": ["ratio", "buffer_m"]}.get(settings.method, ["ratio"])
+        choices = {} if grid else {"method": ("random", "kmeans", "all")}
+        show_settings_form(settings, save, "sampling", only=["method", *detail], choices=choices, columns=1)
+        if grid is None:
+            return
+        drawn = _draw(study, prepared)
+        counts = "**{:,}** landslide samples and **{:,}** non-landslides.".format(*drawn.counts)
+        st.markdown(" ".join([counts, *drawn.notes]))
+    with right:
+        shown = [
+            overlays.mask_overlay(drawn.non_landslides, "Non-landslide", "#0072b2"),
+            overlays.mask_overlay(drawn.landslides, "Landslide", "#d55e00"),
+        ]
+        show_map(grid, overlays.hillshade_overlay(prepared), shown, lambda x, y: [], "samples", 420)
+
+
+def _draw(study: Study, prepared: Prepared) -> TrainingSampleLayers:
+    return _drawn(study.fingerprint_digest(), study.cache.generation(), study.settings.sampling, prepared)
+
+
+@st.cache_resource(max_entries=12, show_spinner="Drawing samples…")
+def _drawn(
+    basis: str, generation: str, settings: SamplingSettings, _prepared: Prepared
+) -> TrainingSampleLayers:
+    grid = display_grid(_prepared)
+    assert grid is not None
+    return training_sample_layers(_prepared, grid, settings)

@@ -1,0 +1,86 @@
+"""The What-if page's top: the open scenario and its changes. Every edit is saved at once."""
+
+from functools import partial
+from itertools import count
+
+import streamlit as st
+
+from slopewise.display.scenarios import describe_change
+from slopewise.errors import InputError
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import (
+    Change,
+    Scenario,
+    edit_scenario,
+    read_scenarios,
+    remove_scenario,
+    save_scenario,
+)
+from slopewise.study.settings.study import validate_settings
+from slopewise.web import session
+from slopewise.web.markdown import escape_markdown
+from slopewise.web.widgets.confirm import show_confirm_button
+from slopewise.web.widgets.controlled import show_controlled_widget
+from slopewise.web.widgets.forms import show_bound_widget
+
+
+def select_scenario(study: Study) -> Scenario:
+    """A study with none has an empty one, which is saved with its first change."""
+    saved = {scenario.name: scenario for scenario in read_scenarios(study)}
+    name = st.query_params.get("scenario", "")
+    scenario = saved.get(name) or next(iter(saved.values()), Scenario(name="Scenario 1"))
+    if not saved:
+        return scenario
+
+    def add(changes: tuple[Change, ...]) -> None:
+        with study.locked():
+            taken = {one.name.casefold() for one in read_scenarios(study)}
+            name = next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)
+            save_scenario(study, Scenario(name=name, changes=changes))
+        _open(name)
+
+    def rename(name: str) -> None:
+        new = validate_settings(Scenario, {"name": name}, "The scenario")
+        edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
+        _open(new.name)
+
+    show_controlled_widget(
+        st.selectbox, "Scenario", scenario.name, _open, f"{session.study_id()}/scenario", options=saved
+    )
+    fixed = study.read_only
+    with st.popover("Rename", disabled=fixed):
+        show_bound_widget(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100)
+    for label, changes in (("New", ()), ("Copy", scenario.changes)):
+        session.show_one_shot_button(label, partial(add, changes), f"scenario/{label}", disabled=fixed)
+    question = f"**{escape_markdown(scenario.name)}** and what was drawn for it cannot be brought back."
+    show_confirm_button(
+        "Delete", question, partial(remove_scenario, study, scenario.name), "scenario", disabled=fixed
+    )
+    return scenario
+
+
+def _open(name: str) -> None:
+    st.query_params["scenario"] = name
+
+
+def show_scenario_changes(study: Study, scenario: Scenario) -> None:
+    for place, change in enumerate(scenario.changes):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.markdown(escape_markdown(f"{place + 1}. {describe_change(change)}"), width="content")
+            show_confirm_button(
+                "Remove",
+                "The change, and what was drawn for it, cannot be brought back.",
+                partial(edit_scenario, study, scenario.name, partial(_without, change, place)),
+                f"change/{place}",
+                type="tertiary",
+                icon=":material/close:",
+                disabled=study.read_only,
+            )
+
+
+def _without(change: Change, shown_at: int, scenario: Scenario) -> Scenario:
+    places = [place for place, one in enumerate(scenario.changes) if one == change]
+    if not places:
+        raise InputError("That change has been removed already.")
+    place = shown_at if shown_at in places else places[0]
+    return Scenario(name=scenario.name, changes=scenario.changes[:place] + scenario.changes[place + 1 :])

@@ -1,0 +1,1 @@
+"""Packing a whole study into one zip, and opening such a zip."""

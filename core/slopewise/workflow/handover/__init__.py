@@ -1,1 +1,0 @@
-"""Taking a finished run elsewhere: its record, the study as one zip, and prediction on other ground."""

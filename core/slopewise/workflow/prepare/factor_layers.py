@@ -1,0 +1,93 @@
+"""Making the layer of one `[[factors]]` entry, by its kind."""
+
+import json
+from dataclasses import replace
+from functools import cache as once
+from functools import partial
+from pathlib import Path
+
+import shapely
+
+from slopewise.errors import InputError
+from slopewise.geodata.columns.roles import is_aspect_name
+from slopewise.geodata.columns.values import match_name, parse_numeric_column
+from slopewise.geodata.discover.metadata import preview_dataset
+from slopewise.geodata.discover.proposals import propose_role
+from slopewise.geodata.grid import Grid
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.read.rasters import align_raster
+from slopewise.geodata.read.vectors import rasterize_column, read_features
+from slopewise.study.folder import Study
+from slopewise.study.settings.files import FactorSettings
+from slopewise.terrain.distance import distance_to_features
+from slopewise.terrain.interpolation import interpolate_gauges
+from slopewise.terrain.ndvi import ndvi
+
+
+def build_factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    source, cache, kind = study.source(factor), study.cache, factor.kind
+    inventories = filter(None, (study.settings.inventory, study.settings.test_inventory))
+    if any(source.has_same_data(study.source(file)) for file in inventories):
+        raise InputError(
+            f"The factor '{factor.name}' is made from the landslides themselves ({source.name}), which would give "
+            "a perfect score and an empty map. Remove it."
+        )
+    if factor.column and source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the factor "
+            f"'{factor.name}'; one of several bands is chosen with band."
+        )
+    if kind is None:
+        likely = propose_role(preview_dataset(source)).kind or "continuous"
+        raise InputError(
+            f"The factor '{factor.name}' does not say what {source.name} holds. Add its kind, probably "
+            f'kind = "{likely}".'
+        )
+    if kind == "ndvi":
+        assert factor.nir is not None
+        red, nir = (
+            align_raster(band, grid, "continuous", cache) for band in (source, study.source(factor.nir))
+        )
+        return Layer.open(cache.file("ndvi", red.path.name, nir.path.name, make=partial(ndvi, red, nir)))
+    if kind == "distance" or kind == "interpolated":
+        return _from_features(study, factor, grid)
+    if source.kind() != "raster":
+        return rasterize_column(source, factor.column, grid, kind, cache)
+    if (
+        kind == "continuous"
+        and is_aspect_name(factor.name)
+        and 20 < preview_dataset(source).values.max(initial=0) <= 360
+    ):
+        kind = "circular"  # or north would be both the lowest value and the highest
+    return align_raster(source, grid, kind, cache)
+
+
+def _from_features(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    """The distance to the features, or the surface through their readings."""
+    source = study.source(factor)
+    if source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, and the {factor.kind} factor '{factor.name}' is made from points, lines "
+            'or polygons. If the raster already holds the values, set kind = "continuous".'
+        )
+    features = once(lambda: read_features(source, grid))
+
+    def make(out: Path) -> None:
+        frame = features().frame
+        if factor.kind == "distance":
+            distance_to_features(frame.geometry.tolist(), grid, out)
+            return
+        readings = parse_numeric_column(
+            frame[match_name(frame.columns, factor.column or "", source.name)], source.name
+        )
+        try:
+            interpolate_gauges(shapely.get_coordinates(frame.centroid), readings, grid, out, factor.method)
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from error
+
+    key = source.key(), grid
+    layer = Layer.open(study.cache.file(factor.kind, *key, factor.column, factor.method, make=make))
+    notes = study.cache.file(
+        "feature notes", *key, make=lambda path: path.write_text(json.dumps(features().notes)), suffix=".json"
+    )
+    return replace(layer, notes=(*json.loads(notes.read_text()), *layer.notes))

@@ -1,0 +1,56 @@
+"""The factors that a model takes."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from slopewise.geodata.factor import Factor
+from slopewise.models.registry import MODELS
+from slopewise.progress import Reporter, silent
+from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
+from slopewise.units.cells import CellUnits
+from slopewise.workflow.prepare.study import Prepared
+
+
+@dataclass(frozen=True)
+class _CellsInContext(CellUnits):
+    """The layers named in `context` are factors of `CONTEXT_FACTORS`, and belong with their families."""
+
+    context: tuple[str, ...]
+
+    @property
+    def factors(self) -> tuple[Factor, ...]:
+        return tuple(
+            replace(factor, family=CONTEXT_FACTORS[factor.name].family)
+            if factor.name in self.context
+            else factor
+            for factor in super().factors
+        )
+
+
+def with_context_factors(prepared: Prepared, model: str, report: Reporter = silent) -> Prepared:
+    """The same samples and folds, with context factors after the study's own if the model wants them.
+
+    Only cells get context, since a larger unit already sums up its surroundings, and only for the terrain
+    factors in use. As with those, a layer of the user's own takes the place of one of the same name.
+    """
+    cells, layers, samples = prepared.study_units.units, prepared.layers, prepared.samples
+    if not (MODELS[model].uses_context and isinstance(cells, CellUnits) and layers and layers.terrain_dem):
+        return prepared
+    families = cells.layers.keys() & prepared.study.settings.terrain_factors
+    taken = layers.factors.keys() | cells.layers.keys()
+    names = tuple(
+        name for name, one in CONTEXT_FACTORS.items() if one.family in families and name not in taken
+    )
+    if not names:
+        return prepared
+    context = derive_context(layers.terrain_dem, names, prepared.study.cache, report)
+    units = _CellsInContext({**cells.layers, **context}, cells.states, names)
+    assert samples.xy is not None
+    sampled = cells.grid.cells_at(samples.xy)
+    values = np.column_stack([samples.values, *(layer.at(sampled) for layer in context.values())])
+    return replace(
+        prepared,
+        study_units=replace(prepared.study_units, units=units),
+        samples=replace(samples, factors=units.factors, values=values),
+    )

@@ -1,0 +1,1 @@
+"""Opening, comparing, explaining and managing finished runs."""

@@ -1,0 +1,99 @@
+"""Looking after finished runs."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from slopewise.errors import DiskFullError, InputError
+from slopewise.screening.settings import ScreeningSettings
+from slopewise.study.folder import Study, safe_file_name, write_settings
+from slopewise.study.runs import reading
+from slopewise.study.runs.interruptions import supersede_interrupted_runs
+from slopewise.study.runs.reading import Run
+from slopewise.study.runs.writing import (
+    delete_run_files,
+    results_transaction,
+    run_transaction,
+    stage_run_settings,
+)
+from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.study import StudySettings, validate_settings
+
+
+def read_run_settings(study: Study, run: Run) -> StudySettings:
+    """The settings that the run was made with; their one `[[models]]` entry repeats it."""
+    return run.settings(run.folder(study.results))
+
+
+def read_run_entry(study: Study, run: Run) -> ModelEntry:
+    return read_run_settings(study, run).models[0].model_copy(update={"name": run.name})
+
+
+def changed_settings(study: Study, run: Run) -> list[str]:
+    """What a run was made with that the study now sets otherwise. It stays comparable all the same."""
+    try:
+        then = read_run_settings(study, run)
+    except InputError:
+        return []  # whatever needs the file says what is wrong with it
+    now, entry = study.settings, then.models[0].model_copy(update={"name": run.name})
+    listed = next((one for one in now.entries_for(()) if one.run_name == run.name), entry)
+    named = {factor.name for factor in then.factors if factor.kind == "categorical"}
+    names = [*then.screening, *now.screening, *(factor.name for factor in then.factors)]
+
+    def encodings(settings: StudySettings) -> list[ScreeningSettings]:
+        """Classes shape a model only through their frequencies, or as one input each."""
+        tables = entry.recipe(
+            settings.sampling, {name: settings.screening_of(name) for name in names}
+        ).screening
+        used = []
+        for name, table in tables.items():
+            usual = (
+                "one_hot"
+                if name in named and entry.effective_encoding != "frequency"
+                else entry.effective_encoding
+            )
+            encoding = table.encoding or usual
+            classed = table if encoding in ("frequency", "one_hot") else ScreeningSettings()
+            used.append(replace(classed, use=True, encoding=encoding))
+        return used
+
+    differs = {
+        "model settings": ModelEntry(**listed.resolved_settings()).resolved_settings()
+        != entry.resolved_settings(),
+        "non-landslides": not entry.sampling_override and then.sampling != now.sampling,
+        "classes or encodings": encodings(then) != encodings(now),
+    }
+    return [what for what, other in differs.items() if other]
+
+
+def rename_run(study: Study, run: Run, name: str) -> None:
+    """The folder is renamed first, and names the run from then on."""
+    with run_transaction(study, run) as old:
+        made_with = read_run_settings(study, run).to_dict()
+        entry = validate_settings(ModelEntry, made_with["models"][0] | {"name": name}, "The new name")
+        name = entry.run_name
+        new = study.results / safe_file_name(name)
+        others = {
+            other.name.casefold() for other in reading.read_runs(study.results) if other.name != run.name
+        }
+        if name.casefold() in others or (new.exists() and not new.samefile(old)):
+            raise InputError(f"The name '{name}' is taken. Choose another.")
+        if entry.has_misleading_name:
+            raise InputError(f"The name '{name}' stands for another model than this run's. Choose another.")
+        supersede_interrupted_runs(study, study.results, ())
+        old.rename(new)
+        reading.read_run(new).model_copy(update={"name": name}).write(new / reading.RUN_FILE)
+        with stage_run_settings(new) as path:
+            write_settings(path, made_with | {"models": [made_with["models"][0] | {"name": name}]})
+
+
+def delete_run(study: Study, run: Run) -> None:
+    with run_transaction(study, run) as folder:
+        with suppress(DiskFullError):  # this may be how the user makes room
+            supersede_interrupted_runs(study, study.results, ())
+        delete_run_files(study, folder)
+
+
+def delete_unreadable_run(study: Study, folder_name: str) -> None:
+    with results_transaction(study, study.results):
+        if folder_name in reading.unreadable_runs(study.results):
+            delete_run_files(study, study.results / folder_name)

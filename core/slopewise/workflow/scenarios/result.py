@@ -1,0 +1,239 @@
+"""What a scenario does to a run's map: its rasters, its tables, and both in words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from slopewise.mapping.exposure.counting import count_by_zone
+from slopewise.mapping.what_if import rasters
+from slopewise.mapping.what_if.evidence import ClassSupport
+from slopewise.study.folder import Study
+from slopewise.study.scenarios import Reclass, Scenario
+from slopewise.text import join_names, pluralize
+from slopewise.workflow.maps.exposure import ASSET_NOUNS, read_assets
+from slopewise.workflow.maps.zones import ZonedMap
+
+SCENARIO_CAVEAT = "This is a pattern in the data, not a causal forecast."
+SCENARIO_NOTE = (
+    "A scenario shows how the model scores ground that has the new values today. Every other factor is held as it "
+    "is, even one that would follow in reality, as greenness follows a clearing."
+)
+
+
+@dataclass(frozen=True)
+class ScenarioStats:
+    touched: rasters.ScoreChangeStats
+    moves: tuple[tuple[int, ...], ...]  # cells, by zone code before and after
+    fold_changes: tuple[float, ...]  # the mean change of score by each fold's model
+    beyond: dict[str, tuple[float, float, float]]  # by factor: m² past its training range, and that range
+    classes: dict[str, tuple[ClassSupport, ...]]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    """The new `zones` are cut by the breaks and rules of `before`."""
+
+    scenario: Scenario
+    before: ZonedMap
+    folder: Path
+    stats: ScenarioStats
+
+    @property
+    def scores_path(self) -> Path:
+        return self.folder / rasters.SCORES
+
+    @property
+    def zones_path(self) -> Path:
+        """In the codes of `before`."""
+        return self.folder / rasters.ZONES
+
+    @property
+    def difference_path(self) -> Path:
+        """After less before, and NaN where nothing was scored again."""
+        return self.folder / rasters.DIFFERENCE
+
+    @property
+    def states_path(self) -> Path:
+        """0 unchanged, 1 changed, 2 beyond the training range, 3 no answer."""
+        return self.folder / rasters.STATES
+
+    @property
+    def _moves_km2(self) -> np.ndarray:
+        return np.array(self.stats.moves) * self.before.grid.cell_m**2 / 1e6
+
+    @property
+    def moved_up_km2(self) -> float:
+        return float(np.triu(self._moves_km2).sum())
+
+    @property
+    def moved_down_km2(self) -> float:
+        return float(np.tril(self._moves_km2).sum())
+
+    @property
+    def high_km2(self) -> tuple[float, float]:
+        """The area of the high zones, before and after."""
+        table = self.zone_table
+        high = table[table["zone"].isin([zone.name for zone in self.before.high_zones])]
+        return float(high["before_km2"].sum()), float(high["after_km2"].sum())
+
+    @property
+    def zone_table(self) -> pd.DataFrame:
+        zones, moves = self.before.legend_zones, self._moves_km2
+        codes = [zone.code for zone in zones]
+        before = np.take(self.before.zoning.cells, codes) * self.before.grid.cell_m**2 / 1e6
+        change = (moves.sum(axis=0) - moves.sum(axis=1))[codes]
+        areas = {"before_km2": before, "after_km2": (before + change).clip(0), "change_km2": change}
+        return pd.DataFrame({"zone": [zone.name for zone in zones], **areas})
+
+    @property
+    def transition_table(self) -> pd.DataFrame:
+        """Each move between two zones, the largest first."""
+        names, moves = {zone.code: zone.name for zone in self.before.zones}, self._moves_km2
+        rows = [(names[old], names[new], moves[old, new]) for old, new in np.argwhere(moves)]
+        table = pd.DataFrame(rows, columns=["from_zone", "to_zone", "moved_km2"])
+        return table.sort_values("moved_km2", ascending=False, ignore_index=True)
+
+    @property
+    def is_significant(self) -> bool:
+        """Whether the mean change of score is told from none, at 95%.
+
+        The folds' models share most of their samples, so they agree on flukes too. Their spread is therefore
+        widened as in the delete-a-group jackknife.
+        """
+        folds, mean = self.stats.fold_changes, self.stats.touched.mean_change
+        if len(folds) < 2 or self._folds_disagree:
+            return False
+        return bool(abs(mean) > stdtrit(len(folds) - 1, 0.975) * np.std(folds) * np.sqrt(len(folds) - 1))
+
+    @property
+    def _folds_disagree(self) -> bool:
+        changes = *self.stats.fold_changes, self.stats.touched.mean_change
+        return min(changes) < 0 < max(changes)
+
+    @property
+    def headline(self) -> str:
+        if not self.stats.touched.area_m2:
+            return "No score changes, so the map stays exactly as it is."
+        before, after = self.high_km2
+        moved = f"go from {_km2(before)} to {_km2(after)}"
+        if _km2(before) == _km2(after):
+            moved = f"stay at about {_km2(before)}"
+        return f"The high zones {moved}{'' if self.is_significant else ', but the direction is not sure'}."
+
+    @property
+    def summary(self) -> tuple[str, ...]:
+        """The finding, then what stands behind it."""
+        touched, folds = self.stats.touched, self.stats.fold_changes
+        if not touched.area_m2:
+            return self.headline, *self.stats.notes
+        return (
+            self.headline,
+            f"{_km2(self.moved_up_km2)} moves to a higher zone and {_km2(self.moved_down_km2)} to a lower one.",
+            f"The scenario touches {_km2(touched.area_m2 / 1e6)}, where the score changes by "
+            f"{touched.mean_change:+.3f} on average. Models trained on parts of the data say {min(folds):+.3f} "
+            f"to {max(folds):+.3f}.",
+            *(
+                f"Behind '{one.name}' stand {format_support(one)}."
+                for change in self.scenario.changes
+                if isinstance(change, Reclass)
+                for one in self.stats.classes[change.factor]
+                if one.name == change.to
+            ),
+            *self.stats.notes,
+        )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Where the answer is weak or withheld."""
+        touched, folds, warnings = self.stats.touched, self.stats.fold_changes, []
+        if folds and not self.is_significant:
+            if self._folds_disagree:
+                why = "Models trained on different parts of the data disagree on whether the score rises or falls."
+            elif len(folds) > 1:
+                why = "The link with landslides is too weak in this data to tell the change from chance."
+            else:
+                why = "The run was tested on one split of the data, so the change cannot be told from chance."
+            warnings.append(f"Do not rely on the direction of this change. {why}")
+        if touched.beyond_range_m2:
+            factors = join_names(
+                f"{name.replace('_', ' ')} on {_km2(area_m2 / 1e6)} (trained on {low:,.4g} to {high:,.4g})"
+                for name, (area_m2, low, high) in self.stats.beyond.items()
+            )
+            warnings.append(
+                f"On {_km2(touched.beyond_range_m2 / 1e6)} the scenario leaves the training range, so the "
+                f"scores there are extrapolated: {factors}."
+            )
+        if touched.no_answer_m2:
+            warnings.append(
+                f"No answer for {_km2(touched.no_answer_m2 / 1e6)}, which would fall in a class that training "
+                "saw too little of. That ground keeps its old score in every map and table."
+            )
+        return tuple(warnings)
+
+
+def format_support(support: ClassSupport) -> str:
+    return f"{pluralize(support.landslides, 'landslide')} and {pluralize(support.non_landslides, 'other sample')}"
+
+
+def exposure_change(study: Study, outcome: ScenarioResult) -> pd.DataFrame | None:
+    """A row for each zone, and for each asset `<asset>_before`, `_after` and `_change`. None with no assets."""
+    if not study.settings.exposure.has_assets:
+        return None
+    before, zones = outcome.before, outcome.before.legend_zones
+    assets, codes = read_assets(study, before.grid), [zone.code for zone in zones]
+    districts = len(assets.districts.classes) if assets.districts else 0
+    table = pd.DataFrame({"zone": [zone.name for zone in zones]})
+    for name, asset in assets.by_name.items():
+        old, new = (
+            count_by_zone(asset, path, before.grid, districts).sum(axis=0)[codes]
+            for path in (before.path, outcome.zones_path)
+        )
+        table[f"{name}_before"], table[f"{name}_after"], table[f"{name}_change"] = old, new, new - old
+    return table
+
+
+def exposed_before_and_after(
+    outcome: ScenarioResult, change: pd.DataFrame | None
+) -> dict[str, tuple[float, float]]:
+    """Each asset's amount in the high zones and on mapped landslides, before and after."""
+    if change is None:
+        return {}
+    worst = change[change["zone"].isin([zone.name for zone in outcome.before.exposed_zones])]
+    return {
+        asset: (worst[f"{asset}_before"].sum(), worst[f"{asset}_after"].sum())
+        for asset in ASSET_NOUNS
+        if f"{asset}_before" in worst
+    }
+
+
+def compare_scenarios(study: Study, outcomes: Sequence[ScenarioResult]) -> pd.DataFrame:
+    """A row for each scenario; `<asset>_change` is the change in the high zones."""
+    rows: list[Mapping[str, object]] = []
+    for outcome in outcomes:
+        touched, (before, after) = outcome.stats.touched, outcome.high_km2
+        exposed = exposed_before_and_after(outcome, exposure_change(study, outcome))
+        rows.append(
+            {
+                "scenario": outcome.scenario.name,
+                "high_km2": after,
+                "change_km2": after - before,
+                "direction": ("Firm" if outcome.is_significant else "Not sure")
+                if touched.area_m2
+                else "No change",
+                "rose_km2": outcome.moved_up_km2,
+                "fell_km2": outcome.moved_down_km2,
+                **{f"{asset}_change": new - old for asset, (old, new) in exposed.items()},
+                "beyond_range_km2": touched.beyond_range_m2 / 1e6,
+                "no_answer_km2": touched.no_answer_m2 / 1e6,
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _km2(area_km2: float) -> str:
+    return f"{area_km2:,.1f} km²" if area_km2 >= 10 else f"{area_km2:.2g} km²"

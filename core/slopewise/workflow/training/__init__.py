@@ -1,0 +1,1 @@
+"""Training and validating the models of a study."""

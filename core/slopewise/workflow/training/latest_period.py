@@ -1,0 +1,67 @@
+"""Testing a model on the latest landslides, after training it on the earlier ones alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from slopewise.evaluation.metrics import bootstrap_metrics
+from slopewise.evaluation.periods import LatestPeriodScore
+from slopewise.evaluation.predictions import Predictions
+from slopewise.evaluation.scores import compute_ranking_scores
+from slopewise.pipelines.fitting import fit_pipelines
+from slopewise.progress import ProgressEvent, Reporter
+from slopewise.sampling.settings import ValidationSettings
+from slopewise.study.folder import Study
+from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.study import Prepared, prepare
+
+_STAGE = "Testing on the latest landslides"
+
+
+@dataclass
+class LatestPeriodTest:
+    """The test of a study's models on its landslides from the year or month `start` on.
+
+    The study is prepared again under temporal validation, so that those landslides shape nothing that is trained on.
+    """
+
+    study: Study
+    start: str
+    _prepared: Prepared | None = None
+
+    def score(self, entry: ModelEntry, device: torch.device, report: Reporter) -> LatestPeriodScore:
+        """Train one model on the earlier landslides, and score it on the later ones."""
+
+        def progress(event: ProgressEvent) -> None:
+            report(
+                ProgressEvent(_STAGE, event.fraction)
+            )  # without loss curves, which would be drawn as the run's
+
+        prepared = with_context_factors(
+            self._prepare(lambda event: progress(ProgressEvent(_STAGE, 0.0))), entry.model
+        )
+        samples, folds, later = prepared.samples, prepared.folds, prepared.samples.scorable
+        _, [[pipeline]] = fit_pipelines(
+            [prepared.recipe(entry)],
+            samples,
+            [~later],
+            seed=self.study.settings.seed,
+            device=device,
+            report=progress,
+        )
+        scores = np.full(len(samples), np.nan, np.float32)
+        scores[later] = pipeline.predict(samples.values[later], device)
+        held_out = Predictions.held_out(scores, np.array([0.5]), samples, folds)  # no threshold is reported
+        trained_on, tested_on = (round(samples.landslides[rows].sum()) for rows in (~later, samples.scored))
+        return LatestPeriodScore(
+            self.start, trained_on, tested_on, compute_ranking_scores(held_out, bootstrap_metrics(held_out))
+        )
+
+    def _prepare(self, report: Reporter) -> Prepared:
+        if self._prepared is None:
+            validation = ValidationSettings(scheme="temporal", date=np.datetime64(self.start, "D").item())
+            study = self.study.changed(validation=validation, test_inventory=None, test_area=None)
+            self._prepared = prepare(study, report)
+        return self._prepared

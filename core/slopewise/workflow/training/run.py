@@ -1,0 +1,220 @@
+"""Training, validating and mapping: the step that turns a study into runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from slopewise import versions
+from slopewise.device import choose_device, describe_device
+from slopewise.errors import InputError, ModelTrainingError
+from slopewise.evaluation.baselines import predict_baselines
+from slopewise.evaluation.metrics import bootstrap_metrics
+from slopewise.evaluation.periods import LatestPeriodScore, period_scores
+from slopewise.evaluation.predictions import Predictions
+from slopewise.evaluation.scores import compute_ranking_scores
+from slopewise.evaluation.validation import CrossValidationResult, cross_validate
+from slopewise.evaluation.warnings import latest_period_warnings, score_warnings
+from slopewise.executor import Executor
+from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
+from slopewise.sampling.folds import Folds
+from slopewise.study.fingerprint import Fingerprint
+from slopewise.study.folder import Study, write_settings
+from slopewise.study.runs import reading, writing
+from slopewise.study.runs.history import TrainingHistory
+from slopewise.study.runs.interruptions import new_ticket, track_pending_runs
+from slopewise.study.runs.predictions import save_predictions
+from slopewise.study.runs.reading import Run
+from slopewise.study.settings.models import ModelEntry
+from slopewise.text import join_names
+from slopewise.workflow.maps.zones import write_maps
+from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.periods import latest_period_test_start
+from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.questions import answer_notes, require_answers
+from slopewise.workflow.runs.trained import TrainedRun
+from slopewise.workflow.training.latest_period import LatestPeriodTest
+from slopewise.workflow.training.provenance import save_provenance
+
+_PREPARING = 0.1  # shares of the progress bar
+_TRAINING = 0.75
+_TESTING = 0.85
+
+
+def run_study(
+    study: Study | Path | str,
+    out: Path | str | None = None,
+    models: Sequence[str | ModelEntry] = (),
+    *,
+    device: str = "auto",
+    executor: Executor | None = None,
+    ticket: str | None = None,
+    report: Reporter = silent,
+) -> list[Run]:
+    """Train, validate and map each model, under `out` or else the study's own results folder.
+
+    A model is an entry or is named as ``"mlp:bbo"``. With none, the study's `[[models]]` are run.
+    A model that is refused does not stop the others: `ModelTrainingError` is raised once they have finished.
+    Should the call be cut off, `ticket` names it among the study's interruptions.
+    """
+    study = study if isinstance(study, Study) else Study.open(study)
+    out = study.results if out is None else Path(out)
+    entries = study.settings.entries_for(models)
+    chosen = choose_device(device)
+    writing.require_metrics_replaceable(study, out)
+    for entry in entries:
+        writing.require_run_replaceable(study, out, entry.run_name)
+    fingerprint, runs = study.fingerprint(), []
+    edges = np.linspace(_PREPARING, 1, len(entries) + 1).tolist()
+    with (
+        track_pending_runs(
+            study, out, entries, study.fingerprint_digest(), device, ticket or new_ticket()
+        ) as finished,
+        study.cache.in_use(),
+    ):
+        prepared = prepare(study, sub_reporter(report, 0, _PREPARING))
+        if study.fingerprint() != fingerprint:
+            raise InputError("A file of the study changed while it was being read. Train again.")
+        require_answers(prepared)
+        bench = _Bench(prepared, prepared.folds, fingerprint, chosen, executor, out)
+        refusals: dict[str, InputError] = {}
+        for entry, start, end in zip(entries, edges, edges[1:], strict=False):
+            try:
+                runs.append(bench.run(entry, sub_reporter(report, start, end, entry.run_name)))
+            except InputError as refusal:
+                refusals[entry.run_name] = refusal
+            finished(entry.run_name)
+        if refusals:
+            raise ModelTrainingError.from_errors(refusals, [run.name for run in runs])
+    return runs
+
+
+@dataclass(frozen=True)
+class _Bench:
+    """What the runs of one call share."""
+
+    prepared: Prepared
+    folds: Folds
+    fingerprint: Fingerprint
+    device: torch.device
+    executor: Executor | None
+    out: Path
+
+    @cached_property
+    def yardsticks(self) -> dict[str, Predictions]:
+        prepared = self.prepared
+        return predict_baselines(
+            prepared.samples,
+            self.folds,
+            prepared.study.settings.seed,
+            has_unequal_units=prepared.has_unequal_units,
+        )
+
+    @cached_property
+    def latest_test(self) -> LatestPeriodTest | None:
+        start = latest_period_test_start(self.prepared)
+        return LatestPeriodTest(self.prepared.study, start) if start else None
+
+    def run(self, entry: ModelEntry, report: Reporter) -> Run:
+        report(ProgressEvent("Preparing", 0.0))
+        prepared = with_context_factors(self.prepared, entry.model, sub_reporter(report, 0, _PREPARING))
+        history, started = TrainingHistory(), time.perf_counter()
+
+        def record(event: ProgressEvent) -> None:
+            history.record(event)
+            report(event)
+
+        [validated] = cross_validate(
+            [prepared.recipe(entry)],
+            prepared.samples,
+            self.folds,
+            seed=prepared.study.settings.seed,
+            device=self.device,
+            report=sub_reporter(record, _PREPARING, _TRAINING),
+        )
+        seconds = time.perf_counter() - started
+        latest, notes = self._test_on_latest(entry, sub_reporter(report, _TRAINING, _TESTING))
+        run = self._record(entry, prepared, validated, seconds, latest, notes)
+        trained = TrainedRun.of(run.name, prepared, validated)
+        with writing.stage_run(prepared.study, self.out, run) as folder:
+            trained.save(folder)
+            history.save(folder)
+            save_provenance(trained, folder)
+            save_predictions(folder, validated.predictions | self.yardsticks)
+            write_settings(
+                folder / reading.RUN_SETTINGS_FILE,
+                prepared.study.changed(models=[entry.resolved_settings()]).resolved_settings(),
+            )
+            write_maps(trained, folder, self.device, sub_reporter(report, _TESTING, 1), self.executor)
+        return run
+
+    def _test_on_latest(
+        self, entry: ModelEntry, report: Reporter
+    ) -> tuple[LatestPeriodScore | None, list[str]]:
+        """Return the score on the latest period, if the study has one, or else a note on why it failed."""
+        if not (test := self.latest_test):
+            return None, []
+        try:
+            return test.score(entry, self.device, report), []
+        except InputError as error:
+            return None, [f"There is no score on the landslides from {test.start} on. {error}"]
+
+    def _record(
+        self,
+        entry: ModelEntry,
+        prepared: Prepared,
+        validated: CrossValidationResult,
+        seconds: float,
+        latest: LatestPeriodScore | None,
+        latest_notes: Sequence[str],
+    ) -> Run:
+        folds, pooled = self.folds, validated.final.encoder.pooled_classes()
+        periods = period_scores(validated.held_out, prepared.samples, folds)
+        notes = [
+            f"Training saw too little or nothing of these classes of {name.replace('_', ' ')}, which are scored as "
+            f"its average: {join_names(classes)}."
+            for name, classes in pooled.items()
+        ]
+        notes += filter(None, [validated.reduced_ridge_note(entry.plan())])
+        if prepared.skips_buffer(entry):
+            notes.append(
+                "The table has no coordinates, so training non-landslides are drawn at random, and not beyond the "
+                "paper's buffer."
+            )
+        notes += validated.training_rows.notes
+        return Run(
+            name=entry.run_name,
+            model=entry.model,
+            optimizer=entry.effective_optimizer,
+            fingerprint=self.fingerprint,
+            method=versions.METHOD_VERSION,
+            fingerprint_digest=self.fingerprint.digest,
+            finished=datetime.now(UTC),
+            seconds=seconds,
+            device=describe_device(self.device),
+            scheme=folds.scheme,
+            has_unequal_units=prepared.has_unequal_units,
+            landslides=prepared.landslide_count,
+            scores=validated.scores,
+            baselines={
+                name: compute_ranking_scores(one, bootstrap_metrics(one))
+                for name, one in self.yardsticks.items()
+            },
+            periods=periods,
+            latest=latest,
+            omits_plains=prepared.plains is not None,
+            factor_weights=validated.final.factor_weights(),
+            pooled_classes=pooled,
+            grid=prepared.grid,
+            input_log=prepared.input_log_lines,
+            score_warnings=(
+                *score_warnings(validated.scores, periods, folds.scheme, prepared.has_unequal_units),
+                *latest_period_warnings(latest, prepared.has_unequal_units),
+            ),
+            notes=(*answer_notes(prepared), *prepared.warnings, *folds.notes, *notes, *latest_notes),
+        )

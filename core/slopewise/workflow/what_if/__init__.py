@@ -1,1 +1,0 @@
-"""Scenarios: changing factors, and what that does to a run's map."""
