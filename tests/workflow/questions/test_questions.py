@@ -27,7 +27,7 @@ from slopewise.workflow.prepare.study import prepare
 from slopewise.workflow.questions import answer_notes, unanswered_questions
 from tests.simulated import copy_study_to
 from tests.waiting import wait_until
-from tests.workflow.test_intake import upload_files
+from tests.workflow.inputs.test_editing import upload_files
 
 NAME = 'to "slides" [m]'
 LEAK = {"name": NAME, "path": "scars.gpkg", "kind": "distance"}
