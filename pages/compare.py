@@ -1,16 +1,17 @@
 """Compare: held-out scores, side by side."""
 
 from slopewise.web import session
-from slopewise.web.panels.compare import run_details, scores
+from slopewise.web.panels import run_status
+from slopewise.web.panels.compare import run_details, run_list, scores
 from slopewise.workflow.runs.comparison import compare_runs
 
 study = session.require_data()
 comparison = compare_runs(study)
 
-run_details.show_stale_note(comparison)
+run_status.show_stale_note(comparison)
 runs = scores.select_comparable_runs(comparison)
 if not runs:
-    run_details.show_run_list(study, comparison)
+    run_list.show_run_list(study, comparison)
     session.stop_with_link(
         "No model has been trained on the study's data as it is now.", "train", "Train one"
     )
@@ -25,6 +26,6 @@ session.show_lazy_tabs(
         "Learning": lambda: scores.show_learning_curves(study, runs),
         "What it relies on": lambda: run_details.show_importance(study, runs),
         "The papers' way": lambda: run_details.show_protocol_scores(study, runs),
-        "Runs": lambda: run_details.show_run_list(study, comparison),
+        "Runs": lambda: run_list.show_run_list(study, comparison),
     }
 )

@@ -1,14 +1,12 @@
 """What the queue remembers of jobs that did not finish."""
 
-import re
+import pkgutil
 import subprocess
 import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-import slopewise
 from slopewise.jobs import tasks, worker
 from slopewise.jobs.journal import JobJournal
 from slopewise.jobs.queue import JobQueue
@@ -89,9 +87,10 @@ def test_jobs_run_though_the_journal_cannot_be_written(tmp_path, monkeypatch):
     assert job.state == "done"
 
 
-def test_every_task_that_the_pages_submit_has_a_title():
-    package = Path(slopewise.__file__).parent
-    sources = " ".join(path.read_text("utf-8") for path in package.rglob("*.py"))
-    named = set(re.findall(r'^_?[A-Z_]+ = "(slopewise\.[\w.]+:\w+)"$', sources, re.MULTILINE))
-    assert {tasks.TRAIN_TASK, tasks.EXAMPLE_TASK} < named
-    assert [task for task in named if tasks.describe_task(task) == tasks.describe_task("unknown")] == []
+TASKS = {name: task for name, task in vars(tasks).items() if name.endswith("_TASK")}
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_every_task_names_a_function_and_has_a_title(task):
+    assert callable(pkgutil.resolve_name(task))
+    assert tasks.describe_task(task) != tasks.describe_task("unknown")

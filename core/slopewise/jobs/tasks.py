@@ -8,6 +8,13 @@ from slopewise.progress import Reporter, sub_reporter
 
 TRAIN_TASK = "slopewise.workflow.training.run:run_study"
 EXAMPLE_TASK = "slopewise.jobs.tasks:write_and_train_example"
+IMPORTANCE_TASK = "slopewise.workflow.runs.importance:explain_run"
+PROTOCOL_TASK = "slopewise.workflow.training.protocols:score_by_protocol"
+SPLIT_COMPARISON_TASK = "slopewise.workflow.training.split_comparison:compare_splits"
+EXPERIMENT_TASK = "slopewise.workflow.experiments.sweep:run_experiment"
+UNCERTAINTY_TASK = "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer"
+EXPORT_TASK = "slopewise.report.files:build_export"
+ARCHIVE_TASK = "slopewise.report.files:build_study_archive"
 
 
 class TaskInfo(NamedTuple):
@@ -20,15 +27,13 @@ class TaskInfo(NamedTuple):
 _ABOUT = {
     TRAIN_TASK: TaskInfo("Training", "train"),
     EXAMPLE_TASK: TaskInfo("Example", "start"),
-    "slopewise.workflow.runs.importance:explain_run": TaskInfo("Factor importance", "compare"),
-    "slopewise.workflow.training.protocols:score_by_protocol": TaskInfo(
-        "Scoring by a paper's protocol", "compare"
-    ),
-    "slopewise.workflow.training.split_comparison:compare_splits": TaskInfo("Scoring both ways", "compare"),
-    "slopewise.workflow.experiments.sweep:run_experiment": TaskInfo("Experiment", "experiments"),
-    "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer": TaskInfo("Map layer", "map"),
-    "slopewise.report.files:build_export": TaskInfo("Report", "report"),
-    "slopewise.report.files:build_study_archive": TaskInfo("Packing", "report"),
+    IMPORTANCE_TASK: TaskInfo("Factor importance", "compare"),
+    PROTOCOL_TASK: TaskInfo("Scoring by a paper's protocol", "compare"),
+    SPLIT_COMPARISON_TASK: TaskInfo("Scoring both ways", "compare"),
+    EXPERIMENT_TASK: TaskInfo("Experiment", "experiments"),
+    UNCERTAINTY_TASK: TaskInfo("Map layer", "map"),
+    EXPORT_TASK: TaskInfo("Report", "report"),
+    ARCHIVE_TASK: TaskInfo("Packing", "report"),
 }
 
 

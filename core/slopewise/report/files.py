@@ -21,9 +21,6 @@ TABLES_XLSX = "tables.xlsx"
 GIS_FOLDER = "gis"
 STUDY_ZIP = "study.zip"
 
-EXPORT_TASK = "slopewise.report.files:build_export"
-ARCHIVE_TASK = "slopewise.report.files:build_study_archive"
-
 
 def export_folder(study: Study, run: Run) -> Path:
     """It exists only while nothing that it speaks of has changed, so an outdated report is never offered."""

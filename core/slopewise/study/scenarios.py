@@ -1,6 +1,7 @@
 """Named what-if scenarios, kept in scenarios.toml beside the study file."""
 
 from collections.abc import Callable, Sequence
+from itertools import count
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
@@ -118,6 +119,51 @@ def edit_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario |
 
 def remove_scenario(study: Study, name: str) -> None:
     edit_scenario(study, name, lambda scenario: None)
+
+
+def add_numbered_scenario(study: Study, changes: Sequence[Change] = ()) -> str:
+    """Save a new scenario under the first free name of the form "Scenario 2", and return that name."""
+    with study.locked():
+        taken = {one.name.casefold() for one in read_scenarios(study)}
+        name = next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)
+        save_scenario(study, Scenario(name=name, changes=tuple(changes)))
+    return name
+
+
+def rename_scenario(study: Study, name: str, new_name: str) -> str:
+    """Rename a saved scenario, and return its new name as it was saved."""
+    new_name = validate_settings(Scenario, {"name": new_name}, "The scenario").name
+    edit_scenario(study, name, lambda now: now.model_copy(update={"name": new_name}))
+    return new_name
+
+
+def append_change(study: Study, shown: Scenario, change: Change) -> None:
+    """Add a change at the end of a scenario. `shown` is the scenario as the user saw it.
+
+    A study's first scenario is saved only now. The same request made twice, as by a double click, adds one change.
+    """
+
+    def appended(now: Scenario) -> Scenario:
+        is_repeat = now.changes == (*shown.changes, change)
+        return now if is_repeat else Scenario(name=now.name, changes=(*now.changes, change))
+
+    with study.locked():
+        if not (shown.changes or read_scenarios(study)):
+            save_scenario(study, shown)
+        edit_scenario(study, shown.name, appended)
+
+
+def remove_change(study: Study, shown: Scenario, index: int) -> None:
+    """Remove the change that stood at `index` in the scenario as the user saw it, wherever it stands now."""
+
+    def without(now: Scenario) -> Scenario:
+        places = [place for place, one in enumerate(now.changes) if one == shown.changes[index]]
+        if not places:
+            raise InputError("That change has been removed already.")
+        place = index if index in places else places[0]
+        return Scenario(name=now.name, changes=now.changes[:place] + now.changes[place + 1 :])
+
+    edit_scenario(study, shown.name, without)
 
 
 def scenarios_to_toml_dict(

@@ -14,6 +14,7 @@ from slopewise.display.columns import COLUMNS
 from slopewise.display.names import VALIDATION_NOTES, format_duration, humanize, run_name_title
 from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
+from slopewise.jobs import tasks
 from slopewise.jobs.estimate import estimate_trial_seconds
 from slopewise.jobs.job import Job
 from slopewise.models.registry import MODELS
@@ -27,9 +28,8 @@ from slopewise.web.widgets import charts
 from slopewise.web.widgets.forms import show_bound_widget
 from slopewise.web.widgets.notices import show_warnings
 from slopewise.web.widgets.progress import show_job_status
-from slopewise.web.widgets.selection import merge_selection
 from slopewise.web.widgets.tables import bullet_list, show_table
-from slopewise.workflow.experiments.editing import edit_request
+from slopewise.workflow.experiments.editing import set_request_field
 from slopewise.workflow.experiments.registry import EXPERIMENTS
 from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request
 from slopewise.workflow.experiments.stored import read_sweeps, sweeps_to_show
@@ -40,9 +40,8 @@ from slopewise.workflow.experiments.trials import (
     plan_trials,
     trial_values,
 )
-from slopewise.workflow.experiments.values import format_values, parse_values, settings_to_vary
+from slopewise.workflow.experiments.values import format_values, settings_to_vary
 
-_RUN = "slopewise.workflow.experiments.sweep:run_experiment"
 _BUDGETS = ("quick", "standard", "thorough")
 _PAIRS = [
     f"{model}:{one}" if one else model for model, spec in MODELS.items() for one in ("", *spec.optimizers)
@@ -75,7 +74,7 @@ def select_experiment(study: Study) -> ExperimentRequest:
         bind="query-params",
     )
     request = read_last_request(study, name)
-    save = partial(_change, study, request)
+    save = partial(set_request_field, study, request)
     with budget:
         show_bound_widget(
             st.selectbox,
@@ -91,18 +90,6 @@ def select_experiment(study: Study) -> ExperimentRequest:
     with st.expander("Models and values", expanded=name == "setting"):
         _details(study, request, save)
     return request
-
-
-def _change(study: Study, shown: ExperimentRequest, field: str, value: Any) -> None:
-    with study.locked():
-        study, request = study.reload(), read_last_request(study, shown.name)
-        if field == "values":
-            if request.varied_setting != shown.varied_setting:
-                raise InputError(f"Not saved: the experiment now varies {humanize(request.varied_setting)}.")
-            value = parse_values(value, study, request)
-        if field == "models":
-            value = tuple(merge_selection(request.used_models, shown.used_models, value))
-        edit_request(study, request, **{field: value})
 
 
 def _details(study: Study, request: ExperimentRequest, save: Callable[[str, Any], None]) -> None:
@@ -165,7 +152,10 @@ def show_experiment_runner(
     trials: list[PlannedTrial] = []
     with session.catch_input_errors():  # what has finished is shown all the same
         trials = _planned(study, request)
-    waiting, job = [trial for trial in trials if not trial.path.exists()], session.latest_job(_RUN)
+    waiting, job = (
+        [trial for trial in trials if not trial.path.exists()],
+        session.latest_job(tasks.EXPERIMENT_TASK),
+    )
 
     def so_far(_: Job) -> None:
         if (now := Sweep.of(request, trials)).scored:
@@ -298,7 +288,7 @@ def _promise(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str:
 
 
 def _submit(study: Study, request: ExperimentRequest) -> None:
-    session.submit_job(_RUN, study=study, **request.model_dump())
+    session.submit_job(tasks.EXPERIMENT_TASK, study=study, **request.model_dump())
 
 
 def show_sweep_results(sweep: Sweep) -> None:

@@ -10,7 +10,6 @@ from streamlit.delta_generator import DeltaGenerator
 
 from slopewise.display.charts import data as data_charts
 from slopewise.display.names import factor_title, factor_titles, humanize
-from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor, find_slope
 from slopewise.screening.classes import classification_method
 from slopewise.screening.collinearity import Collinearity
@@ -23,7 +22,6 @@ from slopewise.web.maps.leaflet import show_map
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets import charts
 from slopewise.web.widgets.forms import show_bound_widget, show_field_widget, show_settings_form
-from slopewise.web.widgets.selection import merge_selection
 from slopewise.web.widgets.tables import show_table, show_table_downloads
 from slopewise.workflow.class_settings import with_screening
 from slopewise.workflow.inputs.editing import validate_and_save
@@ -37,6 +35,7 @@ from slopewise.workflow.screening import (
     frequency_tables,
     screening_choices,
 )
+from slopewise.workflow.settings_edits import with_factors_enabled, with_terrain_factors
 
 
 def show_frequency_ratio(study: Study, prepared: Prepared) -> None:
@@ -124,10 +123,6 @@ def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequen
             )
 
 
-def _offered(study: Study) -> list[str]:
-    return [factor.name for factor in session.get_prepared(study).study_units.available_factors]
-
-
 def show_collinearity(study: Study, prepared: Prepared) -> None:
     products = _collinearity(study.path, study.fingerprint_digest(), prepared)
     table, worst = products.table(products.names), products.factors_to_drop(products.names)
@@ -188,20 +183,15 @@ def show_factor_toggles(study: Study, prepared: Prepared) -> None:
             )
 
 
-def _switch(names: list[str], use: bool) -> None:
+def _switch(names: list[str], enabled: bool) -> None:
     study = session.current_study()
-    if gone := [name for name in names if name not in _offered(study)]:
-        raise InputError(f"Not saved: the factor {gone[0]} has meanwhile been removed.")
-    validate_and_save(study, lambda now: now.with_screening(names, use=use))
+    prepared = session.get_prepared(study)
+    validate_and_save(study, lambda now: with_factors_enabled(now, prepared, names, enabled))
 
 
 def show_terrain_settings(study: Study) -> None:
     def save_names(names: list[str]) -> None:
-        def edit(now: Study) -> Study:
-            wanted = merge_selection(now.settings.terrain_factors, chosen, names)
-            return now.changed(terrain=[name for name in TERRAIN_FACTORS if name in wanted])
-
-        validate_and_save(study, edit)
+        validate_and_save(study, lambda now: with_terrain_factors(now, chosen, names))
 
     def save_scale(field: str, value: float) -> None:
         validate_and_save(

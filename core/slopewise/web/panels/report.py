@@ -5,7 +5,8 @@ from pathlib import Path
 
 import streamlit as st
 
-from slopewise.jobs.queue import Job
+from slopewise.jobs import tasks
+from slopewise.jobs.job import Job
 from slopewise.report import files
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.web import session
@@ -37,7 +38,7 @@ def show_export(study: Study) -> Path | None:
         run = select_run(comparison, comparison.usable)
         folder = files.export_folder(study, run)
         if not folder.exists():
-            _start("Write the report", files.EXPORT_TASK, study=study, run=run)
+            _start("Write the report", tasks.EXPORT_TASK, study=study, run=run)
     if not folder.exists():
         show_warnings(run.warnings)
         st.caption(
@@ -70,7 +71,7 @@ def show_archive(study: Study) -> None:
         label = f"Study (zip, {path.stat().st_size / 1e6:,.1f} MB)"
         show_download(label, path, _named(study, files.STUDY_ZIP))
     else:
-        _start("Pack the study", files.ARCHIVE_TASK, primary=False, study=study)
+        _start("Pack the study", tasks.ARCHIVE_TASK, primary=False, study=study)
 
 
 def show_report_preview(folder: Path) -> None:
@@ -97,7 +98,7 @@ def show_export_progress() -> None:
 
 
 def _jobs() -> list[Job]:
-    found = (session.latest_job(task) for task in (files.EXPORT_TASK, files.ARCHIVE_TASK))
+    found = (session.latest_job(task) for task in (tasks.EXPORT_TASK, tasks.ARCHIVE_TASK))
     return list(filter(None, found))
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from slopewise.geodata.grid import Grid
 from slopewise.storage.atomic import atomic_write
+from slopewise.study.folder import Study
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import ZonedMap
 
@@ -51,6 +52,14 @@ def write_zone_geopackage(path: Path, zoned: ZonedMap, overlays: Mapping[str, Ma
     with atomic_write(path) as scratch:
         for name, frame in ({"zones": zone_polygons(zoned, dissolve=False)} | frames).items():
             frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata=about)
+
+
+def cached_zone_geopackage(study: Study, zoned: ZonedMap, overlays: Mapping[str, MaskLayer | None]) -> Path:
+    """Return the path of the zones' GeoPackage in the study's cache, and write it first if it is not there."""
+    key = zoned.key, [mask and mask.layer.path.name for mask in overlays.values()]
+    return study.cache.file(
+        "zone package", key, make=lambda path: write_zone_geopackage(path, zoned, overlays), suffix=".gpkg"
+    )
 
 
 def _trace(codes: NDArray[np.uint8], grid: Grid) -> tuple[NDArray[np.object_], NDArray[np.int64]]:

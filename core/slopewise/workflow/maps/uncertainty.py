@@ -23,7 +23,6 @@ from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
 UncertaintyKind = Literal["uncertainty", "applicability"]
 
-UNCERTAINTY_TASK = "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer"
 
 _OVERVIEW_CELLS = 90_000  # at least
 _SCORING = "Working out how sure the map is"

@@ -65,6 +65,21 @@ def changed_settings(study: Study, run: Run) -> list[str]:
     return [what for what, other in differs.items() if other]
 
 
+def runs_at_risk(study: Study) -> list[str]:
+    """Return the names of the stored runs that training the study would replace with something different.
+
+    Those are the runs that cannot be read, are out of date, or were made with other settings.
+    """
+    runs = {run.name: run for run in reading.read_runs(study.results)}
+    unreadable = reading.unreadable_runs(study.results)
+    return [
+        name
+        for name in (entry.run_name for entry in study.settings.entries_for(()))
+        if safe_file_name(name) in unreadable
+        or (name in runs and (not runs[name].is_current(study) or changed_settings(study, runs[name])))
+    ]
+
+
 def rename_run(study: Study, run: Run, name: str) -> None:
     """The folder is renamed first, and names the run from then on."""
     with run_transaction(study, run) as old:

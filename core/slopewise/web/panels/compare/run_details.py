@@ -1,9 +1,7 @@
 """The Compare page's looks at one run: what it relies on, the papers' protocols, and looking after it."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
-from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,26 +9,19 @@ import streamlit as st
 
 from slopewise.display.charts import importance, scores, training
 from slopewise.display.names import factor_titles, run_name_title
-from slopewise.errors import InputError
 from slopewise.jobs import tasks
 from slopewise.sampling.protocols import PROTOCOLS
 from slopewise.study.folder import Study
 from slopewise.study.runs.protocol_scores import load_protocol_scores
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
-from slopewise.web.markdown import escape_markdown
 from slopewise.web.panels.compare import splits
-from slopewise.web.panels.train import unfinished
 from slopewise.web.widgets import charts
-from slopewise.web.widgets.confirm import show_confirm_button
 from slopewise.web.widgets.progress import show_job_status
 from slopewise.web.widgets.tables import bullet_list, show_table
-from slopewise.workflow.runs.comparison import RunComparison, format_interval
+from slopewise.workflow.runs.comparison import format_interval
 from slopewise.workflow.runs.importance import read_explanation
-from slopewise.workflow.runs.management import changed_settings, delete_run, read_run_entry, rename_run
 
-_EXPLAIN = "slopewise.workflow.runs.importance:explain_run"
-_PROTOCOL = "slopewise.workflow.training.protocols:score_by_protocol"
 _CURVES_SHOWN = 6
 
 
@@ -50,8 +41,8 @@ def show_importance(study: Study, runs: Sequence[Run]) -> None:
         run = _pick(runs)
         found = read_explanation(study, run)
         if not found:
-            _start("Work out what it relies on", _EXPLAIN, study=study, run=run.name)
-    show_job_status(session.latest_job(_EXPLAIN))
+            _start("Work out what it relies on", tasks.IMPORTANCE_TASK, study=study, run=run.name)
+    show_job_status(session.latest_job(tasks.IMPORTANCE_TASK))
     st.caption(
         "Shuffle one factor among the held-out places, and see how much worse the model finds the landslides: "
         "the longer its bar, the more the model relies on it."
@@ -108,67 +99,10 @@ def show_protocol_scores(study: Study, runs: Sequence[Run]) -> None:
         )
         found = load_protocol_scores(run.folder(study.results), protocol)
         if not found and not run.is_from_earlier_version:
-            _start("Score it their way", _PROTOCOL, study=study, run=run.name, protocol=protocol)
-    show_job_status(session.latest_job(_PROTOCOL))
+            _start("Score it their way", tasks.PROTOCOL_TASK, study=study, run=run.name, protocol=protocol)
+    show_job_status(session.latest_job(tasks.PROTOCOL_TASK))
     if found:
         charts.show_chart(scores.plot_protocol_scores(found), "protocols")
         table = pd.DataFrame(map(asdict, found)).drop(columns="note")
         show_table(table.assign(interval=table["interval"].map(format_interval)), "protocols")
         st.caption(bullet_list(score.note for score in found if score.note))
-
-
-def show_run_list(study: Study, comparison: RunComparison) -> None:
-    busy = study.read_only or unfinished.is_training()
-    show_job_status(session.latest_job(tasks.TRAIN_TASK), title=run_name_title)
-    unfinished.show_interrupted_runs(study)
-    unfinished.show_unreadable_runs(study)
-    for run in comparison.usable + comparison.stale:
-        with st.container(border=True, horizontal=True, vertical_alignment="center"):
-            if run in comparison.stale:
-                badges = " :orange-badge[Stale]"
-            elif run.is_from_earlier_version:
-                badges = " :orange-badge[Earlier version]"
-            else:
-                badges = "".join(f" :blue-badge[Other {what}]" for what in changed_settings(study, run))
-            when = f"{run.finished.astimezone():%d %b %Y, %H:%M}, {run.seconds:.1f} s on {run.device}"
-            when += f". Changed since: {comparison.stale_reason(run)}" if run in comparison.stale else ""
-            st.markdown(
-                f"**{escape_markdown(run_name_title(run.name))}**{badges}  \n:gray[{escape_markdown(when)}]",
-                width="stretch",
-            )
-            with (
-                st.popover("Rename", disabled=busy, key=f"rename/{run.name}"),
-                st.form(f"name/{run.name}", border=False),
-            ):
-                st.text_input("New name", run.name, max_chars=100, key=f"new name/{run.name}")
-                st.form_submit_button(
-                    "Save name", on_click=session.guard_callback(_rename), args=(study, run)
-                )
-            with suppress(InputError):  # a run that has lost its settings can still be deleted
-                again = partial(Study.changed, models=[read_run_entry(study, run)])
-                unfinished.show_train_button("Run again", study, again, f"again/{run.name}")
-            show_confirm_button(
-                "Delete",
-                "Its scores, maps and model cannot be brought back.",
-                partial(delete_run, study, run),
-                f"run/{run.name}",
-                disabled=busy,
-            )
-
-
-def _rename(study: Study, run: Run) -> None:
-    rename_run(study, run, st.session_state[f"new name/{run.name}"])
-
-
-def show_changed_settings_note(study: Study, runs: Sequence[Run]) -> None:
-    others = {run_name_title(run.name): changed_settings(study, run) for run in runs}
-    if listed := [f"{name} ({', '.join(what)})" for name, what in others.items() if what]:
-        st.caption(escape_markdown(f"Made with other settings than the study has now: {'; '.join(listed)}."))
-
-
-def show_stale_note(comparison: RunComparison) -> None:
-    if comparison.stale:
-        names = ", ".join(run_name_title(run.name) for run in comparison.stale)
-        st.info(
-            escape_markdown(f"Stale, and so not ranked: {names}. Changed since: {comparison.stale_reason()}.")
-        )

@@ -20,7 +20,7 @@ from slopewise.study.runs.reading import Run, unreadable_runs
 from slopewise.text import join_names
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
-from slopewise.web.panels.compare.run_details import show_changed_settings_note
+from slopewise.web.panels.run_status import show_changed_settings_note
 from slopewise.web.widgets import charts
 from slopewise.web.widgets.notices import show_warnings
 from slopewise.web.widgets.tables import bullet_list, show_table, show_table_downloads

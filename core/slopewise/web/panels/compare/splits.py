@@ -8,6 +8,7 @@ import streamlit as st
 
 from slopewise.display.charts.splits import RANDOM, REGIONS, plot_split_comparison
 from slopewise.display.names import humanize, run_name_title
+from slopewise.jobs import tasks
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.text import format_metres
@@ -28,8 +29,6 @@ from slopewise.workflow.training.split_comparison import (
     with_spatial_validation,
 )
 
-_COMPARE = "slopewise.workflow.training.split_comparison:compare_splits"
-
 
 def show_split_comparison(study: Study, runs: Sequence[Run]) -> None:
     regional = with_spatial_validation(study)
@@ -37,7 +36,7 @@ def show_split_comparison(study: Study, runs: Sequence[Run]) -> None:
     if prepared.samples.xy is None:
         st.info("With no coordinates, no region can be held out. Name the table's x and y on the Data page.")
         return
-    job = session.latest_job(_COMPARE)
+    job = session.latest_job(tasks.SPLIT_COMPARISON_TASK)
     offered = list(dict.fromkeys([*DEFAULT_COMPARED_MODELS, *(run.name for run in runs)]))
     with st.container(horizontal=True, vertical_alignment="center"):
         button = st.container(width="content")
@@ -52,7 +51,7 @@ def show_split_comparison(study: Study, runs: Sequence[Run]) -> None:
     scores = {run_name_title(name): found for name, found in read_split_scores(study, names).items()}
     idle = len(scores) == len(names) or bool(job and job.active)
     if button.button("Score both ways", type="primary", disabled=idle):
-        session.submit_job(_COMPARE, needs_room=False, study=study, names=names)
+        session.submit_job(tasks.SPLIT_COMPARISON_TASK, needs_room=False, study=study, names=names)
         st.rerun()
     with st.container():
         show_job_status(job, title=run_name_title)

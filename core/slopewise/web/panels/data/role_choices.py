@@ -10,11 +10,11 @@ from slopewise.errors import InputError
 from slopewise.geodata.discover.datasets import column_values
 from slopewise.geodata.discover.metadata import DatasetType
 from slopewise.study.folder import Study
+from slopewise.study.selection import merge_selection
 from slopewise.study.settings.files import FactorKind, FileSettings
 from slopewise.web.panels.data.file_entry import FileRow
 from slopewise.web.panels.file_choice import POPULATION_UNITS
 from slopewise.web.widgets.forms import show_bound_widget
-from slopewise.web.widgets.selection import merge_selection
 from slopewise.workflow.inputs.draft import Draft, FileAssignment
 from slopewise.workflow.prepare.columns import factor_entries_for_columns, selected_factor_columns
 

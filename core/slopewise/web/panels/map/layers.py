@@ -8,6 +8,7 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from slopewise.display.names import factor_title, format_area, run_name_title
+from slopewise.jobs import tasks
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
@@ -173,12 +174,12 @@ def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> N
     ]
     if not missing:
         return
-    job = session.latest_job(uncertainty.UNCERTAINTY_TASK)
+    job = session.latest_job(tasks.UNCERTAINTY_TASK)
     if job and job.arguments == missing[0] and job.state in ("failed", "cancelled"):
         show_job_status(job)
         if not st.button("Try again"):
             return
-    show_job_status(session.submit_job(uncertainty.UNCERTAINTY_TASK, needs_room=False, **missing[0]))
+    show_job_status(session.submit_job(tasks.UNCERTAINTY_TASK, needs_room=False, **missing[0]))
 
 
 def _version(layers: RunLayers) -> tuple[str, ...]:

@@ -8,7 +8,6 @@ import streamlit as st
 
 from slopewise.display.map_columns import MAP_COLUMNS
 from slopewise.display.names import run_name_title
-from slopewise.errors import InputError
 from slopewise.study.folder import safe_file_name
 from slopewise.study.runs import reading
 from slopewise.web import session
@@ -18,7 +17,8 @@ from slopewise.web.panels.map.layers import RunLayers
 from slopewise.web.widgets.forms import show_settings_form
 from slopewise.web.widgets.tables import bullet_list, show_table
 from slopewise.workflow.maps import uncertainty
-from slopewise.workflow.maps.polygons import write_zone_geopackage
+from slopewise.workflow.maps.polygons import cached_zone_geopackage
+from slopewise.workflow.settings_edits import with_zone_setting
 
 
 def show_zone_settings(shown: RunLayers) -> None:
@@ -56,9 +56,7 @@ def _zone_table(shown: RunLayers) -> None:
 
     def package() -> bytes:
         overlays = {"debris_reach": shown.runout, "unsearched_ground": shown.unsearched}
-        key = zoned.key, [marked and marked.layer.path.name for marked in overlays.values()]
-        write = partial(write_zone_geopackage, zoned=zoned, overlays=overlays)
-        return shown.study.cache.file("zone package", key, make=write, suffix=".gpkg").read_bytes()
+        return cached_zone_geopackage(shown.study, zoned, overlays).read_bytes()
 
     if notes := [*zoned.zoning_notes, *shown.run.notes, *filter(None, [shown.study.settings.credit])]:
         st.caption(bullet_list(notes))
@@ -72,14 +70,4 @@ def _zone_table(shown: RunLayers) -> None:
 
 
 def _save(shown_breaks: tuple[float, ...], name: str, value: Any) -> None:
-    """Typed breaks start from those on the map, and go when another method is picked."""
-    changes = {name: value}
-    if name == "method":
-        start = sorted({float(f"{score:.3g}") for score in shown_breaks} - {0, 1})
-        changes["breaks"] = () if value != "typed" else tuple(start) if len(start) > 1 else (0.3, 0.6)
-    try:
-        session.update_study(
-            lambda study: study.changed(zones=vars(replace(study.settings.zones, **changes)))
-        )
-    except ValueError as error:
-        raise InputError(f"Not saved: {error}.") from None
+    session.update_study(lambda now: with_zone_setting(now, shown_breaks, name, value))

@@ -14,8 +14,8 @@ from slopewise.study.runs.history import group_comparable_histories
 from slopewise.study.runs.reading import read_runs
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
-from slopewise.web.panels.compare import run_details
-from slopewise.web.panels.train import learning, unfinished
+from slopewise.web.panels import run_status, train_button
+from slopewise.web.panels.train import learning
 from slopewise.web.panels.train.replay import show_replay
 from slopewise.web.server import job_queue
 from slopewise.web.widgets.progress import show_job_status
@@ -24,9 +24,9 @@ from slopewise.web.widgets.progress import show_job_status
 def show_train_controls(study: Study) -> DeltaGenerator:
     """Gives the place beside it."""
     with st.container():
-        unfinished.show_interrupted_runs(study)
+        run_status.show_interrupted_runs(study)
     with st.container(horizontal=True, vertical_alignment="center"):
-        unfinished.show_train_button(
+        train_button.show_train_button(
             "Train", study, lambda now: now, "train", type="primary", icon=":material/play_arrow:"
         )
         return st.container(width="stretch").empty()
@@ -45,7 +45,7 @@ def show_training_status(study: Study) -> None:
             st.markdown(
                 f":green[:material/check_circle:] {escape_markdown(f'Trained on {runs[-1].device}: {names}.')}"
             )
-            run_details.show_changed_settings_note(study, runs)
+            run_status.show_changed_settings_note(study, runs)
             searched = (
                 job is not None and job.state == "done" and any(h.swarms for h in job.histories.values())
             )

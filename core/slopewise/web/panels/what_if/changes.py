@@ -11,7 +11,10 @@ from slopewise.geodata.discover.metadata import DatasetType
 from slopewise.mapping.what_if.evidence import MIN_SUPPORT
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
-from slopewise.study.scenarios import Change, Scenario, edit_scenario, read_scenarios, save_scenario
+from slopewise.study.scenarios import (
+    Scenario,
+    append_change,
+)
 from slopewise.study.settings.study import validate_settings
 from slopewise.web import session
 from slopewise.web.maps import overlays
@@ -64,22 +67,11 @@ def show_change_form(study: Study, run: Run, prepared: Prepared, scenario: Scena
             longer = validate_settings(Scenario, {"name": scenario.name, "changes": changes}, "The change")
             with page_progress_bar() as report:
                 run_scenario(study, run, prepared, longer, report=report)
-            _append(study, scenario, longer.changes[-1])
+            append_change(study, scenario, longer.changes[-1])
         except InputError as error:
             session.show_input_error(error)
         else:
             st.rerun()
-
-
-def _append(study: Study, shown: Scenario, change: Change) -> None:
-    def appended(now: Scenario) -> Scenario:
-        is_second_click = now.changes == (*shown.changes, change)
-        return now if is_second_click else Scenario(name=now.name, changes=(*now.changes, change))
-
-    with study.locked():
-        if not (shown.changes or read_scenarios(study)):  # a study's first scenario is saved only now
-            save_scenario(study, shown)
-        edit_scenario(study, shown.name, appended)
 
 
 class _Form:

@@ -1,22 +1,20 @@
 """The What-if page's top: the open scenario and its changes. Every edit is saved at once."""
 
 from functools import partial
-from itertools import count
 
 import streamlit as st
 
 from slopewise.display.scenarios import describe_change
-from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import (
     Change,
     Scenario,
-    edit_scenario,
+    add_numbered_scenario,
     read_scenarios,
+    remove_change,
     remove_scenario,
-    save_scenario,
+    rename_scenario,
 )
-from slopewise.study.settings.study import validate_settings
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets.confirm import show_confirm_button
@@ -33,16 +31,10 @@ def select_scenario(study: Study) -> Scenario:
         return scenario
 
     def add(changes: tuple[Change, ...]) -> None:
-        with study.locked():
-            taken = {one.name.casefold() for one in read_scenarios(study)}
-            name = next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)
-            save_scenario(study, Scenario(name=name, changes=changes))
-        _open(name)
+        _open(add_numbered_scenario(study, changes))
 
     def rename(name: str) -> None:
-        new = validate_settings(Scenario, {"name": name}, "The scenario")
-        edit_scenario(study, scenario.name, lambda now: now.model_copy(update={"name": new.name}))
-        _open(new.name)
+        _open(rename_scenario(study, scenario.name, name))
 
     show_controlled_widget(
         st.selectbox, "Scenario", scenario.name, _open, f"{session.study_id()}/scenario", options=saved
@@ -70,17 +62,9 @@ def show_scenario_changes(study: Study, scenario: Scenario) -> None:
             show_confirm_button(
                 "Remove",
                 "The change, and what was drawn for it, cannot be brought back.",
-                partial(edit_scenario, study, scenario.name, partial(_without, change, place)),
+                partial(remove_change, study, scenario, place),
                 f"change/{place}",
                 type="tertiary",
                 icon=":material/close:",
                 disabled=study.read_only,
             )
-
-
-def _without(change: Change, shown_at: int, scenario: Scenario) -> Scenario:
-    places = [place for place, one in enumerate(scenario.changes) if one == change]
-    if not places:
-        raise InputError("That change has been removed already.")
-    place = shown_at if shown_at in places else places[0]
-    return Scenario(name=scenario.name, changes=scenario.changes[:place] + scenario.changes[place + 1 :])

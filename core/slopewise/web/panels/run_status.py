@@ -1,66 +1,25 @@
-"""Starting runs, and what becomes of those that were cut off or cannot be read."""
+"""Notices about runs that were interrupted, cannot be read, are out of date or were made with other settings."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import streamlit as st
 
 from slopewise.display.names import run_name_title
 from slopewise.jobs import tasks
-from slopewise.study.folder import Study, safe_file_name
+from slopewise.study.folder import Study
 from slopewise.study.runs.interruptions import (
     PendingRuns,
     dismiss_interrupted_runs,
     find_interrupted_runs,
-    new_ticket,
 )
-from slopewise.study.runs.reading import read_runs, unreadable_runs
+from slopewise.study.runs.reading import Run, unreadable_runs
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.panels.train_button import show_train_button
 from slopewise.web.widgets.confirm import show_confirm_button
+from slopewise.workflow.runs.comparison import RunComparison
 from slopewise.workflow.runs.management import changed_settings, delete_unreadable_run
-
-# From the study as it is on disk, the study whose `[[models]]` are to be trained.
-TrainingRequest = Callable[[Study], Study]
-
-
-def is_training() -> bool:
-    job = session.latest_job(tasks.TRAIN_TASK)
-    return bool(job and job.active)
-
-
-def show_train_button(
-    label: str, study: Study, request: TrainingRequest, key: str, device: str = "auto", **options: Any
-) -> None:
-    """Asks first if it would replace a run that it does not simply repeat."""
-
-    def start() -> None:
-        study.require_writable()
-        session.submit_job(
-            tasks.TRAIN_TASK, study=request(study.reload()), device=device, ticket=new_ticket()
-        )
-
-    options["disabled"] = study.read_only or is_training()
-    if lost := _would_replace(request(study)):
-        names = ", ".join(map(run_name_title, lost))
-        question = (
-            f"This replaces **{escape_markdown(names)}**, made with other settings or data, or by an earlier version. "
-            "To keep a run, rename it first, under Runs on the Compare page."
-        )
-        show_confirm_button(label, question, start, key, **options)
-    else:
-        st.button(label, key, on_click=session.guard_callback(start), **options)
-
-
-def _would_replace(study: Study) -> list[str]:
-    runs, unreadable = {run.name: run for run in read_runs(study.results)}, unreadable_runs(study.results)
-    return [
-        name
-        for name in (entry.run_name for entry in study.settings.entries_for(()))
-        if safe_file_name(name) in unreadable
-        or (name in runs and (not runs[name].is_current(study) or changed_settings(study, runs[name])))
-    ]
 
 
 def show_interrupted_runs(study: Study) -> None:
@@ -104,3 +63,17 @@ def show_unreadable_runs(study: Study) -> None:
                 f"unreadable/{name}",
                 disabled=study.read_only,
             )
+
+
+def show_changed_settings_note(study: Study, runs: Sequence[Run]) -> None:
+    others = {run_name_title(run.name): changed_settings(study, run) for run in runs}
+    if listed := [f"{name} ({', '.join(what)})" for name, what in others.items() if what]:
+        st.caption(escape_markdown(f"Made with other settings than the study has now: {'; '.join(listed)}."))
+
+
+def show_stale_note(comparison: RunComparison) -> None:
+    if comparison.stale:
+        names = ", ".join(run_name_title(run.name) for run in comparison.stale)
+        st.info(
+            escape_markdown(f"Stale, and so not ranked: {names}. Changed since: {comparison.stale_reason()}.")
+        )
