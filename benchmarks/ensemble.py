@@ -33,7 +33,8 @@ from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.study import StudySettings
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 
 CPU = torch.device("cpu")
 PEERS = ("logistic", "forest", "boosting")

@@ -41,7 +41,7 @@ from slopewise.study.runs.history import TrainingHistory
 from slopewise.study.runs.interruptions import find_interrupted_runs
 from slopewise.study.runs.provenance import read_provenance
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import delete_run, read_run_entry, rename_run
 from slopewise.workflow.runs.trained import load_trained_run
 from slopewise.workflow.training import run as training

@@ -23,7 +23,8 @@ from slopewise.models.registry import MODELS
 from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 
 STUDIES = ("vaud", "balakot", "valley")
 DEEP = ("dbn", "drnn", "cnn", "dnn")

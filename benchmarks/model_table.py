@@ -7,7 +7,8 @@ from slopewise.evaluation.validation import cross_validate
 from slopewise.models.registry import MODELS
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 
 
 def held_out(model: str, prepared: Prepared) -> str:

@@ -16,7 +16,7 @@ import slopewise
 from slopewise.examples.valley import write_valley
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import AddRoad, Change, Reclass, Scale, Scenario, ScenarioArea
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.scenarios.result import exposure_change
 from slopewise.workflow.scenarios.run import run_scenario
 

@@ -10,7 +10,7 @@ _HOMES = {
     "Cluster": "jobs.cluster",
     "InputError": "errors",
     "ModelEntry": "study.settings.models",
-    "QuestionError": "errors",
+    "QuestionError": "questions",
     "SlopeUnitSettings": "units.settings",
     "Study": "study.folder",
     "explain_run": "workflow.runs.importance",

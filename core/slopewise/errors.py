@@ -2,9 +2,6 @@
 
 import errno
 from collections.abc import Mapping, Sequence
-from typing import Any
-
-from slopewise.questions import Question
 
 
 class SlopewiseError(Exception):
@@ -13,41 +10,6 @@ class SlopewiseError(Exception):
 
 class InputError(SlopewiseError):
     """A fault in the user's files or settings. The message says which file, what is wrong and what to do."""
-
-
-class QuestionError(InputError):
-    """The data raises questions that only the user can answer. The message has the lines that answer each.
-
-    `question` is the first of `questions`. `Study.answered` takes it with one of its answers.
-    """
-
-    def __init__(self, questions: Sequence[Question]) -> None:
-        super().__init__("\n".join(map(str, questions)))
-        self.questions = tuple(questions)
-        self.question = questions[0]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.questions,), vars(self)
-
-
-class GeoreferenceError(QuestionError):
-    """A file lies in the wrong place, or in no known place, and a setting of that file may cure it.
-
-    `file` is the file's name. `cure` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
-    ``{"swap_xy": True}``. It is empty, and the question has no choices, when the user has to supply the CRS.
-    """
-
-    KIND, ANSWER = "misplaced_file", "correct"
-
-    def __init__(
-        self,
-        questions: Sequence[Question],
-        file: str = "",
-        correction: Mapping[str, str | bool] | None = None,
-    ) -> None:
-        super().__init__(questions)
-        self.file = file
-        self.correction = dict(correction or {})
 
 
 class ModelTrainingError(InputError):

@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-if TYPE_CHECKING:
+import tomli_w
+
+from slopewise.errors import InputError
+
+if TYPE_CHECKING:  # the commands import this module, and start without NumPy
     import numpy as np
     from numpy.typing import NDArray
 
@@ -63,8 +67,6 @@ class Question:
         """Return the `[[answers]]` entry that gives one of the answers."""
         choices = {choice.answer: choice for choice in self.choices}
         if answer not in choices:
-            from slopewise.errors import InputError  # which imports this module
-
             raise InputError(f"'{answer}' does not answer this question. Choose from {', '.join(choices)}.")
         subject = {"question": self.kind, "about": self.about, "file": self.file}
         known = {key: value for key, value in subject.items() if value is not None}
@@ -90,6 +92,39 @@ def format_answer_toml(entry: Mapping[str, Any]) -> str:
     [[answers]]
     about = "the \\"old\\" map"
     """
-    import tomli_w  # `errors` imports this module, also on a host that has only what the models need
-
     return f"[[answers]]\n{tomli_w.dumps(entry)}"
+
+
+class QuestionError(InputError):
+    """The data raises questions that only the user can answer. The message has the lines that answer each.
+
+    `question` is the first of `questions`. `Study.answered` takes it with one of its answers.
+    """
+
+    def __init__(self, questions: Sequence[Question]) -> None:
+        super().__init__("\n".join(map(str, questions)))
+        self.questions = tuple(questions)
+        self.question = questions[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.questions,), vars(self)
+
+
+class GeoreferenceError(QuestionError):
+    """A file lies in the wrong place, or in no known place, and a setting of that file may cure it.
+
+    `file` is the file's name. `cure` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
+    ``{"swap_xy": True}``. It is empty, and the question has no choices, when the user has to supply the CRS.
+    """
+
+    KIND, ANSWER = "misplaced_file", "correct"
+
+    def __init__(
+        self,
+        questions: Sequence[Question],
+        file: str = "",
+        correction: Mapping[str, str | bool] | None = None,
+    ) -> None:
+        super().__init__(questions)
+        self.file = file
+        self.correction = dict(correction or {})

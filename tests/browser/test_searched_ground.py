@@ -4,7 +4,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.flawed.cases import SimulatedTerrain
 
 

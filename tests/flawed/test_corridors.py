@@ -8,11 +8,12 @@ import rasterio
 import shapely
 
 import slopewise
-from slopewise.errors import InputError, QuestionError
+from slopewise.errors import InputError
+from slopewise.questions import QuestionError
 from slopewise.sampling.corridors import find_corridor
 from slopewise.study.scenarios import Scenario
 from slopewise.workflow.maps.masks import unsearched_mask
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import unanswered_questions
 from slopewise.workflow.scenarios.run import run_scenario
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs

@@ -8,7 +8,7 @@ from slopewise.mapping.zones.breaks import capture_breaks
 from slopewise.mapping.zones.settings import ZoneSettings
 from slopewise.mapping.zones.zoning import ZoningLandslides, zone_rule_from_scores
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.flawed.cases import SimulatedTerrain
 
 

@@ -18,7 +18,7 @@ from slopewise.storage.cache import Cache
 from slopewise.study.scenarios import Scenario
 from slopewise.study.settings.corrections import Corrections
 from slopewise.workflow.maps.uncertainty import outside_applicability_mask
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.scenarios.run import run_scenario
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 

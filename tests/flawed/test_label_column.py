@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from slopewise import InputError, Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import unanswered_questions
 from tests.flawed.cases import SimulatedTerrain, steep_and_shaded, steep_spurs
 

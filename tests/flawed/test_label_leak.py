@@ -10,7 +10,7 @@ from scipy.stats import norm
 
 from slopewise import Study
 from slopewise.evaluation.leakage import measure_separation
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import unanswered_questions
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 

@@ -14,7 +14,7 @@ from slopewise.storage.cache import Cache
 from slopewise.study.settings.corrections import Corrections
 from slopewise.units import plains
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 WITH_PLAINS = Corrections(exclude_plains=False)

@@ -8,8 +8,7 @@ import shapely
 import slopewise
 from slopewise.geodata.inventory.duplicates import find_duplicate_points, find_duplicate_shapes
 from slopewise.study.settings.corrections import Corrections
-from slopewise.workflow.prepare.layers import align_layers
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import align_layers, prepare
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_spurs
 
 

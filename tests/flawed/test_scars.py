@@ -12,8 +12,7 @@ from slopewise.geodata.layer import write_layer
 from slopewise.storage.cache import Cache
 from slopewise.study.settings.corrections import Corrections
 from slopewise.terrain import smoothing
-from slopewise.workflow.prepare.layers import align_layers
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import align_layers, prepare
 from tests.flawed.cases import SimulatedTerrain, steep_and_shaded, steep_spurs
 
 

@@ -11,7 +11,7 @@ from slopewise.report.data import collect_report_data
 from slopewise.sampling.searched import find_inventory_gaps
 from slopewise.workflow.inputs.drawn_area import remove_drawn_area, save_drawn_area
 from slopewise.workflow.maps.masks import unsearched_mask
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions.searched_ground import searched_area_question
 from tests.flawed.cases import SimulatedTerrain, steep_and_shaded, steep_spurs
 

@@ -8,8 +8,7 @@ from rasterio.features import rasterize
 from scipy import ndimage
 
 from slopewise.study.settings.corrections import Corrections
-from slopewise.workflow.prepare.layers import align_layers
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import align_layers, prepare
 from tests.flawed.cases import CRS, SimulatedTerrain, steep_and_shaded, steep_spurs
 
 MIDDLE = Corrections(sample_at="middle")

@@ -9,11 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import LineString, MultiPoint, MultiPolygon, Point, box
 
-from slopewise.errors import GeoreferenceError, InputError
+from slopewise.errors import InputError
 from slopewise.geodata.columns.dates import parse_dates
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory.landslides import read_inventory
 from slopewise.geodata.inventory.polygon_cells import representative_cells
+from slopewise.questions import GeoreferenceError
 
 
 def test_points_off_the_grid_are_dropped_and_counted(vector, grid, cache):

@@ -3,8 +3,8 @@ from dataclasses import replace
 import pytest
 from shapely import Point
 
-from slopewise.errors import GeoreferenceError
 from slopewise.geodata.read.placement import check_placement
+from slopewise.questions import GeoreferenceError
 
 pytestmark = pytest.mark.filterwarnings("ignore:'crs' was not provided")
 

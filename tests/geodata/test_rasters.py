@@ -9,11 +9,12 @@ from affine import Affine
 from numpy.testing import assert_allclose, assert_array_equal
 from pyproj import Geod, Transformer
 
-from slopewise.errors import GeoreferenceError, InputError
+from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.read import rasters
 from slopewise.geodata.read.rasters import align_raster, grid_from_raster
 from slopewise.geodata.source import Source
+from slopewise.questions import GeoreferenceError
 
 
 @pytest.mark.parametrize("name", ["a.tif", "a.asc", "a.img", "a.sdat"])

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from slopewise.errors import GeoreferenceError
 from slopewise.geodata.discover.datasets import discover_datasets
 from slopewise.geodata.inventory.landslides import read_inventory
 from slopewise.geodata.inventory.sample_table import read_sample_table
@@ -11,6 +10,7 @@ from slopewise.geodata.read.placement import check_placement
 from slopewise.geodata.read.rasters import align_raster, grid_from_raster
 from slopewise.geodata.read.vectors import rasterize_area, rasterize_column
 from slopewise.geodata.source import Source
+from slopewise.questions import GeoreferenceError
 
 
 def test_balakot_keeps_its_sub_cell_landslides(real_data, cache):

@@ -9,10 +9,11 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 from shapely import LineString, MultiPolygon, Point, Polygon, box
 
-from slopewise.errors import GeoreferenceError, InputError
+from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.read.vectors import grid_from_vector, rasterize_area, rasterize_column, read_features
 from slopewise.geodata.source import Source
+from slopewise.questions import GeoreferenceError
 
 HALVES = [box(0, 0, 50, 160), box(50, 0, 200, 160)]
 

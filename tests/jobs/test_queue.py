@@ -57,7 +57,7 @@ def test_the_train_page_and_its_estimate_load_no_torch(valley):
     code = (
         "import sys, slopewise.web.panels.train.training, slopewise.web.panels.train.validation;"
         "from slopewise.jobs.estimate import ModelEntry, Study, run_seconds;"
-        "from slopewise.workflow.prepare.study import prepare;"
+        "from slopewise.workflow.prepare.steps import prepare;"
         "study = Study.open(sys.argv[1]);"
         "print(run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study) > 5, 'torch' in sys.modules)"
     )

@@ -22,7 +22,7 @@ from slopewise.display.names import run_name_title
 from slopewise.errors import InputError
 from slopewise.jobs.estimate import run_seconds
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 
 folder, reference = Path(sys.argv[1]), sys.argv[2]
 file = folder / "study.toml"

@@ -15,8 +15,9 @@ from slopewise.study.runs.reading import EARLIER_VERSION_WARNING, read_runs
 from slopewise.study.scenarios import read_scenarios
 from slopewise.study.settings.corrections import Corrections
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare import study as preparation
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare import prepared as prepared_module
+from slopewise.workflow.prepare import steps
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.comparison import compare_runs
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 from slopewise.workflow.runs.management import rename_run
@@ -35,13 +36,11 @@ def cells_of(path):
 
 def next_method(monkeypatch):
     """A release in which the same study gives other samples and folds."""
-    gather, fold = preparation.gather_samples, preparation.make_folds
+    gather, fold = steps.build_samples, prepared_module.make_folds
     monkeypatch.setattr("slopewise.versions.METHOD_VERSION", 99)
     monkeypatch.setattr("slopewise.units.cells.BACKGROUND_LIMITS", (9_000, 9_000))
-    monkeypatch.setattr(
-        preparation, "gather_samples", lambda u, s, seed, *rest: gather(u, s, seed + 1, *rest)
-    )
-    monkeypatch.setattr(preparation, "make_folds", lambda s, how, seed: fold(s, how, seed + 1))
+    monkeypatch.setattr(steps, "build_samples", lambda u, s, seed, *rest: gather(u, s, seed + 1, *rest))
+    monkeypatch.setattr(prepared_module, "make_folds", lambda s, how, seed: fold(s, how, seed + 1))
 
 
 @pytest.mark.parametrize("name", STUDIES)
@@ -114,8 +113,8 @@ def test_a_run_is_reported_although_todays_method_refuses_its_study(released, tm
             raise InputError("Too few landslides are left once piled reports count as one.")
         return from_table(study)
 
-    from_table = preparation._from_table
-    monkeypatch.setattr(preparation, "_from_table", refusing)
+    from_table = steps._from_table
+    monkeypatch.setattr(steps, "_from_table", refusing)
     assert tmp_path / "report.html" in slopewise.write_report(released("table"), tmp_path, run="logistic")
 
 

@@ -16,9 +16,9 @@ from hypothesis import strategies as st
 
 import slopewise
 from slopewise import InputError, Study
-from slopewise.errors import GeoreferenceError
 from slopewise.geodata.read.content_digest import content_digest
 from slopewise.geodata.source import Source
+from slopewise.questions import GeoreferenceError
 from slopewise.storage.cache import Cache
 from slopewise.workflow.runs.results_folder import current_run, open_results
 from tests.simulated import copy_study_to

@@ -19,7 +19,7 @@ from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.workflow.inputs.draft import discard_draft, read_draft, write_draft
 from slopewise.workflow.inputs.editing import add_files, list_files, validate_and_save
 from slopewise.workflow.maps.zones import classify_zones, read_held_out_scores, read_zones_record
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.comparison import compare_runs, paired_verdict
 from slopewise.workflow.runs.importance import explain_run, read_explanation
 from slopewise.workflow.runs.management import delete_run, delete_unreadable_run, rename_run

@@ -12,7 +12,7 @@ from slopewise.web.widgets.progress import show_job_status
 from slopewise.web.widgets.questions import catch_questions
 from slopewise.workflow.inputs.draft import has_draft
 from slopewise.workflow.inputs.editing import editing_draft
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import unanswered_questions
 from tests.flawed.cases import SimulatedTerrain
 from tests.flawed.test_label_leak import image_with_scars

@@ -12,7 +12,7 @@ from slopewise.web import session
 from slopewise.web.panels import factors
 from slopewise.web.panels.units import explorer
 from slopewise.workflow.inputs.editing import validate_and_save
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.screening import class_frequencies, screen_factors
 from tests.web.panel import find_widget, pending_input_error, run_panel
 

@@ -4,7 +4,7 @@ import pytest
 
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.screening import screen_factors
 
 

@@ -10,7 +10,7 @@ from slopewise.display.charts import data as data_charts
 from slopewise.report.tables import ReportTable
 from slopewise.study.folder import Study
 from slopewise.workflow.maps.lookup import landslides_at
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.screening import frequency_tables
 from slopewise.workflow.slope_units import write_study_units
 

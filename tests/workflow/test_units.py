@@ -7,7 +7,7 @@ import shapely
 
 import slopewise
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.slope_units import write_study_units
 
 UNITS = {"kind": "slope_units", "threshold_m2": 30_000}

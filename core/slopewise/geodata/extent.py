@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from slopewise.errors import GeoreferenceError
 from slopewise.geodata.crs import (
     WGS84,
     Bounds,
@@ -16,7 +15,7 @@ from slopewise.geodata.crs import (
 )
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.source import Source
-from slopewise.questions import AnswerOption, Question, QuestionMap
+from slopewise.questions import AnswerOption, GeoreferenceError, Question, QuestionMap
 
 PlacementFix = dict[str, str | bool]
 

@@ -9,7 +9,7 @@ from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.terrain.context.factors import CONTEXT_FACTORS
 from slopewise.workflow.prepare.periods import latest_period_test_start
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 _METRICS_S, _SAVING_S = 0.1, 1.4
 _CLASSES = 7  # about how many inputs a class factor makes

@@ -12,8 +12,9 @@ from multiprocessing.connection import Connection
 
 import psutil
 
-from slopewise.errors import CancelledError, QuestionError, SlopewiseError
+from slopewise.errors import CancelledError, SlopewiseError
 from slopewise.progress import ProgressEvent
+from slopewise.questions import QuestionError
 
 CANCEL = "cancel"
 

@@ -24,7 +24,7 @@ from slopewise.workflow.maps.exposure import (
 )
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import ZonedMap, classify_zones
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions import answer_notes
 from slopewise.workflow.runs.comparison import RunComparison, compare_runs, paired_verdict
 from slopewise.workflow.runs.earlier_versions import prepare_for_run

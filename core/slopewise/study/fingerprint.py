@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel, JsonValue
 
 from slopewise import versions
-from slopewise.errors import GeoreferenceError
+from slopewise.questions import GeoreferenceError
 from slopewise.storage.digests import canonical_digest
 from slopewise.study.settings.answers import KEEP
 from slopewise.study.settings.study import StudySettings

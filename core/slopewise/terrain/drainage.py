@@ -39,9 +39,7 @@ class Drainage:
 
     @_once
     def _flow(self) -> "Flow":
-        from slopewise.terrain.flow import (
-            cached_flow,  # loads numba, which slope and aspect need not wait for
-        )
+        from slopewise.terrain.flow import cached_flow
 
         return cached_flow(self._dem, self._cache)
 

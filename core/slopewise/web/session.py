@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import streamlit as st
 
-from slopewise.errors import InputError, QuestionError
+from slopewise.errors import InputError
 from slopewise.jobs.job import Job
+from slopewise.questions import QuestionError
 from slopewise.study.classroom import Workspace
 from slopewise.study.folder import Study
 from slopewise.web import access, callbacks
@@ -18,7 +19,7 @@ from slopewise.web.markdown import escape_markdown
 from slopewise.web.server import job_queue
 
 if TYPE_CHECKING:
-    from slopewise.workflow.prepare.study import Prepared
+    from slopewise.workflow.prepare.prepared import Prepared
 
 _preparing = threading.Semaphore(2)  # bounds the memory that a whole class can take at once
 
@@ -129,7 +130,7 @@ def get_prepared(study: Study) -> "Prepared":
 
 @st.cache_resource(max_entries=60, ttl="2h", show_spinner="Aligning layers and drawing samples…")
 def _prepared(path: object, basis: str, cache_generation: str, _study: Study) -> "Prepared":
-    from slopewise.workflow.prepare.study import prepare  # the Start page should not wait for this
+    from slopewise.workflow.prepare.steps import prepare  # the Start page should not wait for this
 
     with _preparing:
         return prepare(_study)

@@ -9,7 +9,7 @@ from slopewise.errors import InputError
 from slopewise.screening.classes import classify_factor
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.screening import class_frequencies
 
 

@@ -25,9 +25,10 @@ from slopewise.study.inputs import input_paths
 from slopewise.study.runs.reading import write_table
 from slopewise.units.regions import RegionUnits
 from slopewise.workflow.prepare.input_log import build_input_log, format_input_log
-from slopewise.workflow.prepare.layers import AlignedLayers, align_layers
+from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.mapping_units import build_units_from_layers
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import align_layers, prepare
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.selection import merge_selection
 from slopewise.terrain.registry import TERRAIN_FACTORS
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 
 def with_terrain_factors(study: Study, shown: Sequence[str], selected: Sequence[str]) -> Study:

@@ -26,7 +26,7 @@ from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.units.zonal import zonal_statistics
 from slopewise.workflow.prepare.layers import align_dem
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 NO_UNIT = 0
 

@@ -12,7 +12,7 @@ from slopewise.workflow.experiments.editing import edit_request
 from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request
 from slopewise.workflow.experiments.trials import plan_trials
 from slopewise.workflow.experiments.values import format_values, parse_values, settings_to_vary
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.simulated import copy_study_to
 
 SHARES = ExperimentRequest(name="training-share", models=("logistic",))

@@ -5,7 +5,8 @@ import geopandas as gpd
 import pandas as pd
 import pytest
 
-from slopewise.errors import GeoreferenceError, InputError
+from slopewise.errors import InputError
+from slopewise.questions import GeoreferenceError
 from slopewise.study.folder import Study
 from slopewise.study.library import StudyLibrary
 from slopewise.workflow.inputs.draft import apply_draft, discard_draft, read_draft

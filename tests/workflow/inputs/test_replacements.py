@@ -9,8 +9,8 @@ import pytest
 import rasterio
 from pyproj import CRS
 
-from slopewise.errors import GeoreferenceError, InputError
-from slopewise.questions import AnswerOption, Question
+from slopewise.errors import InputError
+from slopewise.questions import AnswerOption, GeoreferenceError, Question
 from slopewise.study.library import StudyLibrary
 from slopewise.study.scenarios import AddRoad, Scale, Scenario, read_scenarios, save_scenario
 from slopewise.study.settings.files import FileSettings
@@ -30,7 +30,7 @@ from slopewise.workflow.inputs.editing import (
 from slopewise.workflow.inputs.replacements import pending_replacements
 from slopewise.workflow.inputs.unsaved import unsaved_changes
 from slopewise.workflow.maps.exposure import read_assets
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.simulated import copy_study_to, write_raster_like
 
 RIVERS, ROADS = "files/1/rivers/lines.shp", "files/2/roads/lines.shp"

@@ -20,7 +20,7 @@ from slopewise.workflow.maps.exposure import (
 )
 from slopewise.workflow.maps.masks import runout_mask
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 
 
 @pytest.fixture(scope="module")

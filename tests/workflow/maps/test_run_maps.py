@@ -20,7 +20,7 @@ from slopewise.workflow.maps import masks, uncertainty
 from slopewise.workflow.maps.lookup import Explainer, landslides_at, score_at
 from slopewise.workflow.maps.polygons import write_zone_geopackage, zone_polygons
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.training.run import run_study
 
 

@@ -9,7 +9,7 @@ import slopewise
 from slopewise.study.folder import Study
 from slopewise.terrain.context.factors import CONTEXT_FACTORS
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.trained import load_trained_run
 
 

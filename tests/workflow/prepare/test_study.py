@@ -10,7 +10,7 @@ import shapely
 import slopewise
 from slopewise.errors import InputError
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.simulated import copy_study_to, write_raster_like
 
 

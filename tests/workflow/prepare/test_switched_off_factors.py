@@ -4,7 +4,7 @@ import pytest
 from slopewise.geodata.factor import Factor
 from slopewise.screening.collinearity import Collinearity
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from tests.simulated import write_raster_like
 
 

@@ -23,7 +23,7 @@ from slopewise.questions import AnswerOption, Question
 from slopewise.study.classroom import HOST_ID
 from slopewise.study.library import StudyLibrary
 from slopewise.workflow.inputs.editing import commit_draft, editing_draft
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import answer_notes, unanswered_questions
 from tests.simulated import copy_study_to
 from tests.waiting import wait_until

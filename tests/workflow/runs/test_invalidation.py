@@ -13,7 +13,7 @@ from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.presets import PRESETS
 from slopewise.workflow.maps.zones import classify_zones, run_cache_key
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import changed_settings
 from tests.simulated import copy_study_to, write_raster_like
 

@@ -28,7 +28,8 @@ from slopewise.study.scenarios import (
     save_scenario,
 )
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.trained import load_trained_run
 from slopewise.workflow.scenarios.factors import changeable_factors
 from slopewise.workflow.scenarios.result import compare_scenarios, exposure_change

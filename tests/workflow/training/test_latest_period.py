@@ -17,7 +17,7 @@ from slopewise.evaluation.warnings import latest_period_warnings
 from slopewise.geodata.columns.dates import parse_dates, undated_notes
 from slopewise.study.runs.reading import read_runs
 from slopewise.workflow.prepare.periods import latest_period_test_start
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.comparison import describe_latest_period_test, held_out_table
 from tests.simulated import copy_study_to
 

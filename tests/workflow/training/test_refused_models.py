@@ -14,7 +14,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.interruptions import find_interrupted_runs
 from slopewise.study.runs.protocol_scores import load_protocol_scores
 from slopewise.study.settings.models import ModelEntry
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import read_run_entry
 from slopewise.workflow.training.split_comparison import compare_splits, read_split_scores
 from tests.simulated import copy_study_to, simulated_samples

@@ -8,7 +8,7 @@ import slopewise
 from slopewise.errors import CancelledError, InputError
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.comparison import compare_runs
 from slopewise.workflow.runs.management import delete_run, read_run_entry, rename_run
 from tests.simulated import copy_study_to

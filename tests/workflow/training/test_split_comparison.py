@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from slopewise.errors import InputError
 from slopewise.study.runs.reading import read_runs
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.training.run import run_study
 from slopewise.workflow.training.split_comparison import (
     compare_splits,

@@ -14,7 +14,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.provenance import read_provenance
 from slopewise.study.runs.reading import find_run
 from slopewise.workflow.maps.zones import classify_zones
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.training.run import run_study
 from slopewise.workflow.transfer.prediction import UNVALIDATED_NOTE, predict
 

@@ -28,7 +28,7 @@ from slopewise.web.maps.styles import (
 from slopewise.web.maps.tiles import Overlay
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import ZonedMap
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 _LEGEND_ROWS = 14
 _FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen

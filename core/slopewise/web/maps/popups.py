@@ -23,7 +23,7 @@ from slopewise.workflow.maps.lookup import (
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import ZonedMap
 from slopewise.workflow.prepare.input_log import InputLogEntry
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 PopupRows = list[tuple[str, str]]  # a row with no value is a heading
 

@@ -25,7 +25,7 @@ from slopewise.workflow.maps import exposure as workflow
 from slopewise.workflow.maps.exposure import Exposure, format_amount
 from slopewise.workflow.maps.lookup import score_at
 from slopewise.workflow.maps.zones import ZonedMap
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 _LISTED_UNITS = 20
 

@@ -27,7 +27,7 @@ from slopewise.workflow.class_settings import with_screening
 from slopewise.workflow.inputs.editing import validate_and_save
 from slopewise.workflow.maps.sample_tables import frequency_ratio_sample_table
 from slopewise.workflow.prepare.mapping_units import is_factor_enabled
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.screening import (
     class_frequencies,
     compute_collinearity,

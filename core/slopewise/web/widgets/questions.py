@@ -6,8 +6,7 @@ from functools import partial
 
 import streamlit as st
 
-from slopewise.errors import QuestionError
-from slopewise.questions import Question
+from slopewise.questions import Question, QuestionError
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
 from slopewise.web import session
@@ -17,9 +16,7 @@ from slopewise.web.markdown import escape_markdown
 def show_questions(questions: Sequence[Question], give: Callable[[Question, str], object], key: str) -> None:
     """Draw each question. `give` saves an answer, and `key` tells the places of one page apart."""
     for question in questions:
-        from slopewise.display.charts.questions import (
-            plot_question,  # most pages never ask, and need not load it
-        )
+        from slopewise.display.charts.questions import plot_question
 
         name = f"question/{digest(key, question.kind, question.about, question.file)}"
         with st.container(border=True):

@@ -28,7 +28,8 @@ from slopewise.workflow.experiments.requests import ExperimentRequest
 from slopewise.workflow.experiments.stored import read_sweeps, save_sweep
 from slopewise.workflow.experiments.trials import TRIALS_FOLDER, PlannedTrial, Sweep, TrialResult, plan_trials
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import require_answers
 
 _MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little

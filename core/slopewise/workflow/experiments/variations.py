@@ -16,8 +16,7 @@ from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.study import validate_settings
 from slopewise.units.scale import suggested_thresholds
-from slopewise.workflow.prepare.layers import align_layers
-from slopewise.workflow.prepare.study import prepare
+from slopewise.workflow.prepare.steps import align_layers, prepare
 
 _ROUNDING = 1e-9
 

@@ -32,7 +32,8 @@ from slopewise.workflow.inputs.replacements import (
 )
 from slopewise.workflow.inputs.uploads import remove_upload, store_uploads
 from slopewise.workflow.maps.exposure import read_assets
-from slopewise.workflow.prepare.study import Prepared, UnknownFactorsError, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import UnknownFactorsError, prepare
 from slopewise.workflow.questions import require_answers
 
 _ROLE_ORDER = get_args(DatasetRole)

@@ -30,7 +30,7 @@ from slopewise.study.settings.files import FileSettings
 from slopewise.text import format_number
 from slopewise.workflow.maps.masks import runout_mask, unsearched_mask
 from slopewise.workflow.maps.zones import ZonedMap
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 # The tables' columns, and how a sentence names each.
 ASSET_NOUNS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}

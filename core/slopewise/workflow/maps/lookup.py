@@ -16,7 +16,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.units.base import MappedUnits
 from slopewise.workflow.maps.zones import ZonedMap
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first opened
     import torch

@@ -14,8 +14,8 @@ from slopewise.mapping.zones.breaks import LANDSLIDE, zone_codes
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.maps.zones import ZonedMap, read_held_out_scores
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import infer_searched_area
-from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 Masks = Iterable[tuple[slice, NDArray[np.bool_]]]

@@ -12,7 +12,7 @@ from slopewise.sampling.draw import sample_training_rows
 from slopewise.sampling.folds import Folds
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.units.base import Strips
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 _FOLD_MAP_CELLS = 250_000
 

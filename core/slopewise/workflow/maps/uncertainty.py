@@ -18,7 +18,7 @@ from slopewise.study.runs.reading import Run
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import run_cache_key
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
 UncertaintyKind = Literal["uncertainty", "applicability"]

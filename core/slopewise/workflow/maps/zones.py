@@ -26,7 +26,7 @@ from slopewise.study.runs.migration import settings_for_method_version
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.prepare.layers import AlignedLayers
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 if TYPE_CHECKING:  # redrawing zones needs no torch

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,12 +11,10 @@ from slopewise.geodata.inventory.landslides import Inventory
 from slopewise.geodata.layer import Layer, Strips, cached_layer
 from slopewise.study.folder import Study
 from slopewise.text import count_notes
-
-if TYPE_CHECKING:
-    from slopewise.workflow.prepare.layers import AlignedLayers
+from slopewise.workflow.prepare.layers import AlignedLayers
 
 
-def fill_factor_gaps(study: Study, layers: "AlignedLayers") -> "AlignedLayers":
+def fill_factor_gaps(study: Study, layers: AlignedLayers) -> AlignedLayers:
     """Return the layers with their `ground` set, and with the narrow gaps of the user's own factors filled.
 
     Wide gaps stay missing, since a guess there would draw patterns that are not on the ground. A bearing is never

@@ -1,36 +1,35 @@
 """From a study's files to layers on one grid."""
 
+import json
 from dataclasses import dataclass, replace
+from functools import cache as once
 from functools import partial
+from pathlib import Path
 
 import numpy as np
+import shapely
 
 from slopewise.errors import InputError
+from slopewise.geodata.columns.roles import is_aspect_name
+from slopewise.geodata.columns.values import match_name, parse_numeric_column
+from slopewise.geodata.discover.metadata import preview_dataset
+from slopewise.geodata.discover.proposals import propose_role
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.inventory.landslides import Inventory, read_inventory
+from slopewise.geodata.inventory.landslides import Inventory
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.read.placement import check_placement
 from slopewise.geodata.read.rasters import align_raster, grid_from_raster
-from slopewise.geodata.read.vectors import grid_from_vector
+from slopewise.geodata.read.vectors import grid_from_vector, rasterize_column, read_features
 from slopewise.geodata.source import Source
-from slopewise.progress import ProgressEvent, Reporter, silent
 from slopewise.storage.cache import Cache
 from slopewise.study.folder import Study
-from slopewise.study.settings.answers import USE_STABLE
-from slopewise.terrain.derive import derive_terrain
-from slopewise.terrain.smoothing import smooth_dem
-from slopewise.workflow.prepare.factor_layers import build_factor_layer
-from slopewise.workflow.prepare.gaps import fill_factor_gaps
+from slopewise.study.settings.files import FactorSettings
+from slopewise.terrain.distance import distance_to_features
+from slopewise.terrain.interpolation import interpolate_gauges
+from slopewise.terrain.ndvi import ndvi
 from slopewise.workflow.prepare.inventories import (
     MappedInventory,
-    exclude_only_sampled_cells,
-    non_landslide_filters,
-    read_inventories,
 )
-from slopewise.workflow.prepare.scars import dem_smoothing_m, smoothing_note
-from slopewise.workflow.prepare.searched_ground import restrict_to_searched_area
-
-_SAMPLES_PER_STABLE_POLYGON = 100
 
 
 @dataclass(frozen=True)
@@ -63,62 +62,6 @@ class AlignedLayers:
         return self.dem or self.valid_mask or next(iter(self.factors.values()), None)
 
 
-def align_layers(study: Study, report: Reporter = silent, *, require_inventory: bool = True) -> AlignedLayers:
-    """Every layer is cached by the content it comes from, so only what changed is made again.
-
-    Ground that is only to be scored needs no inventory.
-    """
-    settings, cache = study.settings, study.cache
-    if require_inventory and not settings.inventory:
-        raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
-    report(ProgressEvent("Aligning layers", 0.0))
-    grid = study_grid(study)
-    dem = None
-    if settings.dem:
-        dem = align_dem(study.source(settings.dem), grid, cache)
-    inventory, training, test = read_inventories(study, settings.inventory, grid, dem)
-    stable = _stable_places(study, grid, inventory)
-    own = {}
-    for done, factor in enumerate(settings.factors):
-        report(ProgressEvent(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
-        if factor.path:
-            own[factor.name] = build_factor_layer(study, factor, grid)
-    report(ProgressEvent("Deriving terrain factors", 0.6))
-    layers = AlignedLayers(grid, dem, own, inventory, stable, training, test)
-    layers = fill_factor_gaps(study, _with_terrain(study, layers, dem) if dem else layers)
-    return restrict_to_searched_area(study, layers)
-
-
-def _with_terrain(study: Study, layers: AlignedLayers, dem: Layer) -> AlignedLayers:
-    """Add the terrain factors, measured so that they do not show the landslides' scars."""
-    settings, measured = study.settings, dem
-    if smoothing_m := dem_smoothing_m(study, dem, layers.training):
-        measured = smooth_dem(dem, smoothing_m, study.cache)
-        dem = replace(dem, notes=(*dem.notes, smoothing_note(study, smoothing_m)))
-        training, test = exclude_only_sampled_cells(layers.training, layers.test, study.cache)
-        layers = replace(layers, training=training, test=test)
-    terrain = derive_terrain(measured, settings.terrain_factors, study.cache, settings.terrain_scales)
-    factors = terrain | layers.factors
-    return replace(layers, dem=dem, factors=factors, terrain_dem=measured, smoothing_m=smoothing_m)
-
-
-def _stable_places(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:
-    """The user's own non-landslides: their file, or else the rows of the inventory that an answer names."""
-    settings = study.settings
-    read = partial(
-        read_inventory, grid=grid, cache=study.cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON
-    )
-    if settings.non_landslides:
-        return read(study.source(settings.non_landslides))
-    if (
-        settings.inventory
-        and inventory.stable_count
-        and (rows := non_landslide_filters(study, settings.inventory, USE_STABLE))
-    ):
-        return read(study.source(settings.inventory), stable=rows, stable_only=True)
-    return None
-
-
 def align_dem(source: Source, grid: Grid, cache: Cache) -> Layer:
     """Flow is routed across level ground too, so a DEM with no relief would give factors and units of noise."""
     dem = align_raster(source, grid, "continuous", cache, elevation=True)
@@ -145,3 +88,72 @@ def study_grid(study: Study) -> Grid:
     raise InputError(
         f"{study.path.name} has no raster to map on. Give a DEM, a factor raster or polygon units."
     )
+
+
+def build_factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    source, cache, kind = study.source(factor), study.cache, factor.kind
+    inventories = filter(None, (study.settings.inventory, study.settings.test_inventory))
+    if any(source.has_same_data(study.source(file)) for file in inventories):
+        raise InputError(
+            f"The factor '{factor.name}' is made from the landslides themselves ({source.name}), which would give "
+            "a perfect score and an empty map. Remove it."
+        )
+    if factor.column and source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the factor "
+            f"'{factor.name}'; one of several bands is chosen with band."
+        )
+    if kind is None:
+        likely = propose_role(preview_dataset(source)).kind or "continuous"
+        raise InputError(
+            f"The factor '{factor.name}' does not say what {source.name} holds. Add its kind, probably "
+            f'kind = "{likely}".'
+        )
+    if kind == "ndvi":
+        assert factor.nir is not None
+        red, nir = (
+            align_raster(band, grid, "continuous", cache) for band in (source, study.source(factor.nir))
+        )
+        return Layer.open(cache.file("ndvi", red.path.name, nir.path.name, make=partial(ndvi, red, nir)))
+    if kind == "distance" or kind == "interpolated":
+        return _from_features(study, factor, grid)
+    if source.kind() != "raster":
+        return rasterize_column(source, factor.column, grid, kind, cache)
+    if (
+        kind == "continuous"
+        and is_aspect_name(factor.name)
+        and 20 < preview_dataset(source).values.max(initial=0) <= 360
+    ):
+        kind = "circular"  # or north would be both the lowest value and the highest
+    return align_raster(source, grid, kind, cache)
+
+
+def _from_features(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    """The distance to the features, or the surface through their readings."""
+    source = study.source(factor)
+    if source.kind() == "raster":
+        raise InputError(
+            f"{source.name} is a raster, and the {factor.kind} factor '{factor.name}' is made from points, lines "
+            'or polygons. If the raster already holds the values, set kind = "continuous".'
+        )
+    features = once(lambda: read_features(source, grid))
+
+    def make(out: Path) -> None:
+        frame = features().frame
+        if factor.kind == "distance":
+            distance_to_features(frame.geometry.tolist(), grid, out)
+            return
+        readings = parse_numeric_column(
+            frame[match_name(frame.columns, factor.column or "", source.name)], source.name
+        )
+        try:
+            interpolate_gauges(shapely.get_coordinates(frame.centroid), readings, grid, out, factor.method)
+        except InputError as error:
+            raise InputError(f"{source.name}: {error}") from error
+
+    key = source.key(), grid
+    layer = Layer.open(study.cache.file(factor.kind, *key, factor.column, factor.method, make=make))
+    notes = study.cache.file(
+        "feature notes", *key, make=lambda path: path.write_text(json.dumps(features().notes)), suffix=".json"
+    )
+    return replace(layer, notes=(*json.loads(notes.read_text()), *layer.notes))

@@ -1,8 +1,9 @@
 """Building a study's mapping units, with the factors that are switched on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,13 @@ from numpy.typing import NDArray
 from slopewise.arrays import Values
 from slopewise.errors import InputError
 from slopewise.evaluation.leakage import is_label_column
-from slopewise.geodata.factor import Factor
-from slopewise.geodata.inventory.sample_table import SampleTable
+from slopewise.geodata.factor import Factor, MeasurementScale
+from slopewise.geodata.inventory.sample_table import SampleTable, merge_duplicate_rows, read_sample_table
 from slopewise.geodata.read.vectors import grid_from_vector, read_features
 from slopewise.progress import Reporter
 from slopewise.study.folder import Study
 from slopewise.study.settings.answers import CORRIDOR
+from slopewise.study.settings.files import FileSettings
 from slopewise.units.base import Units
 from slopewise.units.cells import CellUnits
 from slopewise.units.polygons import polygon_units
@@ -23,7 +25,6 @@ from slopewise.units.regions import RegionUnits, TableUnits
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.units.zonal import zonal_statistics
-from slopewise.workflow.prepare.columns import read_factor_columns
 from slopewise.workflow.prepare.inventories import MappedInventory
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.searched_ground import rows_in_corridors
@@ -37,6 +38,33 @@ class StudyUnits:
     available_factors: tuple[Factor, ...]
     unit_map: UnitMap | None = None
     notes: tuple[str, ...] = ()
+
+
+def read_factor_columns(study: Study, file: FileSettings, model_factors: Sequence[str] = ()) -> SampleTable:
+    """The columns that `[[factors]]` entries name, or every usable one if there is no such entry.
+
+    `to_score` are the factors of a trained model. They count even if constant here, and no row needs a label.
+    """
+    label = None if model_factors else study.settings.label
+    if study.settings.table and not (label or model_factors):
+        raise InputError(
+            f"{study.source(file).name} has no label. Say which of its columns marks the landslides; in the "
+            'study file, write label = "its name".'
+        )
+    listed = [factor for factor in study.settings.factors if not factor.path]
+    columns = [factor.column or factor.name for factor in listed]
+    scales = {
+        column: cast(MeasurementScale, factor.kind)
+        for column, factor in zip(columns, listed, strict=True)
+        if factor.kind
+    }
+    table = read_sample_table(study.source(file), label, columns or model_factors or None, scales)
+    if label and study.settings.table and study.settings.corrections.merge_repeats:
+        table = merge_duplicate_rows(table)
+    if not listed:
+        return table
+    named = (replace(factor, name=entry.name) for factor, entry in zip(table.factors, listed, strict=True))
+    return replace(table, factors=tuple(named))
 
 
 def build_units_from_table(study: Study, table: SampleTable) -> StudyUnits:

@@ -9,7 +9,7 @@ from slopewise.models.registry import MODELS
 from slopewise.progress import Reporter, silent
 from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
 from slopewise.units.cells import CellUnits
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from slopewise.evaluation.periods import choose_latest_period, period_labels
 from slopewise.geodata.inventory.landslides import Inventory
 from slopewise.geodata.layer import Layer, mask_from_cells
 from slopewise.storage.cache import Cache
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 
 def _periods(inventory: Inventory) -> pd.Series:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,9 +20,7 @@ from slopewise.study.folder import Study
 from slopewise.study.settings.answers import CAUSE, CORRIDOR
 from slopewise.terrain.derive import derive_terrain
 from slopewise.workflow.prepare.inventories import MappedInventory
-
-if TYPE_CHECKING:
-    from slopewise.workflow.prepare.layers import AlignedLayers
+from slopewise.workflow.prepare.layers import AlignedLayers
 
 NO_MAPPED_AREA_WARNING = (
     "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody looked, the "
@@ -32,7 +29,7 @@ NO_MAPPED_AREA_WARNING = (
 _MOST_BLOCKS = 512 * 512
 
 
-def restrict_to_searched_area(study: Study, layers: "AlignedLayers") -> "AlignedLayers":
+def restrict_to_searched_area(study: Study, layers: AlignedLayers) -> AlignedLayers:
     """Return the layers with each survey's area narrowed to the ground that was searched.
 
     That is any corridor that an answer names and, with no mapped area, what is left by the inventory's wide gaps.
@@ -64,7 +61,7 @@ def restrict_to_searched_area(study: Study, layers: "AlignedLayers") -> "Aligned
     return replace(layers, training=training, test=test)
 
 
-def _in_corridors(study: Study, layers: "AlignedLayers", survey: MappedInventory) -> MappedInventory:
+def _in_corridors(study: Study, layers: AlignedLayers, survey: MappedInventory) -> MappedInventory:
     for name, within in study.settings.corridor_widths(CORRIDOR).items():
         if distance := layers.factors.get(name):
             survey = replace(
@@ -105,7 +102,7 @@ def inferred_area_warning(area: Layer, land: Layer) -> str:
 
 
 def infer_searched_area(
-    study: Study, layers: "AlignedLayers", inventory: Inventory, within: Layer | None = None
+    study: Study, layers: AlignedLayers, inventory: Inventory, within: Layer | None = None
 ) -> Layer | None:
     """Infer the ground that was searched for an inventory. It is None if that may be all of the ground `within`.
 
@@ -153,7 +150,7 @@ def infer_searched_area(
     return cached_layer("inferred area", path.name, grid=grid, cache=cache, strips=strips(), notes=(note,))
 
 
-def explanatory_layers(study: Study, layers: "AlignedLayers") -> list[Layer]:
+def explanatory_layers(study: Study, layers: AlignedLayers) -> list[Layer]:
     """List the layers by which a gap may be stable ground: the slope, and every map of classes, in use or not.
 
     A smooth factor such as rainfall could explain any gap merely by where it lies, and counts only if an answer

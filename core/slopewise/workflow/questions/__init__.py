@@ -3,10 +3,10 @@
 A new question is one module here, which has a `QuestionKind`, and one line in `QUESTION_KINDS`.
 """
 
-from slopewise.errors import InputError, QuestionError
-from slopewise.questions import Question
+from slopewise.errors import InputError
+from slopewise.questions import Question, QuestionError
 from slopewise.study.settings.answers import Answer
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions import corridor, label_column, label_leak, placement, searched_ground
 from slopewise.workflow.questions.kind import QuestionKind
 

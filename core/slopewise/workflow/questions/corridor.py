@@ -12,8 +12,8 @@ from slopewise.study.settings.answers import CAUSE, CORRIDOR, HOLD_CONSTANT, KEE
 from slopewise.study.settings.study import StudySettings
 from slopewise.text import format_metres
 from slopewise.workflow.prepare.layers import AlignedLayers
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import expected_density, explanatory_layers, landslide_cells
-from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.questions import label_leak
 from slopewise.workflow.questions.kind import QuestionKind
 from slopewise.workflow.questions.pictures import layer_thumbnail, value_histogram

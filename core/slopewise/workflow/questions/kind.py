@@ -8,7 +8,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.crs import crs_name
 from slopewise.questions import Question
 from slopewise.study.settings.answers import Answer
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from slopewise.study.settings.files import InventorySettings
 from slopewise.text import pluralize
 from slopewise.workflow.prepare.inventories import non_landslide_filters
 from slopewise.workflow.prepare.layers import AlignedLayers
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions.kind import QuestionKind, format_alternatives
 from slopewise.workflow.questions.pictures import layer_thumbnail
 from slopewise.workflow.questions.surroundings import sample_ring_cells, slope_layer

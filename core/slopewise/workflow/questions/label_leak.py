@@ -14,7 +14,7 @@ from slopewise.questions import AnswerOption, Question, QuestionChart, QuestionM
 from slopewise.study.settings.answers import KEEP, LEAVE_OUT
 from slopewise.units.cells import CellUnits
 from slopewise.workflow.prepare.layers import AlignedLayers
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions.kind import QuestionKind
 from slopewise.workflow.questions.pictures import layer_thumbnail, value_histogram
 from slopewise.workflow.questions.surroundings import ring_radii_m, sample_ring_cells, slope_layer

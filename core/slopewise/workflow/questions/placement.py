@@ -3,7 +3,7 @@
 No study can be prepared with one, so the readers raise this question themselves, as a `GeoreferenceError`.
 """
 
-from slopewise.errors import GeoreferenceError
+from slopewise.questions import GeoreferenceError
 from slopewise.workflow.questions.kind import QuestionKind
 
 KIND = QuestionKind(

@@ -6,8 +6,8 @@ Training does not wait for this answer, since the inferred ground is a sound def
 from slopewise.questions import AnswerOption, Question
 from slopewise.study.settings.answers import ALL_SEARCHED, KEEP
 from slopewise.study.settings.study import StudySettings
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import NO_MAPPED_AREA_WARNING, inferred_area_warning
-from slopewise.workflow.prepare.study import Prepared
 from slopewise.workflow.questions.kind import QuestionKind
 
 

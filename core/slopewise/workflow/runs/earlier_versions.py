@@ -20,7 +20,8 @@ from slopewise.study.records import open_arrays
 from slopewise.study.runs import reading
 from slopewise.study.runs.migration import settings_for_method_version
 from slopewise.study.runs.reading import Run
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from slopewise.study.records import open_arrays, save_arrays
 from slopewise.study.runs import reading
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 

@@ -31,8 +31,8 @@ from slopewise.text import join_names
 from slopewise.units.cells import CellUnits
 from slopewise.units.regions import RegionUnits
 from slopewise.units.zonal import zonal_statistics
-from slopewise.workflow.prepare.factor_layers import build_factor_layer
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.layers import build_factor_layer
+from slopewise.workflow.prepare.prepared import Prepared
 
 TERRAIN_FIXED_NOTE = (
     "Terrain factors all come from one DEM, so one changed alone would describe ground that cannot exist. To "

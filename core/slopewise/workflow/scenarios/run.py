@@ -22,7 +22,7 @@ from slopewise.study.runs.reading import HELD_OUT_FILE, Run
 from slopewise.study.scenarios import Scenario, read_scenarios
 from slopewise.workflow.maps.zones import ZonedMap, classify_zones, run_cache_key
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 from slopewise.workflow.scenarios.factors import apply_changes
 from slopewise.workflow.scenarios.result import ScenarioResult, ScenarioStats
@@ -92,9 +92,7 @@ def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Seque
 )
 def _open(study: Study, run: Run, prepared: Prepared) -> "TrainedRun":
     """Remembered, since opening a run of trees takes as long as the scenario itself."""
-    from slopewise.workflow.runs.trained import (
-        load_trained_run,  # loads torch, which a cached outcome does not need
-    )
+    from slopewise.workflow.runs.trained import load_trained_run
 
     return load_trained_run(study, run, prepared)
 

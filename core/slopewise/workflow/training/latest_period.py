@@ -15,7 +15,8 @@ from slopewise.sampling.settings import ValidationSettings
 from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 
 _STAGE = "Testing on the latest landslides"
 

@@ -20,7 +20,8 @@ from slopewise.study.runs.protocol_scores import ProtocolScore, save_protocol_sc
 from slopewise.study.runs.reading import EARLIER_VERSION_WARNING, find_run
 from slopewise.study.runs.writing import run_transaction
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import read_run_settings
 
 

@@ -35,7 +35,8 @@ from slopewise.text import join_names
 from slopewise.workflow.maps.zones import write_maps
 from slopewise.workflow.prepare.model_inputs import with_context_factors
 from slopewise.workflow.prepare.periods import latest_period_test_start
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import answer_notes, require_answers
 from slopewise.workflow.runs.trained import TrainedRun
 from slopewise.workflow.training.latest_period import LatestPeriodTest

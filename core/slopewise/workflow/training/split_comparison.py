@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial import KDTree
 
-from slopewise.errors import InputError, ModelTrainingError, QuestionError
+from slopewise.errors import InputError, ModelTrainingError
 from slopewise.evaluation.scores import Interval
 from slopewise.progress import Reporter, silent, sub_reporter
+from slopewise.questions import QuestionError
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import ValidationSettings
@@ -19,7 +20,8 @@ from slopewise.study.runs.reading import Run, read_runs
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.maps.zones import run_cache_key
 from slopewise.workflow.prepare.model_inputs import with_context_factors
-from slopewise.workflow.prepare.study import Prepared, prepare
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import require_answers
 from slopewise.workflow.runs.management import read_run_settings
 

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.errors import InputError
 from slopewise.sampling.settings import ValidationScheme
 from slopewise.study.folder import Study
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 _EARLIER_SHARE = 0.7
 

@@ -16,14 +16,15 @@ from slopewise.study.settings.study import StudySettings
 from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
 from slopewise.text import format_metres, join_names, pluralize
 from slopewise.units.cells import CellUnits
-from slopewise.workflow.prepare.columns import read_factor_columns
 from slopewise.workflow.prepare.input_log import build_input_log, coverage_warnings
-from slopewise.workflow.prepare.layers import AlignedLayers, align_layers, study_grid
+from slopewise.workflow.prepare.layers import AlignedLayers, study_grid
 from slopewise.workflow.prepare.mapping_units import (
     StudyUnits,
     build_units_from_layers,
     build_units_from_table,
+    read_factor_columns,
 )
+from slopewise.workflow.prepare.steps import align_layers
 
 # Resampling cannot add detail: slopes from a much coarser DEM are gentler, and the map would be too low.
 _COARSEST = 1.5

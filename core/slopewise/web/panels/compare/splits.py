@@ -19,7 +19,7 @@ from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets import charts
 from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps.samples import display_grid, fold_layer
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.training.split_comparison import (
     DEFAULT_COMPARED_MODELS,
     FoldSeparation,

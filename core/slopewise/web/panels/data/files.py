@@ -5,8 +5,8 @@ from functools import partial
 
 import streamlit as st
 
-from slopewise.errors import InputError, QuestionError
-from slopewise.questions import Question
+from slopewise.errors import InputError
+from slopewise.questions import Question, QuestionError
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown

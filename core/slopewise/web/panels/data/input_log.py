@@ -18,7 +18,7 @@ from slopewise.web.widgets.tables import bullet_list, show_table
 from slopewise.workflow.inputs.drawn_area import has_drawn_area
 from slopewise.workflow.prepare.input_log import InputLogEntry
 from slopewise.workflow.prepare.periods import period_counts, period_mask
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 
 
 def show_data_summary(prepared: Prepared, skip_warning: str | None = None) -> None:

@@ -16,7 +16,7 @@ from slopewise.web.panels.data.file_entry import FileRow
 from slopewise.web.panels.file_choice import POPULATION_UNITS
 from slopewise.web.widgets.forms import show_bound_widget
 from slopewise.workflow.inputs.draft import Draft, FileAssignment
-from slopewise.workflow.prepare.columns import factor_entries_for_columns, selected_factor_columns
+from slopewise.workflow.inputs.factor_columns import factor_entries_for_columns, selected_factor_columns
 
 _KINDS: dict[FactorKind, tuple[str, tuple[DatasetType, ...]]] = {
     "continuous": ("Numbers", ("raster", "polygons")),

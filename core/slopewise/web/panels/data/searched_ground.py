@@ -14,7 +14,7 @@ from slopewise.web.maps.tiles import Overlay
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets.progress import page_progress_bar
 from slopewise.workflow.inputs.drawn_area import has_drawn_area, remove_drawn_area, save_drawn_area
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions.searched_ground import searched_area_question
 
 LANDSLIDE_COLOUR = "#c2255c"

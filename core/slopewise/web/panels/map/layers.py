@@ -20,7 +20,7 @@ from slopewise.workflow.maps import masks, uncertainty
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.zones import ZonedMap, classify_zones, run_cache_key
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.screening import factor_display_layer
 
 ZONES, SCORE, UNCERTAINTY, DISAGREEMENT, FACTOR, BACKDROP_ONLY = (

@@ -21,7 +21,7 @@ from slopewise.workflow.maps.samples import (
     fold_layer,
     training_sample_layers,
 )
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.training.validation_schemes import available_schemes, with_validation
 
 _SCHEMES = (

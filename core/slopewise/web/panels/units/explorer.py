@@ -30,7 +30,7 @@ from slopewise.web.widgets.forms import show_bound_widget, show_settings_form
 from slopewise.web.widgets.progress import page_progress_bar
 from slopewise.web.widgets.tables import bullet_list
 from slopewise.workflow.inputs.editing import validate_and_save
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.slope_units import write_study_units, write_unit_raster
 
 _KINDS = {"cells": "Grid cells", "slope_units": "Slope units", "polygons": "My polygons"}

@@ -23,7 +23,7 @@ from slopewise.web.markdown import escape_markdown
 from slopewise.web.panels import file_choice
 from slopewise.web.panels.file_choice import FileOption
 from slopewise.web.widgets.progress import page_progress_bar
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.scenarios.factors import TERRAIN_FIXED_NOTE, ChangeableFactor, changeable_factors
 from slopewise.workflow.scenarios.result import format_support
 from slopewise.workflow.scenarios.run import class_support, run_scenario

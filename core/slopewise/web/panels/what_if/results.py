@@ -35,7 +35,7 @@ from slopewise.web.widgets.notices import show_warnings
 from slopewise.web.widgets.progress import page_progress_bar
 from slopewise.web.widgets.tables import bullet_list, show_table
 from slopewise.workflow.maps.exposure import format_amount
-from slopewise.workflow.prepare.study import Prepared
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.scenarios import result as workflow
 from slopewise.workflow.scenarios.result import ScenarioResult
 from slopewise.workflow.scenarios.run import run_saved_scenarios, run_scenario

@@ -1,47 +1,53 @@
 """From a study to the samples and folds that all its runs share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.inventory.landslides import Inventory, read_inventory
 from slopewise.geodata.layer import Layer
-from slopewise.pipelines.recipe import Recipe
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
-from slopewise.sampling.draw import require_buffer_fits
-from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.samples import LandslideSites, Samples, build_samples
-from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
-from slopewise.study.settings.answers import HOLD_CONSTANT
-from slopewise.study.settings.models import ModelEntry
+from slopewise.study.settings.answers import HOLD_CONSTANT, USE_STABLE
 from slopewise.study.settings.study import StudySettings
+from slopewise.terrain.derive import derive_terrain
+from slopewise.terrain.smoothing import smooth_dem
 from slopewise.text import join_names
 from slopewise.units.base import MappedUnits
-from slopewise.units.polygons import count_points_per_unit
 from slopewise.units.regions import TableUnits
-from slopewise.workflow.prepare.columns import read_factor_columns
+from slopewise.workflow.prepare.gaps import fill_factor_gaps
 from slopewise.workflow.prepare.input_log import (
     InputLogEntry,
     build_input_log,
     coverage_warnings,
-    format_input_log,
 )
-from slopewise.workflow.prepare.inventories import locate_landslides
-from slopewise.workflow.prepare.layers import AlignedLayers, align_layers
+from slopewise.workflow.prepare.inventories import (
+    exclude_only_sampled_cells,
+    locate_landslides,
+    non_landslide_filters,
+    read_inventories,
+)
+from slopewise.workflow.prepare.layers import AlignedLayers, align_dem, build_factor_layer, study_grid
 from slopewise.workflow.prepare.mapping_units import (
-    StudyUnits,
     build_units_from_layers,
     build_units_from_table,
+    read_factor_columns,
 )
 from slopewise.workflow.prepare.plains import find_plains
-from slopewise.workflow.prepare.searched_ground import NO_MAPPED_AREA_WARNING, rows_in_corridors
+from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.prepare.scars import dem_smoothing_m, smoothing_note
+from slopewise.workflow.prepare.searched_ground import (
+    NO_MAPPED_AREA_WARNING,
+    restrict_to_searched_area,
+    rows_in_corridors,
+)
 
-_NEARLY_WHOLE = 0.99
+_SAMPLES_PER_STABLE_POLYGON = 100
 
 
 class UnknownFactorsError(InputError):
@@ -50,101 +56,6 @@ class UnknownFactorsError(InputError):
     def __init__(self, message: str, names: Sequence[str] = ()) -> None:
         super().__init__(message)
         self.names = names
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """`layers` is None in a table study. `warnings` are what a reader of the map or the scores must know.
-
-    `plains` marks the plains and water, if they are left out of the scores.
-    """
-
-    study: Study
-    layers: AlignedLayers | None
-    study_units: StudyUnits
-    samples: Samples
-    input_log: list[InputLogEntry]
-    warnings: tuple[str, ...]
-    plains: Layer | None = field(default=None, kw_only=True)
-
-    @cached_property
-    def folds(self) -> Folds:
-        settings = self.study.settings
-        try:
-            return make_folds(
-                self.samples, replace(settings.validation, scheme=settings.scheme), settings.seed
-            )
-        except InputError as error:
-            raise InputError(" ".join([str(error), *self.warnings])) from error
-
-    @property
-    def mapped_units(self) -> MappedUnits | None:
-        return self.study_units.units if isinstance(self.study_units.units, MappedUnits) else None
-
-    @property
-    def grid(self) -> Grid | None:
-        return self.mapped_units.grid if self.mapped_units else None
-
-    @property
-    def has_unequal_units(self) -> bool:
-        """Whether the units differ in area."""
-        return self.study_units.unit_map is not None
-
-    @property
-    def has_wide_gaps(self) -> bool:
-        """Whether so much of the map is scored without some factor that the map must show where."""
-        used = {one.family or one.name for one in self.samples.factors if one.scale != "circular"}
-        coverages = [one.coverage or 0 for one in self.input_log if one.has_values and one.title in used]
-        return bool(self.layers and self.layers.valid_mask) and min(coverages, default=1) < _NEARLY_WHOLE
-
-    def require_buffer_fits(self, sampling: SamplingSettings) -> None:
-        """Refuse a buffer that leaves too little ground to train a fold's model, or the final one."""
-        parts = [self.folds.fold != turn for turn in range(self.folds.count)]
-        require_buffer_fits(self.samples, [*parts, np.ones(len(self.samples), bool)], sampling)
-
-    def recipe(self, entry: ModelEntry) -> Recipe:
-        settings = self.study.settings
-        recipe = entry.recipe(
-            settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
-        )
-        recipe = replace(
-            recipe,
-            constant_factors=frozenset(settings.corridor_widths(HOLD_CONSTANT)),
-            imputes=settings.corrections.fill_gaps,
-        )
-        if self.skips_buffer(entry):
-            return replace(recipe, sampling=replace(recipe.sampling, method="random"))
-        return recipe
-
-    def skips_buffer(self, entry: ModelEntry) -> bool:
-        """Whether the entry draws at random, as its preset wants a buffer and the samples have no coordinates.
-
-        A buffer that the user asked for is refused instead.
-        """
-        own, paper = entry.sampling_override, entry.preset_spec
-        if self.samples.xy is not None or own is None or paper is None:
-            return False
-        return own.method == paper.sampling.method == "buffer" and own.buffer_m is None
-
-    @property
-    def landslide_count(self) -> int:
-        return round(self.samples.landslides.sum())
-
-    @cached_property
-    def landslides_by_unit(self) -> NDArray[np.int64]:
-        """How many landslides each slope unit or polygon holds, whether or not the unit is sampled."""
-        unit_map, layers, sites = self.study_units.unit_map, self.layers, self.samples.sites
-        assert unit_map is not None
-        if layers is None:
-            return np.bincount(sites.unit, sites.weight, minlength=unit_map.count).round().astype(np.int64)
-        places = [layers.inventory.xy]
-        if layers.test and self.study.settings.scheme == "test_inventory":
-            places.append(layers.test.inventory.xy)
-        return count_points_per_unit(unit_map, np.vstack(places))
-
-    @property
-    def input_log_lines(self) -> tuple[str, ...]:
-        return format_input_log(self.input_log)
 
 
 def prepare(study: Study, report: Reporter = silent) -> Prepared:
@@ -236,3 +147,59 @@ def _from_layers(study: Study, report: Reporter) -> Prepared:
         (*gaps, *warnings),
         plains=plains.layer if plains else None,
     )
+
+
+def align_layers(study: Study, report: Reporter = silent, *, require_inventory: bool = True) -> AlignedLayers:
+    """Every layer is cached by the content it comes from, so only what changed is made again.
+
+    Ground that is only to be scored needs no inventory.
+    """
+    settings, cache = study.settings, study.cache
+    if require_inventory and not settings.inventory:
+        raise InputError(f"{study.path.name} names no landslides. Give an inventory, or a table of samples.")
+    report(ProgressEvent("Aligning layers", 0.0))
+    grid = study_grid(study)
+    dem = None
+    if settings.dem:
+        dem = align_dem(study.source(settings.dem), grid, cache)
+    inventory, training, test = read_inventories(study, settings.inventory, grid, dem)
+    stable = _stable_places(study, grid, inventory)
+    own = {}
+    for done, factor in enumerate(settings.factors):
+        report(ProgressEvent(f"Aligning {factor.name}", 0.2 + 0.4 * done / len(settings.factors)))
+        if factor.path:
+            own[factor.name] = build_factor_layer(study, factor, grid)
+    report(ProgressEvent("Deriving terrain factors", 0.6))
+    layers = AlignedLayers(grid, dem, own, inventory, stable, training, test)
+    layers = fill_factor_gaps(study, _with_terrain(study, layers, dem) if dem else layers)
+    return restrict_to_searched_area(study, layers)
+
+
+def _with_terrain(study: Study, layers: AlignedLayers, dem: Layer) -> AlignedLayers:
+    """Add the terrain factors, measured so that they do not show the landslides' scars."""
+    settings, measured = study.settings, dem
+    if smoothing_m := dem_smoothing_m(study, dem, layers.training):
+        measured = smooth_dem(dem, smoothing_m, study.cache)
+        dem = replace(dem, notes=(*dem.notes, smoothing_note(study, smoothing_m)))
+        training, test = exclude_only_sampled_cells(layers.training, layers.test, study.cache)
+        layers = replace(layers, training=training, test=test)
+    terrain = derive_terrain(measured, settings.terrain_factors, study.cache, settings.terrain_scales)
+    factors = terrain | layers.factors
+    return replace(layers, dem=dem, factors=factors, terrain_dem=measured, smoothing_m=smoothing_m)
+
+
+def _stable_places(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:
+    """The user's own non-landslides: their file, or else the rows of the inventory that an answer names."""
+    settings = study.settings
+    read = partial(
+        read_inventory, grid=grid, cache=study.cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON
+    )
+    if settings.non_landslides:
+        return read(study.source(settings.non_landslides))
+    if (
+        settings.inventory
+        and inventory.stable_count
+        and (rows := non_landslide_filters(study, settings.inventory, USE_STABLE))
+    ):
+        return read(study.source(settings.inventory), stable=rows, stable_only=True)
+    return None
