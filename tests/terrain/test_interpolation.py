@@ -8,8 +8,7 @@ from scipy.spatial.distance import cdist
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.terrain import interpolation
-from slopewise.terrain.interpolation import interpolate_gauges
-from slopewise.terrain.variogram import Variogram, fit_variogram
+from slopewise.terrain.interpolation import Variogram, fit_variogram, interpolate_gauges
 
 GRID = Grid("EPSG:32643", 300_000, 3_800_000, 100, width=60, height=50)
 CENTRES = GRID.centres(np.arange(GRID.size))

@@ -12,14 +12,17 @@ _NONE = 1 << 30  # more rows than any grid has
 
 
 def rows_to_channel(channels: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """How many rows down the nearest channel of each cell's own column lies. Of two, the upper is taken."""
+    """Return the signed number of rows from each cell down to the nearest channel in its own column.
+
+    Of two equally near channels, the upper is taken.
+    """
     down = np.where(channels, np.int32(0), np.int32(-_NONE))
     _sweep_columns(down)
     return down
 
 
 def nearest_channel(down: NDArray[np.int32]) -> NDArray[np.int32]:
-    """The steps down and to the right from each cell to its nearest channel, for any rows of `rows_to_channel`.
+    """Return the steps down and right from each cell to its nearest channel, given rows of `rows_to_channel`.
 
     >>> nearest_channel(rows_to_channel(np.array([[False, False], [True, False]]))).tolist()
     [[[1, 1], [0, 0]], [[0, -1], [0, -1]]]
@@ -39,6 +42,7 @@ def propagate_upstream(order: NDArray, downstream: NDArray, channels: NDArray, v
 
 @njit(cache=True, nogil=True)
 def _sweep_columns(down: NDArray) -> None:
+    """Spread the row offsets from the channel cells down and then up each column, in place."""
     height, width = down.shape
     for row in range(1, height):
         for column in range(width):
@@ -51,7 +55,10 @@ def _sweep_columns(down: NDArray) -> None:
 
 @njit(cache=True, nogil=True)
 def _sweep_rows(down: NDArray, steps: NDArray, columns: NDArray, beyond: NDArray) -> None:
-    """The channel of `columns[k]` is the nearest to the right of `beyond[k]`. Of equals, the leftmost is taken."""
+    """Fill `steps` by finding the lower envelope of the squared distances along each row.
+
+    The channel of `columns[k]` is the nearest to the right of `beyond[k]`. Of equals, the leftmost is taken.
+    """
     height, width = down.shape
     for row in range(height):
         count = 0

@@ -30,7 +30,10 @@ _HILLSHADE = TerrainFactor("Hillshade", "The ground as lit from the north-west."
 def derive_terrain(
     dem: Layer, names: Sequence[str], cache: Cache, settings: TerrainSettings = _DEFAULTS
 ) -> dict[str, Layer]:
-    """The named factors of `TERRAIN_FACTORS`. The file name of `dem` must stand for its content, as in a cache."""
+    """Return the named `TERRAIN_FACTORS` as layers, computing those that the cache lacks.
+
+    The file name of `dem` must identify its content, as the name of a cached layer does.
+    """
     for name in names:
         if name not in TERRAIN_FACTORS:
             raise InputError(
@@ -40,13 +43,14 @@ def derive_terrain(
 
 
 def hillshade(dem: Layer, cache: Cache) -> Layer:
-    """Shaded relief from 0 to 255, as a backdrop for maps."""
+    """Return the shaded relief, from 0 to 255, as a backdrop for maps."""
     return _derive(dem, {"hillshade": _HILLSHADE}, cache, _DEFAULTS)["hillshade"]
 
 
 def _derive(
     dem: Layer, factors: dict[str, TerrainFactor], cache: Cache, settings: TerrainSettings
 ) -> dict[str, Layer]:
+    """Open the factors' cached layers, after writing the missing ones in at most two passes over the DEM."""
     paths = {
         name: cache.path(
             "terrain", name, dem.path.name, [float(getattr(settings, s)) for s in factor.setting_names]
@@ -81,7 +85,7 @@ def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, r
                 layer[top:bottom] = factor.compute(strip)
         return values
 
-    facts = {
+    metadata = {
         path: {
             "scale": factor.scale,
             "unit": factor.unit,
@@ -90,17 +94,20 @@ def _write(dem: Layer, factors: dict[Path, TerrainFactor], drainage: Drainage, r
         }
         for path, factor in factors.items()
     }
-    write_layers(grid, facts, compute, strip_cells)
+    write_layers(grid, metadata, compute, strip_cells)
 
 
 def write_layers(
-    grid: Grid, facts: dict[Path, dict[str, Any]], compute: Callable[[slice], Values], strip_cells: int
+    grid: Grid, metadata: dict[Path, dict[str, Any]], compute: Callable[[slice], Values], strip_cells: int
 ) -> None:
-    """Write a layer with its facts to each path, from strips `(layers, rows, columns)` computed on every core."""
+    """Write one layer to each path in `metadata`, from strips that `compute` makes on every core.
+
+    A strip has the shape `(layers, rows, columns)`. The values of `metadata` are keywords for `layer_writer`.
+    """
     with ExitStack() as stack:
         writers = [
             stack.enter_context(layer_writer(stack.enter_context(atomic_write(path)), grid, **own))
-            for path, own in facts.items()
+            for path, own in metadata.items()
         ]
         for rows, values in map_strips(compute, grid.strips(strip_cells)):
             for writer, layer in zip(writers, values, strict=True):
@@ -108,7 +115,7 @@ def write_layers(
 
 
 def _notes(factor: TerrainFactor, drainage: Drainage, radius: int, cell_m: float) -> list[str]:
-    """The scale that was really used, which the grid may have moved from the one asked for."""
+    """Describe the window or threshold that was really used, which the grid may have moved from the one asked for."""
     if radius:
         side = 2 * radius + 1
         return [f"Measured in a circle {side} cells ({side * cell_m:,.0f} m) wide."]

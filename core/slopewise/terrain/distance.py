@@ -21,7 +21,10 @@ _TILE, _LEAF, _LEVELS = 512, 8, 4
 
 
 def distance_to_features(geometries: Sequence[BaseGeometry], grid: Grid, out: Path) -> Layer:
-    """Metres from each cell's centre to the nearest of the geometries, on or off the grid; 0 in a polygon."""
+    """Write the distance in metres from each cell's centre to the nearest geometry, on or off the grid.
+
+    The distance is 0 inside a polygon.
+    """
     parts, _ = explode_shapes(np.array(geometries, dtype=object))
     if not len(parts):
         raise InputError("The layer has no features to measure a distance to. Choose another file or layer.")
@@ -47,7 +50,11 @@ def distance_to_features(geometries: Sequence[BaseGeometry], grid: Grid, out: Pa
 
 
 def _segments(outlines: NDArray[np.object_], grid: Grid) -> NDArray[np.float64]:
-    """Rows of start column, start row, their two steps, and 1 / squared length. A point has no steps."""
+    """Split outlines into segments, in cell coordinates.
+
+    Each row holds the start column, the start row, the steps along both, and 1 / squared length. A point has no
+    steps.
+    """
     xy, owner = shapely.get_coordinates(outlines, return_index=True)
     starts = (xy - (grid.west, grid.north)) / (grid.cell_m, -grid.cell_m) - 0.5
     continues = np.append(owner[1:] == owner[:-1], False)

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from slopewise.terrain.flow import Flow
 
 
-def _once(measure: Callable[["Drainage"], Any]) -> Any:
-    """A property that the first thread to ask works out, while the others wait for it."""
+def _locked_cached_property(measure: Callable[["Drainage"], Any]) -> Any:
+    """Make a cached property that the first thread to ask computes, while the others wait for it."""
 
     @wraps(measure)
     def get(self: "Drainage") -> Any:
@@ -30,14 +30,14 @@ def _once(measure: Callable[["Drainage"], Any]) -> Any:
 
 
 class Drainage:
-    """Whole-grid arrays, each made only if a factor asks for it."""
+    """The channel network of a DEM, as whole-grid arrays that are each computed only if a factor needs it."""
 
     def __init__(self, dem: Layer, cache: Cache, threshold_m2: float) -> None:
-        self._dem, self._cache, self._asked_m2 = dem, cache, threshold_m2
+        self._dem, self._cache, self._requested_m2 = dem, cache, threshold_m2
         self._lock = RLock()
         self._measures: dict[object, Any] = {}
 
-    @_once
+    @_locked_cached_property
     def _flow(self) -> "Flow":
         from slopewise.terrain.flow import cached_flow
 
@@ -45,33 +45,36 @@ class Drainage:
 
     @property
     def upstream_cells(self) -> NDArray[np.integer]:
+        """The number of cells that drain through each cell, itself included."""
         return self._flow.upstream_cells.reshape(self._dem.grid.shape)
 
-    @_once
+    @_locked_cached_property
     def threshold_m2(self) -> float:
-        """As asked, unless no catchment is that large: then a quarter of the largest, to have a channel."""
+        """Return the requested threshold, or a quarter of the largest catchment if none is that large."""
         largest_m2 = int(self.upstream_cells.max()) * self._dem.grid.cell_m**2
-        return self._asked_m2 if self._asked_m2 <= largest_m2 else largest_m2 / 4
+        return self._requested_m2 if self._requested_m2 <= largest_m2 else largest_m2 / 4
 
-    @_once
+    @_locked_cached_property
     def channels(self) -> NDArray[np.bool_]:
+        """Return the mask of the cells whose catchment reaches the threshold."""
         return self.upstream_cells >= self.threshold_m2 / self._dem.grid.cell_m**2
 
-    @_once
+    @_locked_cached_property
     def _rows_to_channel(self) -> NDArray[np.int32]:
         from slopewise.terrain.channels import rows_to_channel
 
         return rows_to_channel(self.channels)
 
     def distance_m(self, rows: slice) -> Values:
+        """Return the straight-line distance from each cell of these rows to the nearest channel."""
         from slopewise.terrain.channels import nearest_channel
 
         down, right = nearest_channel(self._rows_to_channel[rows]).astype(np.float32)
         return np.sqrt(down * down + right * right) * self._dem.grid.cell_m
 
-    @_once
+    @_locked_cached_property
     def base_level_m(self) -> Values:
-        """The elevation of the channel that each cell drains to.
+        """Return the elevation of the channel that each cell drains to.
 
         Water that leaves the DEM before it meets a channel is measured against the channel nearest to where
         it leaves. Against the exit itself, a mountainside cut by the edge would pass for a valley floor.

@@ -73,7 +73,7 @@ def route_flow(elevation: NDArray[np.float32], cell_m: float, open_edges: bool =
 
 
 def cached_flow(dem: Layer, cache: Cache, inverted: bool = False) -> Flow:
-    """The DEM's drainage, routed once. Turned upside down (`inverted`), its ridges become the streams."""
+    """Return the DEM's drainage, routed once and then cached. If `inverted`, its ridges become the streams."""
 
     def route(path: Path) -> None:
         # Upside down, every valley side faces off the grid, and open edges would shred it into strips.
@@ -87,7 +87,7 @@ def cached_flow(dem: Layer, cache: Cache, inverted: bool = False) -> Flow:
 
 
 def _outside(elevation: NDArray[np.float32]) -> NDArray[np.bool_]:
-    """The padding around the grid and the voids that touch it: ground that goes on, unlike a hole's."""
+    """Mask the padding around the grid and the voids that touch it, where the ground goes on, unlike in a hole."""
     void = np.pad(np.isnan(elevation), 1, constant_values=True)
     if not void[1:-1, 1:-1].any():
         return void.ravel()
@@ -102,6 +102,7 @@ def _drain_flats(heights: NDArray, steps: NDArray, direction: NDArray) -> None:
 
 
 def _breach_depressions(heights: NDArray, steps: NDArray, direction: NDArray, is_exit: NDArray) -> None:
+    """Lead each depression out over its lowest pass, by reversing the path from there to its floor."""
     floors = np.flatnonzero(direction == _STUCK)
     basin = np.where(direction >= _OUTLET, np.int32(0), np.int32(-1))  # basin 0 already drains away
     basin[floors] = np.arange(1, floors.size + 1)
@@ -166,6 +167,7 @@ def _descend_flats(
     to_lower: NDArray,
     queue: NDArray,
 ) -> None:
+    """Point the `level` cells toward lower and away from higher ground."""
     queued = np.int64(0)
     for cell in level:
         for way in range(8):
@@ -265,7 +267,10 @@ def _accumulate(
     order: NDArray,
     upstream_cells: NDArray,
 ) -> None:
-    """Walk down from each source for as long as all inflow is in, which keeps `order` close in memory."""
+    """Fill `downstream`, `order` and `upstream_cells` from the flow directions.
+
+    It walks down from each source for as long as all inflow has arrived, which keeps `order` close in memory.
+    """
     for cell in range(direction.size):
         if direction[cell] == _OUTLET:
             downstream[cell] = cell

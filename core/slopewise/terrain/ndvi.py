@@ -9,7 +9,7 @@ from slopewise.geodata.layer import Layer, write_layer
 
 
 def ndvi(red: Layer, nir: Layer, out: Path) -> Layer:
-    """(NIR - red) / (NIR + red) (Rouse et al. 1974), missing where neither band reflects anything.
+    """Write the index (NIR - red) / (NIR + red) (Rouse et al. 1974). It is missing where both bands are zero.
 
     Atmospheric correction leaves slightly negative reflectances in shadow and water. They count as zero,
     which keeps the index between -1 and 1.

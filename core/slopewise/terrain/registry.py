@@ -1,4 +1,4 @@
-"""Factors from a DEM, from vectors, from gauges and from satellite bands."""
+"""The terrain factors that a study can derive from its DEM, with their titles, units and formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,7 +10,10 @@ from slopewise.terrain import formulas
 
 @dataclass(frozen=True)
 class TerrainFactor:
-    """`uses` names the fields of `TerrainSettings` that change the factor."""
+    """The description and formula of one terrain factor.
+
+    A `standard` factor is derived by default. `setting_names` lists the fields of `TerrainSettings` that change it.
+    """
 
     title: str
     summary: str

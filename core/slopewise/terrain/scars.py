@@ -16,8 +16,8 @@ from slopewise.terrain.smoothing import smooth_dem
 MAX_SCAR_CELL_M = 15.0
 _SCALES_M = np.array([1, 1.5, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64])
 _LARGEST_SCAR_M = 45.0  # in radius
-_UNMISTAKABLE_AUC, _HIDDEN_AUC, _LEAST_FALL = 0.8, 0.57, 0.03
-_MOST_LANDSLIDES = 500
+_UNMISTAKABLE_AUC, _HIDDEN_AUC, _MIN_AUC_DROP = 0.8, 0.57, 0.03
+_MAX_LANDSLIDES = 500
 
 _DIRECTIONS = np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arange(8) * np.pi / 4)])
 # Where heights are read around a place, in radii: five in the middle, and two rings of eight.
@@ -31,23 +31,23 @@ def scar_smoothing_sigma_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cach
 
     A DEM that `is_fine`, or was made from one that is, is expected to show scars, so fainter ones count.
     """
-    xy = xy[:: -(-len(xy) // _MOST_LANDSLIDES)]
+    xy = xy[:: -(-len(xy) // _MAX_LANDSLIDES)]
     radii_m = _SCALES_M[(0.75 * dem.grid.cell_m <= _SCALES_M) & (_SCALES_M <= _LARGEST_SCAR_M)]
     radii_m = radii_m if is_fine else radii_m[:3]
     # The wider the radius, the likelier that a hollow is the cause. Few landslides differ by chance too.
-    telling = np.minimum(0.6 + radii_m / 200, _UNMISTAKABLE_AUC) if is_fine else _UNMISTAKABLE_AUC
+    min_auc = np.minimum(0.6 + radii_m / 200, _UNMISTAKABLE_AUC) if is_fine else _UNMISTAKABLE_AUC
     aucs = scar_contrast(dem, xy, footprint, radii_m)
-    shown = aucs >= np.maximum(telling, 0.5 + 1.2 / np.sqrt(len(xy)))[..., None]
+    shown = aucs >= np.maximum(min_auc, 0.5 + 1.2 / np.sqrt(len(xy)))[..., None]
     if not shown.any():
         return 0.0
     peak = aucs[shown].max()
-    scar_m = radii_m[(shown & (aucs > peak - _LEAST_FALL)).any(axis=1)].max()
+    scar_m = radii_m[(shown & (aucs > peak - _MIN_AUC_DROP)).any(axis=1)].max()
     # Only the measures that saw the scars are followed: the others tell of the slope, which fades too.
     followed = (aucs > (0.5 + peak) / 2) & (radii_m <= scar_m)[:, None]
     enough_m, last = 0.0, np.inf
     for sigma_m in _SCALES_M[scar_m / 2 <= _SCALES_M].tolist():
         left = scar_contrast(smooth_dem(dem, sigma_m, cache), xy, footprint, radii_m)[followed].max()
-        if last - _LEAST_FALL < left < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
+        if last - _MIN_AUC_DROP < left < _UNMISTAKABLE_AUC:  # what is left is the shape of the slope itself
             break
         enough_m, last = sigma_m, left
         if left <= _HIDDEN_AUC:
@@ -58,7 +58,7 @@ def scar_smoothing_sigma_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cach
 def scar_contrast(dem: Layer, xy: Floats, footprint: Layer, radii_m: Floats) -> Floats:
     """Return, for each radius, how well the ground's shape tells the landslides from the slope beside them.
 
-    Each row has paired AUCs, of which 0.5 is chance: for a hollow, a mound, a steeper step, a gentler one, and
+    Each row has five paired AUCs, in which 0.5 means no difference: for a hollow, a mound, a steeper step, a gentler one, and
     uneven ground.
     """
     grid = dem.grid

@@ -7,7 +7,7 @@ from slopewise.options import option
 
 @dataclass(frozen=True)
 class TerrainSettings:
-    """Both are in ground units, so a factor means the same at any cell size."""
+    """The scales of the terrain factors. Both are in ground units, so a factor means the same at any cell size."""
 
     window_m: float = option(
         300.0,

@@ -1,4 +1,4 @@
-"""A run of DEM rows, and the measures of it that several factors share."""
+"""A strip of a DEM's rows, and the measures of it that several factors share."""
 
 from functools import cached_property
 from typing import Any
@@ -28,7 +28,9 @@ class lockless_cached_property(cached_property):
 
 
 class DemStrip:
-    """`padded` holds the DEM's `rows` with `halo` more cells on every side, NaN where nothing is known.
+    """A strip of a DEM's rows, with the gradient, curvature and other measures that formulas read.
+
+    `padded` holds the DEM's `rows` with `halo` more cells on every side, NaN where nothing is known.
 
     Each measure is worked out when first asked for, and is NaN exactly where the elevation is.
     """
@@ -45,11 +47,12 @@ class DemStrip:
         return self._padded[halo + down : height - halo + down, halo + right : width - halo + right]
 
     def without_voids(self, values: NDArray[Any]) -> Values:
+        """Return `values` with NaN wherever the elevation is missing."""
         return np.where(np.isnan(self.elevation), np.float32(np.nan), values)
 
     @lockless_cached_property
     def rises(self) -> Values:
-        """Each neighbour's height above the cell, as ``(8, rows, columns)``.
+        """Return each neighbour's height above the cell, as ``(8, rows, columns)``.
 
         A missing neighbour is put on the plane that best fits the known ones. So voids do not spread, and
         slopes at an edge are not flattened, as they would be by repeating the cell's own height.
@@ -68,7 +71,7 @@ class DemStrip:
 
     @lockless_cached_property
     def gradient(self) -> tuple[Values, Values]:
-        """Rise per metre to the east and to the north (Horn 1981)."""
+        """Return the rise per metre to the east and to the north (Horn 1981)."""
         nw, n, ne, w, e, sw, s, se = self.rises
         rising, falling = ne - sw, se - nw
         scale = 1 / (8 * self.cell_m)
@@ -76,13 +79,13 @@ class DemStrip:
 
     @lockless_cached_property
     def steepness(self) -> Values:
-        """The tangent of the slope."""
+        """Return the tangent of the slope."""
         east, north = self.gradient
         return np.sqrt(east * east + north * north)
 
     @lockless_cached_property
     def curvature(self) -> tuple[Values, Values]:
-        """Convexity per 100 m: its mean over all directions, and how much more it is down the slope.
+        """Return the convexity per 100 m: its mean over all directions, and how much more it is down the slope.
 
         Where there is no slope there is no such direction, and the second is zero.
         """
@@ -96,10 +99,11 @@ class DemStrip:
 
     @lockless_cached_property
     def specific_catchment_m(self) -> Values:
-        """The area that drains through the cell, its own included, per metre of its width."""
+        """Return the area that drains through the cell, its own included, per metre of its width."""
         return self.drainage.upstream_cells[self.rows].astype(np.float32) * self.cell_m
 
     @lockless_cached_property
     def window(self) -> WindowStatistics:
+        """Return the mean, lowest and highest elevation within `radius` cells."""
         heights = window_statistics(self._padded, self._halo, self._radius)
         return WindowStatistics(*map(self.without_voids, heights))

@@ -1,4 +1,4 @@
-"""Working strips on every core while holding only a few of them."""
+"""Processing strips on every core, while holding only a few of them in memory."""
 
 import os
 from collections import deque
@@ -9,12 +9,15 @@ from typing import TypeVar
 Result = TypeVar("Result")
 
 # Beyond this, threads wait on each other for the disk and the interpreter.
-_MOST_THREADS = 8
+_MAX_THREADS = 8
 
 
 def map_strips(work: Callable[[slice], Result], strips: Iterable[slice]) -> Iterator[tuple[slice, Result]]:
-    """Each strip with its result, in order. `Executor.map` would run far ahead of a slow reader."""
-    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    """Yield each strip with the result of `work` on it, in order, from a pool of threads.
+
+    `Executor.map` would run far ahead of a slow reader, and fill the memory.
+    """
+    threads = min(os.cpu_count() or 1, _MAX_THREADS)
     pending: deque[Future[tuple[slice, Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for rows in strips:

@@ -14,13 +14,15 @@ _LARGEST_RADIUS = 150
 
 
 class WindowStatistics(NamedTuple):
+    """The mean, lowest and highest elevation in the window around each cell."""
+
     mean: Values
     lowest: Values
     highest: Values
 
 
 def window_radius(window_m: float, cell_m: float) -> int:
-    """Cells from the centre to the rim of the window, an odd number of cells wide, nearest in size.
+    """Return the radius in cells of the window, an odd number of cells wide, that is nearest to `window_m`.
 
     >>> window_radius(300, 30), window_radius(300, 1000), window_radius(300, 0.1)
     (5, 1, 150)
@@ -29,7 +31,7 @@ def window_radius(window_m: float, cell_m: float) -> int:
 
 
 def window_statistics(padded: Values, halo: int, radius: int) -> WindowStatistics:
-    """The statistics around each cell inside the `halo`, which is `HALO_RADII` radii or more."""
+    """Return the statistics around each cell inside the `halo`, which must be `HALO_RADII` radii or more."""
     margin = halo - radius
     ground = extrapolate_dem(padded, halo)[margin:-margin, margin:-margin]
     half_chords = disc_half_widths(radius)
@@ -42,12 +44,15 @@ def window_statistics(padded: Values, halo: int, radius: int) -> WindowStatistic
 
 
 def disc_half_widths(radius: int) -> np.ndarray:
-    """How many cells each row of a circle reaches to either side of its middle."""
+    """Return how many cells each row of a disc extends to either side of its middle."""
     return np.sqrt((radius + 0.5) ** 2 - np.arange(-radius, radius + 1) ** 2).astype(int)
 
 
 def focal_reduce(combine: np.ufunc, start: float, ground: np.ndarray, half_chords: np.ndarray) -> np.ndarray:
-    """Combine each cell's disc from its rows: one run of cells widens, and joins in wherever it fits."""
+    """Reduce the disc around each cell with `combine`. Each side loses a radius.
+
+    One chord is widened step by step, and is combined into the result for each row of the disc that is so wide.
+    """
     radius = len(half_chords) // 2
     height, width = np.subtract(ground.shape, 2 * radius)
     result = np.full((height, width), start, ground.dtype)
@@ -61,7 +66,7 @@ def focal_reduce(combine: np.ufunc, start: float, ground: np.ndarray, half_chord
 
 
 def extrapolate_dem(padded: Values, halo: int) -> Values:
-    """Carry the ground into voids and past edges, by mirroring it through the nearest known point.
+    """Extend the ground into voids and past edges, by mirroring it through the nearest known point.
 
     A window that was merely cut short would make the upper edge of every slope a ridge and halve its relief.
     """

@@ -23,7 +23,7 @@ BACKGROUND_LIMITS = 20_000, 500_000
 
 @dataclass(frozen=True)
 class CellUnits:
-    """The cells of the ground, each with the values of the layers."""
+    """Grid cells as mapping units. `states` says which are `COMPLETE`, `SEARCHED` or `STABLE`."""
 
     layers: Mapping[str, Layer]
     states: Layer
@@ -39,7 +39,9 @@ class CellUnits:
         *,
         keep_gaps: bool = False,
     ) -> "CellUnits":
-        """`ground` is the DEM, `area` where landslides were looked for, and `landslides` their footprint.
+        """Make a unit of every cell that has all its factors.
+
+        `ground` is the DEM, `area` is where landslides were looked for, and `landslides` is their footprint.
 
         A cell of the ground that lacks a factor is a unit only with `keep_gaps`.
         """
@@ -82,7 +84,7 @@ class CellUnits:
         return self.states.at(ids) >= SEARCHED
 
     def background(self, landslide_ids: Ids, rng: np.random.Generator, times: float = 1) -> tuple[Ids, int]:
-        """One random cell from each of many equal runs of the stable cells, which spreads them evenly."""
+        """Draw one random cell from each of many equal runs of the stable cells, which spreads them evenly."""
         counts = [np.count_nonzero(states == STABLE) for _, states in self.states.strips()]
         total = int(sum(counts))
         usual = np.clip(BACKGROUND_PER_LANDSLIDE * len(landslide_ids), *BACKGROUND_LIMITS)
@@ -102,9 +104,9 @@ class CellUnits:
             yield layer.read(rows)[self.states.read(rows) >= SEARCHED]
 
     def rasterize(self, score: Callable[[Values], Values]) -> Strips:
-        """Each core reads and scores a strip of its own, so `score` is called from several threads at once."""
+        """Yield the scored strips. Each core reads and scores its own, so `score` is called from several threads."""
 
-        def painted(rows: slice) -> Values:
+        def score_strip(rows: slice) -> Values:
             complete = self.states.read(rows) >= COMPLETE
             values = np.empty((len(self.layers), np.count_nonzero(complete)), np.float32)
             for column, layer in zip(values, self.layers.values(), strict=True):
@@ -113,4 +115,4 @@ class CellUnits:
             strip[complete] = score(values.T)
             return strip
 
-        return map_strips(painted, self.grid.strips())
+        return map_strips(score_strip, self.grid.strips())

@@ -1,4 +1,4 @@
-"""Cutting one DEM at any threshold, in memory."""
+"""Dividing one DEM into slope units at any threshold, in memory."""
 
 import math
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +21,10 @@ _SPLIT_SHARE = 0.5
 
 
 class SlopeUnitDelineator:
-    """Holds all that the scales of a DEM share. Of `settings`, the threshold and the count are not read."""
+    """Cuts one DEM into slope units at any threshold, and holds the flow routing that all thresholds share.
+
+    The threshold and the count in `settings` are not read.
+    """
 
     def __init__(self, dem: Layer, settings: SlopeUnitSettings, cache: Cache) -> None:
         self.grid, self.settings = dem.grid, settings
@@ -40,7 +43,7 @@ class SlopeUnitDelineator:
         if not self.ground_m2 and settings.plains_slope_deg is not None:
             raise InputError(
                 f"All of the DEM is a plain gentler than {settings.plains_slope_deg:g}°, so no slope units "
-                "are left. Lower plains_slope_deg, or remove it."
+                "are left. Lower `plains_slope_deg` under [units], or leave it unset."
             )
         if not self.ground_m2 or self.max_threshold_m2 < self.min_threshold_m2:
             raise InputError(
@@ -49,13 +52,14 @@ class SlopeUnitDelineator:
             )
 
     def cut(self, threshold_m2: float) -> RunLengthUnits:
-        self._check(threshold_m2)
+        """Return the units for streams that begin at this catchment area, with slivers merged and mixed units split."""
+        self._check_threshold(threshold_m2)
         sliver_m2 = self.settings.sliver_m2
         sliver_cells = self._cells(_SLIVER_SHARE * threshold_m2 if sliver_m2 is None else sliver_m2)
-        mosaic = RunLengthUnits.from_overlay(self.grid, self.aspect, *self._basins(threshold_m2))
-        mosaic = mosaic.merge_slivers(sliver_cells)
+        units = RunLengthUnits.from_overlay(self.grid, self.aspect, *self._basins(threshold_m2))
+        units = units.merge_slivers(sliver_cells)
         if self.settings.split_variance is None:
-            return mosaic
+            return units
 
         # As in Alvioli et al. 2016, mixed units are cut again at half the threshold, and again. Below half
         # the sliver size, new pieces would only be merged back.
@@ -63,22 +67,22 @@ class SlopeUnitDelineator:
         while (threshold_m2 := threshold_m2 / 2) >= max(
             self.min_threshold_m2, sliver_cells * self.cell_m2 / 2
         ):
-            totals = mosaic.totals
+            totals = units.totals
             is_mixed = (totals.cells > large_cells) & (
                 totals.circular_variance > self.settings.split_variance
             )
             if not is_mixed[1:].any():
                 break
-            mixed = mosaic.rasterize(is_mixed)
+            mixed = units.rasterize(is_mixed)
             finer = [np.where(mixed, basins, np.int32(1)) for basins in self._basins(threshold_m2)]
-            units = mosaic.rasterize(np.arange(mosaic.count + 1, dtype=np.int32))
-            mosaic = RunLengthUnits.from_overlay(self.grid, self.aspect, units, *finer).merge_slivers(
+            numbers = units.rasterize(np.arange(units.count + 1, dtype=np.int32))
+            units = RunLengthUnits.from_overlay(self.grid, self.aspect, numbers, *finer).merge_slivers(
                 sliver_cells
             )
-        return mosaic
+        return units
 
     def _basins(self, threshold_m2: float) -> list[NDArray[np.int32]]:
-        """The labellings whose overlay gives the units."""
+        """Return the label grids whose overlay gives the units: half-basins, or valley and ridge catchments."""
         cells = self._cells(threshold_m2)
         if self.ridges is None:
             labellings = [self.valleys.half_basins(cells, self.aspect)]
@@ -89,10 +93,11 @@ class SlopeUnitDelineator:
         return labellings
 
     def _cells(self, area_m2: float) -> int:
+        """Convert an area to a number of cells, rounded up."""
         return math.ceil(min(area_m2 / self.cell_m2, self.grid.size) - 1e-9)
 
-    def _check(self, threshold_m2: float) -> None:
-        remedy = f"Choose between {self.min_threshold_m2:,} and {self.max_threshold_m2:,} m², or leave it to be chosen."
+    def _check_threshold(self, threshold_m2: float) -> None:
+        remedy = f"Choose between {self.min_threshold_m2:,} and {self.max_threshold_m2:,} m², or let it be chosen automatically."
         if not threshold_m2 >= self.min_threshold_m2:
             raise InputError(
                 f"A threshold of {threshold_m2:,.10g} m² is less than {SMALLEST_THRESHOLD_CELLS} cells of "

@@ -1,4 +1,4 @@
-"""What is known of the ground before any threshold is chosen: which way it faces, and where it is level."""
+"""What slope units need of a DEM at every threshold: each cell's aspect, and the plains and seas to leave out."""
 
 from functools import partial
 from pathlib import Path
@@ -19,20 +19,20 @@ _PLAINS_SLOPE_DEG = 5
 _SHARE_OF_STEEPEST = 0.25  # of the slope of the steepest ground, which lowers that limit in gentle country
 _STEEPEST_M2, _STEEPEST_SHARE = 1e6, 0.01  # the steepest ground is the smaller of these
 _FINEST_CELL_M = 10  # on finer cells, furrows and ditches would break up a plain
-_MOST_BLOCKS = 1 << 22
+_MAX_BLOCKS = 1 << 22
 
 
 def aspect_vectors(dem: Layer, cache: Cache) -> NDArray[np.complex64]:
-    """Each cell's aspect as north + i east, of length 1; 0 on flats and in voids."""
+    """Return each cell's aspect as the complex number north + i east, of length 1, or 0 on flats and in voids."""
 
     def convert(path: Path) -> None:
         aspect = derive_terrain(dem, ["aspect"], cache)["aspect"]
-        facing = np.empty(dem.grid.shape, np.complex64)
+        vectors = np.empty(dem.grid.shape, np.complex64)
         for rows in dem.grid.strips():
             radians = aspect.read(rows) * np.float32(np.pi / 180)
-            facing[rows].real, facing[rows].imag = np.cos(radians), np.sin(radians)
-            facing[rows][np.isnan(radians)] = 0
-        np.save(path, facing.ravel())
+            vectors[rows].real, vectors[rows].imag = np.cos(radians), np.sin(radians)
+            vectors[rows][np.isnan(radians)] = 0
+        np.save(path, vectors.ravel())
 
     return np.asarray(
         np.load(cache.file("facing", dem.path.name, make=convert, suffix=".npy"), mmap_mode="c")
@@ -40,16 +40,16 @@ def aspect_vectors(dem: Layer, cache: Cache) -> NDArray[np.complex64]:
 
 
 def excluded_cells(dem: Layer, plains_slope_deg: float | None, cache: Cache) -> NDArray[np.bool_]:
-    """The sea, which is wide ground at exactly 0, and the plains if a slope is given; by cell number."""
+    """Return a flat mask of the sea, which is wide ground at exactly 0, and of the plains if a slope is given."""
     smallest_cells = SMALLEST_PLAIN_M2 / dem.grid.cell_m**2
 
     def find(path: Path) -> None:
         elevation = dem.read()
-        left_out = _wide_patches(elevation == 0, smallest_cells)
+        excluded = _wide_patches(elevation == 0, smallest_cells)
         if plains_slope_deg is not None:
             slope = derive_terrain(dem, ["slope"], cache)["slope"].read()
-            left_out = _with_plains(left_out, slope, plains_slope_deg, smallest_cells)
-        np.save(path, left_out.ravel())
+            excluded = _with_plains(excluded, slope, plains_slope_deg, smallest_cells)
+        np.save(path, excluded.ravel())
 
     return np.load(cache.file("left out", dem.path.name, plains_slope_deg, make=find, suffix=".npy"))
 
@@ -68,7 +68,7 @@ def plains_mask(dem: Layer, cache: Cache) -> Layer:
     def write(path: Path) -> None:
         heights = coarser(dem, max(1, int(_FINEST_CELL_M / grid.cell_m)))
         slopes = derive_terrain(heights, ["slope"], cache)["slope"]
-        blocks = coarser(slopes, int(np.ceil(np.sqrt(slopes.grid.size / _MOST_BLOCKS))))
+        blocks = coarser(slopes, int(np.ceil(np.sqrt(slopes.grid.size / _MAX_BLOCKS))))
         slope, block_m2 = blocks.read(), blocks.grid.cell_m**2
         limit_deg = _plains_slope_deg(slope[~np.isnan(slope)], block_m2)
         is_plain = _with_plains(np.zeros(slope.shape, bool), slope, limit_deg, SMALLEST_PLAIN_M2 / block_m2)
@@ -106,7 +106,7 @@ def _with_plains(
 
 
 def _wide_patches(mask: NDArray[np.bool_], smallest_cells: float) -> NDArray[np.bool_]:
-    """The parts of `mask` that are at least three cells wide and `smallest_cells` large."""
+    """Return the parts of `mask` that are at least three cells wide and `smallest_cells` large."""
     if np.count_nonzero(mask) < smallest_cells:
         return np.zeros_like(mask)
     patch, _ = ndimage.label(ndimage.maximum_filter(ndimage.minimum_filter(mask, 3), 3))

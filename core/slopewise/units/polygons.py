@@ -1,4 +1,4 @@
-"""Between polygons and unit maps, both ways."""
+"""Converting a user's polygons to a unit map, and any unit map to polygons."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -17,26 +17,26 @@ from slopewise.units.unit_map import UnitMap, UnitMapData, cached_unit_map, unit
 
 
 def polygon_units(geometries: Sequence[BaseGeometry], grid: Grid, cache: Cache) -> UnitMap:
-    """The user's own polygons, in the grid's CRS, as units numbered from 1 in the order given.
+    """Rasterize the user's polygons, in the grid's CRS, as units numbered from 1 in the order given.
 
     A cell goes to the smallest polygon over its centre. A polygon left with none borrows the cell under its
     own centre, unless that is another's last. Areas and outlines stay those of the polygons, not the cells.
     """
     polygons = np.array(list(geometries), dtype=object)
     key = "polygon units", shapely.to_wkb(polygons).tolist(), grid
-    return cached_unit_map(*key, grid=grid, cache=cache, make=lambda: _draft(polygons, grid))
+    return cached_unit_map(*key, grid=grid, cache=cache, make=lambda: _rasterize_polygons(polygons, grid))
 
 
 def polygonize_units(unit_map: UnitMap) -> GeoDataFrame:
-    """One valid polygon for each unit, in order, with its `unit` number and `area_m2`."""
+    """Return one valid polygon for each unit, in order, with its `unit` number and `area_m2`."""
     given = _given_outlines(unit_map)
-    outlines = _trace(unit_map) if given is None else given
+    outlines = _trace_outlines(unit_map) if given is None else given
     columns = {"unit": np.arange(1, unit_map.count + 1), "area_m2": unit_map.area_m2}
     return GeoDataFrame(columns, geometry=outlines, crs=unit_map.labels.grid.crs)
 
 
 def count_points_per_unit(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray[np.int64]:
-    """How many of the points lie within each unit's outline. Where polygons overlap, the smallest gets the point."""
+    """Count the points within each unit's outline. Where polygons overlap, the smallest gets the point."""
     given = _given_outlines(unit_map)
     if given is None:
         numbers = unit_map.labels.at(unit_map.labels.grid.cells_at(xy))
@@ -48,13 +48,14 @@ def count_points_per_unit(unit_map: UnitMap, xy: NDArray[np.float64]) -> NDArray
 
 
 def _given_outlines(unit_map: UnitMap) -> NDArray[np.object_] | None:
-    """The user's own polygons; None for slope units."""
+    """Return the user's own polygons, or None for slope units."""
     with np.load(unit_table_path(unit_map.labels.path)) as table:
         given = table.get("outlines_wkb")
     return None if given is None else shapely.get_parts(shapely.from_wkb(given.tobytes()))
 
 
-def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
+def _trace_outlines(unit_map: UnitMap) -> NDArray[np.object_]:
+    """Trace each unit's outline along the edges of its cells."""
     labels = unit_map.numbers()
     corners, ring_counts, numbers = [], [], []
     ring_sizes: list[int] = []
@@ -69,7 +70,8 @@ def _trace(unit_map: UnitMap) -> NDArray[np.object_]:
     return shapely.from_ragged_array(shapely.GeometryType.POLYGON, xy, offsets)[np.argsort(numbers)]
 
 
-def _draft(given: NDArray[np.object_], grid: Grid) -> UnitMapData:
+def _rasterize_polygons(given: NDArray[np.object_], grid: Grid) -> UnitMapData:
+    """Repair and rasterize the polygons, with notes on those that are invalid, off the grid or too small."""
     polygons = shapely.force_2d(given)
     broken = ~shapely.is_valid(polygons)
     polygons[broken] = shapely.make_valid(polygons[broken], method="structure", keep_collapsed=False)

@@ -15,7 +15,7 @@ from slopewise.units.base import Strips
 
 @dataclass(frozen=True)
 class TableUnits:
-    """One unit a row. Rows of a plain table have no map, and equal areas."""
+    """Mapping units that are the rows of a table. The rows of a sample file have no map, and equal areas."""
 
     factors: tuple[Factor, ...]
     table: Values
@@ -42,7 +42,10 @@ class TableUnits:
 
 @dataclass(frozen=True)
 class RegionUnits(TableUnits):
-    """Rows drawn on the grid: `labels` holds each cell's row number plus one. Only `complete` rows are scored."""
+    """Rows of a table that also lie on the grid: slope units, or a user's polygons.
+
+    `labels` holds each cell's row number plus one. Only `complete` rows are scored.
+    """
 
     labels: Layer
     complete: NDArray[np.bool_]

@@ -33,9 +33,11 @@ class UnitTotals:
 
 @dataclass(frozen=True)
 class RunLengthUnits:
-    """Run `i` covers cells `starts[i]` up to `starts[i + 1]` and belongs to `unit[i]`, or to none if 0.
+    """A division of the grid into units, run-length encoded along its rows.
 
-    Each row of `contacts` is two runs and the number of cell sides that they share. `facing` is each cell's
+    Run `i` covers cells `starts[i]` up to `starts[i + 1]` and belongs to `unit[i]`, or to none if 0.
+
+    Each row of `contacts` is two runs and the number of cell sides that they share. `aspect` is each cell's
     aspect as a complex number of length 1, or 0 if it has none.
     """
 
@@ -47,22 +49,22 @@ class RunLengthUnits:
 
     @classmethod
     def from_labels(
-        cls, grid: Grid, facing: NDArray[np.complex64], labels: NDArray[np.int32]
+        cls, grid: Grid, aspect: NDArray[np.complex64], labels: NDArray[np.int32]
     ) -> "RunLengthUnits":
-        """The units exactly as `labels` numbers them."""
+        """Encode the units exactly as `labels` numbers them."""
         starts, contacts = _find_runs(grid, labels)
-        return cls(grid, facing, starts, contacts, labels[starts[:-1]])
+        return cls(grid, aspect, starts, contacts, labels[starts[:-1]])
 
     @classmethod
     def from_overlay(
-        cls, grid: Grid, facing: NDArray[np.complex64], *labels: NDArray[np.int32]
+        cls, grid: Grid, aspect: NDArray[np.complex64], *labels: NDArray[np.int32]
     ) -> "RunLengthUnits":
-        """One unit for each patch, joined by cell sides, in which all `labels` are constant and none is 0."""
+        """Make a unit of each patch, joined by cell sides, in which all `labels` are constant and none is 0."""
         starts, contacts = _find_runs(grid, *labels)
         run_labels = np.stack([layer[starts[:-1]] for layer in labels])
         unit = np.zeros(len(starts) - 1, np.int32)
         _join_runs(run_labels, contacts, np.arange(unit.size, dtype=np.int32), unit)
-        return cls(grid, facing, starts, contacts, unit)
+        return cls(grid, aspect, starts, contacts, unit)
 
     @cached_property
     def count(self) -> int:
@@ -72,33 +74,33 @@ class RunLengthUnits:
     def totals(self) -> UnitTotals:
         size = self.count + 1
         totals = UnitTotals(np.zeros(size, np.int64), np.zeros(size, np.int64), np.zeros(size, np.complex128))
-        _add_up(self.starts, self.unit, self.aspect, totals.cells, totals.sloping_cells, totals.aspect)
+        _sum_by_unit(self.starts, self.unit, self.aspect, totals.cells, totals.sloping_cells, totals.aspect)
         return totals
 
     def merge_slivers(self, smallest_cells: int) -> "RunLengthUnits":
         """Merge each smaller unit into the neighbour that faces most nearly its way, smallest first."""
         size = self.count + 1
-        cells, facing = self.totals.cells.copy(), self.totals.aspect.copy()
+        cells, aspect = self.totals.cells.copy(), self.totals.aspect.copy()
         first, last = np.full(size, -1, np.int32), np.full(size, -1, np.int32)
         borders = np.empty((2 * len(self.contacts), 3), np.int32)
         _list_borders(self.contacts, self.unit, cells < smallest_cells, first, last, borders)
         parent = np.arange(size, dtype=np.int32)
-        _merge_slivers(smallest_cells, cells, facing, first, last, borders, parent, np.zeros(size, np.int32))
+        _merge_slivers(smallest_cells, cells, aspect, first, last, borders, parent, np.zeros(size, np.int32))
         number = np.cumsum(parent == np.arange(size), dtype=np.int32) - 1
         return replace(self, unit=number[parent][self.unit])
 
     def neighbours(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """Each pair of units that share a border, once."""
+        """Return each pair of units that share a border, once."""
         pairs, recent = np.empty(len(self.contacts), np.int64), np.zeros((self.count + 1, 2), np.int32)
         pairs = np.sort(pairs[: _list_pairs(self.contacts, self.unit, recent, pairs)])
         return np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], self.count + 1)
 
     def rasterize(self, by_unit: NDArray) -> NDArray:
-        """Each cell's value in `by_unit`, which is indexed by unit number."""
+        """Return each cell's value from `by_unit`, which is indexed by unit number."""
         return np.repeat(by_unit[self.unit], np.diff(self.starts))
 
     def cells_and_centres(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-        """From unit 1 on: its number of cells, and the one of them that is nearest its centroid."""
+        """Return, from unit 1 on, each unit's number of cells and the cell nearest its centroid."""
         size = self.count + 1
         cells, centre = np.zeros(size, np.int64), np.zeros(size, np.int64)
         sums, nearest = np.zeros((size, 2)), np.full(size, np.inf)
@@ -107,6 +109,7 @@ class RunLengthUnits:
 
 
 def _find_runs(grid: Grid, *labels: NDArray[np.int32]) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """Return where each run of constant labels starts, and the contacts between the runs."""
     begins = np.zeros(grid.size + 1, np.bool_)
     begins[:: grid.width] = True
     for layer in labels:
@@ -118,39 +121,44 @@ def _find_runs(grid: Grid, *labels: NDArray[np.int32]) -> tuple[NDArray[np.int64
 
 @njit(cache=True, nogil=True)
 def _find_contacts(starts: NDArray, width: int, contacts: NDArray) -> int:
-    found = above = row_end = 0
+    """Fill `contacts` with each run's contacts to the left and above, and return how many there are."""
+    filled = above = row_end = 0
     for run in range(starts.size - 1):
         start, stop = starts[run], starts[run + 1]
         if start == row_end:
             row_end += width
         else:
-            contacts[found, 0], contacts[found, 1], contacts[found, 2] = run - 1, run, 1
-            found += 1
+            contacts[filled, 0], contacts[filled, 1], contacts[filled, 2] = run - 1, run, 1
+            filled += 1
         while width <= start < stop:
             end = min(stop, starts[above + 1] + width)
-            contacts[found, 0], contacts[found, 1], contacts[found, 2] = above, run, end - start
-            found += 1
+            contacts[filled, 0], contacts[filled, 1], contacts[filled, 2] = above, run, end - start
+            filled += 1
             above += end == starts[above + 1] + width
             start = end
-    return found
+    return filled
 
 
 @njit(cache=True, nogil=True)
 def _list_pairs(contacts: NDArray, unit: NDArray, recent: NDArray, pairs: NDArray) -> int:
-    """A border recurs on row after row, so remembering each unit's last two neighbours leaves few repeats."""
-    found = 0
+    """Fill `pairs` with the neighbouring units, one number to a pair, and return how many there are.
+
+    A border recurs on row after row, so remembering each unit's last two neighbours leaves few repeats.
+    """
+    filled = 0
     for contact in range(len(contacts)):
         one, other = unit[contacts[contact, 0]], unit[contacts[contact, 1]]
         low, high = min(one, other), max(one, other)
         if 0 < low < high and low != recent[high, 0] and low != recent[high, 1]:
             recent[high, 0], recent[high, 1] = low, recent[high, 0]
-            pairs[found] = np.int64(low) * len(recent) + high
-            found += 1
-    return found
+            pairs[filled] = np.int64(low) * len(recent) + high
+            filled += 1
+    return filled
 
 
 @njit(cache=True, nogil=True)
 def _root(parent: NDArray, member: np.int32) -> np.int32:
+    """Find the root of a member's set in a union-find forest, halving the path on the way."""
     while parent[member] != member:
         parent[member] = parent[parent[member]]
         member = parent[member]
@@ -159,6 +167,7 @@ def _root(parent: NDArray, member: np.int32) -> np.int32:
 
 @njit(cache=True, nogil=True)
 def _join_runs(run_labels: NDArray, contacts: NDArray, parent: NDArray, unit: NDArray) -> None:
+    """Fill `unit` by joining the runs that touch and have the same labels."""
     for contact in range(len(contacts)):
         one, other, alike = contacts[contact, 0], contacts[contact, 1], True
         for layer in range(len(run_labels)):
@@ -179,14 +188,14 @@ def _join_runs(run_labels: NDArray, contacts: NDArray, parent: NDArray, unit: ND
 
 
 @njit(cache=True, nogil=True)
-def _add_up(
-    starts: NDArray, unit: NDArray, facing: NDArray, cells: NDArray, sloping_cells: NDArray, sums: NDArray
+def _sum_by_unit(
+    starts: NDArray, unit: NDArray, aspect: NDArray, cells: NDArray, sloping_cells: NDArray, sums: NDArray
 ) -> None:
     for run in range(unit.size):
         total, sloping = 0j, 0
         for cell in range(starts[run], starts[run + 1]):
-            total += facing[cell]
-            sloping += facing[cell] != 0
+            total += aspect[cell]
+            sloping += aspect[cell] != 0
         cells[unit[run]] += starts[run + 1] - starts[run]
         sloping_cells[unit[run]] += sloping
         sums[unit[run]] += total
@@ -216,9 +225,12 @@ def _list_borders(
 
 @njit(cache=True, nogil=True)
 def _best_neighbour(
-    sliver: int, facing: NDArray, first: NDArray, borders: NDArray, parent: NDArray, shared: NDArray
+    sliver: int, aspect: NDArray, first: NDArray, borders: NDArray, parent: NDArray, shared: NDArray
 ) -> int:
-    """0 for an island. `shared` is scratch space, all zero before and after."""
+    """Return the neighbour that a sliver should join, or 0 for an island.
+
+    `shared` is scratch space, all zero before and after.
+    """
     row, perimeter = first[sliver], 0
     while row >= 0:
         other = borders[row, 0] = _root(parent, borders[row, 0])
@@ -230,8 +242,8 @@ def _best_neighbour(
     while row >= 0:
         other = borders[row, 0]
         if shared[other]:
-            turn = facing[sliver] * facing[other].conjugate()
-            cosine = turn.real / (np.sqrt(turn.real**2 + turn.imag**2) + 1e-9)
+            rotation = aspect[sliver] * aspect[other].conjugate()
+            cosine = rotation.real / (np.sqrt(rotation.real**2 + rotation.imag**2) + 1e-9)
             score = cosine + _BORDER_WEIGHT * shared[other] / perimeter
             shared[other] = 0
             if score > best_score:
@@ -244,24 +256,25 @@ def _best_neighbour(
 def _merge_slivers(
     smallest_cells: int,
     cells: NDArray,
-    facing: NDArray,
+    aspect: NDArray,
     first: NDArray,
     last: NDArray,
     borders: NDArray,
     parent: NDArray,
     shared: NDArray,
 ) -> None:
+    """Set each sliver's `parent` to the unit that it joins, in rounds of doubling size."""
     limit = 1
     while limit < smallest_cells:
         limit = min(2 * limit, smallest_cells)
         for sliver in range(1, parent.size):
             if parent[sliver] != sliver or cells[sliver] >= limit:
                 continue
-            best = _best_neighbour(sliver, facing, first, borders, parent, shared)
+            best = _best_neighbour(sliver, aspect, first, borders, parent, shared)
             if best:
                 parent[sliver] = best
                 cells[best] += cells[sliver]
-                facing[best] += facing[sliver]
+                aspect[best] += aspect[sliver]
                 if cells[best] < smallest_cells:
                     borders[last[best], 2], last[best] = first[sliver], last[sliver]
     for piece in range(parent.size):
@@ -278,6 +291,7 @@ def _find_centres(
     nearest: NDArray,
     centre: NDArray,
 ) -> None:
+    """Fill `cells` with each unit's size, and `centre` with its cell that is nearest its centroid."""
     for run in range(unit.size):
         length, row = starts[run + 1] - starts[run], starts[run] // width
         cells[unit[run]] += length

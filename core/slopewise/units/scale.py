@@ -32,7 +32,7 @@ _COUNT_TRIES = 12
 
 @dataclass(frozen=True)
 class ScaleQuality:
-    """Good units are uniform inside and unlike their neighbours.
+    """How good a set of slope units is. Good units are uniform inside and unlike their neighbours.
 
     `variance` is the circular variance of aspect within units, weighted by area: 0 at best, 1 at worst.
     `contrast` is 1 minus Moran's I of the units' mean aspects: 0 where neighbours face alike, 1 where they
@@ -44,22 +44,25 @@ class ScaleQuality:
 
 
 def scale_quality(dem: Layer, unit_map: UnitMap, cache: Cache) -> ScaleQuality:
+    """Return the `segmentation_quality` of a stored unit map, from the cache if it is there."""
+
     def measure(path: Path) -> None:
-        mosaic = RunLengthUnits.from_labels(dem.grid, aspect_vectors(dem, cache), unit_map.numbers().ravel())
-        path.write_text(json.dumps(asdict(segmentation_quality(mosaic))))
+        units = RunLengthUnits.from_labels(dem.grid, aspect_vectors(dem, cache), unit_map.numbers().ravel())
+        path.write_text(json.dumps(asdict(segmentation_quality(units))))
 
     path = cache.file("scale quality", dem.path.name, unit_map.labels.path.name, make=measure, suffix=".json")
     return ScaleQuality(**json.loads(path.read_text()))
 
 
-def segmentation_quality(mosaic: RunLengthUnits) -> ScaleQuality:
-    totals = mosaic.totals
+def segmentation_quality(units: RunLengthUnits) -> ScaleQuality:
+    """Measure the variance of aspect within the units, and its contrast between neighbours."""
+    totals = units.totals
     variance = (
         totals.circular_variance[1:] @ totals.sloping_cells[1:] / max(totals.sloping_cells[1:].sum(), 1)
     )
     has_aspect = np.abs(totals.aspect) > 0
     has_aspect[0] = False
-    one, other = mosaic.neighbours()
+    one, other = units.neighbours()
     paired = has_aspect[one] & has_aspect[other]
     if not paired.any():
         return ScaleQuality(float(variance), 0.0)
@@ -71,37 +74,40 @@ def segmentation_quality(mosaic: RunLengthUnits) -> ScaleQuality:
 
 
 def suggested_thresholds(dem: Layer, cache: Cache, n: int = 6) -> list[float]:
-    """Round thresholds in m², rising evenly in ratio over the useful range; fewer than `n` on a tiny DEM."""
-    return _ladder(SlopeUnitDelineator(dem, SlopeUnitSettings(), cache), n)
+    """Return `n` round thresholds in m², in a geometric series over the useful range, or fewer on a tiny DEM."""
+    return _candidate_thresholds(SlopeUnitDelineator(dem, SlopeUnitSettings(), cache), n)
 
 
-def automatic_threshold(cutter: SlopeUnitDelineator, report: Reporter) -> float:
-    """The candidate with the largest sum of uniformity and contrast, each rescaled to run from 0 to 1."""
-    candidates = _ladder(cutter, _CANDIDATES)
+def automatic_threshold(delineator: SlopeUnitDelineator, report: Reporter) -> float:
+    """Return the threshold with the largest sum of uniformity and contrast, each rescaled to run from 0 to 1."""
+    candidates = _candidate_thresholds(delineator, _CANDIDATES)
     merits = np.empty((len(candidates), 2))
 
-    def judge(index: int) -> None:
-        quality = segmentation_quality(cutter.cut(candidates[index]))
+    def measure_candidate(index: int) -> None:
+        quality = segmentation_quality(delineator.cut(candidates[index]))
         merits[index] = -quality.variance, quality.contrast
 
     # Fine cuts take most of the memory, so each is made beside a coarse one.
     with ThreadPoolExecutor(2) as pool:
         for fine in range((len(candidates) + 1) // 2):
             report(ProgressEvent("Choosing the scale", 2 * fine / len(candidates)))
-            list(pool.map(judge, {fine, len(candidates) - 1 - fine}))
+            list(pool.map(measure_candidate, {fine, len(candidates) - 1 - fine}))
     rescaled = (merits - merits.min(axis=0)) / np.maximum(np.ptp(merits, axis=0), 1e-9)
     return candidates[int(rescaled.sum(axis=1).argmax())]
 
 
-def threshold_for_count(cutter: SlopeUnitDelineator, wanted: int, report: Reporter) -> float:
-    """The threshold whose number of units is nearest `wanted`. The two are about inversely proportional."""
-    low, high = cutter.min_threshold_m2, cutter.max_threshold_m2
+def threshold_for_count(delineator: SlopeUnitDelineator, wanted: int, report: Reporter) -> float:
+    """Search for the threshold whose number of units is nearest `wanted`.
+
+    The two are about inversely proportional.
+    """
+    low, high = delineator.min_threshold_m2, delineator.max_threshold_m2
     counts: dict[int, int] = {}
-    guess = float(cutter.ground_m2 / wanted)
+    guess = float(delineator.ground_m2 / wanted)
     for done in range(_COUNT_TRIES):
         report(ProgressEvent("Choosing the scale", done / _COUNT_TRIES))
         threshold_m2 = min(max(round(guess), low), high)
-        count = counts[threshold_m2] = cutter.cut(threshold_m2).count
+        count = counts[threshold_m2] = delineator.cut(threshold_m2).count
         if abs(count - wanted) <= _COUNT_TOLERANCE * wanted:
             break
         low, high = (threshold_m2, high) if count > wanted else (low, threshold_m2)
@@ -109,10 +115,10 @@ def threshold_for_count(cutter: SlopeUnitDelineator, wanted: int, report: Report
             extreme = "fewest" if count > wanted else "most"
             raise InputError(
                 f"This DEM cannot be cut into {wanted:,} slope units with these settings: the {extreme} it "
-                f"gives is {count:,}. Change the count, or leave it out for the automatic scale."
+                f"gives is {count:,}. Ask for another number of units, or let the scale be chosen automatically."
             )
         if low in counts and high in counts:
-            if high - low <= cutter.cell_m2:
+            if high - low <= delineator.cell_m2:
                 break
             between = math.log(counts[low] / wanted) / math.log(counts[low] / counts[high])
             guess = low * (high / low) ** min(max(between, 0.1), 0.9)
@@ -121,14 +127,19 @@ def threshold_for_count(cutter: SlopeUnitDelineator, wanted: int, report: Report
     return float(min(counts, key=lambda threshold_m2: abs(counts[threshold_m2] - wanted)))
 
 
-def _ladder(cutter: SlopeUnitDelineator, n: int) -> list[float]:
-    coarsest = min(max(_COARSEST_M2, 16 * _FINEST_CELLS * cutter.cell_m2), cutter.ground_m2 / _FEWEST_UNITS)
-    coarsest = min(max(coarsest, 4 * cutter.min_threshold_m2), cutter.max_threshold_m2)
-    finest = max(min(max(_FINEST_M2, _FINEST_CELLS * cutter.cell_m2), coarsest / 16), cutter.min_threshold_m2)
+def _candidate_thresholds(delineator: SlopeUnitDelineator, n: int) -> list[float]:
+    """Return up to `n` thresholds in a geometric series, rounded to as few digits as keep them distinct."""
+    coarsest = min(
+        max(_COARSEST_M2, 16 * _FINEST_CELLS * delineator.cell_m2), delineator.ground_m2 / _FEWEST_UNITS
+    )
+    coarsest = min(max(coarsest, 4 * delineator.min_threshold_m2), delineator.max_threshold_m2)
+    finest = max(
+        min(max(_FINEST_M2, _FINEST_CELLS * delineator.cell_m2), coarsest / 16), delineator.min_threshold_m2
+    )
     exact = np.geomspace(finest, coarsest, n)
     for digits in (1, 2):
         rounded = {float(f"{threshold_m2:.{digits}g}") for threshold_m2 in exact}
-        usable = sorted(t for t in rounded if cutter.min_threshold_m2 <= t <= cutter.max_threshold_m2)
+        usable = sorted(t for t in rounded if delineator.min_threshold_m2 <= t <= delineator.max_threshold_m2)
         if len(usable) == n:
             break
-    return usable or [float(cutter.min_threshold_m2)]
+    return usable or [float(delineator.min_threshold_m2)]

@@ -9,7 +9,37 @@ from slopewise.options import option
 
 @dataclass(frozen=True)
 class SlopeUnitSettings:
-    """With neither `threshold_m2` nor `count`, the scale is chosen automatically."""
+    """How to cut a DEM into slope units.
+
+    With neither `threshold_m2` nor `count`, the scale is chosen from the terrain.
+
+    Parameters
+    ----------
+    method : {"half_basins", "overlay"}
+        Take each bank of a stream as a unit, or overlay valley catchments with ridge catchments.
+    threshold_m2 : float, optional
+        The catchment area at which a stream begins. A larger one gives larger units.
+    count : int, optional
+        About how many units to cut, in place of a threshold.
+    split_variance : float, optional
+        Split a large unit while the circular variance of its aspects, from 0 to 1, is above this.
+    split_above_m2 : float, optional
+        Never split a unit smaller than this. The default is half the threshold.
+    sliver_m2 : float, optional
+        Merge any smaller piece into a neighbour. The default is a fifth of the threshold.
+    plains_slope_deg : float, optional
+        Leave wide ground that is gentler than this out of all units.
+
+    Raises
+    ------
+    InputError
+        If both `threshold_m2` and `count` are given.
+
+    Examples
+    --------
+    >>> SlopeUnitSettings(count=2000, plains_slope_deg=5).method
+    'half_basins'
+    """
 
     method: Literal["half_basins", "overlay"] = option(
         "half_basins",
@@ -45,6 +75,6 @@ class SlopeUnitSettings:
     def __post_init__(self) -> None:
         if self.threshold_m2 is not None and self.count is not None:
             raise InputError(
-                "Slope units were given both threshold_m2 and count. Keep one, or neither for the automatic "
-                "scale."
+                "Both `threshold_m2` under [units] and `count` under [units] set the size of slope units. "
+                "Give only one, or neither to have the size chosen automatically."
             )

@@ -16,7 +16,7 @@ from slopewise.units.unit_map import UnitMap, UnitMapData, cached_unit_map
 def cut_slope_units(
     dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter = silent
 ) -> UnitMap:
-    """The units at the threshold or count in `settings`, else at the automatic scale.
+    """Cut a DEM into slope units at the threshold or count in `settings`, or else at the automatic scale.
 
     Giving the result's `threshold_m2` as a setting cuts the same units again.
     """
@@ -28,39 +28,40 @@ def cut_slope_units(
         settings,
         grid=dem.grid,
         cache=cache,
-        make=lambda: _draft(dem, settings, cache, report),
+        make=lambda: _delineate(dem, settings, cache, report),
     )
 
 
-def _draft(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter) -> UnitMapData:
+def _delineate(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Reporter) -> UnitMapData:
+    """Choose the threshold and cut the units, with notes on the choice and on the ground left out."""
     report(ProgressEvent("Routing flow", 0.0))
-    cutter = SlopeUnitDelineator(dem, settings, cache)
+    delineator = SlopeUnitDelineator(dem, settings, cache)
     notes = []
     if settings.threshold_m2 is not None:
         threshold_m2 = settings.threshold_m2
     elif settings.count is not None:
-        threshold_m2 = threshold_for_count(cutter, settings.count, sub_reporter(report, 0.3, 0.9))
+        threshold_m2 = threshold_for_count(delineator, settings.count, sub_reporter(report, 0.3, 0.9))
         notes.append(f"A threshold of {threshold_m2:,.0f} m² came nearest to {settings.count:,} units.")
     else:
-        threshold_m2 = automatic_threshold(cutter, sub_reporter(report, 0.3, 0.9))
+        threshold_m2 = automatic_threshold(delineator, sub_reporter(report, 0.3, 0.9))
         notes.append(
             f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform "
             "aspect within units against contrast between neighbours."
         )
 
     report(ProgressEvent("Cutting slope units", 0.9))
-    mosaic = cutter.cut(threshold_m2)
-    labels = mosaic.rasterize(np.arange(mosaic.count + 1, dtype=np.float32))
-    labels[cutter.valleys.flow.downstream < 0] = np.nan
-    if left_out := np.count_nonzero(cutter.excluded):
+    units = delineator.cut(threshold_m2)
+    labels = units.rasterize(np.arange(units.count + 1, dtype=np.float32))
+    labels[delineator.valleys.flow.downstream < 0] = np.nan
+    if excluded := np.count_nonzero(delineator.excluded):
         what = "sea (level ground at 0 m)"
         if settings.plains_slope_deg is not None:
             what = f"plains gentler than {settings.plains_slope_deg:g}°"
-        notes.append(f"{left_out * cutter.cell_m2 / 1e6:,.1f} km² of {what} belong to no unit.")
-    cells, centres = mosaic.cells_and_centres()
+        notes.append(f"{excluded * delineator.cell_m2 / 1e6:,.1f} km² of {what} belong to no unit.")
+    cells, centres = units.cells_and_centres()
     table = {
         "threshold_m2": threshold_m2,
-        "area_m2": cells * float(cutter.cell_m2),
+        "area_m2": cells * float(delineator.cell_m2),
         "centres": dem.grid.centres(centres),
     }
     return UnitMapData(labels.reshape(dem.grid.shape), table, notes)

@@ -15,41 +15,46 @@ from slopewise.geodata.layer import Layer
 from slopewise.storage.cache import Cache
 from slopewise.terrain.flow import Flow, cached_flow
 
-# These two bits lie below a fork's size, and in a cut below the number of a cell's link.
+# These two bits lie below a fork's size, and in a cell's code below the number of its link.
 _ON_LINE, _SIDE, _BITS = 1, 2, 2
 _LARGEST_FORK = np.iinfo(np.int32).max >> _BITS
 
 
 @dataclass(frozen=True)
 class StreamNetwork:
-    """`forks` says of each cell how it joins the cell below, and up to which threshold it starts a link."""
+    """The stream network of a DEM, for every threshold at once.
+
+    `forks` says of each cell how it joins the cell below, and up to which threshold it starts a link.
+    """
 
     flow: Flow
     forks: NDArray[np.int32]
 
-    def half_basins(self, threshold_cells: int, facing: NDArray[np.complex64]) -> NDArray[np.int32]:
-        """Twice the number of the stream link that each cell drains to, plus 1 on one bank; 0 in voids.
+    def half_basins(self, threshold_cells: int, aspect: NDArray[np.complex64]) -> NDArray[np.int32]:
+        """Label each cell with twice the number of the stream link that it drains to, plus 1 on one bank.
 
-        A cell on the line between the banks goes to the one that faces most nearly its way.
+        Voids get 0. A cell on the line between the banks goes to the one that faces most nearly its way.
         """
         codes, links = self._codes(threshold_cells)
         by_code = np.zeros((links + 1) << _BITS, np.complex64)
-        _add_facing(codes, facing, by_code)
-        _settle_lines(codes, facing, np.sign(by_code[_SIDE::4]) - np.sign(by_code[::4]))
+        _sum_aspect(codes, aspect, by_code)
+        _settle_lines(codes, aspect, np.sign(by_code[_SIDE::4]) - np.sign(by_code[::4]))
         return codes
 
     def catchments(self, threshold_cells: int) -> NDArray[np.int32]:
-        """The number of the stream link that each cell drains to; 0 in voids."""
+        """Label each cell with the number of the stream link that it drains to, and voids with 0."""
         codes, _ = self._codes(threshold_cells)
         codes >>= _BITS
         return codes
 
     def _codes(self, threshold_cells: int) -> tuple[NDArray[np.int32], int]:
+        """Return each cell's link number with its two bits for the line and the side, and the number of links."""
         codes = np.zeros(self.forks.size, np.int32)
         return codes, _label_banks(self.flow.order, self.flow.downstream, self.forks, threshold_cells, codes)
 
 
 def cached_stream_network(dem: Layer, cache: Cache, inverted: bool = False) -> StreamNetwork:
+    """Return the DEM's stream network, found once and then cached. If `inverted`, it is that of the ridges."""
     flow = cached_flow(dem, cache, inverted)
 
     def find_forks(path: Path) -> None:
@@ -74,6 +79,7 @@ def _find_forks(
     second: NDArray,
     forks: NDArray,
 ) -> None:
+    """Fill `forks`, as `StreamNetwork` describes it. `main` and `second` are scratch space."""
     # Until the second loop, `forks` holds the size of each cell's largest inflow.
     for cell in range(downstream.size):
         below, size = downstream[cell], upstream_cells[cell]
@@ -99,6 +105,7 @@ def _find_forks(
 def _label_banks(
     order: NDArray, downstream: NDArray, forks: NDArray, threshold_cells: int, codes: NDArray
 ) -> int:
+    """Fill `codes` from the outlets upward, starting a link at each large enough fork. Return the number of links."""
     links = 0
     for cell in order:
         code = codes[downstream[cell]]
@@ -114,16 +121,16 @@ def _label_banks(
 
 
 @njit(cache=True, nogil=True)
-def _add_facing(codes: NDArray, facing: NDArray, by_code: NDArray) -> None:
+def _sum_aspect(codes: NDArray, aspect: NDArray, by_code: NDArray) -> None:
     for cell in range(codes.size):
-        by_code[codes[cell]] += facing[cell]
+        by_code[codes[cell]] += aspect[cell]
 
 
 @njit(cache=True, nogil=True)
-def _settle_lines(codes: NDArray, facing: NDArray, toward_side: NDArray) -> None:
+def _settle_lines(codes: NDArray, aspect: NDArray, toward_side: NDArray) -> None:
     """Replace the bit that marks a line with a side. `toward_side` is how each link's two banks differ."""
     for cell in range(codes.size):
         code = codes[cell]
-        if code & _ON_LINE and (facing[cell] * toward_side[code >> _BITS].conjugate()).real > 0:
+        if code & _ON_LINE and (aspect[cell] * toward_side[code >> _BITS].conjugate()).real > 0:
             code |= _SIDE
         codes[cell] = code >> 1

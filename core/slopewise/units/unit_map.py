@@ -16,7 +16,9 @@ from slopewise.storage.cache import Cache
 
 @dataclass(frozen=True)
 class UnitMap:
-    """`labels` holds unit numbers from 1 to `count`, 0 on plains and sea that were left out, NaN elsewhere.
+    """A raster of numbered units, with each unit's area and centre.
+
+    `labels` holds unit numbers from 1 to `count`, 0 on plains and sea that were left out, NaN elsewhere.
 
     `area_m2` and `centres` (the x and y of a point inside) are by unit: index = number - 1. `without_cells`
     lists the numbers that `labels` lacks: a user's polygons may be too small, hidden or off the grid.
@@ -42,6 +44,7 @@ class UnitMap:
 
     @property
     def has_plains(self) -> bool:
+        """Whether these are slope units from which some plains or sea were left out."""
         grid = self.labels.grid
         labelled_m2 = self.labels.coverage * grid.size * grid.cell_m**2
         return self.threshold_m2 is not None and bool(labelled_m2 - self.area_m2.sum() > grid.cell_m**2 / 2)
@@ -51,7 +54,7 @@ class UnitMap:
         return self.labels.notes
 
     def numbers(self) -> NDArray[np.int32]:
-        """The whole grid of unit numbers, with 0 where there is no unit."""
+        """Read the whole grid of unit numbers, with 0 where there is no unit."""
         numbers = np.empty(self.labels.grid.shape, np.int32)
         for rows, labels in self.labels.strips():
             numbers[rows] = np.fmax(labels, 0)
@@ -68,16 +71,17 @@ class UnitMapData:
 
 
 def unit_table_path(labels_path: Path) -> Path:
+    """Return the path of the table that is stored beside a unit map's raster."""
     return labels_path.with_suffix(".npz")
 
 
 def cached_unit_map(*key: object, grid: Grid, cache: Cache, make: Callable[[], UnitMapData]) -> UnitMap:
-    """The unit map made from `key`; `make` drafts it unless both of its files are there."""
+    """Return the unit map that is cached under `key`, calling `make` unless both of its files are there."""
     path = cache.path(*key)
     if not (path.exists() and unit_table_path(path).exists()):
-        draft = make()
+        data = make()
         with atomic_write(unit_table_path(path)) as scratch:
-            np.savez(scratch, **draft.table)
+            np.savez(scratch, **data.table)
         with atomic_write(path) as scratch:
-            write_layer(scratch, grid, [(slice(None), draft.labels)], notes=draft.notes)
+            write_layer(scratch, grid, [(slice(None), data.labels)], notes=data.notes)
     return UnitMap.open(path)

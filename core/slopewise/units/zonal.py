@@ -1,9 +1,8 @@
-"""Factors per unit."""
+"""Zonal statistics: each factor's value in each slope unit or polygon."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from functools import cache as once
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -17,19 +16,19 @@ from slopewise.storage.cache import Cache
 from slopewise.units.unit_map import UnitMap
 
 # Unit numbers and the values at the same cells, as flat arrays.
-Strips = Iterator[tuple[NDArray[np.int32], NDArray[np.float32]]]
+_LabelledStrips = Iterator[tuple[NDArray[np.int32], NDArray[np.float32]]]
 
 
 def zonal_statistics(
     unit_map: UnitMap, layers: Mapping[str, Layer], cache: Cache
 ) -> tuple[tuple[Factor, ...], NDArray[np.float32]]:
-    """The factors, and a row of their values for each unit; NaN where a unit has no value.
+    """Return the factors and a row of their values for each unit, with NaN where a unit has no value.
 
     A continuous layer gives its mean and, as `<name>_spread`, its standard deviation; a circular one its mean
     direction; a categorical one its commonest class, or of those that tie the one largest overall. A polygon
     that holds no cell takes the values under its centre.
     """
-    numbers = once(unit_map.numbers)
+    numbers = lru_cache(unit_map.numbers)  # read once, and only if a summary is missing from the cache
     factors, columns = [], [np.empty((unit_map.count, 0), np.float32)]
     for name, layer in layers.items():
         if layer.grid != unit_map.labels.grid:
@@ -50,7 +49,9 @@ def zonal_statistics(
 def _save_summary(
     unit_map: UnitMap, numbers: Callable[[], NDArray[np.int32]], layer: Layer, path: Path
 ) -> None:
-    def strips() -> Strips:
+    """Save one layer's statistics for every unit to `path`."""
+
+    def strips() -> _LabelledStrips:
         for rows, values in layer.strips():
             yield numbers()[rows].ravel(), values.ravel()
         hidden = unit_map.without_cells
@@ -62,7 +63,8 @@ def _save_summary(
         np.save(path, statistic[layer.scale](strips(), unit_map.count + 1)[1:].astype(np.float32))
 
 
-def _mean_and_spread(strips: Strips, size: int) -> NDArray[np.float64]:
+def _mean_and_spread(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
+    """Return each unit's mean and standard deviation."""
     moments = np.zeros((size, 4))
     for numbers, values in strips:
         _add_moments(numbers, values, moments)
@@ -71,7 +73,8 @@ def _mean_and_spread(strips: Strips, size: int) -> NDArray[np.float64]:
     return np.column_stack([origin + offset, np.sqrt(np.maximum(squares / cells - offset**2, 0))])
 
 
-def _mean_direction(strips: Strips, size: int) -> NDArray[np.float64]:
+def _mean_direction(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
+    """Return each unit's circular mean in degrees, or NaN where its bearings cancel out."""
     moments = np.zeros((2, size, 4))
     for numbers, degrees in strips:
         radians = degrees * np.float32(np.pi / 180)
@@ -83,8 +86,11 @@ def _mean_direction(strips: Strips, size: int) -> NDArray[np.float64]:
     return np.where(np.hypot(east, north) > 1e-5, bearing, np.nan)[:, None]
 
 
-def _majority(strips: Strips, size: int) -> NDArray[np.float64]:
-    """Counts only the pairs of unit and class that occur: a table of all pairs could outgrow the grid."""
+def _majority(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
+    """Return each unit's commonest class.
+
+    Only the pairs of unit and class that occur are counted, since a table of all pairs could outgrow the grid.
+    """
     pairs, lengths = [], []
     for numbers, values in strips:
         classes = np.fmax(values, -1)

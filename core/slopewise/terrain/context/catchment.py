@@ -1,6 +1,6 @@
 """Measures of each cell's place in the drainage: what lies above it, and the stream below.
 
-Each takes the DEM and the cache, and gives the function that reads a strip of its values.
+Each takes the DEM and the cache, and returns the function that reads a strip of its values.
 """
 
 from collections.abc import Callable
@@ -20,21 +20,21 @@ from slopewise.terrain.flow import cached_flow
 StripReader = Callable[[slice], Values]
 
 
-def upslope_mean_slope(dem: Layer, cache: Cache, fading: float) -> StripReader:
-    """The mean slope of the catchment, in which a cell counts `fading` times as much as the one below it."""
+def upslope_mean_slope(dem: Layer, cache: Cache, decay: float) -> StripReader:
+    """Measure the mean slope of each cell's catchment. A cell weighs `decay` times as much as the one below it."""
     flow, total = cached_flow(dem, cache), derive_terrain(dem, ["slope"], cache)["slope"].read()
     weight = np.ones_like(total)
-    _hand_down(flow.order, flow.downstream, fading, total.ravel(), weight.ravel())
+    _accumulate_downstream(flow.order, flow.downstream, decay, total.ravel(), weight.ravel())
     return lambda rows: total[rows] / weight[rows]
 
 
 def smoothed_log_catchment(dem: Layer, cache: Cache, level: int) -> StripReader:
-    """The blurred logarithm of the area that drains through the cells, which single flow lines do not streak."""
-    cells, reach = cached_flow(dem, cache).upstream_cells.reshape(dem.grid.shape), blur_radius(level)
+    """Measure the logarithm of the catchment area, blurred so that single flow lines leave no streaks."""
+    cells, radius = cached_flow(dem, cache).upstream_cells.reshape(dem.grid.shape), blur_radius(level)
 
     def read(rows: slice) -> Values:
-        top, bottom = max(rows.start - reach, 0), min(rows.stop + reach, len(cells))
-        beyond = (reach - rows.start + top, reach + rows.stop - bottom), (reach, reach)
+        top, bottom = max(rows.start - radius, 0), min(rows.stop + radius, len(cells))
+        beyond = (radius - rows.start + top, radius + rows.stop - bottom), (radius, radius)
         padded = np.pad(cells[top:bottom].astype(np.float32), beyond)
         known = blur(np.sign(padded), level)
         mean = blur(np.log(np.maximum(padded, 1)), level) / np.where(known > 0, known, np.nan)
@@ -44,7 +44,10 @@ def smoothed_log_catchment(dem: Layer, cache: Cache, level: int) -> StripReader:
 
 
 def slope_to_stream(dem: Layer, cache: Cache, cells: int) -> StripReader:
-    """Height above over distance from streams that drain this many cells, as an angle: the whole slope's."""
+    """Measure the angle of the whole hillside, down to the streams that drain at least this many `cells`.
+
+    It is the height above the stream over the distance from it, in degrees.
+    """
     cell_m = dem.grid.cell_m
     drainage = Drainage(dem, cache, cells * cell_m**2)
 
@@ -56,9 +59,12 @@ def slope_to_stream(dem: Layer, cache: Cache, cells: int) -> StripReader:
 
 
 @njit(cache=True, nogil=True)
-def _hand_down(order: NDArray, downstream: NDArray, fading: float, total: NDArray, weight: NDArray) -> None:
+def _accumulate_downstream(
+    order: NDArray, downstream: NDArray, decay: float, total: NDArray, weight: NDArray
+) -> None:
+    """Add each cell's `total` and `weight`, times `decay`, to those of the cell below it."""
     for cell in order[::-1]:
         below = downstream[cell]
         if below != cell:
-            total[below] += fading * total[cell]
-            weight[below] += fading * weight[cell]
+            total[below] += decay * total[cell]
+            weight[below] += decay * weight[cell]

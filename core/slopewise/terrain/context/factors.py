@@ -30,7 +30,10 @@ _STAGE = "Measuring the surroundings"
 
 @dataclass(frozen=True)
 class FocalFactor:
-    """A measure of `FocalStatistics` at one scale. `family` is the factor of `TERRAIN` that it belongs with."""
+    """A context factor that is a measure of `FocalStatistics` at one scale.
+
+    `family` names the factor of `TERRAIN_FACTORS` that it is grouped with.
+    """
 
     family: str
     unit: str
@@ -40,7 +43,7 @@ class FocalFactor:
 
 @dataclass(frozen=True)
 class FlowFactor:
-    """Likewise, a measure that needs the drainage of the whole DEM."""
+    """A context factor that needs the drainage of the whole DEM. `family` is as in `FocalFactor`."""
 
     family: str
     unit: str
@@ -73,7 +76,7 @@ CONTEXT_FACTORS: dict[str, FocalFactor | FlowFactor] = {
 def derive_context(
     dem: Layer, names: Sequence[str], cache: Cache, report: Reporter = silent
 ) -> dict[str, Layer]:
-    """The named factors of `CONTEXT_FACTORS`, each with a value exactly where the DEM has one."""
+    """Return the named `CONTEXT_FACTORS` as cached layers, each with a value exactly where the DEM has one."""
     paths = {name: cache.path("context", name, dem.path.name) for name in names}
     missing = [name for name, path in paths.items() if not path.exists()]
     times = round(FINEST_CELL_M / dem.grid.cell_m)
@@ -93,25 +96,30 @@ def derive_context(
 def _measure(
     dem: Layer, factors: dict[Path, FocalFactor | FlowFactor], cache: Cache, report: Reporter
 ) -> None:
-    """One pass serves all that look around. Each of the others holds a whole grid, so they take turns."""
-    around = {path: factor for path, factor in factors.items() if isinstance(factor, FocalFactor)}
-    draining = {path: factor for path, factor in factors.items() if isinstance(factor, FlowFactor)}
+    """Compute and write the factors.
 
-    def look_around(rows: slice) -> Values:
-        surroundings = FocalStatistics(dem.read(rows, HALO), dem.grid.cell_m)
-        return np.stack([factor.measure(surroundings, factor.scale) for factor in around.values()])
+    The focal factors share one pass over the DEM. Each flow factor holds a whole grid, so they run one by one.
+    """
+    focal = {path: factor for path, factor in factors.items() if isinstance(factor, FocalFactor)}
+    flow = {path: factor for path, factor in factors.items() if isinstance(factor, FlowFactor)}
+
+    def measure_focal(rows: slice) -> Values:
+        statistics = FocalStatistics(dem.read(rows, HALO), dem.grid.cell_m)
+        return np.stack([factor.measure(statistics, factor.scale) for factor in focal.values()])
 
     report(ProgressEvent(_STAGE, 0.0))
-    if around:
-        _write(dem, around, look_around)
-    for done, (path, factor) in enumerate(draining.items(), 1):
-        report(ProgressEvent(_STAGE, done / (len(draining) + 1)))
+    if focal:
+        _write(dem, focal, measure_focal)
+    for done, (path, factor) in enumerate(flow.items(), 1):
+        report(ProgressEvent(_STAGE, done / (len(flow) + 1)))
         _write(dem, {path: factor}, factor.reader(dem, cache, factor.scale))
 
 
 def _write(dem: Layer, factors: Mapping[Path, FocalFactor | FlowFactor], read: StripReader) -> None:
+    """Write the strips that `read` returns as layers, with no value where the DEM has none."""
+
     def compute(rows: slice) -> Values:
         return np.where(np.isnan(dem.read(rows))[None], np.float32(np.nan), read(rows))
 
-    facts = {path: {"unit": factor.unit} for path, factor in factors.items()}
-    write_layers(dem.grid, facts, compute, max(STRIP_CELLS, 2 * HALO * dem.grid.width))
+    metadata = {path: {"unit": factor.unit} for path, factor in factors.items()}
+    write_layers(dem.grid, metadata, compute, max(STRIP_CELLS, 2 * HALO * dem.grid.width))

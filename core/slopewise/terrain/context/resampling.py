@@ -1,4 +1,4 @@
-"""Taking a layer to cells several times as wide, and back."""
+"""Resampling a layer to cells several times as wide, and back."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +11,7 @@ from slopewise.geodata.layer import Layer, write_layer
 
 
 def downsample_layer(layer: Layer, times: int, path: Path) -> Layer:
-    """The mean of what is known in each block of `times` by `times` cells."""
+    """Write the mean of the known values in each block of `times` by `times` cells to `path`."""
     grid = layer.grid.coarser(times)
 
     def strips() -> Iterator[tuple[slice, Values]]:
@@ -26,7 +26,7 @@ def downsample_layer(layer: Layer, times: int, path: Path) -> Layer:
 
 
 def upsample_layer(layer: Layer, like: Layer, path: Path) -> Layer:
-    """A coarsened layer interpolated bilinearly, from its known cells, to each cell that `like` has."""
+    """Interpolate a downsampled layer bilinearly, from its known cells, to each cell where `like` has a value."""
     times = round(layer.grid.cell_m / like.grid.cell_m)
 
     def strips() -> Iterator[tuple[slice, Values]]:
@@ -34,7 +34,7 @@ def upsample_layer(layer: Layer, like: Layer, path: Path) -> Layer:
             rows = slice(coarse_rows.start * times, min(coarse_rows.stop * times, like.grid.height))
             padded, missing = layer.read(coarse_rows, halo=1), np.isnan(like.read(rows))
             total, weight = (
-                _stretched(_stretched(part.T, times, like.grid.width).T, times, len(missing))
+                _upsample_rows(_upsample_rows(part.T, times, like.grid.width).T, times, len(missing))
                 for part in (np.nan_to_num(padded), np.isfinite(padded).astype(np.float32))
             )
             weight[missing] = np.nan
@@ -43,8 +43,8 @@ def upsample_layer(layer: Layer, like: Layer, path: Path) -> Layer:
     return write_layer(path, like.grid, strips(), unit=layer.unit)
 
 
-def _stretched(padded: Values, times: int, count: int) -> Values:
-    """The first `count` rows, `times` as close together, between rows that have one more at either end."""
+def _upsample_rows(padded: Values, times: int, count: int) -> Values:
+    """Interpolate `count` rows, `times` as close together as those of `padded`, which has a halo of one row."""
     past, before = np.modf((np.arange(count) + 0.5) / times + 0.5)
     past, before = past.astype(np.float32)[:, None], before.astype(np.intp)
     return padded[before] * (1 - past) + padded[before + 1] * past
