@@ -12,7 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 from pyproj import Transformer
 
-from slopewise.mapping.zones.breaks import LANDSLIDE, hex_to_rgba
+from slopewise.mapping.zones.definitions import LANDSLIDE, hex_to_rgba
 from slopewise.study.folder import Study
 
 TRIGGER = "the October 2005 earthquake"

@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from slopewise.mapping.zones.breaks import capture_breaks
+from slopewise.mapping.zones.choose_breaks import ZoningLandslides, capture_breaks, zone_rule_from_scores
 from slopewise.mapping.zones.settings import ZoneSettings
-from slopewise.mapping.zones.zoning import ZoningLandslides, zone_rule_from_scores
 from slopewise.workflow.maps.zones import classify_zones
 from slopewise.workflow.prepare.steps import prepare
 from tests.flawed.cases import SimulatedTerrain

@@ -3,8 +3,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from slopewise.mapping.zones.breaks import LANDSLIDE, zone_codes
-from slopewise.mapping.zones.patches import merge_patches
+from slopewise.mapping.zones.cut_scores import zone_codes
+from slopewise.mapping.zones.definitions import LANDSLIDE
+from slopewise.mapping.zones.merge_patches import merge_patches
 
 
 def noisy_zones(seed, walls):

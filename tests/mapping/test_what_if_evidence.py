@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.what_if.evidence import TrainingDomain
+from slopewise.mapping.training_domain import TrainingDomain
 
 
 def evidence_of(landslides, stable, untrained=0):

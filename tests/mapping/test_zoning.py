@@ -7,10 +7,11 @@ from scipy import ndimage
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.zones.breaks import LANDSLIDE, UNRANKED, choose_breaks
-from slopewise.mapping.zones.rule import apply_zone_rule
+from slopewise.mapping.zones.choose_breaks import ZoningLandslides, choose_breaks
+from slopewise.mapping.zones.cut_scores import apply_zone_rule
+from slopewise.mapping.zones.definitions import LANDSLIDE, UNRANKED
 from slopewise.mapping.zones.settings import ZoneSettings
-from slopewise.mapping.zones.zoning import ZoningLandslides, ZoningLayers, write_zones
+from slopewise.mapping.zones.write_zones import ZoningLayers, write_zones
 from slopewise.workflow.maps.zones import ZonedMap
 
 GRID = Grid("EPSG:32645", 500_000, 3_000_000, 10, 120, 100)

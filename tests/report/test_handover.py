@@ -24,7 +24,7 @@ from PIL import Image
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.mapping.zones.breaks import LANDSLIDE, SCORED_ZONES, hex_to_rgba
+from slopewise.mapping.zones.definitions import LANDSLIDE, SCORED_ZONES, hex_to_rgba
 from slopewise.progress import silent
 from slopewise.report import files
 from slopewise.report.data import collect_report_data

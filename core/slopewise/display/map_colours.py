@@ -1,6 +1,6 @@
 """The colours that a map has alike on screen, on paper and in a GIS. Colour-blind readers can follow each ramp."""
 
-from slopewise.mapping.zones.breaks import SCORED_ZONES
+from slopewise.mapping.zones.definitions import SCORED_ZONES
 
 SCORE = tuple(zone.colour for zone in SCORED_ZONES)
 UNCERTAINTY = ("#fff7f3", "#fbb4b9", "#f768a1", "#c51b8a", "#5c006a")

@@ -7,7 +7,7 @@ from typing import Any
 
 from slopewise.display.names import run_name_title
 from slopewise.display.scenarios import describe_change
-from slopewise.mapping.zones.breaks import CAPTURE_TARGETS
+from slopewise.mapping.zones.choose_breaks import CAPTURE_TARGETS
 from slopewise.models.registry import MODELS
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.report import charts, maps

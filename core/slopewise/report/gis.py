@@ -11,7 +11,7 @@ import pyogrio
 
 from slopewise.geodata.writing import export_layer, write_cog
 from slopewise.mapping.susceptibility import read_strips
-from slopewise.mapping.zones.breaks import LANDSLIDE, hex_to_rgba
+from slopewise.mapping.zones.definitions import LANDSLIDE, hex_to_rgba
 from slopewise.report.data import ReportData, ReportMapData
 from slopewise.report.maps import HATCHINGS, SCORE_RAMP, UNCERTAINTY_RAMP
 from slopewise.report.templates import render_template

@@ -28,7 +28,7 @@ from slopewise.display import map_colours
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.read.vectors import read_features
 from slopewise.mapping.susceptibility import read_float_window
-from slopewise.mapping.zones.breaks import LANDSLIDE, ZONE_CODE_COUNT
+from slopewise.mapping.zones.definitions import LANDSLIDE, ZONE_CODE_COUNT
 from slopewise.report.data import ReportData, ReportMapData
 from slopewise.report.drawing import INK, MM_PER_INCH, MUTED, PIXELS_PER_MM, new_figure, truncate_text
 from slopewise.terrain.derive import hillshade

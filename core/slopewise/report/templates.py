@@ -7,7 +7,7 @@ import jinja2
 
 from slopewise.display import names
 from slopewise.locations import app_folder
-from slopewise.mapping.zones.breaks import hex_to_rgba
+from slopewise.mapping.zones.definitions import hex_to_rgba
 from slopewise.report.drawing import format_date
 from slopewise.text import format_metres, pluralize
 

@@ -13,7 +13,8 @@ import shapely
 
 from slopewise.errors import InputError
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.zones.breaks import LANDSLIDE, zone_codes
+from slopewise.mapping.zones.cut_scores import zone_codes
+from slopewise.mapping.zones.definitions import LANDSLIDE
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import read_runs
 from slopewise.workflow.maps import masks, uncertainty

@@ -12,8 +12,8 @@ import slopewise
 from slopewise.errors import InputError
 from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import export_layer
-from slopewise.mapping.what_if.rescoring import NO_ANSWER, OUT_OF_RANGE
-from slopewise.mapping.zones.breaks import LANDSLIDE
+from slopewise.mapping.what_if import NO_ANSWER, OUT_OF_RANGE
+from slopewise.mapping.zones.definitions import LANDSLIDE
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run

@@ -9,7 +9,7 @@ import rasterio.features
 from rasterio.enums import Resampling
 
 from slopewise.errors import CancelledError, InputError
-from slopewise.mapping.zones.breaks import LANDSLIDE
+from slopewise.mapping.zones.definitions import LANDSLIDE
 from slopewise.study.folder import Study
 from slopewise.study.runs.provenance import read_provenance
 from slopewise.study.runs.reading import find_run

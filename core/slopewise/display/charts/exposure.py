@@ -6,7 +6,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from slopewise.display.charts import escape_label, new_chart
-from slopewise.mapping.zones.breaks import Zone
+from slopewise.mapping.zones.definitions import Zone
 
 
 def plot_exposure_shares(

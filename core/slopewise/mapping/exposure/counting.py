@@ -11,7 +11,7 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer
 from slopewise.mapping.exposure.gridding import GriddedAmounts
 from slopewise.mapping.susceptibility import read_strips
-from slopewise.mapping.zones.breaks import ZONE_CODE_COUNT
+from slopewise.mapping.zones.definitions import ZONE_CODE_COUNT
 
 
 @dataclass(frozen=True)

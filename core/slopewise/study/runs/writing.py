@@ -18,7 +18,7 @@ from slopewise.errors import InputError
 from slopewise.evaluation.metrics import METRICS
 from slopewise.geodata.checks.rasters import open_validated_raster
 from slopewise.geodata.writing import to_csv_bytes
-from slopewise.mapping.zones.rule import count_cells_by_zone
+from slopewise.mapping.zones.cut_scores import count_cells_by_zone
 from slopewise.storage.integrity import fsync_path
 from slopewise.storage.outputs import GIS_CACHE_SUFFIXES, MARKER_FOLDER, OutputFolder
 from slopewise.storage.scratch import remove_folder, remove_stale_scratch, scratch_folder

@@ -7,7 +7,7 @@ import numpy as np
 from slopewise.display import map_colours
 from slopewise.display.names import format_rounded
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.zones.breaks import LANDSLIDE, PLAIN, Zone
+from slopewise.mapping.zones.definitions import LANDSLIDE, PLAIN, Zone
 from slopewise.screening.classes import FactorClasses, classify_factor
 from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.runs import reading

@@ -8,7 +8,7 @@ import numpy as np
 from slopewise.display.names import factor_title, format_area, format_rounded
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer
-from slopewise.mapping.zones.breaks import Zone
+from slopewise.mapping.zones.definitions import Zone
 from slopewise.screening.classes import COMPASS
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap

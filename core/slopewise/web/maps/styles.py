@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import ndimage
 
 from slopewise.arrays import Values
-from slopewise.mapping.zones.breaks import Zone, hex_to_rgba
+from slopewise.mapping.zones.definitions import Zone, hex_to_rgba
 from slopewise.screening.classes import FactorClasses
 
 Pixels = NDArray[np.uint8]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from slopewise.arrays import Values
 from slopewise.geodata.factor import Factor
 from slopewise.mapping.attribution import group_by_family, shapley_values
-from slopewise.mapping.zones.breaks import Zone
+from slopewise.mapping.zones.definitions import Zone
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.units.base import MappedUnits

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.mapping.susceptibility import read_strips
-from slopewise.mapping.zones.breaks import LANDSLIDE, zone_codes
+from slopewise.mapping.zones.cut_scores import zone_codes
+from slopewise.mapping.zones.definitions import LANDSLIDE
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.maps.zones import ZonedMap, read_held_out_scores

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from slopewise.mapping.zones.breaks import zone_codes
+from slopewise.mapping.zones.choose_breaks import ZoningLandslides, zone_rule_from_scores
+from slopewise.mapping.zones.cut_scores import zone_codes
 from slopewise.mapping.zones.settings import ZoneSettings
-from slopewise.mapping.zones.zoning import ZoningLandslides, zone_rule_from_scores
 from slopewise.study.folder import Study
 from slopewise.study.runs.predictions import load_predictions
 from slopewise.study.runs.reading import Run

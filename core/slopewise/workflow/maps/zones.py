@@ -15,8 +15,9 @@ from slopewise.executor import Executor
 from slopewise.geodata.grid import Grid
 from slopewise.mapping.map_scale import largest_scale
 from slopewise.mapping.susceptibility import write_susceptibility
-from slopewise.mapping.zones.breaks import LANDSLIDE, Zone
-from slopewise.mapping.zones.zoning import Zoning, ZoningLandslides, ZoningLayers, write_zones
+from slopewise.mapping.zones.choose_breaks import ZoningLandslides
+from slopewise.mapping.zones.definitions import LANDSLIDE, Zone
+from slopewise.mapping.zones.write_zones import Zoning, ZoningLayers, write_zones
 from slopewise.progress import Reporter
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study

@@ -18,8 +18,8 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.geodata.rasterize import rasterize_shapes
 from slopewise.geodata.read.vectors import rasterize_area, read_features
-from slopewise.mapping.what_if import changes as edits
-from slopewise.mapping.what_if.evidence import MIN_SUPPORT, TrainingDomain
+from slopewise.mapping import what_if
+from slopewise.mapping.training_domain import MIN_SUPPORT, TrainingDomain
 from slopewise.progress import ProgressEvent, Reporter
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import AddRoad, Change, Reclass, Replace, Scale, ScenarioArea, Shift
@@ -159,12 +159,12 @@ def _require_support(change: Reclass, factor: Factor, evidence: TrainingDomain) 
 
 def _value_edit(change: Scale | Shift | Reclass, target: ChangeableFactor) -> Callable[[Values], Values]:
     if isinstance(change, Scale):
-        return partial(edits.scale_by_percent, percent=change.percent)
+        return partial(what_if.scale_by_percent, percent=change.percent)
     if isinstance(change, Shift):
-        return partial(edits.shift_values, by=change.by, lowest=0 if target.is_distance else -np.inf)
+        return partial(what_if.shift_values, by=change.by, lowest=0 if target.is_distance else -np.inf)
     names = target.factor.classes
     classes = [names.index(name) for name in change.classes or names]
-    return partial(edits.reclassify_values, classes=classes, to=names.index(change.to))
+    return partial(what_if.reclassify_values, classes=classes, to=names.index(change.to))
 
 
 def _with_column(study: Study, prepared: Prepared, change: Change, target: ChangeableFactor) -> Prepared:
@@ -239,9 +239,9 @@ def _layer_edit(
         return lambda rows, values: edit(values)
     new = _replacement(study, old, change, target)
     if old.scale != "categorical":
-        return lambda rows, values: edits.replace_values(values, new.read(rows))
+        return lambda rows, values: what_if.replace_values(values, new.read(rows))
     as_old = np.array([*_matching_classes(new, old, change), np.nan], np.float32)
-    return lambda rows, values: edits.replace_values(
+    return lambda rows, values: what_if.replace_values(
         values, as_old[np.nan_to_num(new.read(rows), nan=-1).astype(np.intp)]
     )
 

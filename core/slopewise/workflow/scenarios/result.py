@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from slopewise.mapping import what_if
 from slopewise.mapping.exposure.counting import count_by_zone
-from slopewise.mapping.what_if import rasters
-from slopewise.mapping.what_if.evidence import ClassSupport
+from slopewise.mapping.training_domain import ClassSupport
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Reclass, Scenario
 from slopewise.text import join_names, pluralize
@@ -26,7 +26,7 @@ SCENARIO_NOTE = (
 
 @dataclass(frozen=True)
 class ScenarioStats:
-    touched: rasters.ScoreChangeStats
+    touched: what_if.ScoreChangeStats
     moves: tuple[tuple[int, ...], ...]  # cells, by zone code before and after
     fold_changes: tuple[float, ...]  # the mean change of score by each fold's model
     beyond: dict[str, tuple[float, float, float]]  # by factor: m² past its training range, and that range
@@ -45,22 +45,22 @@ class ScenarioResult:
 
     @property
     def scores_path(self) -> Path:
-        return self.folder / rasters.SCORES
+        return self.folder / what_if.SCORES
 
     @property
     def zones_path(self) -> Path:
         """In the codes of `before`."""
-        return self.folder / rasters.ZONES
+        return self.folder / what_if.ZONES
 
     @property
     def difference_path(self) -> Path:
         """After less before, and NaN where nothing was scored again."""
-        return self.folder / rasters.DIFFERENCE
+        return self.folder / what_if.DIFFERENCE
 
     @property
     def states_path(self) -> Path:
         """0 unchanged, 1 changed, 2 beyond the training range, 3 no answer."""
-        return self.folder / rasters.STATES
+        return self.folder / what_if.STATES
 
     @property
     def _moves_km2(self) -> np.ndarray:

@@ -11,10 +11,8 @@ from cachetools import LRUCache, cached
 from pydantic import TypeAdapter
 
 from slopewise.errors import InputError
-from slopewise.mapping.what_if.evidence import ClassSupport, TrainingDomain
-from slopewise.mapping.what_if.rasters import SCORES, ZONES, write_scenario_rasters
-from slopewise.mapping.what_if.rescoring import Rescorer
-from slopewise.mapping.what_if.rezoning import write_scenario_zones
+from slopewise.mapping.training_domain import ClassSupport, TrainingDomain
+from slopewise.mapping.what_if import SCORES, ZONES, Rescorer, write_scenario_rasters, write_scenario_zones
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.study.folder import Study
 from slopewise.study.records import open_arrays

@@ -7,15 +7,16 @@ import numpy as np
 import pandas as pd
 
 from slopewise.arrays import Ids, Values
-from slopewise.mapping.zones.breaks import zone_codes
-from slopewise.mapping.zones.rule import ZoneRule, apply_zone_rule, count_cells_by_zone, write_zone_raster
-from slopewise.mapping.zones.settings import ZoneSettings
-from slopewise.mapping.zones.zoning import (
-    ZoningLandslides,
-    ZoningLayers,
-    fit_zone_rule,
-    zone_rule_from_scores,
+from slopewise.mapping.zones.choose_breaks import ZoningLandslides, fit_zone_rule, zone_rule_from_scores
+from slopewise.mapping.zones.cut_scores import (
+    ZoneRule,
+    apply_zone_rule,
+    count_cells_by_zone,
+    write_zone_raster,
+    zone_codes,
 )
+from slopewise.mapping.zones.settings import ZoneSettings
+from slopewise.mapping.zones.write_zones import ZoningLayers
 from slopewise.study.records import open_arrays
 from slopewise.study.runs import reading
 from slopewise.study.runs.migration import zones_for_method_version

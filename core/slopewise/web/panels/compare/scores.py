@@ -11,7 +11,7 @@ from slopewise.display.charts import scores, series_colour
 from slopewise.display.charts.training import LOSS_TITLES, RBM_TITLES
 from slopewise.display.names import VALIDATION_NOTES, held_out_titles, humanize, run_name_title, run_notes
 from slopewise.evaluation import diagnostics
-from slopewise.mapping.zones.breaks import UNRANKED
+from slopewise.mapping.zones.definitions import UNRANKED
 from slopewise.mapping.zones.settings import ZoneMethod, ZoneSettings
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.study.runs.history import TrainingHistory

@@ -8,7 +8,7 @@ import streamlit as st
 from slopewise.display.names import factor_title
 from slopewise.errors import InputError
 from slopewise.geodata.discover.metadata import DatasetType
-from slopewise.mapping.what_if.evidence import MIN_SUPPORT
+from slopewise.mapping.training_domain import MIN_SUPPORT
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.study.scenarios import (

@@ -19,7 +19,7 @@ from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.errors import InputError
 from slopewise.geodata.layer import Layer
 from slopewise.geodata.writing import export_layer
-from slopewise.mapping.what_if.rescoring import NO_ANSWER, OUT_OF_RANGE
+from slopewise.mapping.what_if import NO_ANSWER, OUT_OF_RANGE
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.study.runs.reading import Run
 from slopewise.study.scenarios import AddRoad, Scenario, read_scenarios

@@ -13,18 +13,26 @@ from numpy.typing import NDArray
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.writing import write_cog
 from slopewise.mapping.susceptibility import read_strips
-from slopewise.mapping.zones.breaks import (
+from slopewise.mapping.zones.definitions import (
     LANDSLIDE,
     PLAIN,
+    UNRANKED,
     ZONE_CODE_COUNT,
     Zone,
     hex_to_rgba,
     scored_zones,
-    zone_codes,
 )
 
 Codes = NDArray[np.uint8]
 MaskStrips = Iterable[tuple[slice, Codes]]  # strips, of which only mapped landslides and plains count
+
+
+def zone_codes(scores: NDArray[np.float32], breaks: tuple[float, ...]) -> NDArray[np.uint8]:
+    """The zone of each score; 0 for a missing one."""
+    codes = np.isfinite(scores).astype(np.uint8)
+    for lowest in breaks:
+        codes += scores >= np.float32(lowest)
+    return codes if breaks else codes * np.uint8(UNRANKED.code)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +92,7 @@ class RawZones:
     def _merge(self, codes: Codes, rule: ZoneRule, keep_cells: tuple[int, ...]) -> Codes:
         if not rule.merges_patches:
             return codes
-        from slopewise.mapping.zones.patches import merge_patches  # loads numba
+        from slopewise.mapping.zones.merge_patches import merge_patches  # loads numba
 
         keep = np.array(keep_cells or [1] * (len(rule.breaks) + 2), np.int64)
         return merge_patches(codes, self.rank, rule.min_cells, keep)
