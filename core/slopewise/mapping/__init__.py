@@ -1,1 +1,1 @@
-"""From a fitted pipeline to a map and its zones."""
+"""From a fitted pipeline to maps: susceptibility, zones, runout, exposure and what-if."""

@@ -1,4 +1,4 @@
-"""Which factors push one place's score up or down."""
+"""Attributing one place's score to its factors, with Shapley values."""
 
 from collections.abc import Callable, Sequence
 
@@ -12,7 +12,7 @@ PredictFunction = Callable[[Values], Values]
 
 
 def group_by_family(factors: Sequence[Factor]) -> tuple[list[str], NDArray[np.intp]]:
-    """The names of the groups of related factors, and each factor's group.
+    """Return the names of the families of related factors, and the index of each factor's family.
 
     >>> group_by_family([Factor("slope"), Factor("twi"), Factor("slope_spread", family="slope")])
     (['slope', 'twi'], array([0, 1, 0]))
@@ -29,15 +29,15 @@ def shapley_values(
     group: NDArray[np.intp],
     rng: np.random.Generator,
 ) -> NDArray[np.float64]:
-    """Each group's Shapley value, by sampling (Štrumbelj and Kononenko 2014).
+    """Estimate the Shapley value of each group of factors by sampling (Štrumbelj and Kononenko 2014).
 
-    Every row of `usual` is turned into `place` one group at a time, in a random order and in its reverse. The
-    values add up exactly to the place's score less the mean score of `usual`.
+    Every row of `background` is turned into `instance` one group at a time, in a random order and in its reverse.
+    The values add up exactly to the score of `instance` less the mean score of `background`.
     """
     count = int(group.max()) + 1
-    turn = rng.permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
-    turn, start = np.vstack([turn, count - 1 - turn]), np.vstack([background, background])
-    changed = turn[:, None, group] < np.arange(count + 1)[:, None]
+    order = rng.permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
+    order, start = np.vstack([order, count - 1 - order]), np.vstack([background, background])
+    changed = order[:, None, group] < np.arange(count + 1)[:, None]
     scores = predict(np.where(changed, instance, start[:, None]).reshape(-1, len(instance)))
     gains = np.diff(scores.reshape(len(start), count + 1).astype(np.float64))
-    return np.take_along_axis(gains, turn, axis=1).mean(axis=0)
+    return np.take_along_axis(gains, order, axis=1).mean(axis=0)

@@ -4,11 +4,11 @@ import math
 
 _CELL_ON_PAPER_M = 0.0005
 _UNIT_ON_PAPER_M = 0.01
-_USUAL = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 10)
+_STANDARD_SCALES = (1, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 10)
 
 
 def largest_scale(cell_m: float, unit_m2: float | None = None) -> int:
-    """The denominator of the first usual scale at which a cell is at most half a millimetre on paper.
+    """Return the denominator of the largest standard scale at which a cell is at most half a millimetre on paper.
 
     A typical unit of `unit_m2` must also be at most a centimetre across, since the map knows nothing finer.
 
@@ -17,4 +17,4 @@ def largest_scale(cell_m: float, unit_m2: float | None = None) -> int:
     """
     needed = max(cell_m / _CELL_ON_PAPER_M, math.sqrt(unit_m2 or 0) / _UNIT_ON_PAPER_M)
     decade = 10 ** math.floor(math.log10(needed))
-    return round(next(step for step in _USUAL if step * decade >= needed * 0.999) * decade)
+    return round(next(step for step in _STANDARD_SCALES if step * decade >= needed * 0.999) * decade)

@@ -1,4 +1,4 @@
-"""Where debris could run from the ground on which landslides start: the reach angle (Fahrböschung) method."""
+"""Runout by the reach angle (Fahrböschung) method: where debris could run from the ground where landslides start."""
 
 import math
 
@@ -16,11 +16,13 @@ def compute_runout(
     cell_m: float,
     angle_deg: float,
 ) -> NDArray[np.bool_]:
-    """The cells, other than `sources`, that lie below a line falling at `angle_deg` along a path from one.
+    """Return the cells that debris from `sources` could reach, not counting the sources themselves.
 
-    Paths fan out downhill and over level ground, as read from the elevations themselves, since `downstream`
-    (the routed drainage) runs uphill where it breaches a depression. They also follow the drainage, so that a
-    pit or a bump in the DEM stops debris only if it rises above the line.
+    A cell is reached if it lies below a line that falls at `angle_deg` along a path from a source.
+
+    Paths fan out downhill and over level ground, as read from the elevations themselves, since `downstream` (the
+    routed drainage) runs uphill where it breaches a depression. They also follow the drainage, so that a pit or a
+    bump in the DEM stops debris only if it rises above the line.
 
     >>> ground = np.array([[20, 10, 0, 0, 0]], np.float32)
     >>> compute_runout(ground, ground == 20, np.int32([1, 2, 3, 4, 4]), cell_m=10, angle_deg=30)
@@ -28,17 +30,17 @@ def compute_runout(
     """
     line = np.where(sources & np.isfinite(elevation), elevation, np.float32(-np.inf))
     raised, fall_m = np.isfinite(line), cell_m * math.tan(math.radians(angle_deg))
-    _run_out(elevation, line, raised, np.ones(len(line), bool), downstream, fall_m)
+    _propagate(elevation, line, raised, np.ones(len(line), bool), downstream, fall_m)
     return np.isfinite(line) & ~sources
 
 
 @njit(cache=True, nogil=True)
-def _run_out(
+def _propagate(
     ground: NDArray, line: NDArray, raised: NDArray, row_raised: NDArray, downstream: NDArray, fall_m: float
 ) -> None:
-    """Raise `line` to the highest that any source sends to each cell; it falls by `fall_m` a cell.
+    """Raise `line` to the greatest height that any source sends to each cell. It falls by `fall_m` a cell.
 
-    Sweeps from each corner in turn serve the cells that were `raised`, until there are none.
+    The grid is swept from each corner in turn, spreading from the cells that were `raised`, until none is left.
     """
     (height, width), sweep = ground.shape, 0
     while row_raised.any():
@@ -51,12 +53,12 @@ def _run_out(
                 column = width - 1 - along if (sweep + 1) & 2 else along
                 if raised[row, column]:
                     raised[row, column] = False
-                    _send_on(row, column, ground, line, raised, row_raised, downstream, fall_m)
+                    _spread_from_cell(row, column, ground, line, raised, row_raised, downstream, fall_m)
         sweep += 1
 
 
 @njit(cache=True, nogil=True, inline="always")
-def _send_on(
+def _spread_from_cell(
     row: int,
     column: int,
     ground: NDArray,
@@ -66,6 +68,7 @@ def _send_on(
     downstream: NDArray,
     fall_m: float,
 ) -> None:
+    """Carry a cell's line on to its steep enough neighbours and its downstream one, where it clears the ground."""
     height, width = ground.shape
     rows = range(max(row - 1, 0), min(row + 2, height))
     columns = range(max(column - 1, 0), min(column + 2, width))

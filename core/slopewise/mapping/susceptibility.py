@@ -29,6 +29,7 @@ def write_susceptibility(
     report: Reporter,
     executor: Executor | None = None,
 ) -> None:
+    """Score every unit, and write the scores as a cloud-optimised GeoTIFF."""
     with distributed_scorer(executor, score) as score:
         write_cog(path, units.grid, score_strips(units, score, "Mapping", report), tags=tags)
 
@@ -37,54 +38,58 @@ def write_susceptibility(
 def distributed_scorer(
     executor: Executor | None, score: Callable[[Values], Values]
 ) -> Iterator[Callable[[Values], Values]]:
-    """`score`, spread over the executor if there is one.
+    """Yield a version of `score` that runs on the executor's workers, or `score` itself if there is no executor.
 
-    Only the strips that are being painted are cut into blocks, so a cluster's size does not add to the memory.
+    Only the strips that are being scored are cut into blocks, so a larger cluster takes no more memory here.
     """
     if executor is None:
         yield score
         return
-    with ThreadPoolExecutor(2 * executor.worker_count) as pool, executor.remote_function(score) as elsewhere:
+    with (
+        ThreadPoolExecutor(2 * executor.worker_count) as pool,
+        executor.remote_function(score) as remote_score,
+    ):
 
-        def spread(values: Values) -> Values:
+        def score_in_blocks(values: Values) -> Values:
             blocks = np.split(values, range(_BLOCK_ROWS, len(values), _BLOCK_ROWS))
-            return np.concatenate(list(pool.map(lambda block: elsewhere(block.copy("K")), blocks)))
+            return np.concatenate(list(pool.map(lambda block: remote_score(block.copy("K")), blocks)))
 
-        yield spread
+        yield score_in_blocks
 
 
 def score_strips(
     units: MappedUnits, score: Callable[[Values], Values], stage: str, report: Reporter
 ) -> Strips:
+    """Yield the map of scores strip by strip, reporting progress under the name `stage`."""
     for rows, strip in units.rasterize(score):
         report(ProgressEvent(stage, rows.stop / units.grid.height))
         yield rows, strip
 
 
 def read_strips(path: Path, grid: Grid) -> Iterator[tuple[slice, NDArray[Any]]]:
-    """A map's values in the grid's own strips."""
+    """Yield a raster's values in the grid's own strips of rows."""
     with rasterio.open(path) as dataset:
         for rows in grid.strips():
             yield rows, dataset.read(1, window=Window.from_slices(rows, (0, grid.width)))
 
 
-def downsample_mask(marked: NDArray[np.bool_], step: int) -> NDArray[np.bool_]:
-    """Whether each block of `step` by `step` cells has a mark.
+def downsample_mask(mask: NDArray[np.bool_], step: int) -> NDArray[np.bool_]:
+    """Return whether any cell is set in each block of `step` by `step` cells.
 
     >>> downsample_mask(np.array([[False, True, False]]), 2)
     array([[ True, False]])
     """
     for _ in range(2):
-        blocks = marked[::step].copy()
+        blocks = mask[::step].copy()
         for offset in range(1, step):
-            part = marked[offset::step]
+            part = mask[offset::step]
             blocks[: len(part)] |= part
-        marked = blocks.T
-    return marked
+        mask = blocks.T
+    return mask
 
 
 def read_downsampled_mask(path: Path, step: int) -> NDArray[np.bool_]:
-    """`pooled` for a whole raster, whose marks are its cells with a value."""
+    """Read a raster as the mask of its cells that have a value, reduced as by `downsample_mask`."""
     with rasterio.open(path) as dataset:
         rows = step * max(1, STRIP_CELLS // (step * dataset.width))
         windows = (Window(0, top, dataset.width, rows) for top in range(0, dataset.height, rows))
@@ -94,7 +99,7 @@ def read_downsampled_mask(path: Path, step: int) -> NDArray[np.bool_]:
 
 
 def read_float_window(dataset: Any, window: Window, shape: tuple[int, int] | None = None) -> Values:
-    """A window with NaN for nodata, thinned to `shape` if that is given."""
+    """Read a window as float32 with NaN for nodata, resampled to `shape` if that is given."""
     values = dataset.read(1, window=window, out_shape=shape).astype(np.float32, copy=False)
     if dataset.nodata is not None and not np.isnan(dataset.nodata):
         values[values == dataset.nodata] = np.nan

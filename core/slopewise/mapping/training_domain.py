@@ -1,4 +1,4 @@
-"""What a model was trained on, and so which questions it can answer."""
+"""The range of values and the classes that a model was trained on, which limit the scenarios it can answer."""
 
 from dataclasses import dataclass
 
@@ -18,10 +18,11 @@ _ROUNDING = 1e-5  # of a factor's largest value
 
 @dataclass(frozen=True)
 class ClassSupport:
-    """The training samples of one class.
+    """The number of training samples in one class of a factor.
 
-    `support` counts its non-landslides as no more than the landslides that average ground of its size would
-    hold, or drawing more non-landslides would make a rare class look well known.
+    `support` is the landslides plus the non-landslides, the latter capped at the landslides that average ground of
+    the class's size would hold. Without the cap, drawing more non-landslides would make a rare class look well
+    known.
     """
 
     name: str
@@ -36,7 +37,7 @@ class ClassSupport:
 
 @dataclass(frozen=True)
 class TrainingDomain:
-    """Per factor, the lowest and highest value in training and, if it has classes, the support of each."""
+    """Each factor's lowest and highest value in training and, if it has classes, the support of each."""
 
     factors: tuple[Factor, ...]
     lowest: Values
@@ -45,6 +46,7 @@ class TrainingDomain:
 
     @classmethod
     def from_samples(cls, samples: Samples, rows: Ids) -> "TrainingDomain":
+        """Measure the domain of the given training rows."""
         values = samples.values[rows]
         classes = {
             factor.name: _class_support(factor, column, samples, rows)
@@ -54,28 +56,32 @@ class TrainingDomain:
         return cls(samples.factors, np.fmin.reduce(values), np.fmax.reduce(values), classes)
 
     def leaves_range(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
-        """Where a value is now beyond the training range, and further than it was."""
+        """Return where a changed value lies outside the training range, and further out than it did before."""
         if self.factors[factor].scale != "continuous":
             return np.zeros(len(after), bool)
         low, high = self.lowest[factor], self.highest[factor]
-        slack = _ROUNDING * max(abs(low), abs(high))
-        return (after < np.fmin(before, low) - slack) | (after > np.fmax(before, high) + slack)
+        tolerance = _ROUNDING * max(abs(low), abs(high))
+        return (after < np.fmin(before, low) - tolerance) | (after > np.fmax(before, high) + tolerance)
 
     def enters_rare_class(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
+        """Return where a change moves a unit into a class with too little support."""
         classes = self.class_support.get(self.factors[factor].name, ())
         rare = [index for index, one in enumerate(classes) if not one.is_sufficient]
         return np.isin(after, rare) & (before != after)
 
 
 def _class_support(factor: Factor, values: Values, samples: Samples, rows: Ids) -> tuple[ClassSupport, ...]:
-    """The ground is measured on the even background: a sampler such as K-means favours rare classes."""
+    """Count the support of each class of a factor.
+
+    Areas come from the even background sample, since a sampler such as K-means favours rare classes.
+    """
     count, label = len(factor.classes), samples.label[rows]
     member = np.nan_to_num(values, nan=count).astype(np.intp)
-    slides = np.bincount(member[rows], samples.weight[rows] * label, count + 1)
-    stable = np.bincount(member[rows], ~label, count + 1)
-    ground = np.bincount(member, samples.area_m2 * samples.scorable, count + 1)
-    support = slides + np.minimum(stable, slides.sum() * ground / ground.sum())
+    landslides = np.bincount(member[rows], samples.weight[rows] * label, count + 1)
+    non_landslides = np.bincount(member[rows], ~label, count + 1)
+    area_m2 = np.bincount(member, samples.area_m2 * samples.scorable, count + 1)
+    support = landslides + np.minimum(non_landslides, landslides.sum() * area_m2 / area_m2.sum())
     return tuple(
-        ClassSupport(name, round(slides[index]), round(stable[index]), int(support[index]))
+        ClassSupport(name, round(landslides[index]), round(non_landslides[index]), int(support[index]))
         for index, name in enumerate(factor.classes)
     )

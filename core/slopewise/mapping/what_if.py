@@ -35,12 +35,13 @@ RescoredStrips = Iterator[tuple[slice, Values, Codes]]
 SCORES, DIFFERENCE, STATES, ZONES = "scores.tif", "difference.tif", "states.tif", "zones.tif"
 UNCHANGED, CHANGED, OUT_OF_RANGE, NO_ANSWER = range(4)
 
-_STRIP_CELLS = 1 << 18  # a second of the slowest model, so that progress shows
-_CHECKED_UNITS = 2000  # on which the fold models are asked too
+_STRIP_CELLS = 1 << 18  # the slowest model scores these in about a second, so progress shows
+_SAMPLED_UNITS = 2000  # of each batch of changed units, for the fold models to score too
 
 
 def scale_by_percent(values: Values, percent: float) -> Values:
-    """
+    """Raise or lower values by a percentage.
+
     >>> scale_by_percent(np.float32([100, np.nan]), 50)
     array([150.,  nan], dtype=float32)
     """
@@ -48,15 +49,18 @@ def scale_by_percent(values: Values, percent: float) -> Values:
 
 
 def shift_values(values: Values, by: float, lowest: float) -> Values:
+    """Add an amount to values, keeping them at or above `lowest`."""
     return np.maximum(values + np.float32(by), np.float32(lowest))
 
 
 def reclassify_values(values: Values, classes: Sequence[int], to: int) -> Values:
+    """Give the class `to` to every value that is one of `classes`."""
     return np.where(np.isin(values, classes), np.float32(to), values)
 
 
 def replace_values(values: Values, new: Values) -> Values:
-    """
+    """Take the new values wherever both the old and the new have one.
+
     >>> replace_values(np.float32([1, 2, np.nan]), np.float32([5, np.nan, 7]))
     array([ 5.,  2., nan], dtype=float32)
     """
@@ -64,48 +68,49 @@ def replace_values(values: Values, new: Values) -> Values:
 
 
 def changed_mask(before: Values, after: Values) -> np.ndarray:
-    """Where a value changed. A missing one that is still missing did not."""
+    """Return where a value changed. A missing value that is still missing has not changed."""
     return (before != after) & ~(np.isnan(before) & np.isnan(after))
 
 
 @dataclass
 class Rescorer:
-    """Scores changed units, and keeps account of the ground on which it went past what training knew."""
+    """A scorer of changed units, which also tallies the area on which they leave the training range."""
 
     domain: TrainingDomain
     score: ScoreFunction
     out_of_range_m2: Counter[str] = field(default_factory=Counter)  # by factor
-    _checked: list[tuple[Values, Values, NDArray[np.float64]]] = field(default_factory=list)
+    _sampled: list[tuple[Values, Values, NDArray[np.float64]]] = field(default_factory=list)
 
     def rescore(self, before: MappedUnits, after: MappedUnits) -> RescoredStrips:
+        """Score the units that differ between `before` and `after`, strip by strip."""
         if isinstance(before, RegionUnits) and isinstance(after, RegionUnits):
-            return self._of_regions(before, after)
+            return self._rescore_regions(before, after)
         assert isinstance(before, CellUnits) and isinstance(after, CellUnits)
-        return self._of_cells(before, after)
+        return self._rescore_cells(before, after)
 
     def mean_changes(self, models: Sequence[ScoreFunction]) -> tuple[float, ...]:
-        """By each model, the mean change of score over an even sample of the ground that was scored again."""
-        if not self._checked:
+        """Return each model's mean change of score, over an even sample of the ground that was scored again."""
+        if not self._sampled:
             return ()
-        before, after, area = map(np.concatenate, zip(*self._checked, strict=True))
-        step = slice(None, None, -(-len(area) // (5 * _CHECKED_UNITS)))
+        before, after, area = map(np.concatenate, zip(*self._sampled, strict=True))
+        step = slice(None, None, -(-len(area) // (5 * _SAMPLED_UNITS)))
         before, after, area = before[step], after[step], area[step]
         return tuple(float(np.average(score(after) - score(before), weights=area)) for score in models)
 
-    def _of_regions(self, before: RegionUnits, after: RegionUnits) -> RescoredStrips:
+    def _rescore_regions(self, before: RegionUnits, after: RegionUnits) -> RescoredStrips:
         changed = changed_mask(before.table, after.table)
         ids = np.flatnonzero(changed.any(axis=1) & before.complete)
         scores = np.full(len(before.table) + 1, np.nan, np.float32)
         states = np.zeros(len(scores), np.uint8)
         columns = np.flatnonzero(changed.any(axis=0)).tolist()
-        scores[ids + 1], states[ids + 1] = self._judge(
+        scores[ids + 1], states[ids + 1] = self._score_changed(
             before.table[ids], after.table[ids], columns, before.area_m2[ids]
         )
         for rows, strip in before.labels.strips():
             labels = np.fmax(strip, 0).astype(np.intp)
             yield rows, scores.take(labels), states.take(labels)
 
-    def _of_cells(self, before: CellUnits, after: CellUnits) -> RescoredStrips:
+    def _rescore_cells(self, before: CellUnits, after: CellUnits) -> RescoredStrips:
         old, new = list(before.layers.values()), list(after.layers.values())
         columns = [column for column, layer in enumerate(old) if layer.path != new[column].path]
         for rows in before.grid.strips(_STRIP_CELLS):
@@ -119,12 +124,13 @@ class Rescorer:
                 for column, (_, values) in pairs.items():
                     now[column] = values[changed]
                 area_m2 = np.full(count, before.grid.cell_m**2)
-                scores[changed], states[changed] = self._judge(was.T, now.T, columns, area_m2)
+                scores[changed], states[changed] = self._score_changed(was.T, now.T, columns, area_m2)
             yield rows, scores, states
 
-    def _judge(
+    def _score_changed(
         self, before: Values, after: Values, columns: list[int], area_m2: NDArray[np.float64]
     ) -> tuple[Values, Codes]:
+        """Return the new score and the state of changed units. One that enters a rare class gets no score."""
         states = np.full(len(after), CHANGED, np.uint8)
         withheld = np.zeros(len(after), bool)
         for column in columns:
@@ -138,15 +144,15 @@ class Rescorer:
         answered = np.flatnonzero(~withheld)
         if not len(answered):
             return np.full(len(after), np.nan, np.float32), states
-        step = -(-len(answered) // _CHECKED_UNITS)
-        checked = answered[::step]
-        self._checked.append((before[checked], after[checked], area_m2[checked] * step))
+        step = -(-len(answered) // _SAMPLED_UNITS)
+        sampled = answered[::step]
+        self._sampled.append((before[sampled], after[sampled], area_m2[sampled] * step))
         return np.where(withheld, np.float32("nan"), self.score(after)), states
 
 
 @dataclass(frozen=True)
 class ScoreChangeStats:
-    """The ground that was scored again, and by how much its score changed."""
+    """The areas that a scenario changed, and by how much their scores changed."""
 
     area_m2: float
     beyond_range_m2: float
@@ -158,7 +164,7 @@ class ScoreChangeStats:
 def write_scenario_rasters(
     folder: Path, before: Path, grid: Grid, rescored: RescoredStrips, report: Reporter
 ) -> ScoreChangeStats:
-    """The new scores, the difference (NaN where nothing was scored again) and each cell's state.
+    """Write the new scores, their difference from the old (NaN where nothing was scored again) and each cell's state.
 
     The first two are left uncompressed, as compressing them would take longer than all the rest.
     """
@@ -193,10 +199,11 @@ def write_scenario_rasters(
 def write_scenario_zones(
     path: Path, scores: Path, today_zones: Path, today_scores: Path, zoning: Zoning, grid: Grid
 ) -> tuple[tuple[int, ...], ...]:
-    """Write the zones of `scores`, and count the cells that changed zone by their code before and after.
+    """Write the zones of a scenario's scores, and count the cells that changed zone by their code before and after.
 
-    A cell moves only the way that its own score did. Merging patches alone would show some ground as safer
-    after more rain, because a patch that had grown over it no longer needs to.
+    The rule is that of today's map, so that only the scenario moves a zone. A cell moves only the way that its own
+    score did. Merging patches alone would show some ground as safer after more rain, because a patch that had grown
+    over it no longer needs to.
     """
     with rasterio.open(today_zones) as dataset:
         today, tags = dataset.read(1), dataset.tags()
@@ -210,5 +217,7 @@ def write_scenario_zones(
         path, grid, after, zoning.zones, tags | {"SCENARIO": "A what-if, not the ground as it is"}
     )
     moved = after != today
-    moves = np.bincount(today[moved] * np.uint8(ZONE_CODE_COUNT) + after[moved], minlength=ZONE_CODE_COUNT**2)
-    return tuple(map(tuple, moves.reshape(ZONE_CODE_COUNT, ZONE_CODE_COUNT).tolist()))
+    transitions = np.bincount(
+        today[moved] * np.uint8(ZONE_CODE_COUNT) + after[moved], minlength=ZONE_CODE_COUNT**2
+    )
+    return tuple(map(tuple, transitions.reshape(ZONE_CODE_COUNT, ZONE_CODE_COUNT).tolist()))

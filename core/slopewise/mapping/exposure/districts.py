@@ -21,7 +21,7 @@ from slopewise.storage.cache import Cache
 
 @dataclass(frozen=True)
 class Districts:
-    """`shapes` come largest first: where two overlap the smaller one counts, so nothing counts twice."""
+    """Named polygons. `shapes` come largest first: where two overlap the smaller counts, so nothing counts twice."""
 
     names: tuple[str, ...]
     shapes: NDArray[np.object_]
@@ -29,7 +29,7 @@ class Districts:
     notes: tuple[str, ...]
 
     def at(self, xy: NDArray[np.floating]) -> NDArray[np.int32]:
-        """The district of each point, or -1."""
+        """Return the district of each point, or -1 for a point in none."""
         shape, point = shapely.STRtree(shapely.points(xy)).query(self.shapes, "intersects")
         smallest = np.full(len(xy), -1)
         np.maximum.at(smallest, point, shape)
@@ -37,35 +37,40 @@ class Districts:
 
 
 def read_districts(source: Source, column: str | None, grid: Grid) -> Districts:
-    """Polygons of one name are one district. One with no name is called by its place in the file."""
+    """Read districts from a file of polygons, named by `column` or by the column that seems to hold names.
+
+    Polygons of one name are one district. A polygon with no name is called by its position in the file.
+    """
     features = read_features(source, grid)
     frame = features.frame[features.frame.area > 0]
     if frame.empty:
-        raise InputError(f"{source.name} holds no polygons, and districts are polygons. Pick another file.")
-    column = match_name(frame.columns, column, source.name) if column else _likeliest_names(frame)
+        raise InputError(
+            f"{source.name} holds no polygons, but districts must be polygons. Choose another file."
+        )
+    column = match_name(frame.columns, column, source.name) if column else _guess_name_column(frame)
     numbers, names = as_classes(frame[column]) if column else (np.full(len(frame), np.nan), [])
     unnamed = np.flatnonzero(np.isnan(numbers))
     numbers[unnamed] = len(names) + np.arange(len(unnamed))
     names += [f"Polygon {place + 1}" for place in frame.index[unnamed]]
     order = np.argsort(-frame.area.to_numpy(), kind="stable")
-    notes = (*features.notes, *([f'Named by the column "{column}".'] if column else []))
+    notes = (*features.notes, *([f'The districts are named by the column "{column}".'] if column else []))
     return Districts(tuple(names), frame.geometry.to_numpy()[order], numbers[order].astype(np.int32), notes)
 
 
-def _likeliest_names(frame: pd.DataFrame) -> str | None:
-    """The text column that best tells the polygons apart, preferring one that is called a name."""
+def _guess_name_column(frame: pd.DataFrame) -> str | None:
+    """Return the text column that best tells the polygons apart, preferring one with "name" in its heading."""
     texts = [name for name in frame.columns if name != "geometry" and as_numbers(frame[name]) is None]
     return max(texts, key=lambda name: (frame[name].nunique(), "name" in name.lower()), default=None)
 
 
 def district_layer(source: Source, column: str | None, grid: Grid, cache: Cache) -> Layer:
-    """Each cell's district, by its centre; the layer's classes are the districts' names."""
+    """Rasterize the districts by the cells' centres, into a cached layer whose classes are their names."""
 
     def make(path: Path) -> None:
         districts = read_districts(source, column, grid)
         strips = rasterize_shapes(districts.shapes, districts.numbers, grid)
-        facts = {"scale": "categorical", "classes": districts.names, "notes": districts.notes}
-        if not write_layer(path, grid, strips, **facts).coverage:
+        metadata = {"scale": "categorical", "classes": districts.names, "notes": districts.notes}
+        if not write_layer(path, grid, strips, **metadata).coverage:
             raise no_overlap_error(source.name)
 
     return Layer.open(cache.file("districts", source.key(), column, grid, make=make))

@@ -1,7 +1,8 @@
-"""The zones of a map, and the scores at which they part."""
+"""Choosing the scores at which zones part, by default from the share of held-out landslides that each captures."""
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,16 +20,17 @@ from slopewise.screening.classes import BREAK_METHODS
 # these barely move with the number of non-landslides drawn. "High" or above always means 80%.
 HIGH_CAPTURE_TARGET = 0.8
 CAPTURE_TARGETS = {3: (0.8, 0.95), 4: (0.5, 0.8, 0.95), 5: (0.5, 0.8, 0.95, 0.99)}
-MIN_SPREAD = 0.01  # of scores; below it, zones would draw rounding and the differences between folds
+MIN_SPREAD = 0.01  # of the scores; below it, zones would show only rounding and the differences between folds
 MIN_CAPTURE = 0.55  # area under the held-out capture curve; chance is 0.5
 _SAMPLE_SIDE = 512
 
 
 @dataclass(frozen=True)
 class ZoningLandslides:
-    """Landslide samples: each one's cell, weight and held-out score (NaN if it was never held out).
+    """The landslide samples that zones are chosen on: the cell, weight and held-out score of each.
 
-    `capture` is the area under the run's held-out curve.
+    The score is NaN for a sample that was never held out. `capture` is the area under the run's held-out capture
+    curve.
     """
 
     cells: NDArray[np.int64]
@@ -38,54 +40,62 @@ class ZoningLandslides:
 
 
 def fit_zone_rule(
-    scores: Path, grid: Grid, evidence: ZoningLandslides, settings: ZoneSettings, min_cells: int
+    scores: Path, grid: Grid, landslides: ZoningLandslides, settings: ZoneSettings, min_cells: int
 ) -> tuple[ZoneRule, RawZones, Codes]:
-    """The rule by which no zone captures fewer landslides for merging, and the map before and after merging.
+    """Choose the rule for zoning a map, and return it with the map's zones before and after merging small patches.
 
-    At first a patch of under half the minimum falls one zone, which about conserves each zone's area. From a
-    zone that loses held-out landslides by it, ever fewer patches fall, and in the end none.
+    Merging must not make any zone capture fewer held-out landslides. At first a patch of under half the minimum
+    area falls one zone, which roughly conserves each zone's area. From a zone that loses landslides that way, ever
+    fewer patches are allowed to fall, and in the end none.
     """
-    rule = replace(zone_rule_from_scores(_sample_scores(scores), evidence, settings), min_cells=min_cells)
-    cut, count = RawZones.from_scores(scores, grid, rule), len(rule.breaks) + 2
+    rule = replace(zone_rule_from_scores(_sample_scores(scores), landslides, settings), min_cells=min_cells)
+    raw, count = RawZones.from_scores(scores, grid, rule), len(rule.breaks) + 2
 
     def captured(codes: Codes) -> NDArray[np.float64]:
-        return count_held_out_by_zone(evidence, rule, cut, codes)[::-1].cumsum()[::-1][:count]
+        return count_held_out_by_zone(landslides, rule, raw, codes)[::-1].cumsum()[::-1][:count]
 
-    keep_cells, promised = np.full(count, max(min_cells // 2, 1)), captured(cut.codes)
+    keep_cells, unmerged = np.full(count, max(min_cells // 2, 1)), captured(raw.codes)
     while True:
         rule = replace(rule, keep_cells=tuple(keep_cells.tolist()))
-        merged = cut.merge_small_patches(rule)
-        short = (captured(merged) < promised - 1e-6) & (keep_cells > 1)
+        merged = raw.merge_small_patches(rule)
+        short = (captured(merged) < unmerged - 1e-6) & (keep_cells > 1)
         if not short.any():
-            return rule, cut, merged
+            return rule, raw, merged
         keep_cells[short] //= 2
 
 
 def zone_rule_from_scores(
-    sample: NDArray[np.float32], evidence: ZoningLandslides, settings: ZoneSettings
+    sample: NDArray[np.float32], landslides: ZoningLandslides, settings: ZoneSettings
 ) -> ZoneRule:
-    """The breaks alone. `sample` is an even one of the ground's scores."""
+    """Choose a rule's breaks, or give it none and a warning if the run cannot rank the ground.
+
+    `sample` is an even sample of the map's scores. The rule has no minimum area yet.
+    """
     remedy = "so the ground is undetermined and no zones are drawn. Try other factors or another model."
     if np.ptp(sample) < MIN_SPREAD:
         return ZoneRule(
             breaks=(), warnings=(f"This run gives all the ground nearly the same score, {remedy}",)
         )
-    if evidence.capture < MIN_CAPTURE:
-        found = f"This run finds held-out landslides hardly better than chance ({evidence.capture:.2f})"
-        return ZoneRule(breaks=(), warnings=(f"{found}, {remedy}",))
-    tested = np.isfinite(evidence.held_out_scores)
-    breaks = choose_breaks(settings, sample, evidence.held_out_scores[tested], evidence.weight[tested])
+    if landslides.capture < MIN_CAPTURE:
+        problem = (
+            "This run finds held-out landslides hardly better than chance (it scores "
+            f"{landslides.capture:.2f}, and guessing scores 0.5)"
+        )
+        return ZoneRule(breaks=(), warnings=(f"{problem}, {remedy}",))
+    tested = np.isfinite(landslides.held_out_scores)
+    breaks = choose_breaks(settings, sample, landslides.held_out_scores[tested], landslides.weight[tested])
     unsupported = 0 if settings.breaks else settings.classes - 1 - len(breaks)
     if unsupported and HIGH_CAPTURE_TARGET not in CAPTURE_TARGETS[settings.classes][: len(breaks)]:
         needed = landslides_needed(HIGH_CAPTURE_TARGET, settings.confidence)
-        warning = f"No zones are drawn, since it takes {needed} held-out landslides to vouch for one."
+        warning = f"No zones are drawn, since it takes {needed} held-out landslides to set a reliable one."
         return ZoneRule(breaks=(), warnings=(warning,))
     if len(set(breaks)) == len(breaks):
         return ZoneRule(breaks=breaks, unsupported=unsupported)
-    tied = np.unique(sample, return_counts=True)[1].max() / len(sample)
+    tied = next(low for low, high in pairwise(breaks) if low == high)
     warning = (
-        f"Scores are tied ({tied:.0%} of the ground shares one), so some zones are empty. Tied ground is in "
-        "the highest zone that it could be in."
+        f"Some zones are empty, because two or more of them would begin at the same score, {tied:.2g}. This "
+        "happens when a model gives many places exactly the same score. Ground with that score is put in the "
+        "highest of those zones."
     )
     return ZoneRule(breaks=breaks, warnings=(warning,), unsupported=unsupported)
 
@@ -93,10 +103,10 @@ def zone_rule_from_scores(
 def capture_breaks(
     scores: NDArray[np.float32], landslides: NDArray[np.floating], classes: int = 5, confidence: float = 0
 ) -> tuple[float, ...]:
-    """The highest scores at or above which each share of `CAPTURE_TARGETS` lies, lowest first.
+    """Return the highest scores at or above which each share in `CAPTURE_TARGETS` lies, lowest first.
 
-    With a `confidence`, each is a one-sided tolerance bound (Wilks 1941): that sure to capture its share of all
-    landslides like these. A share that so few landslides cannot vouch for gets no break.
+    With a `confidence`, each break is a one-sided tolerance bound (Wilks 1941): it captures its share of all such
+    landslides with that confidence. A share that needs more landslides than there are gets no break.
 
     >>> capture_breaks(np.arange(1, 101, dtype=np.float32), np.ones(100))
     (2.0, 6.0, 21.0, 51.0)
@@ -113,7 +123,7 @@ def capture_breaks(
 
 
 def landslides_needed(share: float, confidence: float) -> int:
-    """How many held-out landslides it takes to vouch for a zone that leaves out no more than 1 - `share`.
+    """Return how many held-out landslides it takes to set a break that captures `share` with the given confidence.
 
     >>> landslides_needed(0.95, 0.9)
     45
@@ -123,24 +133,27 @@ def landslides_needed(share: float, confidence: float) -> int:
 
 def choose_breaks(
     settings: ZoneSettings,
-    ground: NDArray[np.float32],
+    map_sample: NDArray[np.float32],
     held_out: NDArray[np.float32],
     landslides: NDArray[np.floating],
 ) -> tuple[float, ...]:
-    """`ground` is an even sample of the map's scores, and `held_out` the scores of the weighted `landslides`.
+    """Return the breaks by the method that the settings name, lowest first.
 
-    Where ties leave too few breaks, the lowest is repeated: tied ground goes to the higher zone.
+    `map_sample` is an even sample of the map's scores, and `held_out` has the scores of the weighted `landslides`.
+    Where ties leave too few breaks, the lowest is repeated, so that tied ground goes to the higher zone.
     """
     if settings.breaks:
         return settings.breaks
     if settings.method == "landslides_captured":
         return capture_breaks(held_out, landslides, settings.classes, settings.confidence)
-    found = BREAK_METHODS[settings.method](ground.astype(np.float64), settings.classes).astype(np.float32)
-    return tuple(np.pad(found, (settings.classes - 1 - len(found), 0), mode="edge").tolist())
+    breaks = BREAK_METHODS[settings.method](map_sample.astype(np.float64), settings.classes).astype(
+        np.float32
+    )
+    return tuple(np.pad(breaks, (settings.classes - 1 - len(breaks), 0), mode="edge").tolist())
 
 
 def _sample_scores(path: Path) -> NDArray[np.float32]:
-    """An even sample of the map; all of it if the sample misses the little ground that has a score."""
+    """Read an even sample of the map's scores, or all of them if little of the ground has a score."""
     with rasterio.open(path) as dataset:
         sample = dataset.read(1, out_shape=tuple(min(side, _SAMPLE_SIDE) for side in dataset.shape))
         sample = sample if np.isfinite(sample).sum() >= 1000 else dataset.read(1)
@@ -148,14 +161,18 @@ def _sample_scores(path: Path) -> NDArray[np.float32]:
 
 
 def count_held_out_by_zone(
-    evidence: ZoningLandslides, rule: ZoneRule, cut: RawZones, merged: Codes
+    landslides: ZoningLandslides, rule: ZoneRule, raw: RawZones, merged: Codes
 ) -> NDArray[np.float64]:
-    """Landslides by the zone of their held-out score, moved as merging moved their cell, but no further."""
-    own = zone_codes(evidence.held_out_scores, rule.breaks).astype(np.int64)
-    before, after = codes_at(cut.codes, evidence.cells), codes_at(merged, evidence.cells)
+    """Sum the landslides by the zone of their held-out score.
+
+    Each moves up or down as merging moved its cell, but not past the zone in which that cell ends up.
+    """
+    own = zone_codes(landslides.held_out_scores, rule.breaks).astype(np.int64)
+    before, after = codes_at(raw.codes, landslides.cells), codes_at(merged, landslides.cells)
     moved = np.clip(own + after - before, np.minimum(own, after), np.maximum(own, after))
-    return np.bincount(moved, evidence.weight * (own > 0), ZONE_CODE_COUNT).astype(np.float64)
+    return np.bincount(moved, landslides.weight * (own > 0), ZONE_CODE_COUNT).astype(np.float64)
 
 
 def codes_at(codes: Codes, cells: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the zone code of each cell, or 0 for a cell number of -1, which is off the grid."""
     return np.where(cells >= 0, codes.flat[cells], 0).astype(np.int64)

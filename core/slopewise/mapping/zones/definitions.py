@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Zone:
+    """One class of a zone map: its code in the raster, its name and its hex colour."""
+
     code: int
     name: str
     colour: str
 
 
 def hex_to_rgba(colour: str, alpha: int = 255) -> tuple[int, int, int, int]:
+    """Convert a colour such as "#e8590c" to red, green, blue and alpha, each from 0 to 255."""
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return red, green, blue, alpha
 
@@ -30,9 +33,9 @@ ZONE_CODE_COUNT = UNRANKED.code + 1
 
 
 def scored_zones(breaks: tuple[float, ...], unsupported: int = 0) -> tuple[Zone, ...]:
-    """The zones that `breaks` part, coded from 1 for the lowest. With no breaks, nothing is ranked.
+    """Return the zones that `breaks` separate, coded from 1 for the lowest. With no breaks, all is undetermined.
 
-    `unsupported` more zones were asked for below these, and too few landslides vouch for them.
+    `unsupported` is the number of lower zones that were asked for, but left out for lack of landslides.
 
     >>> [zone.name for zone in scored_zones((0.2, 0.5))]
     ['Low', 'Moderate', 'High']

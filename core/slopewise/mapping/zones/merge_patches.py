@@ -16,11 +16,12 @@ _ZONE, _FELL, _SETTLED, _SEEN = 15, 16, 32, 64  # the bits of a cell's state
 def merge_patches(
     codes: NDArray[np.uint8], rank: NDArray[np.uint8], min_cells: int, keep_cells: NDArray[np.int64]
 ) -> NDArray[np.uint8]:
-    """Zones from 1 to ``len(keep_cells) - 1`` in patches of `min_cells` or more; other codes are walls.
+    """Merge or grow the patches of a zone map until each has at least `min_cells`.
 
-    From the top zone down, a small patch that borders the next zone up joins it. Else it falls one zone if it
-    has fewer than its zone's `keep_cells`, or grows over the lower cells beside it, highest `rank` first.
-    Only ground that is walled in stays smaller.
+    Zones are coded from 1 to ``len(keep_cells) - 1``, and other codes are barriers. From the top zone down, a small
+    patch that borders the next zone up joins it. Otherwise it falls one zone if it has fewer than its zone's
+    `keep_cells`, or grows over the lower cells beside it, highest `rank` first. Only ground that is enclosed by
+    barriers stays smaller.
 
     >>> codes = np.array([[1, 1, 1, 3, 1, 1, 1, 1]], np.uint8)
     >>> merge_patches(codes, np.array([[0, 0, 0, 9, 5, 0, 0, 0]], np.uint8), 2, np.ones(4, np.int64))
@@ -36,6 +37,7 @@ def merge_patches(
 def _merge(
     state: NDArray, rank: NDArray, steps: NDArray, min_cells: int, keep_cells: NDArray, patch: NDArray
 ) -> None:
+    """Flood-fill each patch, from the top zone down, and write the zone that it ends up in to `state`."""
     top = len(keep_cells) - 1
     for zone in range(top, 0, -1):
         for start in range(state.size):
@@ -85,7 +87,7 @@ def _grow(
     zone: int,
     above: int,
 ) -> tuple[int, int]:
-    """The patch's new size, and the zone that it must join: its own, unless it ran out of room."""
+    """Grow a patch over lower cells. Return its size, and the zone it joins: its own, unless it ran out of room."""
     beside, head = [(0, 0)][:0], 0
     while size < min_cells:
         for member in range(head, size):

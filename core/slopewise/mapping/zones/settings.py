@@ -13,33 +13,41 @@ ZoneMethod = Literal[
 
 @dataclass(frozen=True)
 class ZoneSettings:
+    """How a study's scores are cut into zones, and how far debris runs from them: the [zones] table."""
+
     method: ZoneMethod = option(
         "landslides_captured",
         "Zones by",
-        "Only zones by landslides captured keep their meaning from one model or sample ratio to the next.",
+        "How the scores are cut into zones. Only zones by landslides captured, which each hold a set share of the "
+        "landslides, mean the same from one model or sample ratio to the next.",
     )
     classes: int = option(5, "Classes", "How many zones the scores are cut into.", ge=3, le=5)
     breaks: tuple[float, ...] = option(
-        (), "Breaks", "Two to four rising scores between 0 and 1. They take the place of method and classes."
+        (),
+        "Breaks",
+        "The scores at which zones part: two to four rising numbers between 0 and 1. They take the place of the "
+        "method and the number of classes.",
     )
     confidence: float = option(
         0.9,
         "Confidence",
-        "How sure it must be that zones by landslides captured hold their shares. 0 takes the shares as counted.",
+        "How sure it must be that each zone holds its share of the landslides. A higher value makes the high "
+        "zones larger, and 0 adds no margin.",
         ge=0,
         le=0.99,
     )
     min_area_m2: float | None = option(
         None,
         "Minimum area (m²)",
-        "Smaller patches are merged or grown. Default: four cells; slope units and polygons stay whole.",
+        "A smaller patch of a zone is merged with its neighbours or enlarged. The default is four cells, and "
+        "slope units and polygons stay whole.",
         ge=0,
         le=1_000_000,
     )
     reach_angle_deg: float = option(
         30.0,
         "Reach angle (°)",
-        "Debris runs on while the line back to its source is this steep.",
+        "Debris runs on as long as the line back to its source is at least this steep. A lower angle reaches further.",
         ge=5,
         le=60,
     )
@@ -47,17 +55,20 @@ class ZoneSettings:
     def __post_init__(self) -> None:
         rising = all(low < high for low, high in pairwise((0, *self.breaks, 1)))
         if (self.breaks or self.method == "typed") and not (rising and 2 <= len(self.breaks) <= 4):
-            raise ValueError("zone breaks must be two to four rising scores between 0 and 1, like 0.2; 0.5")
+            raise ValueError(
+                "zone breaks must be two to four rising scores between 0 and 1, such as 0.2; 0.5"
+            )
         if self.breaks and self.method not in ("typed", ZoneSettings.method):
             raise ValueError(f"zones cannot have both typed breaks and the method {self.method}; keep one")
 
     @property
     def effective_method(self) -> ZoneMethod:
+        """The method that applies, which is "typed" whenever breaks are given."""
         return "typed" if self.breaks else self.method
 
     @property
     def classification_key(self) -> tuple[object, ...]:
-        """All that the zones themselves depend on; the rest is for what is drawn over them."""
+        """The settings that decide the zones themselves, without those for what is drawn over them."""
         bounds = (
             [self.confidence] if self.confidence and self.effective_method == "landslides_captured" else []
         )

@@ -1,4 +1,4 @@
-"""Choosing a run's zones on its held-out landslides, and counting what they hold as they are written."""
+"""Writing a run's zones GeoTIFF, and counting the ground and the landslides in each zone."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,10 +23,11 @@ DEFAULT_MIN_CELLS = 4  # one square millimetre at the largest usable scale
 
 @dataclass(frozen=True)
 class ZoningLayers:
-    """Where landslides are mapped, where they were looked for, and the units' labels if they are not cells.
+    """The layers that zoning needs besides the scores.
 
-    `tested` is where the held-out landslides were looked for, if that is other ground. `plains` are in no
-    share of the ground.
+    They show where landslides are mapped and where they were looked for. `unit_labels` is None if the units are
+    cells. `test_area` is where the held-out landslides were looked for, if that is other ground. `plains` are left
+    out of every share of the ground.
     """
 
     grid: Grid
@@ -37,16 +38,18 @@ class ZoningLayers:
     plains: Layer | None = None
 
     def min_cells(self, settings: ZoneSettings) -> int:
+        """Return the minimum size of a patch in cells. By default, slope units and polygons have none."""
         if settings.min_area_m2 is None:
             return 1 if self.unit_labels else DEFAULT_MIN_CELLS
         return max(1, int(np.ceil(round(settings.min_area_m2 / self.grid.cell_m**2, 6))))
 
     def counted_mask(self, area: Layer | None, rows: slice) -> NDArray[np.bool_]:
-        """Mark the cells of a strip that lie in an area, if there is one, and off the plains."""
+        """Return which cells of a strip lie in the area, if one is given, and off the plains."""
         inside = np.isfinite(area.read(rows)) if area else np.ones(self.grid.subgrid(rows).shape, bool)
         return inside & np.isnan(self.plains.read(rows)) if self.plains else inside
 
     def mask_strips(self) -> MaskStrips:
+        """Yield the codes of the plains and then of the mapped landslides, for each strip."""
         for rows in self.grid.strips():
             if self.unit_labels:
                 yield rows, (self.unit_labels.read(rows) == 0) * np.uint8(PLAIN.code)
@@ -56,9 +59,10 @@ class ZoningLayers:
 
 @dataclass(frozen=True, kw_only=True)
 class Zoning(ZoneRule):
-    """A run's rule, and what its zones raster holds, by code.
+    """A run's zone rule, with tallies by zone code of what its zones hold.
 
-    `cells` counts the raster as it is. The other tallies see through the mapped landslides to the zone beneath.
+    `cells` counts the raster as it is. The other tallies count a mapped landslide to the zone beneath it.
+    `held_out` and `fitted` are landslides, by their held-out score and by the final map.
     """
 
     method: str
@@ -79,39 +83,42 @@ class Zoning(ZoneRule):
 def write_zones(
     path: Path,
     scores: Path,
-    ground: ZoningLayers,
-    evidence: ZoningLandslides,
+    layers: ZoningLayers,
+    samples: ZoningLandslides,
     fitted: NDArray[np.bool_],
     settings: ZoneSettings,
     tags: dict[str, str],
 ) -> Zoning:
-    """`fitted` marks the landslide samples that the final model learnt from."""
-    grid = ground.grid
-    rule, cut, beneath = fit_zone_rule(scores, grid, evidence, settings, ground.min_cells(settings))
-    codes = cut.apply_masks(beneath, rule, ground.mask_strips())
+    """Choose a rule for a run's scores, write its zones to `path`, and return the rule with its tallies.
+
+    `fitted` says which of the landslide samples the final model was trained on.
+    """
+    grid = layers.grid
+    rule, raw, beneath = fit_zone_rule(scores, grid, samples, settings, layers.min_cells(settings))
+    codes = raw.apply_masks(beneath, rule, layers.mask_strips())
 
     (cells, searched, tested), raised, lowered = np.zeros((3, ZONE_CODE_COUNT), np.int64), 0, 0
     for rows in grid.strips():
         under = np.where(np.isin(codes[rows], (LANDSLIDE.code, PLAIN.code)), beneath[rows], codes[rows])
-        raised += int(np.count_nonzero(under > cut.codes[rows]))
-        lowered += int(np.count_nonzero(under < cut.codes[rows]))
+        raised += int(np.count_nonzero(under > raw.codes[rows]))
+        lowered += int(np.count_nonzero(under < raw.codes[rows]))
         cells += count_cells_by_zone(codes[rows])
-        searched += count_cells_by_zone(under[ground.counted_mask(ground.searched_area, rows)])
-        if ground.test_area:
-            tested += count_cells_by_zone(under[ground.counted_mask(ground.test_area, rows)])
+        searched += count_cells_by_zone(under[layers.counted_mask(layers.searched_area, rows)])
+        if layers.test_area:
+            tested += count_cells_by_zone(under[layers.counted_mask(layers.test_area, rows)])
     zoning = Zoning(
         **vars(rule),
         method=settings.effective_method,
         cells=tuple(cells.tolist()),
         searched_cells=tuple(searched.tolist()),
-        tested_cells=tuple((tested if ground.test_area else searched).tolist()),
-        held_out=tuple(count_held_out_by_zone(evidence, rule, cut, beneath).tolist()),
+        tested_cells=tuple((tested if layers.test_area else searched).tolist()),
+        held_out=tuple(count_held_out_by_zone(samples, rule, raw, beneath).tolist()),
         fitted=tuple(
-            np.bincount(codes_at(beneath, evidence.cells), evidence.weight * fitted, ZONE_CODE_COUNT).tolist()
+            np.bincount(codes_at(beneath, samples.cells), samples.weight * fitted, ZONE_CODE_COUNT).tolist()
         ),
         raised_cells=raised,
         lowered_cells=lowered,
-        omits_plains=ground.plains is not None,
+        omits_plains=layers.plains is not None,
     )
     write_zone_raster(path, grid, codes, zoning.zones, tags)
     return zoning

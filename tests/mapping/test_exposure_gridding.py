@@ -90,7 +90,7 @@ def test_files_of_the_wrong_kind_are_refused_by_name(tmp_path):
         rasterize_roads(features(tmp_path, [shapely.Point(5, 5)]), GRID)
     with pytest.raises(InputError, match="holds no polygons"):
         read_districts(features(tmp_path, [shapely.Point(5, 5)]), None, GRID)
-    with pytest.raises(InputError, match="holds -200, which is no number of people"):
+    with pytest.raises(InputError, match="holds -200, which cannot be a number of people"):
         resample_population(raster(tmp_path, [[-200, 3]], GRID.transform), GRID, per_km2=False)
 
 
