@@ -20,7 +20,7 @@ import pytest
 
 from slopewise.display.names import run_name_title
 from slopewise.errors import InputError
-from slopewise.jobs.estimate import run_seconds
+from slopewise.jobs.estimate import estimate_run_seconds
 from slopewise.study.folder import Study
 from slopewise.workflow.prepare.steps import prepare
 
@@ -35,7 +35,7 @@ study = Study.open(folder)
 [entry] = study.settings.models
 assert entry.setting_fields()["smoothing"].metadata["title"] == "Smoothing"
 assert run_name_title(entry.run_name) == "Naive Bayes with PSO"
-assert 0 < run_seconds(entry, prepare(study), 2, study) < 60
+assert 0 < estimate_run_seconds(entry, prepare(study), 2, study) < 60
 assert "## Model `naive_bayes`" in runpy.run_path(reference)["reference"]()
 assert "torch" not in sys.modules
 
@@ -51,8 +51,8 @@ def test_the_guides_model_is_checked_shown_timed_tuned_saved_and_mapped(valley, 
     assert line.count("\n") == 1
     models = shutil.copytree(ROOT / "core/slopewise", tmp_path / "core/slopewise") / "models"
     (models / "naive_bayes.py").write_text(code, "utf-8")
-    registry = (models / "__init__.py").read_text("utf-8")
-    (models / "__init__.py").write_text(registry.removesuffix("}\n") + line + "}\n", "utf-8")
+    registry = (models / "registry.py").read_text("utf-8")
+    (models / "registry.py").write_text(registry.removesuffix("}\n") + line + "}\n", "utf-8")
     study = shutil.copytree(valley, tmp_path / "valley")
 
     command = [sys.executable, "-c", USE, study, ROOT / "docs/make_reference.py"]

@@ -1,13 +1,17 @@
 import subprocess
 import sys
-from dataclasses import fields
-from itertools import pairwise
+from dataclasses import fields, replace
 from pkgutil import resolve_name
 
 import pytest
 from pydantic import TypeAdapter
 
+from slopewise.errors import InputError
+from slopewise.models.cost import ModelCost
 from slopewise.models.registry import MODELS
+from slopewise.models.spec import ModelSpec
+from slopewise.models.training.estimate import estimate_training_seconds
+from slopewise.models.training.limits import require_plans_fit_memory
 from slopewise.models.training.plan import make_plan
 from slopewise.optimizers import OPTIMIZERS, SWARMS
 from slopewise.study.settings.models import ModelEntry
@@ -52,7 +56,27 @@ def test_a_plans_settings_fit_in_one_flat_entry_and_its_space_within_their_limit
 @pytest.mark.parametrize("model", [name for name, spec in MODELS.items() if spec.gradient_optimizers])
 def test_the_sizes_that_time_is_estimated_from_are_those_of_the_network(model):
     settings = MODELS[model].settings()
-    counted = sum((below + 1) * above for below, above in pairwise(settings.layer_sizes(21)))
-    assert counted == pytest.approx(
+    assert MODELS[model].cost(settings, 21).weights == pytest.approx(
         resolve_name(MODELS[model].implementation).network(settings, 21).size, rel=0.02
     )
+
+
+@pytest.mark.parametrize("optimizers", [(), ("adam",)])
+def test_a_model_that_declares_no_cost_is_timed_as_a_small_one(monkeypatch, optimizers):
+    spec = ModelSpec("New", "A new model.", MODELS["forest"].settings, "new:New", optimizers)
+    monkeypatch.setitem(MODELS, "new", spec)
+    require_plans_fit_memory([make_plan("new", given={"trees": 2000, "leaves": 1024})], inputs=1500, sets=6)
+    linear, new, deep = (
+        estimate_training_seconds(make_plan(model), 5000, 20, 6, 1) for model in ("logistic", "new", "drnn")
+    )
+    assert linear < new < deep
+
+
+def test_the_estimate_and_the_memory_limit_follow_the_cost_in_the_spec(monkeypatch):
+    plan = make_plan("logistic")
+    usual = estimate_training_seconds(plan, 5000, 20, 6, 1)
+    huge = replace(MODELS["logistic"], cost=lambda own, inputs: ModelCost(trees=10**6))
+    monkeypatch.setitem(MODELS, "logistic", huge)
+    assert estimate_training_seconds(plan, 5000, 20, 6, 1) > 1000 * usual
+    with pytest.raises(InputError, match="GB of memory"):
+        require_plans_fit_memory([plan], inputs=20, sets=6)

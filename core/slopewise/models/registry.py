@@ -3,6 +3,7 @@
 from pkgutil import resolve_name
 
 from slopewise.models import settings
+from slopewise.models.cost import ModelCost, network_cost
 from slopewise.models.dimensions import Categorical, Range, SearchSpace
 from slopewise.models.spec import ModelSpec
 from slopewise.optimizers import SWARMS
@@ -15,6 +16,14 @@ _DEEP_SPACE: SearchSpace = {
     "node_drop": Range(0.0, 0.3),
 }
 _DEEP_DEFAULTS = {"adam": {"learning_rate": 0.004, "epochs": 200, "patience_steps": 300}}
+# Boosting finds a split from histograms, in about this share of the time that a forest's tree takes.
+_HISTOGRAM_COST = 0.3
+
+
+def _convolutional_cost(own: settings.CnnSettings, inputs: int, hidden_layers: int) -> ModelCost:
+    """Count the fully connected layers after the pooled convolution, which has few weights itself."""
+    return network_cost([own.filters * max(1, (inputs - 1) // 2), *[own.hidden] * hidden_layers, 1])
+
 
 MODELS: dict[str, ModelSpec] = {
     "ensemble": resolve_name("slopewise.models.ensemble.settings:SPEC"),
@@ -23,6 +32,7 @@ MODELS: dict[str, ModelSpec] = {
         "Adds up the factors, each with one weight: the simple baseline that other models have to beat.",
         settings.LogisticSettings,
         "slopewise.models.classical.logistic:Logistic",
+        cost=lambda own, inputs: ModelCost(),
         optimizers=SWARMS,
         space={"ridge": Range(0.01, 1000.0, log=True)},
     ),
@@ -31,6 +41,7 @@ MODELS: dict[str, ModelSpec] = {
         "Adds up how often landslides occur in each factor's class: the classic method, checkable by hand.",
         settings.FrequencyRatioSettings,
         "slopewise.models.classical.frequency_ratio:FrequencyRatio",
+        cost=lambda own, inputs: ModelCost(),
         encoding="frequency",
         fixed_encoding=True,
     ),
@@ -39,6 +50,9 @@ MODELS: dict[str, ModelSpec] = {
         "Averages many decision trees, each grown on a random draw of the samples.",
         settings.ForestSettings,
         "slopewise.models.classical.trees:Forest",
+        cost=lambda own, inputs: ModelCost(
+            trees=own.trees, leaves_per_tree=own.leaves, split_share=own.split_share
+        ),
         optimizers=SWARMS,
         overfits=True,
         space={
@@ -53,6 +67,9 @@ MODELS: dict[str, ModelSpec] = {
         "Adds up small decision trees, each of which corrects the mistakes of those before it.",
         settings.BoostingSettings,
         "slopewise.models.classical.trees:Boosting",
+        cost=lambda own, inputs: ModelCost(
+            trees=own.trees, leaves_per_tree=own.leaves, split_share=own.split_share * _HISTOGRAM_COST
+        ),
         optimizers=SWARMS,
         overfits=True,
         space={
@@ -67,6 +84,7 @@ MODELS: dict[str, ModelSpec] = {
         "A small neural network that can learn curved responses and factors that act together.",
         settings.MlpSettings,
         "slopewise.models.networks.perceptron:Mlp",
+        cost=lambda own, inputs: network_cost([inputs, own.hidden, 1]),
         optimizers=("adam", "lm", *SWARMS),
         searches=("weights", "settings"),
         space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Categorical((4, 8, 16))},
@@ -78,6 +96,7 @@ MODELS: dict[str, ModelSpec] = {
         "A very small neural network on each class's landslide frequency, which also weighs the factors.",
         settings.BpSettings,
         "slopewise.models.networks.perceptron:Bp",
+        cost=lambda own, inputs: network_cost([inputs, own.hidden, 1]),
         optimizers=("sgd", "adam", "lm", *SWARMS),
         searches=("weights", "settings"),
         encoding="frequency",
@@ -92,6 +111,9 @@ MODELS: dict[str, ModelSpec] = {
         "Two layers first learn the factors' patterns without labels, and then learn to tell landslides.",
         settings.DbnSettings,
         "slopewise.models.networks.dbn:Dbn",
+        cost=lambda own, inputs: network_cost(
+            [inputs, own.first_hidden, own.second_hidden, 1], pretraining_epochs=own.rbm_epochs
+        ),
         optimizers=(*SWARMS, "adam", "sgd"),
         encoding="minmax",
         space={
@@ -126,6 +148,7 @@ MODELS: dict[str, ModelSpec] = {
         "A very deep network that leaves out nodes and layers at random, so that it cannot learn by heart.",
         settings.DrnnSettings,
         "slopewise.models.networks.deep:Drnn",
+        cost=lambda own, inputs: _convolutional_cost(own, inputs, 1 + own.depth),
         optimizers=("adam", *SWARMS),
         space=_DEEP_SPACE,
         optimizer_defaults=_DEEP_DEFAULTS,
@@ -136,6 +159,7 @@ MODELS: dict[str, ModelSpec] = {
         "Slides small filters along the list of factors, to find patterns among neighbours in it.",
         settings.CnnSettings,
         "slopewise.models.networks.deep:Cnn",
+        cost=lambda own, inputs: _convolutional_cost(own, inputs, 1),
         optimizers=("adam", *SWARMS),
         space=_DEEP_SPACE,
         optimizer_defaults=_DEEP_DEFAULTS,
@@ -146,6 +170,7 @@ MODELS: dict[str, ModelSpec] = {
         "A plain neural network of several layers.",
         settings.DnnSettings,
         "slopewise.models.networks.deep:Dnn",
+        cost=lambda own, inputs: network_cost([inputs, *[own.hidden] * own.depth, 1]),
         optimizers=("adam", *SWARMS),
         space={**_DEEP_SPACE, "depth": Range(2, 4)},
         optimizer_defaults=_DEEP_DEFAULTS,
@@ -155,6 +180,7 @@ MODELS: dict[str, ModelSpec] = {
         "Trains small networks one after another, each giving more weight to the last one's mistakes.",
         settings.AdaAnnSettings,
         "slopewise.models.networks.adaboost:AdaAnn",
+        cost=lambda own, inputs: network_cost([inputs, own.hidden, 1], rounds=own.rounds),
         optimizers=("adam", *SWARMS),
         space={"learning_rate": _RATE, "ridge": _RIDGE, "shrinkage": Range(0.1, 1.0)},
         optimizer_defaults={"adam": {"epochs": 200, "patience_steps": 200}},

@@ -110,10 +110,6 @@ class NetworkSettings:
 class MlpSettings(NetworkSettings):
     hidden: int = _hidden(8, most=64)
 
-    def layer_sizes(self, inputs: int) -> list[int]:
-        """The nodes of each fully connected layer, from which the time is estimated."""
-        return [inputs, self.hidden, 1]
-
 
 @dataclass(frozen=True)
 class BpSettings(MlpSettings):
@@ -146,9 +142,6 @@ class DbnSettings(NetworkSettings):
     )
     standardise: bool = _standardise()
 
-    def layer_sizes(self, inputs: int) -> list[int]:
-        return [inputs, self.first_hidden, self.second_hidden, 1]
-
 
 @dataclass(frozen=True)
 class DnnSettings(NetworkSettings):
@@ -156,9 +149,6 @@ class DnnSettings(NetworkSettings):
     depth: int = _depth(3)
     hidden: int = _hidden(32)
     node_drop: float = _node_drop(0.1)
-
-    def layer_sizes(self, inputs: int) -> list[int]:
-        return [inputs, *[self.hidden] * self.depth, 1]
 
 
 @dataclass(frozen=True)
@@ -169,9 +159,6 @@ class CnnSettings(NetworkSettings):
     )
     hidden: int = _hidden(32)
     node_drop: float = _node_drop(0.1)
-
-    def layer_sizes(self, inputs: int) -> list[int]:
-        return [self.filters * max(1, (inputs - 1) // 2), self.hidden, 1]
 
 
 @dataclass(frozen=True)
@@ -187,6 +174,3 @@ class DrnnSettings(CnnSettings):
     residual: bool = option(
         True, "Residual layers", "Each layer adds to its input. Off: it replaces it, as the paper is written."
     )
-
-    def layer_sizes(self, inputs: int) -> list[int]:
-        return [super().layer_sizes(inputs)[0], *[self.hidden] * (self.depth + 1), 1]

@@ -1,9 +1,10 @@
 """What the rest of the product knows of a model without loading it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from slopewise.models.cost import ModelCost, default_cost
 from slopewise.models.dimensions import SearchSpace
 from slopewise.optimizers import GRADIENT_OPTIMIZERS
 
@@ -31,6 +32,8 @@ class ModelSpec:
     negative_ratio: float | None = None
     # Whether it scores its own samples far better than new ones, so that no threshold can be read from them.
     overfits: bool = False
+    # The model's size for given settings and a number of inputs, from which its time and memory are estimated.
+    cost: Callable[[Any, int], ModelCost] = default_cost
     space: SearchSpace = field(default_factory=dict)
     # What this model wants for an optimizer, in place of its own defaults and of `space`.
     optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -15,7 +15,7 @@ from slopewise.models.ensemble.clusters import discount_clusters
 from slopewise.models.ensemble.curves import curves_scorer, fit_curves
 from slopewise.models.ensemble.networks import fit_networks, networks_scorer
 from slopewise.models.ensemble.scaling import apply_scaling, continuous_columns, fit_scaling, make_scaler
-from slopewise.models.ensemble.settings import EnsembleSettings
+from slopewise.models.ensemble.settings import LEAVES_PER_TREE, EnsembleSettings
 from slopewise.models.fitted import FitContext, FitTask, FittedModel
 from slopewise.models.settings import ForestSettings
 from slopewise.models.splits import effective_sample_size, subsample
@@ -23,8 +23,8 @@ from slopewise.models.tensors import single_threaded
 from slopewise.progress import sub_reporter
 
 _MOST_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
-# A tree's time on the map grows with its leaves times the measured inputs.
-_FEW_INPUTS, _LEAVES_ON_FEW, _LEAVES_ON_MANY = 12, 504, 252
+# A tree's mapping time grows with its leaves times the continuous inputs, so up to this many allow larger trees.
+_FEW_INPUTS = 12
 
 
 class Ensemble(FittedModel):
@@ -89,7 +89,7 @@ def _forest_settings(settings: EnsembleSettings, part: TrainingSet) -> ForestSet
     few = np.count_nonzero(continuous_columns(part.x)) <= _FEW_INPUTS
     return ForestSettings(
         trees=settings.trees,
-        leaves=_LEAVES_ON_FEW if few else _LEAVES_ON_MANY,
+        leaves=2 * LEAVES_PER_TREE if few else LEAVES_PER_TREE,
         leaf_samples=round(2 * len(part.y) / effective_sample_size(part)),
         split_share=0.4,
         splits="random",

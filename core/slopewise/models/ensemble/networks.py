@@ -8,13 +8,13 @@ from torch import Tensor
 
 from slopewise.models.base import TrainingSet
 from slopewise.models.classical.tree_inference import Arrays
+from slopewise.models.ensemble.settings import HIDDEN_NEURONS
 from slopewise.models.splits import effective_sample_size, shuffled_rows
 from slopewise.models.tensors import chunk_length, to_device
 from slopewise.optimizers.descent import Adam
 from slopewise.optimizers.settings import AdamSettings
 from slopewise.progress import ProgressEvent, Reporter
 
-_HIDDEN = 48
 _STEPS = 500
 _ADAM = AdamSettings(batch_size=128, learning_rate=0.03)
 _STEPS_DRAWN_AT_ONCE, _STEPS_BETWEEN_REPORTS = 100, 25
@@ -27,12 +27,12 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
     set aside, and would judge by the neighbours of those that were fitted.
     """
     rng, inputs = np.random.default_rng(seed), part.x.shape[1]
-    lengths = [_HIDDEN * inputs, _HIDDEN, _HIDDEN, 1]
-    spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / _HIDDEN**0.5, 0], lengths)
+    lengths = [HIDDEN_NEURONS * inputs, HIDDEN_NEURONS, HIDDEN_NEURONS, 1]
+    spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / HIDDEN_NEURONS**0.5, 0], lengths)
     weights = to_device(rng.normal(0, spreads, (count, len(spreads))), device)
     penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_sample_size(part) ** -0.75, device)
     hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(lengths, 2)
-    layers = hidden.view(count, _HIDDEN, inputs), hidden_bias.mT, output, output_bias
+    layers = hidden.view(count, HIDDEN_NEURONS, inputs), hidden_bias.mT, output, output_bias
 
     x, y, adam = to_device(part.x, device).contiguous(), to_device(part.y, device), Adam(_ADAM, weights)
     batches = shuffled_rows(part, _STEPS_DRAWN_AT_ONCE * count * _ADAM.batch_size, rng)

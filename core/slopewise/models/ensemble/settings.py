@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 
+from slopewise.models.cost import ModelCost
 from slopewise.models.spec import ModelSpec
 from slopewise.options import option
+
+HIDDEN_NEURONS = 48  # in each of the networks
+LEAVES_PER_TREE = 252  # twice as many where there are few continuous inputs
 
 
 @dataclass(frozen=True)
@@ -29,4 +33,7 @@ SPEC = ModelSpec(
     "slopewise.models.ensemble.model:Ensemble",
     uses_context=True,
     negative_ratio=5.0,
+    cost=lambda own, inputs: ModelCost(
+        weights=own.networks * HIDDEN_NEURONS * inputs, trees=own.trees, leaves_per_tree=LEAVES_PER_TREE
+    ),
 )

@@ -10,8 +10,6 @@ from slopewise.models.cost import (
     descent_seconds,
     expected_steps,
     full_batch_seconds,
-    leaf_count,
-    weight_count,
 )
 from slopewise.models.registry import MODELS
 from slopewise.models.training.plan import TrainingPlan
@@ -45,11 +43,11 @@ def estimate_training_seconds(plan: TrainingPlan, samples: int, inputs: int, set
 
 
 def estimate_scoring_seconds(plan: TrainingPlan, rows: int, inputs: int) -> float:
-    settings = plan.settings
-    weights, leaves = weight_count(settings, inputs) * getattr(settings, "rounds", 1), leaf_count(settings)
+    cost = plan.cost(inputs)
+    weights = cost.weights * cost.rounds
     return (
         rows
-        * (inputs * _SCORE_INPUT_S + weights * _SCORE_WEIGHT_S + leaves * _SCORE_LEAF_S)
+        * (inputs * _SCORE_INPUT_S + weights * _SCORE_WEIGHT_S + cost.leaves * _SCORE_LEAF_S)
         * machine_slowdown()
     )
 
@@ -69,20 +67,15 @@ def _probe_s() -> float:
 
 
 def _batch_seconds(plan: TrainingPlan, samples: int, inputs: int, members: int) -> float:
-    settings, optimizer = plan.settings, plan.optimizer_settings
-    weights = weight_count(settings, inputs)
+    cost, optimizer = plan.cost(inputs), plan.optimizer_settings
     if plan.optimizer in GRADIENT_OPTIMIZERS:
         per_pass = math.ceil(samples / optimizer.batch_size)
         steps = expected_steps(optimizer.epochs * per_pass, optimizer.patience_steps)
-        steps = (steps + getattr(settings, "rbm_epochs", 0) * per_pass) * getattr(settings, "rounds", 1)
-        layers = len(settings.layer_sizes(inputs))
-        return (
-            members * descent_seconds(steps, optimizer.batch_size, weights) + steps * layers * _LAYER_STEP_S
-        )
+        steps = (steps + cost.pretraining_epochs * per_pass) * cost.rounds
+        overhead = steps * len(cost.layer_sizes) * _LAYER_STEP_S
+        return members * descent_seconds(steps, optimizer.batch_size, cost.weights) + overhead
     if plan.optimizer:
-        return members * full_batch_seconds(optimizer, samples, weights)
-    tried = (
-        inputs * getattr(settings, "split_share", 0.3) * (0.3 if hasattr(settings, "learning_rate") else 1)
-    )
-    trees = getattr(settings, "trees", 1) * (_TREE_S + min(samples, 20_000) * tried * _SPLIT_S)
-    return members * (trees + descent_seconds(500, 128, weights))
+        return members * full_batch_seconds(optimizer, samples, cost.weights)
+    # A model that needs no optimizer costs at least one tree, and its weights train as the ensemble's do.
+    tree = _TREE_S + min(samples, 20_000) * inputs * cost.split_share * _SPLIT_S
+    return members * (max(1, cost.trees) * tree + descent_seconds(500, 128, cost.weights))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from slopewise.errors import InputError
-from slopewise.models.cost import descent_value_count, full_batch_value_count, leaf_count, weight_count
+from slopewise.models.cost import descent_value_count, full_batch_value_count
 from slopewise.models.training.plan import TrainingPlan
 from slopewise.optimizers import GRADIENT_OPTIMIZERS, SWARMS
 
@@ -25,14 +25,15 @@ def require_plans_fit_memory(plans: Sequence[TrainingPlan], inputs: int, sets: i
     """Members train a group at a time, so what counts is the largest one at work, and all that are kept."""
     kept = sets * sum(model_value_count(plan, inputs) for plan in plans)
     for plan in plans:
-        weights, fitting = weight_count(plan.settings, inputs), plan.optimizer_settings
+        cost, fitting = plan.cost(inputs), plan.optimizer_settings
+        weights = cost.weights
         network, smaller = f"a network of {weights:,} weights", "fewer hidden neurons or factors"
         if plan.optimizer in SWARMS:
             working = full_batch_value_count(fitting, weights)
             what = f"A population of {fitting.population:,}, each {network},"
             smaller = f"a smaller population, or {smaller}"
         elif plan.optimizer in GRADIENT_OPTIMIZERS:
-            working = descent_value_count(fitting.batch_size, sum(plan.settings.layer_sizes(inputs)), weights)
+            working = descent_value_count(fitting.batch_size, sum(cost.layer_sizes), weights)
             what = f"Training {network} on batches of {fitting.batch_size:,}"
             smaller = f"smaller batches, or {smaller}"
         elif plan.optimizer and weights > MAX_LM_WEIGHTS:
@@ -42,12 +43,12 @@ def require_plans_fit_memory(plans: Sequence[TrainingPlan], inputs: int, sets: i
             )
         else:
             # Building a forest's tables takes the bounds of every node on every input.
-            working, smaller = 6 * leaf_count(plan.settings) * inputs, "fewer trees, leaves or factors"
-            what = f"'{plan.model}' with {leaf_count(plan.settings):,} leaves on {inputs:,} inputs"
+            working, smaller = 6 * cost.leaves * inputs, "fewer trees, leaves or factors"
+            what = f"'{plan.model}' with {cost.leaves:,} leaves on {inputs:,} inputs"
         require_training_memory(working + kept, what, f"Use {smaller}.")
 
 
 def model_value_count(plan: TrainingPlan, inputs: int) -> int:
     """The numbers in one trained model: its weights, with a copy made in training, and its trees' tables."""
-    weights = weight_count(plan.settings, inputs) * getattr(plan.settings, "rounds", 1)
-    return inputs + 2 * weights + 2 * leaf_count(plan.settings) * (inputs + 5)
+    cost = plan.cost(inputs)
+    return inputs + 2 * cost.weights * cost.rounds + 2 * cost.leaves * (inputs + 5)

@@ -5,6 +5,7 @@ from dataclasses import Field, dataclass, fields, replace
 from typing import Any, Literal
 
 from slopewise.errors import InputError
+from slopewise.models.cost import ModelCost
 from slopewise.models.dimensions import Categorical, Range
 from slopewise.models.registry import MODELS
 from slopewise.models.spec import SearchTarget
@@ -59,6 +60,10 @@ class TrainingPlan:
     optimizer: str | None = None
     optimizer_settings: Any = None
     tuning: TuningPlan | None = None
+
+    def cost(self, inputs: int) -> ModelCost:
+        """Return the size of the planned model on this many inputs, as its `ModelSpec` declares it."""
+        return MODELS[self.model].cost(self.settings, inputs)
 
     def sections(self) -> dict[str, list[Any]]:
         """The dataclasses that hold the settings, under their titles. No two have a field of the same name."""
