@@ -21,6 +21,7 @@ from slopewise.storage.digests import digest
 from slopewise.storage.scratch import translate_disk_full
 from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.settings.answers import FACTOR_EXCLUDING_ANSWERS, Answer, merge_answer
+from slopewise.study.settings.faults import SettingsFileError
 from slopewise.study.settings.files import FactorSettings, FileOptions, FileSettings
 from slopewise.study.settings.study import SettingsT, StudySettings, validate_settings
 
@@ -180,15 +181,18 @@ def read_settings(kind: type[SettingsT], path: Path) -> SettingsT:
     try:
         written = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
-        raise InputError(
+        raise SettingsFileError(
             f"{path} cannot be opened: {error.strerror}. Give a study file or its folder."
         ) from None
     except ValueError as error:
-        raise InputError(
+        raise SettingsFileError(
             f"{path.name} is not TOML in UTF-8: {error}. Text needs straight quotes, and a path with "
             "backslashes single ones. Correct it and try again."
         ) from None
-    return validate_settings(kind, written, path.name)
+    try:
+        return validate_settings(kind, written, path.name)
+    except InputError as error:
+        raise SettingsFileError(str(error)) from None
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:

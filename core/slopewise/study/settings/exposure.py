@@ -8,15 +8,19 @@ from slopewise.study.settings.files import FileSettings, Settings
 
 
 class ExposureSettings(Settings):
-    buildings: FileSettings | None = Field(None, description="Building points or footprints.")
-    roads: FileSettings | None = Field(None, description="Road lines.")
-    population: FileSettings | None = Field(None, description="A raster of people.")
-    population_per: Literal["cell", "km2"] = Field(
-        "cell", description="Whether that raster counts people in each cell, or per square kilometre."
+    buildings: FileSettings | None = Field(
+        None, title="Buildings", description="Building points or footprints."
     )
-    districts: FileSettings | None = Field(None, description="Polygons to count by.")
+    roads: FileSettings | None = Field(None, title="Roads", description="Road lines.")
+    population: FileSettings | None = Field(None, title="Population", description="A raster of people.")
+    population_per: Literal["cell", "km2"] = Field(
+        "cell",
+        title="It holds",
+        description="Whether that raster counts people in each cell, or per square kilometre.",
+    )
+    districts: FileSettings | None = Field(None, title="Districts", description="Polygons to count by.")
     district_name: str | None = Field(
-        None, description="The column that names the districts. Default: the likeliest one."
+        None, title="Named by", description="The column that names the districts. Default: the likeliest one."
     )
 
     @property

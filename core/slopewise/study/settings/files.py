@@ -73,14 +73,22 @@ class FileOptions(Settings):
     layer: str | None = Field(
         None, description="The layer of a GeoPackage or KML file, or a workbook's sheet."
     )
-    band: int = Field(1, ge=1, description="The band of a raster.")
-    crs: Crs | None = Field(None, description="The file's true CRS, in place of the one that it states.")
-    swap_xy: bool = Field(False, description="The file has latitude where longitude belongs.")
-    x: str | None = Field(None, description="A table's column of eastings or longitudes.")
-    y: str | None = Field(None, description="A table's column of northings or latitudes.")
-    nodata: float | None = Field(None, description="A raster value that means missing.")
+    band: int = Field(1, ge=1, title="Band", description="The band of a raster.")
+    crs: Crs | None = Field(
+        None,
+        title="True coordinate system",
+        description="The file's true CRS, in place of the one that it states.",
+    )
+    swap_xy: bool = Field(
+        False, title="Swap x and y", description="The file has latitude where longitude belongs."
+    )
+    x: str | None = Field(None, title="X column", description="A table's column of eastings or longitudes.")
+    y: str | None = Field(None, title="Y column", description="A table's column of northings or latitudes.")
+    nodata: float | None = Field(
+        None, title="Value for missing", description="A raster value that means missing."
+    )
     height_unit: Literal["m", "ft"] | None = Field(
-        None, description="A DEM's unit. Default: as the file implies."
+        None, title="Heights in", description="A DEM's unit. Default: as the file implies."
     )
 
 
@@ -101,15 +109,19 @@ class FileSettings(FileOptions):
 
 
 class InventorySettings(FileSettings):
-    date: str | None = Field(None, description="The column with each landslide's date or year.")
+    date: str | None = Field(
+        None, title="Date column", description="The column with each landslide's date or year."
+    )
     where: dict[str, tuple[str | int | float, ...]] = Field(
         default_factory=dict,
+        title="Filter by",
         description="Keep only landslides with one of these values in each named column.",
     )
     samples_per_landslide: int = Field(
         1,
         ge=1,
         le=100,
+        title="Most samples per landslide",
         description="Up to this many cells of a large landslide, which together weigh as one.",
     )
 
@@ -123,18 +135,26 @@ class InventorySettings(FileSettings):
 
 
 class FactorSettings(FileOptions):
-    name: Name = Field(description="How the factor is called in tables and file names.")
+    name: Name = Field(title="Name", description="How the factor is called in tables and file names.")
     path: FilePath | None = Field(
         None, description="Its file. Leave it out for a column of the table or the polygons."
     )
     kind: FactorKind | None = Field(
-        None, description="What the values are. A column's is told from its content."
+        None, title="Use as", description="What the values are. A column's is told from its content."
     )
-    column: str | None = Field(None, description="The attribute or table column that holds the values.")
-    encoding: Encoding | None = Field(None, description="How the values are shown to a model.")
-    method: Literal["idw", "kriging"] = Field("idw", description="How gauges are interpolated.")
+    column: str | None = Field(
+        None, title="Column", description="The attribute or table column that holds the values."
+    )
+    encoding: Encoding | None = Field(
+        None, title="Encoding", description="How the values are shown to a model."
+    )
+    method: Literal["idw", "kriging"] = Field(
+        "idw", title="Method", description="How gauges are interpolated."
+    )
     nir: FileSettings | None = Field(
-        None, description="For NDVI, the near-infrared band; `path` is the red one."
+        None,
+        title="Near-infrared band",
+        description="For NDVI, the near-infrared band; `path` is the red one.",
     )
 
     @model_validator(mode="after")

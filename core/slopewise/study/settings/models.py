@@ -38,13 +38,17 @@ class ModelEntry(BaseModel):
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
-    model: str = Field(description="The model's name. A preset brings its own.")
-    optimizer: str | None = Field(None, description="Default: the model's own.")
-    search: SearchTarget | None = Field(None, description="What a swarm searches. Default: the model's own.")
-    preset: str | None = Field(None, description="A paper's settings, by name.")
-    budget: Budget = Field("standard", description="How much effort the settings that are not given get.")
+    model: str = Field(title="Model", description="The model's name. A preset brings its own.")
+    optimizer: str | None = Field(None, title="Optimizer", description="Default: the model's own.")
+    search: SearchTarget | None = Field(
+        None, title="Searches", description="What a swarm searches. Default: the model's own."
+    )
+    preset: str | None = Field(None, title="Model", description="A paper's settings, by name.")
+    budget: Budget = Field(
+        "standard", title="Budget", description="How much effort the settings that are not given get."
+    )
     encoding: Encoding | None = Field(
-        None, description="For factors that name none. Default: the model's own."
+        None, title="Encoding", description="For factors that name none. Default: the model's own."
     )
     sampling: SamplingSettings | None = Field(None, description="In place of the study's `[sampling]`.")
     name: Name | None = Field(None, description="Needed only to tell two entries apart.")

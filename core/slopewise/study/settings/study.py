@@ -1,9 +1,7 @@
 """The content of study.toml."""
 
-import reprlib
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
-from difflib import get_close_matches
 from itertools import combinations
 from typing import Any, Literal, TypeVar
 
@@ -18,6 +16,7 @@ from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.settings.answers import ALL_SEARCHED, FACTOR_EXCLUDING_ANSWERS, Answer
 from slopewise.study.settings.corrections import Corrections
 from slopewise.study.settings.exposure import ExposureSettings
+from slopewise.study.settings.faults import describe_fault
 from slopewise.study.settings.files import (
     Crs,
     FactorSettings,
@@ -42,9 +41,9 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 @dataclass(frozen=True)
 class UnitSettings(SlopeUnitSettings):
     kind: Literal["cells", "slope_units", "polygons"] = option(
-        "cells", "Mapping units", "The pieces of ground that each get one score."
+        "cells", "The study is modelled on", "The pieces of ground that each get one score."
     )
-    path: FileSettings | None = option(None, "Polygon file", "Your own units, for the kind polygons.")
+    path: FileSettings | None = option(None, "Mapping units", "Your own units, for the kind polygons.")
 
     def slope_unit_settings(self) -> SlopeUnitSettings:
         return SlopeUnitSettings(
@@ -56,31 +55,51 @@ class StudySettings(Settings):
     format: int = Field(
         FORMAT_VERSION, ge=1, le=FORMAT_VERSION, description="The version of this file's format."
     )
-    name: Name = Field("Untitled study", description="Shown on every page.")
-    trigger: str | None = Field(None, description="What set the landslides off; printed with every map.")
-    credit: str | None = Field(None, description="Whose data this is.")
-    dem: FileSettings | None = Field(None, description="Elevations. Optional when factor rasters are given.")
-    inventory: InventorySettings | None = Field(
-        None, description="Landslide points, polygons, table or raster."
+    name: Name = Field("Untitled study", title="Study name", description="Shown on every page.")
+    trigger: str | None = Field(
+        None,
+        title="What set the landslides off",
+        description="What set the landslides off; printed with every map.",
     )
-    area: FileSettings | None = Field(None, description="Where landslides were looked for.")
-    non_landslides: FileSettings | None = Field(None, description="Your own stable places, to train on.")
+    credit: str | None = Field(None, title="Whose data this is", description="Whose data this is.")
+    dem: FileSettings | None = Field(
+        None, title="Elevation model", description="Elevations. Optional when factor rasters are given."
+    )
+    inventory: InventorySettings | None = Field(
+        None, title="Landslides", description="Landslide points, polygons, table or raster."
+    )
+    area: FileSettings | None = Field(
+        None, title="Mapped area", description="Where landslides were looked for."
+    )
+    non_landslides: FileSettings | None = Field(
+        None, title="Non-landslides", description="Your own stable places, to train on."
+    )
     test_inventory: InventorySettings | None = Field(
-        None, description="Other landslides, used only to score."
+        None, title="Test landslides", description="Other landslides, used only to score."
     )
     test_area: FileSettings | None = Field(
-        None, description="Where test or later landslides were looked for."
+        None, title="Area mapped for the test", description="Where test or later landslides were looked for."
     )
-    table: FileSettings | None = Field(None, description="Ready-made samples, in place of dem and inventory.")
-    label: str | None = Field(None, description="The table's column that marks or counts landslides.")
+    table: FileSettings | None = Field(
+        None, title="Sample table", description="Ready-made samples, in place of dem and inventory."
+    )
+    label: str | None = Field(
+        None, title="Label column", description="The table's column that marks or counts landslides."
+    )
     x: str | None = Field(None, description="The table's column of eastings or longitudes.")
     y: str | None = Field(None, description="The table's column of northings or latitudes.")
-    crs: Crs | None = Field(None, description="The CRS of files that state none.")
-    cell_size: float | None = Field(None, gt=0, description="In metres. Default: the DEM's.")
-    terrain: tuple[str, ...] | None = Field(
-        None, description="Factors from the DEM. Default: the standard set."
+    crs: Crs | None = Field(
+        None,
+        title="Coordinate system of files that state none",
+        description="The CRS of files that state none.",
     )
-    seed: int = Field(0, ge=0, lt=2**32, description="One seed on one device gives one result.")
+    cell_size: float | None = Field(
+        None, gt=0, title="Cell size (m)", description="In metres. Default: the DEM's."
+    )
+    terrain: tuple[str, ...] | None = Field(
+        None, title="Derived from the DEM", description="Factors from the DEM. Default: the standard set."
+    )
+    seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="One seed on one device gives one result.")
     corrections: Corrections = Corrections()
     terrain_scales: TerrainSettings = TerrainSettings()
     units: UnitSettings = UnitSettings()
@@ -275,42 +294,13 @@ class StudySettings(Settings):
 
 
 def validate_settings(kind: type[SettingsT], written: dict[str, Any], origin: str) -> SettingsT:
-    """Validate settings, and turn the first fault into one message that starts with `origin`."""
+    """Validate settings, and turn the first fault into an `InputError` whose message starts with `origin`."""
     if "format" in kind.model_fields:
         require_supported_format(written.get("format"), origin)
     try:
         return kind.model_validate(written)
     except ValidationError as error:
-        fault = error.errors()[0]
-    keys = " ".join(f"no. {key + 1}" if isinstance(key, int) else key for key in fault["loc"])
-    if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
-        key = str(fault["loc"][-1])
-        near = get_close_matches(key, _all_keys(kind), 1)
-        advice = f"Did you mean '{near[0]}'?" if near else "Remove it."
-        if near == [key]:
-            advice = "Move it to its own [table], or above the first one if it is a key of the whole study."
-        problem = f"'{keys}' is not a setting. {advice}"
-    elif fault["type"] == "tuple_type":
-        example = (
-            f"[[{keys}]] above each entry" if isinstance(fault["input"], dict) else f"[{fault['input']!r}]"
-        )
-        problem = f"'{keys}' must be a list. Write {example}."
-    elif fault["type"] == "value_error":
-        problem = f"{fault['ctx']['error']}."
-    elif fault["type"] == "too_long" and fault["loc"] == ("factors",):
-        problem = f"it has {len(fault['input']):,} factors; the limit is {MAX_COLUMNS:,}. Keep fewer."
-    elif fault["type"] == "missing":
-        problem = f"'{keys}' is missing. Add it."
-    else:
-        problem = f"'{keys}' cannot be {reprlib.repr(fault['input'])}. {fault['msg']}."
-    raise InputError(f"{origin}: {problem}")
-
-
-def _all_keys(kind: type[BaseModel]) -> set[str]:
-    schema = kind.model_json_schema()
-    return {
-        key for table in (schema, *schema.get("$defs", {}).values()) for key in table.get("properties", ())
-    }
+        raise InputError(f"{origin}: {describe_fault(kind, error.errors()[0])}") from None
 
 
 def _require_distinct(what: str, names: Iterable[str]) -> None:

@@ -13,6 +13,7 @@ from slopewise.models.registry import MODELS
 from slopewise.models.training import search_space
 from slopewise.options import option
 from slopewise.study.folder import Study
+from slopewise.study.settings.faults import describe_bad_value
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.study import validate_settings
 from slopewise.units.scale import suggested_thresholds
@@ -63,9 +64,8 @@ class Variation:
             return pydantic.TypeAdapter(kind).validate_python(value)
         except pydantic.ValidationError as error:
             advice = f" {field.metadata['description']}" if self.setting in _VARIABLES else ""
-            shown = f"{value:.12g}" if isinstance(value, float) else repr(value)
             raise InputError(
-                f"{field.metadata['title']} cannot be {shown}. {error.errors()[0]['msg']}.{advice}"
+                describe_bad_value(field.metadata["title"], error.errors()[0]) + advice
             ) from None
 
     def apply(self, entry: ModelEntry, value: Any) -> tuple[Study, ModelEntry]:
