@@ -12,10 +12,12 @@ answers.show_answers(study)
 if study.settings.has_data:
     prepared = session.get_prepared(study)
     answers.show_open_questions(study)
-    input_log.show_data_summary(
-        prepared, skip_warning=searched_ground.show_searched_area_question(study, prepared)
-    )
+    summary = st.container()
     left, right = st.columns([3, 2], gap="medium")
+    with right:  # beside the map, which shows the outline that is asked about
+        asked = searched_ground.show_searched_area_question(study, prepared)
+    with summary:
+        input_log.show_data_summary(prepared, skip_warning=asked)
     with left:
         if searched_ground.is_drawing():
             searched_ground.show_searched_area_editor(study, prepared)

@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,14 @@ def private_folders(tmp_path_factory):
         patch.setenv("SLOPEWISE_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("SLOPEWISE_HOME", str(tmp_path_factory.mktemp("studies")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def main_module():
+    """Restore `__main__`. Streamlit's test runner leaves its script there, which a spawned process would run."""
+    original = sys.modules["__main__"]
+    yield
+    sys.modules["__main__"] = original
 
 
 @pytest.fixture

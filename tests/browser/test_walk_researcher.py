@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
+from scipy.stats import binom
 from sklearn.metrics import roc_auc_score
 
 from slopewise.study.folder import Study
@@ -100,7 +101,9 @@ def test_a_spreadsheet_gives_the_papers_tables_and_figures(visit, tab, real_data
     zones = saved(dashboard, "CSV")[1].query("run == 'logistic'")
     top = scored[scored["score_logistic"] >= zones["lowest_score"].iloc[0] - 1e-9]
     assert zones[["samples", "landslides"]].iloc[0].tolist() == [len(top), top["landslides"].sum()]
-    assert zones["pl"].cumsum().tolist() == pytest.approx([50, 80, 95, 99, 100], abs=0.6)
+    # Tolerance bounds at 90% confidence. 175 landslides are too few for a bound on 99%.
+    captured = [*(binom.ppf(0.9, 175, [0.5, 0.8, 0.95]) + 1), 175]
+    assert zones["landslides"].cumsum().tolist() == captured
 
     dashboard.tab("Learning")
     dashboard.choose("Run", "DBN with PSO")

@@ -206,7 +206,7 @@ def test_a_sweep_keeps_what_finished_and_never_takes_a_fault_of_the_cluster_for_
     assert not finished()
 
     def stop_after_the_first(event):
-        if not event.run.startswith("Trial 1 "):
+        if event.run and not event.run.startswith("Trial 1 "):
             raise CancelledError
 
     with pytest.raises(CancelledError):

@@ -142,7 +142,7 @@ def test_the_basis_follows_the_data_and_not_its_place_or_its_models(valley, tmp_
         moved.with_screening(["slope"], use=False).fingerprint_digest(),
     )
     with (moved.folder / "rain_gauges.csv").open("a") as gauges:
-        gauges.write("\n")
+        gauges.write("Another gauge,405000,3207000,1500\n")
     assert moved.fingerprint_digest() != basis
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from http.cookies import SimpleCookie
 
 import pytest
@@ -44,7 +45,8 @@ def cookies_set(address, cookies, accept="*/*"):
                 jar.load(value.decode())
 
     middleware, arguments, _ = access.build_middleware()[-1]
-    asyncio.run(middleware(Response(), *arguments)(scope, None, send))
+    with ThreadPoolExecutor(1) as pool:  # after a browser test, Playwright's event loop occupies this thread
+        pool.submit(asyncio.run, middleware(Response(), *arguments)(scope, None, send)).result()
     return {name: cookie.value for name, cookie in jar.items()}
 
 
