@@ -24,16 +24,16 @@ _READER = """
 import json, resource, sys
 from pathlib import Path
 from slopewise.errors import InputError
-from slopewise.geodata.discover.metadata import glimpse
-from slopewise.geodata.read.rasters import grid_of
+from slopewise.geodata.discover.metadata import preview_dataset
+from slopewise.geodata.read.rasters import grid_from_raster
 from slopewise.geodata.source import Source
 
 cap = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize() + (400 << 20)
 resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for path in map(Path, sys.argv[1:]):
     try:
-        glimpse(Source(path))
-        grid_of(Source(path))
+        preview_dataset(Source(path))
+        grid_from_raster(Source(path))
     except InputError as error:
         print(json.dumps([path.name, str(error)]), flush=True)
 """
@@ -57,6 +57,16 @@ def workbook(path, cells, texts=""):
         archive.writestr("xl/_rels/workbook.xml.rels", relation.format(f"{kinds}/worksheet", "b/c"))
         archive.writestr("xl/b/c", f"<worksheet><sheetData>{cells}</sheetData></worksheet>")
         archive.writestr("xl/sharedStrings.xml", texts or "<sst/>")
+
+
+def add_understated_member(path, name, megabytes):
+    """Add a run of spaces whose two headers and checksum all describe only its first ten bytes."""
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        with archive.open(name, "w") as file:
+            file.writelines([b" " * 10**6] * megabytes)
+        member = archive.getinfo(name)
+        member.file_size, member.CRC = 10, zlib.crc32(b" " * 10)
+    patch(path, member.header_offset + 14, "<III", member.CRC, member.compress_size, member.file_size)
 
 
 def write_bombs(folder, grid):
@@ -88,7 +98,11 @@ def write_bombs(folder, grid):
     workbook(folder / "unnamed.xlsx", f'<row>{first}</row><row r="1000000">{"<c><v>1</v></c>" * 1_000}</row>')
     cells = "<row>" + '<c t="s"><v>0</v></c>' * 10_000 + "</row>"
     workbook(folder / "shared.xlsx", cells, f"<sst><si><t>{'a' * 1_000_000}</t></si></sst>")
+    # Under calamine's own limit, so that it would try to allocate these cells.
+    workbook(folder / "sparse.xlsx", f'<row>{first}<c r="CL1000000"><v>1</v></c></row>')
     workbook(folder / "stated.xlsx", f"<row>{first}</row>", '<sst uniqueCount="4000000000"/>')
+    workbook(folder / "understated.xlsx", f"<row>{first}</row>")
+    add_understated_member(folder / "understated.xlsx", "xl/styles.xml", megabytes=500)
     for name, method in (("size.kmz", zipfile.ZIP_DEFLATED), ("bzip.zip", zipfile.ZIP_BZIP2)):
         with zipfile.ZipFile(folder / name, "w", method) as archive:
             archive.writestr("doc.kml", "a")
@@ -114,7 +128,9 @@ REFUSALS = {
     "corner.xlsx": "column XFD and row 1000000",
     "unnamed.xlsx": "1,000,000,000 cells",
     "shared.xlsx": "bytes of text",
-    "stated.xlsx": "4,000,000,000 texts",
+    "sparse.xlsx": "90,000,000 cells",
+    "stated.xlsx": "no rows of data",
+    "understated.xlsx": "cannot be read",
     "size.kmz": "bytes unpacked",
     "bzip.zip": "unusual compression",
     "members.zip": "lists over 10,000 files",
@@ -164,16 +180,8 @@ def test_a_zip_with_an_unusable_name_is_refused(tmp_path, name, message):
         extract_zip(tmp_path / "a.zip", tmp_path / "out")
 
 
-def test_a_large_workbook_is_read_but_not_one_that_understates_its_size(tmp_path):
-    for name, stated in (("large.xlsx", None), ("lying.xlsx", 10)):
-        write_sample_file(tmp_path / name)
-        with zipfile.ZipFile(tmp_path / name, "a") as archive:
-            archive.writestr("xl/media/photo.png", bytes(11_000_000))
-            if stated:
-                archive.infolist()[-1].file_size, archive.infolist()[-1].CRC = (
-                    stated,
-                    zlib.crc32(bytes(stated + 1)),
-                )
-    assert len(read_table(Source(tmp_path / "large.xlsx"))) == 40
-    with pytest.raises(InputError, match="cannot be read"):
-        read_table(Source(tmp_path / "lying.xlsx"))
+def test_a_workbook_with_a_large_picture_is_read(tmp_path):
+    write_sample_file(path := tmp_path / "large.xlsx")
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("xl/media/photo.png", bytes(11_000_000))
+    assert len(read_table(Source(path))) == 40

@@ -1,1 +1,34 @@
-"""Reading, aligning and writing rasters, vectors and tables."""
+"""Reading the user's rasters, vectors and tables, aligning them to one grid, and writing GIS files.
+
+Layout
+------
+A file travels through these modules, from top to bottom:
+
+================  =====================================================================================
+`formats`         the suffixes that are read, their GDAL drivers and their sidecar files
+`source`          `Source`: one file with its options; `archives` unpacks it if it is a zip
+`checks`          what an untrusted file must pass before a library opens it; `limits` holds the sizes
+`read`            `raster_file`, `vector_file` and `tables` open a file; `rasters` and `vectors` align it
+`columns`         the meaning of a table's columns: numbers, dates, coordinates and roles
+`discover`        what the files in a folder hold, and the role proposed for each
+`inventory`       landslide inventories and tables of ready-made samples
+`layer`           `Layer`: the result, a cached GeoTIFF on the study's `Grid`
+`writing`         exports: Cloud-Optimized GeoTIFF, CSV and XLSX
+================  =====================================================================================
+
+`grid`, `crs`, `extent`, `factor`, `nodata`, `rasterize` and `gap_filling` serve these steps and the packages above.
+
+Adding an input format
+----------------------
+1. In `formats`, add its suffix to `RASTER_DRIVERS`, `VECTOR_SUFFIXES` or `TABLE_SUFFIXES`, list its sidecar files if
+   it has any, and name it in `unknown_format_error`. Uploads, zips and discovery follow from these lists.
+2. Then, by its kind:
+
+   - A raster is now read. If its header can name other files, refuse that in `checks.rasters.open_validated_raster`.
+   - A vector format needs a check of its own, listed in `checks.vectors._check_content`. pyogrio then reads it.
+   - A table needs a branch in `read.tables.read_raw_table` that returns its cells as text.
+
+   If one file can hold several layers, add the function that lists them to `discover.datasets._LAYER_LISTERS`.
+3. Add a sample of it to `FORMATS` in tests/damage.py, so that the tests cut and corrupt it, and add it to the table of
+   formats in docs/data.md.
+"""

@@ -1,4 +1,4 @@
-"""Telling a CRS that names a file or URL, which PROJ would open, from one that says all itself."""
+"""Detecting a CRS definition that names a file or a URL, which PROJ would open."""
 
 import re
 from pathlib import Path
@@ -11,20 +11,22 @@ _PATH = re.compile(r"[^\s/]/|/[^\s/]|\\")  # not the spaced slash of "WGS 84 / U
 
 
 def crs_references_file(crs: str) -> bool:
-    """A bare name, such as `+init=epsg:4326` or `+nadgrids=ntv2_0.gsb`, is looked up in PROJ's own data only.
+    """Return whether a CRS definition gives a path or a URL to a grid or an init file.
+
+    A bare name, such as `+init=epsg:4326` or `+nadgrids=ntv2_0.gsb`, is safe: PROJ looks for it only in its own
+    data.
 
     >>> crs_references_file("+proj=longlat +nadgrids=../a.gsb"), crs_references_file("+init=epsg:4326")
     (True, False)
     """
-    return (
-        bool(_FILE_KEY.search(crs) and _PATH.search(crs)) or "\\u00" in crs
-    )  # JSON can spell either in codes
+    has_escapes = "\\u00" in crs  # JSON can hide a key or a slash in an escape sequence
+    return has_escapes or bool(_FILE_KEY.search(crs) and _PATH.search(crs))
 
 
 def validate_prj(path: Path) -> None:
-    """GDAL opens the files that a dataset's .prj names, while it looks for the CRS's code."""
-    for side in sidecar_candidates(path):
-        if side.suffix.lower() == ".prj":
-            with side.open(encoding="latin-1") as file:
+    """Refuse a dataset whose .prj names a file. GDAL would open that file while it looks for the CRS's code."""
+    for sidecar in sidecar_candidates(path):
+        if sidecar.suffix.lower() == ".prj":
+            with sidecar.open(encoding="latin-1") as file:
                 if crs_references_file("".join(file.read(MAX_SIDECAR_BYTES).splitlines())):
-                    raise external_reference_error(side.name)
+                    raise external_reference_error(sidecar.name)

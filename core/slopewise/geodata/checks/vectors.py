@@ -1,6 +1,6 @@
-"""What a vector file must pass before GDAL sees it.
+"""The checks that a vector file must pass before GDAL opens it.
 
-pyogrio cannot be held to one driver, and some drivers follow links to files and URLs. GDAL also reads a
+pyogrio cannot be restricted to one driver, and some drivers follow links to files and URLs. GDAL also reads many a
 damaged file as one with fewer features. So each format is first checked by a parser that does neither.
 """
 
@@ -39,22 +39,32 @@ _HARMLESS_VIEWS = "st_spatial_ref_sys", "spatial_ref_sys", "st_geometry_columns"
 
 
 def validate_vector_file(path: Path, name: str, version: str) -> None:
-    """`version` names the content, which is checked only once."""
+    """Refuse a vector file that is damaged, is past a limit, or leads to another file or a URL.
+
+    `version` identifies the content, so that each version of a file is parsed only once.
+    """
     validate_prj(path)
-    for side in sidecar_candidates(path):
-        if side.name in (f"{path.name}-wal", f"{path.name}-journal") and side.stat().st_size:
+    for sidecar in sidecar_candidates(path):
+        if sidecar.name in (f"{path.name}-wal", f"{path.name}-journal") and sidecar.stat().st_size:
             raise InputError(
-                f"{name} has changes waiting in {side.name}. Close it in the program that has it open, and "
-                "use it without that file."
+                f"{name} has changes that are so far saved only in {sidecar.name}. Close it in the program that has "
+                f"it open, and then use {name} on its own."
             )
-    _require_sound_content(path, name, version)
+    _check_content(path, name, version)
 
 
 @lru_cache(maxsize=256)
-def _require_sound_content(path: Path, name: str, version: str) -> None:
-    checks = {".shp": _check_shapefile, ".gpkg": _check_geopackage, ".kml": _check_kml}
+def _check_content(path: Path, name: str, version: str) -> None:
+    """Run the check of the file's format. Every suffix in `formats.VECTOR_SUFFIXES` needs one."""
+    check = {
+        ".shp": _check_shapefile,
+        ".gpkg": _check_geopackage,
+        ".geojson": _check_geojson,
+        ".json": _check_geojson,
+        ".kml": _check_kml,
+    }[path.suffix.lower()]
     try:
-        checks.get(path.suffix.lower(), _check_geojson)(path, name)
+        check(path, name)
     except (ValueError, LookupError, TypeError, RecursionError, expat.ExpatError, sqlite3.Error) as error:
         raise unreadable_file_error(name, "a vector file") from error
 
@@ -65,7 +75,10 @@ def _read_text(path: Path, name: str) -> bytes:
 
 
 def _check_geojson(path: Path, name: str) -> None:
-    """Any object may have a `crs`, which GDAL downloads if it is a link."""
+    """Refuse a GeoJSON file with a linked CRS, a malformed feature or too many columns.
+
+    Any object may have a `crs`, which GDAL downloads if it is a link. GDAL silently skips a malformed feature.
+    """
     properties: set[str] = set()
 
     def check(pairs: list[tuple[str, Any]]) -> list[tuple[str, Any]]:
@@ -79,10 +92,9 @@ def _check_geojson(path: Path, name: str) -> None:
         if ("type", "FeatureCollection") in members and not all(
             isinstance(one, tuple) and ("type", "Feature") in one for one in dict(members)["features"]
         ):
-            raise ValueError("GDAL would pass over a feature.")
-        return [
-            (key, value) for key, value in members if not isinstance(value, list)
-        ]  # frees the coordinates
+            raise ValueError("GDAL would skip a feature.")
+        # Lists are dropped, so that the coordinates are never all in memory at once.
+        return [(key, value) for key, value in members if not isinstance(value, list)]
 
     text = _read_text(path, name).decode("utf-8-sig", errors="replace")
     json.loads(text, object_pairs_hook=lambda pairs: tuple(check(pairs)), parse_float=len, strict=False)
@@ -90,6 +102,7 @@ def _check_geojson(path: Path, name: str) -> None:
 
 
 def _is_linked(members: tuple[tuple[str, Any], ...]) -> bool:
+    """Return whether the members of a `crs` object, at any depth, name a file or a URL."""
     return any(
         key in ("href", "url")
         or (_is_linked(value) if isinstance(value, tuple) else crs_references_file(str(value)))
@@ -98,7 +111,11 @@ def _is_linked(members: tuple[tuple[str, Any], ...]) -> bool:
 
 
 def _check_kml(path: Path, name: str) -> None:
-    """With `<kml` in sight, GDAL's GML driver, which fetches schemas, leaves the file alone."""
+    """Refuse a KML file that declares entities, or that another of GDAL's drivers would open.
+
+    The root `<kml` must lie within the first bytes. Otherwise the GML driver, which fetches schemas, can take the
+    file.
+    """
     content, parser = _read_text(path, name), expat.ParserCreate()
 
     def refuse(*_: object) -> NoReturn:
@@ -116,7 +133,11 @@ def _check_kml(path: Path, name: str) -> None:
 
 
 def _check_geopackage(path: Path, name: str) -> None:
-    """Views, virtual tables and generated columns run SQL of the file's own, without bound."""
+    """Refuse a GeoPackage that runs SQL of its own, is damaged, or has a CRS that names a file.
+
+    GDAL evaluates views, virtual tables and generated columns without any bound. It also reads a file with no
+    spatial index whose last page is cut short, and returns wrong features.
+    """
     with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
         database.executescript("PRAGMA trusted_schema = OFF; PRAGMA ignore_check_constraints = ON")
         entries = database.execute("SELECT lower(type), name, rootpage, sql FROM sqlite_master").fetchall()
@@ -151,10 +172,14 @@ def _check_geopackage(path: Path, name: str) -> None:
 
 
 def _check_shapefile(path: Path, name: str) -> None:
-    """Its three files must agree on every record."""
+    """Refuse a shapefile whose .shp, .shx and .dbf do not agree on every record.
+
+    GDAL reads one that is cut short or zero-filled without an error, and returns features with no shape or no
+    values.
+    """
     files = {file.suffix.lower(): file for file in dataset_files(path).values()}
     for file in files[".shp"], files[".shx"]:
-        code, words = struct.unpack(">i20xi", _head(file, 28))
+        code, words = struct.unpack(">i20xi", _read_header(file, 28))
         if code != _SHAPEFILE_CODE or not _SHAPEFILE_HEADER_BYTES <= 2 * words <= file.stat().st_size:
             raise unreadable_file_error(file.name, "part of a shapefile")
     count = (2 * words - _SHAPEFILE_HEADER_BYTES) // 8
@@ -171,15 +196,18 @@ def _check_shapefile(path: Path, name: str) -> None:
     if (stated != lengths).any() or (ends > np.append(starts[order], len(content))).any():
         raise ValueError("The index does not fit the shapes.")
     if count:
-        # Zeros in place of its type, or of its count of points, would make it a feature with no shape.
+        # If its type or its count of points is overwritten with zeros, GDAL reads a feature with no shape.
         last = content[starts[order[-1]] + 4 : ends[-1]]
         if (len(last) > _NULL_WORDS and not last.any()) or (len(last) > _EMPTY_WORDS and not last[20:].any()):
             raise ValueError("The last shape is filled with zeros.")
 
 
 def count_dbf_rows(path: Path, kind: str) -> int:
-    """The number of rows of a dBase table that has them all."""
-    rows, header_bytes, row_bytes = struct.unpack("<4xIHH", _head(path, 12))
+    """Count the rows of a dBase table, and refuse one that is cut short or ends in zeros.
+
+    GDAL reads zero-filled rows as blank ones. `kind` says in the message what the file should have been.
+    """
+    rows, header_bytes, row_bytes = struct.unpack("<4xIHH", _read_header(path, 12))
     end = header_bytes + rows * row_bytes
     if header_bytes < 32 or not row_bytes or end > path.stat().st_size:
         raise unreadable_file_error(path.name, kind)
@@ -191,6 +219,7 @@ def count_dbf_rows(path: Path, kind: str) -> int:
     return rows
 
 
-def _head(path: Path, size: int) -> bytes:
+def _read_header(path: Path, size: int) -> bytes:
+    """Return the first `size` bytes of a file, padded with zeros if it is shorter."""
     with path.open("rb") as file:
         return file.read(size).ljust(size, b"\0")

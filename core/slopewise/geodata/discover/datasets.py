@@ -1,4 +1,4 @@
-"""The datasets in a folder, each with a proposal for its use in a study."""
+"""Listing the datasets in a folder, each with a proposal for its role in a study."""
 
 from collections import Counter
 from dataclasses import replace
@@ -22,31 +22,36 @@ from slopewise.geodata.read.tables import read_table, sheet_names
 from slopewise.geodata.read.vector_file import layer_names, read_vector
 from slopewise.geodata.source import Source
 
-_PAPERWORK = ("readme", "license", "licence", "copying")
+_DOCUMENTATION_NAMES = ("readme", "license", "licence", "copying")
+# The formats that can hold several datasets in one file, each with the function that names them.
+_LAYER_LISTERS = {".gpkg": layer_names, ".xlsx": sheet_names}
 
 
 def discover_datasets(folder: Path, exclude: Path | None = None) -> list[DatasetMetadata]:
-    """One entry for each dataset under `folder`, and for each layer or sheet, but none under `exclude`."""
-    found = [
+    """Describe each dataset under `folder`, and propose roles that together make one study.
+
+    Each layer of a GeoPackage and each sheet of a workbook is a dataset. Files under `exclude` are skipped.
+    """
+    inspected = [
         entry
         for path in _main_files(folder)
         if exclude not in path.parents
-        for entry in _examine(Source(path))
+        for entry in _inspect(Source(path))
     ]
-    entries = [facts for facts, _ in found]
-    entries = _without_twins(entries)
-    entries = _with_dem(entries, [heights for _, heights in found])
+    entries = [metadata for metadata, _ in inspected]
+    entries = _without_duplicates(entries)
+    entries = _with_dem(entries, [could_be_dems for _, could_be_dems in inspected])
     entries = _with_inventory(entries)
-    return _with_distinct_names(_one_of_each(entries))
+    return _with_distinct_names(_with_unique_roles(entries))
 
 
 def read_dataset_metadata(source: Source) -> DatasetMetadata:
-    """The facts of one dataset, wherever it lies. Of a workbook with no sheet named, those of the fullest."""
-    return _examine(source, in_parts=False)[0][0]
+    """Describe one dataset, wherever it lies. Of a workbook with no sheet named, describe the largest sheet."""
+    return _inspect(source, split_layers=False)[0][0]
 
 
 def column_values(source: Source, column: str) -> list[str]:
-    """The different values of a column in order, as the inventory's filter takes them."""
+    """List the distinct values of a column in their natural order, spelt as the inventory's filter takes them."""
     frame = read_table(source) if source.kind() == "table" else read_vector(source)[0]
     texts = as_texts(frame[match_name(frame.columns, column, source.name)]).dropna().unique()
     return sorted(texts, key=str.casefold if as_numbers(pd.Series(texts)) is None else _as_number)
@@ -57,125 +62,137 @@ def _as_number(text: str) -> float:
 
 
 def _main_files(folder: Path) -> list[Path]:
-    """Every file but the side files. A side file whose main file is missing stands in for it."""
+    """List every file except sidecars, junk and documentation. A sidecar stands in for a missing main file."""
     files = [
         path
         for path in sorted(folder.rglob("*"), key=lambda path: str(path).lower())
         if path.is_file()
         and not is_junk_file(path.relative_to(folder))
-        and not path.name.lower().startswith(_PAPERWORK)
+        and not path.name.lower().startswith(_DOCUMENTATION_NAMES)
         and path.suffix.lower() not in (".toml", ".md")
     ]
 
-    def family(path: Path) -> tuple[Path, str]:
+    def dataset_id(path: Path) -> tuple[Path, str]:
         return path.parent, formats.dataset_stem(path.name)
 
-    taken = {family(path) for path in files if not formats.is_sidecar(path.name)}
-    orphans = {family(path): path for path in reversed(files) if family(path) not in taken}
+    taken = {dataset_id(path) for path in files if not formats.is_sidecar(path.name)}
+    orphans = {dataset_id(path): path for path in reversed(files) if dataset_id(path) not in taken}
     return [path for path in files if not formats.is_sidecar(path.name) or path in orphans.values()]
 
 
-def _examine(source: Source, in_parts: bool = True) -> tuple[tuple[DatasetMetadata, bool], ...]:
-    """The file's datasets, each with whether its values could be heights."""
+def _inspect(source: Source, split_layers: bool = True) -> tuple[tuple[DatasetMetadata, bool], ...]:
+    """Return the metadata of each dataset in a file, paired with whether its values could be elevations."""
     try:
-        if in_parts and formats.is_sidecar(source.name):
+        if split_layers and formats.is_sidecar(source.name):
             raise formats.orphan_sidecar_error(source.name)
-        return _examine_version(source, source.key(), in_parts)
+        return _inspect_version(source, source.key(), split_layers)
     except InputError as error:
-        return ((_unusable(source, error), False),)
+        return ((_unreadable(source, error), False),)
 
 
 @lru_cache(maxsize=512)
-def _examine_version(
-    source: Source, version: str, in_parts: bool
+def _inspect_version(
+    source: Source, version: str, split_layers: bool
 ) -> tuple[tuple[DatasetMetadata, bool], ...]:
-    parts_of = {".gpkg": layer_names, ".xlsx": sheet_names}.get(source.dataset().suffix.lower())
-    layers = parts_of(source) if parts_of and in_parts else []
+    """Do the work of `_inspect`, once for each `version` of the content."""
+    list_layers = _LAYER_LISTERS.get(source.dataset().suffix.lower())
+    layers = list_layers(source) if list_layers and split_layers else []
     entries = []
     for part in [replace(source, layer=layer) for layer in layers] if len(layers) > 1 else [source]:
         try:
-            seen = preview_dataset(part)
-            entries.append((propose_role(seen), looks_like_elevation(seen.values)))
+            preview = preview_dataset(part)
+            entries.append((propose_role(preview), looks_like_elevation(preview.values)))
         except InputError as error:
-            entries.append((_unusable(part, error), False))
+            entries.append((_unreadable(part, error), False))
     return tuple(entries)
 
 
-def _unusable(source: Source, error: InputError) -> DatasetMetadata:
+def _unreadable(source: Source, error: InputError) -> DatasetMetadata:
+    """Return the entry for a file that cannot be read, with the type that its suffix suggests."""
     suffix = source.path.suffix.lower()
-    form: DatasetType = (
+    dataset_type: DatasetType = (
         "raster"
         if suffix in formats.RASTER_DRIVERS
         else "polygons"
         if suffix in formats.VECTOR_SUFFIXES
         else "table"
     )
-    return DatasetMetadata(source, form, summary="Cannot be read", problem=str(error))
+    return DatasetMetadata(source, dataset_type, summary="Cannot be read", problem=str(error))
 
 
-def _unused(facts: DatasetMetadata) -> DatasetMetadata:
-    return replace(facts, role="unused")
+def _unused(metadata: DatasetMetadata) -> DatasetMetadata:
+    return replace(metadata, role="unused")
 
 
-def _without_twins(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
-    """Of one layer saved in two formats, keep the shapes: they are the original, and fit any cell size."""
+def _without_duplicates(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
+    """Keep the vector file of a layer that was saved in two formats: it is the original, and fits any cell size."""
     best: dict[tuple[str, str], DatasetMetadata] = {}
-    for facts in sorted(entries, key=lambda facts: facts.dataset_type in ("raster", "table")):
-        best.setdefault((dataset_title(facts.source).casefold(), facts.role), facts)
+    for metadata in sorted(entries, key=lambda metadata: metadata.dataset_type in ("raster", "table")):
+        best.setdefault((dataset_title(metadata.source).casefold(), metadata.role), metadata)
 
-    def is_twin(facts: DatasetMetadata) -> bool:
-        kept = best[dataset_title(facts.source).casefold(), facts.role]
-        return kept.source.path.suffix != facts.source.path.suffix
+    def is_duplicate(metadata: DatasetMetadata) -> bool:
+        kept = best[dataset_title(metadata.source).casefold(), metadata.role]
+        return kept.source.path.suffix != metadata.source.path.suffix
 
-    return [_unused(facts) if is_twin(facts) else facts for facts in entries]
+    return [_unused(metadata) if is_duplicate(metadata) else metadata for metadata in entries]
 
 
-def _with_dem(entries: list[DatasetMetadata], heights: list[bool]) -> list[DatasetMetadata]:
-    """When no name says DEM, take the first raster whose values could be heights."""
-    if any(facts.role == "dem" for facts in entries):
+def _with_dem(entries: list[DatasetMetadata], could_be_dems: list[bool]) -> list[DatasetMetadata]:
+    """If no name suggests a DEM, propose the first raster whose values could be elevations."""
+    if any(metadata.role == "dem" for metadata in entries):
         return entries
-    for facts, could_be in zip(entries, heights, strict=True):
+    for metadata, could_be_dem in zip(entries, could_be_dems, strict=True):
         if (
-            could_be
-            and (facts.role, facts.kind) == ("factor", "continuous")
-            and not name_suggests(facts.name, "derived")
+            could_be_dem
+            and (metadata.role, metadata.kind) == ("factor", "continuous")
+            and not name_suggests(metadata.name, "derived")
         ):
-            return [replace(other, role="dem") if other is facts else other for other in entries]
+            return [replace(other, role="dem") if other is metadata else other for other in entries]
     return entries
 
 
 def _with_inventory(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
-    """When no name says landslides, take the one file of points or polygons that has no other evident use."""
-    if any(facts.role in ("inventory", "table") for facts in entries):
+    """If no name suggests landslides, propose the only file of points or polygons that has no other evident use."""
+    if any(metadata.role in ("inventory", "table") for metadata in entries):
         return entries
-    spare = [
-        facts
-        for facts in entries
-        if (facts.role, facts.kind) == ("factor", "distance")
-        and facts.dataset_type != "lines"
-        and not name_suggests(facts.name, "water")
+    candidates = [
+        metadata
+        for metadata in entries
+        if (metadata.role, metadata.kind) == ("factor", "distance")
+        and metadata.dataset_type != "lines"
+        and not name_suggests(metadata.name, "water")
     ]
-    return [replace(facts, role="inventory") if [facts] == spare else facts for facts in entries]
+    return [
+        replace(metadata, role="inventory") if [metadata] == candidates else metadata for metadata in entries
+    ]
 
 
-def _one_of_each(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
-    """A study has one DEM, one inventory and so on, and is made either from layers or from a table."""
-    roles = {facts.role for facts in entries}
-    has_raster = any(facts.dataset_type == "raster" and facts.role in ("dem", "factor") for facts in entries)
+def _with_unique_roles(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
+    """Keep the first DEM, the first inventory and so on, and mark the others as unused.
+
+    A study is made either from layers or from a table of samples, so only one of the two kinds is kept.
+    """
+    roles = {metadata.role for metadata in entries}
+    has_raster = any(
+        metadata.dataset_type == "raster" and metadata.role in ("dem", "factor") for metadata in entries
+    )
     from_table = "table" in roles and not (has_raster and "inventory" in roles)
     taken, settled = set(), []
-    for facts in entries:
-        fits = (facts.role == "table") == from_table and facts.role not in taken
-        settled.append(facts if fits else _unused(facts))
-        if facts.role != "factor":
-            taken.add(facts.role)
+    for metadata in entries:
+        fits = (metadata.role == "table") == from_table and metadata.role not in taken
+        settled.append(metadata if fits else _unused(metadata))
+        if metadata.role != "factor":
+            taken.add(metadata.role)
     return settled
 
 
 def _with_distinct_names(entries: list[DatasetMetadata]) -> list[DatasetMetadata]:
+    """Add a number to the name of each factor that repeats an earlier one."""
     seen, named = Counter[str](), []
-    for facts in entries:
-        seen[facts.name] += facts.role == "factor"
-        repeated = facts.role == "factor" and seen[facts.name] > 1
-        named.append(replace(facts, name=f"{facts.name}_{seen[facts.name]}") if repeated else facts)
+    for metadata in entries:
+        seen[metadata.name] += metadata.role == "factor"
+        repeated = metadata.role == "factor" and seen[metadata.name] > 1
+        named.append(
+            replace(metadata, name=f"{metadata.name}_{seen[metadata.name]}") if repeated else metadata
+        )
     return named
