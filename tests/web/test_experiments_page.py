@@ -21,7 +21,7 @@ SHARES = ExperimentRequest(name="training-share", models=("logistic",), values=(
 @pytest.fixture
 def study(valley, tmp_path, monkeypatch):
     study = copy_study_to(valley, tmp_path)
-    workspace = SimpleNamespace(id="host", without_paths=str)
+    workspace = SimpleNamespace(id="host", redact_paths=str)
     for module in (session, progress):
         monkeypatch.setattr(module, "current_workspace", lambda: workspace)
     monkeypatch.setattr(experiments, "job_queue", lambda: SimpleNamespace(device=None))
