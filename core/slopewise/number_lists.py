@@ -62,7 +62,7 @@ def format_numbers(numbers: Iterable[float]) -> str:
 
 
 def _readings(text: str) -> list[Numbers]:
-    """Every list that the text can stand for. Far-fetched readings count only where there is no other."""
+    """Return every list that the text can stand for. Unlikely readings count only where there is no other."""
     notations = [_POINT]
     # A comma may be a decimal mark, but nobody writes ten as 10,000.
     if re.search(r",(?!000(?!\d))\d", text):
@@ -80,7 +80,7 @@ def _distinct(readings: Iterable[Numbers | None]) -> list[Numbers]:
 
 
 def _read(text: str, separator: str, decimal_marks: str, group_marks: str) -> Numbers | None:
-    """The numbers under one convention, or None if some part of the text does not follow it."""
+    """Parse the numbers under one convention, or return None if some part of the text does not follow it."""
     group, decimal = f"[{group_marks}{_GAPS}]", f"[{decimal_marks}]"
     whole = rf"0|[1-9]\d*|[1-9]\d{{0,2}}(?:{group}\d{{3}})+"
     number = rf"[+-]?(?:(?:{whole})(?:{decimal}\d*)?|{decimal}\d+)(?:[eE][+-]?\d{{1,3}})?%?"

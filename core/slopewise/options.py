@@ -5,7 +5,7 @@ from typing import Any
 
 
 def option(default: Any, title: str, description: str, **limits: float) -> Any:
-    """A dataclass field with its label, a sentence of help and its limits (`ge`, `gt`, `le`, `lt`).
+    """Return a dataclass field with its label, a sentence of help and its limits (`ge`, `gt`, `le`, `lt`).
 
     The metadata keys are pydantic's own, so pydantic enforces the limits without being imported here.
     """

@@ -9,7 +9,7 @@ class SwarmSnapshot:
     """A swarm at one iteration: by dimension, each candidate's value and that of the best so far.
 
     A candidate's fitness is None until it is scored, and if its training diverged. Of a large `population`
-    only some are listed. Searches of one `contest` measure fitness alike, so theirs can be compared.
+    only some are listed. Searches with one `objective_id` measure fitness alike, so theirs can be compared.
     """
 
     iteration: int
@@ -23,9 +23,11 @@ class SwarmSnapshot:
 
 @dataclass(frozen=True)
 class ProgressEvent:
-    """Work is `fraction` (0 to 1) done. Training adds one point of its curves: `values` at `step`.
+    """A report that the work is at `stage`, and `fraction` (0 to 1) done.
 
-    The curves of a `trial` are those of a passing network, such as a swarm's candidate.
+    Training adds one point of its curves: `values` at `step`.
+
+    If `trial` is set, the curves belong to a temporary network, such as a swarm's candidate.
     """
 
     stage: str
@@ -42,11 +44,11 @@ Reporter = Callable[[ProgressEvent], None]
 
 
 def silent(event: ProgressEvent) -> None:
-    """The reporter for callers that do not watch."""
+    """Ignore the event. This is the reporter for callers that do not watch progress."""
 
 
 def sub_reporter(report: Reporter, start: float, end: float, run: str | None = None) -> Reporter:
-    """A reporter for one part of the work, which spans `start` to `end` of the whole.
+    """Return a reporter for one part of the work, which spans `start` to `end` of the whole.
 
     >>> sub_reporter(lambda event: print(event.fraction), 0.5, 1.0)(ProgressEvent("Training", 0.5))
     0.75
@@ -59,5 +61,5 @@ def sub_reporter(report: Reporter, start: float, end: float, run: str | None = N
 
 
 def trial_reporter(report: Reporter, stage: str) -> Reporter:
-    """A reporter for training that is only one step of `stage`."""
+    """Return a reporter that marks its events as those of a temporary network, trained as one step of `stage`."""
     return lambda event: report(replace(event, stage=stage, trial=True))

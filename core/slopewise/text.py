@@ -24,6 +24,16 @@ def join_names(names: Iterable[object], limit: int = 15) -> str:
     return ", ".join(texts[:limit]) + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
 
 
+def join_with_and(texts: Iterable[str]) -> str:
+    """Join texts as in a sentence.
+
+    >>> join_with_and("abc"), join_with_and("a")
+    ('a, b and c', 'a')
+    """
+    *others, last = texts
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def format_number(value: float, spec: str) -> str:
     """`format`, but with halves rounded away from zero, as browsers and spreadsheets round them.
 

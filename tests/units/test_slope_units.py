@@ -136,7 +136,7 @@ def test_the_sea_belongs_to_no_unit(tmp_path, cache):
         ),
         (v_valley_dem(), {"threshold_m2": 1e6}, "1,000,000 m² is more than the DEM's largest catchment"),
         (v_valley_dem(), {"threshold_m2": float("nan")}, "Choose between"),
-        (v_valley_dem(), {"threshold_m2": 1e5, "count": 5}, "both threshold_m2 and count"),
+        (v_valley_dem(), {"threshold_m2": 1e5, "count": 5}, "Both `threshold_m2`.*`count`"),
         (v_valley_dem(), {"count": 5000}, "cannot be cut into 5,000 slope units.* the most it gives"),
         (v_valley_dem(3, 3), {}, "no catchment of 10 cells"),
         (np.full((9, 9), np.nan), {}, "no catchment of 10 cells"),

@@ -1,1 +1,1 @@
-"""Held-out scores, their intervals and the yardsticks that they stand beside."""
+"""Held-out scores, their intervals, and the baselines that they are compared with."""

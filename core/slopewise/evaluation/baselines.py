@@ -1,4 +1,4 @@
-"""What can be scored knowing almost nothing. A model is worth having only as far as it beats these."""
+"""Baselines that know almost nothing. A model is worth having only as far as it beats them."""
 
 import hashlib
 import pickle
@@ -18,17 +18,20 @@ from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import SamplingSettings
 
 _ROWS_PER_CLASS = 2500
-_REMEMBERED_BYTES = 2**24
+_CACHE_BYTES = 2**24
 
 
 def predict_baselines(
     samples: Samples, folds: Folds, seed: int, *, has_unequal_units: bool
 ) -> dict[str, Predictions]:
-    """Slope alone, coordinates alone and, if the units differ in size, unit area alone. They only rank."""
+    """Return held-out predictions from slope alone, coordinates alone and, if units differ in size, area alone.
+
+    The baselines only rank the samples, so they have no threshold.
+    """
     scores = {}
     if (slope := find_slope(samples.factors)) is not None:
         # Learnt, since the steepest ground is often bare rock that fails less.
-        slopes = _without_gaps(samples.values[:, [slope]], seed)
+        slopes = _fill_missing(samples.values[:, [slope]], seed)
         scores[SLOPE_ALONE] = _forest_scores(slopes, 0.1, samples, folds, seed)
     if samples.xy is not None:
         scores[COORDINATES_ALONE] = _forest_scores(
@@ -36,11 +39,13 @@ def predict_baselines(
         )
     if has_unequal_units:
         scores[AREA_ALONE] = samples.area_m2
-    no_cuts = np.full(folds.count, np.inf)
-    return {name: Predictions.held_out(score, no_cuts, samples, folds) for name, score in scores.items()}
+    no_thresholds = np.full(folds.count, np.inf)
+    return {
+        name: Predictions.held_out(score, no_thresholds, samples, folds) for name, score in scores.items()
+    }
 
 
-def _without_gaps(values: Floats, seed: int) -> Floats:
+def _fill_missing(values: Floats, seed: int) -> Floats:
     """Replace each missing value by a known one at random, so that being missing earns nothing."""
     missing = np.isnan(values)
     if missing.all():
@@ -49,11 +54,11 @@ def _without_gaps(values: Floats, seed: int) -> Floats:
 
 
 def _forest_scores(inputs: Floats, leaf_share: float, samples: Samples, folds: Folds, seed: int) -> Floats:
-    """Held-out scores of a small forest, whose every leaf holds `leaf_share` of the training weight or more."""
+    """Return held-out scores of a small forest whose every leaf holds `leaf_share` of the weight or more."""
     score, rng = np.zeros(len(samples)), np.random.default_rng(seed)
-    for turn, held_out in enumerate(folds.held_out_masks(samples)):
+    for fold, held_out in enumerate(folds.held_out_masks(samples)):
         drawn = rng.permutation(
-            sample_training_rows(samples, folds.fold != turn, SamplingSettings(), seed).rows
+            sample_training_rows(samples, folds.fold != fold, SamplingSettings(), seed).rows
         )
         rows = np.concatenate(
             [drawn[samples.label[drawn] == kind][:_ROWS_PER_CLASS] for kind in (True, False)]
@@ -65,13 +70,13 @@ def _forest_scores(inputs: Floats, leaf_share: float, samples: Samples, folds: F
 
 
 @cached(
-    LRUCache(_REMEMBERED_BYTES, getsizeof=lambda scores: scores.nbytes),
+    LRUCache(_CACHE_BYTES, getsizeof=lambda scores: scores.nbytes),
     key=lambda *arguments: hashlib.sha256(pickle.dumps(arguments)).digest(),
     lock=Lock(),
 )
 def _fit_and_predict(
     inputs: Floats, label: np.ndarray, weight: Floats, held_out: Floats, leaf_share: float, seed: int
 ) -> Floats:
-    """Score one fold. The result is remembered by the arguments' content, since every run of a study needs it."""
+    """Score one fold. The result is cached by the arguments' content, since every run of a study needs it."""
     forest = ExtraTreesRegressor(30, min_weight_fraction_leaf=leaf_share, random_state=seed)
     return forest.fit(inputs, label, weight).predict(held_out)

@@ -1,4 +1,4 @@
-"""How far a set of places differs from the ground that it is compared with, and in what way."""
+"""Case-control contrasts: how far a set of places differs from the ground that it is compared with."""
 
 from dataclasses import dataclass
 
@@ -8,22 +8,24 @@ from scipy.stats import rankdata
 
 from slopewise.arrays import Floats
 
-_MOST_CLASSES = 8
-_RIDGE = (
-    1.0  # on standardised columns; a few dozen places support little more than the difference of the means
-)
+_MAX_CLASSES = 8
+# On standardised columns. A few dozen places support little more than the difference of the means.
+_RIDGE = 1.0
 _FOLDS = 5
 
 
 @dataclass(frozen=True)
 class CaseControlContrast:
-    """How often a place outscores its own controls, less a half, and the standard error of that."""
+    """How well places are told from their own controls.
+
+    `lift` is how often a place outscores one of its controls, less a half, so 0 means no difference.
+    """
 
     lift: float
     standard_error: float
 
     def z_score_against(self, other: "CaseControlContrast") -> float:
-        """In standard errors."""
+        """Return by how many standard errors this lift exceeds the other's."""
         return (self.lift - other.lift) / float(np.hypot(self.standard_error, other.standard_error))
 
 
@@ -32,7 +34,7 @@ def standardise_factor(values: Floats, is_categorical: bool) -> Floats:
     flat = values.ravel()
     if is_categorical:
         codes, counts = np.unique(flat[~np.isnan(flat)], return_counts=True)
-        columns = 1.0 * (flat[:, None] == codes[np.argsort(-counts)[:_MOST_CLASSES]])
+        columns = 1.0 * (flat[:, None] == codes[np.argsort(-counts)[:_MAX_CLASSES]])
         columns = 2 * (columns - columns.mean(axis=0))
     else:
         ranks = rankdata(flat, nan_policy="omit") / (np.count_nonzero(~np.isnan(flat)) + 1)
@@ -58,6 +60,7 @@ def measure_contrast(sets: Floats, learnt_on: Floats | None = None) -> CaseContr
 
 
 def _discriminant(sets: Floats) -> NDArray[np.float64]:
+    """Return the ridge-regularised direction that best separates places from the mean of their controls."""
     differences = sets[:, 0] - sets[:, 1:].mean(axis=1)
     spread = differences.T @ differences / len(sets)
     return np.linalg.solve(spread + _RIDGE * np.eye(len(spread)), differences.mean(axis=0))

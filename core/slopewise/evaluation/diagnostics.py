@@ -1,4 +1,4 @@
-"""Closer looks at predictions. As in every metric, the folds weigh the same, and so do the two classes."""
+"""Diagnostic tables of predictions. As in every metric, the folds weigh the same, and so do the two classes."""
 
 import numpy as np
 import pandas as pd
@@ -12,19 +12,22 @@ _RECALL_STEPS = np.linspace(0.01, 1, 100)
 
 
 def confusion_matrix(predictions: Predictions, threshold: float | None = None) -> Floats:
-    """Shares of all samples: rows are landslides then non-landslides, columns called a landslide then not.
+    """Return the confusion matrix as shares of all samples.
+
+    The rows are the true classes and the columns the predicted ones, each with landslides first.
 
     With no `threshold`, each model uses the one that it learnt in training.
     """
-    called = predictions.score >= (predictions.threshold if threshold is None else threshold)
+    predicted = predictions.score >= (predictions.threshold if threshold is None else threshold)
     return (
-        np.bincount(2 * ~predictions.label + ~called, _shares(predictions), 4)
+        np.bincount(2 * ~predictions.label + ~predicted, _sample_shares(predictions), 4)
         .reshape(2, 2)
         .astype(np.float64)
     )
 
 
 def precision_recall_curve(predictions: Predictions) -> pd.DataFrame:
+    """Return the precision at each percent of recall, averaged over the folds."""
     precisions = []
     for fold in predictions.folds():
         false, true, _ = capture_curve(*fold.roc_inputs())
@@ -34,8 +37,8 @@ def precision_recall_curve(predictions: Predictions) -> pd.DataFrame:
 
 
 def calibration_curve(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
-    """The share of landslides among the samples in each tenth of the score range that holds 1% of them."""
-    shares = _shares(predictions)
+    """Return the mean score and the share of landslides in each bin of scores that holds 1% of the samples."""
+    shares = _sample_shares(predictions)
     place = np.minimum((predictions.score * bins).astype(np.intp), bins - 1)
     total, score, observed = (
         np.bincount(place, shares * v, bins) for v in (1, predictions.score, predictions.label)
@@ -47,16 +50,16 @@ def calibration_curve(predictions: Predictions, bins: int = 10) -> pd.DataFrame:
 
 
 def residual_histogram(predictions: Predictions, bins: int = 20) -> pd.DataFrame:
-    """The share of the samples at each error, target minus output. A missed landslide is near 1."""
+    """Return the share of the samples at each error, target minus output. A missed landslide is near 1."""
     shares, edges = np.histogram(
-        predictions.label - predictions.score, bins, (-1, 1), weights=_shares(predictions)
+        predictions.label - predictions.score, bins, (-1, 1), weights=_sample_shares(predictions)
     )
     return pd.DataFrame({"error": (edges[:-1] + edges[1:]) / 2, "share": shares})
 
 
 def score_quantiles_by_class(predictions: Predictions) -> pd.DataFrame:
-    """The samples in a row from 0 to 1, the non-landslides and then the landslides, each by rising output."""
-    steps, shares, halves = (np.arange(100) + 0.5) / 100, _shares(predictions), []
+    """Return 100 quantiles of each class's scores, placed in a row from 0 to 1 with the non-landslides first."""
+    steps, shares, halves = (np.arange(100) + 0.5) / 100, _sample_shares(predictions), []
     for target in (0, 1):
         rows = predictions.label == target
         outputs = np.quantile(predictions.score[rows], steps, weights=shares[rows], method="inverted_cdf")
@@ -65,7 +68,9 @@ def score_quantiles_by_class(predictions: Predictions) -> pd.DataFrame:
 
 
 def rank_scores(table: pd.DataFrame) -> pd.DataFrame:
-    """The BBO paper's ranking. In each column the best of n rows scores n and the worst 1; the sums are ranked.
+    """Rank a table's rows as the BBO paper does.
+
+    In each column the best of n rows gets n points and the worst gets 1. The sums of the points are ranked.
 
     >>> rank_scores(pd.DataFrame({"train": [0.9, 0.8, 0.7], "test": [0.7, 0.8, 0.6]}))
        train_points  test_points  rank_score  rank
@@ -78,10 +83,11 @@ def rank_scores(table: pd.DataFrame) -> pd.DataFrame:
     return points.assign(rank_score=total, rank=total.rank(ascending=False, method="min").astype(int))
 
 
-def _shares(predictions: Predictions) -> Floats:
-    shares, turns = np.empty(len(predictions.score)), np.unique(predictions.fold)
-    for turn, fold in zip(turns, predictions.folds(), strict=True):
-        shares[predictions.fold == turn] = (
-            balance_class_weights(fold.label, fold.weight) / len(fold.score) / len(turns)
+def _sample_shares(predictions: Predictions) -> Floats:
+    """Return weights that sum to 1, and are shared equally between the folds and between the classes."""
+    shares, numbers = np.empty(len(predictions.score)), np.unique(predictions.fold)
+    for number, fold in zip(numbers, predictions.folds(), strict=True):
+        shares[predictions.fold == number] = (
+            balance_class_weights(fold.label, fold.weight) / len(fold.score) / len(numbers)
         )
     return shares

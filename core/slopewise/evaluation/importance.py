@@ -23,12 +23,12 @@ _SHUFFLES = 3
 _ROWS_PER_CLASS = 800  # in each fold
 _CURVE_ROWS = 400
 _CURVE_CLASSES = 12
-_FEWEST_DONORS = 10
+_MIN_DONORS = 10
 
 
 @dataclass(frozen=True)
 class FactorImportance:
-    """The fall in held-out capture when the factor is shuffled: the mean over the folds, and their range."""
+    """The fall in held-out capture when a factor is shuffled: the mean over the folds, and their range."""
 
     factor: str
     loss: float
@@ -38,7 +38,7 @@ class FactorImportance:
 
 @dataclass(frozen=True)
 class ResponseCurve:
-    """The mean score of the ground when it is given each level of the factor: a number, or a class's name."""
+    """The mean score of the ground when a factor is set to each of its levels: numbers, or names of classes."""
 
     factor: str
     unit: str
@@ -47,7 +47,7 @@ class ResponseCurve:
 
 
 def family_columns(factors: Sequence[Factor]) -> dict[str, list[int]]:
-    """The columns of each factor and of those that derive from it."""
+    """Group the columns by factor, each with those of the factors that derive from it."""
     grouped: dict[str, list[int]] = {}
     for column, factor in enumerate(factors):
         grouped.setdefault(factor.family or factor.name, []).append(column)
@@ -55,13 +55,18 @@ def family_columns(factors: Sequence[Factor]) -> dict[str, list[int]]:
 
 
 def permutation_importance(
-    of_folds: Sequence[Predict], samples: Samples, folds: Folds, seed: int, report: Reporter
+    fold_predictors: Sequence[Predict], samples: Samples, folds: Folds, seed: int, report: Reporter
 ) -> list[FactorImportance]:
-    """Each fold's model is judged on that fold alone, so a factor that was only memorised counts for nothing."""
+    """Measure how far held-out capture falls when each factor is shuffled, and return the largest fall first.
+
+    Each fold's model is scored on its held-out fold alone, so a factor that was only overfitted counts for nothing.
+    """
     rng, groups = np.random.default_rng(seed), family_columns(samples.factors)
     losses = np.empty((folds.count, len(groups)))
-    for turn, (predict, held_out) in enumerate(zip(of_folds, folds.held_out_masks(samples), strict=True)):
-        report(ProgressEvent("Shuffling factors", turn / folds.count))
+    for fold, (predict, held_out) in enumerate(
+        zip(fold_predictors, folds.held_out_masks(samples), strict=True)
+    ):
+        report(ProgressEvent("Shuffling factors", fold / folds.count))
         classes = [np.flatnonzero(held_out & rows) for rows in (samples.label, ~samples.label)]
         drawn = [rng.permutation(rows)[:_ROWS_PER_CLASS] for rows in classes]
         rows = np.concatenate(drawn)
@@ -72,19 +77,22 @@ def permutation_importance(
         intact = weighted_auc(predict(samples.values[rows]), *terms)
         for place, columns in enumerate(groups.values()):
             donors = rng.choice(rows, len(rows) * _SHUFFLES)
-            scores = predict(_borrowing(samples.values, np.tile(rows, _SHUFFLES), donors, columns))
-            losses[turn, place] = intact - np.mean(
+            scores = predict(_replace_columns(samples.values, np.tile(rows, _SHUFFLES), donors, columns))
+            losses[fold, place] = intact - np.mean(
                 [weighted_auc(s, *terms) for s in np.split(scores, _SHUFFLES)]
             )
-    found = [
+    importances = [
         FactorImportance(name, float(loss.mean()), float(loss.min()), float(loss.max()))
         for name, loss in zip(groups, losses.T, strict=True)
     ]
-    return sorted(found, key=lambda importance: -importance.loss)
+    return sorted(importances, key=lambda importance: -importance.loss)
 
 
 def response_curves(predict: Predict, samples: Samples, seed: int) -> list[ResponseCurve]:
-    """Partial dependence. A level is borrowed from real samples, so that related factors stay in keeping."""
+    """Compute the partial dependence of the score on each factor.
+
+    Each level's values are taken from real samples, so that related factors stay consistent with each other.
+    """
     rng, responses = np.random.default_rng(seed), []
     ground = np.flatnonzero(samples.trainable & ~samples.label)
     rows, everything = rng.choice(ground, _CURVE_ROWS), np.flatnonzero(samples.trainable)
@@ -97,10 +105,10 @@ def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Respo
             ScreeningSettings(method="quantile" if is_number else None, classes=_CURVE_CLASSES),
         )
         member = classes.assign(values)
-        filled = [index for index in range(len(classes.names)) if np.sum(member == index) >= _FEWEST_DONORS]
+        filled = [index for index in range(len(classes.names)) if np.sum(member == index) >= _MIN_DONORS]
         donors = [rng.choice(everything[member == index], _CURVE_ROWS) for index in filled]
         scores = tuple(
-            float(predict(_borrowing(samples.values, rows, some, columns)).mean()) for some in donors
+            float(predict(_replace_columns(samples.values, rows, some, columns)).mean()) for some in donors
         )
         medians = tuple(float(np.median(values[member == index])) for index in filled if is_number)
         responses.append(
@@ -109,7 +117,8 @@ def response_curves(predict: Predict, samples: Samples, seed: int) -> list[Respo
     return responses
 
 
-def _borrowing(values: Values, rows: Ids, donors: Ids, columns: list[int]) -> Values:
+def _replace_columns(values: Values, rows: Ids, donors: Ids, columns: list[int]) -> Values:
+    """Return the values of `rows`, with these columns taken from the rows `donors`."""
     mixed = values[rows]
     mixed[:, columns] = values[donors[:, None], columns]
     return mixed

@@ -1,4 +1,4 @@
-"""How well one factor alone tells landslides from other places."""
+"""Label leakage: whether one factor alone separates landslides from other places too well to be a cause."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from scipy.special import betaincinv, ndtri
 from slopewise.arrays import Floats, Mask
 from slopewise.evaluation.curves import capture_curve, weighted_auc
 
-_PLAIN_AUC = 0.98
+_LABEL_AUC = 0.98
 _FOLDS = 5
 _QUANTILES = np.linspace(0, 1, 13)
 _FEW_VALUES = 64  # up to this many may be class codes, in any order
@@ -21,8 +21,8 @@ _CONFIDENCE = 0.75
 class ClassSeparation:
     """The shares of the landslides and of the other places that some values of a factor pick out.
 
-    `sensitivity` is the index d' of signal detection: the distance between two normal distributions that would
-    give those shares. It is worked out from confidence bounds, so that a few lucky rows do not reach a high one.
+    `d_prime` is the index d' of signal detection: the distance between two normal distributions that would
+    give those shares. It is worked out from confidence bounds, so that a few lucky rows do not give a high one.
     Between such distributions, 2.6 is an AUC of 0.967 and 3 one of 0.983.
     """
 
@@ -32,11 +32,11 @@ class ClassSeparation:
 
 
 def is_label_column(values: Floats, hit: Mask, inventories: Iterable[tuple[Mask, Mask]]) -> bool:
-    """Whether a column of a unit file is so plainly made from the landslides that no question is needed.
+    """Return whether a column of a unit file is so plainly made from the landslides that no question is needed.
 
     It is if it ranks the units that are `hit` above or below all others. A count may also take in landslides that
-    are tested on or filtered out. It is then still above 0 in the units of a survey's landslides, and 0 in those
-    that no known landslide touches: `surveys` has these two masks for each.
+    are tested on or filtered out. It is then still above 0 in the units of an inventory's landslides, and 0 in
+    those that no known landslide touches: `inventories` has these two masks for each.
 
     >>> hit = np.array([True, False, False])
     >>> is_label_column(np.array([2.0, 0, np.nan]), hit, []), is_label_column(np.array([2.0, 1, 3]), hit, [])
@@ -45,7 +45,7 @@ def is_label_column(values: Floats, hit: Mask, inventories: Iterable[tuple[Mask,
     values = np.nan_to_num(values)
     pairs = [(values[hit], values[~hit]), (-values[hit], -values[~hit])]
     pairs += [(1.0 * (values[own] > 0), 1.0 * (values[clear] > 0)) for own, clear in inventories]
-    return any(weighted_auc(*_labelled(*pair)) > _PLAIN_AUC for pair in pairs if min(map(len, pair)))
+    return any(weighted_auc(*_labelled(*pair)) > _LABEL_AUC for pair in pairs if min(map(len, pair)))
 
 
 def measure_separation(
@@ -62,34 +62,36 @@ def measure_separation(
     if not is_categorical:
         for sign in 1, -1:
             scores.append(tuple(np.nan_to_num(sign * one, nan=-np.inf) for one in (landslides, others)))
-    found = (_best_threshold(*pair, limits=limits) for pair in scores)
-    return max(found, key=lambda one: one.d_prime)
+    separations = (_best_threshold(*pair, limits=limits) for pair in scores)
+    return max(separations, key=lambda one: one.d_prime)
 
 
 def _labelled(landslides: Floats, others: Floats) -> tuple[Floats, Floats, Floats]:
+    """Join two sets of scores into the arguments of `capture_curve`, with the landslides as positives."""
     label = np.repeat([1.0, 0.0], [len(landslides), len(others)])
     return np.concatenate([landslides, others]), label, 1 - label
 
 
 def _best_threshold(landslides: Floats, others: Floats, *, limits: Mapping[float, float]) -> ClassSeparation:
+    """Return the separation at the threshold that has the highest d' among those that meet `limits`."""
     false, true, _ = capture_curve(*_labelled(landslides, others))
     allowed = np.any([(true >= least) & (false <= most) for least, most in limits.items()], axis=0)
     if not allowed.any():
         return ClassSeparation()
     false, true = false[allowed], true[allowed]
-    index = ndtri(_at_least(true, len(landslides))) + ndtri(_at_least(1 - false, len(others)))
+    index = ndtri(_lower_bound(true, len(landslides))) + ndtri(_lower_bound(1 - false, len(others)))
     best = index.argmax()
     return ClassSeparation(float(index[best]), float(true[best]), float(false[best]))
 
 
-def _at_least(share: Floats, count: int) -> Floats:
-    """The lower Clopper-Pearson bound of a share that was seen among `count` rows."""
+def _lower_bound(share: Floats, count: int) -> Floats:
+    """Return the lower Clopper-Pearson bound of a share that was seen among `count` rows."""
     return betaincinv(share * count, (1 - share) * count + 1, 1 - _CONFIDENCE)
 
 
-def _held_out_ratios(landslides: Floats, others: Floats, is_classes: bool) -> tuple[Floats, ...]:
+def _held_out_ratios(landslides: Floats, others: Floats, is_categorical: bool) -> tuple[Floats, ...]:
     """Score each row by the frequency ratio of its bin among the rows of the other folds."""
-    bins = _bins(landslides, others, is_classes)
+    bins = _bins(landslides, others, is_categorical)
     size, folds = max(one.max() for one in bins) + 1, [np.arange(len(one)) % _FOLDS for one in bins]
     counts = [
         np.bincount(fold * size + own, minlength=_FOLDS * size).reshape(_FOLDS, size)
@@ -99,12 +101,12 @@ def _held_out_ratios(landslides: Floats, others: Floats, is_classes: bool) -> tu
     return tuple((hit / (clear + 1))[fold, own] for fold, own in zip(folds, bins, strict=True))
 
 
-def _bins(landslides: Floats, others: Floats, is_classes: bool) -> list[NDArray[np.intp]]:
+def _bins(landslides: Floats, others: Floats, is_categorical: bool) -> list[NDArray[np.intp]]:
     """Bin both sets of values alike. Blanks have a bin of their own, as has any value that many rows share."""
     values = np.concatenate([landslides, others])
     known = ~np.isnan(values)
     edges, counts = np.unique(values[known], return_counts=True)
-    if not is_classes and len(edges) > _FEW_VALUES:
+    if not is_categorical and len(edges) > _FEW_VALUES:
         common = edges[counts > max(len(landslides) / 20, 1)]
         sides = [one[~np.isnan(one)] for one in (landslides, others)]
         edges = np.unique(

@@ -1,4 +1,4 @@
-"""Whether the landslides of different periods tell one story."""
+"""Scores by period, which show whether a map holds for the landslides of every year."""
 
 from dataclasses import dataclass
 
@@ -18,7 +18,10 @@ _LATEST_SHARE = 0.25
 
 @dataclass(frozen=True)
 class PeriodScore:
-    """`capture` is the share of the ground that the period's landslides outscore, on average, when held out."""
+    """How well the held-out landslides of one period are predicted.
+
+    `capture` is the share of the ground that they outscore, on average.
+    """
 
     period: str
     landslides: int
@@ -36,7 +39,7 @@ class LatestPeriodScore:
 
 
 def period_labels(dates: NDArray[np.datetime64]) -> pd.Series:
-    """Each date's year, or its month if all fall in one year."""
+    """Return each date's year, or its month if all dates fall in one year."""
     days = pd.Series(dates)
     return days.dt.strftime("%Y" if days.dt.year.nunique() > 1 else "%Y-%m").fillna(UNDATED)
 
@@ -54,7 +57,7 @@ def choose_latest_period(dates: NDArray[np.datetime64], weight: NDArray[np.float
 
 
 def period_scores(held_out: Floats, samples: Samples, folds: Folds) -> list[PeriodScore]:
-    """For each period with enough held-out landslides to judge."""
+    """Score each period that has enough held-out landslides to judge by."""
     if samples.sites.dates is None:
         return []
     outscored = np.full(len(samples), np.nan)

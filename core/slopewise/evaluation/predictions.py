@@ -1,4 +1,4 @@
-"""Scores beside the truth: all that any metric, interval or chart is made from."""
+"""Predicted scores beside the true labels, from which every metric, interval and chart is made."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,7 +13,10 @@ from slopewise.sampling.samples import Samples, row_weights
 
 @dataclass(frozen=True)
 class Predictions:
-    """One entry a sample. `cut` is the score from which a sample is called a landslide."""
+    """Scores and true values, with one entry for each sample.
+
+    A sample is predicted to be a landslide if its score is at or above its `threshold`.
+    """
 
     score: Floats
     threshold: Floats
@@ -23,18 +26,23 @@ class Predictions:
     block: NDArray[np.int64]
 
     @classmethod
-    def held_out(cls, score: Floats, cuts: Floats, samples: Samples, folds: Folds) -> "Predictions":
-        """`score` has, for each sample, that of the model that did not see it; `cuts` has each fold's."""
-        whole = cls(score, cuts[folds.fold], samples.landslides, samples.area_m2, folds.fold, folds.block)
+    def held_out(cls, score: Floats, thresholds: Floats, samples: Samples, folds: Folds) -> "Predictions":
+        """Collect the predictions for the held-out samples that count in the metrics.
+
+        `score` has each sample's score from the model that did not see it, and `thresholds` has one for each fold.
+        """
+        whole = cls(
+            score, thresholds[folds.fold], samples.landslides, samples.area_m2, folds.fold, folds.block
+        )
         return whole.take((folds.fold >= 0) & samples.scored)
 
     @classmethod
-    def fitted(cls, score: Floats, cut: float, samples: Samples, folds: Folds) -> "Predictions":
-        """The final model on every sample, as one fold."""
+    def fitted(cls, score: Floats, threshold: float, samples: Samples, folds: Folds) -> "Predictions":
+        """Collect the final model's predictions for every sample, as one fold."""
         count = len(samples)
         return cls(
             score,
-            np.full(count, cut),
+            np.full(count, threshold),
             samples.landslides,
             samples.area_m2,
             np.zeros(count, np.int64),
@@ -43,22 +51,26 @@ class Predictions:
 
     @property
     def label(self) -> NDArray[np.bool_]:
+        """Whether each sample holds a landslide."""
         return self.landslides > 0
 
     @property
     def weight(self) -> Floats:
+        """Each sample's weight in the metrics that count units."""
         return row_weights(self.landslides)
 
     def take(self, rows: NDArray[np.generic]) -> "Predictions":
+        """Select some samples, by a mask or by their row numbers."""
         return Predictions(**{name: column[rows] for name, column in vars(self).items()})
 
     def folds(self) -> Iterator["Predictions"]:
-        return (self.take(self.fold == turn) for turn in np.unique(self.fold))
+        """Yield the predictions of each fold."""
+        return (self.take(self.fold == number) for number in np.unique(self.fold))
 
     def roc_inputs(self) -> tuple[Floats, Floats, Floats]:
-        """The score, the landslides found and the non-landslides spent: the terms of ROC."""
+        """Return the arguments of `capture_curve` for ROC: the scores and the weights of the two classes."""
         return self.score, self.weight * self.label, self.weight * ~self.label
 
     def capture_inputs(self) -> tuple[Floats, Floats, Floats]:
-        """The score, the landslides found and the ground spent: the terms of capture."""
+        """Return the arguments of `capture_curve` for capture: the scores, the landslides and the areas."""
         return self.score, self.landslides, self.area_m2

@@ -1,4 +1,4 @@
-"""What is reported of a run: fit and prediction apart, each with curves and intervals."""
+"""The scores that are reported of a run, for the training and the held-out samples, with curves and intervals."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class RankingScores:
     """How well scores order the ground: means over the folds, with curves at `CURVE_STEPS`.
 
     `capture` is the area under the curve of landslides captured against share of area. Unlike the per-unit
-    `auc` it gains nothing from a unit's size, so it is the footing on which units of any size are compared.
+    `auc` it gains nothing from a unit's size, so units of any size are compared by it.
     """
 
     auc: float
@@ -36,23 +36,28 @@ class RankingScores:
     capture_curve: tuple[float, ...]
 
     def captured(self, ground_share: float) -> float:
-        """The share of the landslides in the highest-scoring share of the ground."""
+        """Return the share of the landslides that lie in the highest-scoring `ground_share` of the ground."""
         return float(np.interp(ground_share, CURVE_STEPS, self.capture_curve))
 
 
 @dataclass(frozen=True)
 class Scores:
+    """A run's metrics by name, with their 95% intervals, its curves, and the final model's threshold."""
+
     train: dict[str, float]  # the final model on its own samples
     test: dict[str, float]  # the mean over held-out folds
     train_intervals: dict[str, Interval]
     test_intervals: dict[str, Interval]
     fitted: RankingScores  # its capture curve is the success rate
-    held_out: RankingScores  # and this one's the prediction rate
+    held_out: RankingScores  # its capture curve is the prediction rate
     threshold: float
 
 
 def compute_scores(held_out: Predictions, fitted: Predictions, fitted_ground: Predictions) -> Scores:
-    """`fitted` are the final model's own samples, and `fitted_ground` all those it could have drawn."""
+    """Compute a run's metrics, intervals and curves.
+
+    `fitted` holds the final model's training samples, and `fitted_ground` all those that it could have drawn.
+    """
     test, train = bootstrap_metrics(held_out), bootstrap_metrics(fitted)
     on_ground = train | {"capture": bootstrap_metrics(fitted_ground)["capture"]}
     return Scores(
@@ -69,6 +74,7 @@ def compute_scores(held_out: Predictions, fitted: Predictions, fitted_ground: Pr
 def compute_ranking_scores(
     units: Predictions, estimates: Mapping[str, BootstrapEstimate], ground: Predictions | None = None
 ) -> RankingScores:
+    """Add the mean curves to the `estimates` of AUC and capture. Capture is drawn from `ground`, if given."""
     auc, capture = estimates["auc"], estimates["capture"]
     return RankingScores(
         auc=auc.value,
@@ -83,5 +89,6 @@ def compute_ranking_scores(
 def _mean_curve(
     predictions: Predictions, terms: Callable[[Predictions], tuple[Floats, Floats, Floats]]
 ) -> tuple[float, ...]:
+    """Average the folds' curves at `CURVE_STEPS`."""
     curves = [np.interp(CURVE_STEPS, *capture_curve(*terms(fold))[:2]) for fold in predictions.folds()]
     return tuple(np.mean(curves, axis=0).round(4).tolist())

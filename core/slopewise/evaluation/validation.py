@@ -1,4 +1,4 @@
-"""Fitting recipes once per fold and once on everything, and scoring them."""
+"""Cross-validation: fitting recipes once for each fold and once on all samples, and scoring them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ from slopewise.sampling.samples import Samples
 
 @dataclass(frozen=True)
 class CrossValidationResult:
+    """The pipelines that one recipe gave, with their predictions and scores."""
+
     final: Pipeline
     training_rows: TrainingRows  # what the final pipeline learnt from
     fold_pipelines: tuple[Pipeline, ...]
@@ -31,15 +33,16 @@ class CrossValidationResult:
     scores: Scores
 
     def reduced_ridge_note(self, plan: TrainingPlan) -> str | None:
-        """A note for the reader, if some model did not keep the `ridge` that the plan fixed."""
+        """Return a note for the user if some network was trained again with less `ridge` than the plan fixed."""
         if not hasattr(plan.settings, "ridge") or (plan.tuning and "ridge" in dict(plan.tuning.space)):
             return None
         used = [one.model.settings.ridge for one in (*self.fold_pipelines, self.final)]
         if not (lighter := [ridge for ridge in used if ridge < plan.settings.ridge]):
             return None
         return (
-            f"A ridge of {plan.settings.ridge:g} flattened {len(lighter)} of the {len(used)} networks, which were "
-            f"trained again with less, down to {min(lighter):g}. Loss curves are of the first try."
+            f"A ridge penalty of {plan.settings.ridge:g} made {len(lighter)} of the {len(used)} networks give every "
+            f"place the same score. They were trained again with a smaller penalty, down to {min(lighter):g}. "
+            "The loss curves show the first attempt."
         )
 
 
@@ -52,9 +55,12 @@ def cross_validate(
     device: torch.device,
     report: Reporter = silent,
 ) -> list[CrossValidationResult]:
-    """The recipes train together, so they must draw and encode their samples alike."""
-    parts = [folds.fold != turn for turn in range(folds.count)] + [np.ones(len(samples), bool)]
-    draws, fitted = fit_pipelines(recipes, samples, parts, seed=seed, device=device, report=report)
+    """Fit each recipe on every fold and on all samples, and score the held-out folds.
+
+    The recipes train as one batch, so they must share sampling and encoding.
+    """
+    splits = [folds.fold != fold for fold in range(folds.count)] + [np.ones(len(samples), bool)]
+    draws, fitted = fit_pipelines(recipes, samples, splits, seed=seed, device=device, report=report)
 
     def threshold(recipe: Recipe, pipeline: Pipeline, draw: TrainingRows) -> float:
         report(ProgressEvent("Setting thresholds", 1.0))
@@ -64,7 +70,7 @@ def cross_validate(
         return best_threshold(scores[kept], samples.label[rows], samples.weight[rows])
 
     return [
-        _score(
+        _score_pipelines(
             pipelines,
             list(map(partial(threshold, recipe), pipelines, draws)),
             draws[-1],
@@ -76,25 +82,25 @@ def cross_validate(
     ]
 
 
-def _score(
+def _score_pipelines(
     pipelines: Sequence[Pipeline],
-    cuts: Sequence[float],
+    thresholds: Sequence[float],
     draw: TrainingRows,
     samples: Samples,
     folds: Folds,
     device: torch.device,
 ) -> CrossValidationResult:
-    """The last of `pipelines` and of `cuts` are the final model's, and so is `draw`."""
-    *of_folds, final = pipelines
+    """Score one recipe's pipelines. The last pipeline, the last threshold and `draw` are the final model's."""
+    *fold_pipelines, final = pipelines
     held_out = np.full(len(samples), np.nan, np.float32)
-    for turn, pipeline in enumerate(of_folds):
-        rows = (folds.fold == turn) & samples.scorable  # zones answer for the landslides on plains too
+    for fold, pipeline in enumerate(fold_pipelines):
+        rows = (folds.fold == fold) & samples.scorable  # zones must capture landslides on plains too
         held_out[rows] = pipeline.predict(samples.values[rows], device)
-    test = Predictions.held_out(held_out, np.array(cuts[:-1]), samples, folds)
-    fitted = Predictions.fitted(final.predict(samples.values, device), cuts[-1], samples, folds)
+    test = Predictions.held_out(held_out, np.array(thresholds[:-1]), samples, folds)
+    fitted = Predictions.fitted(final.predict(samples.values, device), thresholds[-1], samples, folds)
     train = fitted.take(draw.rows[samples.off_plains_mask(draw.rows)])
     own = np.flatnonzero(samples.scorable if samples.scorable[draw.rows].any() else samples.trainable)
     scores = compute_scores(test, train, fitted.take(own[samples.off_plains_mask(own)]))
     return CrossValidationResult(
-        final, draw, tuple(of_folds), held_out, {"train": train, "test": test}, scores
+        final, draw, tuple(fold_pipelines), held_out, {"train": train, "test": test}, scores
     )

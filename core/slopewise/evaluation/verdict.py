@@ -4,11 +4,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from slopewise.evaluation.metrics import BootstrapEstimate
+from slopewise.text import join_with_and
 
 
 @dataclass(frozen=True)
 class PairedComparison:
-    """`behind` is the best run's lead over each other run, and `over_yardsticks` over each yardstick, paired."""
+    """The best run, and its paired lead in `measure` over each other run and each baseline."""
 
     measure: str
     best: str
@@ -20,16 +21,22 @@ class PairedComparison:
     def from_estimates(
         cls, measure: str, runs: Mapping[str, BootstrapEstimate], baselines: Mapping[str, BootstrapEstimate]
     ) -> "PairedComparison":
+        """Find the run with the highest estimate, and subtract each of the others from it."""
         best = max(runs, key=lambda name: runs[name].value)
-        behind = {name: runs[best] - other for name, other in runs.items() if name != best}
+        leads_over_runs = {name: runs[best] - other for name, other in runs.items() if name != best}
         return cls(
-            measure, best, runs[best].value, behind, {name: runs[best] - y for name, y in baselines.items()}
+            measure,
+            best,
+            runs[best].value,
+            leads_over_runs,
+            {name: runs[best] - y for name, y in baselines.items()},
         )
 
     def sentences(self, title: Callable[[str], str] = str) -> list[str]:
+        """Say which run is best, and which others it clearly beats. `title` turns a run's name into its label."""
         measure = "AUC" if self.measure == "auc" else self.measure
         leads = "has the highest held-out" if self.lead_over_runs else "has a held-out"
-        said = [
+        lines = [
             f"{title(self.best)} {leads} {measure}{',' if self.lead_over_runs else ' of'} {self.score:.3f}."
         ]
         leads_over = {title(name): lead.interval for name, lead in self.lead_over_runs.items()}
@@ -41,9 +48,5 @@ class PairedComparison:
             "It is worse than": [name for name, (_, high) in leads_over.items() if high < 0],
             "It is clearly better than": [name for name, (low, _) in leads_over.items() if low > 0],
         }
-        said += [f"{wording} {_joined(names)}." for wording, names in groups.items() if names]
-        return said
-
-
-def _joined(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+        lines += [f"{wording} {join_with_and(names)}." for wording, names in groups.items() if names]
+        return lines

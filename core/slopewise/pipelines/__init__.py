@@ -1,1 +1,1 @@
-"""All that is learnt, as one object."""
+"""Pipelines: an encoder and a model, fitted together on one draw of training samples."""

@@ -1,4 +1,4 @@
-"""Fitting pipelines on training parts, and on nothing else."""
+"""Fitting pipelines, each on its own training split and on nothing else."""
 
 from collections.abc import Sequence
 
@@ -27,33 +27,35 @@ from slopewise.sampling.samples import Samples
 from slopewise.screening.encoding import Encoder, fit_encoder
 from slopewise.screening.imputation import impute_informative_missing
 
-_INNER_BLOCKS = 60  # patches of a training part, which early stopping and tuning set aside whole
+_INNER_BLOCKS = 60  # blocks of a training split, which early stopping and tuning hold out whole
 
 
 def fit_pipelines(
     recipes: Sequence[Recipe],
     samples: Samples,
-    parts: Sequence[NDArray[np.bool_]],
+    splits: Sequence[NDArray[np.bool_]],
     *,
     seed: int,
     device: torch.device,
     report: Reporter = silent,
 ) -> tuple[list[TrainingRows], list[list[Pipeline]]]:
-    """The rows drawn from each part, and for each recipe one pipeline a part.
+    """Fit each recipe on each split, which is a mask of the samples that may be trained on.
 
-    The recipes differ only in their plans, and the models all train together.
+    Return the rows drawn from each split, and for each recipe one pipeline for each split.
+
+    The recipes must differ only in their plans, since the models all train as one batch.
     """
     first = recipes[0]
-    require_buffer_fits(samples, parts, first.sampling)
+    require_buffer_fits(samples, splits, first.sampling)
     draws = [
-        sample_training_rows(samples, part, first.sampling, seed, first.negative_ratio) for part in parts
+        sample_training_rows(samples, split, first.sampling, seed, first.negative_ratio) for split in splits
     ]
     encoders = [fit_recipe_encoder(first, samples, draw.rows) for draw in draws]
     rows, inputs = sum(len(draw.rows) for draw in draws), encoders[0].width
     require_training_memory(
         2 * rows * inputs,  # training makes a copy
-        f"{len(parts)} training sets of {rows // len(parts):,} samples and {inputs:,} inputs",
-        "Lower the sampling's share or ratio, or use fewer folds, factors or one-hot classes.",
+        f"{len(splits)} training sets of {rows // len(splits):,} samples and {inputs:,} inputs",
+        "Lower `share` under [sampling] or `ratio` under [sampling], or use fewer folds, factors or classes.",
     )
     sets = [
         make_training_set(first, samples, draw.rows, encoder, seed)
@@ -64,6 +66,7 @@ def fit_pipelines(
 
 
 def fit_recipe_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
+    """Fit the recipe's encoder on these rows, with its constant factors held at the landslides' median."""
     values, landslides, ground = samples.values[rows], samples.landslides[rows], samples.area_m2[rows]
     encoder = fit_encoder(samples.factors, values, landslides, ground, recipe.encoding, recipe.screening)
     return encoder.hold_constant(recipe.constant_factors, values[landslides > 0])
@@ -72,6 +75,7 @@ def fit_recipe_encoder(recipe: Recipe, samples: Samples, rows: Ids) -> Encoder:
 def make_training_set(
     recipe: Recipe, samples: Samples, rows: Ids, encoder: Encoder, seed: int
 ) -> TrainingSet:
+    """Encode these rows as a model's training set, with class-balanced weights and blocks for validation."""
     label, values = samples.label[rows], samples.values[rows]
     if recipe.imputes:
         values = impute_informative_missing(encoder, values, label, seed)
@@ -92,15 +96,15 @@ def make_training_set(
 def scores_for_threshold(
     recipe: Recipe, pipeline: Pipeline, samples: Samples, rows: Ids, seed: int, device: torch.device
 ) -> Values:
-    """The scores of the rows that `pipeline` learnt from, as near as can be to those that it gives new ground.
+    """Score the rows that `pipeline` was trained on, as nearly as possible as it would score new ground.
 
-    A model that knows its samples by heart is fitted again on each half of their patches, to score the other.
+    A model that overfits is fitted again on each half of the rows' blocks, to score the other half.
     """
     if MODELS[recipe.plan.model].overfits:
-        part = make_training_set(recipe, samples, rows, pipeline.encoder, seed)
-        if halves := inner_validation_masks(part, 2, np.random.default_rng(seed)):
+        training_set = make_training_set(recipe, samples, rows, pipeline.encoder, seed)
+        if halves := inner_validation_masks(training_set, 2, np.random.default_rng(seed)):
             plan = TrainingPlan(recipe.plan.model, pipeline.model.settings)
-            sets = [split_by_mask(part, aside).training for aside in halves]
+            sets = [split_by_mask(training_set, validation).training for validation in halves]
             [models] = fit_models([plan], sets, seed=seed, device=device)
             first, second = (
                 Pipeline(pipeline.encoder, one).predict(samples.values[rows], device) for one in models

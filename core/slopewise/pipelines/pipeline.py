@@ -20,18 +20,20 @@ from slopewise.models.storage import (
 from slopewise.screening.encoding import Encoder
 
 _ENCODER_FILE = "encoder.json"
-_CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model cuts them finer to stay in cache
+_CPU_CHUNK_ROWS = 1 << 17  # encoded at once; a model takes them in smaller chunks to stay in cache
 _GPU_CHUNK_ROWS = 1 << 20
 _CHUNK_VALUES = 1 << 26
 
 
 @dataclass(frozen=True)
 class Pipeline:
+    """A fitted encoder and model, which together turn factor values into scores."""
+
     encoder: Encoder
     model: FittedModel
 
     def predict(self, values: Values, device: torch.device) -> Values:
-        """A score from 0 to 1 for each row of factor values."""
+        """Return a score from 0 to 1 for each row of factor values."""
         scores = np.empty(len(values), np.float32)
         rows = _CPU_CHUNK_ROWS if device.type == "cpu" else _GPU_CHUNK_ROWS
         rows = min(rows, _CHUNK_VALUES // self.encoder.width)
@@ -42,11 +44,12 @@ class Pipeline:
         return scores
 
     def factor_weights(self) -> dict[str, float]:
-        """Each factor's share of the network's weights; empty for models that have none."""
+        """Return each factor's share of the network's input weights, or nothing for a model that has none."""
         weights = self.model.input_weights()
         return {} if weights is None else self.encoder.weights_by_factor(weights)
 
     def save(self, folder: Path) -> None:
+        """Write the encoder and the model to a new folder."""
         folder.mkdir(parents=True)
         write_checksummed_json(
             folder / _ENCODER_FILE, json.loads(TypeAdapter(Encoder).dump_json(self.encoder))
@@ -55,6 +58,7 @@ class Pipeline:
 
     @classmethod
     def load(cls, folder: Path) -> "Pipeline":
+        """Read a saved pipeline, and check that its encoder and its model fit together."""
         with catch_corrupt_model(folder):
             encoder = load_encoder(folder)
             pipeline = cls(encoder, load_model(folder))

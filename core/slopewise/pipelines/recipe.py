@@ -11,10 +11,11 @@ from slopewise.screening.settings import Encoding, ScreeningSettings
 
 @dataclass(frozen=True)
 class Recipe:
-    """`encoding` is for the factors whose `screening` names none.
+    """The training plan, sampling and encoding of one pipeline.
 
-    The `held` factors are learnt, and then held constant in predictions. `imputes` says whether training hides
-    the missing values that would tell the label.
+    `encoding` applies to the factors whose `screening` names none. The `constant_factors` are learnt as they are,
+    and then held constant in predictions. `imputes` says whether training fills in the missing values that would
+    give the label away.
     """
 
     plan: TrainingPlan

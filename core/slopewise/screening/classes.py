@@ -1,4 +1,4 @@
-"""Cutting a factor's values into classes."""
+"""Dividing a factor's values into classes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,15 +17,17 @@ _JENKS_POINTS = 1000
 
 
 def equal_interval_breaks(values: Numbers, count: int) -> Numbers:
+    """Return the breaks between `count` classes of equal width."""
     return np.linspace(values.min(), values.max(), count + 1)[1:-1]
 
 
 def quantile_breaks(values: Numbers, count: int) -> Numbers:
+    """Return the breaks between `count` classes that hold equally many values."""
     return np.quantile(values, np.arange(1, count) / count)
 
 
 def natural_breaks(values: Numbers, count: int) -> Numbers:
-    """Fisher-Jenks breaks, midway between the classes. Many values are stood for by their quantiles."""
+    """Return Fisher-Jenks breaks, midway between the classes. Many values are reduced to their quantiles first."""
     points = np.sort(values)
     if len(points) > _JENKS_POINTS:
         points = points[((np.arange(_JENKS_POINTS) + 0.5) * len(points) / _JENKS_POINTS).astype(int)]
@@ -37,7 +39,7 @@ def natural_breaks(values: Numbers, count: int) -> Numbers:
 
 
 def _least_variance_starts(values: Numbers, counts: Numbers, classes: int) -> NDArray[np.intp]:
-    """Where each class but the first starts among ordered values, by Fisher's dynamic programme.
+    """Find where each class but the first starts among ordered values, by Fisher's dynamic programme.
 
     mapclassify finds the same, but takes two seconds to load and compile in every process.
     """
@@ -57,7 +59,7 @@ def _least_variance_starts(values: Numbers, counts: Numbers, classes: int) -> ND
 
 
 def geometric_interval_breaks(values: Numbers, count: int) -> Numbers:
-    """Class widths in a geometric series, with the ratio that fills the classes most evenly."""
+    """Return breaks whose class widths form a geometric series, with the ratio that fills them most evenly."""
     ordered = np.sort(values)
     widths = np.geomspace(1 / 10, 10, 201)[:, None] ** np.arange(count)
     breaks = ordered[0] + np.ptp(ordered) * (widths.cumsum(1) / widths.sum(1, keepdims=True))[:, :-1]
@@ -75,14 +77,17 @@ BREAK_METHODS: dict[str, Callable[[Numbers, int], Numbers]] = {
 
 @dataclass(frozen=True)
 class FactorClasses:
-    """Named classes. Without `breaks`, a value is its own class number, or a bearing if `compass`."""
+    """The named classes of a factor, and the rule that assigns values to them.
+
+    Without `breaks`, a value is its own class number, or a bearing if `compass` is set.
+    """
 
     names: tuple[str, ...]
     breaks: tuple[float, ...] | None = None
     compass: bool = False
 
     def assign(self, values: NDArray[np.float32]) -> NDArray[np.intp]:
-        """Each value's class. A missing value gets the number after the last class; on a compass it is flat.
+        """Return each value's class. A missing value gets the number after the last class, or Flat on a compass.
 
         >>> FactorClasses(("low", "high"), breaks=(10,)).assign(np.float32([9, 10, np.nan]))
         array([0, 1, 2])
@@ -98,6 +103,7 @@ class FactorClasses:
 
 
 def classification_method(factor: Factor, settings: ScreeningSettings) -> str:
+    """Return the method that the settings name, or else the default for their breaks and the factor's scale."""
     usual = "compass" if factor.scale == "circular" else "natural_breaks"
     return settings.method or ("typed" if settings.breaks else usual)
 
@@ -105,34 +111,41 @@ def classification_method(factor: Factor, settings: ScreeningSettings) -> str:
 def classify_factor(
     factor: Factor, values: NDArray[np.float32], settings: ScreeningSettings
 ) -> FactorClasses:
-    """The classes of a factor, given a fair sample of its values."""
+    """Make the classes of a factor from a representative sample of its values."""
     if factor.scale == "categorical":
         return FactorClasses(factor.classes)
     method = classification_method(factor, settings)
     if method == "compass":
         if factor.scale != "circular":
             raise InputError(
-                f"'{factor.name}' is not a bearing, so it has no compass sectors. Pick another method."
+                f"'{factor.name}' is not a direction, so it has no compass sectors. Choose another way to class it."
             )
         return FactorClasses((*COMPASS, "Flat"), compass=True)
     if method == "typed":
         if not settings.breaks:
-            raise InputError(f"'{factor.name}' has no breaks yet. Type some, or pick another method.")
+            raise InputError(
+                f"'{factor.name}' has no breaks yet. Type the values between its classes, or choose another method."
+            )
         if not np.isfinite(breaks := np.unique(settings.breaks)).all():
             raise InputError(f"A break of '{factor.name}' is infinite or not a number. Remove it.")
     else:
         known = values[np.isfinite(values)].astype(np.float64)
-        breaks = _untied(BREAK_METHODS[method](known, settings.classes), known) if len(known) else np.empty(0)
+        breaks = (
+            _distinct_breaks(BREAK_METHODS[method](known, settings.classes), known)
+            if len(known)
+            else np.empty(0)
+        )
     return FactorClasses(_range_names(breaks), tuple(breaks.tolist()))
 
 
-def _untied(breaks: Numbers, values: Numbers) -> Numbers:
-    """Distinct breaks. One that falls on the lowest value would bound nothing, so it moves up to the next."""
+def _distinct_breaks(breaks: Numbers, values: Numbers) -> Numbers:
+    """Drop repeated breaks. One that falls on the lowest value would bound nothing, so it moves up to the next."""
     above_lowest = values[values > values.min()]
     return np.unique(np.maximum(breaks, above_lowest.min())) if len(above_lowest) else np.empty(0)
 
 
 def _range_names(breaks: Numbers) -> tuple[str, ...]:
+    """Name the classes by their ranges, with enough digits to tell the breaks apart."""
     if not len(breaks):
         return ("All values",)
     for digits in range(4, 18):

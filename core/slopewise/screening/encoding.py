@@ -1,4 +1,4 @@
-"""Turning factor values into a model's inputs. A missing value is always shown as the average."""
+"""Turning factor values into a model's inputs. A missing value is always encoded as the average."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from slopewise.screening.classes import FactorClasses, classify_factor
 from slopewise.screening.frequency import frequency_ratio, normalise_frequency_ratio
 from slopewise.screening.settings import Encoding, ScreeningSettings
 
-# A class is judged on its own only if its landslides, plus those that an average class of its size would
+# A class gets an encoding of its own only if its landslides, plus those that an average class of its size would
 # have, number this many. Otherwise a handful of stable samples would score it as safe.
 MIN_CLASS_SUPPORT = 5
 MAX_ENCODED_INPUTS = 2000
@@ -21,6 +21,8 @@ MAX_ENCODED_INPUTS = 2000
 
 @dataclass(frozen=True)
 class LinearCode:
+    """The encoding of a number as one input, `(value - offset) / scale`. A missing value takes `average`."""
+
     offset: float
     scale: float
     average: float
@@ -36,7 +38,7 @@ class LinearCode:
 
 @dataclass(frozen=True)
 class CircularCode:
-    """Eastness and northness, so that 359° lies next to 1°. Flat ground has neither."""
+    """The encoding of a bearing as eastness and northness, so that 359° lies next to 1°. Flat ground has neither."""
 
     kind: Literal["bearing"] = "bearing"
     width = 2
@@ -50,7 +52,10 @@ class CircularCode:
 
 @dataclass(frozen=True)
 class LookupCode:
-    """`table[input][class]`, with one more class for missing values. `pooled` classes count as average."""
+    """The encoding of classes by a lookup in `table[input][class]`, with one more class for missing values.
+
+    The `pooled` classes had too few samples, and count as average.
+    """
 
     classes: FactorClasses
     table: tuple[tuple[float, ...], ...]
@@ -67,7 +72,10 @@ class LookupCode:
 
 @dataclass(frozen=True)
 class Encoder:
-    """`held` has the one value that a factor is given in every prediction, though it was learnt as it is."""
+    """The fitted encodings of all factors.
+
+    `held` gives some factors one constant value in every prediction, though they were learnt as they are.
+    """
 
     factors: tuple[Factor, ...]
     codes: tuple[LinearCode | CircularCode | LookupCode, ...]
@@ -75,10 +83,11 @@ class Encoder:
 
     @property
     def width(self) -> int:
+        """The number of inputs that the model gets."""
         return sum(code.width for code in self.codes)
 
     def encode(self, values: Values) -> Values:
-        """``(n, factors)`` values as ``(n, inputs)``."""
+        """Turn ``(n, factors)`` values into ``(n, inputs)`` inputs."""
         return np.concatenate(
             [code.encode(column) for code, column in zip(self.codes, values.T, strict=True)]
         ).T
@@ -93,7 +102,7 @@ class Encoder:
         return replace(self, held=held)
 
     def apply_constants(self, values: Values) -> Values:
-        """Return the values that predictions are made from."""
+        """Return the values with each `held` factor set to its constant."""
         if self.held:
             values = values.copy()
             for index, factor in enumerate(self.factors):
@@ -102,7 +111,7 @@ class Encoder:
         return values
 
     def weights_by_factor(self, per_input: Floats) -> dict[str, float]:
-        """Shares of the inputs as shares of the factors. A factor gains nothing by having many inputs."""
+        """Turn the inputs' weights into shares of the factors. A factor gains nothing by having many inputs."""
         ends = np.cumsum([code.width for code in self.codes])[:-1]
         means = np.array([part.mean() for part in np.split(per_input, ends)])
         return {
@@ -110,7 +119,7 @@ class Encoder:
         }
 
     def pooled_classes(self) -> dict[str, tuple[str, ...]]:
-        """Per class factor, the classes that training saw too little of, or never saw."""
+        """Return, for each class factor, the classes that training saw too little of, or never saw."""
         return {
             factor.name: code.pooled
             for factor, code in zip(self.factors, self.codes, strict=True)
@@ -150,14 +159,15 @@ def _fit_code(
     default: Encoding,
     settings: ScreeningSettings,
 ) -> LinearCode | CircularCode | LookupCode:
-    is_named = factor.scale == "categorical"
-    encoding = settings.encoding or ("one_hot" if is_named and default != "frequency" else default)
+    """Fit one factor's encoding: the one in its settings, or else the default as far as it suits the factor."""
+    is_categorical = factor.scale == "categorical"
+    encoding = settings.encoding or ("one_hot" if is_categorical and default != "frequency" else default)
     if encoding in ("one_hot", "frequency"):
         classes = classify_factor(factor, values, settings)
         # Ties may leave fewer classes in one fold than in another; the number of inputs must not change.
         width = max(len(classes.names), settings.classes if classes.breaks is not None else 0)
         return _fit_lookup(classes, values, landslides, ground, width if encoding == "one_hot" else None)
-    if is_named:
+    if is_categorical:
         raise InputError(
             f"'{factor.name}' holds classes, whose codes are names and cannot be scaled by {encoding}. "
             "Set its encoding to one_hot or frequency."
@@ -166,9 +176,8 @@ def _fit_code(
         return CircularCode()
     known = values[np.isfinite(values)].astype(np.float64)
     if not len(known) or known.min() == known.max():
-        return LinearCode(
-            0.0, np.finfo(np.float32).max.item(), 0.0
-        )  # nothing was learnt, so no value has a say
+        # Nothing can be learnt from a constant, so a huge scale encodes every value as about 0.
+        return LinearCode(0.0, np.finfo(np.float32).max.item(), 0.0)
     offset, scale = (known.min(), np.ptp(known)) if encoding == "minmax" else (known.mean(), known.std())
     return LinearCode(float(offset), float(scale), float(known.mean()))
 
@@ -176,25 +185,27 @@ def _fit_code(
 def _fit_lookup(
     classes: FactorClasses, values: Values, landslides: Floats, ground: Floats, one_hot: int | None
 ) -> LookupCode:
-    """One-hot columns, `one_hot` of them, or else the single column of quantified frequencies."""
+    """Fit a lookup with `one_hot` one-hot inputs, or, if that is None, with one input of frequency ratios."""
     count, members = len(classes.names), classes.assign(values)
     slides = np.bincount(members, landslides, minlength=count + 1)
     area = np.bincount(members, ground, minlength=count + 1)
-    judged = slides + landslides.sum() * area / area.sum() >= MIN_CLASS_SUPPORT
-    judged[count] = False
+    supported = slides + landslides.sum() * area / area.sum() >= MIN_CLASS_SUPPORT
+    supported[count] = False
     if one_hot:
-        # Centred on the judged classes, so that all zeros means their average.
-        samples = np.bincount(members, minlength=count + 1) * judged
-        table = np.eye(one_hot, count + 1) * judged
-        table = (table - (table @ samples / max(samples.sum(), 1))[:, None]) * judged
+        # Centred on the supported classes, so that all zeros means their average.
+        samples = np.bincount(members, minlength=count + 1) * supported
+        table = np.eye(one_hot, count + 1) * supported
+        table = (table - (table @ samples / max(samples.sum(), 1))[:, None]) * supported
     else:
         # A class seen only on landslides gets the ground of one sample, so that its frequency is finite.
         frequency = frequency_ratio(
-            slides, np.where(judged, np.maximum(area, ground[ground > 0].min()), area)
+            slides, np.where(supported, np.maximum(area, ground[ground > 0].min()), area)
         )
-        frequency = np.where(judged, frequency, 1.0)
+        frequency = np.where(supported, frequency, 1.0)
         table = np.append(normalise_frequency_ratio(frequency[:count]), 1 / (frequency[:count].sum() or 1))[
             None
         ]
-    pooled = tuple(name for name, is_judged in zip(classes.names, judged, strict=False) if not is_judged)
+    pooled = tuple(
+        name for name, is_supported in zip(classes.names, supported, strict=False) if not is_supported
+    )
     return LookupCode(classes, tuple(map(tuple, table.tolist())), pooled)

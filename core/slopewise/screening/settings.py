@@ -1,4 +1,4 @@
-"""What a user may say about one factor."""
+"""The screening settings of one factor."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -13,6 +13,8 @@ ClassMethod = Literal[
 
 @dataclass(frozen=True)
 class ScreeningSettings:
+    """Whether a factor is used, how it is divided into classes, and how it is encoded."""
+
     use: bool = option(
         True, "Use in models", "A factor that is switched off stays in the study but is not used."
     )

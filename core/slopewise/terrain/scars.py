@@ -58,8 +58,8 @@ def scar_smoothing_sigma_m(dem: Layer, xy: Floats, footprint: Layer, cache: Cach
 def scar_contrast(dem: Layer, xy: Floats, footprint: Layer, radii_m: Floats) -> Floats:
     """Return, for each radius, how well the ground's shape tells the landslides from the slope beside them.
 
-    Each row has five paired AUCs, in which 0.5 means no difference: for a hollow, a mound, a steeper step, a gentler one, and
-    uneven ground.
+    Each row has five paired AUCs, in which 0.5 means no difference: for a hollow, a mound, a steeper step, a
+    gentler one, and uneven ground.
     """
     grid = dem.grid
     away_m = radii_m[:, None, None, None, None] * _AWAY[:, None] * _DIRECTIONS[:, None]

@@ -97,7 +97,10 @@ class SlopeUnitDelineator:
         return math.ceil(min(area_m2 / self.cell_m2, self.grid.size) - 1e-9)
 
     def _check_threshold(self, threshold_m2: float) -> None:
-        remedy = f"Choose between {self.min_threshold_m2:,} and {self.max_threshold_m2:,} m², or let it be chosen automatically."
+        remedy = (
+            f"Choose between {self.min_threshold_m2:,} and {self.max_threshold_m2:,} m², "
+            "or let it be chosen automatically."
+        )
         if not threshold_m2 >= self.min_threshold_m2:
             raise InputError(
                 f"A threshold of {threshold_m2:,.10g} m² is less than {SMALLEST_THRESHOLD_CELLS} cells of "

@@ -143,4 +143,4 @@ def test_a_trial_that_did_not_keep_its_ridge_says_so(valley, tmp_path):
         "setting", study, tmp_path, models=["dnn"], setting="ridge", values=[1, 1000]
     )
     kept, eased = sweep.table()["note"]
-    assert pd.isna(kept) and eased.startswith("A ridge of 1000 flattened 6 of the 6")
+    assert pd.isna(kept) and eased.startswith("A ridge penalty of 1000 made 6 of the 6")

@@ -86,7 +86,7 @@ def test_a_model_that_fails_on_the_latest_landslides_is_warned_of(runs):
     latest = runs[0].latest
     failed = replace(latest, ranking=replace(latest.ranking, auc=0.55, auc_interval=(0.52, 0.58)))
     assert not latest_period_warnings(latest, has_unequal_units=False)
-    assert "scores only 0.55" in latest_period_warnings(failed, has_unequal_units=False)[0]
+    assert "55% of the time" in latest_period_warnings(failed, has_unequal_units=False)[0]
 
 
 def test_a_few_mistyped_dates_are_quoted_and_never_guessed():

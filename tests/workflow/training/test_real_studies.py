@@ -31,7 +31,7 @@ def test_balakots_periods_disagree_and_the_run_says_so(real_data, tmp_path):
         inventory=dated, validation={"scheme": "temporal", "date": "2005-01-01"}
     )
     [run] = slopewise.run_study(study, tmp_path, ["logistic"])
-    assert run.scores.test["auc"] < 0.6 and "The two periods disagree" in " ".join(run.score_warnings)
+    assert run.scores.test["auc"] < 0.6 and "says less about the later ones" in " ".join(run.score_warnings)
 
 
 def test_ecuadors_table_gives_the_published_auc(real_data, tmp_path):
@@ -59,4 +59,4 @@ def test_the_other_studies_run(real_data, tmp_path, name, least, mapped):
     assert ("of the ground was searched" in " ".join(run.notes)) == (name == "hungary")
     assert run.omits_plains == (name == "hungary")  # with its plateaus and floodplain, it would score 0.8
     warned = " ".join(run.score_warnings)
-    assert ("only weakly" in warned or "not clearly better" in warned) == name.startswith("nagaland")
+    assert ("says little about" in warned or "not clearly better" in warned) == name.startswith("nagaland")
