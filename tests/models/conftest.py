@@ -18,7 +18,7 @@ BRIEF = {"population": 12, "iterations": 25, "epochs": 10}
 
 @pytest.fixture(autouse=True)
 def one_core():
-    """No test starts helper processes unless it asks for them."""
+    """No test starts worker processes unless it asks for them."""
     with single_threaded():
         yield
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import rasterio
 
-from slopewise.models import parallel
-from slopewise.models.helper import WorkerProcess
+from slopewise.models import processes
+from slopewise.models.processes import borrow_worker
 from slopewise.models.training import fit, grouping
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.training.run import run_study
@@ -15,11 +15,10 @@ MODELS = [ModelEntry(model="mlp"), ModelEntry(model="forest", trees=10)]
 
 
 def test_two_cores_give_the_scores_and_maps_of_one(valley, tmp_path, monkeypatch, request):
-    helper = WorkerProcess()
-    request.addfinalizer(helper.terminate)
-    wait_until(helper.is_ready.is_set)
-    helper.release()
-    monkeypatch.setattr(parallel, "_helpers", [helper])
+    monkeypatch.setattr(processes, "_idle_workers", {})
+    with borrow_worker() as worker:
+        request.addfinalizer(worker.terminate)
+        wait_until(worker.is_ready.is_set)
     monkeypatch.setattr(grouping, "MIN_PARALLEL_S", 0)
 
     def train(cores):
