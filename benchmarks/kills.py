@@ -143,7 +143,7 @@ def serve(life: Round) -> None:
             delete_run(study, run)
             life.note(f"deleted {run.name}")
         time.sleep(0.15)
-    if job.state == "failed" and "worker stopped" in job.message:
+    if job.state == "failed" and "stopped unexpectedly" in job.message:
         life.note("killed")
     else:
         assert job.state == "done", job.message

@@ -12,15 +12,15 @@ from tests.simulated import make_samples
 
 
 @pytest.mark.parametrize("model", ["forest", "boosting"])
-def test_trees_that_know_few_landslides_by_heart_still_get_a_threshold_for_new_ground(model):
+def test_trees_that_overfit_few_landslides_still_get_a_threshold_for_new_ground(model):
     rng, label = np.random.default_rng(0), np.arange(2000) < 60
     values = rng.normal(size=(2000, 6)) + 1.5 * np.outer(label, np.eye(6)[0])
     samples = make_samples(values, label, rng.uniform(0, 1e4, (2000, 2)), tuple(map(Factor, "abcdef")))
     recipe = ModelEntry(model=model).recipe(SamplingSettings(), {})
     folds = make_folds(samples, ValidationSettings(folds=2), 0)
-    [found] = cross_validate([recipe], samples, folds, seed=0, device=torch.device("cpu"))
+    [result] = cross_validate([recipe], samples, folds, seed=0, device=torch.device("cpu"))
 
-    own = found.predictions["train"]
-    called = found.held_out >= best_threshold(own.score, own.label, own.weight)
-    by_own_scores = called[samples.label].mean() - called[~samples.label].mean()
-    assert found.scores.test["kappa"] > max(0.35, by_own_scores + 0.1)
+    own = result.predictions["train"]
+    predicted = result.held_out >= best_threshold(own.score, own.label, own.weight)
+    by_own_scores = predicted[samples.label].mean() - predicted[~samples.label].mean()
+    assert result.scores.test["kappa"] > max(0.35, by_own_scores + 0.1)

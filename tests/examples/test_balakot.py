@@ -69,5 +69,5 @@ def test_an_altered_file_is_named_and_neither_kept_nor_cached(study, tmp_path):
 
 
 def test_a_file_that_the_publisher_lacks_is_not_blamed_on_the_network(study, tmp_path):
-    with publisher(tmp_path) as url, pytest.raises(InputError, match=r"did not give AW3D30\.tif \(404"):
+    with publisher(tmp_path) as url, pytest.raises(InputError, match=r"did not send AW3D30\.tif \(404"):
         write_balakot(study, base_url=url)

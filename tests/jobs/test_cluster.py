@@ -38,7 +38,7 @@ DYING = """
 import itertools, os, signal
 from slopewise.jobs import remote
 
-load, calls = remote._loaded, itertools.count(1)
+load, calls = remote._unpickle_function, itertools.count(1)
 
 def load_fatal(work):
     def fatal(*given, **named):
@@ -54,7 +54,7 @@ def load_fatal(work):
     return fatal
 
 load_fatal.__wrapped__ = load
-remote._loaded = load_fatal
+remote._unpickle_function = load_fatal
 """
 
 
@@ -104,7 +104,11 @@ class Machines:
         self.client.run(exec, DYING, {"marker": str(self.folder.with_name(f"died-{len(self.processes)}"))})
         yield
         assert len(self.client.nthreads()) == workers - 1
-        self.client.run(exec, "import slopewise.jobs.remote as r; r._loaded = r._loaded.__wrapped__", {})
+        self.client.run(
+            exec,
+            "import slopewise.jobs.remote as r; r._unpickle_function = r._unpickle_function.__wrapped__",
+            {},
+        )
 
 
 def by_value(function):
@@ -272,7 +276,7 @@ def test_a_worker_with_other_code_is_refused_at_the_start_and_if_it_joins_later(
         with pytest.raises(InputError, match="another version"), cluster.remote_function(int) as call:
             call()  # which goes to the first of the idle workers
     finally:
-        set_code("remote._fingerprint()")
+        set_code("remote._source_digest()")
 
 
 def test_a_map_is_the_same_when_a_worker_is_killed(cluster, machines, trained_valley, tmp_path):

@@ -52,7 +52,9 @@ def test_a_lost_job_is_announced_until_it_is_dismissed_or_submitted_again(server
     assert unfinished(JobJournal(tmp_path)) == [("left", "")]
 
 
-def test_a_job_that_failed_or_lost_its_turn_is_kept_with_the_reason_until_it_is_seen(server, tmp_path):
+def test_a_job_that_failed_or_used_up_its_time_slice_is_kept_with_the_reason_until_it_is_seen(
+    server, tmp_path
+):
     with server(time_slice_s=0.01) as queue:
         long = queue.submit("ana", "long", SLEEP_TASK, seconds=600)
         wait_until(lambda: long.state == "running")

@@ -30,7 +30,7 @@ class Clock:
         wait_until(lambda: self.readings > seen + 1)
 
 
-def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path, monkeypatch):
+def test_jobs_run_in_order_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_path, monkeypatch):
     monkeypatch.setattr("slopewise.jobs.queue._GRACE_S", math.inf)  # the job must stop by itself
     monkeypatch.setenv("OMP_NUM_THREADS", "2")  # so that the worker starts a helper process of its own
     endless = ModelEntry(model="mlp", optimizer="pso", iterations=100_000, patience=0)
@@ -56,7 +56,7 @@ def test_jobs_run_in_turn_and_a_cancel_or_a_fault_ends_only_its_own(valley, tmp_
 def test_the_train_page_and_its_estimate_load_no_torch(valley):
     code = (
         "import sys, slopewise.web.panels.train.training, slopewise.web.panels.train.validation;"
-        "from slopewise.jobs.estimate import ModelEntry, Study, run_seconds;"
+        "from slopewise.jobs.estimate import ModelEntry, Study, estimate_run_seconds;"
         "from slopewise.workflow.prepare.steps import prepare;"
         "study = Study.open(sys.argv[1]);"
         "print(run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study) > 5, 'torch' in sys.modules)"
@@ -103,7 +103,7 @@ def test_the_queue_outlives_a_worker_that_cannot_start_and_a_job_that_cannot_be_
     assert "unexpected fault" in unsendable.message
 
 
-def test_a_turn_counts_from_when_another_waits_and_a_refusal_hides_no_running_job(monkeypatch):
+def test_a_time_slice_counts_from_when_another_waits_and_a_refusal_hides_no_running_job(monkeypatch):
     monkeypatch.setattr(worker, "run_worker", light_worker.serve)
     monkeypatch.setattr("slopewise.jobs.queue.time", clock := Clock())
     with closing(JobQueue(time_slice_s=60)) as queue:

@@ -30,7 +30,7 @@ def test_polygons_are_numbered_as_given_and_keep_their_own_outlines(cache):
     assert polygon_units(given, GRID, cache) == units != polygon_units(given[::-1], GRID, cache)
 
 
-def test_a_polygon_inside_a_later_one_is_not_painted_over(cache):
+def test_a_polygon_inside_a_later_one_is_not_covered_by_it(cache):
     units = polygon_units([box(10, 0, 20, 20), box(0, 0, 40, 20)], GRID, cache)
     assert units.labels.read().tolist() == [[2, 1, 2, 2]] * 2
 
@@ -69,7 +69,7 @@ def test_polygons_that_all_miss_the_grid_are_refused(cache):
 
 
 @given(st.integers(0, 2**32 - 1), st.sampled_from(["half_basins", "overlay"]), st.sampled_from([None, 0]))
-def test_outlines_are_valid_and_burn_back_to_the_same_cells(tmp_path_factory, seed, method, sliver_m2):
+def test_outlines_are_valid_and_rasterize_back_to_the_same_cells(tmp_path_factory, seed, method, sliver_m2):
     folder = tmp_path_factory.mktemp("outlines")
     heights = hills_dem(seed, (50, 50))
     heights[np.random.default_rng(seed).random(heights.shape) < 0.03] = np.nan

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 @contextmanager
 def console_progress() -> Iterator[Reporter]:
+    """Show a progress bar on standard error, if that is a terminal, and yield the reporter that moves it."""
     console = Console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
@@ -30,6 +31,7 @@ def console_progress() -> Iterator[Reporter]:
 
 
 def print_results(table: "pd.DataFrame", notes: Iterable[str], out: Path, verdict: str = "") -> None:
+    """Print each distinct note, the table, the verdict and where the results were written."""
     for note in dict.fromkeys(notes):
         print(f"Note: {note}")
     figures = table.to_string(

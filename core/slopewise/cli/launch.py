@@ -14,35 +14,50 @@ from slopewise.locations import app_folder
 def launch_dashboard(
     context: typer.Context,
     port: Annotated[
-        int | None, typer.Option(metavar="N", min=1, max=65535, help="Default: 8501, or the next free.")
+        int | None,
+        typer.Option(
+            metavar="N", min=1, max=65535, help="The dashboard's port. Default: 8501, or the next free one."
+        ),
     ] = None,
-    browser: Annotated[bool, typer.Option(help="Open the launch_dashboard in a browser.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
     base_path: Annotated[
-        str, typer.Option(metavar="PATH", help="The path under which a reverse proxy serves it.")
+        str, typer.Option(metavar="PATH", help="The path under which a reverse proxy serves the dashboard.")
     ] = "",
     share: Annotated[
         bool,
-        typer.Option("--share", help="Serve the local network, with a private workspace for each browser."),
+        typer.Option(
+            "--share",
+            help="Open the dashboard to the local network, with a private workspace for each browser.",
+        ),
     ] = False,
-    address: Annotated[str, typer.Option(metavar="IP", help="With --share: where to listen.")] = "0.0.0.0",
+    address: Annotated[
+        str, typer.Option(metavar="IP", help="With --share: the address to listen on.")
+    ] = "0.0.0.0",
     host: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME", help="With --share: a further name that it answers to."),
+        typer.Option(
+            metavar="NAME", help="With --share: another host name that the dashboard may be reached by."
+        ),
     ] = None,
     quota_mb: Annotated[
-        int, typer.Option(metavar="N", min=1, help="With --share: each visitor's disk space.")
+        int, typer.Option(metavar="N", min=1, help="With --share: each visitor's disk space, in MB.")
     ] = 500,
     turn_minutes: Annotated[
         float,
         typer.Option(
-            metavar="N", min=0.01, help="With --share: how long a visitor's job may keep others waiting."
+            metavar="N",
+            min=0.01,
+            help="With --share: how many minutes a visitor's job may keep others waiting.",
         ),
     ] = 5,
     max_cells: Annotated[
-        int, typer.Option(metavar="N", min=1, help="With --share: the most cells in a grid or a raster.")
+        int,
+        typer.Option(
+            metavar="N", min=1, help="With --share: the most cells that a grid or a raster may have."
+        ),
     ] = 20_000_000,
 ) -> None:
-    """Landslide susceptibility maps. With no command, opens the dashboard."""
+    """Map landslide susceptibility. With no command, this opens the dashboard."""
     if context.invoked_subcommand:
         return
     options: dict[str, list[Any]] = {
@@ -56,7 +71,8 @@ def launch_dashboard(
             SLOPEWISE_TURN_MINUTES=str(turn_minutes),
             SLOPEWISE_MAX_CELLS=str(max_cells),
         )
-        from slopewise.cli.sharing import open_classroom  # only now: `limits` reads the cells as it loads
+        # Imported only now, because `geodata.limits` reads SLOPEWISE_MAX_CELLS as it loads.
+        from slopewise.cli.sharing import open_classroom
 
         options |= open_classroom(address, port, base_path.strip("/"), host or [], quota_mb, browser)
     else:

@@ -22,7 +22,7 @@ _USUAL_PORTS = range(8501, 8601)
 def open_classroom(
     address: str, port: int | None, base_path: str, hosts: Sequence[str], quota_mb: int, browser: bool
 ) -> dict[str, list[Any]]:
-    """Print the class's and the teacher's links, and give Streamlit's options."""
+    """Print the links for the class and the teacher, and return Streamlit's options for a shared server."""
     try:
         everywhere = IPv4Address(address).is_unspecified
     except ValueError:
@@ -59,23 +59,27 @@ def open_classroom(
 
 
 def _free_port(addresses: Sequence[str], ports: Sequence[int]) -> int:
-    """Found before the links are printed, or they would take the teacher's key to another program."""
+    """Return the first of `ports` that is free on all `addresses`.
+
+    It is found before the links are printed, or they could send the teacher's token to another program.
+    """
     for port in ports:
         try:
             for address in addresses:
                 socket.create_server((address, port)).close()
         except OSError as error:
             if error.errno == errno.EADDRNOTAVAIL:
-                raise InputError(f"--address {addresses[0]} is no address of this machine.") from None
+                raise InputError(f"--address {addresses[0]} is not an address of this machine.") from None
         else:
             return port
     raise InputError(f"Port {ports[0]} is in use, or not open to this account. Choose another with --port.")
 
 
 def _network_addresses() -> list[str]:
-    found = (one for interface in psutil.net_if_addrs().values() for one in interface)
+    """List this machine's IPv4 addresses, apart from loopback."""
+    addresses = (one for interface in psutil.net_if_addrs().values() for one in interface)
     return [
         one.address
-        for one in found
+        for one in addresses
         if one.family == socket.AF_INET and not IPv4Address(one.address).is_loopback
     ]

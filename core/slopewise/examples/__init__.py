@@ -11,7 +11,7 @@ from slopewise.progress import Reporter, silent
 
 @dataclass(frozen=True)
 class Example:
-    """`write` makes a study folder, whole or not at all."""
+    """An example study, as it is listed. `write` makes its folder, whole or not at all."""
 
     title: str
     summary: str
@@ -36,7 +36,33 @@ EXAMPLES: dict[str, Example] = {
 
 
 def write_example(name: str, out: Path | str, *, report: Reporter = silent) -> Path:
-    """Write an example study to a new or empty folder, and return that folder."""
+    """Write an example study to a new or empty folder.
+
+    Parameters
+    ----------
+    name : {"valley", "balakot"}
+        The valley is simulated on this computer. Balakot is real data, a download of 8 MB.
+    out : Path or str
+        The folder to write the study to.
+    report : callable, optional
+        Called with each `ProgressEvent`.
+
+    Returns
+    -------
+    Path
+        The study's folder.
+
+    Raises
+    ------
+    InputError
+        If the name is unknown, the folder is not empty or cannot be written, or the download fails.
+
+    Examples
+    --------
+    >>> folder = write_example("valley", "valley")  # doctest: +SKIP
+    >>> (folder / "study.toml").exists()  # doctest: +SKIP
+    True
+    """
     if name not in EXAMPLES:
         raise InputError(f"There is no example '{name}'. Choose from {', '.join(EXAMPLES)}.")
     EXAMPLES[name].write(Path(out), report)

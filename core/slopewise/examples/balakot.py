@@ -60,6 +60,7 @@ def write_balakot(folder: Path, report: Reporter = silent, *, base_url: str = _P
 
 
 def _fetch(name: str, base_url: str) -> str:
+    """Return the path of one file in the user's cache, downloading it and verifying its checksum if need be."""
     import pooch  # slow to import, and the list of examples is shown on the first page
     import requests
 
@@ -68,7 +69,7 @@ def _fetch(name: str, base_url: str) -> str:
         return pooch.retrieve(f"{base_url}/{name}", _SHA256[name], name, Cache.for_user().folder / "balakot")
     except requests.HTTPError as error:
         raise InputError(
-            f"The publisher of the Balakot data did not give {name} ({error}). Try again later, or use the "
+            f"The publisher of the Balakot data did not send {name} ({error}). Try again later, or use the "
             "valley example, which needs no download."
         ) from error
     except requests.RequestException as error:

@@ -14,10 +14,10 @@ from slopewise.versions import FORMAT_VERSION
 
 @contextmanager
 def stage_example_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path]:
-    """A scratch folder whose files move to `folder`, beside a study.toml, if the block ends well."""
+    """Yield a scratch folder whose files move to `folder`, with a study.toml, if the block raises nothing."""
     if folder.exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(
-            f"{folder} is not an empty folder, and its content would be at risk. Choose a new one."
+            f"{folder} is not an empty folder, so the example could overwrite files in it. Choose a new folder."
         )
     try:
         with scratch_folder(folder.parent) as scratch:
@@ -27,7 +27,7 @@ def stage_example_study(folder: Path, settings: dict[str, Any]) -> Iterator[Path
             for path in files:
                 verify_geotiff(path)
             fsync_path(scratch)
-            if folder.exists():  # a shell may stand in it, so it is filled, the study file last
+            if folder.exists():  # it may be a shell's working folder, so it is filled, the study file last
                 for path in files:
                     path.rename(folder / path.name)
             else:

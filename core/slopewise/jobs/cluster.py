@@ -41,17 +41,35 @@ _DASK_SETTINGS = {"distributed.admin.large-graph-warning-threshold": "4GB"}
 
 
 class Cluster:
-    """A connection to a Dask scheduler, open inside a `with` block.
+    """A connection to a Dask cluster, to pass as `executor` to `run_study`, `predict` or `run_experiment`.
 
-    Each worker resolves `device` for itself. `patience_s` is how long the scheduler may take to answer, and how
-    long the cluster may be without workers.
+    The connection is open inside a `with` block. It needs the `cluster` extra.
+
+    Parameters
+    ----------
+    address : str
+        The address that `dask scheduler` prints, such as "tcp://HOST:8786".
+    device : {"auto", "cuda", "mps", "cpu"}
+        Where to compute. Each worker resolves it for itself.
+    patience_s : float
+        How many seconds the scheduler may take to answer, and the cluster may be without workers.
+
+    Raises
+    ------
+    InputError
+        On entering the block, if no scheduler answers, it has no workers, or a machine has another Slopewise.
+
+    Examples
+    --------
+    >>> with slopewise.Cluster("tcp://HOST:8786") as cluster:  # doctest: +SKIP
+    ...     runs = slopewise.run_study("valley", models=["logistic"], executor=cluster)
     """
 
     def __init__(self, address: str, *, device: str = "auto", patience_s: float = 20) -> None:
         self.address, self._device, self._patience_s = address, device, patience_s
-        self._news: dict[str, ProgressEvent] = {}  # the latest progress of each call under way
+        self._progress: dict[str, ProgressEvent] = {}  # the latest progress of each call under way
         self._load: Counter[str] = Counter()  # calls under way, by worker
-        self._deserted_at: float | None = None  # shared, so that calls do not each wait their own time
+        self._no_workers_since: float | None = None  # shared, so that calls do not each wait their own time
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
@@ -61,7 +79,7 @@ class Cluster:
             opened.enter_context(silence_logging_cmgr(logging.CRITICAL))
             try:
                 with ThreadPoolExecutor(1) as apart:  # a notebook's thread has an event loop already
-                    apart.submit(asyncio.run, self._greet()).result()
+                    apart.submit(asyncio.run, self._check_handshake()).result()
                 self._client = Client(self.address, timeout=self._patience_s, set_as_default=False)
             except (OSError, ValueError, TypeError, RuntimeError) as error:
                 raise InputError(
@@ -69,49 +87,52 @@ class Cluster:
                     "address that `dask scheduler` prints, such as tcp://HOST:8786."
                 ) from None
             opened.callback(self._client.close)
-            with self._explaining():
+            with self._translate_errors():
                 self._workers()
                 self._require_same_code()
-                self._client.subscribe_topic(remote.PROGRESS_TOPIC, self._hear)
+                self._client.subscribe_topic(remote.PROGRESS_TOPIC, self._record_progress)
             self._opened = opened.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._opened.close()
 
-    async def _greet(self) -> None:
-        """A client would wait for ever on a port that is open and silent, as a web server's is."""
+    async def _check_handshake(self) -> None:
+        """Check that Dask answers at the address. A client would wait for ever on an open port that stays silent."""
         greeting = connect(self.address, self._patience_s, **Security().get_connection_args("client"))
         await (await asyncio.wait_for(greeting, self._patience_s)).close()
 
     @property
     def worker_count(self) -> int:
-        with self._explaining():
+        """The number of calls that the cluster can run at once, which is its workers' threads together."""
+        with self._translate_errors():
             return sum(self._workers().values())
 
     @contextmanager
     def remote_function(self, work: Callable[Params, ReturnT]) -> Iterator[Callable[Params, ReturnT]]:
+        """Send `work` to the cluster once, and yield a function that calls it there. See `Executor`."""
         closed = threading.Event()
-        with self._explaining():
-            sent = self._client.submit(bytes, self._packed(work), pure=False)
+        with self._translate_errors():
+            sent = self._client.submit(bytes, self._pickle(work), pure=False)
 
-        def stand_in(*given: Any, **named: Any) -> ReturnT:
+        def call_remotely(*args: Any, **kwargs: Any) -> ReturnT:
             if closed.is_set():
                 raise CancelledError
-            report = named.pop("report", None)
-            with self._explaining():
-                return self._call(sent, self._packed((given, named)), report, closed)
+            report = kwargs.pop("report", None)
+            with self._translate_errors():
+                return self._call(sent, self._pickle((args, kwargs)), report, closed)
 
         try:
-            yield stand_in
+            yield call_remotely
         finally:
             closed.set()
             sent.release()
 
     def _call(self, work: Future, arguments: bytes, report: Reporter | None, closed: threading.Event) -> Any:
+        """Run one call on a worker and wait for its result, passing on its progress, until `closed` is set."""
         key, woken = f"slopewise-{uuid.uuid4().hex}", threading.Event()
         with self._least_busy() as worker:
-            self._news[key] = ProgressEvent("Waiting for a worker", 0.0)
+            self._progress[key] = ProgressEvent("Waiting for a worker", 0.0)
             task = (remote.run_remote_call, remote.CODE_DIGEST, work, arguments, key if report else None)
             future = self._client.submit(*task, key=key, workers=[worker], allow_other_workers=True)
             future.add_done_callback(lambda _: woken.set())
@@ -126,17 +147,20 @@ class Cluster:
                     elif future.done():
                         return future.result()
                     if report:
-                        report(self._news[key])
+                        report(self._progress[key])
                     self._workers()
                 raise CancelledError
             finally:
                 future.release()
                 with self._lock:
-                    del self._news[key]
+                    del self._progress[key]
 
     @contextmanager
     def _least_busy(self) -> Iterator[str]:
-        """Dask would queue every call on the one worker that first got the work, and spread them only later."""
+        """Yield the worker with the fewest calls for its threads, and count one more against it meanwhile.
+
+        Dask would queue every call on the one worker that first got the work, and spread them only later.
+        """
         threads = self._workers()
         with self._lock:
             worker = min(threads, key=lambda one: self._load[one] / threads[one])
@@ -148,12 +172,12 @@ class Cluster:
                 self._load[worker] -= 1
 
     def _workers(self) -> dict[str, int]:
-        """Each worker's threads. Dask itself would wait for a worker for ever."""
+        """Return each worker's number of threads, waiting up to `patience_s` for one. Dask would wait for ever."""
         while self._client.status == "running":
             if threads := self._client.nthreads(callback_timeout=self._patience_s):
-                self._deserted_at = None
+                self._no_workers_since = None
                 return threads
-            since = self._deserted_at = self._deserted_at or time.monotonic()
+            since = self._no_workers_since = self._no_workers_since or time.monotonic()
             if time.monotonic() > since + self._patience_s:
                 raise InputError(
                     f"The scheduler at {self.address} has no workers. Start some with `dask worker {self.address}`."
@@ -161,14 +185,17 @@ class Cluster:
             time.sleep(remote.PROGRESS_INTERVAL_S)
         raise ConnectionError
 
-    def _hear(self, event: tuple[float, tuple[str, str, float]]) -> None:
+    def _record_progress(self, event: tuple[float, tuple[str, str, float]]) -> None:
         key, stage, fraction = event[1]
         with self._lock:
-            if key in self._news:
-                self._news[key] = ProgressEvent(stage, fraction)
+            if key in self._progress:
+                self._progress[key] = ProgressEvent(stage, fraction)
 
     def _require_same_code(self) -> None:
-        """Asked through the standard library, which a machine without Slopewise has too."""
+        """Refuse a scheduler or worker whose Slopewise differs from this one.
+
+        They are asked through the standard library, which a machine without Slopewise has too.
+        """
         name = f"{remote.__name__}:CODE_DIGEST"
         try:
             theirs = self._client.run_on_scheduler(resolve_name, name)
@@ -180,7 +207,8 @@ class Cluster:
                 remote.require_same_code(f"The worker {worker}", theirs, remote.CODE_DIGEST)
 
     @contextmanager
-    def _explaining(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
+        """Turn dead workers and lost connections into an `InputError` that says what to do."""
         try:
             yield
         except SlopewiseError:
@@ -198,22 +226,22 @@ class Cluster:
             self._require_same_code()  # the likeliest cause is a worker that joined late
             raise
 
-    def _packed(self, thing: object) -> bytes:
+    def _pickle(self, value: object) -> bytes:
         packed = io.BytesIO()
-        _Packer(packed, self._device).dump(thing)
+        _PortablePickler(packed, self._device).dump(value)
         return packed.getvalue()
 
 
-class _Packer(pickle.Pickler):
-    """Leaves behind what belongs to this machine: its device, and what a model has put on it."""
+class _PortablePickler(pickle.Pickler):
+    """A pickler that leaves out what belongs to this machine: its device, and what a model has put on it."""
 
     def __init__(self, file: io.BytesIO, device: str) -> None:
         super().__init__(file, pickle.HIGHEST_PROTOCOL)
         self._device = device
 
-    def reducer_override(self, thing: object) -> Any:
-        if isinstance(thing, torch.device):
+    def reducer_override(self, value: object) -> Any:
+        if isinstance(value, torch.device):
             return choose_device, (self._device,)
-        if isinstance(thing, FittedModel):
-            return type(thing), tuple(getattr(thing, field.name) for field in fields(thing) if field.init)
+        if isinstance(value, FittedModel):
+            return type(value), tuple(getattr(value, field.name) for field in fields(value) if field.init)
         return NotImplemented

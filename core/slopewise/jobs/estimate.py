@@ -1,4 +1,4 @@
-"""How long the worker will take over an entry."""
+"""Estimates of how long the worker will take to train a model."""
 
 from slopewise.models.registry import MODELS
 from slopewise.models.training.estimate import estimate_scoring_seconds, estimate_training_seconds
@@ -16,7 +16,7 @@ _CLASSES = 7  # about how many inputs a class factor makes
 
 
 def estimate_run_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study) -> float:
-    """Training, validating and mapping, on a CPU."""
+    """Estimate the seconds that a CPU takes to train, validate and map one model."""
     cells = prepared.grid.size if prepared.grid and not prepared.has_unequal_units else 0
     # The test on the latest period trains one model more than the folds' and the final one.
     latest = (
@@ -30,7 +30,7 @@ def estimate_run_seconds(entry: ModelEntry, prepared: Prepared, cores: int, stud
 def estimate_trial_seconds(
     entry: ModelEntry, prepared: Prepared, cores: int, study: Study, cells: int = 0
 ) -> float:
-    """Training and validating, and scoring so many `cells` more."""
+    """Estimate the seconds that a CPU takes to train and validate one model, and to score `cells` more cells."""
     recipe, samples, folds = entry.recipe(study.settings.sampling, {}), prepared.samples, prepared.folds.count
     widths = {} if recipe.encoding == "frequency" else {"categorical": _CLASSES, "circular": 2}
     inputs = sum(widths.get(factor.scale, 1) for factor in samples.factors)
@@ -44,11 +44,12 @@ def estimate_trial_seconds(
 
 
 def _training_rows(samples: Samples, sampling: SamplingSettings, ratio: float | None) -> float:
-    """About how many rows the final model learns from, without the cost of drawing them."""
-    slides, usable = int(samples.label.sum()), int(samples.trainable.sum())
+    """Estimate how many rows the final model learns from, without the cost of drawing them."""
+    landslides, usable = int(samples.label.sum()), int(samples.trainable.sum())
     by_default = sampling.method == "random" and sampling.ratio is None
     if sampling.method == "all" or (by_default and not samples.is_subsampled):
         return usable * sampling.share
     return (
-        min(usable, slides + max((ratio or 1) * slides, MIN_NEGATIVE_SAMPLES * by_default)) * sampling.share
+        min(usable, landslides + max((ratio or 1) * landslides, MIN_NEGATIVE_SAMPLES * by_default))
+        * sampling.share
     )

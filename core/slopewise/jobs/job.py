@@ -15,9 +15,11 @@ JobState = Literal["queued", "running", "done", "cancelled", "failed"]
 
 @dataclass(eq=False)
 class Job:
-    """`task` names a function as ``module:name``; it gets `arguments` and `report`. `owner` is a workspace.
+    """One call of a task in the worker, with its state and progress.
 
-    `on_end` gets what the owner has yet to be told of the job's end, which is empty if all went as asked.
+    `task` names a function as ``module:name``, which is called with `arguments` and `report`. `owner` is a
+    workspace. `on_end` is given what the owner has yet to be told of the job's end, which is empty if all went as
+    asked.
     """
 
     task: str
@@ -25,7 +27,7 @@ class Job:
     owner: str
     state: JobState = "queued"
     message: str = ""
-    questions: Sequence[Question] = field(default=(), kw_only=True)  # that stopped it
+    questions: Sequence[Question] = field(default=(), kw_only=True)  # those that stopped the job
     latest_event: ProgressEvent = field(default=ProgressEvent("Starting", 0.0))
     histories: dict[str, TrainingHistory] = field(default_factory=dict)  # by run
     cancelled_at: float | None = None
@@ -35,16 +37,18 @@ class Job:
 
     @property
     def active(self) -> bool:
+        """Whether the job is waiting or running."""
         return self.state in ("queued", "running")
 
     def start(self) -> bool:
-        """False if a cancel came first."""
+        """Mark the job as running. Return False if it was cancelled first."""
         with self._lock:
             if self.state == "queued":
                 self.state = "running"
             return self.active
 
     def cancel(self, why: str = "") -> None:
+        """Cancel a waiting job at once, or ask a running one to stop. `why` becomes its message."""
         with self._lock:
             if self.active and not self.cancelled_at:
                 self.cancelled_at, self.message = time.monotonic(), why
@@ -53,6 +57,7 @@ class Job:
                 self.state = "cancelled"
 
     def end(self, state: JobState, message: str = "", questions: Sequence[Question] = ()) -> None:
+        """Record the job's final state, with its message and any questions for the user."""
         with self._lock:
             self.message, self.questions = message or self.message, questions
             self.on_end("" if state == "done" else self.message)
@@ -63,6 +68,7 @@ class Job:
         self.on_end("")
 
     def record(self, event: ProgressEvent) -> None:
+        """Keep the latest progress event, and add any training step in it to its run's history."""
         if event.step is not None or event.swarm:
             self.histories.setdefault(event.run or "", TrainingHistory()).record(event)
         self.latest_event = event

@@ -1,4 +1,4 @@
-"""A note on disk for each job, so that its owner learns of one that failed or that the server did not live to end."""
+"""A file for each job, so that its owner learns of one that failed or was lost when the server stopped."""
 
 import logging
 import secrets
@@ -15,7 +15,7 @@ from slopewise.study.records import Record
 
 
 class JournalEntry(Record):
-    """One job. Its server is alive for as long as it holds the scratch folder that `server` names."""
+    """The record of one job. Its server is alive for as long as it holds the scratch folder that `server` names."""
 
     id: str
     owner: str
@@ -27,7 +27,7 @@ class JournalEntry(Record):
 
 
 class JobJournal:
-    """Keeps an entry until its job has ended well, or its owner has been told otherwise.
+    """A folder of entries, each kept until its job has succeeded or its owner has been told why it did not.
 
     Several servers may share the folder.
     """
@@ -39,7 +39,7 @@ class JobJournal:
             self._server = self._held.enter_context(scratch_folder(folder)).parent.name
 
     def add(self, owner: str, study_id: str, task: str) -> JournalEntry:
-        """Note a new job. It takes the place of earlier tries at the same task."""
+        """Record a new job. It takes the place of earlier attempts at the same task on the same study."""
         for earlier in self.unfinished(owner):
             if (earlier.study_id, earlier.task) == (study_id, task):
                 self.remove(earlier)
@@ -62,6 +62,7 @@ class JobJournal:
             self._write(entry.model_copy(update={"problem": problem}))
 
     def remove(self, entry: JournalEntry) -> None:
+        """Delete an entry, if it is still there."""
         with _logging_failure():
             self._path(entry).unlink(missing_ok=True)
 
@@ -93,7 +94,10 @@ class JobJournal:
 
 @contextmanager
 def _logging_failure() -> Iterator[None]:
-    """A full or read-only disk must not stop the queue, since a job may be how a study gets off that disk."""
+    """Log a failure to write, and do not raise it.
+
+    A full or read-only disk must not stop the queue, since a job may be how a study gets off that disk.
+    """
     try:
         yield
     except (OSError, SlopewiseError) as error:

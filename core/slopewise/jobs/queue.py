@@ -18,20 +18,21 @@ from slopewise.progress import ProgressEvent
 from slopewise.study.classroom import HOST_ID
 
 _GRACE_S = 3.0  # a cancelled job that reports nothing for this long loses its worker
-_REMEMBERED = 500  # ended jobs
-_WORKER_DIED = "The worker stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
+_MAX_ENDED_JOBS = 500
+_WORKER_DIED = "The computation stopped unexpectedly, perhaps for lack of memory. Finished runs are kept."
 
 
 class JobQueue:
-    """A visitor's job is stopped once it has kept someone else waiting for `turn_s`.
+    """The server's queue of jobs, and the worker process that runs them.
 
-    With a `journal`, jobs that do not finish are remembered, even across a restart.
+    A visitor's job is stopped once it has kept someone else waiting for `time_slice_s`. With a `journal`,
+    jobs that do not finish are remembered, even across a restart.
     """
 
     def __init__(self, time_slice_s: float = math.inf, journal: JobJournal | None = None) -> None:
         self._journal = journal
         self._jobs: dict[tuple[str, str, str], Job] = {}
-        self._turns, self._turn_s = RoundRobinScheduler(), time_slice_s
+        self._scheduler, self._time_slice_s = RoundRobinScheduler(), time_slice_s
         self._changed = threading.Condition()
         self._closed = False
         self.device: worker.DeviceInfo | None = None  # known once a worker has loaded torch
@@ -39,12 +40,12 @@ class JobQueue:
         threading.Thread(target=self._dispatch, daemon=True).start()
 
     def submit(self, owner: str, study_id: str, task: str, **arguments: Any) -> Job:
-        """A study has one job for each task: asking again while it is active changes nothing."""
+        """Queue a job and return it. If the study already has an active job for this task, return that one."""
         with self._changed:
             if (job := self.find(owner, study_id, task)) and job.active:
                 return job
             job = Job(task, arguments, owner, study_id=study_id)
-            self._turns.add(job)
+            self._scheduler.add(job)
             if self._journal:
                 job.on_end = partial(self._journal.record_end, self._journal.add(owner, study_id, task))
             self._remember((owner, study_id, task), job)
@@ -54,7 +55,7 @@ class JobQueue:
     def record_failure(
         self, owner: str, study_id: str, task: str, error: InputError, **arguments: Any
     ) -> Job:
-        """Note a job that could not be submitted as failed, so that its page says why. An active one stays."""
+        """Record a job that could not be submitted as failed, so that its page says why. An active one is kept."""
         with self._changed:
             if (job := self.find(owner, study_id, task)) and job.active:
                 return job
@@ -63,6 +64,7 @@ class JobQueue:
             return job
 
     def find(self, owner: str, study_id: str, task: str) -> Job | None:
+        """Return a study's latest job for this task, if there is one."""
         return self._jobs.get((owner, study_id, task))
 
     def active(self, owner: str) -> list[Job]:
@@ -75,22 +77,24 @@ class JobQueue:
         return self._journal.unfinished(owner) if self._journal else []
 
     def dismiss(self, entry: JournalEntry) -> None:
+        """Forget an unfinished job that its owner has seen."""
         if self._journal:
             self._journal.remove(entry)
 
     def busy_studies(self) -> set[tuple[str, str]]:
-        """The owners and ids of the studies that have a job waiting or running."""
+        """Return the owners and ids of the studies that have a job waiting or running."""
         with self._changed:
             return {(owner, study_id) for (owner, study_id, _), job in self._jobs.items() if job.active}
 
     def queue_position(self, job: Job) -> int:
-        """How many jobs will end before a waiting one starts, as things stand."""
+        """Return how many jobs will end before a waiting one starts, as things stand."""
         with self._changed:
-            waiting = self._turns.waiting()
+            waiting = self._scheduler.waiting()
             running = sum(one.state == "running" for one in self._jobs.values())
         return running + waiting.index(job) if job in waiting else 0
 
     def close(self) -> None:
+        """Stop the queue and kill its worker. Unfinished jobs stay in the journal for the next server."""
         with self._changed:
             self._closed = True
             self._changed.notify()
@@ -99,9 +103,10 @@ class JobQueue:
         self._stop_worker()
 
     def _remember(self, key: tuple[str, str, str], job: Job) -> None:
+        """Store a job as the newest, and forget the oldest of those that have ended."""
         self._jobs.pop(key, None)
         self._jobs[key] = job
-        for old in [old for old, one in self._jobs.items() if not one.active][:-_REMEMBERED]:
+        for old in [old for old, one in self._jobs.items() if not one.active][:-_MAX_ENDED_JOBS]:
             del self._jobs[old]
 
     def _start_worker(self) -> None:
@@ -117,21 +122,23 @@ class JobQueue:
         self._process.join()
 
     def _next(self) -> Job | None:
+        """Wait for the next job and start it. Return None once the queue is closed."""
         with self._changed:
             while not self._closed:
-                if job := self._turns.start_next():
+                if job := self._scheduler.start_next():
                     return job
                 self._changed.wait()
             return None
 
     def _dispatch(self) -> None:
+        """Run jobs until the queue is closed, replacing the worker whenever it has died."""
         with suppress(EOFError, OSError):
             self.device = self._connection.recv()
         while job := self._next():
             try:
                 if not self._process.is_alive():
                     self._start_worker()
-                self._follow(job)
+                self._run_job(job)
             except (EOFError, OSError):
                 self._stop_worker()
                 if job.cancelled_at:
@@ -143,20 +150,21 @@ class JobQueue:
                 self._stop_worker()  # or its answers could be taken for the next job's
                 job.end("failed", worker.describe_unexpected_error(error))
 
-    def _follow(self, job: Job) -> None:
+    def _run_job(self, job: Job) -> None:
+        """Send a job to the worker and record its answers until it ends, enforcing cancels and the time slice."""
         self._connection.send((job.task, job.arguments))
-        last_alone, told = time.monotonic(), False
+        last_alone, cancel_sent = time.monotonic(), False
         while job.active:
             if not self._holds_up_others(job):
                 last_alone = time.monotonic()
-            elif time.monotonic() - last_alone > self._turn_s:
+            elif time.monotonic() - last_alone > self._time_slice_s:
                 job.cancel(
-                    f"Stopped, since others were waiting for {self._turn_s / 60:g} min. Whatever had finished "
-                    "is kept; try the quick budget, or fewer models."
+                    f"This job was stopped because others were waiting for {self._time_slice_s / 60:g} min. Whatever "
+                    "had finished is kept. Try the quick budget, or fewer models."
                 )
-            if job.cancelled_at and not told:
+            if job.cancelled_at and not cancel_sent:
                 self._connection.send(worker.CANCEL)
-                told = True
+                cancel_sent = True
             if job.cancelled_at and time.monotonic() - job.cancelled_at > _GRACE_S:
                 self._stop_worker()
             if self._connection.poll(0.1):
@@ -170,4 +178,4 @@ class JobQueue:
 
     def _holds_up_others(self, job: Job) -> bool:
         with self._changed:
-            return job.owner != HOST_ID and any(one.owner != job.owner for one in self._turns.waiting())
+            return job.owner != HOST_ID and any(one.owner != job.owner for one in self._scheduler.waiting())

@@ -28,12 +28,15 @@ class DeviceInfo:
 
 
 def run_worker(connection: Connection) -> None:
-    """Name the device. Then take ``(task, arguments)``, send events and the arguments of `Job.end`, and so on."""
+    """Serve jobs over `connection` until it closes.
+
+    The worker first sends its `DeviceInfo`. For each ``(task, arguments)`` that it receives, it then sends progress
+    events, and at last the arguments of `Job.end`. Any message that arrives meanwhile cancels the job.
+    """
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to handle
     with suppress(psutil.AccessDenied):  # the server was started with a lower priority still
-        psutil.Process().nice(
-            getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10)
-        )  # pages and tiles come first
+        # Pages and tiles come first.
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     connection.send(_warm_up())
 
@@ -56,8 +59,10 @@ def run_worker(connection: Connection) -> None:
         except CancelledError:
             connection.send(("cancelled", ""))
         except QuestionError as error:
-            asked = [one for one in error.questions if one.choices]
-            connection.send(("failed", " ".join(one.observation for one in asked) or str(error), asked))
+            questions = [one for one in error.questions if one.choices]
+            connection.send(
+                ("failed", " ".join(one.observation for one in questions) or str(error), questions)
+            )
         except (SlopewiseError, OSError) as error:
             connection.send(("failed", str(error)))
         except Exception as error:
@@ -66,10 +71,12 @@ def run_worker(connection: Connection) -> None:
 
 
 def describe_unexpected_error(error: Exception) -> str:
-    return f"Slopewise met an unexpected fault. Whatever had finished is kept. {error!r}"
+    """Return the message that the user sees when a job fails through a bug."""
+    return f"Slopewise met an unexpected fault. Whatever had finished is kept. The error was {error!r}"
 
 
 def _warm_up() -> DeviceInfo:
+    """Load torch and the training code, and describe the device."""
     from slopewise.device import choose_device, describe_device
     from slopewise.models.parallel import worker_count
 
@@ -78,6 +85,7 @@ def _warm_up() -> DeviceInfo:
 
 
 def _exit_with_parent() -> None:
+    """Wait until the server's process has gone, and then end this one."""
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

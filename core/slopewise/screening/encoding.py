@@ -135,7 +135,7 @@ def fit_encoder(
     default: Encoding,
     settings: Mapping[str, ScreeningSettings],
 ) -> Encoder:
-    """Learn every factor's code from training rows, given each row's landslides and the ground it stands for."""
+    """Fit every factor's encoding on training rows, given each row's landslides and the ground that it stands for."""
     codes = [
         _fit_code(factor, column, landslides, ground, default, settings.get(factor.name, ScreeningSettings()))
         for factor, column in zip(factors, values.T, strict=True)
@@ -145,8 +145,8 @@ def fit_encoder(
         widest = max(range(len(codes)), key=lambda index: codes[index].width)
         raise InputError(
             f"The factors make {encoder.width:,} inputs, of which '{factors[widest].name}' makes "
-            f"{codes[widest].width:,}; the limit is {MAX_ENCODED_INPUTS:,}. Switch factors off, merge classes, or set a "
-            "factor's encoding to frequency."
+            f"{codes[widest].width:,}; the limit is {MAX_ENCODED_INPUTS:,}. Switch factors off, merge classes, "
+            "or set a factor's `encoding` to frequency."
         )
     return encoder
 
@@ -170,7 +170,7 @@ def _fit_code(
     if is_categorical:
         raise InputError(
             f"'{factor.name}' holds classes, whose codes are names and cannot be scaled by {encoding}. "
-            "Set its encoding to one_hot or frequency."
+            "Set its `encoding` to one_hot or frequency."
         )
     if factor.scale == "circular":
         return CircularCode()

@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 @dataclass(frozen=True)
 class ErodedTerrain:
-    """Fields on the `mesh`. All water leaves by the `outlets`, on the southern edge."""
+    """Heights and drainage, as arrays by node of the `mesh`. All water leaves by the `outlets` in the south."""
 
     mesh: JitteredMesh
     height_m: Values
@@ -30,7 +30,7 @@ class ErodedTerrain:
 
 
 def simulate_erosion(
-    random: np.random.Generator, hardness: Values, spacing_m: float, report: Reporter
+    rng: np.random.Generator, hardness: Values, spacing_m: float, report: Reporter
 ) -> ErodedTerrain:
     """Carve the square that `hardness` covers; ground of hardness 1.2 stands 1.2 times as steep.
 
@@ -42,18 +42,18 @@ def simulate_erosion(
     sides = [finest]
     while spacing_m * finest / sides[0] < _COARSEST_M and sides[0] > 10:
         sides.insert(0, round(sides[0] / 1.5))
-    courses = _main_courses(random, finest, spacing_m)
-    height = 300 * spectral_noise(random, sides[0], 4, smoothness=2.5)
+    courses = _main_courses(rng, finest, spacing_m)
+    height = 300 * spectral_noise(rng, sides[0], 4, smoothness=2.5)
 
     for side in sides:
         report(ProgressEvent("Eroding mountains", side**2 / finest**2 / 2))
-        mesh = JitteredMesh(random, side, spacing_m * finest / side)
+        mesh = JitteredMesh(rng, side, spacing_m * finest / side)
         row, column = (courses * side).astype(np.int32)
         main_rivers = row * side + column
         outlets = main_rivers[:, -1]
         strength = _resized(hardness, side)
         # Climbing the rough ground from the outlets, at no cost for going down, leaves it without pits.
-        gradients = np.maximum(mesh.gradients(_resized(height, side, _bends(random, side))), 0.003)
+        gradients = np.maximum(mesh.gradients(_resized(height, side, _bends(rng, side))), 0.003)
         gradients[main_rivers] = np.minimum(gradients[main_rivers], 0.003)
         heights, _ = mesh.least_cost_paths(mesh.length_m * gradients, outlets)
         for remaining in reversed(range(_ROUNDS)):
@@ -68,33 +68,34 @@ def simulate_erosion(
     return ErodedTerrain(mesh, heights + _BASE_LEVEL_M, downhill, mesh.catchment_m2(downhill), outlets)
 
 
-def _main_courses(random: np.random.Generator, side: int, spacing_m: float) -> NDArray[np.float64]:
-    """Winding rivers from north to south: rows and columns as shares of the side, ``(2, rivers, points)``."""
+def _main_courses(rng: np.random.Generator, side: int, spacing_m: float) -> NDArray[np.float64]:
+    """Draw winding rivers from north to south, as ``(2, rivers, points)`` rows and columns in shares of the side."""
     count = max(1, round(side * spacing_m / _VALLEY_SPACING_M))
     row = np.linspace(0, 0.99999, 4 * side)
     column = np.arange(count)[:, None] + 0.5
     for bend_m, swing in (3600, 0.1), (1400, 0.06), (560, 0.03), (230, 0.012):
-        turns = row * side * spacing_m / bend_m * random.uniform(0.8, 1.2, (count, 1))
-        column = column + swing * np.sin(turns + random.uniform(0, 2 * np.pi, (count, 1)))
+        turns = row * side * spacing_m / bend_m * rng.uniform(0.8, 1.2, (count, 1))
+        column = column + swing * np.sin(turns + rng.uniform(0, 2 * np.pi, (count, 1)))
     return np.stack(np.broadcast_arrays(row, column / count))
 
 
 def _balanced_gradient(catchment_m2: Values) -> Values:
-    """Hillsides stand near the angle of repose; the main river falls less than one degree."""
+    """Return the steady-state gradient: near the angle of repose on hillsides, under 1° on the main river."""
     return (0.68 * (1 + (catchment_m2 / 130_000) ** 1.5) ** -0.37).astype(np.float32, copy=False)
 
 
 def _flood_plains(catchment_m2: Values) -> Values:
-    """What is left of the gradient: little beside large rivers, and all of it elsewhere."""
+    """Return the share of the gradient to keep: little beside large rivers, and all of it elsewhere."""
     rivers = np.sqrt(np.minimum(catchment_m2, 1e8) / 1e8) * (catchment_m2 > 6e6)
     return np.exp(-(np.minimum(10 * ndimage.gaussian_filter(rivers, 2.2), 1.5) ** 2)).ravel()
 
 
-def _bends(random: np.random.Generator, side: int) -> Values:
-    """Small shifts that make valleys wind, rather than follow the lines of the coarser mesh."""
-    return np.stack([0.8 * spectral_noise(random, side, 5, smoothness=4) for _ in "yx"])
+def _bends(rng: np.random.Generator, side: int) -> Values:
+    """Draw small shifts that make valleys wind, rather than follow the lines of the coarser mesh."""
+    return np.stack([0.8 * spectral_noise(rng, side, 5, smoothness=4) for _ in "yx"])
 
 
 def _resized(square: Values, side: int, shifts: Values | float = 0) -> Values:
+    """Resample a square bilinearly to `side` nodes a side, displaced by `shifts`, as a flat array."""
     places = (np.indices((side, side), np.float32) + 0.5 + shifts) * (len(square) / side) - 0.5
     return ndimage.map_coordinates(square, places, order=1, mode="nearest").ravel()

@@ -21,6 +21,7 @@ _SHEET_CELLS = 512
 
 
 def write_simulated_raster(path: Path, grid: Grid, values: NDArray[Any], unit: str = "") -> None:
+    """Write a float32 GeoTIFF whose description says that it is simulated."""
     packing = {"tiled": True, "compress": "deflate", "predictor": 3, "zlevel": 1}
     with rasterio.open(path, "w", "GTiff", count=1, dtype="float32", **grid.profile, **packing) as dataset:
         dataset.write(values.reshape(1, *grid.shape).astype(np.float32, copy=False))
@@ -29,6 +30,7 @@ def write_simulated_raster(path: Path, grid: Grid, values: NDArray[Any], unit: s
 
 
 def write_simulated_features(path: Path, geometries: ArrayLike, kind: str, **columns: NDArray[Any]) -> None:
+    """Write geometries of one `kind`, with their columns, as a layer whose description says that it is simulated."""
     pyogrio.raw.write(
         path,
         shapely.to_wkb(geometries),
@@ -49,7 +51,7 @@ def write_class_polygons(
 
 
 def polygonize_classes(grid: Grid, codes: NDArray[Any]) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
-    """The outline and the code of every patch."""
+    """Return the outline and the code of every patch of equal codes."""
     polygons, labels = [], []
     for top in range(0, grid.height, _SHEET_CELLS):
         for left in range(0, grid.width, _SHEET_CELLS):

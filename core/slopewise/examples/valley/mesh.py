@@ -1,4 +1,4 @@
-"""A square lattice whose nodes are shaken off their places, so that paths on it favour no direction."""
+"""A square lattice whose nodes are moved at random, so that paths on it favour no direction."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -16,13 +16,16 @@ _STEPS = [(-1, -1), (-1, 0), (-1, 1), (0, -1), (0, 1), (1, -1), (1, 0), (1, 1)]
 
 
 class JitteredMesh:
-    """Fields are flat arrays by node. Each node has eight links; those past the edge lead back to itself."""
+    """A jittered square lattice, on which a field is a flat array by node.
 
-    def __init__(self, random: np.random.Generator, side: int, spacing_m: float) -> None:
+    Each node has eight links. Those that would pass the edge lead back to the node itself.
+    """
+
+    def __init__(self, rng: np.random.Generator, side: int, spacing_m: float) -> None:
         self.side, self.spacing_m = side, spacing_m
         self.nodes = np.arange(side * side, dtype=np.int32)
         row, column = np.divmod(self.nodes, side)
-        y, x = np.stack([row, column]) + random.uniform(-0.25, 0.25, (2, side * side))
+        y, x = np.stack([row, column]) + rng.uniform(-0.25, 0.25, (2, side * side))
         self.links = np.empty((side * side, 8), np.int32)
         self.length_m = np.empty((side * side, 8), np.float32)
         for way, (down, right) in enumerate(_STEPS):
@@ -31,20 +34,20 @@ class JitteredMesh:
             self.length_m[:, way] = np.where(inside, np.hypot(x[other] - x, y[other] - y), 1) * spacing_m
 
     def gradients(self, height_m: Values) -> Values:
-        """The rise per metre along each link."""
+        """Return the rise per metre along each link."""
         rise = height_m[self.links]
         rise -= height_m[:, None]
         rise /= self.length_m
         return rise
 
     def downhill(self, height_m: Values) -> Nodes:
-        """The node at the end of each node's steepest link down, or itself if there is none."""
+        """Return the node at the end of each node's steepest link down, or the node itself if there is none."""
         gradients = self.gradients(height_m)
         way = gradients.argmin(axis=1)
         return np.where(gradients[self.nodes, way] < 0, self.links[self.nodes, way], self.nodes)
 
     def catchment_m2(self, downhill: Nodes) -> Values:
-        """The area that drains through each node. Every pass doubles how far the water has been carried."""
+        """Return the area that drains through each node. Every pass doubles how far the water has been carried."""
         beyond = len(downhill)
         target = np.append(np.where(downhill == self.nodes, beyond, downhill), beyond)
         count = np.ones(beyond + 1)
@@ -54,7 +57,7 @@ class JitteredMesh:
         return (count[:-1] * self.spacing_m**2).astype(np.float32)
 
     def least_cost_paths(self, cost: Values, sources: Any) -> tuple[Values, Nodes]:
-        """From the nearest source: each node's total of the links' `cost`, and the node before it."""
+        """Return each node's least total `cost` of links from any source, and the node before it on that path."""
         starts = np.arange(0, self.links.size + 1, 8, dtype=np.int32)
         graph = csr_array((cost.ravel(), self.links.ravel(), starts), shape=(len(self.nodes),) * 2)
         total, before, _ = dijkstra(graph, indices=sources, min_only=True, return_predecessors=True)
@@ -62,7 +65,7 @@ class JitteredMesh:
 
 
 def trace_branches(starts: Nodes, following: Nodes) -> Iterator[list[int]]:
-    """The path from each start along `following`, as far as its end or its junction with an earlier path."""
+    """Yield the path from each start along `following`, as far as its end or its junction with an earlier path."""
     seen = set()
     for start in starts.tolist():
         path = [start]

@@ -7,18 +7,17 @@ from slopewise.arrays import Values
 
 
 def spectral_noise(
-    random: np.random.Generator, side: int, feature_cells: float, smoothness: float = 2.0
+    rng: np.random.Generator, side: int, feature_cells: float, smoothness: float = 2.0
 ) -> Values:
-    """A square of mean 0 and deviation 1, alike in all directions, with patches about `feature_cells` wide.
+    """Draw a square of isotropic noise, of mean 0 and deviation 1, with patches about `feature_cells` wide.
 
     Finer detail fades as a power of its size, the faster the greater the `smoothness`.
     """
-    padded = fft.next_fast_len(
-        side + min(side, int(feature_cells)), real=True
-    )  # or opposite edges would match
+    # Without padding, opposite edges would match.
+    padded = fft.next_fast_len(side + min(side, int(feature_cells)), real=True)
     down = (fft.fftfreq(padded) * 2 * feature_cells).astype(np.float32)
     across = (fft.rfftfreq(padded) * 2 * feature_cells).astype(np.float32)
-    spectrum = fft.rfft2(random.standard_normal((padded, padded), np.float32))
+    spectrum = fft.rfft2(rng.standard_normal((padded, padded), np.float32))
     spectrum *= (1 + down[:, None] ** 2 + across**2) ** (-smoothness / 2)
     field = fft.irfft2(spectrum, (padded, padded))[:side, :side]
     return (field - field.mean()) / field.std()

@@ -25,53 +25,51 @@ _NAME_ENDS = ("avar", "edra", "imun", "ovik", "uneth")
 
 
 def settlement_suitability(land: Landscape) -> Values:
-    """How well each node suits building and farming, from 0 to 1: gentle, low and out of the river."""
-    mountains = land.terrain
-    steepness = np.abs(mountains.mesh.gradients(mountains.height_m)).max(axis=1)
-    above_m = mountains.height_m - land.smooth(mountains.height_m, 1500)
-    liking = np.exp(-((land.smooth(steepness, 60) / 0.42) ** 2)) / (1 + np.exp(above_m / 150))
-    return liking * (mountains.catchment_m2 < 4e6)
+    """Rate each node for building and farming, from 0 to 1. The best are gentle, low and out of the river."""
+    terrain = land.terrain
+    steepness = np.abs(terrain.mesh.gradients(terrain.height_m)).max(axis=1)
+    above_m = terrain.height_m - land.smooth(terrain.height_m, 1500)
+    suitability = np.exp(-((land.smooth(steepness, 60) / 0.42) ** 2)) / (1 + np.exp(above_m / 150))
+    return suitability * (terrain.catchment_m2 < 4e6)
 
 
-def simulate_villages(random: np.random.Generator, land: Landscape, comfort: Values) -> Nodes:
-    """The best site of each square of about 2.5 km, give or take some luck."""
+def simulate_villages(rng: np.random.Generator, land: Landscape, suitability: Values) -> Nodes:
+    """Choose the best site, with some randomness, in each square of about 2.5 km."""
     row, column = np.divmod(land.terrain.mesh.nodes, land.coarse_grid.width)
     squares = max(2, round(land.coarse_grid.width * land.coarse_grid.cell_m / 2500))
     square = row * squares // land.coarse_grid.width * squares + column * squares // land.coarse_grid.width
-    score = comfort * random.uniform(0.4, 1, len(comfort))
+    score = suitability * rng.uniform(0.4, 1, len(suitability))
     best = np.zeros(squares**2)
     np.maximum.at(best, square, score)
     return land.terrain.mesh.nodes[score == best[square]]
 
 
 def simulate_roads(land: Landscape, villages: Nodes) -> Shapes:
-    """The easiest way from every village out of the county, shunning steep grades and river beds."""
-    mountains, mesh = land.terrain, land.terrain.mesh
-    effort = 1 + (mesh.gradients(mountains.height_m) / 0.12) ** 2
-    effort += 4 * (mountains.catchment_m2 > 1e6)[mesh.links]
-    return land.trace_lines(villages, mesh.least_cost_paths(mesh.length_m * effort, mountains.outlets)[1])
+    """Trace the least-cost road from every village out of the county, avoiding steep grades and river beds."""
+    terrain, mesh = land.terrain, land.terrain.mesh
+    cost = 1 + (mesh.gradients(terrain.height_m) / 0.12) ** 2
+    cost += 4 * (terrain.catchment_m2 > 1e6)[mesh.links]
+    return land.trace_lines(villages, mesh.least_cost_paths(mesh.length_m * cost, terrain.outlets)[1])
 
 
 def simulate_buildings(
-    random: np.random.Generator, land: Landscape, villages: Nodes, comfort: Values
+    rng: np.random.Generator, land: Landscape, villages: Nodes, suitability: Values
 ) -> NDArray[np.float64]:
-    """The x and y of houses, scattered around the villages, more of them where the ground is good."""
-    tries = (random.lognormal(5.6, 0.6, len(villages))).astype(int)
-    spread_m = random.choice([130, 450], (tries.sum(), 1), p=[0.55, 0.45])
-    xy = land.coarse_grid.centres(villages.repeat(tries)) + spread_m * random.standard_normal(
-        (tries.sum(), 2)
-    )
+    """Draw the x and y of houses, scattered around the villages and denser where the ground is suitable."""
+    tries = (rng.lognormal(5.6, 0.6, len(villages))).astype(int)
+    spread_m = rng.choice([130, 450], (tries.sum(), 1), p=[0.55, 0.45])
+    xy = land.coarse_grid.centres(villages.repeat(tries)) + spread_m * rng.standard_normal((tries.sum(), 2))
     xy = xy[land.grid.cells_at(xy) >= 0]
-    return xy[random.random(len(xy)) < 2 * comfort[land.coarse_grid.cells_at(xy)]]
+    return xy[rng.random(len(xy)) < 2 * suitability[land.coarse_grid.cells_at(xy)]]
 
 
 def simulate_land_use(
-    random: np.random.Generator, land: Landscape, comfort: Values, houses: Values
+    rng: np.random.Generator, land: Landscape, suitability: Values, houses: Values
 ) -> NDArray[np.uint8]:
-    """Indices into `NDVI_OF_LAND_USE` by cell. `houses` counts them by node."""
+    """Draw the land use, as indices into `NDVI_OF_LAND_USE` by cell. `houses` counts the houses by node."""
     height_m = land.terrain.height_m
-    exposure = (height_m - height_m.mean()) / height_m.std() + 0.9 * land.noise_field(random, 700)
-    farmed = land.smooth(comfort + houses, 120) + 0.07 * land.noise_field(random, 400)
+    exposure = (height_m - height_m.mean()) / height_m.std() + 0.9 * land.noise_field(rng, 700)
+    farmed = land.smooth(suitability + houses, 120) + 0.07 * land.noise_field(rng, 400)
     use = np.zeros(land.grid.shape, np.uint8)
     use[land.upsample(exposure) > 0.5] = 1
     use[land.upsample(farmed) > 0.24] = 2
@@ -81,17 +79,17 @@ def simulate_land_use(
 
 
 def simulate_districts(
-    random: np.random.Generator, land: Landscape, villages: Nodes
+    rng: np.random.Generator, land: Landscape, villages: Nodes
 ) -> tuple[Shapes, NDArray[np.object_]]:
-    """The outlines and invented names of the districts, each around one of the villages."""
+    """Draw the outlines and invented names of the districts, each around one of the villages."""
     names = [start + end for end, start in product(_NAME_ENDS, _NAME_STARTS)]
     count = min(land.count(3, fewest=2), len(names))
-    seats = land.coarse_grid.centres(random.choice(villages, count, replace=False))
+    seats = land.coarse_grid.centres(rng.choice(villages, count, replace=False))
     places = land.coarse_grid.centres(land.terrain.mesh.nodes)
     for axis in places.T:
-        axis += 330 * land.noise_field(random, 2500, smoothness=2.8)
+        axis += 330 * land.noise_field(rng, 2500, smoothness=2.8)
     nearest = KDTree(seats).query(places, workers=-1)[1].astype(np.uint8)
     pieces, owner = polygonize_classes(land.coarse_grid, nearest.reshape(land.coarse_grid.shape))
     present = np.unique(owner)
     outlines = np.array([shapely.union_all(pieces[owner == district]) for district in present])
-    return outlines, random.permutation(np.array(names, object))[present]
+    return outlines, rng.permutation(np.array(names, object))[present]

@@ -21,11 +21,11 @@ def served(turns):
     return [turns.start_next().owner for _ in turns.waiting()]
 
 
-def test_visitors_take_turns_and_the_teacher_goes_first():
+def test_visitors_are_served_round_robin_and_the_teacher_goes_first():
     assert served(queue_of([*"aaabbc", HOST_ID])) == [HOST_ID, *"abcaba"]
 
 
-def test_who_has_just_had_a_turn_waits_behind_a_newcomer():
+def test_the_visitor_served_last_waits_behind_a_newcomer():
     turns = queue_of("aa")
     turns.start_next()
     turns.add(Job("task", {}, "b"))
@@ -35,7 +35,7 @@ def test_who_has_just_had_a_turn_waits_behind_a_newcomer():
 @given(
     st.lists(st.sampled_from("abcdef")).filter(lambda owners: max(Counter(owners).values(), default=0) <= 3)
 )
-def test_the_places_shown_are_the_order_served_and_nobody_gets_two_turns_ahead(owners):
+def test_the_positions_shown_are_the_order_served_and_nobody_gets_two_jobs_ahead(owners):
     turns = queue_of(owners)
     shown, had = turns.waiting(), Counter()
     for job in shown:
