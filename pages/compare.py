@@ -13,7 +13,7 @@ runs = scores.select_comparable_runs(comparison)
 if not runs:
     run_list.show_run_list(study, comparison)
     session.stop_with_link(
-        "No model has been trained on the study's data as it is now.", "train", "Train one"
+        "No model has been trained on the study's data as it is now.", "train", "Train a model"
     )
 
 scores.show_verdict(study, runs)

@@ -1,4 +1,4 @@
-"""Factors: landslide frequency by class, collinearity, and which factors are used."""
+"""Factors: the frequency ratio of each class, collinearity, and which factors are used."""
 
 import streamlit as st
 
@@ -9,7 +9,8 @@ study = session.require_data()
 prepared = session.get_prepared(study)
 
 
-def collinearity_and_choice() -> None:
+def show_collinearity_and_choice() -> None:
+    """Draw the tab with the collinearity check and the choice of factors."""
     factors.show_collinearity(study, prepared)
     st.subheader("Factors in use")
     factors.show_factor_toggles(study, prepared)
@@ -20,6 +21,6 @@ def collinearity_and_choice() -> None:
 session.show_lazy_tabs(
     {
         "Landslide frequency": lambda: factors.show_frequency_ratio(study, prepared),
-        "Collinearity and choice": collinearity_and_choice,
+        "Collinearity and choice": show_collinearity_and_choice,
     }
 )

@@ -1,4 +1,4 @@
-"""Map: a run's zones over the terrain, the reasons for them and how sure they are."""
+"""Map: a run's zones over the terrain, the factors behind them and their uncertainty."""
 
 import streamlit as st
 

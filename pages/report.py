@@ -1,4 +1,4 @@
-"""Report: the hand-over, and the whole study as one zip."""
+"""Report: the export of a run's report, maps and tables, and the whole study as one zip file."""
 
 import streamlit as st
 
@@ -7,11 +7,11 @@ from slopewise.web.panels import report
 
 study = session.require_data()
 
-handover, whole = st.columns([2, 1], border=True)
-with handover:
+export, archive = st.columns([2, 1], border=True)
+with export:
     st.subheader("For the council")
     folder = report.show_export(study)
-with whole:
+with archive:
     st.subheader("For a colleague")
     report.show_archive(study)
 

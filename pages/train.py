@@ -1,4 +1,4 @@
-"""Train: pick models and optimizers, and watch them learn."""
+"""Train: choose models and optimizers, and watch them learn."""
 
 from slopewise.web import session
 from slopewise.web.panels.train import learning, models, training, validation

@@ -4,23 +4,22 @@ from collections.abc import Callable
 from functools import partial
 
 from slopewise.web import session
-from slopewise.web.panels.units import explorer as units
-from slopewise.web.panels.units import scales
+from slopewise.web.panels.units import explorer, scales
 
 study = session.require_data()
 prepared = session.get_prepared(study)
 
 if prepared.layers:
-    units.show_unit_kind_selector(study)
+    explorer.show_unit_kind_selector(study)
 if prepared.layers and prepared.layers.dem:
-    explorer = partial(units.show_slope_unit_explorer, study, prepared, prepared.layers.dem)
+    show_explorer = partial(explorer.show_slope_unit_explorer, study, prepared, prepared.layers.dem)
     tabs: dict[str, Callable[[], None]] = (
-        {"Size and shape": explorer}
+        {"Size and shape": show_explorer}
         if study.settings.units.kind == "slope_units"
-        else {"In use": partial(units.show_current_units, prepared), "Try slope units": explorer}
+        else {"In use": partial(explorer.show_current_units, prepared), "Try slope units": show_explorer}
     )
     session.show_lazy_tabs(
         tabs | {"Which scale predicts best?": partial(scales.show_scale_experiment, study)}
     )
 else:
-    units.show_current_units(prepared)
+    explorer.show_current_units(prepared)

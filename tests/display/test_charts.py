@@ -30,7 +30,7 @@ def test_a_charts_numbers_have_the_whole_names_as_they_were_typed():
     drawn = chart_to_table(data.plot_landslide_frequency(table))
     assert drawn["name"].tolist() == names * 3
     assert drawn["Share (%)"].dropna().tolist() == [75, 25, 50, 50]
-    assert drawn["LF"].dropna().tolist() == [1.5, 0.5]
+    assert drawn["Frequency ratio (LF)"].dropna().tolist() == [1.5, 0.5]
 
 
 def test_whiskers_and_heatmaps_have_numbers_too():

@@ -8,11 +8,11 @@ from streamlit.proto.WidgetStates_pb2 import WidgetStates
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from slopewise.study.library import StudyLibrary
-from slopewise.study.scenarios import Scale, Scenario, read_scenarios, save_scenario
+from slopewise.study.scenarios import Scale, Scenario, append_change, read_scenarios, save_scenario
 from slopewise.web import session
 from slopewise.web.panels.start import examples, studies
 from slopewise.web.panels.train import models
-from slopewise.web.panels.what_if import changes, scenarios
+from slopewise.web.panels.what_if import scenarios
 from slopewise.workflow.archive.packing import pack_study
 from tests.web.panel import find_widget, run_panel
 
@@ -58,7 +58,7 @@ def test_a_double_click_opens_a_zip_once(study, library, tmp_path):
 def test_a_change_that_is_applied_twice_from_one_page_is_added_once(study):
     shown, change = Scenario(name="Wetter"), Scale(factor="rainfall", percent=20)
     for _ in range(2):
-        changes._append(study, shown, change)
+        append_change(study, shown, change)
     assert [one.changes for one in read_scenarios(study)] == [(change,)]
 
 

@@ -4,25 +4,42 @@ from slopewise.display.columns import ColumnFormat
 
 ASSET_TITLES = {"people": "People", "buildings": "Buildings", "roads_km": "Road km"}
 
-_WORST = "In a high zone or on a mapped landslide."
+_EXPOSED = "What lies in a high zone or on a mapped landslide."
 _DIGITS = {"people": ",.0f", "buildings": ",.0f", "roads_km": ",.1f"}
 
 MAP_COLUMNS: dict[str, ColumnFormat] = {
     "area_km2": ("Area km²", "%,.2f", None),
-    "area_share": ("Map %", "%.1f", "The zone's share of the map, on which mapped landslides stand apart."),
+    "area_share": (
+        "Map %",
+        "%.1f",
+        "The zone's share of the map. Mapped landslides count as a zone of their own.",
+    ),
     "pc": (
         "Ground % (PC)",
         "%.1f",
-        "Its share of the searched ground, or of the test area, with its mapped landslides but no wide plains.",
+        "The zone's share of the searched ground, or of the test area. Mapped landslides are included, and wide "
+        "plains are left out.",
     ),
     "pl_held_out": (
         "Unseen landslides % (PL)",
         "%.1f",
-        "Its share of the landslides, each scored by a model that had not seen it.",
+        "The zone's share of the landslides, each scored by a model that had not seen it.",
     ),
-    "ld_held_out": ("Density (LD)", "%.2f", "Its share of unseen landslides over its share of the ground."),
-    "pl_fitted": ("Fitted %", "%.1f", "Its share of the landslides that were learnt from, which flatters."),
-    "ld_fitted": ("Fitted density", "%.2f", "Its share of those over its share of the ground."),
+    "ld_held_out": (
+        "Density (LD)",
+        "%.2f",
+        "The zone's share of the unseen landslides, divided by its share of the ground.",
+    ),
+    "pl_fitted": (
+        "Training landslides %",
+        "%.1f",
+        "The zone's share of the landslides that the model learnt from. This makes the map look better than it is.",
+    ),
+    "ld_fitted": (
+        "Training density",
+        "%.2f",
+        "The zone's share of the training landslides, divided by its share of the ground.",
+    ),
     "highest_score": ("Highest score", "%.2f", None),
     "latitude": ("Latitude", "%.5f", None),
     "longitude": ("Longitude", "%.5f", None),
@@ -37,15 +54,23 @@ MAP_COLUMNS: dict[str, ColumnFormat] = {
     "high_km2": ("High zones km²", "%,.2f", None),
     "rose_km2": ("Up km²", "%,.2f", "Ground that moves to a higher zone."),
     "fell_km2": ("Down km²", "%,.2f", "Ground that moves to a lower zone."),
-    "direction": ("Direction", None, "Whether the data can tell a rise of the score from a fall."),
-    "beyond_range_km2": ("Extrapolated km²", "%,.2f", "Ground that leaves the training range."),
-    "no_answer_km2": ("No answer km²", "%,.2f", "Ground that enters a class with too few samples."),
+    "direction": ("Direction", None, "Whether the data are enough to tell that the score rises or falls."),
+    "beyond_range_km2": (
+        "Extrapolated km²",
+        "%,.2f",
+        "Ground whose new values lie outside those that the model learnt from.",
+    ),
+    "no_answer_km2": (
+        "No answer km²",
+        "%,.2f",
+        "Ground that is put in a class of which the model saw too few samples.",
+    ),
     **{
         asset + suffix: (title + heading, sign + _DIGITS[asset], meaning)
         for asset, title in ASSET_TITLES.items()
         for suffix, heading, sign, meaning in (
             ("", "", "%", None),
-            ("_worst", " exposed", "%", _WORST),
+            ("_worst", " exposed", "%", _EXPOSED),
             ("_before", " before", "%", None),
             ("_after", " after", "%", None),
             ("_change", " change", "%+", None),

@@ -19,7 +19,7 @@ _WORDS = {
     "minmax": "Min-max",
     "zscore": "Z-score",
     "one_hot": "One-hot",
-    "frequency": "Landslide frequency (LF)",
+    "frequency": "Frequency ratio (LF)",
     "typed": "Typed breaks",
     "compass": "Compass sector",
     "half_basins": "Half-basins",
@@ -33,34 +33,36 @@ _WORDS = {
 }
 _ACRONYMS = re.compile(r"\b(auc|dem|lf|mae|mcc|mse|ndvi|pga|rbm|rmse|spi|sti|tpi|tri|twi|vif)\b")
 
+_RANDOM_SPLIT = "Its test samples lie next to its training samples, so the scores are probably too high."
 # Where the held-out scores come from, by validation scheme.
 VALIDATION_NOTES = {
-    "spatial": "Scored on regions that the model never saw, held out in turn.",
-    "temporal": "Trained on the earlier landslides, and scored on the later ones.",
-    "test_inventory": "Scored on a separate inventory that the model never saw.",
-    "random": "Scored on random folds, which flatters.",
-    "holdout": "Scored on a random holdout, which flatters.",
+    "spatial": "Each region was held out of training in turn, and the model was scored there.",
+    "temporal": "The model was trained on the earlier landslides, and scored on the later ones.",
+    "test_inventory": "The model was scored on a separate inventory that it never saw.",
+    "random": f"The model was scored on random folds. {_RANDOM_SPLIT}",
+    "holdout": f"The model was scored on a random holdout. {_RANDOM_SPLIT}",
 }
 
 
 def humanize(name: object) -> str:
-    """An identifier as words.
+    """Return an identifier as capitalised words, with acronyms in upper case.
 
     >>> humanize("equal_interval"), humanize("rbm_learning_rate")
     ('Equal interval', 'RBM learning rate')
     """
-    text = _WORDS.get(str(name)) or _ACRONYMS.sub(lambda found: found[0].upper(), str(name).replace("_", " "))
+    text = _WORDS.get(str(name)) or _ACRONYMS.sub(lambda match: match[0].upper(), str(name).replace("_", " "))
     return text[:1].upper() + text[1:]
 
 
 def factor_title(name: str) -> str:
+    """Return a factor's name as pages and reports show it."""
     if name.endswith("_spread"):
         return f"{factor_title(name.removesuffix('_spread'))}, spread"
     return TERRAIN_FACTORS[name].title if name in TERRAIN_FACTORS else humanize(name)
 
 
 def factor_titles(names: Iterable[str]) -> dict[str, str]:
-    """Each factor's title. Factors that would share one are told apart by their names.
+    """Return each factor's title. Factors that would share one are told apart by their names.
 
     >>> factor_titles(["slope", "land_cover", "land cover"])
     {'slope': 'Slope', 'land_cover': 'Land cover (land_cover)', 'land cover': 'Land cover (land cover)'}
@@ -72,7 +74,8 @@ def factor_titles(names: Iterable[str]) -> dict[str, str]:
 
 @cache
 def model_optimizer_title(model: str, optimizer: str | None) -> str:
-    """
+    """Return a short title for a model and its optimizer, with their abbreviations where they have them.
+
     >>> model_optimizer_title("mlp", "bbo")
     'MLP with BBO'
     """
@@ -81,9 +84,10 @@ def model_optimizer_title(model: str, optimizer: str | None) -> str:
 
 
 def run_name_title(name: str) -> str:
-    """A run's title: what the run is, or else the name that the user gave it. No two names share a title.
+    """Return a run's title: its model and optimizer, or else the name that the user gave it.
 
-    A user's name that reads like a model's title or a baseline's is put in quotes.
+    No two names share a title: a user's name that reads like a model's title or a baseline's is put in
+    quotes.
 
     >>> run_name_title("logistic"), run_name_title("Logistic regression"), run_name_title("First try")
     ('Logistic regression', '“Logistic regression”', 'First try')
@@ -100,12 +104,12 @@ def run_name_title(name: str) -> str:
 
 
 def held_out_titles(runs: Sequence[Run]) -> list[str]:
-    """The titles of the rows of the held-out table: the runs, then their baselines."""
+    """Return the titles of the rows of the held-out table: the runs, then their baselines."""
     return [*(run_name_title(run.name) for run in runs), *runs[0].baselines]
 
 
 def run_notes(runs: Sequence[Run], title: Callable[[str], str] = run_name_title) -> list[str]:
-    """The runs' notes, each once. One that does not hold for all of them opens with the runs that it is about."""
+    """Return the runs' notes, each once. A note that holds for only some runs opens with their titles."""
     about: dict[str, list[str]] = {}
     for run in runs:
         for note in dict.fromkeys(run.notes):
@@ -116,7 +120,8 @@ def run_notes(runs: Sequence[Run], title: Callable[[str], str] = run_name_title)
 
 
 def format_rounded(value: float) -> str:
-    """
+    """Format a number to three significant digits, or as a whole number from 100 up.
+
     >>> format_rounded(1234.5678), format_rounded(0.012345)
     ('1,235', '0.0123')
     """
@@ -124,11 +129,12 @@ def format_rounded(value: float) -> str:
 
 
 def format_area(area_m2: float) -> str:
+    """Format an area in hectares, or in km² from 1 km² up."""
     return f"{format_rounded(area_m2 / 1e6)} km²" if area_m2 >= 1e6 else f"{format_rounded(area_m2 / 1e4)} ha"
 
 
 def format_duration(seconds: float) -> str:
-    """As exact as an estimate is.
+    """Format an estimated time, rounded so that it does not look more exact than it is.
 
     >>> format_duration(2.2), format_duration(23), format_duration(200), format_duration(9000)
     ('2 s', '25 s', '3 min', '2.5 h')

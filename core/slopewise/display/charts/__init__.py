@@ -1,4 +1,4 @@
-"""Plotly figures, in one style."""
+"""The colours, layout and export of Plotly figures, shared by all charts."""
 
 from collections.abc import Iterable, Mapping
 from html import escape
@@ -15,29 +15,31 @@ COLOURS = ("#2B8CD6", "#D55E00", "#009E73", "#C76B9F", "#B8860B", "#8A72E0", "#3
 GREY = "#8a8f98"
 # For bars that stand behind the main ones. It is see-through, so it neither glares on dark nor fades on white.
 MUTED = "rgba(138, 143, 152, 0.5)"
-PALE = "#cdd2d8"  # the nothing of a heatmap
-# A line that marks chance, or no effect.
+PALE = "#cdd2d8"  # the colour of zero in a heatmap
+# A line that marks the level of guessing, or of no effect.
 REFERENCE_LINE = {"color": GREY, "width": 1, "dash": "dot"}
 
 _PAPER_WIDTH = 680  # 180 mm, a journal's full text width
-_TYPE = {"size": 14}  # Streamlit's own 12 px cannot be read from the back of a room
+_FONT = {"size": 14}  # Streamlit's own 12 px cannot be read from the back of a room
 
 
 def new_chart(x_title: str, y_title: str, height: int = 360, **layout: Any) -> go.Figure:
+    """Return an empty figure in the shared style. `layout` overrides its Plotly layout."""
+
     def axis(title: str) -> dict[str, Any]:
         return {
-            "title": {"text": title, "font": _TYPE, "standoff": 10},
-            "tickfont": _TYPE,
+            "title": {"text": title, "font": _FONT, "standoff": 10},
+            "tickfont": _FONT,
             "automargin": True,
         }
 
     style = {
         "height": height,
         "margin": {"l": 0, "r": 24, "t": 10, "b": 0},
-        "font": _TYPE,
+        "font": _FONT,
         "xaxis": axis(x_title),
         "yaxis": axis(y_title),
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": _TYPE},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "font": _FONT},
         "colorway": COLOURS,
         "uirevision": "kept",
     }
@@ -56,24 +58,27 @@ def log_axis(ticks: Iterable[float]) -> dict[str, Any]:
 
 
 def escape_label(text: str) -> str:
-    """A user's text, made to stay text where Plotly would read tags."""
+    """Escape a user's text, so that Plotly does not read it as tags."""
     return escape(text, quote=False)
 
 
 def series_colour(index: int) -> str:
-    """The charts of one page list their runs in one order, so that each run keeps its colour."""
+    """Return the colour of the series at `index`.
+
+    The charts of one page list their runs in one order, so that each run keeps its colour.
+    """
     return COLOURS[index % len(COLOURS)]
 
 
 def sequential_colour(index: int, count: int) -> str:
-    """One of a series of rising values, from blue through green to red."""
+    """Return the colour of one of `count` rising values, from violet through green to red."""
     return str(
         sample_colorscale([series_colour(step) for step in (5, 0, 2, 4, 1)], index / max(count - 1, 1))[0]
     )
 
 
 def with_publication_style(chart: go.Figure) -> go.Figure:
-    """Black type on white, whatever the page's theme."""
+    """Return a copy of a chart for print: black type on white, whatever the page's theme."""
     return (
         go.Figure(chart)
         .update_shapes(opacity=1)
@@ -88,7 +93,7 @@ def with_publication_style(chart: go.Figure) -> go.Figure:
 
 
 def write_charts_html(path: Path, charts: Mapping[str, go.Figure]) -> None:
-    """The charts under their titles, as one page that needs no network. Each one's camera saves it as SVG."""
+    """Write charts under their titles as one HTML page that needs no network and can save each as SVG."""
     parts: list[str] = []
     for title, chart in charts.items():
         config = {"toImageButtonOptions": {"format": "svg", "filename": f"{path.stem} {title}"}}

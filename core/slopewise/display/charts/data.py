@@ -20,17 +20,25 @@ from slopewise.display.charts import (
 
 
 def plot_landslide_frequency(table: pd.DataFrame) -> go.Figure:
-    """The slope-unit paper's chart, on its side so that any class's name can be read: the shares, then their ratio."""
+    """Plot each class's shares of the landslides and of the units, and beside them their ratio.
+
+    This is the slope-unit paper's chart, turned on its side so that long class names can be read.
+    """
     height = min(max(360, 100 + (44 if "lf_area" in table else 36) * len(table)), 1400)
     chart = new_chart("Share (%)", "", height, xaxis_domain=[0, 0.62])
     chart.layout.xaxis2 = chart.layout.xaxis.to_plotly_json()
     shares = {"lpp": ("Landslides (LPP)", series_colour(1)), "sup": ("Units (SUP)", MUTED)}
-    ratios = {"lf": ("LF", series_colour(0))}
+    ratios = {"lf": ("Frequency ratio (LF)", series_colour(0))}
     if "lf_area" in table:
         shares["ground_share"] = "Area", series_colour(0)
-        ratios = {"lf": ("LF by units", MUTED), "lf_area": ("LF by area", series_colour(0))}
+        ratios = {
+            "lf": ("Frequency ratio by units", MUTED),
+            "lf_area": ("Frequency ratio by area", series_colour(0)),
+        }
     room = [0, 1.6 * max(table[list(ratios)].max(axis=None), 1)]  # for the numbers beside the bars
-    chart.layout.xaxis2.update(title_text="LF", domain=[0.68, 1], anchor="y", range=room, tickvals=[0, 1])
+    chart.layout.xaxis2.update(
+        title_text="Frequency ratio (LF)", domain=[0.68, 1], anchor="y", range=room, tickvals=[0, 1]
+    )
     places = list(range(len(table)))
     bars = {
         "y": places,
@@ -53,6 +61,7 @@ def plot_landslide_frequency(table: pd.DataFrame) -> go.Figure:
 
 
 def plot_correlation_matrix(matrix: pd.DataFrame, titles: Sequence[str]) -> go.Figure:
+    """Plot the correlations between factors as a heatmap, with figures in the cells for up to 20 factors."""
     names = list(map(escape_label, titles))
     chart = new_chart(
         "", "", max(360, 200 + 28 * len(names)), yaxis_autorange="reversed", xaxis_type="category"
@@ -70,6 +79,7 @@ def plot_correlation_matrix(matrix: pd.DataFrame, titles: Sequence[str]) -> go.F
 
 
 def plot_period_counts(counts: pd.DataFrame) -> go.Figure:
+    """Plot the number of landslides in each period."""
     chart = new_chart("", "Landslides", 240, xaxis_type="category")
     return chart.add_bar(
         x=counts["period"], y=counts["landslides"], marker_color=series_colour(0), texttemplate="%{y}"
@@ -77,7 +87,10 @@ def plot_period_counts(counts: pd.DataFrame) -> go.Figure:
 
 
 def plot_unit_sizes(area_m2: NDArray[np.float64]) -> go.Figure:
-    """Binned here, so that 70,000 units are not sent to the browser."""
+    """Plot a histogram of unit areas on a logarithmic axis.
+
+    The areas are binned here, so that 70,000 units are not sent to the browser.
+    """
     counts, edges = np.histogram(np.log10(area_m2 / 1e4), 30)
     chart = new_chart("Unit area (hectares)", "Units", 240)
     fill = {"fill": "tozeroy", "line": {"shape": "hv", "color": series_colour(0)}, "mode": "lines"}

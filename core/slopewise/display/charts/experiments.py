@@ -14,13 +14,13 @@ from slopewise.workflow.experiments.trials import Sweep, Trial, trial_values
 from slopewise.workflow.experiments.values import format_values
 
 _LOG_SPAN = 50  # values that span a greater ratio get a logarithmic axis
-_MOST_LOG_TICKS = 16
+_MAX_LOG_TICKS = 16
 _HEIGHT = 340
-_BESIDE = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
+_SIDE_LEGEND = {"orientation": "v", "x": 1.02, "xanchor": "left", "y": 1, "yanchor": "top"}
 
 
 def sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
-    """All the charts that suit a sweep, by title."""
+    """Return all the charts that suit a sweep, by title."""
     first = {f"Held-out {humanize(sweep.metric)}": plot_sweep_overview(sweep, sweep.metric)}
     if sweep.request.experiment.repeats:
         first["Mean and deviation"] = plot_sweep_means(sweep)
@@ -28,7 +28,7 @@ def sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
 
 
 def outdated_sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
-    """The charts of the results from before a change of the study. Each title says what has changed."""
+    """Return the charts of results from before the study changed. Each title says what has changed."""
     return {
         f"{place}. {title}. {one.warning}": chart
         for place, one in enumerate(sweep.earlier, 1)
@@ -37,7 +37,7 @@ def outdated_sweep_charts(sweep: Sweep) -> dict[str, go.Figure]:
 
 
 def sweep_title(sweep: Sweep) -> str:
-    """Tell one sweep of an experiment from the others: by its models, its values and when it was run."""
+    """Return a title that tells a sweep from others of its experiment: its models, values and date."""
     trials = [trial for trial, _ in sweep.finished]
     models = ", ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
     values = [format_values([value]) for value in trial_values(trials)]
@@ -47,20 +47,26 @@ def sweep_title(sweep: Sweep) -> str:
 
 
 def varied_title(sweep: Sweep) -> str:
+    """Return the title of the setting that a sweep varies."""
     return sweep.varied_title or humanize(sweep.request.varied_setting)
 
 
 def plot_sweep_overview(sweep: Sweep, metric: str) -> go.Figure:
-    return (_draws if sweep.request.experiment.repeats else plot_sweep_trend)(sweep, metric)
+    """Plot a sweep's main chart: box plots if its trials are repeats, and otherwise the trend."""
+    return (_plot_repeats if sweep.request.experiment.repeats else plot_sweep_trend)(sweep, metric)
 
 
 def plot_sweep_trend(sweep: Sweep, metric: str) -> go.Figure:
-    """Whiskers are 95% intervals. Beside capture stands the per-unit AUC, which the slope-unit paper charts."""
+    """Plot each model's held-out metric against the varied setting, with 95% intervals as whiskers.
+
+    A dotted line gives the training fit or, beside capture, the per-unit AUC that the slope-unit paper
+    charts.
+    """
     table, varied = sweep.table(), sweep.request.varied_setting
     axis, title = ("units", "Units") if varied == "threshold_m2" else (varied, varied_title(sweep))
     chart, values = new_chart(escape_label(title), humanize(metric), _HEIGHT, showlegend=True), table[axis]
     if values.dtype.kind in "if" and 0 < _LOG_SPAN * values.min() < values.max():
-        chart.update_xaxes(log_axis(_spaced(sorted(values))))
+        chart.update_xaxes(log_axis(_spaced_ticks(sorted(values))))
     elif values.dtype.kind == "i" and axis == varied:
         chart.update_xaxes(tickvals=values.unique())
     for index, (model, unsorted) in enumerate(table.groupby("model", sort=False)):
@@ -79,17 +85,17 @@ def plot_sweep_trend(sweep: Sweep, metric: str) -> go.Figure:
     return chart
 
 
-def _spaced(rising: Sequence[float]) -> list[float]:
+def _spaced_ticks(rising: Sequence[float]) -> list[float]:
     """Leave out the values whose labels would overlap on a logarithmic axis."""
-    step, kept = (rising[-1] / rising[0]) ** (1 / _MOST_LOG_TICKS), [rising[0]]
+    step, kept = (rising[-1] / rising[0]) ** (1 / _MAX_LOG_TICKS), [rising[0]]
     for value in rising:
         if value > kept[-1] * step:
             kept.append(value)
     return kept
 
 
-def _groups(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:
-    """The scored trials by the title of their model, in the order of `Sweep.spread`."""
+def _scores_by_model(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:
+    """Group the scored trials by the title of their model, in the order of `Sweep.summary_table`."""
     groups: dict[str, list[tuple[Trial, Scores]]] = {}
     for trial, scores in sweep.scored:
         tuned = ", tuned" if trial.value is None else ""
@@ -97,11 +103,11 @@ def _groups(sweep: Sweep) -> dict[str, list[tuple[Trial, Scores]]]:
     return groups
 
 
-def _draws(sweep: Sweep, metric: str) -> go.Figure:
+def _plot_repeats(sweep: Sweep, metric: str) -> go.Figure:
     chart = new_chart(
         f"Held-out {humanize(metric)}", "", _HEIGHT, showlegend=False, yaxis_autorange="reversed"
     )
-    for index, (title, own) in enumerate(_groups(sweep).items()):
+    for index, (title, own) in enumerate(_scores_by_model(sweep).items()):
         values = [one.held_out.capture if metric == "capture" else one.test[metric] for _, one in own]
         chart.add_box(
             x=values, name=escape_label(title), boxpoints="all", pointpos=0, marker_color=series_colour(index)
@@ -110,10 +116,10 @@ def _draws(sweep: Sweep, metric: str) -> go.Figure:
 
 
 def plot_sweep_means(sweep: Sweep) -> go.Figure:
-    """Whiskers are one standard deviation."""
+    """Plot each model's mean AUC, Kappa and accuracy over the repeats, with one standard deviation."""
     chart, names = new_chart("", "Held-out mean", _HEIGHT, showlegend=True), ("auc", "kappa", "accuracy")
     for index, (title, row) in enumerate(
-        zip(_groups(sweep), sweep.summary_table().to_dict("records"), strict=True)
+        zip(_scores_by_model(sweep), sweep.summary_table().to_dict("records"), strict=True)
     ):
         deviations = [row[f"{name}_deviation"] for name in names]
         chart.add_bar(
@@ -127,8 +133,8 @@ def plot_sweep_means(sweep: Sweep) -> go.Figure:
 
 
 def sweep_roc_charts(sweep: Sweep) -> dict[str, go.Figure]:
-    """In training and held out: each model's curve for every value, or its mean curve over the draws."""
-    charts, groups = {}, _groups(sweep)
+    """Return held-out and training ROC charts by title: a curve for each value, or the mean over the repeats."""
+    charts, groups = {}, _scores_by_model(sweep)
     parts = {"held_out": "held out", "fitted": "training fit"}
     if sweep.request.experiment.repeats:
         for part, about in parts.items():
@@ -142,12 +148,12 @@ def sweep_roc_charts(sweep: Sweep) -> dict[str, go.Figure]:
     for title, own in groups.items():
         for part, about in parts.items():
             chart = plot_roc({_value_title(trial): getattr(scores, part) for trial, scores in own}, {})
-            charts[f"ROC of {title}, {about}"] = _by_value(chart, sweep, [trial for trial, _ in own])
+            charts[f"ROC of {title}, {about}"] = _colour_by_value(chart, sweep, [trial for trial, _ in own])
     return charts
 
 
 def sweep_convergence_charts(sweep: Sweep) -> dict[str, go.Figure]:
-    """For each model with a swarm, its best and its mean fitness at every value."""
+    """Return charts of the best and the mean fitness at every value, for each model with a swarm, by title."""
     charts, searched = {}, [(trial, outcome.fitness) for trial, outcome in sweep.finished if outcome.fitness]
     for model in dict.fromkeys(trial.model for trial, _ in searched):
         own = [(trial, fitness) for trial, fitness in searched if trial.model == model]
@@ -161,7 +167,7 @@ def sweep_convergence_charts(sweep: Sweep) -> dict[str, go.Figure]:
                     x=list(curve), y=list(curve.values()), name=escape_label(_value_title(trial))
                 )
             title = f"{humanize(kind)} fitness of {run_name_title(model)}"
-            charts[title] = _by_value(chart, sweep, [trial for trial, _ in own])
+            charts[title] = _colour_by_value(chart, sweep, [trial for trial, _ in own])
     return charts
 
 
@@ -171,10 +177,10 @@ def _value_title(trial: Trial) -> str:
     return f"{trial.value:,.10g}" if isinstance(trial.value, float) else str(trial.value)
 
 
-def _by_value(chart: go.Figure, sweep: Sweep, trials: Sequence[Trial]) -> go.Figure:
+def _colour_by_value(chart: go.Figure, sweep: Sweep, trials: Sequence[Trial]) -> go.Figure:
     """Colour a chart's lines, which are those of `trials`, by their values."""
     values: list[Any] = list(dict.fromkeys(trial.value for trial, _ in sweep.finished))
     for line, trial in zip(chart.data, trials, strict=True):
         line.update(line={"color": sequential_colour(values.index(trial.value), len(values)), "width": 2})
     title = {"text": escape_label(varied_title(sweep)).replace(" ", "<br>", 1), "font_size": 14}
-    return chart.update_layout(legend=_BESIDE | {"title": title})
+    return chart.update_layout(legend=_SIDE_LEGEND | {"title": title})

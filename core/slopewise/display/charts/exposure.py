@@ -12,20 +12,24 @@ from slopewise.mapping.zones.definitions import Zone
 def plot_exposure_shares(
     by_zone: pd.DataFrame, titles: Mapping[str, str], zones: Sequence[Zone]
 ) -> go.Figure:
-    """One bar for each column in `titles`, parted by zone."""
+    """Plot one bar for each column in `titles`, divided into the zones' shares of its total."""
     table = by_zone.set_index("zone").loc[[zone.name for zone in zones], list(titles)]
-    return _stacked(100 * table / table.sum(), list(titles.values()), zones, "Share of what is mapped (%)")
+    return _plot_stacked_zones(
+        100 * table / table.sum(), list(titles.values()), zones, "Share of what is mapped (%)"
+    )
 
 
 def plot_scenario_areas(
     names: Sequence[str], areas_km2: Sequence[pd.Series], zones: Sequence[Zone]
 ) -> go.Figure:
-    """One bar for each scenario, whose areas are in the order of `zones`."""
+    """Plot one bar for each scenario, divided into zones. Each series of areas is in the order of `zones`."""
     table = pd.concat(areas_km2, axis=1).set_axis([zone.name for zone in zones])
-    return _stacked(table, names, zones, "Area (km²)")
+    return _plot_stacked_zones(table, names, zones, "Area (km²)")
 
 
-def _stacked(table: pd.DataFrame, names: Sequence[str], zones: Sequence[Zone], title: str) -> go.Figure:
+def _plot_stacked_zones(
+    table: pd.DataFrame, names: Sequence[str], zones: Sequence[Zone], title: str
+) -> go.Figure:
     chart = new_chart(title, "", 130 + 40 * len(names), barmode="stack", legend_traceorder="normal")
     for zone in zones:
         marker = {"color": zone.colour, "line": {"color": "#777", "width": 0.5}}

@@ -9,18 +9,18 @@ from slopewise.display.names import factor_title
 from slopewise.evaluation.importance import FactorImportance, ResponseCurve
 
 
-def plot_importance(found: Sequence[FactorImportance]) -> go.Figure:
-    """Whiskers span the folds."""
+def plot_importance(importances: Sequence[FactorImportance]) -> go.Figure:
+    """Plot each factor's permutation importance, with whiskers from the lowest fold to the highest."""
     chart = new_chart(
-        "Loss of held-out capture when shuffled", "", 90 + 24 * len(found), yaxis_autorange="reversed"
+        "Loss of held-out capture when shuffled", "", 90 + 24 * len(importances), yaxis_autorange="reversed"
     )
     whiskers = {
-        "array": [one.high - one.loss for one in found],
-        "arrayminus": [one.loss - one.low for one in found],
+        "array": [one.high - one.loss for one in importances],
+        "arrayminus": [one.loss - one.low for one in importances],
     }
     return chart.add_bar(
-        x=[one.loss for one in found],
-        y=[escape_label(factor_title(one.factor)) for one in found],
+        x=[one.loss for one in importances],
+        y=[escape_label(factor_title(one.factor)) for one in importances],
         error_x=whiskers | {"color": GREY, "thickness": 1, "width": 2},
         orientation="h",
         marker_color=series_colour(0),
@@ -28,6 +28,7 @@ def plot_importance(found: Sequence[FactorImportance]) -> go.Figure:
 
 
 def plot_response_curve(curve: ResponseCurve) -> go.Figure:
+    """Plot the mean score against a factor's value: bars for classes, and a line for numbers."""
     title = escape_label(factor_title(curve.factor))
     if all(isinstance(level, str) for level in curve.levels):
         chart, names = (

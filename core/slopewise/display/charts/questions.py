@@ -13,10 +13,11 @@ _GREYS = ["#3a3a3a", "#f2f2f2"]
 
 
 def plot_question(shown: QuestionMap | QuestionChart) -> go.Figure:
-    return _map(shown) if isinstance(shown, QuestionMap) else _bars(shown)
+    """Plot the evidence for a question: a small map of points or extents, or bars of shares by class."""
+    return _plot_map(shown) if isinstance(shown, QuestionMap) else _plot_shares(shown)
 
 
-def _map(shown: QuestionMap) -> go.Figure:
+def _plot_map(shown: QuestionMap) -> go.Figure:
     chart = new_chart("", "", _HEIGHT, showlegend=True, dragmode=False)
     chart.update_xaxes(visible=bool(shown.boxes)).update_yaxes(visible=bool(shown.boxes), scaleanchor="x")
     if shown.image is not None and shown.bounds and np.isfinite(shown.image).any():
@@ -56,7 +57,7 @@ def _map(shown: QuestionMap) -> go.Figure:
     return chart
 
 
-def _bars(shown: QuestionChart) -> go.Figure:
+def _plot_shares(shown: QuestionChart) -> go.Figure:
     chart = new_chart("", "Share", _HEIGHT, yaxis_tickformat=".0%", dragmode=False)
     places = list(range(len(shown.classes)))
     for index, (name, shares) in enumerate(shown.shares.items()):

@@ -18,7 +18,7 @@ _HEIGHT = 380
 
 
 def plot_roc(rankings: Mapping[str, RankingScores], baselines: Mapping[str, RankingScores]) -> go.Figure:
-    """The legend gives each curve's AUC."""
+    """Plot the ROC curves of runs and baselines, with each one's AUC in the legend."""
     return plot_roc_curves(
         *({f"{n} ({r.auc:.3f})": r.roc for n, r in g.items()} for g in (rankings, baselines))
     )
@@ -27,8 +27,11 @@ def plot_roc(rankings: Mapping[str, RankingScores], baselines: Mapping[str, Rank
 def plot_roc_curves(
     curves: Mapping[str, Sequence[float]], baselines: Mapping[str, Sequence[float]]
 ) -> go.Figure:
+    """Plot ROC curves that are given as true positive rates at `CURVE_STEPS`. Baselines are grey and dashed."""
     return _add_curves(
-        _unit_square("Non-landslides called landslides", "Landslides found"), curves, baselines
+        _unit_square("False positive rate (false alarms)", "True positive rate (landslides found)"),
+        curves,
+        baselines,
     )
 
 
@@ -39,7 +42,10 @@ def plot_capture_curves(
     *,
     show_areas: bool = True,
 ) -> go.Figure:
-    """With `areas`, the legend gives the area under each curve."""
+    """Plot the share of landslides captured against the share of `ground`, highest scores first.
+
+    With `show_areas`, the legend gives the area under each curve.
+    """
     chart = _unit_square(f"Share of the {ground}, highest scores first", "Landslides captured")
     groups = (
         {f"{n} ({r.capture:.3f})" if show_areas else n: r.capture_curve for n, r in g.items()}
@@ -49,7 +55,7 @@ def plot_capture_curves(
 
 
 def plot_kappa(names: Sequence[str], held_out: Sequence[float], fitted: Sequence[float]) -> go.Figure:
-    """The held-out bars have their runs' colours."""
+    """Plot each run's held-out Kappa in the run's colour, and its training Kappa in grey."""
     chart = new_chart("Kappa", "", max(220, 80 + 56 * len(names)), showlegend=False)
     bars = {
         "y": list(map(escape_label, names)),
@@ -66,6 +72,7 @@ def plot_kappa(names: Sequence[str], held_out: Sequence[float], fitted: Sequence
 
 
 def _unit_square(x_title: str, y_title: str) -> go.Figure:
+    """Return an empty chart whose axes run from 0 to 100%, with its diagonal dotted."""
     legend = {"x": 0.99, "y": 0.02, "xanchor": "right", "yanchor": "bottom", "orientation": "v"}
     chart = new_chart(
         x_title, y_title, _HEIGHT, legend=legend | {"bgcolor": "rgba(0, 0, 0, 0)"}, showlegend=True
@@ -75,11 +82,11 @@ def _unit_square(x_title: str, y_title: str) -> go.Figure:
 
 
 def _add_curves(
-    chart: go.Figure, curves: Mapping[str, Sequence[float]], yardsticks: Mapping[str, Sequence[float]]
+    chart: go.Figure, curves: Mapping[str, Sequence[float]], baselines: Mapping[str, Sequence[float]]
 ) -> go.Figure:
     lines = [{"color": series_colour(index), "width": 2.5} for index in range(len(curves))]
     lines += [{"color": GREY, "width": 1.5, "dash": dash} for dash in _DASHES]
-    for (name, curve), line in zip([*curves.items(), *yardsticks.items()], lines, strict=False):
+    for (name, curve), line in zip([*curves.items(), *baselines.items()], lines, strict=False):
         chart.add_scatter(
             x=[0, *CURVE_STEPS], y=[0, *curve], name=escape_label(name), mode="lines", line=line
         )
@@ -97,16 +104,19 @@ def _add_lines(
 
 
 def plot_precision_recall(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
+    """Plot each run's precision against its recall. Guessing has a precision of 0.5."""
     chart = new_chart("Recall: landslides found", "Precision", _HEIGHT, yaxis_range=[0.4, 1.01])
     return _add_lines(chart, curves, "recall", "precision").add_hline(0.5, line=REFERENCE_LINE)
 
 
 def plot_error_histogram(counts: Mapping[str, pd.DataFrame]) -> go.Figure:
+    """Plot each run's distribution of errors, the target minus the score."""
     chart = new_chart("Error: target minus output", "Share of the samples", _HEIGHT, yaxis_tickformat=".0%")
     return _add_lines(chart, counts, "error", "share", mode="lines", line_shape="hvh")
 
 
 def plot_outputs_by_target(outputs: Mapping[str, pd.DataFrame]) -> go.Figure:
+    """Plot each run's sorted scores against the target, for non-landslides and then for landslides."""
     chart = new_chart("Non-landslides, then landslides, by output", "Output", _HEIGHT, xaxis_tickformat=".0%")
     targets = next(iter(outputs.values()))
     _add_lines(chart, outputs, "place", "output")
@@ -116,6 +126,7 @@ def plot_outputs_by_target(outputs: Mapping[str, pd.DataFrame]) -> go.Figure:
 
 
 def plot_calibration(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
+    """Plot the observed share of landslides against each run's score."""
     chart = _unit_square("Score", "Share that are landslides").update_xaxes(tickformat=".1f")
     return _add_lines(chart, curves, "score", "observed")
 
@@ -123,7 +134,7 @@ def plot_calibration(curves: Mapping[str, pd.DataFrame]) -> go.Figure:
 def plot_learning_curves(
     points: Sequence[CurvePoint], titles: Mapping[str, str], x_title: str, y_title: str, run_colour: str
 ) -> go.Figure:
-    """A line for each of the two `titles` that the points have."""
+    """Plot a run's learning curves: a line for each of the two measures in `titles` that the points have."""
     chart = new_chart(x_title, y_title, showlegend=True)
     for (name, title), dash in zip(titles.items(), ("solid", "dash"), strict=True):
         if own := [(point["step"], point[name]) for point in points if name in point]:
@@ -136,8 +147,8 @@ def plot_learning_curves(
 
 
 def plot_confusion_matrix(shares: NDArray[np.floating]) -> go.Figure:
-    """Each row is of one true class, and adds up to 100%."""
-    chart = new_chart("Called", "", 210, yaxis_autorange="reversed")
+    """Plot a class-balanced confusion matrix. Each row is one true class, and adds up to 100%."""
+    chart = new_chart("Predicted as", "", 210, yaxis_autorange="reversed")
     names, style = (
         ["Landslide", "Stable"],
         {"colorscale": [PALE, series_colour(0)], "showscale": False, "zmin": 0, "zmax": 1},
@@ -148,6 +159,7 @@ def plot_confusion_matrix(shares: NDArray[np.floating]) -> go.Figure:
 
 
 def plot_protocol_scores(scores: Sequence[ProtocolScore]) -> go.Figure:
+    """Plot the study's own held-out AUC, and under it the AUCs that a paper's protocol gives."""
     chart = new_chart(
         "Held-out AUC", "", 90 + 50 * len(scores), xaxis_range=[0.5, 1], yaxis_autorange="reversed"
     )

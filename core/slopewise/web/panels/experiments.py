@@ -1,4 +1,4 @@
-"""The Experiments page's parts, which the Units page also uses for its six scales."""
+"""The panels of the Experiments page, which the Units page also uses to compare six scales."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -47,11 +47,19 @@ _PAIRS = [
     f"{model}:{one}" if one else model for model, spec in MODELS.items() for one in ("", *spec.optimizers)
 ]
 _COLUMNS = {
-    "low": ("From", "%.3f", "The 95% interval of the held-out score."),
-    "high": ("To", "%.3f", "The 95% interval of the held-out score."),
+    "low": ("From", "%.3f", "The lower end of the 95% interval of the held-out score."),
+    "high": ("To", "%.3f", "The upper end of the 95% interval of the held-out score."),
     "rank": ("Rank", "%d", None),
-    "train_points": ("Training points", "%.3g", "Of n trials, the best gets n and the worst 1."),
-    "test_points": ("Held-out points", "%.3g", "Of n trials, the best gets n and the worst 1."),
+    "train_points": (
+        "Training points",
+        "%.3g",
+        "The worst trial gets 1 point, the next 2, and so on up to the best.",
+    ),
+    "test_points": (
+        "Held-out points",
+        "%.3g",
+        "The worst trial gets 1 point, the next 2, and so on up to the best.",
+    ),
     **{
         f"{part}_{metric}": (f"{title} {humanize(metric)}", "%.3f", None)
         for part, title in (("train", "Training"), ("test", "Held-out"))
@@ -64,8 +72,8 @@ def select_experiment(study: Study) -> ExperimentRequest:
     """Draw the choice of an experiment and its options. Looking at another experiment saves nothing."""
     names = [name for name in EXPERIMENTS if name != "unit-scale" or study.settings.dem]
     last = read_last_request(study).name
-    picker, budget = st.columns([3, 1])
-    name = picker.selectbox(
+    selector, budget = st.columns([3, 1])
+    name = selector.selectbox(
         "Experiment",
         names,
         names.index(last) if last in names else 0,
@@ -88,13 +96,14 @@ def select_experiment(study: Study) -> ExperimentRequest:
         )
     st.caption(request.experiment.summary)
     with st.expander("Models and values", expanded=name == "setting"):
-        _details(study, request, save)
+        _show_options(study, request, save)
     return request
 
 
-def _details(study: Study, request: ExperimentRequest, save: Callable[[str, Any], None]) -> None:
+def _show_options(study: Study, request: ExperimentRequest, save: Callable[[str, Any], None]) -> None:
+    """Draw the choice of models, of the setting to vary and of its values."""
     models, setting, values = st.columns([3, 2, 3])
-    key, offered = f"experiment/{request.name}", settings_to_vary(study, request)
+    key, variable = f"experiment/{request.name}", settings_to_vary(study, request)
     with models:
         show_bound_widget(
             st.multiselect,
@@ -110,18 +119,18 @@ def _details(study: Study, request: ExperimentRequest, save: Callable[[str, Any]
             show_bound_widget(
                 st.selectbox,
                 "Setting",
-                request.varied_setting if request.varied_setting in offered else None,
+                request.varied_setting if request.varied_setting in variable else None,
                 partial(save, "setting"),
                 f"{key}/setting",
-                options=offered,
-                format_func=offered.get,
-                placeholder="Choose one" if offered else "None in common",
-                disabled=not offered,
+                options=variable,
+                format_func=variable.get,
+                placeholder="Choose one" if variable else "None in common",
+                disabled=not variable,
             )
     usual = ""
     if not request.values:
         with suppress(InputError):  # the page says why below
-            usual = format_values(trial_values(_planned(study, request)))
+            usual = format_values(trial_values(_planned_trials(study, request)))
     with values:
         show_bound_widget(
             st.text_input,
@@ -134,7 +143,7 @@ def _details(study: Study, request: ExperimentRequest, save: Callable[[str, Any]
     for model, taken in request.inherited_settings(study).items():
         settings = ", ".join(f"{name} = {value}" for name, value in taken.items())
         st.caption(
-            escape_markdown(f"{_model_title(model)} takes these settings from the list on Train: {settings}.")
+            escape_markdown(f"{_model_title(model)} takes these settings from the Train page: {settings}.")
         )
 
 
@@ -151,7 +160,7 @@ def show_experiment_runner(
     """
     trials: list[PlannedTrial] = []
     with session.catch_input_errors():  # what has finished is shown all the same
-        trials = _planned(study, request)
+        trials = _planned_trials(study, request)
     waiting, job = (
         [trial for trial in trials if not trial.path.exists()],
         session.latest_job(tasks.EXPERIMENT_TASK),
@@ -166,18 +175,18 @@ def show_experiment_runner(
         if waiting and job.active:
             return
     elif job and job.active:
-        _wait_for(job, request)
+        _show_other_experiment(job, request)
     if waiting:
         left = len(waiting)
         label = f"Resume: {left} of {len(trials)} trials to go"
         label = label if left < len(trials) else f"{verb} ({pluralize(left, 'trial')})"
-        _run_button(label, study, request, waiting, is_busy=bool(job and job.active))
+        _show_run_button(label, study, request, waiting, is_busy=bool(job and job.active))
     sweep = Sweep.of(request, trials)
-    if choices := sweeps_to_show(sweep, _stored(study, request.name)):
-        sweep = _pick_sweep(choices)
+    if choices := sweeps_to_show(sweep, _stored_sweeps(study, request.name)):
+        sweep = _select_sweep(choices)
         show(sweep)
     elif waiting and not sweep.finished:
-        st.info(_promise(request, trials), icon=":material/insights:")
+        st.info(_describe_plan(request, trials), icon=":material/insights:")
     remarks = [(trial, why) for trial, one in sweep.finished if (why := one.refusal or one.note)]
     if remarks:
         st.caption(
@@ -185,7 +194,7 @@ def show_experiment_runner(
         )
 
 
-def _run_button(
+def _show_run_button(
     label: str, study: Study, request: ExperimentRequest, waiting: Sequence[PlannedTrial], is_busy: bool
 ) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -197,14 +206,14 @@ def _run_button(
             args=(study, request),
             disabled=study.read_only or is_busy,
         )
-        seconds = _seconds(tuple(trial.path for trial in waiting), study, waiting)
+        seconds = _estimate_seconds(tuple(trial.path for trial in waiting), study, waiting)
         st.caption(
             f"Allow roughly {format_duration(seconds)} on a CPU. You can leave the page, or stop and resume."
         )
 
 
 @st.fragment(run_every=1)
-def _wait_for(job: Job, shown: ExperimentRequest) -> None:
+def _show_other_experiment(job: Job, shown: ExperimentRequest) -> None:
     """Name the experiment that the study is busy with, until it ends."""
     if not job.active:
         st.rerun()
@@ -218,7 +227,7 @@ def _wait_for(job: Job, shown: ExperimentRequest) -> None:
         st.button("Stop it", on_click=job.cancel, disabled=bool(job.cancelled_at))
 
 
-def _pick_sweep(choices: Sequence[Sweep]) -> Sweep:
+def _select_sweep(choices: Sequence[Sweep]) -> Sweep:
     """Let the user choose between results, and say if the chosen ones are not those of the options above."""
     sweep = choices[0]
     if len(choices) > 1:
@@ -230,25 +239,28 @@ def _pick_sweep(choices: Sequence[Sweep]) -> Sweep:
     if sweep.warning:
         show_warnings([f"{sweep.warning} Do not compare them with new ones."])
     elif sweep.created:
-        st.caption("These results hold for the study as it is, but were not run with the choices above.")
+        st.caption("These results are up to date, but were made with other choices than those above.")
     return sweep
 
 
 def _study_key(study: Study) -> tuple[object, ...]:
+    """Return a cache key that changes with the study's data and with any of its settings."""
     return study.path, study.fingerprint_digest(), study.settings.model_dump_json()
 
 
-def _planned(study: Study, request: ExperimentRequest) -> list[PlannedTrial]:
+def _planned_trials(study: Study, request: ExperimentRequest) -> list[PlannedTrial]:
     return _cached_plan(_study_key(study), request.model_dump_json(), study, request)
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
-def _cached_plan(key: object, asked: str, _study: Study, _request: ExperimentRequest) -> list[PlannedTrial]:
+def _cached_plan(
+    key: object, request_json: str, _study: Study, _request: ExperimentRequest
+) -> list[PlannedTrial]:
     return plan_trials(_study, _request, _study.experiments)
 
 
-def _stored(study: Study, name: str) -> list[Sweep]:
-    """Those of the dashboard, and those that the command wrote beside the study's runs."""
+def _stored_sweeps(study: Study, name: str) -> list[Sweep]:
+    """Return an experiment's sweeps: the dashboard's, and those that the command wrote beside the runs."""
     folders = study.experiments, study.results
     files = [file for folder in folders for file in (folder / f"{name}.csv", folder / TRIALS_FOLDER)]
     changed = [file.stat().st_mtime_ns for file in files if file.exists()]
@@ -263,7 +275,7 @@ def _cached_stored(
 
 
 @st.cache_resource(max_entries=12, show_spinner=False)
-def _seconds(paths: object, _study: Study, _waiting: Sequence[PlannedTrial]) -> float:
+def _estimate_seconds(paths: object, _study: Study, _waiting: Sequence[PlannedTrial]) -> float:
     device, prepared = job_queue().device, session.get_prepared(_study)
     return sum(
         estimate_trial_seconds(trial.entry, prepared, device.cores if device else 1, _study)
@@ -271,16 +283,18 @@ def _seconds(paths: object, _study: Study, _waiting: Sequence[PlannedTrial]) -> 
     )
 
 
-def _promise(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str:
+def _describe_plan(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str:
+    """Return Markdown that says what the trials will train, and which results they will give."""
     models = " and ".join(dict.fromkeys(run_name_title(trial.model) for trial in trials))
     if request.experiment.repeats:
-        gives = "every draw's scores, their mean and deviation, and the mean ROC curves"
+        gives = "the scores of every trial, their mean and standard deviation, and the mean ROC curves"
     elif request.name == "unit-scale":
         gives = "the landslides that each scale captures, its ROC curve, and the trend"
     else:
         swarms = any(trial.entry.effective_optimizer in SWARMS for trial in trials)
         gives = (
-            f"each metric against the value, ROC curves, {'convergence curves ' * swarms}and a ranking table"
+            "a chart of each metric against the values tried, ROC curves, "
+            f"{'convergence curves ' * swarms}and a ranking table"
         )
     return escape_markdown(
         f"The trials train {models}, and are scored on this study's folds. You will get {gives}."
@@ -292,19 +306,20 @@ def _submit(study: Study, request: ExperimentRequest) -> None:
 
 
 def show_sweep_results(sweep: Sweep) -> None:
+    """Draw a sweep's scores, ROC curves, convergence and ranking, in tabs."""
     name = sweep.request.name
     tabs: dict[str, Callable[[], None]] = {
-        "Scores": partial(_scores, sweep),
+        "Scores": partial(_show_scores, sweep),
         "ROC": lambda: charts.show_chart_grid(figures.sweep_roc_charts(sweep), name),
     }
     if any(outcome.fitness for _, outcome in sweep.finished):
         tabs["Convergence"] = lambda: charts.show_chart_grid(figures.sweep_convergence_charts(sweep), name)
     if not sweep.request.experiment.repeats:
-        tabs["Ranking"] = partial(_ranking, sweep)
+        tabs["Ranking"] = partial(_show_ranking, sweep)
     session.show_lazy_tabs(tabs)
 
 
-def _pick_metric(sweep: Sweep) -> str:
+def _select_metric(sweep: Sweep) -> str:
     return st.segmented_control(
         "Metric",
         list(dict.fromkeys([sweep.ranking_metric, *METRICS])),
@@ -315,8 +330,8 @@ def _pick_metric(sweep: Sweep) -> str:
     )
 
 
-def _scores(sweep: Sweep) -> None:
-    name, metric = sweep.request.name, _pick_metric(sweep)
+def _show_scores(sweep: Sweep) -> None:
+    name, metric = sweep.request.name, _select_metric(sweep)
     if sweep.request.experiment.repeats:
         drawn = {f"{humanize(metric)} of each draw": figures.plot_sweep_overview(sweep, metric)}
         charts.show_chart_grid(drawn | {"Mean and deviation": figures.plot_sweep_means(sweep)}, name)
@@ -326,26 +341,27 @@ def _scores(sweep: Sweep) -> None:
     show_sweep_table(sweep)
 
 
-def _ranking(sweep: Sweep) -> None:
-    _show(sweep, sweep.ranking(_pick_metric(sweep)), f"{sweep.request.name}-ranking")
+def _show_ranking(sweep: Sweep) -> None:
+    _show_trial_table(sweep, sweep.ranking(_select_metric(sweep)), f"{sweep.request.name}-ranking")
     st.caption(
-        "As in the BBO and BSA paper, each model's trials get points for training and for held-out scores. Half "
-        "of the points reward overfitting, so choose by the held-out score."
+        "As in the BBO and BSA paper, each trial gets points for its training score and for its held-out score. "
+        "The training points reward a model that merely fits its own samples, so choose by the held-out score."
     )
 
 
 def show_sweep_table(sweep: Sweep) -> None:
-    _show(sweep, sweep.table(), sweep.request.name)
+    """Draw the table of a sweep's trials, with a note on how they were scored."""
+    _show_trial_table(sweep, sweep.table(), sweep.request.name)
     scheme: str = next((outcome.scheme for _, outcome in sweep.finished if outcome.scheme), "")
     if not (scheme or sweep.warning):  # release 0.1.0 did not store it
         scheme = session.get_prepared(session.current_study()).folds.scheme
     st.caption(
         f"{VALIDATION_NOTES.get(scheme, '')} Where intervals overlap, trials cannot be told apart. The best of "
-        "many always looks a little better than it is, since it was picked by the very scores shown."
+        "many trials always looks a little better than it is, because it was chosen by these same scores."
     )
 
 
-def _show(sweep: Sweep, rows: pd.DataFrame, file_stem: str) -> None:
+def _show_trial_table(sweep: Sweep, rows: pd.DataFrame, file_stem: str) -> None:
     name = sweep.request.varied_setting
     varied = {name: COLUMNS.get(name, (figures.varied_title(sweep), "%.10g", None))}
     show_table(rows, file_stem, {"model": run_name_title}, _COLUMNS | varied)

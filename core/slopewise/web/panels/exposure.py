@@ -1,4 +1,4 @@
-"""The Exposure page's parts."""
+"""The panels of the Exposure page."""
 
 from functools import partial
 
@@ -31,7 +31,7 @@ _LISTED_UNITS = 20
 
 
 def show_exposure_inputs(study: Study, grid: Grid) -> None:
-    """A choice is saved only if its file can be placed on the map."""
+    """Draw the choice of files to count. A choice is saved only if its file can be placed on the map."""
     settings, files = (
         study.settings.exposure,
         file_choice.list_file_options(study, sum(EXPOSURE_FORMS.values(), ())),
@@ -65,7 +65,7 @@ def show_exposure_inputs(study: Study, grid: Grid) -> None:
                 if key == "population" and file:
                     show_bound_widget(
                         st.selectbox,
-                        "It holds",
+                        "Its values are",
                         settings.population_per,
                         partial(save, "population_per"),
                         "exposure/per",
@@ -75,20 +75,21 @@ def show_exposure_inputs(study: Study, grid: Grid) -> None:
                 if key == "districts" and chosen in files:
                     show_bound_widget(
                         st.selectbox,
-                        "Named by",
+                        "Column with their names",
                         settings.district_name,
                         partial(save, "district_name"),
                         "exposure/name",
                         options=list(
                             dict.fromkeys([None, *files[chosen].metadata.columns, settings.district_name])
                         ),
-                        format_func=lambda name: name or "The likeliest column",
-                        placeholder="The likeliest column",
+                        format_func=lambda name: name or "Choose automatically",
+                        placeholder="Choose automatically",
                     )
         file_choice.show_extra_file_uploader(study, "exposure", partial(add_files, propose=False))
 
 
 def require_exposure(study: Study, zones: ZonedMap) -> Exposure:
+    """Count what lies in each zone, or stop the page if the study has nothing to count."""
     with page_progress_bar() as report:
         exposure = workflow.count_exposure(study, zones, report)
     if exposure is None:
@@ -101,15 +102,16 @@ def require_exposure(study: Study, zones: ZonedMap) -> Exposure:
 
 
 def show_exposure_summary(exposure: Exposure, zones: ZonedMap) -> None:
+    """Show the total of each asset that lies in a high zone or on a mapped landslide."""
     show_warnings(zones.warnings)
     if not zones.high_zones:
         return
     for column, name in zip(st.columns(len(ASSET_TITLES)), exposure.assets, strict=False):
-        worst, total = exposure.exposed_totals[name], exposure.map_totals[name]
-        share = f"{worst / total:.0%} of {format_amount(name, total)} on the map"
+        exposed, total = exposure.exposed_totals[name], exposure.map_totals[name]
+        share = f"{exposed / total:.0%} of {format_amount(name, total)} on the map"
         column.metric(
             f"{ASSET_TITLES[name]} exposed",
-            format_amount(name, worst),
+            format_amount(name, exposed),
             share,
             "off",
             delta_arrow="off",
@@ -119,6 +121,7 @@ def show_exposure_summary(exposure: Exposure, zones: ZonedMap) -> None:
 
 
 def show_exposure_by_zone(exposure: Exposure, zones: ZonedMap) -> None:
+    """Draw the table and the chart of assets by zone."""
     table, chart = st.columns(2, gap="medium")
     with table:
         show_table(exposure.by_zone, "exposure_by_zone", columns=MAP_COLUMNS)
@@ -131,18 +134,20 @@ def show_exposure_by_zone(exposure: Exposure, zones: ZonedMap) -> None:
 
 
 def show_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -> None:
+    """Draw the table of assets within the runout of debris and on unsearched ground, if there is any."""
     with st.spinner("Following debris downhill…"):
         table = workflow.count_exposure_in_masks(study, prepared, zones)
     if not table.empty:
         st.subheader("What the zones leave out")
         st.caption(
-            "Ground below a high zone is not safe, and a score is less sure where nobody may have looked for "
-            "landslides. These are counted in the zones above too."
+            "Debris can reach ground below a high zone, and scores are less certain where nobody may have looked "
+            "for landslides. What is counted here is also counted in the zones above."
         )
         show_table(table, "exposure_beside_zones", columns=MAP_COLUMNS)
 
 
 def show_exposure_by_district(exposure: Exposure) -> None:
+    """Draw the table of assets by district, or say how to get one."""
     if exposure.by_district.empty:
         st.info("Choose a file of districts above to count by district.")
         return
@@ -153,6 +158,7 @@ def show_exposure_by_district(exposure: Exposure) -> None:
 
 
 def show_most_exposed(study: Study, prepared: Prepared, zones: ZonedMap, exposure: Exposure) -> None:
+    """Draw the map and the table of the units that hold most of a chosen exposed asset."""
     by = st.segmented_control(
         "Rank by",
         exposure.assets,
@@ -162,29 +168,30 @@ def show_most_exposed(study: Study, prepared: Prepared, zones: ZonedMap, exposur
     )
     table = workflow.rank_units_by_exposure(study, prepared, zones, by)
     if table.empty:
-        st.info("None is in a high zone or on a mapped landslide.")
+        st.info("None of these lies in a high zone or on a mapped landslide.")
         return
     top, unit_map = table.head(_LISTED_UNITS), prepared.study_units.unit_map
     things = "units" if unit_map else f"squares of about {workflow.RANKING_SQUARE_M} m"
     st.caption(
-        f"The {len(top)} most exposed of {len(table):,} {things} are ringed on the map. The table counts only what "
-        "is exposed."
+        f"Of {len(table):,} {things}, the {len(top)} most exposed are ringed on the map. The table counts only what "
+        "lies in a high zone or on a mapped landslide."
     )
     shown = [
         overlays.zone_overlay(zones, 0.6),
         *([overlays.unit_outline_overlay(unit_map)] if unit_map else []),
     ]
-    marks = shapely.points(top[["x", "y"]].to_numpy()).tolist()
-    describe = partial(_describe, prepared, zones, table)
-    show_map(zones.grid, overlays.hillshade_overlay(prepared), shown, describe, "exposure", 480, shapes=marks)
+    rings = shapely.points(top[["x", "y"]].to_numpy()).tolist()
+    describe = partial(_describe_place, prepared, zones, table)
+    show_map(zones.grid, overlays.hillshade_overlay(prepared), shown, describe, "exposure", 480, shapes=rings)
     hidden = ["x", "y"] * bool(zones.grid.crs) + ["unit"] * (not unit_map)
     show_table(top.drop(columns=hidden), "most_exposed", columns=MAP_COLUMNS)
     show_table_downloads(lambda: table, "exposure_ranked", "Whole list,")
 
 
-def _describe(
+def _describe_place(
     prepared: Prepared, zones: ZonedMap, table: pd.DataFrame, x: float, y: float
 ) -> list[tuple[str, str]]:
+    """Return the rows of the popup at a place: its zone, and its unit's rank and exposed assets."""
     zone = score_at(zones, x, y)[1]
     rows = [("Zone", zone.name if zone else workflow.NOT_MAPPED)]
     for unit in table[table["unit"] == workflow.unit_at(prepared, x, y)].to_dict("records"):

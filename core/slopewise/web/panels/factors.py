@@ -1,4 +1,4 @@
-"""The Factors page's parts."""
+"""The panels of the Factors page."""
 
 from collections.abc import Sequence
 from dataclasses import fields, replace
@@ -39,12 +39,13 @@ from slopewise.workflow.settings_edits import with_factors_enabled, with_terrain
 
 
 def show_frequency_ratio(study: Study, prepared: Prepared) -> None:
+    """Draw a chosen factor's classes with their frequency ratios, as a map, a chart and a table."""
     factors = {factor.name: factor for factor in prepared.samples.factors}
-    picker, *controls = st.columns(3)
+    selector, *controls = st.columns(3)
     start, titles = find_slope(prepared.samples.factors) or 0, factor_titles(factors)
-    factor = factors[picker.selectbox("Factor", factors, start, format_func=titles.__getitem__)]
+    factor = factors[selector.selectbox("Factor", factors, start, format_func=titles.__getitem__)]
     settings = study.settings.screening_of(factor.name)
-    _controls(study, factor, ["method", "classes", "breaks"], controls)
+    _show_screening_settings(study, factor, ["method", "classes", "breaks"], controls)
     about = TERRAIN_FACTORS[factor.name].summary if factor.name in study.settings.terrain_factors else ""
     st.caption(f"{about} {_frequency_terms(prepared)}")
     classes, table = class_frequencies(prepared, factor.name, settings)
@@ -63,11 +64,12 @@ def show_frequency_ratio(study: Study, prepared: Prepared) -> None:
     with st.container() if layer else right, show_table(table, safe_file_name(f"frequency-{factor.name}")):
         show_table_downloads(partial(frequency_tables, prepared, study), "frequency", "All factors")
     with st.expander("What the models are shown"), st.container(width=320):
-        _controls(study, factor, ["encoding"], [st.container()])
+        _show_screening_settings(study, factor, ["encoding"], [st.container()])
     with st.expander("Every sample's quantified values"):
         st.caption(
-            "For reading, as in the slope-unit paper's table. They count every landslide, so a model trained on them "
-            "has seen its test data, and its scores would flatter it."
+            "This table gives each sample the quantified frequency ratio of its classes, as in the slope-unit "
+            "paper. Do not train a model on it: the ratios count the test landslides too, so its scores would be "
+            "too high."
         )
         show_table_downloads(
             partial(frequency_ratio_sample_table, prepared, study), "quantified-samples", "Quantified samples"
@@ -75,21 +77,25 @@ def show_frequency_ratio(study: Study, prepared: Prepared) -> None:
 
 
 def _frequency_terms(prepared: Prepared) -> str:
+    """Return Markdown that explains the abbreviations of the frequency table."""
     shares = "**LPP** is a class's share of the landslides, and **SUP** its share of the"
+    ratio = "**LF** is the **frequency ratio**, LPP divided by SUP."
     if prepared.has_unequal_units:
         return (
-            f"{shares} units, whatever their size. **LF** is LPP over SUP. Large units hold more landslides by "
-            "size alone, so judge a class by **LF by area** (blue), which is LPP over its share of the ground: "
-            "above 1 is landslide-prone."
+            f"{shares} units, whatever their size. {ratio} Large units hold more landslides by size alone, so "
+            "judge a class by the **frequency ratio by area** (blue), which is LPP divided by its share of the "
+            "ground. Above 1, the class is prone to landslides."
         )
     return (
-        f"{shares} {'searched ground' if prepared.mapped_units else 'rows'}. **LF** is LPP over SUP: above 1, the "
-        "class has more than its share of landslides."
+        f"{shares} {'searched ground' if prepared.mapped_units else 'rows'}. {ratio} Above 1, the class has more "
+        "than its share of landslides."
     )
 
 
-def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequence[DeltaGenerator]) -> None:
-    """Those of the named settings that apply to the factor."""
+def _show_screening_settings(
+    study: Study, factor: Factor, names: Sequence[str], places: Sequence[DeltaGenerator]
+) -> None:
+    """Draw those of the named `[screening]` settings that apply to the factor, one in each of `places`."""
 
     def save(field: str, value: Any) -> None:
         session.update_study(
@@ -124,26 +130,28 @@ def _controls(study: Study, factor: Factor, names: Sequence[str], places: Sequen
 
 
 def show_collinearity(study: Study, prepared: Prepared) -> None:
-    products = _collinearity(study.path, study.fingerprint_digest(), prepared)
-    table, worst = products.table(products.names), products.factors_to_drop(products.names)
-    titles = factor_titles(products.names)
+    """Draw the factors' tolerances and correlations, and offer to drop those that repeat others."""
+    collinearity = _cached_collinearity(study.path, study.fingerprint_digest(), prepared)
+    table, worst = collinearity.table(collinearity.names), collinearity.factors_to_drop(collinearity.names)
+    titles = factor_titles(collinearity.names)
     if worst:
         names = ", ".join(titles[name] for name in worst)
         st.warning(
             escape_markdown(
-                f"Some factors repeat what others say, or say nothing. All pass without: {names}."
+                "Some factors repeat the information in others, or have the same value everywhere. "
+                f"The rest pass this check if you drop: {names}."
             )
         )
         st.button(
             "Drop the worst until all pass",
             type="primary",
-            on_click=session.guard_callback(_switch),
+            on_click=session.guard_callback(_enable_factors),
             args=(worst, False),
             disabled=study.read_only,
         )
     else:
         st.success(
-            "No factor repeats the others: every tolerance is 0.1 or more, and so every VIF 10 or less."
+            "No factor repeats the others: every tolerance is 0.1 or more, so every VIF is 10 or less."
         )
     left, right = charts.responsive_columns("collinearity", (2, 3))
     with left:
@@ -151,22 +159,26 @@ def show_collinearity(study: Study, prepared: Prepared) -> None:
             table if worst else table.drop(columns="flag"), "collinearity", {"factor": titles.__getitem__}
         )
         st.caption(
-            "**Tolerance** is the share of a factor that the others do not explain. **VIF** is 1 over it."
+            "**Tolerance** is the share of a factor's variation that the other factors do not explain. **VIF**, the "
+            "variance inflation factor, is 1 divided by the tolerance."
         )
     with right:
-        matrix = products.correlations(products.names)
+        matrix = collinearity.correlations(collinearity.names)
         charts.show_chart(data_charts.plot_correlation_matrix(matrix, list(titles.values())), "correlations")
         st.caption(
-            "Correlation, as Pearson's r. With classes or a bearing it is the canonical one, which has no sign."
+            "The chart gives the correlation (Pearson's r) of each pair of factors: near 1 or -1, they carry the "
+            "same information. For classes and compass directions it is the canonical correlation, which is never "
+            "negative."
         )
 
 
 @st.cache_resource(max_entries=6, show_spinner=False)
-def _collinearity(path: object, basis: str, _prepared: Prepared) -> Collinearity:
+def _cached_collinearity(path: object, fingerprint: str, _prepared: Prepared) -> Collinearity:
     return compute_collinearity(_prepared)
 
 
 def show_factor_toggles(study: Study, prepared: Prepared) -> None:
+    """Draw a switch for each factor, which includes it in the models or leaves it out."""
     columns, titles = (
         st.columns(4),
         factor_titles(factor.name for factor in prepared.study_units.available_factors),
@@ -177,19 +189,21 @@ def show_factor_toggles(study: Study, prepared: Prepared) -> None:
                 st.toggle,
                 escape_markdown(titles[factor.name]),
                 is_factor_enabled(study, factor),
-                partial(_switch, [factor.name]),
+                partial(_enable_factors, [factor.name]),
                 f"use/{factor.name}",
                 disabled=bool(factor.family) and not study.settings.screening_of(factor.family).use,
             )
 
 
-def _switch(names: list[str], enabled: bool) -> None:
+def _enable_factors(names: list[str], enabled: bool) -> None:
     study = session.current_study()
     prepared = session.get_prepared(study)
     validate_and_save(study, lambda now: with_factors_enabled(now, prepared, names, enabled))
 
 
 def show_terrain_settings(study: Study) -> None:
+    """Draw the choice of factors to derive from the DEM, and the scales at which they are measured."""
+
     def save_names(names: list[str]) -> None:
         validate_and_save(study, lambda now: with_terrain_factors(now, chosen, names))
 

@@ -23,16 +23,20 @@ from slopewise.workflow.runs.management import changed_settings, delete_unreadab
 
 
 def show_interrupted_runs(study: Study) -> None:
+    """Draw a notice for each training that was interrupted, with buttons to restart or dismiss it."""
     job = session.latest_job(tasks.TRAIN_TASK)
     if job and job.state == "cancelled" and (ticket := job.arguments.get("ticket")):
         dismiss_interrupted_runs(study, ticket)  # a job that is slow to stop is killed, and leaves its note
     for note in find_interrupted_runs(study):
-        _interruption(study, note)
+        _show_interruption(study, note)
 
 
-def _interruption(study: Study, note: PendingRuns) -> None:
+def _show_interruption(study: Study, note: PendingRuns) -> None:
     names = ", ".join(map(run_name_title, note.names))
-    about = f"Started {note.started.astimezone():%d %b %Y, %H:%M}, and cut off. Finished runs are unharmed."
+    about = (
+        f"This training started on {note.started.astimezone():%d %b %Y at %H:%M} and was stopped before it ended. "
+        "The runs that had finished are safe."
+    )
     if note.fingerprint_digest != study.fingerprint_digest():
         about += " The study or Slopewise has changed since, and a restart uses the study as it is now."
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
@@ -50,6 +54,7 @@ def _interruption(study: Study, note: PendingRuns) -> None:
 
 
 def show_unreadable_runs(study: Study) -> None:
+    """Draw a notice for each stored run that cannot be read, with a button to delete it."""
     for name, reason in unreadable_runs(study.results).items():
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(
@@ -58,7 +63,7 @@ def show_unreadable_runs(study: Study) -> None:
             )
             show_confirm_button(
                 "Delete",
-                "Whatever its folder still holds cannot be brought back.",
+                "This deletes what is left of the run, and cannot be undone.",
                 partial(delete_unreadable_run, study, name),
                 f"unreadable/{name}",
                 disabled=study.read_only,
@@ -66,14 +71,23 @@ def show_unreadable_runs(study: Study) -> None:
 
 
 def show_changed_settings_note(study: Study, runs: Sequence[Run]) -> None:
+    """Name the runs that were made with other settings than the study has now, and those settings."""
     others = {run_name_title(run.name): changed_settings(study, run) for run in runs}
     if listed := [f"{name} ({', '.join(what)})" for name, what in others.items() if what]:
-        st.caption(escape_markdown(f"Made with other settings than the study has now: {'; '.join(listed)}."))
+        st.caption(
+            escape_markdown(
+                f"These runs were made with other settings than the study has now: {'; '.join(listed)}."
+            )
+        )
 
 
 def show_stale_note(comparison: RunComparison) -> None:
+    """Name the runs that are out of date, and what has changed since they were trained."""
     if comparison.stale:
         names = ", ".join(run_name_title(run.name) for run in comparison.stale)
         st.info(
-            escape_markdown(f"Stale, and so not ranked: {names}. Changed since: {comparison.stale_reason()}.")
+            escape_markdown(
+                f"These runs are out of date, so they are not ranked: {names}. "
+                f"The study has changed since they were trained: {comparison.stale_reason()}."
+            )
         )

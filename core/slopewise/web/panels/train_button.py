@@ -21,6 +21,7 @@ TrainingRequest = Callable[[Study], Study]
 
 
 def is_training() -> bool:
+    """Return whether a training job of the open study is waiting or running."""
     job = session.latest_job(tasks.TRAIN_TASK)
     return bool(job and job.active)
 
@@ -28,7 +29,10 @@ def is_training() -> bool:
 def show_train_button(
     label: str, study: Study, request: TrainingRequest, key: str, device: str = "auto", **options: Any
 ) -> None:
-    """Asks first if it would replace a run that it does not simply repeat."""
+    """Draw a button that trains the models of `request`. `options` are the button's own.
+
+    It asks first if it would replace a run that it does not simply repeat.
+    """
 
     def start() -> None:
         study.require_writable()
@@ -40,8 +44,8 @@ def show_train_button(
     if lost := runs_at_risk(request(study)):
         names = ", ".join(map(run_name_title, lost))
         question = (
-            f"This replaces **{escape_markdown(names)}**, made with other settings or data, or by an earlier version. "
-            "To keep a run, rename it first, under Runs on the Compare page."
+            f"This replaces **{escape_markdown(names)}**, made with other settings or data, or by an earlier "
+            "version. To keep a run, rename it first, under Runs on the Compare page."
         )
         show_confirm_button(label, question, start, key, **options)
     else:

@@ -20,6 +20,7 @@ from slopewise.workflow.runs.management import changed_settings, delete_run, rea
 
 
 def show_run_list(study: Study, comparison: RunComparison) -> None:
+    """Draw every run with its state, and buttons to rename it, train it again and delete it."""
     busy = study.read_only or train_button.is_training()
     show_job_status(session.latest_job(tasks.TRAIN_TASK), title=run_name_title)
     run_status.show_interrupted_runs(study)
@@ -27,13 +28,14 @@ def show_run_list(study: Study, comparison: RunComparison) -> None:
     for run in comparison.usable + comparison.stale:
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             if run in comparison.stale:
-                badges = " :orange-badge[Stale]"
+                badges = " :orange-badge[Out of date]"
             elif run.is_from_earlier_version:
                 badges = " :orange-badge[Earlier version]"
             else:
                 badges = "".join(f" :blue-badge[Other {what}]" for what in changed_settings(study, run))
             when = f"{run.finished.astimezone():%d %b %Y, %H:%M}, {run.seconds:.1f} s on {run.device}"
-            when += f". Changed since: {comparison.stale_reason(run)}" if run in comparison.stale else ""
+            if run in comparison.stale:
+                when += f". The study has changed since: {comparison.stale_reason(run)}"
             st.markdown(
                 f"**{escape_markdown(run_name_title(run.name))}**{badges}  \n:gray[{escape_markdown(when)}]",
                 width="stretch",
@@ -51,7 +53,7 @@ def show_run_list(study: Study, comparison: RunComparison) -> None:
                 train_button.show_train_button("Run again", study, again, f"again/{run.name}")
             show_confirm_button(
                 "Delete",
-                "Its scores, maps and model cannot be brought back.",
+                "This deletes the run's scores, maps and model, and cannot be undone.",
                 partial(delete_run, study, run),
                 f"run/{run.name}",
                 disabled=busy,

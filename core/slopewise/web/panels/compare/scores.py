@@ -27,26 +27,32 @@ from slopewise.web.widgets.tables import bullet_list, show_table, show_table_dow
 from slopewise.workflow.maps.sample_tables import sample_score_table, sample_zone_table
 from slopewise.workflow.runs import comparison
 
-_PARTS = {"test": "Held out", "train": "Training fit"}
+_SPLITS = {"test": "Held out", "train": "Training fit"}
 _ZONE_COLUMNS = {
-    "pc": ("PC %", "%.1f", "The zone's share of the samples."),
-    "pl": ("PL %", "%.1f", "Its share of the landslides."),
-    "ld": ("LD", "%.2f", "Landslide density, PL over PC."),
+    "pc": ("PC %", "%.1f", "The share of all samples that lie in this zone."),
+    "pl": ("PL %", "%.1f", "The share of all landslides that lie in this zone."),
+    "ld": ("LD", "%.2f", "The landslide density, PL divided by PC."),
 }
 _FITNESS = {"best": "Best", "mean": "Mean"}
 _TOP_GROUND = 0.2
+_ROC = (
+    "The **ROC** curve shows what happens as more and more ground is flagged as prone to landslides. It rises with "
+    "the share of landslides that are found (true positive rate), and moves right with the share of stable places "
+    "that are wrongly flagged (false positive rate)."
+)
 _TERMS = {
-    "capture": "**Capture** is the area under the curve: 0.5 is guessing. Large units hold more landslides by size "
-    "alone, which flatters their AUC, so they are ranked by this.",
-    "auc": "**AUC** is how often a landslide gets a higher score than a stable place: 0.5 is guessing, 1 is perfect.",
-    "kappa": "**Kappa** rates its yes-or-no answers: 0 is guessing, 1 is perfect.",
-    "alone": "Rows that end in **alone** are yardsticks that know one thing only. A model is worth what it adds to "
-    "them.",
+    "capture": "**Capture** is the area under the curve of landslides captured: 0.5 is guessing. Runs are ranked "
+    "by it, because large units hold more landslides by size alone, which makes the AUC too high.",
+    "auc": "**AUC** is how often a landslide gets a higher score than a stable place: 0.5 is guessing and 1 is "
+    "perfect.",
+    "kappa": "**Kappa** rates the model's yes-or-no predictions: 0 is guessing and 1 is perfect.",
+    "alone": "Rows that end in **alone** are baselines: simple predictions from one piece of information. A model "
+    "is useful only as far as it beats them.",
 }
 
 
 def select_comparable_runs(runs: comparison.RunComparison) -> list[Run]:
-    """The runs to rank together. Where versions of Slopewise differ in method, the user picks one's runs."""
+    """Return the runs to rank together. If versions of Slopewise differ in method, the user chooses a version."""
     groups = {run.method: runs.comparable_runs(run) for run in runs.usable}
     if len(groups) < 2:
         return runs.usable
@@ -55,14 +61,17 @@ def select_comparable_runs(runs: comparison.RunComparison) -> list[Run]:
         names = join_names((run_name_title(run.name) for run in groups[method]), 3)
         return f"{'An earlier' if groups[method][0].is_from_earlier_version else 'This'} version: {names}"
 
-    about = "Versions that draw their samples differently give scores that cannot be ranked together."
+    about = (
+        "These versions of Slopewise choose samples differently, so their scores cannot be ranked together."
+    )
     return groups[st.selectbox("Runs made by", groups, format_func=title, help=about, width=460)]
 
 
 def show_verdict(study: Study, runs: Sequence[Run]) -> None:
+    """Show how well the best run predicts, whether it beats the others, and the warnings that go with it."""
     first = runs[0]
     with st.container(border=True, gap="xsmall"):
-        st.markdown(f"**{escape_markdown(f'{first.small_inventory_note} {_finding(first)}'.lstrip())}**")
+        st.markdown(f"**{escape_markdown(f'{first.small_inventory_note} {_headline(first)}'.lstrip())}**")
         st.markdown(
             escape_markdown(
                 " ".join(comparison.paired_verdict(runs, study.results).sentences(run_name_title))
@@ -76,8 +85,11 @@ def show_verdict(study: Study, runs: Sequence[Run]) -> None:
     show_warnings([*left_out, *first.warnings])
 
 
-def _finding(run: Run) -> str:
-    """A run's held-out score with no term in it. A table's rows are no share of the ground, so they get pairs."""
+def _headline(run: Run) -> str:
+    """Describe a run's held-out score without a technical term.
+
+    A table's rows are no share of the ground, so its runs are described by pairs of samples.
+    """
     title, held_out = run_name_title(run.name), run.scores.held_out
     if run.grid:
         opening = "In the average held-out region, the" if run.scheme == "spatial" else "The"
@@ -94,8 +106,9 @@ def _finding(run: Run) -> str:
 
 
 def show_overview(runs: Sequence[Run]) -> None:
+    """Draw the held-out table with its terms explained, the capture and ROC curves, and Kappa."""
     first, rankings = runs[0], {run_name_title(run.name): run.scores.held_out for run in runs}
-    kappas = [[getattr(run.scores, part)["kappa"] for run in runs] for part in _PARTS]
+    kappas = [[getattr(run.scores, part)["kappa"] for run in runs] for part in _SPLITS]
     more = {
         "Held-out ROC": scores.plot_roc(rankings, first.baselines),
         "Kappa": scores.plot_kappa(list(rankings), *kappas),
@@ -113,16 +126,27 @@ def show_overview(runs: Sequence[Run]) -> None:
         show_table(comparison.held_out_table(runs), "held-out", {"held out": held_out_titles(runs)})
         applies = {"capture": first.has_unequal_units, "alone": bool(first.baselines)}
         terms = [text for term, text in _TERMS.items() if applies.get(term, True)]
-        st.caption("  \n".join(["The higher a curve, the better; the dotted line is guessing.", *terms]))
+        st.caption(
+            "  \n".join(
+                [
+                    "The higher a curve, the better the model. The dotted line is what guessing would give.",
+                    *terms,
+                ]
+            )
+        )
     st.caption(bullet_list(run_notes(runs)))
     charts.show_chart_grid(more)
+    st.caption(_ROC)
 
 
 def show_all_metrics(study: Study, runs: Sequence[Run]) -> None:
+    """Draw the tables of every held-out and training metric, and the download of each sample's scores."""
     intervals = st.toggle(
-        "Show 95% intervals", help="From redrawing whole blocks of ground a thousand times."
+        "Show 95% intervals",
+        help="The range in which each figure probably lies. It is found by resampling whole blocks of ground a "
+        "thousand times (a block bootstrap).",
     )
-    for part, title in _PARTS.items():
+    for part, title in _SPLITS.items():
         st.subheader(title)
         show_table(
             comparison.split_metrics_table(runs, part, intervals=intervals),
@@ -130,7 +154,8 @@ def show_all_metrics(study: Study, runs: Sequence[Run]) -> None:
             {"run": run_name_title},
         )
     st.caption(
-        "Landslides and non-landslides weigh the same in every figure. Training fit is not a prediction."
+        "Landslides and non-landslides weigh the same in every figure. The training fit is measured on the samples "
+        "that the model learnt from, so judge a model by its held-out figures."
     )
     if len(runs[0].periods) > 1:
         st.subheader("Held-out capture by period")
@@ -141,10 +166,11 @@ def show_all_metrics(study: Study, runs: Sequence[Run]) -> None:
 
 
 def show_diagnostics(study: Study, runs: Sequence[Run]) -> None:
+    """Draw the curves, errors and confusion matrices of the held-out or the training samples."""
     part = st.segmented_control(
-        "Samples", list(_PARTS), default="test", format_func=_PARTS.__getitem__, required=True
+        "Samples", list(_SPLITS), default="test", format_func=_SPLITS.__getitem__, required=True
     )
-    is_test, yardsticks = part == "test", runs[0].baselines if part == "test" else {}
+    is_test, baselines = part == "test", runs[0].baselines if part == "test" else {}
     rankings = {
         run_name_title(run.name): run.scores.held_out if is_test else run.scores.fitted for run in runs
     }
@@ -153,25 +179,29 @@ def show_diagnostics(study: Study, runs: Sequence[Run]) -> None:
     }
     rate, ground = "Prediction rate" if is_test else "Success rate", "area" if runs[0].grid else "samples"
     figures = {
-        "ROC": scores.plot_roc(rankings, yardsticks),
-        rate: scores.plot_capture_curves(rankings, yardsticks, ground),
+        "ROC": scores.plot_roc(rankings, baselines),
+        rate: scores.plot_capture_curves(rankings, baselines, ground),
     }
-    for title, work_out, draw in (
+    for title, compute, draw in (
         ("Target and output", diagnostics.score_quantiles_by_class, scores.plot_outputs_by_target),
         ("Errors", diagnostics.residual_histogram, scores.plot_error_histogram),
         ("Precision and recall", diagnostics.precision_recall_curve, scores.plot_precision_recall),
         ("Calibration", diagnostics.calibration_curve, scores.plot_calibration),
     ):
-        figures[title] = draw({name: work_out(one) for name, one in predictions.items()})
-    charts.show_chart_grid(figures, _PARTS[part])
+        figures[title] = draw({name: compute(one) for name, one in predictions.items()})
+    charts.show_chart_grid(figures, _SPLITS[part])
     st.caption(
-        "The last four take landslides and stable ground as equally common. Real landslides are far rarer."
+        f"{_ROC} The *output* is the model's score, and the *target* is 1 for a landslide and 0 for a stable place. "
+        "The last four charts treat the two as equally common, though real landslides are far rarer."
     )
 
     st.subheader("Confusion matrices")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         learnt = st.toggle(
-            "Each model's own threshold", True, help="The one with the best Kappa in its training part."
+            "Each model's own threshold",
+            True,
+            help="A score above the threshold predicts a landslide. Each model's own threshold is the one that gave "
+            "the best Kappa on its training samples.",
         )
         threshold = st.slider("Threshold", 0.0, 1.0, 0.5, 0.01, disabled=learnt, width=400)
     columns = st.columns(3)
@@ -182,12 +212,12 @@ def show_diagnostics(study: Study, runs: Sequence[Run]) -> None:
                 f"**{escape_markdown(name)}** :gray[accuracy {shares.trace():.3f}, Kappa {2 * shares.trace() - 1:.3f}]"
             )
             charts.show_chart(
-                scores.plot_confusion_matrix(shares), f"{_PARTS[part]} confusion {runs[index].name}"
+                scores.plot_confusion_matrix(shares), f"{_SPLITS[part]} confusion {runs[index].name}"
             )
 
 
 def show_learning_curves(study: Study, runs: Sequence[Run]) -> None:
-    """The curves that the Train page plays, held still for export."""
+    """Draw a chosen run's learning curves, which the Train page replays, as still charts that can be exported."""
     folders = {run.name: run.folder(study.results) for run in runs}
     name = st.selectbox("Run", folders, format_func=run_name_title, width=320)
     history = TrainingHistory.load(folders[name])
@@ -202,9 +232,12 @@ def show_learning_curves(study: Study, runs: Sequence[Run]) -> None:
     }
     figures = {title: chart for title, chart in figures.items() if chart.data}
     if not figures:
-        st.info("This model is fitted without steps to chart. Networks and searches have curves.")
+        st.info("This model has no learning curve. Only neural networks and searches have one.")
         return
-    st.caption("Of the final model, on its own samples. Validation samples are set aside from those.")
+    st.caption(
+        "These curves show the training of the final model, which makes the map. Its validation samples are set "
+        "aside from its training samples, to tell when to stop."
+    )
     charts.show_chart_grid(figures, name)
     if history.swarms and not history.searches_weights:
         st.subheader("Best settings by iteration", anchor=False)
@@ -214,17 +247,19 @@ def show_learning_curves(study: Study, runs: Sequence[Run]) -> None:
 
 
 def show_sample_zones(study: Study, runs: Sequence[Run]) -> None:
-    """For a study with no map."""
+    """Draw the table of held-out samples by zone, for a study that has no map."""
     with st.container(horizontal=True):
         methods: list[ZoneMethod] = [method for method in get_args(ZoneMethod) if method != "typed"]
         method = st.selectbox("Zones by", methods, format_func=humanize, width=260)
         settings = ZoneSettings(method, st.selectbox("Zones", (5, 4, 3), width=120))
     st.caption(
-        "The held-out samples, cut into zones by their scores. A table holds far more landslides than the ground "
-        "does, so PC is no share of the area, and LD cannot be set beside a map's."
+        "The held-out samples are sorted into zones by their scores. Landslides are far more common in a table of "
+        "samples than on the ground, so PC is not a share of the area, and LD cannot be compared with a map's."
     )
     tables = {run.name: sample_zone_table(study, run, settings) for run in runs}
     table = pd.concat(tables, names=["run"]).reset_index("run")
     show_table(table, "sample-zones", {"run": run_name_title}, _ZONE_COLUMNS)
     if (table["zone"] == UNRANKED.name).any():
-        st.caption("A run that is hardly better than chance, or scores all samples alike, gets no zones.")
+        st.caption(
+            "A run that is hardly better than guessing, or gives all samples the same score, gets no zones."
+        )

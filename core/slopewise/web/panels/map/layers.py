@@ -41,15 +41,15 @@ LANDSLIDES, UNITS, RUNOUT, UNSEARCHED, HITS_AND_MISSES, UNFAMILIAR = (
 )
 LAYER_DESCRIPTIONS = {
     ZONES: "the ground in classes, from very low to very high.",
-    SCORE: "the number from 0 to 1 that the zones are cut from.",
+    SCORE: "the model's rating of each place from 0 to 1, on which the zones are based.",
     UNCERTAINTY: "where the score depends on which landslides the model learnt from.",
     DISAGREEMENT: "where the runs give different zones.",
     FACTOR: "one of the things that the model knows about the ground.",
     BACKDROP_ONLY: "the terrain alone.",
     RUNOUT: "lower ground that debris could run onto.",
     UNSEARCHED: "where nobody may have looked for landslides.",
-    UNFAMILIAR: "unlike anything that the model learnt from.",
-    LANDSLIDES: "the mapped ones.",
+    UNFAMILIAR: "ground that is unlike any that the model learnt from.",
+    LANDSLIDES: "the landslides of the inventory.",
     HITS_AND_MISSES: "which landslides a model found without having seen them.",
     UNITS: "the pieces of ground that each get one score.",
 }
@@ -57,6 +57,8 @@ LAYER_DESCRIPTIONS = {
 
 @dataclass(frozen=True)
 class LayerSelection:
+    """What the user chose to see: the main layer, its factor if it shows one, and the layers on top."""
+
     layer: str
     factor: str | None
     opacity: float
@@ -65,7 +67,11 @@ class LayerSelection:
 
 @dataclass(frozen=True)
 class RunLayers:
-    """`peers` are the runs that disagreement is between. A stale run is not current, and shows only its own files."""
+    """One run's map layers, each computed when it is first needed.
+
+    `peers` are the runs between which disagreement is measured. A run that is out of date is not
+    `is_current`, and shows only its own files.
+    """
 
     study: Study
     prepared: Prepared
@@ -75,21 +81,24 @@ class RunLayers:
 
     @cached_property
     def zone_map(self) -> ZonedMap:
+        """The run's zones."""
         return classify_zones(self.study, self.run, self.prepared)
 
     @cached_property
     def runout(self) -> MaskLayer | None:
+        """The ground that debris could reach, or None if that cannot be computed for this run."""
         return masks.runout_mask(self.study, self.zone_map, self.prepared) if self.is_current else None
 
     @cached_property
     def unsearched(self) -> MaskLayer | None:
+        """The ground where nobody may have looked for landslides, or None if the run has none to show."""
         return masks.unsearched_mask(self.study, self.prepared) if self.is_current else None
 
     def build_pane(self, choices: LayerSelection, with_title: bool) -> tuple[MapPane, list[str]]:
-        """The map, and a sentence on each thing that it shows."""
+        """Return the map with its popups, and a sentence on each thing that it shows."""
         notes: list[str] = []
-        shown = [*self._layer(choices, notes), *self._extras(choices.extra_layers, notes)]
-        on_top = {"Debris": self.runout, "Survey": self.unsearched}
+        shown = [*self._main_layer(choices, notes), *self._extra_layers(choices.extra_layers, notes)]
+        on_top = {"Debris": self.runout, "Inventory": self.unsearched}
 
         def describe(x: float, y: float) -> popups.PopupRows:
             rows = popups.describe_run_at(
@@ -103,7 +112,8 @@ class RunLayers:
         title = run_name_title(self.run.name) if with_title else ""
         return MapPane(title, shown, describe, explain if self.is_current else None), notes
 
-    def _layer(self, choices: LayerSelection, notes: list[str]) -> list[Overlay]:
+    def _main_layer(self, choices: LayerSelection, notes: list[str]) -> list[Overlay]:
+        """Return the chosen main layer, or the zones if it is not available, and add its notes to `notes`."""
         study, run, prepared, opacity = self.study, self.run, self.prepared, choices.opacity
         if choices.layer == BACKDROP_ONLY:
             return []
@@ -113,38 +123,39 @@ class RunLayers:
             return [replace(overlays.layer_overlay(layer, factor_title(choices.factor)), opacity=opacity)]
         if choices.layer == UNCERTAINTY and self.is_computed("uncertainty"):
             notes.append(
-                "Uncertainty is how far the score moves when the model is trained without one part of the data "
-                "or another. It cannot show what all of those versions get wrong."
+                "Uncertainty is how much the score changes when different parts of the data are left out of "
+                "training. It cannot show errors that all those versions of the model share."
             )
             return [overlays.uncertainty_overlay(uncertainty.uncertainty(study, run, prepared), opacity)]
         if choices.layer == DISAGREEMENT and self.is_current:
-            apart = masks.zone_disagreement(
+            disagreement = masks.zone_disagreement(
                 study, [classify_zones(study, peer, prepared) for peer in self.peers]
             )
-            if apart:
+            if disagreement:
                 notes.append(
-                    f"The runs compared: {', '.join(run_name_title(one.name) for one in self.peers)}."
+                    f"The map compares these runs: {', '.join(run_name_title(one.name) for one in self.peers)}."
                 )
-                return [overlays.disagreement_overlay(apart, len(self.zone_map.breaks) or 4, opacity)]
+                return [overlays.disagreement_overlay(disagreement, len(self.zone_map.breaks) or 4, opacity)]
             notes.append(
-                "Disagreement takes two current runs that have zones, so this run's zones are shown."
+                "Disagreement needs two up-to-date runs that have zones, so this run's zones are shown instead."
             )
         return [overlays.zone_overlay(self.zone_map, opacity)]
 
-    def _extras(self, extras: list[str], notes: list[str]) -> list[Overlay]:
+    def _extra_layers(self, extras: list[str], notes: list[str]) -> list[Overlay]:
+        """Return the layers that lie on top, and add their notes to `notes`."""
         study, run, prepared, shown = self.study, self.run, self.prepared, []
         unfamiliar = None
         if UNFAMILIAR in extras and self.is_computed("applicability"):
             unfamiliar = uncertainty.outside_applicability_mask(study, run, prepared)
-        for name, marked, draw in (
+        for name, mask, draw in (
             (RUNOUT, self.runout, overlays.runout_overlay),
             (UNSEARCHED, self.unsearched, overlays.unsearched_overlay),
             (UNFAMILIAR, unfamiliar, overlays.unfamiliar_overlay),
         ):
-            if name in extras and marked:
-                size = format_area(marked.area_km2 * 1e6) if marked.area_km2 else "none"
-                notes.append(f"{name}: {size}. {marked.description}")
-                shown += [draw(marked)] if marked.area_km2 else []
+            if name in extras and mask:
+                size = format_area(mask.area_km2 * 1e6) if mask.area_km2 else "none"
+                notes.append(f"{name}: {size}. {mask.description}")
+                shown += [draw(mask)] if mask.area_km2 else []
         if UNITS in extras and self.is_current and prepared.study_units.unit_map:
             shown.append(overlays.unit_outline_overlay(prepared.study_units.unit_map))
         if LANDSLIDES in extras and prepared.layers:
@@ -156,21 +167,22 @@ class RunLayers:
             shown += overlays.hit_and_miss_overlays(*both)
         return shown
 
-    def is_computed(self, doubt: uncertainty.UncertaintyKind) -> bool:
-        return self.is_current and uncertainty.is_layer_cached(doubt, self.study, self.run)
+    def is_computed(self, kind: uncertainty.UncertaintyKind) -> bool:
+        """Return whether the worker has already computed this kind of layer for the run."""
+        return self.is_current and uncertainty.is_layer_cached(kind, self.study, self.run)
 
 
 def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> None:
-    """Have the worker make the next chosen layer that takes predictions. The map stays usable meanwhile."""
+    """Have the worker compute the next chosen layer that needs predictions. The map stays usable meanwhile."""
     wanted: dict[uncertainty.UncertaintyKind, bool] = {
         "uncertainty": choices.layer == UNCERTAINTY,
         "applicability": UNFAMILIAR in choices.extra_layers,
     }
     missing = [
-        {"doubt": doubt, "study": one.study, "run": one.run}
-        for doubt in filter(wanted.get, wanted)
+        {"doubt": kind, "study": one.study, "run": one.run}
+        for kind in filter(wanted.get, wanted)
         for one in shown
-        if one.is_current and not uncertainty.is_layer_cached(doubt, one.study, one.run)
+        if one.is_current and not uncertainty.is_layer_cached(kind, one.study, one.run)
     ]
     if not missing:
         return
@@ -182,7 +194,7 @@ def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> N
     show_job_status(session.submit_job(tasks.UNCERTAINTY_TASK, needs_room=False, **missing[0]))
 
 
-def _version(layers: RunLayers) -> tuple[str, ...]:
+def _explainer_key(layers: RunLayers) -> tuple[str, ...]:
     return (
         run_cache_key(layers.study, layers.run),
         layers.study.fingerprint_digest(),
@@ -190,7 +202,7 @@ def _version(layers: RunLayers) -> tuple[str, ...]:
     )
 
 
-@cached(LRUCache(4), key=_version, condition=Condition())
+@cached(LRUCache(4), key=_explainer_key, condition=Condition())
 def _explainer(layers: RunLayers) -> Explainer:
-    """Clicks are answered outside any page's script, and so outside Streamlit's caches."""
+    """Return the run's explainer, cached here because clicks are answered outside Streamlit's caches."""
     return Explainer.open(layers.study, layers.run, layers.prepared)

@@ -12,7 +12,7 @@ from slopewise.web import session
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_maps
 from slopewise.web.markdown import escape_markdown
-from slopewise.web.panels.map import layers as drawn
+from slopewise.web.panels.map import layers as map_layers
 from slopewise.web.panels.map.layers import LayerSelection, RunLayers
 from slopewise.web.panels.run_choice import mapped_runs, run_option_label, select_run
 from slopewise.web.widgets.notices import show_warnings
@@ -20,17 +20,19 @@ from slopewise.web.widgets.tables import bullet_list
 from slopewise.workflow.runs.comparison import RunComparison
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
-_MEANING = "The map does not say when or how harmful, and low is not safe."
+_MEANING = (
+    "The map does not say when a landslide will come or how harmful it will be, and a low zone is not safe."
+)
 
 
 def select_map_runs(study: Study, comparison: RunComparison) -> list[RunLayers]:
-    """One run, or two to see side by side."""
+    """Draw the choice of a run and of a second one to see beside it, and return their layers."""
     chosen = [select_run(comparison, mapped_runs(comparison))]
     others = {run.name: run for run in mapped_runs(comparison) if run.grid == chosen[0].grid}
     del others[chosen[0].name]
     if others:
         name = st.selectbox(
-            "Beside it",
+            "Compare with",
             others,
             None,
             lambda name: run_option_label(others[name], comparison),
@@ -48,36 +50,41 @@ def select_map_runs(study: Study, comparison: RunComparison) -> list[RunLayers]:
 
 
 def select_map_layers(shown: RunLayers, comparison: RunComparison) -> LayerSelection:
-    """Only what this study has is offered."""
+    """Draw the choice among the layers that this study has, and return it."""
     prepared, layers = shown.prepared, shown.prepared.layers
     factors = [factor.name for factor in prepared.study_units.units.factors] if prepared.mapped_units else []
     main = {
-        drawn.ZONES: True,
-        drawn.SCORE: True,
-        drawn.UNCERTAINTY: shown.is_current,
-        drawn.DISAGREEMENT: len(comparison.comparable_runs(shown.run)) > 1,
-        drawn.FACTOR: factors,
-        drawn.BACKDROP_ONLY: True,
+        map_layers.ZONES: True,
+        map_layers.SCORE: True,
+        map_layers.UNCERTAINTY: shown.is_current,
+        map_layers.DISAGREEMENT: len(comparison.comparable_runs(shown.run)) > 1,
+        map_layers.FACTOR: factors,
+        map_layers.BACKDROP_ONLY: True,
     }
     on_top = {
-        drawn.RUNOUT: layers and layers.dem,
-        drawn.UNSEARCHED: layers,
-        drawn.UNFAMILIAR: True,
-        drawn.LANDSLIDES: layers,
-        drawn.HITS_AND_MISSES: True,
-        drawn.UNITS: prepared.study_units.unit_map,
+        map_layers.RUNOUT: layers and layers.dem,
+        map_layers.UNSEARCHED: layers,
+        map_layers.UNFAMILIAR: True,
+        map_layers.LANDSLIDES: layers,
+        map_layers.HITS_AND_MISSES: True,
+        map_layers.UNITS: prepared.study_units.unit_map,
     }
-    layer = st.pills("Show", _offered(main), default=drawn.ZONES, required=True, help=_help(main))
+    layer = st.pills(
+        "Show", _available(main), default=map_layers.ZONES, required=True, help=_layer_help(main)
+    )
     assert layer is not None
-    factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == drawn.FACTOR else None
-    usual = [name for name in (drawn.RUNOUT, drawn.UNSEARCHED) if on_top[name]]
-    usual += [drawn.UNFAMILIAR] * prepared.has_wide_gaps
-    extras = st.pills("On top", _offered(on_top), selection_mode="multi", default=usual, help=_help(on_top))
+    factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == map_layers.FACTOR else None
+    usual = [name for name in (map_layers.RUNOUT, map_layers.UNSEARCHED) if on_top[name]]
+    usual += [map_layers.UNFAMILIAR] * prepared.has_wide_gaps
+    extras = st.pills(
+        "On top", _available(on_top), selection_mode="multi", default=usual, help=_layer_help(on_top)
+    )
     opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, format="percent")
     return LayerSelection(layer, factor, opacity, extras)
 
 
 def show_result_map(shown: list[RunLayers], choices: LayerSelection) -> None:
+    """Draw the map of one run, or of two side by side, with its headline, warnings and notes."""
     first = shown[0]
     # The map keeps its place in the page, and so its frame, whatever comes and goes above it.
     with st.container():
@@ -87,34 +94,36 @@ def show_result_map(shown: list[RunLayers], choices: LayerSelection) -> None:
             )
         finding = first.zone_map.headline if len(shown) == 1 else ""
         st.markdown(f"**{escape_markdown(finding)}** {_MEANING}" if finding else _MEANING)
-        show_warnings(_merged([_warnings(one) for one in shown]))
-        drawn.request_missing_layers(shown, choices)
+        show_warnings(_merge_notes([_warnings(one) for one in shown]))
+        map_layers.request_missing_layers(shown, choices)
     show_maps(first.zone_map.grid, overlays.hillshade_overlay(first.prepared), panes, "result", 480)
     trigger = first.study.settings.trigger
     holds = f"this trigger: {trigger}" if trigger else "whatever set off the mapped landslides"
-    st.caption(bullet_list([f"The map holds only for {holds}. {first.zone_map.scale_note}", *_merged(notes)]))
+    st.caption(
+        bullet_list([f"The map holds only for {holds}. {first.zone_map.scale_note}", *_merge_notes(notes)])
+    )
 
 
-def _merged(notes: Sequence[list[str]]) -> list[str]:
-    """What holds for only one of two maps says which."""
+def _merge_notes(notes: Sequence[list[str]]) -> list[str]:
+    """Merge the notes of one or two maps. A note that holds for only one of two opens with "Left" or "Right"."""
     sides = zip(("Left", "Right"), notes, notes[::-1], strict=False)
-    marked = (note if note in other else f"{side}: {note}" for side, own, other in sides for note in own)
-    return list(dict.fromkeys(marked))
+    labelled = (note if note in other else f"{side}: {note}" for side, own, other in sides for note in own)
+    return list(dict.fromkeys(labelled))
 
 
 def _warnings(shown: RunLayers) -> list[str]:
     warnings = list(shown.zone_map.warnings)
     if not shown.is_current:
         warnings.append(
-            f"The study has changed since this map was made: {join_names(shown.run.changes(shown.study))}. The map "
-            "keeps the zones that it was made with and lacks the reach of debris. Train again before you rely on it."
+            f"The study has changed since this map was made: {join_names(shown.run.changes(shown.study))}. "
+            "The map keeps its old zones and does not show the reach of debris. Train again before you rely on it."
         )
     return warnings
 
 
-def _help(available: dict[str, Any]) -> str:
-    return "\n".join(f"- **{name}:** {drawn.LAYER_DESCRIPTIONS[name]}" for name in _offered(available))
+def _layer_help(available: dict[str, Any]) -> str:
+    return "\n".join(f"- **{name}:** {map_layers.LAYER_DESCRIPTIONS[name]}" for name in _available(available))
 
 
-def _offered(available: dict[str, Any]) -> list[str]:
+def _available(available: dict[str, Any]) -> list[str]:
     return [name for name, has in available.items() if has]

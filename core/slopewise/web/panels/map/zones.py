@@ -1,4 +1,4 @@
-"""How the zones are cut, what they hold, and their files."""
+"""The Map page's zone settings, zone tables and downloads."""
 
 from dataclasses import replace
 from functools import partial
@@ -22,7 +22,7 @@ from slopewise.workflow.settings_edits import with_zone_setting
 
 
 def show_zone_settings(shown: RunLayers) -> None:
-    """The settings are the study's, so every page, download and report follows them."""
+    """Draw the settings of the zones. They are the study's, so every page, download and report follows them."""
     settings, layers = shown.study.settings.zones, shown.prepared.layers
     fields = ["method", "breaks" if settings.breaks else "classes", "min_area_m2"]
     fields += (
@@ -38,19 +38,21 @@ def show_zone_settings(shown: RunLayers) -> None:
 
 
 def show_zone_tables(shown: list[RunLayers]) -> None:
+    """Draw each shown run's table of area and landslides by zone, with its notes and GIS downloads."""
     st.caption(
-        "*Unseen* landslides were each scored by a model that had not learnt from them, and are the figures to go "
-        "by; *fitted* ones flatter. A density of 2 means twice as many landslides as on average ground."
+        "Judge the map by the *unseen* landslides, which were scored by a model that had not learnt from them. "
+        "The *training* columns count the landslides that the model did learn from, so they make the map look "
+        "better than it is. A density of 2 means twice as many landslides as on average ground."
     )
     for one in shown:
         if len(shown) > 1:
             st.markdown(
                 f"**{escape_markdown(run_name_title(one.run.name))}.** {escape_markdown(one.zone_map.headline)}"
             )
-        _zone_table(one)
+        _show_zone_table(one)
 
 
-def _zone_table(shown: RunLayers) -> None:
+def _show_zone_table(shown: RunLayers) -> None:
     zoned, stem = shown.zone_map, safe_file_name(shown.run.name)
     show_table(zoned.table, f"{stem}-zones", columns=MAP_COLUMNS)
 

@@ -41,31 +41,37 @@ _READY_MADE = {
 
 
 def show_model_entries(study: Study) -> None:
+    """Draw the list of models to train, each with its optimizer, budget and settings."""
     entries = study.settings.entries_for(())
-    _ready_made(tuple(entries), study.read_only)
+    _show_ready_made_lists(tuple(entries), study.read_only)
     for index, entry in enumerate(entries):
         with st.container(border=True):
-            _entry(entry, partial(_edit, entry), f"models/{index}", len(entries) > 1 and not study.read_only)
+            _show_entry(
+                entry,
+                partial(_edit_entry, entry),
+                f"models/{index}",
+                len(entries) > 1 and not study.read_only,
+            )
     session.show_one_shot_button(
-        "Add a model", _add, "models/add", icon=":material/add:", disabled=study.read_only
+        "Add a model", _add_entry, "models/add", icon=":material/add:", disabled=study.read_only
     )
 
 
-def _ready_made(entries: tuple[ModelEntry, ...], disabled: bool) -> None:
-    """Each replaces the list, and asks first if that is the user's own."""
+def _show_ready_made_lists(entries: tuple[ModelEntry, ...], disabled: bool) -> None:
+    """Draw a button for each ready-made list of models. It asks first if it would replace the user's own list."""
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.markdown("Ready-made:")
+        st.markdown("Ready-made lists:")
         for title, ready in _READY_MADE.items():
             take = partial(session.update_settings, models=[entry.model_dump() for entry in ready])
             if entries in _READY_MADE.values():
                 icon = ":material/check:" if entries == ready else None
                 st.button(title, on_click=session.guard_callback(take), icon=icon, disabled=disabled)
             else:
-                question = "This replaces the models listed here. Runs that are trained already stay."
+                question = "This replaces the models listed here. Runs that are already trained are kept."
                 show_confirm_button(title, question, take, f"ready/{title}", disabled=disabled)
 
 
-def _add() -> None:
+def _add_entry() -> None:
     def added(study: Study) -> Study:
         entries = study.settings.entries_for(())
         return study.changed(models=set_model_entry(entries, len(entries), {"model": "mlp"}))
@@ -73,13 +79,13 @@ def _add() -> None:
     session.update_study(added)
 
 
-def _edit(shown: ModelEntry, edit: EntryEdit) -> None:
+def _edit_entry(shown: ModelEntry, edit: EntryEdit) -> None:
     session.update_study(
         lambda study: study.changed(models=edit_model_entry(study.settings.entries_for(()), shown, edit))
     )
 
 
-def _entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> None:
+def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> None:
     def choose(
         label: str, value: Any, changed: Callable[[ModelEntry, Any], dict[str, Any]], **options: Any
     ) -> None:
@@ -97,7 +103,11 @@ def _entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> Non
     with row.container(width=265):
         chosen = _PAPER + entry.preset if entry.preset else entry.model
         choose(
-            "Model", chosen, lambda _, new: _fresh(new), options=_MODEL_TITLES, format_func=_MODEL_TITLES.get
+            "Model",
+            chosen,
+            lambda _, new: _new_entry_fields(new),
+            options=_MODEL_TITLES,
+            format_func=_MODEL_TITLES.get,
         )
     if spec.optimizers:
         titles = {} if spec.default_optimizer else {"": "None: usual settings"}
@@ -128,13 +138,13 @@ def _entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> Non
                 lambda now, name: now.model_dump() | {"budget": name},
                 options=get_args(Budget),
                 format_func=humanize,
-                help="How much effort goes into training. A setting that you have typed stays as it is.",
+                help="How long the model may search and train. Settings that you have typed are not changed.",
             )
     if entry.setting_fields():
         popover = row.popover("Settings", key=f"{key}/settings", on_change="rerun")
         if popover.open:
             with popover, st.container(width=680):
-                _settings(entry, save, key)
+                _show_entry_settings(entry, save, key)
     row.button(
         "",
         f"{key}/remove",
@@ -144,15 +154,16 @@ def _entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> Non
         icon=":material/close:",
         disabled=not removable,
     )
-    st.caption(_explained(entry))
+    st.caption(_describe_entry(entry))
 
 
-def _fresh(chosen: str) -> dict[str, Any]:
+def _new_entry_fields(chosen: str) -> dict[str, Any]:
+    """Return the keys of a new `[[models]]` entry for the chosen model or paper's preset."""
     preset = chosen.removeprefix(_PAPER)
     return {"preset": preset, "model": PRESETS[preset].model} if preset != chosen else {"model": chosen}
 
 
-def _explained(entry: ModelEntry) -> str:
+def _describe_entry(entry: ModelEntry) -> str:
     sentences = [entry.preset_spec.summary if entry.preset_spec else MODELS[entry.model].summary]
     if entry.effective_optimizer:
         sentences += [
@@ -160,12 +171,14 @@ def _explained(entry: ModelEntry) -> str:
             _SEARCHES.get(entry.effective_search or "", ""),
         ]
     if entry.sampling_override:
-        sentences.append("It draws its own non-landslides, and is scored like every other run.")
+        sentences.append(
+            "It chooses its own non-landslides to train on, and is scored on the same samples as every other run."
+        )
     return " ".join(sentences)
 
 
-def _settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
-    """Every setting, part by part. One that a swarm searches is empty, and typing a value fixes it."""
+def _show_entry_settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
+    """Draw every setting of an entry, by section. One that a swarm searches is empty, and typing fixes it."""
 
     def change(name: str, value: Any) -> None:
         save(lambda now: {k: v for k, v in (now.model_dump() | {name: value}).items() if v is not None})
@@ -187,10 +200,10 @@ def _settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
             ):
                 name = field.name
                 with column:
-                    unset = _searched(space[name]) if name in space else "Default"
+                    placeholder = _describe_search_range(space[name]) if name in space else "Default"
                     place = f"{key}/{name}/{name in space}"
                     show_field_widget(
-                        field, values.get(name), partial(change, name), place, (), unset, name in space
+                        field, values.get(name), partial(change, name), place, (), placeholder, name in space
                     )
     encoding, _, reset = st.columns(_COLUMNS, vertical_alignment="bottom")
     with encoding:
@@ -202,7 +215,7 @@ def _settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
             f"{key}/encoding",
             options=[name for name in get_args(Encoding) if name != "one_hot" or name == entry.encoding],
             format_func=humanize,
-            help="How the factors that name no encoding are shown to the model.",
+            help="How factor values are turned into the model's inputs, unless a factor has its own encoding.",
         )
     reset.button(
         "Back to defaults",
@@ -214,7 +227,7 @@ def _settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
     )
 
 
-def _searched(dimension: Range | Categorical) -> str:
+def _describe_search_range(dimension: Range | Categorical) -> str:
     if isinstance(dimension, Categorical):
         return "Tries " + ", ".join(map(str, dimension.values))
     return f"Tries {dimension.low:g} to {dimension.high:g}"

@@ -1,4 +1,4 @@
-"""Finished runs' learning, played again slowly enough to follow."""
+"""The training of finished runs, replayed slowly enough to follow."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -17,16 +17,19 @@ from slopewise.web import session
 from slopewise.web.panels.train import learning
 from slopewise.web.widgets.controlled import show_controlled_widget
 
-_LASTS_S = 20
+_DURATION_S = 20
 _PAUSES_S = 0.4, 1.5  # the shortest and the longest between two moments
 
 
 def show_replay(study: Study, runs: Sequence[Run], autoplay: bool) -> None:
-    """`runs` come oldest first. If it `starts`, a search that has just ended plays by itself."""
+    """Draw the replay of the runs' training, with its controls. `runs` come oldest first.
+
+    With `autoplay`, searches start playing by themselves.
+    """
     histories = {}
     for run in runs:
         try:
-            if len((history := _history(run.folder(study.results), run.finished)).points) > 1:
+            if len((history := _cached_history(run.folder(study.results), run.finished)).points) > 1:
                 histories[run.name] = history
         except InputError as error:
             session.show_input_error(error)
@@ -43,20 +46,21 @@ def show_replay(study: Study, runs: Sequence[Run], autoplay: bool) -> None:
     stops = replay_times(groups[title].values())
     if autoplay and all(history.swarms for history in groups[title].values()):
         st.session_state[f"{key}/playing"] = True
-    pause_s = min(max(_LASTS_S / len(stops), _PAUSES_S[0]), _PAUSES_S[1])
+    pause_s = min(max(_DURATION_S / len(stops), _PAUSES_S[0]), _PAUSES_S[1])
     playing = st.session_state.get(f"{key}/playing", False)
     optimizers = {run.name: run.optimizer for run in runs}
-    st.fragment(_moment, run_every=pause_s if playing else None)(
+    st.fragment(_show_moment, run_every=pause_s if playing else None)(
         groups, title, stops, optimizers, key, playing
     )
 
 
 @st.cache_resource(max_entries=60, ttl="1h", show_spinner=False)
-def _history(folder: Path, finished: datetime) -> TrainingHistory:
+def _cached_history(folder: Path, finished: datetime) -> TrainingHistory:
+    """Load a run's history. `finished` keeps a run that was trained again from getting the old one."""
     return TrainingHistory.load(folder)
 
 
-def _moment(
+def _show_moment(
     groups: Mapping[str, learning.Histories],
     title: str,
     stops: list[float],
@@ -64,7 +68,10 @@ def _moment(
     key: str,
     playing: bool,
 ) -> None:
-    """Only the whole page's run can start or stop this part's timer, or give it other runs."""
+    """Draw the replay's controls and charts, and advance one moment if it is playing.
+
+    This is a fragment. Only a run of the whole page can start or stop its timer, or give it other runs.
+    """
     state, whole, place = st.session_state, groups[title], f"{key}/{title}"
 
     def play(on: bool) -> None:
@@ -116,5 +123,5 @@ def _moment_title(whole: learning.Histories, moment: float) -> str:
     if history.swarms:
         return f"{moment:,.0f} candidates" if math.isfinite(moment) else "The final model"
     point = history.points[int(moment)]
-    machine = next((title for name, title in training.RBM_TITLES.items() if name in point), "Training")
-    return f"{machine}, step {point['step']:,.0f}"
+    stage = next((title for name, title in training.RBM_TITLES.items() if name in point), "Training")
+    return f"{stage}, step {point['step']:,.0f}"

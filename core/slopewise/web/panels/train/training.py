@@ -1,4 +1,4 @@
-"""The Train page's button with its estimate, and the runs as they go and when they are done."""
+"""The top of the Train page: the button, the time estimate, and the runs during and after training."""
 
 import math
 
@@ -22,7 +22,7 @@ from slopewise.web.widgets.progress import show_job_status
 
 
 def show_train_controls(study: Study) -> DeltaGenerator:
-    """Gives the place beside it."""
+    """Draw any interrupted runs and the Train button, and return the container beside the button."""
     with st.container():
         run_status.show_interrupted_runs(study)
     with st.container(horizontal=True, vertical_alignment="center"):
@@ -33,9 +33,10 @@ def show_train_controls(study: Study) -> DeltaGenerator:
 
 
 def show_training_status(study: Study) -> None:
+    """Show the live charts while training runs, and afterwards the finished runs with their replay."""
     job, watched = session.latest_job(tasks.TRAIN_TASK), f"{session.study_id()}/watched"
     with st.container():
-        show_job_status(job, _live, run_name_title)
+        show_job_status(job, _show_live_charts, run_name_title)
         if job and job.active:
             st.session_state[watched] = True
             return
@@ -53,20 +54,27 @@ def show_training_status(study: Study) -> None:
 
 
 def describe_training_time(study: Study) -> str:
+    """Return Markdown that estimates how long the study's models take to train, in all and each."""
     device, prepared = job_queue().device, session.get_prepared(study)
     cores = device.cores if device else 1
     seconds = {
         e.run_name: estimate_run_seconds(e, prepared, cores, study) for e in study.settings.entries_for(())
     }
-    total = f"About {format_duration(sum(seconds.values()))}"
+    total = f"Training takes about {format_duration(sum(seconds.values()))}"
     if device:
-        total += f" on {device.name}" if device.name == "CPU" else f" on a CPU; this trains on {device.name}"
+        total += (
+            f" on {device.name}"
+            if device.name == "CPU"
+            else f" on a CPU, though it will run on {device.name}"
+        )
     each = ", ".join(f"{run_name_title(name)} {format_duration(own)}" for name, own in seconds.items())
-    return escape_markdown(f"{total}. In turn: {each}." if len(seconds) > 1 else f"{total}.")
+    return escape_markdown(
+        f"{total}. The models train one after another: {each}." if len(seconds) > 1 else f"{total}."
+    )
 
 
-def _live(job: Job) -> None:
-    """The latest run that has curves, with its rivals."""
+def _show_live_charts(job: Job) -> None:
+    """Draw the charts of the latest run that has curves, with the searches that it is compared with."""
     # The run adds to its history meanwhile.
     histories = {name: one.until(math.inf) for name, one in list(job.histories.items())}
     group = group_comparable_histories(histories)[-1] if histories else {}
@@ -77,6 +85,6 @@ def _live(job: Job) -> None:
         learning.show_training_charts(group, group, optimizers, f"{session.study_id()}/learning")
     if not any(history.swarms for history in group.values()):
         st.caption(
-            "Each model is trained several times: with each part of the samples held out in turn, to test it, "
-            "and once on all of them, for the map."
+            "Each model is trained several times. To test it, each part of the samples is held out in turn. "
+            "To make the map, it is trained once more on all of them."
         )

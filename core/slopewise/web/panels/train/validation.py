@@ -26,11 +26,14 @@ from slopewise.workflow.training.validation_schemes import available_schemes, wi
 
 _SCHEMES = (
     "A model is scored on samples that were held out of its training. Spatial validation holds out whole regions "
-    "in turn; a random split mixes neighbours, which flatters. After a change here, runs must be trained again."
+    "in turn. A random split puts test samples next to training samples, so its scores are too high. After a "
+    "change here, runs must be trained again."
 )
 
 
 def show_validation_settings(study: Study, prepared: Prepared) -> None:
+    """Draw the choice of validation scheme and seed, beside a map of the folds."""
+
     def save(field: str, value: Any) -> None:
         validate_and_save(
             study, lambda now: with_validation(now, session.get_prepared(now), **{field: value})
@@ -64,7 +67,7 @@ def show_validation_settings(study: Study, prepared: Prepared) -> None:
             lambda seed: validate_and_save(study, lambda now: now.changed(seed=seed)),
             "seed",
             min_value=0,
-            help="Sets every random draw: the samples, the folds and where training starts.",
+            help="The seed fixes every random choice: the samples, the folds and where training starts.",
         )
         st.caption(bullet_list(prepared.folds.notes))
     if grid:
@@ -90,21 +93,22 @@ _any_date = partial(st.date_input, min_value="1800-01-01", max_value="2200-01-01
 
 
 def show_sampling_settings(study: Study, prepared: Prepared) -> None:
+    """Draw the choice of non-landslides to train on, beside a map of the samples."""
     grid = display_grid(prepared)
 
     def save(field: str, value: Any) -> None:
         def edit(now: Study) -> Study:
             now = now.changed(sampling=replace(now.settings.sampling, **{field: value}))
             if display_grid(current := session.get_prepared(now)):
-                _draw(now, current)  # refuses a buffer that is too wide
+                _sample_layers(now, current)  # refuses a buffer that is too wide
             return now
 
         session.update_study(edit)
 
     settings = study.settings.sampling
     st.caption(
-        "To learn from, a model needs places without landslides too. This choice is for training only: scores "
-        "always come from non-landslides spread evenly."
+        "A model also needs places without landslides to learn from. This choice affects only training: models "
+        "are always scored on non-landslides that are spread evenly."
     )
     left, right = st.columns([1, 2])
     with left:
@@ -113,8 +117,8 @@ def show_sampling_settings(study: Study, prepared: Prepared) -> None:
         show_settings_form(settings, save, "sampling", only=["method", *detail], choices=choices, columns=1)
         if grid is None:
             return
-        drawn = _draw(study, prepared)
-        counts = "**{:,}** landslide samples and **{:,}** non-landslides.".format(*drawn.counts)
+        drawn = _sample_layers(study, prepared)
+        counts = "Training uses **{:,}** landslide samples and **{:,}** non-landslides.".format(*drawn.counts)
         st.markdown(" ".join([counts, *drawn.notes]))
     with right:
         shown = [
@@ -124,13 +128,15 @@ def show_sampling_settings(study: Study, prepared: Prepared) -> None:
         show_map(grid, overlays.hillshade_overlay(prepared), shown, lambda x, y: [], "samples", 420)
 
 
-def _draw(study: Study, prepared: Prepared) -> TrainingSampleLayers:
-    return _drawn(study.fingerprint_digest(), study.cache.generation(), study.settings.sampling, prepared)
+def _sample_layers(study: Study, prepared: Prepared) -> TrainingSampleLayers:
+    return _cached_sample_layers(
+        study.fingerprint_digest(), study.cache.generation(), study.settings.sampling, prepared
+    )
 
 
 @st.cache_resource(max_entries=12, show_spinner="Drawing samples…")
-def _drawn(
-    basis: str, generation: str, settings: SamplingSettings, _prepared: Prepared
+def _cached_sample_layers(
+    fingerprint: str, generation: str, settings: SamplingSettings, _prepared: Prepared
 ) -> TrainingSampleLayers:
     grid = display_grid(_prepared)
     assert grid is not None

@@ -1,4 +1,4 @@
-"""The Units page's parts."""
+"""The Units page's choice of mapping units, and its preview of slope units at any scale."""
 
 import tempfile
 from collections.abc import Callable
@@ -34,12 +34,15 @@ from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.slope_units import write_study_units, write_unit_raster
 
 _KINDS = {"cells": "Grid cells", "slope_units": "Slope units", "polygons": "My polygons"}
-_MEANINGS = {"Aspect variance": "How much the ground within a unit faces different ways, from 0 to 1."}
+_MEANINGS = {
+    "Aspect variance": "From 0, if the ground within each unit faces one way, to 1, if it faces every way."
+}
 _SCALE_FIELDS = ("threshold_m2", "count")
 _SLIDER_STOPS = 16
 
 
 def show_unit_kind_selector(study: Study) -> None:
+    """Draw the choice between cells, slope units and the user's polygons, as far as the study allows them."""
     settings = study.settings
     possible = {"cells": True, "slope_units": settings.dem, "polygons": settings.units.path}
     show_bound_widget(
@@ -55,69 +58,77 @@ def show_unit_kind_selector(study: Study) -> None:
 
 
 def show_current_units(prepared: Prepared) -> None:
+    """Describe the units that the study uses: its polygons, its cells or its table's rows."""
     if prepared.study_units.unit_map:
-        _own_polygons(prepared, prepared.study_units.unit_map)
+        _show_own_polygons(prepared, prepared.study_units.unit_map)
     elif prepared.grid:
-        _cells(prepared.grid)
+        _show_cells(prepared.grid)
     else:
-        _rows(prepared)
+        _show_rows(prepared)
 
 
-def _cells(grid: Grid) -> None:
+def _show_cells(grid: Grid) -> None:
     st.write(
-        f"The ground is cut into squares of {format_rounded(grid.cell_m)} m, and each gets its own score. This gives the "
-        "finest map and suits most studies."
+        f"The ground is cut into squares of {format_rounded(grid.cell_m)} m, and each gets its own score. "
+        "This gives the finest map and suits most studies."
     )
-    _metrics({"Cell size": f"{format_rounded(grid.cell_m)} m", "Grid": f"{grid.width:,} by {grid.height:,}"})
+    _show_metrics(
+        {"Cell size": f"{format_rounded(grid.cell_m)} m", "Grid": f"{grid.width:,} by {grid.height:,}"}
+    )
 
 
-def _rows(prepared: Prepared) -> None:
-    slides = int(prepared.samples.label.sum())
+def _show_rows(prepared: Prepared) -> None:
+    landslides = int(prepared.samples.label.sum())
     st.write("In a table of samples, each row is a unit, so there is nothing to choose here.")
-    _metrics({"With a landslide": f"{slides:,}", "Without": f"{len(prepared.samples) - slides:,}"})
+    _show_metrics(
+        {
+            "With a landslide": f"{landslides:,}",
+            "Without a landslide": f"{len(prepared.samples) - landslides:,}",
+        }
+    )
     st.caption(
-        "Rows are scored but not mapped. A map needs the rows as polygons, or a study of rasters; slope units "
-        "need an elevation model and the landslides' places."
+        "Rows get scores but no map. To make a map, give the rows as polygons, or start a study from rasters. "
+        "Slope units need an elevation model and the locations of the landslides."
     )
 
 
 def preview_unit_settings(study: Study) -> UnitSettings:
-    """Return the settings that were last tried out and could be cut. The study keeps its own until they are adopted."""
-    return replace(study.settings.units, **_trial().accepted)
+    """Return the last previewed settings that gave units. The study keeps its own until these are applied."""
+    return replace(study.settings.units, **_preview().accepted)
 
 
 @dataclass
-class _Trial:
-    """Changes to the study's unit settings: those that units were cut with, and those that wait for their cut."""
+class _UnitPreview:
+    """Unsaved changes to the unit settings: those that gave units, and those that are yet to be tried."""
 
     accepted: dict[str, Any] = field(default_factory=dict)
     pending: dict[str, Any] = field(default_factory=dict)
 
 
-def _trial() -> _Trial:
-    return st.session_state.setdefault(f"{session.study_id()}/tried", _Trial())
+def _preview() -> _UnitPreview:
+    return st.session_state.setdefault(f"{session.study_id()}/unit preview", _UnitPreview())
 
 
-def _try(**changes: Any) -> None:
-    study, trial = session.current_study(), _trial()
-    study.changed(
-        units=replace(preview_unit_settings(study), **trial.pending | changes)
-    )  # refuses a bad value
-    trial.pending = trial.pending | changes
+def _preview_settings(**changes: Any) -> None:
+    """Add changes to the preview, without saving them."""
+    study, preview = session.current_study(), _preview()
+    units = replace(preview_unit_settings(study), **preview.pending | changes)
+    study.changed(units=units)  # refuses a bad value
+    preview.pending = preview.pending | changes
 
 
 def apply_unit_settings(**changes: Any) -> None:
-    """Adopt what is being tried out, with these changes on top. Other keys stay as they are on disk."""
+    """Save the previewed unit settings, with these changes on top. Other keys stay as they are on disk."""
     validate_and_save(
         session.current_study(), lambda now: now.changed(units=replace(preview_unit_settings(now), **changes))
     )
-    st.session_state.pop(f"{session.study_id()}/tried", None)
+    st.session_state.pop(f"{session.study_id()}/unit preview", None)
 
 
-def _cut(study: Study, dem: Layer, settings: UnitSettings) -> UnitMap:
-    """Cut the units that are being tried out. A change that the DEM does not allow is refused and taken back."""
-    trial = _trial()
-    pending = trial.pending
+def _delineate(study: Study, dem: Layer, settings: UnitSettings) -> UnitMap:
+    """Delineate the previewed slope units. A change that the DEM does not allow is refused and taken back."""
+    preview = _preview()
+    pending = preview.pending
     try:
         with page_progress_bar() as report:
             unit_map = cut_slope_units(dem, settings.slope_unit_settings(), study.cache, report)
@@ -125,15 +136,16 @@ def _cut(study: Study, dem: Layer, settings: UnitSettings) -> UnitMap:
         if not pending:
             raise
         session.defer_input_error(error)
-        trial.pending = {}
+        preview.pending = {}
         st.rerun()
-    if trial.pending is pending:  # or the user has changed another setting during the cut
-        trial.accepted, trial.pending = trial.accepted | pending, {}
+    if preview.pending is pending:  # or the user has changed another setting during the cut
+        preview.accepted, preview.pending = preview.accepted | pending, {}
     return unit_map
 
 
 def show_slope_unit_explorer(study: Study, prepared: Prepared, dem: Layer) -> None:
-    settings = replace(preview_unit_settings(study), **_trial().pending)
+    """Draw slope units at the scale that the user chooses, with their statistics and a button to use them."""
+    settings = replace(preview_unit_settings(study), **_preview().pending)
     st.caption("A slope unit is one face of a hill, from a valley line up to the ridge, and gets one score.")
     left, right = st.columns([3, 2])
     with right:
@@ -141,22 +153,27 @@ def show_slope_unit_explorer(study: Study, prepared: Prepared, dem: Layer) -> No
         with st.expander("How units are cut"):
             others = [one.name for one in fields(SlopeUnitSettings) if one.name not in _SCALE_FIELDS]
             show_settings_form(
-                settings, lambda name, value: _try(**{name: value}), "units", only=others, columns=2
+                settings,
+                lambda name, value: _preview_settings(**{name: value}),
+                "units",
+                only=others,
+                columns=2,
             )
     with scale:
         slider, exact = st.container(), st.container()
     with exact:
         show_settings_form(
-            settings, _try_scale, "units", only=_SCALE_FIELDS, columns=2, placeholder="Automatic"
+            settings, _preview_scale, "units", only=_SCALE_FIELDS, columns=2, placeholder="Automatic"
         )
     with figures:
-        unit_map = _cut(study, dem, settings)
+        unit_map = _delineate(study, dem, settings)
     with slider:
         stops = sorted({*suggested_thresholds(dem, study.cache, _SLIDER_STOPS), unit_map.threshold_m2 or 0})
         help_text = (
-            "The catchment area at which a stream begins. Clear both boxes below for the automatic scale."
+            "The catchment area at which a stream begins. A larger one gives fewer and larger units. Clear both "
+            "boxes below for the automatic scale."
         )
-        save = partial(_try_scale, "threshold_m2")
+        save = partial(_preview_scale, "threshold_m2")
         show_bound_widget(
             st.select_slider,
             "Scale",
@@ -176,29 +193,32 @@ def show_slope_unit_explorer(study: Study, prepared: Prepared, dem: Layer) -> No
             type="primary",
             disabled=is_in_use or study.read_only,
             on_click=session.guard_callback(
-                lambda: apply_unit_settings(**_trial().pending, kind="slope_units")
+                lambda: apply_unit_settings(**_preview().pending, kind="slope_units")
             ),
         )
-        _figures(unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"})
+        _show_unit_statistics(
+            unit_map, {"Aspect variance": f"{scale_quality(dem, unit_map, study.cache).variance:.3f}"}
+        )
     with left:
-        _outline_map(prepared, unit_map)
-        _downloads(prepared if is_in_use else None, unit_map)
+        _show_outline_map(prepared, unit_map)
+        _show_downloads(prepared if is_in_use else None, unit_map)
 
 
-def _try_scale(name: str, value: float | None) -> None:
-    _try(**dict.fromkeys(_SCALE_FIELDS) | {name: value})
+def _preview_scale(name: str, value: float | None) -> None:
+    """Preview a scale that is given by a threshold or by a count of units, and clear the other of the two."""
+    _preview_settings(**dict.fromkeys(_SCALE_FIELDS) | {name: value})
 
 
-def _own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:
+def _show_own_polygons(prepared: Prepared, unit_map: UnitMap) -> None:
     left, right = st.columns([3, 2])
     with left:
-        _outline_map(prepared, unit_map)
-        _downloads(prepared, unit_map)
+        _show_outline_map(prepared, unit_map)
+        _show_downloads(prepared, unit_map)
     with right:
-        _figures(unit_map, {})
+        _show_unit_statistics(unit_map, {})
 
 
-def _outline_map(prepared: Prepared, unit_map: UnitMap) -> None:
+def _show_outline_map(prepared: Prepared, unit_map: UnitMap) -> None:
     outlines = overlays.unit_outline_overlay(unit_map, "#b3261e", plains=unit_map.has_plains)
     show_map(
         unit_map.labels.grid,
@@ -210,23 +230,25 @@ def _outline_map(prepared: Prepared, unit_map: UnitMap) -> None:
     )
 
 
-def _figures(unit_map: UnitMap, more: dict[str, str]) -> None:
+def _show_unit_statistics(unit_map: UnitMap, more: dict[str, str]) -> None:
     figures = {
         "Units": f"{unit_map.count:,}",
         "Median area": format_area(float(np.median(unit_map.area_m2))),
     } | more
-    _metrics(figures)
+    _show_metrics(figures)
     charts.show_chart(data_charts.plot_unit_sizes(unit_map.area_m2), "unit sizes")
     st.caption(bullet_list(unit_map.notes))
 
 
-def _metrics(figures: dict[str, str]) -> None:
+def _show_metrics(figures: dict[str, str]) -> None:
     with st.container(horizontal=True, gap="medium"):
         for name, figure in figures.items():
             st.metric(name, figure, help=_MEANINGS.get(name), width="content")
 
 
-def _downloads(prepared: Prepared | None, unit_map: UnitMap) -> None:
+def _show_downloads(prepared: Prepared | None, unit_map: UnitMap) -> None:
+    """Draw the units' downloads. `prepared` is None for previewed units, which have no factors yet."""
+
     def content(name: str, write: Callable[[Path], None]) -> bytes:
         with tempfile.TemporaryDirectory() as folder:
             write(Path(folder, name))
@@ -242,4 +264,4 @@ def _downloads(prepared: Prepared | None, unit_map: UnitMap) -> None:
             write = partial(write_study_units, prepared=prepared)
             show_download("GeoPackage with factors", partial(content, "units.gpkg", write), "units.gpkg")
         else:
-            st.caption("Use these units to download them as polygons with their factors.")
+            st.caption("Press Use these units first to download them as polygons with their factors.")

@@ -20,6 +20,7 @@ _SCALES = 6
 
 
 def show_scale_experiment(study: Study) -> None:
+    """Draw the experiment that trains one model on six scales of slope unit, and its results."""
     st.caption(
         "Train one model on six sizes of slope unit, as the slope-unit paper does, and adopt the best."
     )
@@ -28,11 +29,11 @@ def show_scale_experiment(study: Study) -> None:
     )
     request = ExperimentRequest(name="unit-scale", models=(model,))
     experiments.show_experiment_runner(
-        study.changed(units=preview_unit_settings(study)), request, _results, "Compare six scales"
+        study.changed(units=preview_unit_settings(study)), request, _show_results, "Compare six scales"
     )
 
 
-def _results(sweep: Sweep) -> None:
+def _show_results(sweep: Sweep) -> None:
     if len(sweep.request.used_models) > 1 or len(sweep.scored) > _SCALES:  # as run on the Experiments page
         experiments.show_sweep_results(sweep)
         return
@@ -57,8 +58,8 @@ def _results(sweep: Sweep) -> None:
                 disabled=session.is_read_only() or bool(sweep.warning),
             )
     st.caption(
-        "Larger units hold more landslides by size alone, so per-unit AUCs cannot be compared between scales. "
-        "Capture, the held-out landslides found against the share of area, can."
+        "Larger units hold more landslides by size alone, so AUCs cannot be compared between scales. Compare "
+        "**capture** instead, which measures how many held-out landslides are found in a given share of the area."
     )
     rankings = {f"{units:,} units": ranking for _, units, ranking in scored}
     charts.show_chart_grid(

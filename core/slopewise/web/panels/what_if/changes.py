@@ -36,7 +36,7 @@ _KINDS = {
     "reclass": "Change a class",
     "replace": "Replace the layer",
 }
-_HOW = (
+_INSTRUCTIONS = (
     "Choose a factor to begin. Your own layers can be changed, such as land cover or rainfall, but not the "
     "terrain. To try a new road, the study needs its roads as a factor."
 )
@@ -47,9 +47,9 @@ ChangeFields = dict[str, Any] | None
 
 
 def show_change_form(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
-    """A change is saved only if the run can answer it."""
-    offered = {name: one for name, one in changeable_factors(prepared).items() if one.change_kinds}
-    if not offered:
+    """Draw the form that adds a change to a scenario. It is saved only if the run can score the result."""
+    changeable = {name: one for name, one in changeable_factors(prepared).items() if one.change_kinds}
+    if not changeable:
         session.stop_with_link(
             f"This run has no factor that can be changed. {TERRAIN_FIXED_NOTE}", "data", "Add a layer"
         )
@@ -58,32 +58,35 @@ def show_change_form(study: Study, run: Run, prepared: Prepared, scenario: Scena
     if not box.open:
         return
     with box:
-        form = _Form(study, run, prepared, key)
-        written = form.fill(offered)
-        if not st.button("Apply", type="primary", disabled=written is None or study.read_only):
+        form = _ChangeForm(study, run, prepared, key)
+        fields = form.fill(changeable)
+        if not st.button("Apply", type="primary", disabled=fields is None or study.read_only):
             return
         try:
-            changes = [*scenario.changes, written]
-            longer = validate_settings(Scenario, {"name": scenario.name, "changes": changes}, "The change")
+            changes = [*scenario.changes, fields]
+            extended = validate_settings(Scenario, {"name": scenario.name, "changes": changes}, "The change")
             with page_progress_bar() as report:
-                run_scenario(study, run, prepared, longer, report=report)
-            append_change(study, scenario, longer.changes[-1])
+                run_scenario(study, run, prepared, extended, report=report)
+            append_change(study, scenario, extended.changes[-1])
         except InputError as error:
             session.show_input_error(error)
         else:
             st.rerun()
 
 
-class _Form:
+class _ChangeForm:
+    """The widgets that describe one change. Each `_ask` method returns its keys, or None if they are incomplete."""
+
     def __init__(self, study: Study, run: Run, prepared: Prepared, key: str) -> None:
         self.study, self.run, self.prepared, self.key = study, run, prepared, key
         self.needs_files = False
 
-    def fill(self, offered: dict[str, ChangeableFactor]) -> ChangeFields:
+    def fill(self, changeable: dict[str, ChangeableFactor]) -> ChangeFields:
+        """Draw the form, and return the change's keys once it is complete."""
         with st.container(horizontal=True, gap="medium"):
             name = st.selectbox(
                 "Factor",
-                offered,
+                changeable,
                 None,
                 factor_title,
                 placeholder="Choose one",
@@ -91,7 +94,7 @@ class _Form:
                 help=TERRAIN_FIXED_NOTE,
             )
             if name is not None:
-                target = offered[name]
+                target = changeable[name]
                 kinds = {kind: title for kind, title in _KINDS.items() if kind in target.change_kinds}
                 if "add_road" in kinds and "road" not in name.casefold():
                     kinds["add_road"] = "Add a line"
@@ -99,16 +102,16 @@ class _Form:
                     "Change", kinds, default=next(iter(kinds)), required=True, format_func=kinds.__getitem__
                 )
         if name is None:
-            st.caption(_HOW)
+            st.caption(_INSTRUCTIONS)
             return None
         assert kind is not None
-        what = self._road(name) if kind == "add_road" else self._what(kind, target)
-        where = {} if kind == "add_road" and "file" not in (what or {}) else self._where(name)
+        what = self._ask_road(name) if kind == "add_road" else self._ask_new_values(kind, target)
+        where = {} if kind == "add_road" and "file" not in (what or {}) else self._ask_area(name)
         if self.needs_files:
             file_choice.show_extra_file_uploader(self.study, "what-if")
         return None if what is None or where is None else {"kind": kind, "factor": name, **what, **where}
 
-    def _what(self, kind: str, target: ChangeableFactor) -> ChangeFields:
+    def _ask_new_values(self, kind: str, target: ChangeableFactor) -> ChangeFields:
         if kind == "scale":
             return {
                 "percent": st.number_input("By (%)", -100.0, value=20.0, step=5.0, format="%g", width=220)
@@ -116,12 +119,12 @@ class _Form:
         if kind == "shift":
             label = escape_markdown(f"Add ({target.factor.unit})" if target.factor.unit else "Add")
             by = st.number_input(
-                label, value=None, format="%g", placeholder="Negative to take away", width=220
+                label, value=None, format="%g", placeholder="A negative number subtracts", width=220
             )
             return None if by is None else {"by": by}
-        return self._reclass(target) if kind == "reclass" else self._replacement(target)
+        return self._ask_classes(target) if kind == "reclass" else self._ask_replacement(target)
 
-    def _reclass(self, target: ChangeableFactor) -> ChangeFields:
+    def _ask_classes(self, target: ChangeableFactor) -> ChangeFields:
         support = {
             one.name: one for one in class_support(self.study, self.run, self.prepared)[target.factor.name]
         }
@@ -137,18 +140,19 @@ class _Form:
             index=None,
             format_func=title,
             placeholder="Choose one",
-            help=f"In brackets is what the model learnt each class from. An answer takes about {MIN_SUPPORT}.",
+            help="The brackets say how many samples of each class the model learnt from. It needs about "
+            f"{MIN_SUPPORT} to give an answer.",
         )
         return None if to is None else {"classes": classes, "to": to}
 
-    def _replacement(self, target: ChangeableFactor) -> ChangeFields:
+    def _ask_replacement(self, target: ChangeableFactor) -> ChangeFields:
         kind = target.entry.kind if target.entry else None
         forms: dict[str | None, tuple[DatasetType, ...]] = {
             "distance": ("points", "lines", "polygons", "table"),
             "interpolated": ("points", "table"),
         }
         with st.container(horizontal=True, gap="medium"):
-            chosen = self._file("New layer", ("raster", *forms.get(kind, ("polygons",))))
+            chosen = self._ask_file("New layer", ("raster", *forms.get(kind, ("polygons",))))
             if not chosen or chosen.metadata.dataset_type == "raster" or target.is_distance:
                 return {"file": chosen.file} if chosen else None
             columns, own = chosen.metadata.columns, target.entry and target.entry.column
@@ -157,22 +161,22 @@ class _Form:
             )
         return None if column is None else {"file": chosen.file, "column": column}
 
-    def _road(self, name: str) -> ChangeFields:
-        if st.radio("Its course", ["Draw it", _FILE], horizontal=True) == _FILE:
-            chosen = self._file("New lines", ("lines", "points", "polygons"))
+    def _ask_road(self, name: str) -> ChangeFields:
+        if st.radio("Where it runs", ["Draw it", _FILE], horizontal=True) == _FILE:
+            chosen = self._ask_file("New lines", ("lines", "points", "polygons"))
             return {"file": chosen.file} if chosen else None
-        line = self._draw(name, "line")
+        line = self._ask_drawing(name, "line")
         return None if line is None else {"line": _points(line)}
 
-    def _where(self, name: str) -> ChangeFields:
+    def _ask_area(self, name: str) -> ChangeFields:
         ways = [_EVERYWHERE, _DRAWN, _FILE] + [_UNITS] * bool(self.prepared.study_units.unit_map)
         way = st.radio("Where", ways, horizontal=True)
         if way == _EVERYWHERE:
             return {}
         if way == _FILE:
-            chosen = self._file("Area", ("polygons", "raster"))
+            chosen = self._ask_file("Area", ("polygons", "raster"))
             return {"area": {"file": chosen.file}} if chosen else None
-        shape = self._draw(name, "polygon" if way == _DRAWN else "points")
+        shape = self._ask_drawing(name, "polygon" if way == _DRAWN else "points")
         if shape is None:
             return None
         if way == _UNITS:
@@ -182,20 +186,20 @@ class _Form:
             return None
         return {"area": {"polygon": _points(shape)[:-1]}}
 
-    def _file(self, label: str, forms: tuple[DatasetType, ...]) -> FileOption | None:
+    def _ask_file(self, label: str, forms: tuple[DatasetType, ...]) -> FileOption | None:
         self.needs_files = True
         files = file_choice.list_file_options(self.study, forms)
         return files.get(st.selectbox(label, files, None, width=380, key=f"{self.key}/{label}") or "")
 
-    def _draw(self, name: str, drawn: DrawMode) -> shapely.Geometry | None:
-        """Over the factor that is to change, which shows where the forest or the roads are."""
+    def _ask_drawing(self, name: str, mode: DrawMode) -> shapely.Geometry | None:
+        """Let the user draw over the factor that is to change, which shows where the forest or the roads are."""
         prepared, unit_map = self.prepared, self.prepared.study_units.unit_map
         assert prepared.grid is not None
         layer = prepared.layers.factors.get(name) if prepared.layers else None
         shown = [overlays.layer_overlay(layer, factor_title(name))] if layer else []
         shown += [overlays.unit_outline_overlay(unit_map)] if unit_map else []
         return show_drawing_map(
-            prepared.grid, overlays.hillshade_overlay(prepared), shown, drawn, f"{self.key}/{drawn}"
+            prepared.grid, overlays.hillshade_overlay(prepared), shown, mode, f"{self.key}/{mode}"
         )
 
 

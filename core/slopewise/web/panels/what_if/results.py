@@ -42,8 +42,8 @@ from slopewise.workflow.scenarios.run import run_saved_scenarios, run_scenario
 
 
 @dataclass(frozen=True)
-class _State(HatchStyle):
-    """Hatches only the cells that hold `code`."""
+class _StateHatch(HatchStyle):
+    """A hatching of only those cells whose state is `code`."""
 
     code: int = 0
 
@@ -52,81 +52,84 @@ class _State(HatchStyle):
 
 
 _STATES = (
-    _State("Beyond the training range", "#000000", "/", 0, OUT_OF_RANGE),
-    _State("No answer", "#333333", ".", 120, NO_ANSWER),
+    _StateHatch("Values unlike those in training", "#000000", "/", 0, OUT_OF_RANGE),
+    _StateHatch("No answer", "#333333", ".", 120, NO_ANSWER),
 )
 
 
 def show_scenario_result(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
+    """Score a scenario, and draw its summary, its maps before and after, its tables and its downloads."""
     try:
         with page_progress_bar() as report:
-            outcome = run_scenario(study, run, prepared, scenario, report=report)
+            result = run_scenario(study, run, prepared, scenario, report=report)
     except InputError as error:
         session.show_input_error(error)
         return
-    exposure = workflow.exposure_change(study, outcome)
-    finding, *details = outcome.summary
+    exposure = workflow.exposure_change(study, result)
+    finding, *details = result.summary
     st.markdown(
-        f"**{escape_markdown(finding)}** {_exposed(outcome, exposure)} :gray[{workflow.SCENARIO_CAVEAT}]"
+        f"**{escape_markdown(finding)}** {_describe_exposure(result, exposure)} :gray[{workflow.SCENARIO_CAVEAT}]"
     )
-    show_warnings(outcome.warnings)
-    _maps(prepared, outcome)
+    show_warnings(result.warnings)
+    _show_maps(prepared, result)
     st.markdown(bullet_list([*details, workflow.SCENARIO_NOTE]))
-    show_warnings(outcome.before.warnings)
+    show_warnings(result.before.warnings)
 
     zones, moves = st.columns([3, 2], gap="medium")
     with zones:
         st.subheader("Area by zone")
-        show_table(outcome.zone_table, "scenario_zones", columns=MAP_COLUMNS)
+        show_table(result.zone_table, "scenario_zones", columns=MAP_COLUMNS)
     with moves:
-        st.subheader("Ground that moves")
-        show_table(outcome.transition_table, "scenario_moves", columns=MAP_COLUMNS)
+        st.subheader("Ground that changes zone")
+        show_table(result.transition_table, "scenario_moves", columns=MAP_COLUMNS)
     if exposure is not None:
         st.subheader("Exposure")
         show_table(exposure, "scenario_exposure", columns=MAP_COLUMNS)
     with st.container(horizontal=True):
         stem = safe_file_name(scenario.name)
-        show_download("Score GeoTIFF", partial(_compressed, outcome.scores_path), f"{stem} score.tif")
-        show_download("Zones GeoTIFF", outcome.zones_path, f"{stem} zones.tif")
+        show_download("Score GeoTIFF", partial(_compressed_geotiff, result.scores_path), f"{stem} score.tif")
+        show_download("Zones GeoTIFF", result.zones_path, f"{stem} zones.tif")
         show_download(
-            "Difference GeoTIFF", partial(_compressed, outcome.difference_path), f"{stem} difference.tif"
+            "Difference GeoTIFF",
+            partial(_compressed_geotiff, result.difference_path),
+            f"{stem} difference.tif",
         )
 
 
 def show_scenario_comparison(study: Study, run: Run, prepared: Prepared) -> None:
-    """Worked out only when asked for: on a slow model, each scenario may take a while."""
+    """Draw all saved scenarios side by side, if the user asks: on a slow model, each may take a while."""
     if len(read_scenarios(study)) < 2 or not st.toggle("Compare all scenarios"):
         return
     with page_progress_bar() as report:
-        outcomes, refusals = run_saved_scenarios(study, run, prepared, report)
+        results, refusals = run_saved_scenarios(study, run, prepared, report)
     show_warnings([f"{name}: {reason}" for name, reason in refusals.items()])
-    if not outcomes:
+    if not results:
         return
-    st.caption("Changes are those in the high zones.")
-    show_table(workflow.compare_scenarios(study, outcomes), "scenarios", columns=MAP_COLUMNS)
-    names = ["Today", *(outcome.scenario.name for outcome in outcomes)]
-    areas = [outcomes[0].zone_table["before_km2"], *(outcome.zone_table["after_km2"] for outcome in outcomes)]
-    charts.show_chart(plot_scenario_areas(names, areas, outcomes[0].before.legend_zones), "scenarios")
+    st.caption("The columns of changes refer to the high zones.")
+    show_table(workflow.compare_scenarios(study, results), "scenarios", columns=MAP_COLUMNS)
+    names = ["Today", *(result.scenario.name for result in results)]
+    areas = [results[0].zone_table["before_km2"], *(result.zone_table["after_km2"] for result in results)]
+    charts.show_chart(plot_scenario_areas(names, areas, results[0].before.legend_zones), "scenarios")
 
 
-def _exposed(outcome: ScenarioResult, exposure: pd.DataFrame | None) -> str:
+def _describe_exposure(result: ScenarioResult, exposure: pd.DataFrame | None) -> str:
     return " ".join(
         f"{ASSET_TITLES[name]} exposed: {format_amount(name, new)} ({format_amount(name, new - old, '+')})."
-        for name, (old, new) in workflow.exposed_before_and_after(outcome, exposure).items()
+        for name, (old, new) in workflow.exposed_before_and_after(result, exposure).items()
     )
 
 
-def _maps(prepared: Prepared, outcome: ScenarioResult) -> None:
-    before, touched = outcome.before, outcome.stats.touched
-    reach = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a trifle must not look alarming
-    ramp = RampStyle(-reach, reach, map_colours.DIFFERENCE, (f"{-reach:g} lower", f"higher +{reach:g}"))
-    difference = [Overlay(outcome.difference_path, before.grid, ramp, "Change of score", 0.85)]
+def _show_maps(prepared: Prepared, result: ScenarioResult) -> None:
+    before, touched = result.before, result.stats.touched
+    limit = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a tiny change must not look alarming
+    ramp = RampStyle(-limit, limit, map_colours.DIFFERENCE, (f"{-limit:g} lower", f"higher +{limit:g}"))
+    difference = [Overlay(result.difference_path, before.grid, ramp, "Change of score", 0.85)]
     for state, area_m2 in zip(_STATES, (touched.beyond_range_m2, touched.no_answer_m2), strict=True):
-        difference += [Overlay(outcome.states_path, before.grid, state, "", 0.6)] if area_m2 else []
-    describe = partial(_describe, outcome)
+        difference += [Overlay(result.states_path, before.grid, state, "", 0.6)] if area_m2 else []
+    describe = partial(_describe_place, result)
     panes = [
         MapPane("Before", [replace(overlays.zone_overlay(before, 0.7), title=None)], describe),
-        MapPane("After", [overlays.zone_overlay(before, 0.7, outcome.zones_path)], describe),
+        MapPane("After", [overlays.zone_overlay(before, 0.7, result.zones_path)], describe),
         MapPane("Difference", difference, describe),
     ]
     show_maps(
@@ -135,11 +138,12 @@ def _maps(prepared: Prepared, outcome: ScenarioResult) -> None:
         panes,
         "what-if",
         420,
-        shapes=_drawings(outcome.scenario),
+        shapes=_drawings(result.scenario),
     )
 
 
 def _drawings(scenario: Scenario) -> list[shapely.Geometry]:
+    """Return the outlines, points and lines that were drawn for a scenario's changes."""
     areas = [change.area for change in scenario.changes if change.area]
     return [
         *(shapely.LineString([*area.polygon, area.polygon[0]]) for area in areas if area.polygon),
@@ -148,23 +152,25 @@ def _drawings(scenario: Scenario) -> list[shapely.Geometry]:
     ]
 
 
-def _describe(outcome: ScenarioResult, x: float, y: float) -> list[tuple[str, str]]:
+def _describe_place(result: ScenarioResult, x: float, y: float) -> list[tuple[str, str]]:
+    """Return the rows of the popup at a place: its zone and score before and after, and any warning."""
+
     def value(path: Path) -> float:
         with rasterio.open(path) as raster:
             return next(raster.sample([(x, y)]))[0].item()
 
-    before, rows = outcome.before, []
+    before, rows = result.before, []
     names = {zone.code: zone.name for zone in before.zones}
     for when, zones, scores in (
         ("Before", before.path, before.scores_path),
-        ("After", outcome.zones_path, outcome.scores_path),
+        ("After", result.zones_path, result.scores_path),
     ):
         zone, score = names.get(int(value(zones)), "Not mapped"), value(scores)
         rows.append((when, zone if np.isnan(score) else f"{zone}, {score:.3f}"))
-    return rows + [("Caution", state.name) for state in _STATES if state.code == value(outcome.states_path)]
+    return rows + [("Warning", state.name) for state in _STATES if state.code == value(result.states_path)]
 
 
-def _compressed(path: Path) -> bytes:
+def _compressed_geotiff(path: Path) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         export_layer(Layer.open(path), Path(folder, path.name))
         return Path(folder, path.name).read_bytes()

@@ -23,7 +23,10 @@ from slopewise.web.widgets.forms import show_bound_widget
 
 
 def select_scenario(study: Study) -> Scenario:
-    """A study with none has an empty one, which is saved with its first change."""
+    """Draw the choice of a scenario with its buttons, and return it.
+
+    A study with no scenario gets an empty one, which is saved with its first change.
+    """
     saved = {scenario.name: scenario for scenario in read_scenarios(study)}
     name = st.query_params.get("scenario", "")
     scenario = saved.get(name) or next(iter(saved.values()), Scenario(name="Scenario 1"))
@@ -41,10 +44,12 @@ def select_scenario(study: Study) -> Scenario:
     )
     fixed = study.read_only
     with st.popover("Rename", disabled=fixed):
-        show_bound_widget(st.text_input, "Its name", scenario.name, rename, "scenario/name", max_chars=100)
+        show_bound_widget(
+            st.text_input, "Scenario name", scenario.name, rename, "scenario/name", max_chars=100
+        )
     for label, changes in (("New", ()), ("Copy", scenario.changes)):
         session.show_one_shot_button(label, partial(add, changes), f"scenario/{label}", disabled=fixed)
-    question = f"**{escape_markdown(scenario.name)}** and what was drawn for it cannot be brought back."
+    question = f"This deletes **{escape_markdown(scenario.name)}** and its drawings, and cannot be undone."
     show_confirm_button(
         "Delete", question, partial(remove_scenario, study, scenario.name), "scenario", disabled=fixed
     )
@@ -56,12 +61,13 @@ def _open(name: str) -> None:
 
 
 def show_scenario_changes(study: Study, scenario: Scenario) -> None:
+    """List a scenario's changes in order, each with a button to remove it."""
     for place, change in enumerate(scenario.changes):
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(escape_markdown(f"{place + 1}. {describe_change(change)}"), width="content")
             show_confirm_button(
                 "Remove",
-                "The change, and what was drawn for it, cannot be brought back.",
+                "This removes the change and its drawing, and cannot be undone.",
                 partial(remove_change, study, scenario, place),
                 f"change/{place}",
                 type="tertiary",
