@@ -25,6 +25,7 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
 ]
 
+LIVE_CHARTS = '[data-testid="stVegaLiteChart"] .marks:has(.role-axis)'
 # Streamlit shows a skeleton until the code that draws an element has loaded.
 LOADING = """() => !document.querySelector('[data-testid="stApp"]:not([data-test-script-state="initial"])')
     || [...document.querySelectorAll('[data-testid="stSkeleton"], [data-testid="stSkeletonElement"]')]
@@ -46,7 +47,7 @@ class DashboardServer:
 
     @property
     def teachers_link(self):
-        """As a shared server prints it."""
+        """The sign-in link that a shared server prints for the teacher."""
         return re.findall(r"For the teacher: (\S+)", self.log.read_text())[-1]
 
 
@@ -69,7 +70,7 @@ def wait_for_server(address, process, log):
 def run_server(
     folder, command=(sys.executable, "-m", "slopewise"), base="", options=(), port=None, **environment
 ):
-    """The dashboard, launched from `folder`, which also holds its studies and its log."""
+    """Run the dashboard from `folder`, which also holds its studies and its log."""
     port = port or free_port()
     environment = os.environ | {"SLOPEWISE_HOME": str(folder / "studies")} | environment
     with (folder / "server.log").open("a") as log:
@@ -92,7 +93,7 @@ def run_server(
 
 
 class Dashboard:
-    """A browser tab. `outside` collects every request that is meant for another host."""
+    """A browser tab. `external_requests` collects every request that is meant for another host."""
 
     def __init__(self, page, url, studies=None):
         self.page, self.studies, self.external_requests = page, studies, []
@@ -106,7 +107,7 @@ class Dashboard:
 
     @property
     def folder(self):
-        """That of the open study."""
+        """The folder of the open study."""
         return self.studies / parse_qs(urlsplit(self.page.url).query)["study"][0]
 
     def _watch(self, request):
@@ -116,7 +117,7 @@ class Dashboard:
     def wait_until_idle(self):
         """Wait until the server has answered all that was done and the page is drawn. Fail on a traceback.
 
-        A job may still be running: `sees` or `finish_jobs` waits for its end.
+        A job may still be running: `expect_text` or `wait_for_jobs` waits for its end.
         """
         wait_until(self._is_at_rest, self.page.wait_for_timeout)
         faults = self.page.locator('[data-testid="stException"], .st-key-fault')
@@ -137,11 +138,11 @@ class Dashboard:
 
     def click(self, target):
         """Click once the page has stopped moving, and wait for the answer."""
-        self._reach(target)
+        self._scroll_to(target)
         target.click()
         self.wait_until_idle()
 
-    def _reach(self, target):
+    def _scroll_to(self, target):
         target.evaluate("target => target.scrollIntoViewIfNeeded()")
         self.wait_until_idle()
 
@@ -159,7 +160,7 @@ class Dashboard:
 
     def choose(self, label, option, nth=0):
         box = self.page.get_by_role("combobox", name=label).nth(nth)
-        self._reach(box)  # scrolling closes a list, even if it has opened since
+        self._scroll_to(box)  # scrolling closes a list, even if it has opened since
         box.click()
         if isinstance(option, str) and box.is_editable():
             box.fill(option)  # a long list holds only the options that are in view
@@ -220,7 +221,7 @@ class Dashboard:
         frame.locator("#map_div").click()
         rows = frame.locator("table.place tr")
         rows.first.wait_for()
-        # In one step, since the popup is redrawn when its reasons come.
+        # In one step, since the popup is redrawn when its attribution comes.
         return dict(
             rows.evaluate_all("rows => rows.map((row) => [0, 1].map((n) => row.cells[n]?.innerText))")
         )

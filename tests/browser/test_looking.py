@@ -51,14 +51,14 @@ def look_at_every_page(dashboard):
         assert [name for name in before | now if before.get(name) != now.get(name)] == [], where
 
     folder = dashboard.folder
-    for step in PAGES.values():
-        dashboard.go_to(step.title)
+    for page in PAGES.values():
+        dashboard.go_to(page.title)
         assert dashboard.folder == folder
-        assert_unchanged(step.title)
+        assert_unchanged(page.title)
         tabs = dashboard.page.get_by_role("tab").all_inner_texts()
         for name in tabs[1:] + tabs[:1]:
             dashboard.tab(name)
-            assert_unchanged(f"{step.title}: {name}")
+            assert_unchanged(f"{page.title}: {name}")
 
 
 def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_jobs(tab, own_server, study):

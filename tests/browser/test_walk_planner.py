@@ -25,11 +25,11 @@ def test_a_planner_gets_from_raw_files_to_a_report(visit, tab, real_data):
     train(dashboard)
     high_km2 = read_the_map(dashboard, folder)
     finding = clear_the_forest(dashboard, high_km2)
-    hand_over(dashboard, finding)
+    write_the_report(dashboard, finding)
 
 
-def go_on(dashboard, invitation):
-    dashboard.page.get_by_role("link", name=f"Next: {invitation}").first.click()
+def go_on(dashboard, link_label):
+    dashboard.page.get_by_role("link", name=f"Next: {link_label}").first.click()
     dashboard.wait_until_idle()
 
 
@@ -102,7 +102,7 @@ def clear_the_forest(dashboard, high_km2):
     return finding
 
 
-def hand_over(dashboard, finding):
+def write_the_report(dashboard, finding):
     page = dashboard.page
     go_on(dashboard, "write the report")
     dashboard.press("Write the report")

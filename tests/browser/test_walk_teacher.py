@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import read_runs
 from slopewise.workflow.training.split_comparison import read_split_scores
-from tests.browser.test_train import CHARTS
+from tests.browser.dashboard import LIVE_CHARTS
 
 
 def race(dashboard, iterations):
@@ -29,7 +29,7 @@ def race(dashboard, iterations):
 
 def dots(dashboard, chart):
     """Where a swarm's candidates are, as the chart tells a screen reader."""
-    marks = dashboard.page.locator(CHARTS).nth(chart).locator("path[aria-label*='Error']")
+    marks = dashboard.page.locator(LIVE_CHARTS).nth(chart).locator("path[aria-label*='Error']")
     return {
         label.partition("; Error")[0]
         for label in marks.evaluate_all("all => all.map((one) => one.ariaLabel)")
@@ -40,8 +40,8 @@ def test_two_searches_share_a_chart_start_alike_and_move_in_their_own_ways(visit
     dashboard = visit(valley, "train")
     page = dashboard.page
     race(dashboard, iterations=40)
-    expect(page.locator(CHARTS)).to_have_count(3)
-    for chart in page.locator(CHARTS).all():
+    expect(page.locator(LIVE_CHARTS)).to_have_count(3)
+    for chart in page.locator(LIVE_CHARTS).all():
         expect(chart).to_be_in_viewport(ratio=1)
     expect(page.locator(".role-legend-label")).to_have_text(["MLP with PSO", "MLP with BBO"])
     expect(page.get_by_role("link", name="Next: compare")).to_have_count(2)  # the frame's, above and below
@@ -65,7 +65,7 @@ def test_on_balakot_a_random_split_flatters_the_forest_most_and_no_run_goes_stal
     race(dashboard, iterations=20)
     dashboard.go_to("Compare")
     dashboard.tab("The papers' way")
-    dashboard.expect_text("Does a random split flatter a model?")
+    dashboard.expect_text("Does a random split make a model look better than it is?")
     expect(dashboard.page.locator("iframe")).to_have_count(2)
     dashboard.map()
     distances = dashboard.page.locator("p", has_text="Each colour is held out").locator("strong")

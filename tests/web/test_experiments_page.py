@@ -72,7 +72,7 @@ def test_results_stay_when_the_saved_request_can_no_longer_run(study):
     page = opened()
     assert "leaves for training" in page.error[0].value and "now holdout" in page.warning[0].value
     assert page.dataframe[0].value["auc"].tolist() == scores
-    assert any("regions that the model never saw" in caption.value for caption in page.caption)
+    assert any("Each region was held out of training" in caption.value for caption in page.caption)
 
 
 @pytest.mark.parametrize(("state", "element"), [("running", "progress"), ("failed", "error")])

@@ -59,7 +59,7 @@ def test_lf_by_area_sets_landslides_against_ground_and_lf_against_units(study, t
     np.testing.assert_allclose(table["lf_area"], shares["landslides"] / shares["ground"])
     np.testing.assert_allclose(table["lf"], shares["landslides"] / shares["count"])
     drawn = {bar.name: bar.x for bar in data_charts.plot_landslide_frequency(table).data}
-    np.testing.assert_allclose(drawn["LF by area"], table["lf_area"])
+    np.testing.assert_allclose(drawn["Frequency ratio by area"], table["lf_area"])
 
 
 def test_units_that_are_not_sampled_still_show_their_landslides(study, points, tmp_path):
@@ -101,4 +101,4 @@ def test_landslides_beyond_the_mapped_area_are_said_to_be_outside(study, points,
 
 def test_the_report_heads_a_class_s_share_of_the_area_as_the_page_does(study):
     table = frequency_tables(prepare(study), study)
-    assert ReportTable("", table).headings[-2:] == ["Area %", "LF by area"]
+    assert ReportTable("", table).headings[-2:] == ["Area %", "Frequency ratio by area"]

@@ -93,7 +93,7 @@ MODELS: dict[str, ModelSpec] = {
     ),
     "bp": ModelSpec(
         "Back-propagation network (BP)",
-        "A very small neural network on each class's landslide frequency, which also weighs the factors.",
+        "A very small neural network on each class's frequency ratio, which also weighs the factors.",
         settings.BpSettings,
         "slopewise.models.networks.perceptron:Bp",
         cost=lambda own, inputs: network_cost([inputs, own.hidden, 1]),

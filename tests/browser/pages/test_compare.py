@@ -15,7 +15,7 @@ def test_runs_are_renamed_go_stale_run_again_and_are_deleted(visit, trained_vall
     expect(dashboard.map().locator(".legend")).to_contain_text("Training only")
 
     dashboard.go_to("Compare")
-    dashboard.expect_text("Stale, and so not ranked")
+    dashboard.expect_text("out of date, so they are not ranked")
     dashboard.press("Rename")
     page.get_by_label("New name").first.fill("<b>x</b> *y*")
     dashboard.press("Save name")

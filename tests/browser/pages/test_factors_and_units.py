@@ -33,7 +33,7 @@ def test_one_click_drops_the_collinear_factors_and_a_switch_brings_one_back(visi
     dashboard.page.get_by_test_id("stCheckbox").filter(
         has_text="Ruggedness" if "tri" in dropped else "Slope"
     ).locator("label").first.click()
-    dashboard.expect_text("All pass without")
+    dashboard.expect_text("The rest pass this check if you drop")
 
 
 def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):

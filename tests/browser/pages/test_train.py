@@ -4,7 +4,8 @@ import tomllib
 
 from playwright.sync_api import expect
 
-CHARTS = '[data-testid="stVegaLiteChart"] .marks:has(.role-axis)'
+from tests.browser.dashboard import LIVE_CHARTS
+
 # Marks the charts that are there now, and counts how often they are drawn again in place.
 WATCH = """(charts) => {
     window.redraws = 0;
@@ -43,10 +44,10 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     page.get_by_role("button", name="Train").click()
     dashboard.expect_text("BSA-MLP, iteration")
     page.get_by_text("Show each run's curves").click()
-    expect(page.locator(CHARTS)).to_have_count(3)
-    page.locator(CHARTS).evaluate_all(WATCH)
+    expect(page.locator(LIVE_CHARTS)).to_have_count(3)
+    page.locator(LIVE_CHARTS).evaluate_all(WATCH)
     page.wait_for_function("window.redraws > 9")
-    expect(page.locator(f"{CHARTS}[data-watched]")).to_have_count(3)
+    expect(page.locator(f"{LIVE_CHARTS}[data-watched]")).to_have_count(3)
 
     page.reload()
     dashboard.expect_text("Convergence of the search")
@@ -81,7 +82,7 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     assert headers == ["Iteration", "Error", "Batch size", "Learning rate", "RBM learning rate", "Epochs"]
     page.get_by_role("slider").press("Home")
     dashboard.expect_text("DBN, iteration 1")
-    dashboard.choose("Up", "Batch size")
+    dashboard.choose("Vertical axis", "Batch size")
     expect(page.locator(".role-axis-title", has_text="Batch size")).to_be_visible()
 
     dashboard.press("PSO against BBO")

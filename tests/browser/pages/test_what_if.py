@@ -25,7 +25,7 @@ def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trai
     assert any(float(change) for *_, change in dashboard.table())
 
     dashboard.press("Rename")
-    dashboard.fill("Its name", "<b>x</b>")
+    dashboard.fill("Scenario name", "<b>x</b>")
     page.keyboard.press("Escape")
     dashboard.press("New")
     dashboard.choose("Factor", "Land use")

@@ -25,7 +25,7 @@ def downloaded(dashboard, name):
 
 
 def go_to(frame, x, y):
-    """Type a place, and read its popup once the reasons have come."""
+    """Type a place, and read its popup once the attribution has come."""
     frame.evaluate("void map.closePopup()")
     expect(frame.locator("table.place")).to_have_count(0)
     frame.get_by_label("Go to coordinates").fill(f"{x} {y}")
@@ -96,7 +96,7 @@ def test_two_runs_move_in_step_and_show_their_uncertainty(visit, trained_valley)
     left = dashboard.map()
     left.evaluate("void map.setZoom(15, {animate: false}).panBy([200, 100], {animate: false})")
     view = left.evaluate(VIEW)
-    dashboard.choose("Beside it", "(0.")
+    dashboard.choose("Compare with", "(0.")
     expect(dashboard.page.locator("iframe")).to_have_count(2)
     left, right = (frame.content_frame() for frame in dashboard.page.locator("iframe").element_handles())
     right.wait_for_selector(".legend .swatch")
