@@ -9,8 +9,9 @@ METHOD_VERSION = 2
 
 
 def require_supported_format(version: object, file: object) -> None:
-    """A newer file may mean something else by the same keys, so it is refused and not half read."""
+    """Refuse a file of a newer format, which may mean something else by the same keys."""
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise InputError(
-            f"{file} has format {version}, and this Slopewise reads {FORMAT_VERSION}. Upgrade Slopewise."
+            f"{file} has format {version}, and this version of Slopewise reads only formats up to "
+            f"{FORMAT_VERSION}. Upgrade Slopewise."
         )

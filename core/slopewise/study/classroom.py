@@ -21,7 +21,10 @@ SIGN_IN_HOURS = 12  # a school day, so that a forgotten sign-in has ended by the
 
 @dataclass(frozen=True)
 class Workspace:
-    """What one browser can reach. The host is whoever started the server: its one user, or the teacher."""
+    """The studies that one browser can reach.
+
+    The host is whoever started the server: its single user, or the teacher of a classroom.
+    """
 
     id: str
     library: StudyLibrary
@@ -35,29 +38,29 @@ class Workspace:
         return study_id in self._library_of(study_id)
 
     def open(self, study_id: str) -> Study:
-        """One of its own studies, or else a published one."""
+        """Open one of the workspace's own studies, or else a published one."""
         return self._library_of(study_id).open(study_id)
 
     def _library_of(self, study_id: str) -> StudyLibrary:
         return self.library if not self.classroom or study_id in self.library else self.classroom.published
 
     def redact_paths(self, message: str) -> str:
-        """A message as this browser may see it. A visitor learns nothing of where the server keeps its files."""
+        """Hide the server's folders in a message, unless this browser is the host's."""
         if self.classroom and not self.is_host:
-            shared = self.classroom
+            classroom = self.classroom
             for folder in (
                 self.library.folder,
-                shared.published.folder,
-                shared.teacher_library.folder,
+                classroom.published.folder,
+                classroom.teacher_library.folder,
                 Cache.for_user().folder,
             ):
-                for spelt in map(str, (folder.resolve(), folder.absolute())):
-                    for written in spelt, repr(spelt)[1:-1]:  # an OSError doubles Windows's backslashes
+                for spelling in map(str, (folder.resolve(), folder.absolute())):
+                    for written in spelling, repr(spelling)[1:-1]:  # an OSError doubles Windows's backslashes
                         message = message.replace(written, "…")
         return message
 
     def library_for_new_study(self) -> StudyLibrary:
-        """Its own library, about to get a new study."""
+        """Return the workspace's library, after checking that the classroom and the quota allow another study."""
         if self.classroom and not self.is_host and not self.library.folder.exists():
             if len(self.classroom.workspaces()) >= MAX_WORKSPACES:
                 raise InputError("The classroom is full. Ask the teacher to clear old workspaces.")
@@ -68,7 +71,10 @@ class Workspace:
 
 @dataclass(frozen=True)
 class Classroom:
-    """It lies in the teacher's library. `quota_bytes` is each visitor's."""
+    """A shared server's workspaces, published studies and teacher sign-ins.
+
+    They are stored inside the teacher's library. `quota_bytes` is the disk space that each visitor may use.
+    """
 
     teacher_library: StudyLibrary
     quota_bytes: int
@@ -79,19 +85,21 @@ class Classroom:
 
     @property
     def published(self) -> StudyLibrary:
+        """The read-only library of the studies that the teacher has published."""
         return StudyLibrary(self.folder / "published", read_only=True, confined=True)
 
     @cached_property
     def teacher_token(self) -> str:
-        """The key in the teacher's link. It is kept, so that the link still works after a restart."""
+        """The secret in the teacher's link. It is stored, so that the link still works after a restart."""
         path = self.folder / "teacher-token"
-        if not (path.exists() and path.read_text("ascii").strip()):  # an empty one would fit everyone
+        if not (path.exists() and path.read_text("ascii").strip()):  # an empty token would admit anyone
             with atomic_write(path, durable=True) as scratch:
                 scratch.touch(0o600)
                 scratch.write_text(new_token(), "ascii")
         return path.read_text("ascii").strip()
 
     def is_teacher(self, token: str) -> bool:
+        """Return whether a token is the teacher's, comparing in constant time."""
         return secrets.compare_digest(token.encode(), self.teacher_token.encode())
 
     def sign_in(self, ticket: str = "") -> str:
@@ -106,6 +114,7 @@ class Classroom:
         return ticket
 
     def is_signed_in(self, ticket: str) -> bool:
+        """Return whether a ticket was issued or renewed within the last `SIGN_IN_HOURS`."""
         return _is_recent(self._sign_in_file(ticket))
 
     def sign_out(self, ticket: str) -> None:
@@ -113,11 +122,17 @@ class Classroom:
         self._sign_in_file(ticket).unlink(missing_ok=True)
 
     def _sign_in_file(self, ticket: str) -> Path:
-        """An empty file stands for a sign-in. Its name depends on the teacher's key, so a new key ends them all."""
+        """Return the empty file that records a sign-in.
+
+        Its name depends on the teacher's token, so a new token ends every sign-in.
+        """
         return self.folder / "sign-ins" / digest(self.teacher_token, ticket)
 
     def workspace(self, token: str) -> Workspace:
-        """Its folder is named by the token's hash, so that no path or message gives the token away."""
+        """Return the workspace of the browser that holds a token.
+
+        A visitor's folder is named by the token's hash, so that no path or message gives the token away.
+        """
         if self.is_teacher(token):
             return Workspace(HOST_ID, self.teacher_library, self)
         name = digest(token)
@@ -126,19 +141,22 @@ class Classroom:
         )
 
     def workspaces(self) -> list[Path]:
-        """The folders of the visitors who have saved something."""
+        """List the folders of the visitors who have saved something."""
         return list(self.folder.glob("visitors/[!.]*"))
 
     def clear(self) -> None:
+        """Delete every visitor's workspace. Published studies stay."""
         for folder in self.workspaces():
             remove_folder(folder)
 
 
 def new_token() -> str:
+    """Return a new random secret that is safe to put in a URL or a cookie."""
     return secrets.token_urlsafe(32)
 
 
 def _is_recent(sign_in: Path) -> bool:
+    """Return whether a sign-in's file exists and is younger than `SIGN_IN_HOURS`."""
     try:
         return time.time() - sign_in.stat().st_mtime < 3600 * SIGN_IN_HOURS
     except FileNotFoundError:

@@ -12,7 +12,7 @@ from slopewise.study.settings.answers import KEEP
 from slopewise.study.settings.study import StudySettings
 from slopewise.terrain.registry import TERRAIN_FACTORS
 
-# Every other key counts, so a new setting cannot be forgotten.
+# Every key that is not listed here enters the fingerprint, so a new setting cannot be forgotten.
 _NO_EFFECT_ON_SAMPLES = {"format", "name", "trigger", "credit", "models", "sampling", "zones", "exposure"}
 _USED_BY_SCHEME = {"spatial": "folds", "random": "folds", "holdout": "test_share", "temporal": "date"}
 NON_LEGACY_KEYS = "corrections", "answers"
@@ -20,9 +20,11 @@ _ORDER = "factor_order"
 
 
 class Fingerprint(BaseModel):
-    """`settings` has every value in force, and `contents` a digest of each file's data, by its key in the study file.
+    """The settings and the data that decide a study's samples and folds.
 
-    Neither holds a path, nor anything that depends on the system or on the names in Slopewise's code.
+    `settings` has every effective value, and `contents` a digest of each file's data, by the file's key in the
+    study file. Neither holds a path, nor anything that depends on the system or on the names in Slopewise's
+    code.
     """
 
     settings: dict[str, JsonValue]
@@ -30,15 +32,16 @@ class Fingerprint(BaseModel):
 
     @classmethod
     def from_settings(cls, settings: StudySettings, contents: Mapping[str, str]) -> "Fingerprint":
-        return cls(settings=canonicalize_settings(_in_force(settings)), contents=dict(contents))
+        """Build the fingerprint of a study's settings and of the digests of its files."""
+        return cls(settings=canonicalize_settings(_effective_settings(settings)), contents=dict(contents))
 
     @property
     def digest(self) -> str:
-        """A name for the samples and folds that today's method makes of it."""
+        """A hash of the fingerprint and of the method's version, which identifies the samples and folds."""
         return canonical_digest(versions.METHOD_VERSION, self.model_dump())
 
     def to_legacy(self) -> "Fingerprint":
-        """Return it without the keys that 0.1.0 lacked. No value of those makes a run of 0.1.0 stale."""
+        """Return the fingerprint without the keys that 0.1.0 lacked, since none of them makes a run of 0.1.0 stale."""
         settings = {key: value for key, value in self.settings.items() if key not in NON_LEGACY_KEYS}
         return Fingerprint(settings=settings, contents=self.contents)
 
@@ -51,25 +54,25 @@ class Fingerprint(BaseModel):
         files = [
             f"the file {file_names[key]}"
             for key, content in self.contents.items()
-            # Another band or CRS gives other data, and the setting says so better.
+            # Another band or CRS also changes the digest. Then only the setting is named, which says more.
             if earlier.contents.get(key, content) != content
             and not any(setting == "crs" or setting.startswith(f"{key}.") for setting in settings)
         ]
         return [*dict.fromkeys(files), *(f"{key} ({change})" for key, change in settings.items())]
 
 
-def _in_force(settings: StudySettings) -> dict[str, Any]:
-    """The settings with defaults resolved, and without the keys that the chosen scheme or units ignore."""
+def _effective_settings(settings: StudySettings) -> dict[str, Any]:
+    """Return the settings with defaults resolved, and without the keys that the chosen scheme or units ignore."""
     keys = settings.model_dump(mode="json", exclude=_NO_EFFECT_ON_SAMPLES)
     scales = {scale for name in settings.terrain_factors for scale in TERRAIN_FACTORS[name].setting_names}
-    of_units = {
+    keys_by_unit_kind = {
         "cells": {"kind"},
         "polygons": {"kind", "path"},
         "slope_units": keys["units"].keys() - {"path"},
     }
     used = {
         "terrain_scales": scales,
-        "units": of_units[settings.units.kind],
+        "units": keys_by_unit_kind[settings.units.kind],
         "validation": {_USED_BY_SCHEME.get(settings.scheme)},
     }
     for table, names in used.items():
@@ -79,27 +82,30 @@ def _in_force(settings: StudySettings) -> dict[str, Any]:
     keys["switched_off"] = sorted(name for name, table in keys.pop("screening").items() if not table["use"])
     keys[_ORDER] = [factor.name for factor in settings.factors]
     keys["factors"] = {factor.pop("name"): factor | {"encoding": None} for factor in keys["factors"]}
-    keys["answers"] = _answers_in_force(settings) or None
-    return _as_read(keys, settings)
+    keys["answers"] = _effective_answers(settings) or None
+    return _with_file_overrides(keys, settings)
 
 
-def _as_read(value: Any, settings: StudySettings) -> Any:
-    """Give each file the options that answers set on it. Its layer is left to the digest of its data."""
+def _with_file_overrides(value: Any, settings: StudySettings) -> Any:
+    """Give each file the options that answers set on it. Its layer is dropped, as the digest of its data covers it."""
     if not isinstance(value, dict):
         return value
-    table = {name: _as_read(part, settings) for name, part in value.items()}
+    table = {name: _with_file_overrides(part, settings) for name, part in value.items()}
     if isinstance(path := table.get("path"), str):
         table |= {"layer": None, **settings.georeference_overrides(path)}
     return table
 
 
-def _answers_in_force(settings: StudySettings) -> list[str]:
-    """The other answers that change anything, each as a phrase that names its file by its key."""
+def _effective_answers(settings: StudySettings) -> list[str]:
+    """List the answers that change the samples, each as a phrase that names its file by its key.
+
+    Answers about a file's georeferencing are left out, since they count as options of that file.
+    """
     keys = {file.path: key for key, file in settings.files_by_key().items()}
     return sorted(
         " ".join(
             map(
-                _shown,
+                _format_value,
                 [
                     one.about or keys.get(one.file),
                     one.answer,
@@ -114,7 +120,7 @@ def _answers_in_force(settings: StudySettings) -> list[str]:
 
 
 def canonicalize_settings(value: Any, key: str = "") -> Any:
-    """One spelling of each value, with no path and no key that is unset."""
+    """Give each value one spelling, and drop paths and unset keys, so that equal settings compare equal."""
     if isinstance(value, dict):
         if key == "where":
             return {
@@ -130,26 +136,28 @@ def canonicalize_settings(value: Any, key: str = "") -> Any:
     return value.upper() if key == "crs" else value
 
 
-def diff_settings(then: Any, now: Any, key: str = "") -> Iterator[tuple[str, str]]:
-    """The dotted key of each setting that differs, and how it does."""
-    if then == now:
+def diff_settings(before: Any, after: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    """Yield the dotted key of each setting that differs, with a phrase such as "was 0, now 1"."""
+    if before == after:
         return
-    if isinstance(then, dict) and isinstance(now, dict):
-        # Other units or another scheme bring their own keys, which are no further news.
-        choice = [name for name in ("kind", "scheme") if key != "factors" and then.get(name) != now.get(name)]
-        for name in choice or then | now:
-            yield from diff_settings(then.get(name), now.get(name), f"{key}.{name}" if key else name)
-    elif isinstance(then, dict) or isinstance(now, dict):
-        yield key, "added" if then is None else "removed"
-    elif isinstance(then, list) and isinstance(now, list):
-        moves = [f"with {item}" for item in now if item not in then]
-        moves += [f"without {item}" for item in then if item not in now]
-        yield key, f"now {', '.join(moves) or 'in another order'}"
+    if isinstance(before, dict) and isinstance(after, dict):
+        # If the kind of units or the scheme has changed, only that is named, and not the keys that come with it.
+        choice = [
+            name for name in ("kind", "scheme") if key != "factors" and before.get(name) != after.get(name)
+        ]
+        for name in choice or before | after:
+            yield from diff_settings(before.get(name), after.get(name), f"{key}.{name}" if key else name)
+    elif isinstance(before, dict) or isinstance(after, dict):
+        yield key, "added" if before is None else "removed"
+    elif isinstance(before, list) and isinstance(after, list):
+        differences = [f"with {item}" for item in after if item not in before]
+        differences += [f"without {item}" for item in before if item not in after]
+        yield key, f"now {', '.join(differences) or 'in another order'}"
     else:
-        yield key, f"was {_shown(then)}, now {_shown(now)}"
+        yield key, f"was {_format_value(before)}, now {_format_value(after)}"
 
 
-def _shown(value: object) -> str:
+def _format_value(value: object) -> str:
     if isinstance(value, list):
         return " or ".join(map(str, value))
     return "not set" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

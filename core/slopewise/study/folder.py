@@ -1,4 +1,4 @@
-"""A study on disk: its settings, and the way from them to its files."""
+"""The `Study`, which joins a study's settings to its folder, and the reading and writing of settings as TOML."""
 
 import re
 import tomllib
@@ -33,42 +33,105 @@ _LOCK = ".lock"
 
 @dataclass(frozen=True)
 class Study:
+    """A landslide study: the settings of one study file, and the folder that holds its data and results.
+
+    A study is immutable. `changed` and the `with_...` methods return a new one, and only `save` and `update` write
+    to disk. Open one with `Study.open`, and pass it to `run_study` or to any other step.
+
+    Attributes
+    ----------
+    path : Path
+        The study file, usually ``study.toml``. The paths in the settings are relative to its folder.
+    settings : StudySettings
+        The validated content of that file.
+    cache : Cache
+        Where aligned layers and other intermediate results are kept. It is the user's cache by default.
+    results_override : Path, optional
+        A folder of runs to use in place of ``results/``, such as one that ``slopewise run --out`` wrote.
+    read_only : bool
+        Whether every write is refused, as it is for a visitor who opens a published study.
+    factors_in_use : frozenset of str, optional
+        The factors of a stored run, which take the place of the ``use`` switches under ``[screening]``.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> study = slopewise.Study.open(slopewise.write_example("valley", "valley"))  # doctest: +SKIP
+    >>> study.changed(seed=1).settings.seed  # doctest: +SKIP
+    1
+    """
+
     path: Path
     settings: StudySettings
     cache: Cache = field(default_factory=Cache.for_user)
-    results_override: Path | None = None  # where `slopewise run --out` put the runs
-    read_only: bool = False  # a published study, as a visitor sees it
-    factors_in_use: frozenset[str] | None = (
-        None  # those of a stored run, in place of the `[screening]` switches
-    )
+    results_override: Path | None = None
+    read_only: bool = False
+    factors_in_use: frozenset[str] | None = None
 
     @classmethod
     def open(cls, path: Path | str) -> "Study":
-        """Read a study from its TOML file or its folder."""
+        """Read a study from disk. Its settings are checked, but its data files are not read yet.
+
+        Parameters
+        ----------
+        path : Path or str
+            A study file, or a folder that holds ``study.toml``.
+
+        Returns
+        -------
+        Study
+
+        Raises
+        ------
+        InputError
+            If the file cannot be read, or a setting in it is unknown or invalid.
+        """
         path = Path(path).absolute()
         path = path / STUDY_FILE if path.is_dir() else path
         return cls(path, read_settings(StudySettings, path))
 
     @property
     def folder(self) -> Path:
+        """The folder that holds the study file."""
         return self.path.parent
 
     @property
     def results(self) -> Path:
+        """The folder that holds the runs, one subfolder each."""
         return self.results_override or self.folder / RESULTS_DIR
 
     @property
     def experiments(self) -> Path:
+        """The hidden folder that holds the trials and tables of experiments."""
         return self.results / ".experiments"
 
     def changed(self, **changes: Any) -> "Study":
-        """The study with some top-level settings replaced and all checked again. Nothing is saved."""
+        """Return a copy with some top-level settings replaced. Nothing is saved.
+
+        Parameters
+        ----------
+        **changes
+            Top-level keys of the study file. A table is given as a dict, and replaces the whole of that table.
+
+        Returns
+        -------
+        Study
+
+        Raises
+        ------
+        InputError
+            If the resulting settings are invalid.
+
+        Examples
+        --------
+        >>> on_units = study.changed(units={"kind": "slope_units", "count": 3000})  # doctest: +SKIP
+        """
         return replace(
             self, settings=validate_settings(StudySettings, dict(self.settings) | changes, self.path.name)
         )
 
     def with_screening(self, names: Iterable[str], **changes: Any) -> "Study":
-        """The study with the `[screening]` tables of some factors changed.
+        """Return a copy with the `[screening]` tables of some factors changed.
 
         Switching a factor on takes back an answer that left it out.
         """
@@ -85,16 +148,28 @@ class Study:
         )
 
     def with_answer(self, question: Question, answer: str) -> "Study":
-        """The study with one of a question's answers given. Nothing is saved."""
+        """Return a copy in which a question about the data is answered. Nothing is saved.
+
+        Parameters
+        ----------
+        question : Question
+            The question, as `QuestionError.question` holds it.
+        answer : str
+            One of the answers that the error's message lists, such as ``"keep"``.
+
+        Returns
+        -------
+        Study
+        """
         given = validate_settings(Answer, question.answer_entry(answer), self.path.name)
         return self.changed(answers=merge_answer(self.settings.answers, given))
 
     def without_answer(self, answer: Answer) -> "Study":
-        """The study with an answer taken back, so that its question is asked again. Nothing is saved."""
+        """Return a copy with an answer taken back, so that its question is asked again. Nothing is saved."""
         return self.changed(answers=[one for one in self.settings.answers if one != answer])
 
     def with_training_settings(self, other: StudySettings) -> "Study":
-        """The study with the sampling, screening and encodings of settings that have the same basis."""
+        """Return a copy with the sampling, screening and encodings of other settings of the same fingerprint."""
         encodings = {factor.name: factor.encoding for factor in other.factors}
         factors = [
             one.model_copy(update={"encoding": encodings.get(one.name)}) for one in self.settings.factors
@@ -102,15 +177,16 @@ class Study:
         return self.changed(sampling=other.sampling, screening=other.screening, factors=factors)
 
     def require_writable(self, out: Path | None = None) -> None:
-        """A read-only study may still be run into an `out` folder that lies elsewhere."""
+        """Refuse to write inside a read-only study. Writing to a folder `out` that lies elsewhere is allowed."""
         if self.read_only and (out or self.folder).resolve().is_relative_to(self.folder.resolve()):
             raise InputError("This study is read-only. Make a copy of it to change it.")
 
     @contextmanager
     def locked(self, out: Path | None = None) -> Iterator[None]:
-        """The sole right to write to the study's folder, or else to the folder of results `out`.
+        """Hold the exclusive lock on writing to the study's folder, or to the results folder `out` if it is given.
 
-        A thread may take it again. The system frees it if the process is killed. Reading never needs it.
+        The lock is reentrant within a thread, and the system frees it if the process is killed. Reading never
+        needs it.
         """
         self.require_writable(out)
         folder = (out or self.folder).resolve()
@@ -123,11 +199,33 @@ class Study:
             yield
 
     def reload(self) -> "Study":
-        """The study as it is on disk now."""
+        """Return the study with the settings that are on disk now."""
         return replace(self, settings=Study.open(self.path).settings)
 
     def update(self, edit: Callable[["Study"], "Study"]) -> "Study":
-        """Save an edit of the study as it is on disk now. Nobody else writes meanwhile."""
+        """Apply an edit to the study as it is on disk now, and save it, all under the study's lock.
+
+        Unlike `save`, this keeps what others have saved since the study was opened.
+
+        Parameters
+        ----------
+        edit : callable
+            Takes the study as it is on disk, and returns the edited study.
+
+        Returns
+        -------
+        Study
+            The study as it was saved.
+
+        Raises
+        ------
+        InputError
+            If the study is read-only, or the edited settings are invalid.
+
+        Examples
+        --------
+        >>> study = study.update(lambda now: now.changed(seed=1))  # doctest: +SKIP
+        """
         with self.locked():
             edited = edit(self.reload())
             edited.save()
@@ -139,6 +237,7 @@ class Study:
             write_settings(self.path, self.settings.to_toml_dict())
 
     def source(self, file: FileSettings | FactorSettings) -> Source:
+        """Return the `Source` from which one of the study's files is read, with all the options that apply to it."""
         assert file.path is not None
         options = {name: getattr(file, name) for name in FileOptions.model_fields}
         if file is self.settings.table:
@@ -148,7 +247,7 @@ class Study:
         return Source(self.folder / file.path, assumed_crs=self.settings.crs, study_path=written, **options)
 
     def files(self) -> list[FileSettings | FactorSettings]:
-        """Every file in use, starting with the one that sets the grid if there is a DEM or a table."""
+        """List every file in use, starting with the one that sets the grid if there is a DEM or a table."""
         return list(self.settings.files_by_key().values())
 
     def fingerprint(self) -> Fingerprint:
@@ -168,16 +267,17 @@ class Study:
         return self.fingerprint().changes_since(earlier, names)
 
     def fingerprint_digest(self) -> str:
-        """A name for the samples and folds: the digest of the fingerprint and of the method's version."""
+        """Return the hash that identifies the samples and folds, from the fingerprint and the method's version."""
         return self.fingerprint().digest
 
     def resolved_settings(self) -> dict[str, Any]:
-        """The settings with every default written out and absolute paths, so that they open from anywhere."""
-        spelt_out = self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
-        return spelt_out.to_dict(lambda path: str(self.folder / path))
+        """Return the settings with every default written out and every path absolute, so that they open anywhere."""
+        explicit = self.settings.model_copy(update={"terrain": self.settings.terrain_factors})
+        return explicit.to_dict(lambda path: str(self.folder / path))
 
 
 def read_settings(kind: type[SettingsT], path: Path) -> SettingsT:
+    """Read a TOML file, and validate it as settings of the class `kind`."""
     try:
         written = tomllib.loads(path.read_text("utf-8-sig"))
     except OSError as error:
@@ -186,8 +286,8 @@ def read_settings(kind: type[SettingsT], path: Path) -> SettingsT:
         ) from None
     except ValueError as error:
         raise SettingsFileError(
-            f"{path.name} is not TOML in UTF-8: {error}. Text needs straight quotes, and a path with "
-            "backslashes single ones. Correct it and try again."
+            f"{path.name} is not TOML in UTF-8: {error}. Put text in straight quotes, and a path that has "
+            "backslashes in single quotes. Correct the file and try again."
         ) from None
     try:
         return validate_settings(kind, written, path.name)
@@ -196,17 +296,18 @@ def read_settings(kind: type[SettingsT], path: Path) -> SettingsT:
 
 
 def write_settings(path: Path, written: dict[str, Any]) -> None:
+    """Write settings to a TOML file atomically."""
     write_bytes_atomic(path, format_settings_toml(written).encode())
 
 
 def format_settings_toml(written: dict[str, Any]) -> str:
-    """Write settings as TOML, with the answers last and in a form that more can be added to."""
+    """Format settings as TOML. The answers come last, as `[[answers]]` entries that a user can append to."""
     others = {key: value for key, value in written.items() if key != "answers"}
     return "\n".join([tomli_w.dumps(others), *map(format_answer_toml, written.get("answers", ()))])
 
 
 def safe_file_name(text: str) -> str:
-    """A user's name as one harmless file name. Names that had to change get a tag, which keeps them apart.
+    """Turn a user's name into a safe file name. One that had to change gets a hash, which keeps it distinct.
 
     >>> safe_file_name("mlp-bbo"), safe_file_name("../a")[:5]
     ('mlp-bbo', '___a-')

@@ -1,4 +1,4 @@
-"""Every file that a study reads, which no result may replace."""
+"""The list of every file that a study reads, by which outputs are kept from overwriting an input."""
 
 from contextlib import suppress
 from pathlib import Path

@@ -22,7 +22,10 @@ from slopewise.study.settings.study import StudySettings, validate_settings
 
 @dataclass(frozen=True)
 class StudyLibrary:
-    """A study's id is the name of its folder. The studies of a `confined` library name only their own files."""
+    """A folder of studies, in which a study's id is the name of its subfolder.
+
+    The studies of a `confined` library may name only files inside their own folders.
+    """
 
     folder: Path
     quota_bytes: int | None = None
@@ -31,25 +34,26 @@ class StudyLibrary:
 
     @classmethod
     def of_user(cls) -> "StudyLibrary":
-        """The folder that SLOPEWISE_HOME names, else the user's own data folder."""
+        """Return the library in the folder that SLOPEWISE_HOME names, or else in the user's data folder."""
         return cls(
             Path(os.environ.get("SLOPEWISE_HOME") or platformdirs.user_data_path("slopewise") / "studies")
         )
 
     def __contains__(self, study_id: str) -> bool:
-        """The id comes from a URL, so it is looked for among the names before it is followed as a path."""
+        """Return whether there is such a study. The id comes from a URL, so it is looked up before it is followed."""
         return study_id in self._names() and (self.folder / study_id / STUDY_FILE).exists()
 
     def _names(self) -> list[str]:
         return [path.name for path in self.folder.glob("[!.]*")]
 
     def ids(self) -> list[str]:
-        """The most recently changed first."""
-        found = filter(Path.exists, (self.folder / name / STUDY_FILE for name in self._names()))
-        files = sorted(found, key=lambda file: file.stat().st_mtime, reverse=True)
+        """List the ids of the studies, the most recently changed first."""
+        existing = filter(Path.exists, (self.folder / name / STUDY_FILE for name in self._names()))
+        files = sorted(existing, key=lambda file: file.stat().st_mtime, reverse=True)
         return [file.parent.name for file in files]
 
     def open(self, study_id: str) -> Study:
+        """Open a study by its id, under the library's rules on writing and on outside files."""
         if study_id not in self:
             raise InputError("This study is no longer here. Open one from the Start page.")
         study = replace(Study.open(self.folder / study_id), read_only=self.read_only)
@@ -58,11 +62,12 @@ class StudyLibrary:
         return study
 
     def new_folder(self, name: str) -> Path:
-        """An unused place for a study. Nothing is written yet."""
+        """Return an unused path for a study of this name. Nothing is written yet."""
         slug = "-".join(re.findall("[a-z0-9]+", name.lower()))[:30] or "study"
         return self.folder / f"{slug}-{secrets.token_hex(3)}"
 
     def create(self, name: str) -> Study:
+        """Create and save a study that has no data yet."""
         settings = validate_settings(StudySettings, {"name": name} if name.strip() else {}, "The new study")
         self.require_quota()
         study = Study(self.new_folder(name) / STUDY_FILE, settings)
@@ -96,7 +101,7 @@ class StudyLibrary:
         return next(one for one in names if one not in taken)
 
     def delete(self, study_id: str) -> None:
-        """A study that is only linked into the library stays where it is."""
+        """Delete a study. If its folder is only a link into the library, just the link is removed."""
         if study_id in self:
             folder = self.folder / study_id
             with _refusing_if_in_use():
@@ -112,12 +117,13 @@ class StudyLibrary:
             folder.rename(place)
 
     def free_bytes(self) -> int | None:
-        """What is left of the quota, if there is one."""
+        """Return what is left of the quota, or None if there is no quota."""
         return None if self.quota_bytes is None else max(0, self.quota_bytes - folder_bytes(self.folder))
 
     def require_quota(self, needed_bytes: int = 1) -> None:
-        room = self.free_bytes()
-        if self.quota_bytes is not None and room is not None and room < needed_bytes:
+        """Refuse if less than `needed_bytes` of the quota is left."""
+        free = self.free_bytes()
+        if self.quota_bytes is not None and free is not None and free < needed_bytes:
             raise InputError(
                 f"Your workspace holds {self.quota_bytes / 1e6:,.0f} MB, and has no room for this. Delete a study "
                 "on the Start page, or a run on the Compare page."
@@ -125,6 +131,7 @@ class StudyLibrary:
 
 
 def folder_bytes(folder: Path) -> int:
+    """Add up the sizes of all files under a folder, without following links."""
     total = 0
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -135,6 +142,7 @@ def folder_bytes(folder: Path) -> int:
 
 @contextmanager
 def _refusing_if_in_use() -> Iterator[None]:
+    """Turn the system's refusal to move a folder into a message for the user."""
     try:
         yield
     except PermissionError:  # Windows moves no folder while a file in it is open
@@ -144,7 +152,7 @@ def _refusing_if_in_use() -> Iterator[None]:
 
 
 def _identity(folder: Path) -> int | None:
-    """Tells a folder from another that has taken its name."""
+    """Return the folder's inode, which tells it from another that has taken its name, or None if it is gone."""
     try:
         return folder.stat().st_ino
     except FileNotFoundError:
@@ -152,6 +160,7 @@ def _identity(folder: Path) -> int | None:
 
 
 def _require_own_files(study: Study) -> None:
+    """Refuse a study that names a file outside its own folder."""
     paths: list[str] = []
     study.settings.model_dump(context=paths.append)
     home = study.folder.resolve()

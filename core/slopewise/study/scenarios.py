@@ -19,58 +19,92 @@ _LARGEST = 1e12
 
 
 class ScenarioArea(Settings):
-    """Units are picked by a point in each, which keeps its meaning when the units are cut anew."""
+    """The area that a change applies to: a drawn polygon, a file, or some mapping units.
+
+    Units are selected by a point in each, which keeps its meaning when the units are cut again.
+    """
 
     polygon: tuple[Point, ...] = Field((), description="The corners of a drawn area.")
-    file: FileSettings | None = Field(None, description="Polygons, or a raster that is not 0 inside.")
-    units_at: tuple[Point, ...] = Field((), description="A point in each picked unit.")
+    file: FileSettings | None = Field(
+        None, description="A file of polygons, or a raster that is not 0 inside the area."
+    )
+    units_at: tuple[Point, ...] = Field((), description="A point in each selected unit.")
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> "ScenarioArea":
+    def _require_one_form(self) -> "ScenarioArea":
         if sum(map(bool, (self.polygon, self.file, self.units_at))) != 1 or 0 < len(self.polygon) < 3:
-            raise ValueError("an area is a polygon of three or more corners, a file or some units; give one")
+            raise ValueError(
+                "an area is either a polygon of three or more corners, a file or some units; give one of "
+                "these"
+            )
         return self
 
 
 class _Change(Settings):
+    """The base class of a change to one factor, within an area or everywhere."""
+
     factor: Name
-    area: ScenarioArea | None = Field(None, description="Default: everywhere.")
+    area: ScenarioArea | None = Field(
+        None, description="Where the change applies. By default it applies everywhere."
+    )
 
     def files(self) -> list[FileSettings]:
+        """List the files that the change reads."""
         return list(filter(None, [getattr(self, "file", None), self.area.file if self.area else None]))
 
 
 class Scale(_Change):
+    """A change that raises or lowers a factor's values by a percentage."""
+
     kind: Literal["scale"] = "scale"
-    percent: float = Field(ge=-100, le=1e6, description="20 makes every value a fifth larger.")
+    percent: float = Field(
+        ge=-100, le=1e6, description="The change in percent: 20 makes every value a fifth larger."
+    )
 
 
 class Shift(_Change):
+    """A change that adds a constant to a factor's values."""
+
     kind: Literal["shift"] = "shift"
-    by: float = Field(ge=-_LARGEST, le=_LARGEST, description="Added to every value, in the factor's unit.")
+    by: float = Field(
+        ge=-_LARGEST,
+        le=_LARGEST,
+        description="The amount that is added to every value, in the factor's unit.",
+    )
 
 
 class Reclass(_Change):
+    """A change that turns some classes of a categorical factor into the class `to`."""
+
     kind: Literal["reclass"] = "reclass"
-    classes: tuple[str, ...] = Field((), description="The classes that change. Default: all.")
+    classes: tuple[str, ...] = Field((), description="The classes that change. By default all of them do.")
     to: str
 
 
 class Replace(_Change):
+    """A change that takes a factor's values from another file."""
+
     kind: Literal["replace"] = "replace"
-    file: FileSettings = Field(description="Where it has no value, the old one stays.")
-    column: str | None = Field(None, description="Default: the column that the factor was made from.")
+    file: FileSettings = Field(
+        description="The file of new values. Where it has no value, the old one stays."
+    )
+    column: str | None = Field(
+        None,
+        description="The column that holds the new values. By default it is the one that the factor was made from.",
+    )
 
 
 class AddRoad(_Change):
+    """A change that adds roads, or other features, to those that a distance factor is measured from."""
+
     kind: Literal["add_road"] = "add_road"
     line: tuple[Point, ...] = Field((), description="The points of a drawn road.")
-    file: FileSettings | None = Field(None, description="The new roads, or other features.")
+    file: FileSettings | None = Field(None, description="A file of the new roads, or of other features.")
 
     @model_validator(mode="after")
-    def _is_one_thing(self) -> "AddRoad":
+    def _require_one_form(self) -> "AddRoad":
         if bool(self.line) == bool(self.file) or len(self.line) == 1:
-            raise ValueError("a new road is a line of two or more points, or a file; give one")
+            raise ValueError("a new road is either a line of two or more points or a file; give one of these")
         return self
 
 
@@ -78,13 +112,15 @@ Change = Annotated[Scale | Shift | Reclass | Replace | AddRoad, Field(discrimina
 
 
 class Scenario(Settings):
-    """Its changes are made in order."""
+    """A named list of changes to factors, which are applied in order."""
 
     name: Name
     changes: tuple[Change, ...] = ()
 
 
 class _ScenarioFile(Settings):
+    """The content of scenarios.toml."""
+
     format: int = Field(FORMAT_VERSION, ge=1, le=FORMAT_VERSION)
     scenarios: tuple[Scenario, ...] = ()
 
@@ -98,18 +134,19 @@ class _ScenarioFile(Settings):
 
 
 def read_scenarios(study: Study) -> tuple[Scenario, ...]:
+    """Read the study's scenarios. A study without scenarios.toml has none."""
     path = study.folder / SCENARIOS_FILE
     return read_settings(_ScenarioFile, path).scenarios if path.exists() else ()
 
 
 def save_scenario(study: Study, scenario: Scenario) -> None:
-    """Add a scenario."""
+    """Add a scenario to the study's file. One whose name is taken is refused."""
     with study.locked():
         _write(study, [*read_scenarios(study), scenario])
 
 
 def edit_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario | None]) -> None:
-    """Put an edit of a scenario, as it is on disk now, in its place. None removes it."""
+    """Apply an edit to a scenario as it is on disk now, and save it. An edit that returns None removes it."""
     with study.locked():
         saved = read_scenarios(study)
         if not any(one.name == name for one in saved):
@@ -118,6 +155,7 @@ def edit_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario |
 
 
 def remove_scenario(study: Study, name: str) -> None:
+    """Remove the scenario of this name from the study's file."""
     edit_scenario(study, name, lambda scenario: None)
 
 
@@ -169,7 +207,7 @@ def remove_change(study: Study, shown: Scenario, index: int) -> None:
 def scenarios_to_toml_dict(
     scenarios: Sequence[Scenario], rewrite_path: Callable[[str], str] = str
 ) -> dict[str, Any]:
-    """As their file holds them. `rewrite` is applied to each path."""
+    """Return scenarios as their file holds them, with `rewrite_path` applied to each path."""
     entries = [
         {
             "name": scenario.name,

@@ -33,7 +33,10 @@ from slopewise.workflow.prepare.steps import align_layers, prepare
 
 @dataclass(frozen=True)
 class ScreeningResult:
-    """The tables of the factors in use. They describe every fold at once; models learn their own, fold by fold."""
+    """The screening tables of the factors in use, with notes on the inputs and on collinear factors.
+
+    The tables describe all folds at once. A model that uses frequencies computes its own, fold by fold.
+    """
 
     frequency: pd.DataFrame
     collinearity: pd.DataFrame
@@ -44,7 +47,34 @@ class ScreeningResult:
 def screen_factors(
     study: Study | Path | str, out: Path | str | None = None, *, report: Reporter = silent
 ) -> ScreeningResult:
-    """LPP, LF, tolerance and VIF. With `out`, the tables and every aligned factor are also written there."""
+    """Tabulate how landslides are spread over each factor's classes, and how collinear the factors are.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or the path of its file or folder.
+    out : Path or str, optional
+        A folder for ``frequency.csv``, ``collinearity.csv`` and a GeoTIFF of each aligned factor. By default these
+        are not written.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    ScreeningResult
+        `frequency` has each class's share of the landslides (LPP) and its frequency ratio (LF), and is empty if the
+        study has no landslides. `collinearity` has each factor's tolerance and variance inflation factor (VIF),
+        and `correlations` the correlation of each pair.
+
+    Raises
+    ------
+    InputError
+        If a file or a setting cannot be used, or a file of the user's is in the way in `out`.
+
+    Examples
+    --------
+    >>> print(slopewise.screen_factors("valley").collinearity)  # doctest: +SKIP
+    """
     study = study if isinstance(study, Study) else Study.open(study)
     layers: AlignedLayers | None
     if study.settings.has_data:
@@ -76,11 +106,14 @@ def screen_factors(
 
 
 def compute_collinearity(prepared: Prepared) -> Collinearity:
-    return Collinearity.from_values(prepared.samples.factors, prepared.samples.values[_own_rows(prepared)])
+    """Measure the collinearity of the factors over the samples of the study's main inventory."""
+    return Collinearity.from_values(
+        prepared.samples.factors, prepared.samples.values[_main_inventory_rows(prepared)]
+    )
 
 
-def _own_rows(prepared: Prepared) -> NDArray[np.bool_]:
-    """The rows of the study's own survey. A later period or a test inventory may be of other ground."""
+def _main_inventory_rows(prepared: Prepared) -> NDArray[np.bool_]:
+    """Select the samples of the main inventory, since a later period or a test inventory may cover other ground."""
     scorable = prepared.samples.scorable
     return ~scorable if prepared.layers and prepared.layers.test else scorable
 
@@ -88,12 +121,12 @@ def _own_rows(prepared: Prepared) -> NDArray[np.bool_]:
 def class_frequencies(
     prepared: Prepared, name: str, settings: ScreeningSettings
 ) -> tuple[FactorClasses, pd.DataFrame]:
-    """One factor's classes, and its table over every searched unit."""
-    samples, own = prepared.samples, _own_rows(prepared)
+    """Classify one factor, and tabulate the landslides and the searched units in each class."""
+    samples, rows = prepared.samples, _main_inventory_rows(prepared)
     index = [factor.name for factor in samples.factors].index(name)
-    values, slides = samples.values[:, index], own & samples.label
-    # A pool is a fair sample of the ground only without the landslide rows that were added to it.
-    ground = own & ~slides if samples.is_subsampled else own
+    values, slides = samples.values[:, index], rows & samples.label
+    # A subsample represents the ground fairly only without the landslide rows that were added to it.
+    ground = rows & ~slides if samples.is_subsampled else rows
     classes = classify_factor(samples.factors[index], values[ground], settings)
     units = prepared.study_units.units
     area_m2 = units.area_m2[units.searched] if isinstance(units, RegionUnits) else None
@@ -103,16 +136,18 @@ def class_frequencies(
 
 
 def frequency_tables(prepared: Prepared, study: Study) -> pd.DataFrame:
-    """Every factor's table, one below another, by the classes that `study` sets."""
+    """Stack the frequency tables of all factors, using the classes that `study` sets."""
     names = [factor.name for factor in prepared.samples.factors]
     with ThreadPoolExecutor(os.cpu_count()) as pool:  # each table counts the whole grid
-        found = pool.map(partial(class_frequencies, prepared), names, map(study.settings.screening_of, names))
-        tables = [table for _, table in found]
+        results = pool.map(
+            partial(class_frequencies, prepared), names, map(study.settings.screening_of, names)
+        )
+        tables = [table for _, table in results]
     return pd.concat(tables, keys=names, names=["factor"]).reset_index("factor").reset_index(drop=True)
 
 
 def screening_choices(factor: Factor, settings: ScreeningSettings) -> dict[str, tuple[str, ...]]:
-    """The settings that apply to a factor, each with the choices that suit it; none listed means any."""
+    """Return the settings that apply to a factor, each with the choices that suit it. No choices means any."""
     if factor.scale == "categorical":
         return {"encoding": ("one_hot", "frequency")}
     methods = (*BREAK_METHODS, "typed", *(["compass"] if factor.scale == "circular" else []))
@@ -121,12 +156,12 @@ def screening_choices(factor: Factor, settings: ScreeningSettings) -> dict[str, 
 
 
 def factor_display_layer(prepared: Prepared, name: str) -> Layer | None:
-    """A factor as the models see it: by cell, or with each unit's one value all over the unit."""
+    """Return a factor as the models see it: by cell, or with each unit's one value all over the unit."""
     units, unit_map = prepared.mapped_units, prepared.study_units.unit_map
     if units is None or unit_map is None:
         return prepared.layers.factors[name] if prepared.layers else None
     index = [factor.name for factor in units.factors].index(name)
     factor, strips = units.factors[index], units.rasterize(lambda values: values[:, index])
-    facts: dict[str, Any] = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
+    metadata: dict[str, Any] = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
     key = "unit factor", prepared.study.fingerprint_digest(), name
-    return cached_layer(*key, grid=units.grid, cache=prepared.study.cache, strips=strips, **facts)
+    return cached_layer(*key, grid=units.grid, cache=prepared.study.cache, strips=strips, **metadata)

@@ -1,4 +1,4 @@
-"""Slope units as files: for `slopewise units` and the Units page's downloads."""
+"""Writing slope units as files, for `slopewise units` and for the downloads of the Units page."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -41,7 +41,42 @@ def cut_units(
     cell_size: float | None = None,
     report: Reporter = silent,
 ) -> pd.DataFrame:
-    """Write `units-<threshold>.tif` for each scale, and `scales.csv`, which is also returned."""
+    """Cut a DEM into slope units at one or more scales, and write them as files. No study is needed.
+
+    Each scale gives a raster of unit numbers, ``units-<threshold>.tif``. ``scales.csv`` compares the scales.
+
+    Parameters
+    ----------
+    dem : Path or str
+        The elevation raster.
+    out : Path or str
+        The folder to write to.
+    scales : sequence of SlopeUnitSettings
+        The settings of each scale. By default there is one, with the default settings.
+    polygons : bool
+        Whether to write each scale as a GeoPackage too, with statistics of each unit's elevation, slope and aspect.
+    crs : str, optional
+        The DEM's true CRS, in place of the one that it states.
+    cell_size : float, optional
+        The cell size in metres. By default it is the DEM's.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    DataFrame
+        The table of ``scales.csv``: each scale's threshold, number of units, mean and median area, and quality.
+
+    Raises
+    ------
+    InputError
+        If the DEM cannot be read or placed, or a file of the user's is in the way in `out`.
+
+    Examples
+    --------
+    >>> scales = [slopewise.SlopeUnitSettings(count=count) for count in (500, 2000)]  # doctest: +SKIP
+    >>> table = slopewise.cut_units("valley/dem.tif", "units", scales)  # doctest: +SKIP
+    """
     source, cache, rows = Source(Path(dem), crs=crs), Cache.for_user(), []
     report(ProgressEvent("Reading the DEM", 0.0))
     check_placement([source])
@@ -63,7 +98,9 @@ def cut_units(
             if polygons:
                 terrain = derive_terrain(layer, ["elevation", "slope", "aspect"], cache)
                 _write_polygons(
-                    new / f"{stem}.gpkg", unit_map, _columns(*zonal_statistics(unit_map, terrain, cache))
+                    new / f"{stem}.gpkg",
+                    unit_map,
+                    _attribute_table(*zonal_statistics(unit_map, terrain, cache)),
                 )
             quality = scale_quality(layer, unit_map, cache)
             rows.append(
@@ -82,19 +119,21 @@ def cut_units(
 
 
 def write_unit_raster(path: Path, unit_map: UnitMap) -> None:
+    """Write each cell's unit number as a cloud-optimized GeoTIFF, with `NO_UNIT` outside every unit."""
     write_cog(path, unit_map.labels.grid, unit_map.labels.strips(), dtype="int32", nodata=NO_UNIT)
 
 
 def write_study_units(path: Path, prepared: Prepared) -> None:
-    """The study's units as polygons, with their landslide counts and the factors in use."""
+    """Write the study's units as a GeoPackage of polygons, with their landslide counts and the factors in use."""
     units, unit_map = prepared.study_units.units, prepared.study_units.unit_map
     assert isinstance(units, RegionUnits) and unit_map is not None
-    columns = _columns(units.factors, units.table)
+    columns = _attribute_table(units.factors, units.table)
     landslides = pd.Series(prepared.landslides_by_unit, name="landslides")
     _write_polygons(path, unit_map, pd.concat([landslides, columns], axis=1))
 
 
-def _columns(factors: Sequence[Factor], values: Values) -> pd.DataFrame:
+def _attribute_table(factors: Sequence[Factor], values: Values) -> pd.DataFrame:
+    """Tabulate the units' factor values, with categorical ones as the names of their classes."""
     return pd.DataFrame(
         {
             factor.name: pd.Series(column).map(dict(enumerate(factor.classes))) if factor.classes else column
@@ -104,10 +143,11 @@ def _columns(factors: Sequence[Factor], values: Values) -> pd.DataFrame:
 
 
 def _write_polygons(path: Path, unit_map: UnitMap, columns: pd.DataFrame) -> None:
+    """Write the units as a GeoPackage with these attributes. A column whose name is taken gets a number."""
     frame = polygonize_units(unit_map)
-    for place, name in enumerate(columns):
+    for index, name in enumerate(columns):
         # A GeoPackage keeps two names for itself, and ignores letter case.
         taken = {"fid", "geom", *(column.casefold() for column in frame)}
-        frame[f"{name}_{place}" if name.casefold() in taken else name] = columns.iloc[:, place]
+        frame[f"{name}_{index}" if name.casefold() in taken else name] = columns.iloc[:, index]
     with atomic_write(path) as scratch:
         frame.to_file(scratch, layer="units", driver="GPKG")

@@ -1,4 +1,4 @@
-"""A run's training curves and its swarm's moves: gathered from its progress events, and kept beside its record."""
+"""A run's training curves and swarm snapshots, which are gathered from progress events and stored with the run."""
 
 import math
 from bisect import bisect_right
@@ -13,17 +13,18 @@ from slopewise.study.records import Record
 
 _FILE = "history.json"
 # A longer history is thinned to about half.
-_MOST_POINTS, _MOST_SWARMS = 5000, 200
-_MOST_MOMENTS = 45
+_MAX_POINTS, _MAX_SNAPSHOTS = 5000, 200
+_MAX_REPLAY_STEPS = 45
 
 CurvePoint = dict[str, float]
 ItemT = TypeVar("ItemT")
 
 
 class TrainingHistory(Record):
-    """`points` follow each other through the stages, each of which counts its own steps and has its own keys.
+    """The curves and swarm snapshots of one run's training.
 
-    `trial` holds the curves of the passing network that is in training, such as a swarm's candidate.
+    `points` run through the stages in order. Each stage counts its own steps and has its own keys.
+    `trial_points` are the curves of the candidate that a search is training just now, and are not stored.
     """
 
     points: list[CurvePoint] = Field([])
@@ -31,10 +32,10 @@ class TrainingHistory(Record):
     trial_points: list[CurvePoint] = Field([], exclude=True)
 
     def record(self, event: ProgressEvent) -> None:
-        """Lists only grow or are replaced, so another thread may read them meanwhile."""
+        """Add a progress event. Lists only grow or are replaced, so another thread may read them meanwhile."""
         if event.trial:
             if event.step is not None:
-                # A curve that starts again replaces its forerunner.
+                # A curve that starts again replaces the previous candidate's.
                 kept = [
                     p
                     for p in self.trial_points
@@ -47,19 +48,25 @@ class TrainingHistory(Record):
         if event.swarm:
             repeats = bool(self.swarms) and self.swarms[-1].iteration == event.swarm.iteration
             self.swarms = [*self.swarms[: len(self.swarms) - repeats], event.swarm]
-        if len(self.points) > _MOST_POINTS:
-            self.points = _thinned(self.points, [point["step"] for point in self.points], _MOST_POINTS)
-        if len(self.swarms) > _MOST_SWARMS:
-            self.swarms = _thinned(self.swarms, [view.iteration for view in self.swarms], _MOST_SWARMS)
+        if len(self.points) > _MAX_POINTS:
+            self.points = _downsample(self.points, [point["step"] for point in self.points], _MAX_POINTS)
+        if len(self.swarms) > _MAX_SNAPSHOTS:
+            self.swarms = _downsample(
+                self.swarms, [snapshot.iteration for snapshot in self.swarms], _MAX_SNAPSHOTS
+            )
 
     @property
     def searches_weights(self) -> bool:
-        """Such a search is all of the training, while one for settings is followed by it."""
+        """Whether a swarm searched the weights. That is all of the training, whereas a search for settings precedes
+        it.
+        """
         return bool(self.swarms and self.points) and "train_loss" in self.points[0]
 
     def timeline(self) -> list[float]:
-        """When each point came. A search counts the candidates tried, which is fair to any population, and what
-        follows it comes at infinity. Other training counts its points.
+        """Return the time of each point, for a replay.
+
+        In a search, time is the number of candidates evaluated, which is fair to any population size, and the
+        training that follows the search comes at infinity. Without a search, time is the point's index.
         """
         if not self.swarms:
             return list(range(len(self.points)))
@@ -67,9 +74,9 @@ class TrainingHistory(Record):
         return [point["step"] * population if "best" in point else math.inf for point in self.points]
 
     def until(self, moment: float) -> "TrainingHistory":
-        """As it stood at a moment of its `clock`."""
+        """Return the history as it stood at a moment of its `timeline`."""
         points = self.points[: bisect_right(self.timeline(), moment)]
-        swarms = [view for view in self.swarms if view.iteration * view.population <= moment]
+        swarms = [snapshot for snapshot in self.swarms if snapshot.iteration * snapshot.population <= moment]
         return self.model_copy(update={"points": points, "swarms": swarms})
 
     def save(self, folder: Path) -> None:
@@ -81,7 +88,7 @@ class TrainingHistory(Record):
 
 
 def group_comparable_histories(histories: Mapping[str, TrainingHistory]) -> list[dict[str, TrainingHistory]]:
-    """The runs in groups that can share a chart: searches of the same values for the same fitness."""
+    """Group the runs that can share a chart: those that searched the same values for the same objective."""
     groups: dict[object, dict[str, TrainingHistory]] = {}
     for name, history in histories.items():
         key = (history.swarms[0].objective_id, *history.swarms[0].positions) if history.swarms else name
@@ -90,12 +97,15 @@ def group_comparable_histories(histories: Mapping[str, TrainingHistory]) -> list
 
 
 def replay_times(histories: Iterable[TrainingHistory]) -> list[float]:
-    """Where a replay of runs together stops. A search is followed most closely at its start."""
+    """Choose the times at which a joint replay of runs pauses.
+
+    They are evenly spaced, or geometrically for a search, which changes most at its start.
+    """
     histories = list(histories)
     times = sorted({time for history in histories for time in history.timeline()})
     if not any(history.swarms for history in histories):
-        return [*times[: -1 : -(-len(times) // _MOST_MOMENTS)], times[-1]]
-    ratio = (max(filter(math.isfinite, times), default=1) / times[0]) ** (1 / _MOST_MOMENTS)
+        return [*times[: -1 : -(-len(times) // _MAX_REPLAY_STEPS)], times[-1]]
+    ratio = (max(filter(math.isfinite, times), default=1) / times[0]) ** (1 / _MAX_REPLAY_STEPS)
     kept = times[:1]
     for time in times[1:]:
         if time >= kept[-1] * ratio or time == times[-1]:
@@ -103,11 +113,15 @@ def replay_times(histories: Iterable[TrainingHistory]) -> list[float]:
     return kept
 
 
-def _thinned(entries: list[ItemT], steps: Sequence[float], most: int) -> list[ItemT]:
-    """The first tenth, where most happens, the last, and one entry for each equal stretch of steps between."""
-    stretch = max(steps) / (most / 2)
+def _downsample(entries: list[ItemT], steps: Sequence[float], limit: int) -> list[ItemT]:
+    """Thin a series to about half of `limit`.
+
+    The first tenth, where most happens, is kept, with the last entry and one for each equal stride of steps
+    between.
+    """
+    stride = max(steps) / (limit / 2)
     return [
         entry
-        for place, entry in enumerate(entries)
-        if not most // 10 < place < len(entries) - 1 or steps[place] // stretch != steps[place - 1] // stretch
+        for index, entry in enumerate(entries)
+        if not limit // 10 < index < len(entries) - 1 or steps[index] // stride != steps[index - 1] // stride
     ]

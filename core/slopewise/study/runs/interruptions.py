@@ -1,4 +1,8 @@
-"""Runs that were asked for and cut off. A call notes its runs first, and takes the note away when it ends."""
+"""Detecting runs that were interrupted by a crash or a kill.
+
+Training first writes a record of its pending runs, and removes it when it ends. A record whose process has died
+therefore lists the runs that were interrupted.
+"""
 
 import logging
 import secrets
@@ -19,11 +23,11 @@ from slopewise.study.runs.writing import results_transaction
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.study import StudySettings, validate_settings
 
-_NOTE = ".unfinished-{}.json"
+_PENDING_FILE = ".unfinished-{}.json"
 
 
 class PendingRuns(Record):
-    """One call's runs that have not finished. Its process is alive for as long as it holds `scratch`."""
+    """The unfinished runs of one call of `run_study`. Its process is alive for as long as it holds `scratch`."""
 
     ticket: str
     scratch: str
@@ -38,7 +42,10 @@ class PendingRuns(Record):
         return [entry.run_name for entry in self.models]
 
     def study_for_restart(self, study: Study) -> Study:
-        """With the models, sampling and screening of then. The last two may not fit data that has changed."""
+        """Return the study with the models of the interrupted call, and with its sampling and screening.
+
+        The last two are restored only if the fingerprint is unchanged, since they may not fit other data.
+        """
         if self.fingerprint_digest == study.fingerprint_digest():
             study = study.with_training_settings(
                 validate_settings(StudySettings, self.settings, "The interrupted run")
@@ -47,6 +54,7 @@ class PendingRuns(Record):
 
 
 def new_ticket() -> str:
+    """Return a random id for one call of `run_study`."""
     return secrets.token_hex(8)
 
 
@@ -54,16 +62,20 @@ def new_ticket() -> str:
 def track_pending_runs(
     study: Study, out: Path, entries: Sequence[ModelEntry], fingerprint_digest: str, device: str, ticket: str
 ) -> Iterator[Callable[[str], None]]:
-    """Yields what to call with each finished run's name. A cancelled or refused call leaves no note."""
+    """Record the entries as pending for the length of the block, and yield a function to call with each finished
+    name.
+
+    A call that is cancelled or refused leaves no record. Any other failure leaves it, as a kill does.
+    """
     study.require_writable(out)
-    path = out / _NOTE.format(ticket)
+    path = out / _PENDING_FILE.format(ticket)
 
     def finished(name: str) -> None:
-        with suppress(OSError):  # the run's own time of finishing says the same
-            _keep(_without(PendingRuns.read(path), [name]), path)
+        with suppress(OSError):  # if this fails, the run's finishing time still shows that it is done
+            _write_or_remove(_without(PendingRuns.read(path), [name]), path)
 
-    with _unless_empty(out), scratch_folder(out) as scratch:
-        note = PendingRuns(
+    with _removing_if_left_empty(out), scratch_folder(out) as scratch:
+        pending = PendingRuns(
             ticket=ticket,
             scratch=scratch.parent.name,
             started=datetime.now(UTC),
@@ -76,8 +88,8 @@ def track_pending_runs(
             logging.getLogger(__name__).warning(
                 "Note: interrupted earlier in %s: %s.", out, ", ".join(earlier)
             )
-        note.write(path)
-        supersede_interrupted_runs(study, out, note.names)
+        pending.write(path)
+        supersede_interrupted_runs(study, out, pending.names)
         try:
             yield finished
         except (CancelledError, InputError, KeyboardInterrupt):
@@ -86,8 +98,8 @@ def track_pending_runs(
 
 
 @contextmanager
-def _unless_empty(out: Path) -> Iterator[None]:
-    """Folders that were made for the note alone go with it."""
+def _removing_if_left_empty(out: Path) -> Iterator[None]:
+    """Remove the folders on the way to `out` that the block creates and leaves empty."""
     new = [folder for folder in (out, *out.parents) if not folder.exists()]
     try:
         yield
@@ -98,46 +110,55 @@ def _unless_empty(out: Path) -> Iterator[None]:
 
 
 def find_interrupted_runs(study: Study, out: Path | None = None) -> list[PendingRuns]:
-    """Oldest first. A read-only study has none: asking a lock is a write, and nobody could restart them."""
+    """List the interrupted calls with their unfinished runs, oldest first.
+
+    A read-only study has none, because testing a lock is a write, and nobody could restart them.
+    """
     out = out or study.results
-    notes = [] if study.read_only else _of_the_dead(out)
-    runs = read_runs(out) if notes else []
-    left = (_without(note, [run.name for run in runs if run.finished > note.started]) for note in notes)
-    return sorted((note for note in left if note.models), key=lambda note: note.started)
+    records = [] if study.read_only else _orphaned_records(out)
+    runs = read_runs(out) if records else []
+    left = (
+        _without(pending, [run.name for run in runs if run.finished > pending.started]) for pending in records
+    )
+    return sorted((pending for pending in left if pending.models), key=lambda pending: pending.started)
 
 
 def supersede_interrupted_runs(study: Study, out: Path, names: Sequence[str]) -> None:
-    """Strike from the notes of dead calls the runs that have finished since, and those with these names."""
-    if notes := _of_the_dead(out):
+    """Remove from the interrupted calls the runs with these names, and those that have finished since."""
+    if records := _orphaned_records(out):
         with study.locked(out):
-            left = {note.ticket: _without(note, names) for note in find_interrupted_runs(study, out)}
-            for note in notes:
-                if (kept := left.get(note.ticket)) != note:
-                    _keep(kept, out / _NOTE.format(note.ticket))
+            left = {pending.ticket: _without(pending, names) for pending in find_interrupted_runs(study, out)}
+            for pending in records:
+                if (kept := left.get(pending.ticket)) != pending:
+                    _write_or_remove(kept, out / _PENDING_FILE.format(pending.ticket))
 
 
 def dismiss_interrupted_runs(study: Study, ticket: str) -> None:
     """Forget a call that is no longer running. Whatever it had finished stays."""
-    if any(note.ticket == ticket for note in _of_the_dead(study.results)):
+    if any(pending.ticket == ticket for pending in _orphaned_records(study.results)):
         with results_transaction(study, study.results):
-            (study.results / _NOTE.format(ticket)).unlink(missing_ok=True)
+            (study.results / _PENDING_FILE.format(ticket)).unlink(missing_ok=True)
 
 
-def _of_the_dead(out: Path) -> list[PendingRuns]:
-    notes = []
-    for path in out.glob(_NOTE.format("*")):
+def _orphaned_records(out: Path) -> list[PendingRuns]:
+    """Read the records of pending runs whose process is no longer alive."""
+    records = []
+    for path in out.glob(_PENDING_FILE.format("*")):
         with suppress(InputError):  # its call has just ended, or was a newer Slopewise's
             if not is_scratch_in_use(out / PendingRuns.read(path).scratch):
-                notes.append(PendingRuns.read(path))  # again, as it may have ended in between
-    return notes
+                records.append(PendingRuns.read(path))  # again, as it may have ended in between
+    return records
 
 
-def _without(note: PendingRuns, names: Sequence[str]) -> PendingRuns:
-    return note.model_copy(update={"models": [entry for entry in note.models if entry.run_name not in names]})
+def _without(pending: PendingRuns, names: Sequence[str]) -> PendingRuns:
+    return pending.model_copy(
+        update={"models": [entry for entry in pending.models if entry.run_name not in names]}
+    )
 
 
-def _keep(note: PendingRuns | None, path: Path) -> None:
-    if note and note.models:
-        note.write(path)
+def _write_or_remove(pending: PendingRuns | None, path: Path) -> None:
+    """Write a record, or remove its file if no run is left in it."""
+    if pending and pending.models:
+        pending.write(path)
     else:
         path.unlink(missing_ok=True)

@@ -25,7 +25,11 @@ _STATISTICS_BYTES = 1_000_000
 
 
 def legacy_method_version(folder: Path, made_with: StudySettings) -> int:
-    """The method version of the run in `folder`. On units, 0.1.0 kept the spread of a factor that was off."""
+    """Work out the method version of a run of 0.1.0.
+
+    On units, that release kept the spread of a factor that was switched off. Such a run gets a version of its
+    own.
+    """
     spreads = {f"{name}_spread" for name, table in made_with.screening.items() if not table.use}
     kept_any = spreads & read_provenance(folder).ranges.keys()
     return _WITH_SPREADS_OF_UNUSED_FACTORS if kept_any else LEGACY_METHOD_VERSION
@@ -38,7 +42,7 @@ def settings_for_method_version(method: int, settings: StudySettings) -> StudySe
     kept = {key: value for key, value in settings if key not in NON_LEGACY_KEYS}
     kept |= {
         "zones": zones_for_method_version(method, settings.zones),
-        "models": tuple(map(_released_entry, settings.models)),
+        "models": tuple(map(_legacy_entry, settings.models)),
         "answers": tuple(one for one in settings.answers if one.georeference_overrides),
     }
     return StudySettings(**kept, corrections=Corrections.legacy_defaults())
@@ -49,15 +53,18 @@ def zones_for_method_version(method: int, zones: ZoneSettings) -> ZoneSettings:
     return zones if method > LEGACY_METHOD_VERSION else replace(zones, confidence=0)
 
 
-def _released_entry(entry: ModelEntry) -> ModelEntry:
+def _legacy_entry(entry: ModelEntry) -> ModelEntry:
     """Return the entry that trains the model as 0.1.0 did."""
     return entry.model_copy(update={"discount_clusters": False}) if entry.model == "ensemble" else entry
 
 
 def legacy_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> Fingerprint:
-    """The fingerprint of the run in `folder`. A file of `study` lends its digest if it has the bytes of then."""
+    """Reconstruct the fingerprint of the run of 0.1.0 in `folder`.
+
+    Each file of `study` that still has the recorded bytes supplies its digest. Any other counts as changed.
+    """
     provenance, now = read_provenance(folder), study.fingerprint()
-    recorded, mains = {one.sha256 for one in provenance.inputs}, provenance.inputs_by_path(made_with)
+    recorded, main_files = {one.sha256 for one in provenance.inputs}, provenance.inputs_by_path(made_with)
     sources = {key: study.source(file) for key, file in study.settings.files_by_key().items()}
     present = {file_hash(path) for source in sources.values() for path in source.files()}
 
@@ -67,7 +74,7 @@ def legacy_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> 
         lost = [
             one for one in provenance.inputs if dataset_stem(one.file) == stem and one.sha256 not in present
         ]
-        same_main = path in mains and mains[path].sha256 == file_hash(source.path)
+        same_main = path in main_files and main_files[path].sha256 == file_hash(source.path)
         return same_main and not lost and all(map(_holds_only_statistics, added))
 
     contents = {
@@ -80,7 +87,7 @@ def legacy_fingerprint(folder: Path, made_with: StudySettings, study: Study) -> 
 
 
 def _holds_only_statistics(path: Path) -> bool:
-    """Whether a side file is one that `gdalinfo -stats` or a GIS writes on looking at a raster."""
+    """Return whether a side file is one that `gdalinfo -stats` or a GIS writes on merely looking at a raster."""
     if not path.name.lower().endswith(".aux.xml") or path.stat().st_size > _STATISTICS_BYTES:
         return False
     try:

@@ -12,7 +12,7 @@ _STORED_NAMES = {"threshold": "cut"}  # fields whose arrays keep their released 
 
 
 def save_predictions(folder: Path, parts: Mapping[str, Predictions]) -> None:
-    """The parts are "train", "test" and each yardstick by its name."""
+    """Store a run's predictions. The keys of `parts` are "train", "test" and the name of each baseline."""
     arrays = {
         f"{part}.{_STORED_NAMES.get(name, name)}": column
         for part, one in parts.items()
@@ -22,6 +22,7 @@ def save_predictions(folder: Path, parts: Mapping[str, Predictions]) -> None:
 
 
 def load_predictions(folder: Path, part: str) -> Predictions:
+    """Read the predictions of "train", "test" or a baseline from a run's folder."""
     with open_arrays(folder / PREDICTIONS_FILE) as saved:
         return Predictions(
             **{

@@ -1,4 +1,4 @@
-"""A run's scores under a paper's protocol, kept in the run's folder and never ranked with real ones."""
+"""A run's scores under a paper's protocol. They are stored in the run's folder, and never rank it."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,8 @@ from slopewise.study.records import Record
 
 @dataclass(frozen=True)
 class ProtocolScore:
+    """A run's held-out scores under one way of scoring, which `scored_with` names. `interval` is that of the AUC."""
+
     scored_with: str
     auc: float
     interval: Interval
@@ -24,14 +26,20 @@ class ProtocolScore:
         )
 
 
-class _Stored(Record):
+class _StoredProtocolScores(Record):
     scores: list[ProtocolScore]
 
 
 def save_protocol_scores(folder: Path, protocol: str, scores: list[ProtocolScore]) -> None:
-    _Stored(scores=scores).write(folder / f"protocol-{protocol}.json")
+    """Store a run's scores under one protocol in its folder."""
+    _StoredProtocolScores(scores=scores).write(folder / f"protocol-{protocol}.json")
 
 
 def load_protocol_scores(folder: Path, protocol: str) -> list[ProtocolScore]:
+    """Read a run's scores under one protocol. The list is empty if it was never scored that way."""
     path = folder / f"protocol-{protocol}.json"
-    return _Stored.read(path, "Remove it, and score the run again.").scores if path.exists() else []
+    return (
+        _StoredProtocolScores.read(path, "Remove it, and score the run again.").scores
+        if path.exists()
+        else []
+    )

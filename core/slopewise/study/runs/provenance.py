@@ -1,4 +1,4 @@
-"""The stored record of what a run was made from and with."""
+"""The stored record of the input files and the software that made a run."""
 
 from pathlib import Path, PureWindowsPath
 
@@ -12,6 +12,8 @@ PROVENANCE_FILE = "provenance.json"
 
 
 class InputChecksum(BaseModel):
+    """The name, size and SHA-256 of one input file."""
+
     file: str
     bytes: int
     sha256: str
@@ -22,24 +24,31 @@ class InputChecksum(BaseModel):
 
 
 class Provenance(Record):
-    """`study_file` is the only field that speaks of the author's computer, and is never handed on."""
+    """The inputs, seed and library versions of a run, and the ranges of the factors that it was trained on.
+
+    `study_file` is the only field that tells anything of the author's computer, and is left out of every export.
+    """
 
     study_file: Path | None = None
     seed: int
     versions: dict[str, str]
     inputs: list[InputChecksum]
-    threshold_m2: float | None  # at which slope units were cut, however it was chosen
-    smoothing_m: float = 0.0  # of the DEM that terrain was measured on, likewise
+    threshold_m2: float | None  # the catchment area at which slope units were cut, whether given or chosen
+    smoothing_m: float = 0.0  # the smoothing of the DEM that terrain was measured on, whether given or chosen
     ranges: dict[str, tuple[float, float]]  # of each continuous factor, in the final model's samples
 
     def inputs_by_path(self, made_with: StudySettings) -> dict[str, InputChecksum]:
-        """By the paths in the run's own settings, which name the files in the same order. Names may repeat."""
-        waiting, found = list(self.inputs), {}
+        """Match each path in the run's own settings to its checksum.
+
+        Two files may share a name, so they are matched in order: the settings list them as the record does.
+        """
+        unmatched, by_path = list(self.inputs), {}
         for path in dict.fromkeys(file.path for file in made_with.files_by_key().values() if file.path):
-            if alike := [one for one in waiting if one.file == PureWindowsPath(path).name]:
-                found[path] = waiting.pop(waiting.index(alike[0]))
-        return found
+            if same_name := [one for one in unmatched if one.file == PureWindowsPath(path).name]:
+                by_path[path] = unmatched.pop(unmatched.index(same_name[0]))
+        return by_path
 
 
 def read_provenance(folder: Path) -> Provenance:
+    """Read the provenance of the run in a folder."""
     return Provenance.read(folder / PROVENANCE_FILE)

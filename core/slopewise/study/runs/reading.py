@@ -1,4 +1,4 @@
-"""Reading finished runs: one folder each, beside a metrics.csv over those that can be compared."""
+"""Reading finished runs. A results folder has one subfolder for each, and a metrics.csv of the comparable ones."""
 
 from contextlib import suppress
 from functools import lru_cache
@@ -33,7 +33,7 @@ RUN_SETTINGS_FILE = "settings.toml"  # a study file that repeats the run
 METRICS_FILE = "metrics.csv"
 
 _FEW_LANDSLIDES = 100
-BACKUP_PREFIX = ".replaced-"  # before the name of a run's folder, while a new run takes its place
+BACKUP_PREFIX = ".replaced-"  # put before the name of a run's folder while a new run takes its place
 
 
 EARLIER_VERSION_WARNING = (
@@ -43,7 +43,23 @@ EARLIER_VERSION_WARNING = (
 
 
 class Run(Record):
-    """The record of a run. Runs with the same `fingerprint` and `method` were scored on the same samples and folds."""
+    """The record of one trained and validated model, as `run_study` returns it and ``run.json`` stores it.
+
+    Runs with the same `fingerprint` and `method` were scored on the same samples and folds, so they can be compared.
+
+    Attributes
+    ----------
+    name : str
+        The run's name, such as ``"mlp-bbo"``. It also names the run's folder.
+    scores : Scores
+        The training and held-out scores. ``scores.held_out.auc`` and ``.capture`` are the headline figures.
+    baselines : dict of str to RankingScores
+        The held-out scores of simple rankings, such as slope alone, which a useful model should beat.
+    warnings : tuple of str
+        What speaks against relying on the scores or the map.
+    notes : tuple of str
+        What else a reader of the scores or the map must know.
+    """
 
     name: str
     model: str
@@ -61,53 +77,57 @@ class Run(Record):
     baselines: dict[str, RankingScores] = Field(alias="yardsticks")
     periods: list[PeriodScore]
     latest: LatestPeriodScore | None = None  # the test on the latest period, where the landslides have dates
-    omits_plains: bool = False  # from its scores
+    omits_plains: bool = False  # whether plains were left out of the scores
     factor_weights: dict[str, float]
     pooled_classes: dict[str, tuple[str, ...]]
     grid: Grid | None
     input_log: tuple[str, ...] = Field(alias="accounts")  # what was done to the inputs
-    score_warnings: tuple[str, ...] = Field(alias="cautions")  # what the scores say against the map
+    score_warnings: tuple[str, ...] = Field(alias="cautions")  # where the scores speak against the map
     notes: tuple[str, ...]  # what a reader of the map or the scores must know
 
     @property
     def ranking_metric(self) -> str:
-        """What ranks it. Large units hold more landslides by size alone, which capture does not reward."""
+        """The metric that ranks the run: "auc", or "capture" on units of unequal area.
+
+        Large units hold more landslides by their size alone, which AUC rewards and capture does not.
+        """
         return "capture" if self.has_unequal_units else "auc"
 
     @property
     def is_from_earlier_version(self) -> bool:
-        """Whether it was made by another method than today's."""
+        """Whether an earlier version of the method made the run."""
         return self.method != versions.METHOD_VERSION
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """What must be said wherever its scores or its map go."""
+        """The warnings that must be shown wherever the run's scores or its map are."""
         return (*[EARLIER_VERSION_WARNING] * self.is_from_earlier_version, *self.score_warnings)
 
     @property
     def small_inventory_note(self) -> str:
-        """The sentence that opens its headline if the inventory is small, and otherwise nothing."""
+        """A sentence that says how few landslides the run rests on, or an empty one if there are enough."""
         return (
             f"This rests on only {self.landslides} landslides." if self.landslides < _FEW_LANDSLIDES else ""
         )
 
     def changes(self, study: Study) -> list[str]:
-        """Name the files and settings that have changed since it was trained. With any, it is stale."""
+        """Name the study's files and settings that have changed since training. With any, the run is stale."""
         fingerprint = self.fingerprint or migrated_fingerprint(self.folder(study.results), study)
         return study.changes_since(fingerprint)
 
     def is_current(self, study: Study) -> bool:
-        """Whether it was scored on the samples and folds that the study has now."""
+        """Return whether the run was scored on the samples and folds that the study has now."""
         return not self.is_from_earlier_version and not self.changes(study)
 
     def has_same_samples(self, other: "Run") -> bool:
-        """Whether both were scored on the same samples and folds."""
+        """Return whether both runs were scored on the same samples and folds."""
         return (self.method, self.fingerprint or self.fingerprint_digest) == (
             other.method,
             other.fingerprint or other.fingerprint_digest,
         )
 
     def require_not_stale(self, study: Study) -> None:
+        """Refuse the run if the study has changed since it was trained, and say what has changed."""
         if changes := self.changes(study):
             raise InputError(
                 f"The study has changed since the run '{self.name}': {join_names(changes)}. Undo that, or train "
@@ -115,11 +135,12 @@ class Run(Record):
             )
 
     def settings(self, folder: Path) -> StudySettings:
-        """Read the settings that it was made with from its folder. Their one `[[models]]` entry repeats it."""
+        """Read the run's settings from its folder. Their one `[[models]]` entry repeats the run."""
         return migration.settings_for_method_version(self.method, _saved_settings(folder))
 
     def folder(self, results: Path) -> Path:
-        return _located(results, safe_file_name(self.name))
+        """Return the run's folder inside a results folder."""
+        return _locate_run_folder(results, safe_file_name(self.name))
 
 
 def read_run(folder: Path, remedy: str = RETRAIN_HINT) -> Run:
@@ -141,40 +162,63 @@ def migrated_fingerprint(folder: Path, study: Study) -> Fingerprint:
     return migration.legacy_fingerprint(folder, _saved_settings(folder), study)
 
 
-def _located(results: Path, folder_name: str) -> Path:
-    usual, aside = results / folder_name, results / f"{BACKUP_PREFIX}{folder_name}"
-    return aside if not usual.exists() and aside.exists() else usual
+def _locate_run_folder(results: Path, folder_name: str) -> Path:
+    """Return a run's folder, or its backup while a new run is taking its place."""
+    usual, backup = results / folder_name, results / f"{BACKUP_PREFIX}{folder_name}"
+    return backup if not usual.exists() and backup.exists() else usual
 
 
-def read_runs(results: Path) -> list[Run]:
-    """Oldest first. One that cannot be read is left to `unreadable_runs`, and spoils no other."""
-    return sorted(
-        (run for run in _scan(results).values() if isinstance(run, Run)), key=lambda run: run.finished
-    )
+def read_runs(results: Path | str) -> list[Run]:
+    """Read the runs in a results folder, oldest first.
+
+    A damaged run, or one that a newer Slopewise made, is skipped. `unreadable_runs` says why.
+
+    Parameters
+    ----------
+    results : Path or str
+        A study's `results` folder, or the `out` that was given to `run_study`.
+
+    Returns
+    -------
+    list of Run
+        It is empty if the folder holds no runs or does not exist.
+
+    Examples
+    --------
+    >>> for run in slopewise.read_runs("valley/results"):  # doctest: +SKIP
+    ...     print(run.name, run.scores.held_out.auc)
+    """
+    runs = (run for run in _scan_runs(Path(results)).values() if isinstance(run, Run))
+    return sorted(runs, key=lambda run: run.finished)
 
 
 def unreadable_runs(results: Path) -> dict[str, str]:
-    """By the name of its folder, why each damaged or newer run cannot be used."""
-    return {name: found for name, found in _scan(results).items() if isinstance(found, str)}
+    """Return the reason why each damaged or newer run cannot be used, by the name of its folder."""
+    return {name: reason for name, reason in _scan_runs(results).items() if isinstance(reason, str)}
 
 
-def _scan(results: Path) -> dict[str, Run | str]:
-    found: dict[str, Run | str] = {}
+def _scan_runs(results: Path) -> dict[str, Run | str]:
+    """Read every run folder, and return its run or else the reason why it cannot be read, by the folder's name."""
+    runs: dict[str, Run | str] = {}
     for name in sorted({path.name.removeprefix(BACKUP_PREFIX) for path in results.glob("*")}):
         for _ in range(2):  # another process may be replacing it just now
-            found.pop(name, None)
-            if not name.startswith(".") and (_located(results, name) / RUN_FILE).is_file():
+            runs.pop(name, None)
+            if not name.startswith(".") and (_locate_run_folder(results, name) / RUN_FILE).is_file():
                 try:
-                    found[name] = _read(results, name)
+                    runs[name] = _read_checked_run(results, name)
                     break
                 except InputError as error:
-                    found[name] = str(error)
-    return found
+                    runs[name] = str(error)
+    return runs
 
 
-def _read(results: Path, folder_name: str) -> Run:
-    """The folder names the run if the two differ, as in a copy, or after a rename that was cut off."""
-    folder = _located(results, folder_name)
+def _read_checked_run(results: Path, folder_name: str) -> Run:
+    """Read one run, and check that its predictions can be read.
+
+    If the folder has another name than the run, as in a copy or after an interrupted rename, the folder's name
+    holds.
+    """
+    folder = _locate_run_folder(results, folder_name)
     run = read_run(folder)
     path = folder / predictions.PREDICTIONS_FILE  # every comparison needs it
     _check_arrays(path, path.is_file() and file_hash(path))
@@ -183,18 +227,20 @@ def _read(results: Path, folder_name: str) -> Run:
             if named.folder(results).samefile(folder):
                 return named
     raise InputError(
-        f"The folder '{folder_name}' holds a copy of the run '{run.name}'. Give it a plainer name."
+        f"The folder '{folder_name}' holds a copy of the run '{run.name}'. Give it a plainer name, with "
+        "only letters, digits, spaces and hyphens."
     )
 
 
 @lru_cache(maxsize=256)
 def _check_arrays(path: Path, version: object) -> None:
+    """Refuse a damaged .npz file. `version` only keys the cache, so that a changed file is read again."""
     with open_arrays(path) as saved:
         dict(saved)
 
 
 def find_run(study: Study, name: str) -> Run:
-    """A run of the study that is not stale."""
+    """Return the study's run of this name. A missing, unreadable or stale one is refused."""
     runs = {run.name: run for run in read_runs(study.results)}
     if name not in runs:
         raise InputError(
@@ -206,7 +252,7 @@ def find_run(study: Study, name: str) -> Run:
 
 
 def folder_digest(folder: Path, *leave_out: str) -> str:
-    """A name for all that a folder holds, but for hidden files and those that match a pattern to leave out.
+    """Hash all files in a folder, except hidden ones and those that match a pattern in `leave_out`.
 
     A file is read only the first time, and again when its size or time changes.
     """
@@ -216,4 +262,5 @@ def folder_digest(folder: Path, *leave_out: str) -> str:
 
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a table as a CSV file atomically."""
     write_bytes_atomic(path, to_csv_bytes(table))

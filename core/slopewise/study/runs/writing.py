@@ -50,32 +50,35 @@ def require_run_replaceable(study: Study, results: Path, name: str) -> None:
     folder = results / safe_file_name(name)
     if folder.exists() and not (folder / RUN_FILE).exists() and (folder.is_file() or any(folder.iterdir())):
         raise InputError(f"{folder} is in the way of the run '{name}'. Give the run another name or folder.")
-    _run_files(folder, input_paths(study)).require_replaceable(*_EDITABLE)
+    _run_output_folder(folder, input_paths(study)).require_replaceable(*_EDITABLE)
 
 
 def require_metrics_replaceable(study: Study, results: Path) -> None:
     """Refuse if the user has a metrics.csv of their own among the results."""
-    _table_files(study, results).require_replaceable(METRICS_FILE)
+    _metrics_output_folder(study, results).require_replaceable(METRICS_FILE)
 
 
 @contextmanager
 def results_transaction(study: Study, results: Path) -> Iterator[None]:
-    """The right to add, rename or remove runs. What a killed process left half done is put right first."""
+    """Lock a results folder for adding, renaming or removing runs, and rewrite its metrics.csv afterwards.
+
+    Whatever a killed process left half done is repaired first.
+    """
     with study.locked(results):
-        for aside in results.glob(f"{BACKUP_PREFIX}*"):
-            usual = results / aside.name.removeprefix(BACKUP_PREFIX)
-            _retire(aside, usual) if usual.exists() else aside.rename(usual)
+        for backup in results.glob(f"{BACKUP_PREFIX}*"):
+            usual = results / backup.name.removeprefix(BACKUP_PREFIX)
+            _remove_run_folder(backup, usual) if usual.exists() else backup.rename(usual)
         for folder in results, *(record.parent for record in results.glob(f"[!.]*/{RUN_FILE}")):
             remove_stale_scratch(folder)
         _store_fingerprints(study, results)
-        table = _table_files(study, results)
-        # A table that is missing after a kill misleads nobody, as one with the old scores would.
+        table = _metrics_output_folder(study, results)
+        # The table is removed first: after a kill, a missing one misleads nobody, but one with old scores would.
         table.remove(METRICS_FILE)
         try:
             yield
         finally:
             if runs := read_runs(results):
-                # A table that is the user's, or open in a spreadsheet, stays as it is and costs no run.
+                # A table that is the user's, or open in a spreadsheet, stays as it is. The run is kept all the same.
                 with suppress(InputError), table.staging() as new:
                     latest = [run for run in runs if run.has_same_samples(runs[-1])]
                     (new / METRICS_FILE).write_bytes(to_csv_bytes(metrics_table(latest)))
@@ -83,7 +86,7 @@ def results_transaction(study: Study, results: Path) -> Iterator[None]:
 
 @contextmanager
 def run_transaction(study: Study, run: Run) -> Iterator[Path]:
-    """The run's folder, locked, unless the run is no longer the one that the caller read."""
+    """Lock the results and yield a run's folder. Refuse if the run has changed since the caller read it."""
     with results_transaction(study, study.results):
         if not any((now.name, now.finished) == (run.name, run.finished) for now in read_runs(study.results)):
             raise InputError(f"The run '{run.name}' has meanwhile been renamed, deleted or trained again.")
@@ -92,9 +95,10 @@ def run_transaction(study: Study, run: Run) -> Iterator[Path]:
 
 @contextmanager
 def stage_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
-    """A scratch folder that takes the run's place once it is whole; an earlier run stays until then.
+    """Yield a scratch folder to write a run into, and move it into place when the block ends.
 
-    Whatever the user has added to the earlier run's folder moves to the new one.
+    An earlier run of the same name stays until then. Whatever the user has added to its folder moves to the new
+    one.
     """
     study.require_writable(results)
     with scratch_folder(results) as scratch:
@@ -104,7 +108,7 @@ def stage_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
         run.write(new / RUN_FILE)
         for name in _EDITABLE:
             if (new / name).exists():
-                _run_files(new).mark_generated(name)
+                _run_output_folder(new).mark_generated(name)
         fsync_path(new)
         with results_transaction(study, results):
             require_run_replaceable(study, results, run.name)
@@ -112,13 +116,13 @@ def stage_run(study: Study, results: Path, run: Run) -> Iterator[Path]:
             old = folder.rename(results / f"{BACKUP_PREFIX}{folder.name}") if folder.exists() else None
             new.rename(folder)
             if old:
-                _retire(old, folder)
+                _remove_run_folder(old, folder)
 
 
 @contextmanager
 def stage_run_settings(folder: Path) -> Iterator[Path]:
     """Yield the path to write a run's settings to. If the user has edited them, they stay the user's."""
-    files = _run_files(folder)
+    files = _run_output_folder(folder)
     if files.is_generated(RUN_SETTINGS_FILE):
         with files.staging() as new:
             yield new / RUN_SETTINGS_FILE
@@ -133,10 +137,11 @@ def delete_run_files(study: Study, folder: Path) -> None:
         if any((folder / name).resolve() == path.resolve() for path in input_paths(study)):
             raise InputError(f"The study uses this run's {name} as an input. Replace that input first.")
     names = (f"{folder.name} (your files{f' {number}' * (number > 1)})" for number in count(1))
-    _retire(folder, next(path for path in map(folder.with_name, names) if not path.exists()))
+    _remove_run_folder(folder, next(path for path in map(folder.with_name, names) if not path.exists()))
 
 
 def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
+    """Build the table of metrics.csv, with a row of training metrics and one of held-out metrics for each run."""
     rows = [
         {"run": run.name, "part": part, **getattr(run.scores, part)}
         for run in runs
@@ -146,14 +151,14 @@ def metrics_table(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def is_run_file(name: Path) -> bool:
-    """Whether a run writes a file at this path inside its folder."""
+    """Return whether Slopewise writes a file at this path inside a run's folder."""
     top = name.parts[0]
     if top in (MODEL_DIR, FOLD_MODELS_DIR):
         return name.suffix in (".json", ".safetensors")
     return top in (*_EDITABLE, *_RECORDS) or fnmatch(top, "protocol-*.json")
 
 
-def _retire(old: Path, keep_in: Path) -> None:
+def _remove_run_folder(old: Path, keep_in: Path) -> None:
     """Move the user's files out of a run's folder, and then remove it."""
     remove_stale_scratch(old)
     for file in [path for path in old.rglob("*") if path.is_symlink() or not path.is_dir()]:
@@ -164,15 +169,19 @@ def _retire(old: Path, keep_in: Path) -> None:
 
 
 def _belongs_to_run(folder: Path, name: Path) -> bool:
+    """Return whether a file in a run's folder is Slopewise's or a GIS's cache, and so may be deleted with the run."""
     top = name.parts[0]
     if top in _EDITABLE:
-        return _run_files(folder).is_generated(name)
+        return _run_output_folder(folder).is_generated(name)
     is_cache = any(top == one + ending for one in _MAPS for ending in GIS_CACHE_SUFFIXES)
     return is_cache or top == MARKER_FOLDER or is_run_file(name)
 
 
-def _run_files(folder: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
-    """A run from 0.1.0 or from a zip has no markers, and its maps are checked against what it recorded."""
+def _run_output_folder(folder: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
+    """Return the guard that tells a run's own maps and settings from those that the user has edited.
+
+    A run from 0.1.0 or from a zip has no markers, so its maps are checked against what it recorded.
+    """
 
     def recognises(file: Path) -> bool:
         if file.name == RUN_SETTINGS_FILE:
@@ -191,8 +200,10 @@ def _run_files(folder: Path, inputs: Sequence[Path] = ()) -> OutputFolder:
     return OutputFolder(folder, inputs, recognises)
 
 
-def _table_files(study: Study, results: Path) -> OutputFolder:
-    """A metrics.csv with no marker is Slopewise's if it says nothing but what the runs beside it do."""
+def _metrics_output_folder(study: Study, results: Path) -> OutputFolder:
+    """Return the guard of metrics.csv. One with no marker is Slopewise's if all of its rows match the runs beside
+    it.
+    """
 
     def recognises(file: Path) -> bool:
         lines = file.read_bytes().removeprefix(BOM_UTF8).splitlines()
@@ -203,9 +214,14 @@ def _table_files(study: Study, results: Path) -> OutputFolder:
 
 
 def _store_fingerprints(study: Study, results: Path) -> None:
-    """Give a fingerprint to each run that lacks one and matches the study, so that it no longer goes by bytes."""
+    """Store a fingerprint in each run of 0.1.0 that matches the study.
+
+    From then on the run is compared by the content of the study's data, and no longer by the bytes of its files.
+    """
     for run in read_runs(results):
         with suppress(InputError, OSError):  # the run then stays as it is, and still opens
             folder = run.folder(results)
-            if not run.fingerprint and not study.changes_since(found := migrated_fingerprint(folder, study)):
-                run.model_copy(update={"fingerprint": found}).write(folder / RUN_FILE)
+            if not run.fingerprint and not study.changes_since(
+                fingerprint := migrated_fingerprint(folder, study)
+            ):
+                run.model_copy(update={"fingerprint": fingerprint}).write(folder / RUN_FILE)

@@ -27,13 +27,13 @@ from slopewise.workflow.experiments.requests import read_request
 _RESULT_SUFFIXES = ".json", ".request", ".toml", ".csv", ".npz", ".safetensors", ".tif"
 # GDAL takes any other text for the name of a file or a URL.
 _CODE_OR_WKT = re.compile(r"\w+:\w+|[A-Z_]+\[.*\]", re.DOTALL)
-_AGAIN = "Ask for a zip made on the Report page."
+_REMEDY = "Ask for a zip made on the Report page."
 
 
 def validate_record_files(files: list[Path]) -> None:
-    """Settings and records are of a size that can be parsed, and no CRS in them names a file."""
+    """Refuse a TOML or JSON file that is too large, cannot be parsed, or has a CRS that names a file."""
     for file in files:
-        check_limit(limits.MAX_RECORD_BYTES, file.stat().st_size, file.name, "bytes", _AGAIN)
+        check_limit(limits.MAX_RECORD_BYTES, file.stat().st_size, file.name, "bytes", _REMEDY)
         try:
             text = file.read_text("utf-8-sig")
             content = tomllib.loads(text) if file.suffix == ".toml" else json.loads(text)
@@ -44,6 +44,7 @@ def validate_record_files(files: list[Path]) -> None:
 
 
 def _crs_texts(content: Any) -> Iterator[str]:
+    """Yield the text of every "crs" key in parsed content, at any depth."""
     if isinstance(content, dict) and isinstance(content.get("crs"), str):
         yield content["crs"]
     if isinstance(content, dict | list):
@@ -52,7 +53,10 @@ def _crs_texts(content: Any) -> Iterator[str]:
 
 
 def is_file_in_study(study: Study, written: str, start: Path | None = None) -> bool:
-    """Whether a path, as written in settings that lie in `start`, leads to a file and never leaves the study."""
+    """Return whether a path leads to a file without ever leaving the study's folder.
+
+    The path is relative to `start`, which is by default the study's folder.
+    """
     path, windows = start or study.folder, PureWindowsPath(written)
     if windows.anchor or len(written) > 1000 or any(len(part.encode()) > 255 for part in windows.parts):
         return False
@@ -64,7 +68,11 @@ def is_file_in_study(study: Study, written: str, start: Path | None = None) -> b
 
 
 def validate_imported_runs(study: Study) -> list[reading.Run]:
-    """The runs. Pages open their files as Slopewise's own, so each has to be what Slopewise writes."""
+    """Check the results of an unpacked study, and return its runs.
+
+    Pages trust these files as Slopewise's own, so each has to be what Slopewise writes. Files of other types are
+    deleted.
+    """
     files = sorted(filter(Path.is_file, (study.results, *study.results.rglob("*"))))
     for file in files:
         if file.suffix not in _RESULT_SUFFIXES:
@@ -81,16 +89,19 @@ def validate_imported_runs(study: Study) -> list[reading.Run]:
     for run in runs:
         if run.model not in MODELS:
             raise InputError(f"The run '{run.name}' is of an unknown model. Upgrade Slopewise.")
-        _require_sound_maps(run.folder(study.results), run.grid)
+        _require_valid_maps(run.folder(study.results), run.grid)
     return runs
 
 
 def _require_bounded_arrays(file: Path) -> None:
-    """NumPy makes room for an array of the stated shape before it reads any of it."""
+    """Refuse an .npz file that is too large, or whose arrays are not numbers of the size that they state.
+
+    NumPy allocates an array of the stated shape before it reads any of it.
+    """
     name, kind = f"{file.parent.name}/{file.name}", "a run's arrays"
     with open_zip(file, kind) as archive:
         size = sum(member.file_size for member in archive.infolist())
-        check_limit(limits.MAX_ARRAY_BYTES, size, name, "bytes unpacked", _AGAIN)
+        check_limit(limits.MAX_ARRAY_BYTES, size, name, "bytes unpacked", _REMEDY)
         for member in archive.infolist():
             with archive.open(member) as content:
                 if np.lib.format.read_magic(content) != (1, 0):
@@ -104,16 +115,17 @@ def _require_bounded_arrays(file: Path) -> None:
 
 
 def _require_known_experiment(file: Path) -> None:
-    """The name in a request becomes the name of a file."""
+    """Refuse a request for an unknown experiment, since the name in a request becomes the name of a file."""
     if file.stem not in EXPERIMENTS or read_request(file).name != file.stem:
         raise unreadable_file_error(file.name, "an experiment")
 
 
-def _require_sound_maps(folder: Path, grid: Grid | None) -> None:
+def _require_valid_maps(folder: Path, grid: Grid | None) -> None:
+    """Refuse a run whose grid is too large or names a file as its CRS, or whose rasters do not lie on that grid."""
     if grid:
         name = f"The run '{folder.name}'"
-        check_limit(limits.MAX_GRID_CELLS, grid.size, name, "cells", _AGAIN)
-        check_limit(limits.MAX_GRID_SIDE, max(grid.shape), name, "cells along one side", _AGAIN)
+        check_limit(limits.MAX_GRID_CELLS, grid.size, name, "cells", _REMEDY)
+        check_limit(limits.MAX_GRID_SIDE, max(grid.shape), name, "cells along one side", _REMEDY)
         if grid.crs is not None and not _CODE_OR_WKT.fullmatch(grid.crs):
             raise external_reference_error(name)
     for file in {

@@ -1,4 +1,4 @@
-"""A whole study as one zip, which opens on another computer and says nothing of this one."""
+"""Packing a whole study into one zip and unpacking it. The zip opens on any computer, and holds no path of this one."""
 
 import os
 import zipfile
@@ -38,7 +38,28 @@ _EXPERIMENTS = PurePosixPath("experiments.kept")  # their own folder is hidden, 
 
 
 def pack_study(study: Study | Path | str, path: Path | str, *, report: Reporter = silent) -> None:
-    """Write a study as one zip, in place of no file but an earlier such zip."""
+    """Write a study as one zip, with its inputs, settings, scenarios, runs and experiments.
+
+    Inputs that lie outside the study's folder are packed too.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or the path of its file, its folder or a folder of its results.
+    path : Path or str
+        The zip to write. It may replace only an earlier zip that Slopewise wrote there.
+    report : callable
+        Is called with each progress event.
+
+    Raises
+    ------
+    InputError
+        If another file is at `path`, an input is missing, or the study is too large for its zip to be opened again.
+
+    Examples
+    --------
+    >>> slopewise.pack_study("valley", "valley.zip")  # doctest: +SKIP
+    """
     study, path = study if isinstance(study, Study) else open_results(study), Path(path)
     folder = OutputFolder(path.parent, input_paths(study))
     folder.require_replaceable(path.name)
@@ -48,9 +69,11 @@ def pack_study(study: Study | Path | str, path: Path | str, *, report: Reporter 
 
 def write_study_zip(study: Study, path: Path, report: Reporter) -> None:
     """Zip the inputs wherever they lie, byte for byte, with the settings, scenarios, runs and experiments."""
-    members = _Contents(study).gather()
+    members = _ZipContents(study).gather()
     size = sum(len(one) if isinstance(one, bytes) else one.stat().st_size for one in members.values())
-    remedy = "No zip of it could be opened. Delete some runs, or copy the study's folder instead."
+    remedy = (
+        "A zip of this size could not be opened again. Delete some runs, or copy the study's folder instead."
+    )
     check_limit(MAX_ZIP_BYTES, size, study.settings.name, "bytes", remedy)
     check_limit(MAX_ZIP_MEMBERS, len(members), study.settings.name, "files", remedy)
     with (
@@ -74,9 +97,31 @@ def unpack_study(
     library: StudyLibrary | None = None,
     room_bytes: int | None = None,
 ) -> Study:
-    """Open a zip as a new study in `folder`, or else in `library`, by default the user's own.
+    """Unpack a study's zip as a new study, after checking its content. A refused zip leaves nothing behind.
 
-    `room_bytes` is the most that it may add to the disk. A refused zip leaves nothing.
+    Parameters
+    ----------
+    path : Path or str
+        A zip from `pack_study` or from the Report page.
+    folder : Path or str, optional
+        The folder for the study, which must not exist yet. By default the study goes into `library`.
+    library : StudyLibrary, optional
+        By default it is the user's own, which the dashboard lists.
+    room_bytes : int, optional
+        The most that the study may add to the disk.
+
+    Returns
+    -------
+    Study
+
+    Raises
+    ------
+    InputError
+        If `folder` exists, or the zip is damaged, is too large, holds no single study or names a file outside itself.
+
+    Examples
+    --------
+    >>> study = slopewise.unpack_study("valley.zip", "valley-copy")  # doctest: +SKIP
     """
     path, library = Path(path), library or StudyLibrary.of_user()
     if folder is not None and Path(folder).exists():
@@ -84,28 +129,31 @@ def unpack_study(
     parent = library.folder if folder is None else Path(folder).parent
     with scratch_folder(parent) as scratch:
         files = extract_zip(path, scratch / "zip", room_bytes)
-        found = [file for file in files if file.name == STUDY_FILE]
-        if len(found) != 1:
+        study_files = [file for file in files if file.name == STUDY_FILE]
+        if len(study_files) != 1:
             raise InputError(
-                f"{path.name} holds {'several studies' if found else f'no {STUDY_FILE}'}. Give a zip from the "
+                f"{path.name} holds {'several studies' if study_files else f'no {STUDY_FILE}'}. Give a zip from the "
                 "Report page. For a zip of layers, create a study and add it on the Data page."
             )
         check_unpacked_size(files, room_bytes, path.name)
         try:
-            study = _received(found[0], path.name)
+            study = _validate_imported_study(study_files[0], path.name)
         except OSError as error:  # a file where a folder belongs, or the other way round
             if isinstance(error, DiskFullError):
                 raise
             raise unreadable_file_error(path.name, "a study") from error
         except InputError as error:
-            raise InputError(str(error).replace(f"{found[0].parent}{os.sep}", "")) from error
+            raise InputError(str(error).replace(f"{study_files[0].parent}{os.sep}", "")) from error
         target = library.new_folder(study.settings.name) if folder is None else Path(folder)
         study.folder.rename(target)
     return Study.open(target)
 
 
-def _received(study_file: Path, zip_name: str) -> Study:
-    """A study from someone else may name only its own files, or it would read and hand on the user's."""
+def _validate_imported_study(study_file: Path, zip_name: str) -> Study:
+    """Check an unpacked study, put its experiments back in their place, and return it.
+
+    It may name only its own files. Otherwise it could read the user's files, and pass them on in its next zip.
+    """
     validate_record_files([study_file, *study_file.parent.glob(scenarios.SCENARIOS_FILE)])
     study = Study.open(study_file)
 
@@ -129,7 +177,11 @@ def _received(study_file: Path, zip_name: str) -> Study:
 
 
 def _confine_run(study: Study, folder: Path) -> None:
-    """Repeating a run, its report and `predict` all follow its paths. A folder zipped by hand has its author's."""
+    """Rewrite the paths in a run's settings so that they stay inside the study, and drop its author's study path.
+
+    Repeating the run, its report and `predict` all follow those paths, and a folder that was zipped by hand has
+    its author's.
+    """
 
     def inside(written: str) -> str:
         if is_file_in_study(study, written, folder):
@@ -147,19 +199,21 @@ def _confine_run(study: Study, folder: Path) -> None:
 
 
 @dataclass
-class _Contents:
-    """What goes into the zip, by its name there."""
+class _ZipContents:
+    """The members of a study's zip: a file or some bytes for each name in the zip."""
 
     study: Study
     members: dict[PurePosixPath, Path | bytes] = field(default_factory=dict)
     _outside: dict[Path, PurePosixPath] = field(default_factory=dict)
 
     def gather(self) -> dict[PurePosixPath, Path | bytes]:
+        """Add the settings, scenarios, inputs, runs and experiments, and return all members."""
         study = self.study
-        self._add_toml(PurePosixPath(STUDY_FILE), study.settings.to_toml_dict(self._take))
+        self._add_toml(PurePosixPath(STUDY_FILE), study.settings.to_toml_dict(self._add_input))
         if saved := scenarios.read_scenarios(study):
             self._add_toml(
-                PurePosixPath(scenarios.SCENARIOS_FILE), scenarios.scenarios_to_toml_dict(saved, self._take)
+                PurePosixPath(scenarios.SCENARIOS_FILE),
+                scenarios.scenarios_to_toml_dict(saved, self._add_input),
             )
         for run in reading.read_runs(study.results):
             self._add_run(run)
@@ -168,8 +222,8 @@ class _Contents:
         self.members |= _files_under(study.experiments, _EXPERIMENTS)
         return self.members
 
-    def _take(self, written: str) -> str:
-        """Take an input along with its side files, and say where it lies in the zip. Its name is kept."""
+    def _add_input(self, written: str) -> str:
+        """Add an input with its side files under its own name, and return its path in the zip."""
         path = Path(os.path.normpath(self.study.folder / written.replace("\\", "/")))
         if is_junk_file(Path(path.name)) or UNSAFE_NAME.search(path.name):
             raise InputError(f"{path.name} has a name that cannot be opened on every computer. Rename it.")
@@ -178,6 +232,9 @@ class _Contents:
         return str(folder / path.name)
 
     def _folder_for(self, folder: Path) -> PurePosixPath:
+        """Return where a folder of inputs goes in the zip: its place in the study, or else a numbered one in
+        inputs/.
+        """
         home = Path(os.path.normpath(self.study.folder))
         if folder.is_relative_to(home):
             inside = PurePosixPath(folder.relative_to(home).as_posix())
@@ -187,10 +244,16 @@ class _Contents:
         return self._outside.setdefault(folder, _OUTSIDE / str(len(self._outside) + 1))
 
     def _add_run(self, run: reading.Run) -> None:
+        """Add a run's own files, with the paths in its settings pointing to the inputs in the zip."""
         folder = run.folder(self.study.results)
-        there, made_with = _RESULTS / safe_file_name(run.name), Study.open(folder / reading.RUN_SETTINGS_FILE)
+        zip_folder, made_with = (
+            _RESULTS / safe_file_name(run.name),
+            Study.open(folder / reading.RUN_SETTINGS_FILE),
+        )
         self.members |= {
-            name: file for name, file in _files_under(folder, there) if is_run_file(file.relative_to(folder))
+            name: file
+            for name, file in _files_under(folder, zip_folder)
+            if is_run_file(file.relative_to(folder))
         }
         record = provenance.read_provenance(folder)
         packed = {file: name for name, file in self.members.items() if isinstance(file, Path)}
@@ -199,7 +262,7 @@ class _Contents:
         same_data = {} if run.changes(self.study) else {then[key].path: now[key].path for key in then}
 
         def from_run(written: str) -> str:
-            """The study may have moved since, so a stale run's inputs are found by name and content."""
+            """Find an input in the zip. The study may have moved, so those of a stale run go by name and content."""
             if path := same_data.get(written):
                 return f"../../{self._take(path)}"
             name = PureWindowsPath(written).name
@@ -211,8 +274,8 @@ class _Contents:
             )
             return f"../../{next(map(packed.get, same), _OUTSIDE / 'missing' / name)}"
 
-        self._add_toml(there / reading.RUN_SETTINGS_FILE, made_with.settings.to_dict(from_run))
-        self.members[there / provenance.PROVENANCE_FILE] = record.model_dump_json(
+        self._add_toml(zip_folder / reading.RUN_SETTINGS_FILE, made_with.settings.to_dict(from_run))
+        self.members[zip_folder / provenance.PROVENANCE_FILE] = record.model_dump_json(
             indent=1, exclude={"study_file"}
         ).encode()
 
@@ -220,7 +283,8 @@ class _Contents:
         self.members[name] = format_settings_toml(written).encode()
 
 
-def _files_under(folder: Path, there: PurePosixPath) -> Iterator[tuple[PurePosixPath, Path]]:
+def _files_under(folder: Path, zip_folder: PurePosixPath) -> Iterator[tuple[PurePosixPath, Path]]:
+    """Yield each file under a folder that is not hidden, with its name under `zip_folder`."""
     for file in sorted(folder.rglob("*")):
         if file.is_file() and not is_junk_file(relative := file.relative_to(folder)):
-            yield there / relative.as_posix(), file
+            yield zip_folder / relative.as_posix(), file

@@ -10,9 +10,9 @@ from slopewise.workflow.inputs.unsaved import unsaved_changes
 
 
 def publish_study(study: Study, published: StudyLibrary, report: Reporter = silent) -> None:
-    """A snapshot under the study's own id, in place of any earlier one.
+    """Publish a snapshot of a study under its own id, in place of any earlier snapshot.
 
-    It goes by way of the study's zip, which gathers its inputs and holds none of the teacher's paths.
+    The study is packed and unpacked, which gathers its inputs and removes the teacher's paths.
     """
     if not study.settings.has_data:
         raise InputError(

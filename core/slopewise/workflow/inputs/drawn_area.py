@@ -17,11 +17,12 @@ from slopewise.workflow.inputs.editing import remove_file, validate_and_save
 from slopewise.workflow.inputs.uploads import store_uploads
 from slopewise.workflow.questions import searched_ground
 
-_NAME = "drawn_searched_area.gpkg"
+_FILE_NAME = "drawn_searched_area.gpkg"
 
 
 def has_drawn_area(study: Study) -> bool:
-    return study.settings.area is not None and PurePosixPath(study.settings.area.path).name == _NAME
+    """Return whether the study's mapped area is one that was drawn on the map."""
+    return study.settings.area is not None and PurePosixPath(study.settings.area.path).name == _FILE_NAME
 
 
 def save_drawn_area(
@@ -35,18 +36,18 @@ def save_drawn_area(
     content = io.BytesIO()
     with warnings.catch_warnings(action="ignore", category=UserWarning):  # a grid may have no CRS
         gpd.GeoSeries([outline], crs=grid.crs).to_file(content, driver="GPKG", layer="area")
-    [path] = store_uploads(study, [(_NAME, content)], room_bytes)
-    _use(study, FileSettings(path=path.relative_to(study.folder).as_posix()), report)
+    [path] = store_uploads(study, [(_FILE_NAME, content)], room_bytes)
+    _save_area(study, FileSettings(path=path.relative_to(study.folder).as_posix()), report)
 
 
 def remove_drawn_area(study: Study) -> None:
-    """Go back to the inferred area."""
+    """Remove the drawn area from the study, so that the searched ground is inferred again."""
     if has_drawn_area(study.reload()):
-        _use(study, None, silent)
+        _save_area(study, None, silent)
 
 
-def _use(study: Study, area: FileSettings | None, report: Reporter) -> None:
-    """Save the area in place of any answer about the searched ground, and delete the drawing that is left unused."""
+def _save_area(study: Study, area: FileSettings | None, report: Reporter) -> None:
+    """Save the area in place of any answer about the searched ground, and delete a drawing that is left unused."""
 
     def edit(now: Study) -> Study:
         answers = [one for one in now.settings.answers if one.question != searched_ground.KIND.name]

@@ -13,12 +13,12 @@ from slopewise.study.folder import Study
 from slopewise.study.scenarios import Scenario, edit_scenario, read_scenarios
 from slopewise.workflow.inputs.draft import Draft
 
-# What a user says about one file's numbers. Said of another file, it would give a wrong map without an error.
-_CORRECTIONS = ("crs", "swap_xy", "nodata", "height_unit", "population_per")
+# These options describe one particular file. Applied to another, they would give a wrong map without any error.
+_FILE_SPECIFIC_OPTIONS = ("crs", "swap_xy", "nodata", "height_unit", "population_per")
 
 
 def scenarios_by_path(study: Study, draft: Draft | None = None) -> dict[str, list[str]]:
-    """The names of the scenarios that read each file, as saved or else once `draft` is."""
+    """Name the scenarios that read each file, either as they are saved or as they will be once `draft` is."""
     names: dict[str, list[str]] = {}
     replaced = draft.replaced if draft else {}
     with suppress(InputError):  # the What-if page reports a damaged file of scenarios
@@ -30,31 +30,35 @@ def scenarios_by_path(study: Study, draft: Draft | None = None) -> dict[str, lis
 
 
 def paths_with_same_name(path: str, in_use: Collection[str]) -> list[str]:
-    """The paths of `in_use` with the same file name. Those in folders of the same name rule out the others."""
+    """List the paths in `in_use` that have the same file name as `path`.
+
+    If some also lie in folders of the same name, only those are listed.
+    """
     shared = {other: _shared_ending(path, other) for other in sorted(in_use)}
     return [other for other, count in shared.items() if count == max(1, *shared.values())]
 
 
 def _shared_ending(first: str, second: str) -> int:
-    """In how many of their last names two paths agree, in any letter case."""
+    """Count how many of their last components two paths share, in any letter case."""
     return sum(
         takewhile(bool, map(eq, first.casefold().split("/")[::-1], second.casefold().split("/")[::-1]))
     )
 
 
 def pending_replacements(study: Study, draft: Draft) -> dict[str, list[str]]:
-    """For each upload that waits for the user's answer, the files in use that it could replace."""
+    """Map each upload that waits for the user's decision to the files in use that it could replace."""
     in_use = draft.paths_in_use() | scenarios_by_path(study, draft).keys()
     waiting = [path for path in draft.undecided if path not in in_use and (study.folder / path).is_file()]
-    return {path: found for path in waiting if (found := paths_with_same_name(path, in_use))}
+    return {path: namesakes for path in waiting if (namesakes := paths_with_same_name(path, in_use))}
 
 
 def outdated_options(study: Study, options: dict[str, Any], new: str) -> dict[str, Any]:
-    """Those of a file's options that do not pass on to the file at `new`.
+    """Return those of a file's options that must not pass on to its replacement at the path `new`.
 
-    If only side files differ, the numbers are the same, and just the CRS is left to the new ones.
+    If only the side files differ, the values are the same, and just the CRS is dropped in favour of the new side
+    files.
     """
-    keys: tuple[str, ...] = _CORRECTIONS
+    keys: tuple[str, ...] = _FILE_SPECIFIC_OPTIONS
     with suppress(InputError):  # the old file has gone missing
         before, after = (
             [file_hash(file) for file in Source(study.folder / path).files()]
@@ -66,6 +70,7 @@ def outdated_options(study: Study, options: dict[str, Any], new: str) -> dict[st
 
 
 def _repoint(study: Study, options: dict[str, Any], new: str) -> None:
+    """Point a file's options at the path `new`, and drop those that described only the old file."""
     for key in outdated_options(study, options, new):
         del options[key]
     options["path"] = new

@@ -19,7 +19,7 @@ from slopewise.workflow.inputs.draft import (
 )
 from slopewise.workflow.inputs.replacements import pending_replacements, scenarios_by_path
 
-_ABOUT = {
+_GENERAL_TITLES = {
     "name": "name",
     "trigger": "trigger",
     "credit": "credit",
@@ -34,7 +34,7 @@ _DEFAULTS = {
 
 
 def unsaved_changes(study: Study) -> list[str]:
-    """A sentence for each difference between the draft and the saved study. A change that was undone is none."""
+    """Describe each difference between the draft and the saved study in a sentence."""
     if not has_draft(study):
         return []
     draft = read_draft(study)
@@ -47,11 +47,14 @@ def unsaved_changes(study: Study) -> list[str]:
         changes.append(f"The mapping units become {'grid cells' if kind == 'cells' else 'your polygons'}.")
     if draft.answers:
         changes.append(f"The study gains {pluralize(len(draft.answers), 'answer')}.")
-    changed = [title for key, title in _ABOUT.items() if draft.about.get(key) != draft.base.about.get(key)]
+    changed = [
+        title for key, title in _GENERAL_TITLES.items() if draft.about.get(key) != draft.base.about.get(key)
+    ]
     return changes + [f"The study's {title} changes." for title in changed]
 
 
 def _file_changes(study: Study, draft: Draft) -> list[str]:
+    """Describe each file that the draft adds, removes, replaces or uses differently."""
     before = _uses_by_path(draft.base.files, scenarios_by_path(study))
     after = _uses_by_path(draft.files, scenarios_by_path(study, draft))
     replaced = {
@@ -74,7 +77,7 @@ def _file_changes(study: Study, draft: Draft) -> list[str]:
 def _uses_by_path(
     files: Sequence[FileAssignment], scenarios: dict[str, list[str]]
 ) -> dict[str, Counter[str]]:
-    """The uses of each file, in a form that compares equal whenever they would be saved alike."""
+    """Return the uses of each file, in a form that compares equal whenever they would be saved alike."""
     uses = {path: Counter(names) for path, names in scenarios.items()}
     for one in files:
         if one.role != "unused":
@@ -87,7 +90,7 @@ def _uses_by_path(
 
 
 def _saved_options(one: FileAssignment) -> dict[str, Any]:
-    """The options that count in the file's role and differ from their defaults."""
+    """Return the options that count in the file's role and differ from their defaults."""
     fields = InventorySettings.model_fields if one.role.endswith("inventory") else FileSettings.model_fields
     others = {"table": ("label", "factors"), "units": ("factors",)} | EXPOSURE_ROLES
     keys = {*fields, *others.get(one.role, ())}

@@ -1,4 +1,4 @@
-"""Keeping uploaded files. No file is ever overwritten, so a bad upload cannot harm a working study."""
+"""Storing uploaded files. No file is ever overwritten, so a bad upload cannot harm a working study."""
 
 import os
 import re
@@ -18,20 +18,20 @@ from slopewise.workflow.inputs.batches import UploadBatch
 from slopewise.workflow.inputs.draft import read_draft
 from slopewise.workflow.inputs.replacements import scenarios_by_path
 
-_LONGEST_NAME_BYTES = 200
+_MAX_NAME_BYTES = 200
 
 
 def store_uploads(
     study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None
 ) -> list[Path]:
-    """Keep the files as one new batch, and return the main files that they brought, even if these were there already.
+    """Store the files as one new batch, and return their main files, even those that the study had already.
 
     `room_bytes` is the most that they may add to the disk.
     """
     with study.locked(), scratch_folder(study.folder) as scratch:
         left = room_bytes
-        for given, content in uploads:
-            size = _receive(given, content, scratch, left)
+        for name, content in uploads:
+            size = _write_upload(name, content, scratch, left)
             left = None if left is None else left - size
         arrived = sorted(filter(Path.is_file, scratch.rglob("*")))
         if not arrived:
@@ -44,28 +44,26 @@ def store_uploads(
 
 
 def referenced_paths(study: Study) -> set[Path]:
-    """Every file that the saved study or one of its scenarios names, even if it lies idle."""
+    """Return every file that the saved study or one of its scenarios names, whether or not it is in use."""
     paths = list(scenarios_by_path(study))
     study.settings.model_dump(context=paths.append)
     return {study.folder / path for path in paths}
 
 
 def check_input_file_limit(study: Study, name: str, more: int = 0) -> None:
-    """The Data page looks into every file of the study's folder."""
+    """Refuse a study whose folder would hold too many files with `more` added, since the Data page opens every one."""
     files = (path for path in study.folder.rglob("*") if study.results not in path.parents and path.is_file())
     count = sum(not is_junk_file(path.relative_to(study.folder)) for path in files)
     check_limit(MAX_INPUT_FILES, count + more, name, "files", "Keep only the files that it needs.")
 
 
-def _receive(given: str, content: IO[bytes], folder: Path, room_bytes: int | None) -> int:
+def _write_upload(name: str, content: IO[bytes], folder: Path, room_bytes: int | None) -> int:
     """Write one upload, unpacked if it is a zip, and return the bytes that it takes."""
-    check_limit(
-        _LONGEST_NAME_BYTES, len(given.encode()), f"{given:.30}...", "bytes in its name", "Rename it."
-    )
-    path = folder / re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.|^$', "_", given)
+    check_limit(_MAX_NAME_BYTES, len(name.encode()), f"{name:.30}...", "bytes in its name", "Rename it.")
+    path = folder / re.sub(r'[\\/:*?"<>|\x00-\x1f]|^\.|^$', "_", name)
     if path.exists():
         raise InputError(f"The upload holds {path.name} twice. Add one at a time.")
-    check_quota(content.seek(0, os.SEEK_END), room_bytes, given)
+    check_quota(content.seek(0, os.SEEK_END), room_bytes, name)
     content.seek(0)
     with path.open("wb") as file:
         shutil.copyfileobj(content, file)

@@ -1,4 +1,4 @@
-"""Setting runs side by side."""
+"""Ranking a study's runs, and the tables and sentences that compare them."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -20,10 +20,10 @@ from slopewise.text import join_names
 
 @dataclass(frozen=True)
 class RunComparison:
-    """A study's runs. Only those on the same samples and folds are ranked together, best first.
+    """A study's runs, grouped by whether they can be ranked together, best first.
 
-    `current` runs have the study's own. `earlier` ones are of the same data by an earlier method. `stale` ones are
-    of other data or settings, and `changes` names those, by run.
+    `current` runs have the study's present samples and folds. `earlier` ones were made from the same data by an
+    earlier method. `stale` ones were made from other data or settings, which `changes` names for each run.
     """
 
     current: list[Run]
@@ -33,11 +33,11 @@ class RunComparison:
 
     @property
     def usable(self) -> list[Run]:
-        """The runs that are not stale, today's first."""
+        """The runs that are not stale, with those of the present method first."""
         return self.current + self.earlier
 
     def comparable_runs(self, run: Run) -> list[Run]:
-        """The runs that can be ranked with this one, itself included."""
+        """List the runs that can be ranked with this one, itself included."""
         return [other for other in self.usable if other.method == run.method] if run in self.usable else []
 
     def stale_reason(self, *runs: Run) -> str:
@@ -48,6 +48,7 @@ class RunComparison:
 
 
 def compare_runs(study: Study) -> RunComparison:
+    """Read a study's runs, sort them into current, earlier and stale ones, and rank those that are not stale."""
     runs = read_runs(study.results)
     changes = {run.name: run.changes(study) for run in runs}
     usable = sorted(
@@ -62,35 +63,43 @@ def compare_runs(study: Study) -> RunComparison:
 
 
 def ranking_score(run: Run, ranking: RankingScores | None = None) -> tuple[float, Interval]:
-    """The figure that ranks a run or one of its yardsticks, and its interval."""
+    """Return the held-out score that ranks a run, with its interval.
+
+    With `ranking`, such as one of the run's baselines, the same metric is taken from that.
+    """
     ranking = ranking or run.scores.held_out
     return getattr(ranking, run.ranking_metric), getattr(ranking, f"{run.ranking_metric}_interval")
 
 
 def paired_verdict(runs: Sequence[Run], results: Path) -> PairedComparison:
-    """From paired differences: every run is scored on the same redraws of the same held-out ground."""
+    """Compare runs with each other and with the baselines by a paired bootstrap.
 
-    def of(run: Run, part: str) -> BootstrapEstimate:
-        return _estimates(run.folder(results), run.finished, part)[run.ranking_metric]
+    Every run is scored on the same bootstrap replicates of the same held-out ground.
+    """
+
+    def estimate(run: Run, part: str) -> BootstrapEstimate:
+        return _bootstrap_estimates(run.folder(results), run.finished, part)[run.ranking_metric]
 
     first = runs[0]
-    yardsticks = {name: of(first, name) for name in first.baselines}
+    baselines = {name: estimate(first, name) for name in first.baselines}
     return PairedComparison.from_estimates(
-        first.ranking_metric, {run.name: of(run, "test") for run in runs}, yardsticks
+        first.ranking_metric, {run.name: estimate(run, "test") for run in runs}, baselines
     )
 
 
 @lru_cache(maxsize=64)
-def _estimates(folder: Path, version: object, part: str) -> dict[str, BootstrapEstimate]:
+def _bootstrap_estimates(folder: Path, version: object, part: str) -> dict[str, BootstrapEstimate]:
+    """Bootstrap the metrics of stored predictions. `version` only keys the cache, so that a new run is read again."""
     return bootstrap_metrics(load_predictions(folder, part))
 
 
 def format_interval(interval: Interval) -> str:
+    """Format an interval with three decimals, as "0.801 to 0.845"."""
     return f"{interval[0]:.3f} to {interval[1]:.3f}"
 
 
 def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """The headline held-out scores of runs on one basis, then those of their yardsticks.
+    """Tabulate the headline held-out scores of comparable runs, followed by those of their baselines.
 
     The column `latest` is there only if some run was tested on the latest period.
     """
@@ -100,8 +109,8 @@ def held_out_table(runs: Sequence[Run]) -> pd.DataFrame:
     for name, ranking, kappa, latest in rankings + [
         (name, ranking, None, None) for name, ranking in first.baselines.items()
     ]:
-        figure, interval = ranking_score(first, ranking)
-        ranked = {first.ranking_metric: figure, "interval": format_interval(interval)}
+        score, interval = ranking_score(first, ranking)
+        ranked = {first.ranking_metric: score, "interval": format_interval(interval)}
         later = {"latest": ranking_score(first, latest.ranking)[0] if latest else None} if dated else {}
         rows.append({"held out": name, **ranked, **later, "auc": ranking.auc, "kappa": kappa})
     return pd.DataFrame(rows)
@@ -111,21 +120,24 @@ def describe_latest_period_test(runs: Sequence[Run], title: Callable[[str], str]
     """Describe the test on the latest period, for the first of the runs that has one. With none, it is empty."""
     for run in runs:
         if latest := run.latest:
-            figure, interval = ranking_score(run, latest.ranking)
+            score, interval = ranking_score(run, latest.ranking)
             return (
                 f"Latest period: trained only on the {latest.earlier:,} landslides from before {latest.start}, "
-                f"{title(run.name)} has {'a capture' if run.has_unequal_units else 'an AUC'} of {figure:.3f} "
+                f"{title(run.name)} has {'a capture' if run.has_unequal_units else 'an AUC'} of {score:.3f} "
                 f"({format_interval(interval)}) on the {latest.later:,} from then on."
             )
     return ""
 
 
 def split_metrics_table(runs: Sequence[Run], part: str, *, intervals: bool = False) -> pd.DataFrame:
-    """Every metric of the part "train" or "test", with the time and the BBO paper's rank score."""
+    """Tabulate every metric of the split "train" or "test", with the training time and the BBO paper's rank score.
+
+    With `intervals`, the table holds only the interval of each metric.
+    """
     rows = []
     for run in runs:
-        values, spans = getattr(run.scores, part), getattr(run.scores, f"{part}_intervals")
-        metrics = {name: format_interval(spans[name]) if intervals else values[name] for name in METRICS}
+        values, bounds = getattr(run.scores, part), getattr(run.scores, f"{part}_intervals")
+        metrics = {name: format_interval(bounds[name]) if intervals else values[name] for name in METRICS}
         rows.append({"run": run.name, **metrics})
     table = pd.DataFrame(rows)
     if not intervals:
@@ -139,21 +151,21 @@ def split_metrics_table(runs: Sequence[Run], part: str, *, intervals: bool = Fal
 
 
 def tuning_history_table(history: TrainingHistory) -> pd.DataFrame:
-    """At each iteration of a search for settings, the best and the mean fitness, and the best settings so far."""
+    """Tabulate the best and the mean fitness, and the best settings so far, at each iteration of a search."""
     points = {point["step"]: point for point in history.points if "best" in point}
     return pd.DataFrame(
         {
-            "iteration": view.iteration,
+            "iteration": snapshot.iteration,
             "best_fitness": point["best"],
             "mean_fitness": point["mean"],
-            **view.best,
+            **snapshot.best,
         }
-        for view in history.swarms
-        if (point := points.get(view.iteration))
+        for snapshot in history.swarms
+        if (point := points.get(snapshot.iteration))
     )
 
 
 def period_capture_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """Each period's landslides, and how well each run captures them when they are held out."""
+    """Tabulate each period's landslides, and how well each run captures them when they are held out."""
     table = pd.DataFrame({"period": one.period, "landslides": one.landslides} for one in runs[0].periods)
     return table.assign(**{f"capture_{run.name}": [one.capture for one in run.periods] for run in runs})

@@ -1,4 +1,4 @@
-"""The samples and folds of a run that an earlier method made, which the study no longer gives by itself."""
+"""Restoring the samples and folds of a run that an earlier version of the method made."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -25,7 +25,9 @@ from slopewise.workflow.prepare.steps import prepare
 
 
 @dataclass(frozen=True)
-class _Restored(Prepared):
+class _RestoredPrepared(Prepared):
+    """A prepared study whose folds are those that a run stored, and are not drawn again."""
+
     stored_folds: Folds
 
     @property
@@ -34,21 +36,23 @@ class _Restored(Prepared):
 
 
 def restore_prepared(study: Study, run: Run, prepared: Prepared) -> Prepared:
-    """Return the study with the layers, samples and folds that a run was trained on. It must not be stale.
+    """Return the study with the layers, samples and folds that a run was trained on. The run must not be stale.
 
-    For a run of today's method that is `prepared` itself. An earlier one gets the defaults and the factors of its
-    time. Should its samples still differ, it has stored the place, label and fold of each.
+    For a run of the present method that is `prepared` itself. An earlier run gets the defaults and the factors
+    of its time. If its samples still differ, they are rebuilt from the location, label and fold that it stored
+    for each.
     """
-    return _of_earlier(study, run) if run.is_from_earlier_version else prepared
+    return _prepare_earlier_run(study, run) if run.is_from_earlier_version else prepared
 
 
 def prepare_for_run(study: Study, run: Run, report: Reporter = silent) -> Prepared:
     """Prepare a study as a run was trained on it. An earlier run opens even if today's method refuses the data."""
-    return _of_earlier(study, run) if run.is_from_earlier_version else prepare(study, report)
+    return _prepare_earlier_run(study, run) if run.is_from_earlier_version else prepare(study, report)
 
 
-def _of_earlier(study: Study, run: Run) -> Prepared:
-    restored = _restored(study, run)
+def _prepare_earlier_run(study: Study, run: Run) -> Prepared:
+    """Return the cached restoration of a run, with the study's present settings wherever they do not affect it."""
+    restored = _restore(study, run)
     return replace(
         restored,
         study=replace(restored.study, settings=settings_for_method_version(run.method, study.settings)),
@@ -65,7 +69,8 @@ def _of_earlier(study: Study, run: Run) -> Prepared:
     ),
     lock=Lock(),
 )
-def _restored(study: Study, run: Run) -> Prepared:
+def _restore(study: Study, run: Run) -> Prepared:
+    """Prepare the study as an earlier method did, with the run's own factors and stored folds."""
     from slopewise.pipelines.pipeline import load_encoder  # loads torch, which today's runs do not need here
 
     folder = run.folder(study.results)
@@ -78,17 +83,20 @@ def _restored(study: Study, run: Run) -> Prepared:
     with open_arrays(folder / reading.HELD_OUT_FILE) as saved:
         stored = dict(saved)
     samples = prepared.samples
-    if not (np.array_equal(samples.landslides, stored["landslides"]) and _has_places(samples, stored["xy"])):
+    if not (
+        np.array_equal(samples.landslides, stored["landslides"]) and _has_coordinates(samples, stored["xy"])
+    ):
         samples = _stored_samples(run, prepared, stored)
     folds = Folds(run.scheme, stored["fold"], stored["block"])
-    return _Restored(**{**vars(prepared), "samples": samples}, stored_folds=folds)
+    return _RestoredPrepared(**{**vars(prepared), "samples": samples}, stored_folds=folds)
 
 
-def _has_places(samples: Samples, xy: NDArray[np.float64]) -> bool:
+def _has_coordinates(samples: Samples, xy: NDArray[np.float64]) -> bool:
     return samples.xy is None or np.array_equal(samples.xy, xy)
 
 
 def _stored_samples(run: Run, prepared: Prepared, stored: Mapping[str, NDArray[Any]]) -> Samples:
+    """Rebuild a run's samples from its stored locations and labels, with the factor values of the units there."""
     landslides, fold, xy = stored["landslides"], stored["fold"], stored["xy"]
     ids = _units_at(run, prepared, xy)
     hit = np.flatnonzero(landslides)
@@ -109,7 +117,7 @@ def _stored_samples(run: Run, prepared: Prepared, stored: Mapping[str, NDArray[A
 
 
 def _units_at(run: Run, prepared: Prepared, xy: NDArray[np.float64]) -> Ids:
-    """Find each stored sample among today's units."""
+    """Find the mapping unit at each stored sample's location, or refuse if the units are no longer the same."""
     units, unit_map = prepared.mapped_units, prepared.study_units.unit_map
     if units and units.grid == run.grid:
         if unit_map is None:
@@ -118,6 +126,6 @@ def _units_at(run: Run, prepared: Prepared, xy: NDArray[np.float64]) -> Ids:
         if distance_m.max() < units.grid.cell_m / 2:
             return ids
     raise InputError(
-        f"An earlier version of Slopewise made the run '{run.name}' on samples that today's cannot find again. "
-        "Train it again."
+        f"An earlier version of Slopewise made the run '{run.name}', on samples that this version cannot "
+        "find again. Train the run again."
     )

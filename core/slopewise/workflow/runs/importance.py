@@ -1,4 +1,4 @@
-"""What a run relies on: worked out when first asked for, and then kept with the run."""
+"""Which factors a run relies on, and how. This is computed when first asked for, and then stored with the run."""
 
 from functools import partial
 from pathlib import Path
@@ -20,11 +20,14 @@ IMPORTANCE_FILE = "importance.json"
 
 
 class RunExplanation(Record):
+    """The permutation importance of each factor of a run, and the curves of how its score responds to each."""
+
     importances: list[FactorImportance]  # the most important first
     responses: list[ResponseCurve]
 
 
 def read_explanation(study: Study, run: Run) -> RunExplanation | None:
+    """Read a run's stored explanation, or return None if it has not been computed yet."""
     path = run.folder(study.results) / IMPORTANCE_FILE
     return RunExplanation.read(path, "Remove it, and it is worked out again.") if path.exists() else None
 
@@ -32,7 +35,39 @@ def read_explanation(study: Study, run: Run) -> RunExplanation | None:
 def explain_run(
     study: Study | Path | str, run: str, *, device: str = "auto", keep: bool = True, report: Reporter = silent
 ) -> RunExplanation:
-    """Held-out permutation importance and response curves. Without `keep`, nothing is written."""
+    """Compute how much a run relies on each factor, and how its score responds to each.
+
+    Importance is measured by permuting one factor at a time among the held-out samples. An explanation that is
+    already stored with the run is returned as it is.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or the path of its file or folder.
+    run : str
+        The name of a run in the study's results.
+    device : str
+        The torch device, such as ``"cpu"`` or ``"cuda"``. ``"auto"`` takes a GPU if there is one.
+    keep : bool
+        Whether to store the explanation in the run's folder.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    RunExplanation
+        Its `importances`, the most important factor first, and its `responses`.
+
+    Raises
+    ------
+    InputError
+        If there is no such run, or the study has changed since it was trained.
+
+    Examples
+    --------
+    >>> explanation = slopewise.explain_run("valley", "logistic")  # doctest: +SKIP
+    >>> most_important = explanation.importances[0]  # doctest: +SKIP
+    """
     study = study if isinstance(study, Study) else Study.open(study)
     record = find_run(study, run)
     if saved := read_explanation(study, record):
@@ -46,8 +81,10 @@ def explain_run(
     prepared = prepare_for_run(study, record, sub_reporter(report, 0, 0.1))
     trained, chosen = load_trained_run(study, record, prepared), choose_device(device)
     samples, folds, seed = trained.prepared.samples, trained.prepared.folds, study.settings.seed
-    of_folds = [partial(pipeline.predict, device=chosen) for pipeline in trained.fold_pipelines]
-    importances = permutation_importance(of_folds, samples, folds, seed, sub_reporter(report, 0.1, 0.8))
+    fold_predictors = [partial(pipeline.predict, device=chosen) for pipeline in trained.fold_pipelines]
+    importances = permutation_importance(
+        fold_predictors, samples, folds, seed, sub_reporter(report, 0.1, 0.8)
+    )
     report(ProgressEvent("Drawing response curves", 0.8))
     responses = response_curves(partial(trained.final.predict, device=chosen), samples, seed)
     explanation = RunExplanation(importances=importances, responses=responses)

@@ -1,4 +1,4 @@
-"""Looking after finished runs."""
+"""Reading the settings of finished runs, and renaming and deleting runs."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -20,27 +20,31 @@ from slopewise.study.settings.study import StudySettings, validate_settings
 
 
 def read_run_settings(study: Study, run: Run) -> StudySettings:
-    """The settings that the run was made with; their one `[[models]]` entry repeats it."""
+    """Read the settings that a run was made with. Their one `[[models]]` entry repeats the run."""
     return run.settings(run.folder(study.results))
 
 
 def read_run_entry(study: Study, run: Run) -> ModelEntry:
+    """Read the `[[models]]` entry that repeats a run, under the run's present name."""
     return read_run_settings(study, run).models[0].model_copy(update={"name": run.name})
 
 
 def changed_settings(study: Study, run: Run) -> list[str]:
-    """What a run was made with that the study now sets otherwise. It stays comparable all the same."""
+    """Name the kinds of training settings that the study has changed since a run was made.
+
+    None of them changes the samples or the folds, so the run stays comparable.
+    """
     try:
         then = read_run_settings(study, run)
     except InputError:
         return []  # whatever needs the file says what is wrong with it
     now, entry = study.settings, then.models[0].model_copy(update={"name": run.name})
     listed = next((one for one in now.entries_for(()) if one.run_name == run.name), entry)
-    named = {factor.name for factor in then.factors if factor.kind == "categorical"}
+    categorical = {factor.name for factor in then.factors if factor.kind == "categorical"}
     names = [*then.screening, *now.screening, *(factor.name for factor in then.factors)]
 
     def encodings(settings: StudySettings) -> list[ScreeningSettings]:
-        """Classes shape a model only through their frequencies, or as one input each."""
+        """List each factor's effective encoding, with its classes only if the encoding makes use of them."""
         tables = entry.recipe(
             settings.sampling, {name: settings.screening_of(name) for name in names}
         ).screening
@@ -48,7 +52,7 @@ def changed_settings(study: Study, run: Run) -> list[str]:
         for name, table in tables.items():
             usual = (
                 "one_hot"
-                if name in named and entry.effective_encoding != "frequency"
+                if name in categorical and entry.effective_encoding != "frequency"
                 else entry.effective_encoding
             )
             encoding = table.encoding or usual
@@ -81,7 +85,10 @@ def runs_at_risk(study: Study) -> list[str]:
 
 
 def rename_run(study: Study, run: Run, name: str) -> None:
-    """The folder is renamed first, and names the run from then on."""
+    """Rename a run.
+
+    The folder is renamed first. If the rest is interrupted, readers take the run's name from the folder.
+    """
     with run_transaction(study, run) as old:
         made_with = read_run_settings(study, run).to_dict()
         entry = validate_settings(ModelEntry, made_with["models"][0] | {"name": name}, "The new name")
@@ -102,6 +109,7 @@ def rename_run(study: Study, run: Run, name: str) -> None:
 
 
 def delete_run(study: Study, run: Run) -> None:
+    """Delete a run. Files that the user has added to its folder are kept in a folder beside it."""
     with run_transaction(study, run) as folder:
         with suppress(DiskFullError):  # this may be how the user makes room
             supersede_interrupted_runs(study, study.results, ())
@@ -109,6 +117,7 @@ def delete_run(study: Study, run: Run) -> None:
 
 
 def delete_unreadable_run(study: Study, folder_name: str) -> None:
+    """Delete a damaged or newer run by the name of its folder. A run that can be read is left alone."""
     with results_transaction(study, study.results):
         if folder_name in reading.unreadable_runs(study.results):
             delete_run_files(study, study.results / folder_name)

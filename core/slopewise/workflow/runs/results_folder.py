@@ -24,7 +24,7 @@ def open_results(folder: Path | str, run: str | None = None, study: Path | str |
         raise InputError(f"{folder} is one run. Give the folder above it, and name the run with --run.")
     if folder.name == RESULTS_DIR and (folder.parent / STUDY_FILE).is_file():
         own = Study.open(folder.parent)
-        if any(_trained_from(one, folder) in (None, STUDY_FILE) for one in reading.read_runs(folder)):
+        if any(_study_file_name(one, folder) in (None, STUDY_FILE) for one in reading.read_runs(folder)):
             return own
     runs = reading.read_runs(folder)
     if not runs and (folder.is_file() or (folder / STUDY_FILE).is_file()):
@@ -32,11 +32,11 @@ def open_results(folder: Path | str, run: str | None = None, study: Path | str |
     if not runs:
         _require_readable(folder)
         raise InputError(f"{folder} holds no runs. Give the folder that `slopewise run` wrote to.")
-    return _as_trained(folder, next((one for one in runs if one.name == run), runs[-1]), study)
+    return _study_of_run(folder, next((one for one in runs if one.name == run), runs[-1]), study)
 
 
 def current_run(study: Study, name: str | None = None) -> Run:
-    """The named run, or else the best one. A stale run is refused."""
+    """Return the named run, or else the best one. A stale run is refused."""
     if name is not None:
         return reading.find_run(study, name)
     comparison = compare_runs(study)
@@ -52,18 +52,23 @@ def current_run(study: Study, name: str | None = None) -> Run:
 
 
 def _require_readable(folder: Path) -> None:
+    """Refuse a folder that holds an unreadable run, with the reason why it cannot be read."""
     for reason in reading.unreadable_runs(folder).values():
         raise InputError(reason)
 
 
-def _trained_from(run: Run, folder: Path) -> str | None:
-    """The name of the study file: one folder may hold several."""
+def _study_file_name(run: Run, folder: Path) -> str | None:
+    """Return the name of the study file that a run was trained from, since one folder may hold several."""
     file = read_provenance(run.folder(folder)).study_file
     return PureWindowsPath(file).name if file else None
 
 
-def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
-    """The run's own settings in the place of its study, beside which the inputs and the scenarios are."""
+def _study_of_run(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
+    """Open a run's own settings as a study, located where its study file is now.
+
+    The inputs and the scenarios lie beside that file. Unless `moved_to` says where it is, it is looked for at
+    its recorded path, then near the results, and then in renamed folders.
+    """
     saved = replace(Study.open(run.folder(folder) / reading.RUN_SETTINGS_FILE), results_override=folder)
     recorded = read_provenance(run.folder(folder)).study_file
     if recorded is None:  # it came from a zip, and its paths are relative
@@ -92,8 +97,8 @@ def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
         return at(recorded)
     for neighbourhood in Path(original.parent.parent), folder.parent:  # its folder may have been renamed
         places = (neighbour / original.name for neighbour in neighbourhood.glob("*/"))
-        if len(found := {file.resolve() for file in places if has_its_data(file)}) == 1:
-            return at(found.pop())
+        if len(matches := {file.resolve() for file in places if has_its_data(file)}) == 1:
+            return at(matches.pop())
     with suppress(InputError):
         if not run.changes(at(recorded)):  # only the study file has gone
             return at(recorded)
@@ -103,7 +108,7 @@ def _as_trained(folder: Path, run: Run, moved_to: Path | str | None) -> Study:
 
 
 def _moved_together(original: PurePosixPath, results_folder: Path) -> Iterator[Path]:
-    """Where a study file may be if it was moved or copied together with its results, nearest first."""
+    """Yield the paths that a study file may have if it was moved or copied together with its results, nearest first."""
     for above in results_folder, *results_folder.parents:
         for depth in range(1, len(original.parts)):
             yield above.joinpath(*original.parts[-depth:])

@@ -21,17 +21,22 @@ from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 @dataclass(frozen=True)
 class TrainedRun:
-    """`prepared` has the very factors that the pipelines take. `held_out` and `rows` refer to its samples."""
+    """A run's fitted pipelines, with the prepared study that they were trained on.
+
+    `prepared` has exactly the factors that the pipelines take. `held_out` and `training_rows` refer to its
+    samples.
+    """
 
     name: str
     prepared: Prepared
     final: Pipeline
     fold_pipelines: tuple[Pipeline, ...]
     held_out: Values  # each row's score from the model that did not see it; NaN if it was never held out
-    training_rows: Ids  # that the final pipeline learnt from
+    training_rows: Ids  # the rows that the final pipeline was trained on
 
     @classmethod
-    def of(cls, name: str, prepared: Prepared, validated: CrossValidationResult) -> "TrainedRun":
+    def from_validation(cls, name: str, prepared: Prepared, validated: CrossValidationResult) -> "TrainedRun":
+        """Take the pipelines and the held-out scores from a cross-validation."""
         return cls(
             name,
             prepared,
@@ -42,6 +47,7 @@ class TrainedRun:
         )
 
     def save(self, folder: Path) -> None:
+        """Write the pipelines, and each sample's held-out score, label, fold and location, into a run's folder."""
         self.final.save(folder / reading.MODEL_DIR)
         for number, pipeline in enumerate(self.fold_pipelines, 1):
             pipeline.save(folder / reading.FOLD_MODELS_DIR / str(number))
@@ -59,12 +65,16 @@ class TrainedRun:
 
 
 def load_trained_run(study: Study, run: Run, prepared: Prepared) -> TrainedRun:
-    """`prepared` is the study's own. A run on other data than that cannot be opened against it."""
+    """Load a run's pipelines and held-out scores, given the prepared study. A stale run is refused."""
     run.require_not_stale(study)
     folder, prepared = run.folder(study.results), restore_prepared(study, run, prepared)
     numbers = range(1, prepared.folds.count + 1)
-    of_folds = tuple(Pipeline.load(folder / reading.FOLD_MODELS_DIR / str(number)) for number in numbers)
+    fold_pipelines = tuple(
+        Pipeline.load(folder / reading.FOLD_MODELS_DIR / str(number)) for number in numbers
+    )
     final = Pipeline.load(folder / reading.MODEL_DIR)
     with open_arrays(folder / reading.HELD_OUT_FILE) as saved:
         held_out, rows = saved["score"], saved["final_rows"]
-    return TrainedRun(run.name, with_context_factors(prepared, run.model), final, of_folds, held_out, rows)
+    return TrainedRun(
+        run.name, with_context_factors(prepared, run.model), final, fold_pipelines, held_out, rows
+    )

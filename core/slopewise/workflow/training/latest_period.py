@@ -36,9 +36,8 @@ class LatestPeriodTest:
         """Train one model on the earlier landslides, and score it on the later ones."""
 
         def progress(event: ProgressEvent) -> None:
-            report(
-                ProgressEvent(_STAGE, event.fraction)
-            )  # without loss curves, which would be drawn as the run's
+            # The loss values are dropped, or they would be drawn as the run's own curves.
+            report(ProgressEvent(_STAGE, event.fraction))
 
         prepared = with_context_factors(
             self._prepare(lambda event: progress(ProgressEvent(_STAGE, 0.0))), entry.model
@@ -61,6 +60,7 @@ class LatestPeriodTest:
         )
 
     def _prepare(self, report: Reporter) -> Prepared:
+        """Prepare the study under temporal validation, once for all models."""
         if self._prepared is None:
             validation = ValidationSettings(scheme="temporal", date=np.datetime64(self.start, "D").item())
             study = self.study.changed(validation=validation, test_inventory=None, test_area=None)

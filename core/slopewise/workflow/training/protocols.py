@@ -1,4 +1,4 @@
-"""Scoring a run again the way that a paper would, to show how much that adds."""
+"""Scoring a run again under a paper's protocol, to show how much that protocol inflates the score."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,10 +28,39 @@ from slopewise.workflow.runs.management import read_run_settings
 def score_by_protocol(
     study: Study | Path | str, run: str, protocol: str, *, device: str = "auto", report: Reporter = silent
 ) -> list[ProtocolScore]:
-    """The run's own score, that with the paper's split alone, and that with its non-landslides too.
+    """Train and score a run's model again under a paper's protocol, to show how much that inflates the score.
 
-    The last is left out in a table study, and where the paper's draw leaves too few non-landslides. The `note` of
-    the last score that is returned says which applies.
+    The scores are stored in the run's folder. The run itself, its map and its rank do not change.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or the path of its file or folder.
+    run : str
+        The name of a run in the study's results.
+    protocol : str
+        The paper: ``"pso-dbn"``, ``"drnn"``, ``"bbo-mlp"`` or ``"slope-unit-bp"``.
+    device : str
+        The torch device, such as ``"cpu"`` or ``"cuda"``. ``"auto"`` takes a GPU if there is one.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    list of ProtocolScore
+        The run's own score, that with the paper's split, and that with the paper's non-landslides too. The third is
+        left out for a table of samples, and where the paper's sampling leaves too few non-landslides. The `note` of
+        the last score then says why.
+
+    Raises
+    ------
+    InputError
+        If there is no such run or protocol, or the run is stale or of an earlier version.
+
+    Examples
+    --------
+    >>> for score in slopewise.score_by_protocol("valley", "logistic", "bbo-mlp"):  # doctest: +SKIP
+    ...     print(score.scored_with, score.auc)
     """
     study = study if isinstance(study, Study) else Study.open(study)
     if protocol not in PROTOCOLS:
@@ -41,22 +70,20 @@ def score_by_protocol(
         raise InputError(EARLIER_VERSION_WARNING)
     study.require_writable(study.results)
     made_with = read_run_settings(study, record)
-    mixed = study.with_training_settings(made_with).changed(validation=paper.validation)
-    prepared = with_context_factors(prepare(mixed, sub_reporter(report, 0, 0.1)), record.model)
+    as_in_paper = study.with_training_settings(made_with).changed(validation=paper.validation)
+    prepared = with_context_factors(prepare(as_in_paper, sub_reporter(report, 0, 0.1)), record.model)
     recipe = prepared.recipe(made_with.models[0])
-    ways = _scorings(prepared, recipe, paper)
-    scores, chosen = (
-        [ProtocolScore.from_scores("This study's validation", record.scores)],
-        choose_device(device),
-    )
-    for done, way in enumerate(ways):
+    scorings = _scorings(prepared, recipe, paper)
+    scores = [ProtocolScore.from_scores("This study's validation", record.scores)]
+    chosen = choose_device(device)
+    for done, scoring in enumerate(scorings):
         part = sub_reporter(
-            report, 0.1 + 0.9 * done / len(ways), 0.1 + 0.9 * (done + 1) / len(ways), way.title
+            report, 0.1 + 0.9 * done / len(scorings), 0.1 + 0.9 * (done + 1) / len(scorings), scoring.title
         )
         [validated] = cross_validate(
-            [way.recipe], way.samples, way.folds, seed=seed, device=chosen, report=part
+            [scoring.recipe], scoring.samples, scoring.folds, seed=seed, device=chosen, report=part
         )
-        scores.append(ProtocolScore.from_scores(way.title, validated.scores, way.note))
+        scores.append(ProtocolScore.from_scores(scoring.title, validated.scores, scoring.note))
     with run_transaction(study, record) as folder:
         save_protocol_scores(folder, protocol, scores)
     return scores
@@ -74,24 +101,22 @@ class _Scoring:
 
 
 def _scorings(prepared: Prepared, recipe: Recipe, paper: PaperProtocol) -> list[_Scoring]:
-    """The paper's split, and then its non-landslides too if the study can supply them."""
+    """List the ways to score: with the paper's split, and with its non-landslides too if the study can supply them."""
     samples, settings = prepared.samples, prepared.study.settings
     split = _Scoring("The paper's split", recipe, samples, prepared.folds)
     if settings.table:
         return [replace(split, note="A table's non-landslides are given, so only the split differs.")]
     draw = sample_training_rows(samples, np.ones(len(samples), bool), paper.sampling, settings.seed)
     drawn = samples.take(draw.rows)
-    stable, offered = np.count_nonzero(~drawn.label), np.count_nonzero(~samples.label & samples.trainable)
+    stable, available = np.count_nonzero(~drawn.label), np.count_nonzero(~samples.label & samples.trainable)
     beyond = "" if draw.buffer_m is None else f", {draw.buffer_m:,.0f} m or more from any landslide"
     if stable < MIN_LANDSLIDES:
         note = (
-            f"The paper's way leaves only {stable} of the study's {offered:,} non-landslides{beyond}. A score needs "
+            f"The paper's way leaves only {stable} of the study's {available:,} non-landslides{beyond}. A score needs "
             f"at least {MIN_LANDSLIDES}, so only the split is tried. Smaller units would leave more."
         )
         return [replace(split, note=note)]
-    whole, folds = (
-        replace(recipe, sampling=SamplingSettings("all")),
-        make_folds(drawn, paper.validation, settings.seed),
-    )
+    on_all_drawn = replace(recipe, sampling=SamplingSettings("all"))
+    folds = make_folds(drawn, paper.validation, settings.seed)
     note = f"The paper's way takes {stable:,} non-landslides{beyond}."
-    return [split, _Scoring("The paper's split and non-landslides", whole, drawn, folds, note)]
+    return [split, _Scoring("The paper's split and non-landslides", on_all_drawn, drawn, folds, note)]

@@ -1,4 +1,4 @@
-"""Recording what a run is made from and with, while it is trained: later, files and libraries may be others."""
+"""Recording a run's input files and library versions while it is trained, since they may change later."""
 
 import platform
 from importlib.metadata import version
@@ -15,6 +15,7 @@ _LIBRARIES = "slopewise torch numpy scipy scikit-learn numba pandas rasterio geo
 
 
 def save_provenance(trained: TrainedRun, folder: Path) -> None:
+    """Write the checksums of a run's inputs, the library versions and the factors' training ranges into its folder."""
     prepared = trained.prepared
     study, samples, unit_map = prepared.study, prepared.samples, prepared.study_units.unit_map
     paths = dict.fromkeys(path for file in study.files() for path in study.source(file).files())

@@ -42,7 +42,7 @@ from slopewise.workflow.runs.trained import TrainedRun
 from slopewise.workflow.training.latest_period import LatestPeriodTest
 from slopewise.workflow.training.provenance import save_provenance
 
-_PREPARING = 0.1  # shares of the progress bar
+_PREPARING = 0.1  # the share of the progress bar at which each stage ends
 _TRAINING = 0.75
 _TESTING = 0.85
 
@@ -57,11 +57,45 @@ def run_study(
     ticket: str | None = None,
     report: Reporter = silent,
 ) -> list[Run]:
-    """Train, validate and map each model, under `out` or else the study's own results folder.
+    """Train, validate and map each model, and store each result as a run.
 
-    A model is an entry or is named as ``"mlp:bbo"``. With none, the study's `[[models]]` are run.
-    A model that is refused does not stop the others: `ModelTrainingError` is raised once they have finished.
-    Should the call be cut off, `ticket` names it among the study's interruptions.
+    A run replaces any earlier run of the same name, but only once it is complete.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or the path of its file or folder.
+    out : Path or str, optional
+        The folder for the runs. By default it is the study's ``results/``.
+    models : sequence of str or ModelEntry
+        Each is an entry, a model such as ``"logistic"``, a model with an optimizer such as ``"mlp:bbo"``, or a
+        preset. By default the study's ``[[models]]`` are run, or else the ensemble and logistic regression.
+    device : str
+        The torch device, such as ``"cpu"`` or ``"cuda"``. ``"auto"`` takes a GPU if there is one.
+    executor : Cluster, optional
+        Workers that compute the maps.
+    ticket : str, optional
+        The id under which the call is listed if it is interrupted. By default it is a random one.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    list of Run
+        One for each model, in order.
+
+    Raises
+    ------
+    QuestionError
+        If the data raises a question that must be answered first. See `Study.with_answer`.
+    InputError
+        If a file or a setting cannot be used. A model that cannot be trained does not stop the others: the subclass
+        `ModelTrainingError` is raised once they have finished.
+
+    Examples
+    --------
+    >>> [run] = slopewise.run_study("valley", models=["logistic"])  # doctest: +SKIP
+    >>> auc = run.scores.held_out.auc  # doctest: +SKIP
     """
     study = study if isinstance(study, Study) else Study.open(study)
     out = study.results if out is None else Path(out)
@@ -82,11 +116,11 @@ def run_study(
         if study.fingerprint() != fingerprint:
             raise InputError("A file of the study changed while it was being read. Train again.")
         require_answers(prepared)
-        bench = _Bench(prepared, prepared.folds, fingerprint, chosen, executor, out)
+        trainer = _RunTrainer(prepared, prepared.folds, fingerprint, chosen, executor, out)
         refusals: dict[str, InputError] = {}
         for entry, start, end in zip(entries, edges, edges[1:], strict=False):
             try:
-                runs.append(bench.run(entry, sub_reporter(report, start, end, entry.run_name)))
+                runs.append(trainer.run(entry, sub_reporter(report, start, end, entry.run_name)))
             except InputError as refusal:
                 refusals[entry.run_name] = refusal
             finished(entry.run_name)
@@ -96,8 +130,8 @@ def run_study(
 
 
 @dataclass(frozen=True)
-class _Bench:
-    """What the runs of one call share."""
+class _RunTrainer:
+    """The trainer of the runs of one call, which holds what they share: samples, folds and baselines."""
 
     prepared: Prepared
     folds: Folds
@@ -107,7 +141,8 @@ class _Bench:
     out: Path
 
     @cached_property
-    def yardsticks(self) -> dict[str, Predictions]:
+    def baseline_predictions(self) -> dict[str, Predictions]:
+        """The held-out predictions of each baseline, by its name."""
         prepared = self.prepared
         return predict_baselines(
             prepared.samples,
@@ -118,10 +153,12 @@ class _Bench:
 
     @cached_property
     def latest_test(self) -> LatestPeriodTest | None:
+        """The test on the latest period, or None if the study's landslides allow none."""
         start = latest_period_test_start(self.prepared)
         return LatestPeriodTest(self.prepared.study, start) if start else None
 
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
+        """Cross-validate one model, test it on the latest period, and store it with its maps."""
         report(ProgressEvent("Preparing", 0.0))
         prepared = with_context_factors(self.prepared, entry.model, sub_reporter(report, 0, _PREPARING))
         history, started = TrainingHistory(), time.perf_counter()
@@ -140,13 +177,13 @@ class _Bench:
         )
         seconds = time.perf_counter() - started
         latest, notes = self._test_on_latest(entry, sub_reporter(report, _TRAINING, _TESTING))
-        run = self._record(entry, prepared, validated, seconds, latest, notes)
-        trained = TrainedRun.of(run.name, prepared, validated)
+        run = self._build_run(entry, prepared, validated, seconds, latest, notes)
+        trained = TrainedRun.from_validation(run.name, prepared, validated)
         with writing.stage_run(prepared.study, self.out, run) as folder:
             trained.save(folder)
             history.save(folder)
             save_provenance(trained, folder)
-            save_predictions(folder, validated.predictions | self.yardsticks)
+            save_predictions(folder, validated.predictions | self.baseline_predictions)
             write_settings(
                 folder / reading.RUN_SETTINGS_FILE,
                 prepared.study.changed(models=[entry.resolved_settings()]).resolved_settings(),
@@ -165,7 +202,7 @@ class _Bench:
         except InputError as error:
             return None, [f"There is no score on the landslides from {test.start} on. {error}"]
 
-    def _record(
+    def _build_run(
         self,
         entry: ModelEntry,
         prepared: Prepared,
@@ -174,6 +211,7 @@ class _Bench:
         latest: LatestPeriodScore | None,
         latest_notes: Sequence[str],
     ) -> Run:
+        """Gather a trained model's scores, baselines, warnings and notes into its record."""
         folds, pooled = self.folds, validated.final.encoder.pooled_classes()
         periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
@@ -204,7 +242,7 @@ class _Bench:
             scores=validated.scores,
             baselines={
                 name: compute_ranking_scores(one, bootstrap_metrics(one))
-                for name, one in self.yardsticks.items()
+                for name, one in self.baseline_predictions.items()
             },
             periods=periods,
             latest=latest,
