@@ -47,13 +47,14 @@ def next_method(monkeypatch):
 def test_runs_keep_their_scores_and_curves_and_looking_writes_nothing(made_by_release, name):
     folder = made_by_release / name
     before = {path: path.stat().st_mtime_ns for path in folder.rglob("*")}
-    study, said = Study.open(folder), json.loads((made_by_release / "runs.json").read_text())
+    study, recorded = Study.open(folder), json.loads((made_by_release / "runs.json").read_text())
     comparison = compare_runs(study)
     runs = {f"{name}/results/{run.name}": run for run in comparison.usable}
-    assert runs.keys() == {key for key in said if key.startswith(f"{name}/")}
+    assert runs.keys() == {key for key in recorded if key.startswith(f"{name}/")}
     assert comparison.earlier == comparison.usable
     for key, run in runs.items():
-        assert run.model_dump(mode="json", include=said[key].keys()) == said[key]
+        stored = run.model_dump(mode="json")
+        assert {field: stored[field] for field in recorded[key]} == recorded[key]
         assert len(load_predictions(run.folder(study.results), "test").score) > 100
         assert TrainingHistory.load(run.folder(study.results)).points or run.model != "mlp"
     assert {path: path.stat().st_mtime_ns for path in folder.rglob("*")} == before

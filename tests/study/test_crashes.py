@@ -103,8 +103,8 @@ def test_a_kill_at_any_step_leaves_the_runs_as_before_or_as_after(study, tmp_pat
             break
         shutil.rmtree(study.results)
         shutil.copytree(start, study.results)
-    turn = seen.index(after)
-    assert turn > 0 and seen == [{"mlp": "old"}] * turn + [after] * (len(seen) - turn)
+    switch = seen.index(after)
+    assert switch > 0 and seen == [{"mlp": "old"}] * switch + [after] * (len(seen) - switch)
 
 
 def test_two_writers_of_one_run_leave_one_of_the_two_whole(study):
@@ -156,7 +156,7 @@ def test_a_cancelled_or_refused_call_is_not_interrupted(study, error):
     assert not find_interrupted_runs(study)
 
 
-def test_a_sweep_spares_the_living(tmp_path):
+def test_removing_stale_scratch_spares_folders_in_use(tmp_path):
     def die():
         with scratch_folder(tmp_path) as scratch:
             (scratch / "dead").touch()

@@ -114,7 +114,7 @@ def settings(**changes):
     return lambda study: study.changed(**changes)
 
 
-def test_the_basis_of_a_fixed_study_is_pinned(study):
+def test_the_fingerprint_of_a_fixed_study_is_pinned(study):
     """If this changes, every stored run goes stale. Migrate them in study/migration.py before pinning anew."""
     assert study.fingerprint_digest() == "b09169b4cb0225fe28dd5c8f"
 
@@ -135,7 +135,7 @@ def test_the_basis_of_a_fixed_study_is_pinned(study):
         settings(units={"kind": "cells", "count": 9}, screening={"slope": {"classes": 3}}),
     ],
 )
-def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
+def test_what_leaves_the_data_as_it_was_leaves_the_fingerprint(study, change):
     before = study.fingerprint_digest()
     assert (change(study) or study).fingerprint_digest() == before
 
@@ -169,9 +169,7 @@ def test_what_leaves_the_data_as_it_was_leaves_the_basis(study, change):
 def test_a_change_is_named(study, change, said):
     before = study.fingerprint()
     changed = change(study) or study
-    assert (
-        changed.changes_since(before) == [said] and changed.fingerprint_digest() != before.fingerprint_digest
-    )
+    assert changed.changes_since(before) == [said] and changed.fingerprint_digest() != before.digest
 
 
 @given(st.integers(0, 63), st.sampled_from([np.nan, -1, 1e-3]))

@@ -126,8 +126,8 @@ def test_a_named_model_takes_the_settings_of_its_entry(tmp_path):
     }
 
 
-def test_the_basis_follows_the_data_and_not_its_place_or_its_models(valley, tmp_path):
-    basis, moved = (
+def test_the_fingerprint_follows_the_data_and_not_its_place_or_its_models(valley, tmp_path):
+    digest, moved = (
         Study.open(valley).fingerprint_digest(),
         Study.open(shutil.copytree(valley, tmp_path / "elsewhere")),
     )
@@ -135,15 +135,15 @@ def test_the_basis_follows_the_data_and_not_its_place_or_its_models(valley, tmp_
         moved.changed(name="Other", models=[{"model": "bp"}])
         .with_screening(["slope"], classes=3)
         .fingerprint_digest()
-        == basis
+        == digest
     )
-    assert basis not in (
+    assert digest not in (
         moved.changed(seed=1).fingerprint_digest(),
         moved.with_screening(["slope"], use=False).fingerprint_digest(),
     )
     with (moved.folder / "rain_gauges.csv").open("a") as gauges:
         gauges.write("Another gauge,405000,3207000,1500\n")
-    assert moved.fingerprint_digest() != basis
+    assert moved.fingerprint_digest() != digest
 
 
 @given(st.text(min_size=1, max_size=100), st.text(min_size=1, max_size=100))

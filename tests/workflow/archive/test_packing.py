@@ -111,7 +111,7 @@ def test_a_study_that_went_back_from_slope_units_to_cells_still_opens_from_its_z
     assert unpack_study(tmp_path / "study.zip", tmp_path / "there").settings == study.settings
 
 
-def test_a_run_that_a_kill_left_set_aside_is_packed(trained_valley, tmp_path):
+def test_a_run_that_a_kill_left_as_a_backup_is_packed(trained_valley, tmp_path):
     study = Study.open(shutil.copytree(trained_valley, tmp_path / "here"))
     (study.results / "mlp").rename(study.results / ".replaced-mlp")
     pack_study(study, tmp_path / "study.zip")

@@ -85,7 +85,7 @@ def test_a_training_share_is_that_share_of_all_samples(study, tmp_path, validati
     study = study.changed(validation=validation)
     prepared = prepare(study)
     folds, weight = prepared.folds, prepared.samples.landslides
-    left = np.mean([weight[folds.fold != turn].sum() / weight.sum() for turn in range(folds.count)])
+    left = np.mean([weight[folds.fold != number].sum() / weight.sum() for number in range(folds.count)])
     trials = plan_trials(study, SHARES, tmp_path)
     assert [trial.entry.sampling.share * left for trial in trials] == pytest.approx(
         [trial.value for trial in trials], abs=0.01
@@ -147,7 +147,7 @@ def test_every_setting_of_a_model_starts_with_distinct_values(study, tmp_path, m
             assert len({trial.path for trial in trials}) == len(trials) >= 2, (pair, setting)
 
 
-def test_a_tuning_swarm_starts_from_its_own_effort(study, tmp_path):
+def test_a_tuning_swarm_starts_from_its_own_budget(study, tmp_path):
     request = ExperimentRequest(name="setting", models=("dbn:pso",), setting="iterations", budget="standard")
     assert [trial.value for trial in plan_trials(study, request, tmp_path)] == [2, 4, 8, 16]
 

@@ -100,7 +100,7 @@ def test_running_again_after_a_change_keeps_the_old_trials_apart(study):
     assert kept["warning"].str.contains("seed").all()
 
 
-def test_results_for_other_values_stay_on_offer_without_a_warning(study):
+def test_results_for_other_values_stay_listed_without_a_warning(study):
     [sweep] = shown(study, ExperimentRequest(name="training-share", budget="standard"))
     assert sweep.created and not sweep.warning and len(sweep.scored) == 2
     assert read_last_request(study).name == "training-share"

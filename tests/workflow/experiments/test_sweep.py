@@ -113,7 +113,7 @@ def test_another_encoding_of_a_factor_is_another_trial(valley, tmp_path):
     assert plan_trials(study, request, tmp_path)[0].path != plan_trials(recoded, request, tmp_path)[0].path
 
 
-def test_newer_outcomes_and_requests_are_refused_by_name(valley, tmp_path):
+def test_newer_results_and_requests_are_refused_by_name(valley, tmp_path):
     study, request = copy_study_to(valley, tmp_path), ExperimentRequest(name="setting")
     write_request(study, request)
     assert read_last_request(study) == request

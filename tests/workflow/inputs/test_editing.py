@@ -74,12 +74,12 @@ def test_an_unchanged_draft_is_the_study(valley):
 
 
 def test_a_damaged_copy_of_a_file_in_use_harms_nothing(working, valley):
-    basis = working.fingerprint_digest()
+    digest = working.fingerprint_digest()
     add_files(working, [("dem.tif", io.BytesIO((valley / "dem.tif").read_bytes()[:300]))])
     [damaged] = list_files(working).unreadable
     assert "dem.tif cannot be read" in damaged.problem
     remove_upload(working, damaged.source.path)
-    assert Study.open(working.path).fingerprint_digest() == basis and not list_files(working).unreadable
+    assert Study.open(working.path).fingerprint_digest() == digest and not list_files(working).unreadable
     with pytest.raises(InputError, match="in use"):
         remove_upload(working, working.source(working.settings.dem).path)
 
@@ -140,7 +140,7 @@ def test_files_named_by_hand_are_found(valley, tmp_path):
     assert all(one.dataset in listing.metadata for one in listing.draft.files)
 
 
-def test_each_sheet_of_a_workbook_is_offered(working, tmp_path):
+def test_each_sheet_of_a_workbook_is_listed(working, tmp_path):
     with pd.ExcelWriter(tmp_path / "rain.xlsx") as book:
         for sheet in ("2019", "2020"):
             pd.DataFrame({"lon": [1.5, 2], "lat": [3.5, 4], "mm": [5, 6]}).to_excel(book, sheet_name=sheet)
@@ -166,7 +166,7 @@ def test_a_guessed_inventory_gives_way_to_a_shapefile_that_arrives_in_two_drops(
     assert (settings.inventory.path, settings.factors[0].name) == ("files/1/landslides.shp", "wells_distance")
 
 
-def test_hungarys_wrong_crs_is_cured_file_by_file(empty, real_data):
+def test_hungarys_wrong_crs_is_corrected_file_by_file(empty, real_data):
     upload_files(empty, *(real_data / "hungary").iterdir())
     blamed = []
     for _ in range(2):

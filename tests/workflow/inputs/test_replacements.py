@@ -61,9 +61,9 @@ def factor_paths(settings):
 
 
 def give_role(study, path, role):
-    facts = list_files(study.reload()).metadata[path, None]
+    metadata = list_files(study.reload()).metadata[path, None]
     with editing_draft(study) as draft:
-        draft.set_role([one.dataset[0] for one in draft.files].index(path), role, study, facts)
+        draft.set_role([one.dataset[0] for one in draft.files].index(path), role, study, metadata)
 
 
 def rename(study, **names):
@@ -140,7 +140,7 @@ def test_the_user_chooses_which_of_two_namesakes_is_replaced(with_rivers, zips, 
     assert list(factor_paths(would_be(with_rivers)).values())[2:] == [RIVERS, "files/3/lines.shp"]
 
 
-def test_a_cure_is_not_applied_to_a_namesake_of_the_misplaced_file(with_rivers, zips):
+def test_a_georeference_correction_is_not_applied_to_a_namesake_of_the_misplaced_file(with_rivers, zips):
     drop(with_rivers, zips[1])
     keep_both_files(with_rivers, ROADS)
     swap = AnswerOption(GeoreferenceError.ANSWER, "Swap", {"swap_xy": True})

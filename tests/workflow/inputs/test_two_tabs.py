@@ -15,7 +15,7 @@ def study(valley, tmp_path):
     return copy_study_to(valley, tmp_path)
 
 
-def test_adopting_a_draft_undoes_nothing_that_was_saved_before_or_during_its_check(study):
+def test_committing_a_draft_undoes_nothing_that_was_saved_before_or_during_its_check(study):
     with editing_draft(study) as draft:
         draft.about["trigger"] = "Rain"
     study.update(lambda now: now.changed(name="Renamed", factors=now.settings.factors[1:]))

@@ -101,12 +101,12 @@ def test_a_change_invalidates_exactly_what_depends_on_it(trained_valley, tmp_pat
     assert {key for key in after if after[key] != before[key]} == expected
 
 
-def test_a_scale_that_no_factor_uses_leaves_the_basis_and_a_new_method_does_not(valley, monkeypatch):
+def test_a_scale_that_no_factor_uses_leaves_the_fingerprint_and_a_new_method_does_not(valley, monkeypatch):
     study = Study.open(valley).changed(terrain=["slope"])
-    basis = study.fingerprint_digest()
-    assert study.changed(terrain_scales={"window_m": 700}).fingerprint_digest() == basis
+    digest = study.fingerprint_digest()
+    assert study.changed(terrain_scales={"window_m": 700}).fingerprint_digest() == digest
     monkeypatch.setattr("slopewise.versions.METHOD_VERSION", 99)
-    assert study.fingerprint_digest() != basis
+    assert study.fingerprint_digest() != digest
 
 
 @pytest.mark.parametrize(

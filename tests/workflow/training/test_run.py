@@ -102,7 +102,7 @@ def test_runs_are_renamed_to_any_text_and_deleted(trained_valley, tmp_path):
     assert set(pd.read_csv(study.results / "metrics.csv")["run"]) == {"'=../a"}
 
 
-def test_the_papers_protocol_flatters_and_is_kept_out_of_the_metrics(trained_valley, tmp_path):
+def test_the_papers_protocol_inflates_the_score_and_is_kept_out_of_the_metrics(trained_valley, tmp_path):
     study = copy_study_to(trained_valley, tmp_path)
     before = (study.results / "metrics.csv").read_text()
     strict, split, whole = slopewise.score_by_protocol(study, "logistic", "pso-dbn")
@@ -110,7 +110,7 @@ def test_the_papers_protocol_flatters_and_is_kept_out_of_the_metrics(trained_val
     assert (study.results / "metrics.csv").read_text() == before
 
 
-def test_the_valleys_law_shows_in_what_a_run_relies_on(trained_valley, tmp_path):
+def test_the_valleys_true_model_shows_in_what_a_run_relies_on(trained_valley, tmp_path):
     explanation = slopewise.explain_run(copy_study_to(trained_valley, tmp_path), "mlp")
     assert "slope" in [one.factor for one in explanation.importances[:3]]
     slope = next(curve for curve in explanation.responses if curve.factor == "slope")

@@ -1,4 +1,4 @@
-"""How the study file names the user's files."""
+"""The settings of the files that a study names, and the base class of all settings."""
 
 from collections.abc import Callable
 from pathlib import PurePosixPath
@@ -26,6 +26,7 @@ FactorKind = Literal["continuous", "categorical", "circular", "distance", "inter
 
 
 def _known_crs(text: str) -> str:
+    """Return the text of a CRS unchanged, or refuse one that is unknown or names a file."""
     if crs_references_file(text):
         raise ValueError("a CRS cannot name a file; write a code such as EPSG:32643")
     try:
@@ -36,6 +37,7 @@ def _known_crs(text: str) -> str:
 
 
 def _plain_path(text: str) -> str:
+    """Normalize a path to forward slashes. Refuse control characters, which a backslash in TOML often gives."""
     if not text or min(text) < " ":
         raise ValueError(
             f"{text!r} is not a file's path; write folders with /, or put the path in single quotes"
@@ -57,12 +59,19 @@ Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max
 
 
 class Settings(BaseModel):
-    """A misspelt key is an error: ignoring it would quietly give another map than the one asked for."""
+    """The base class of the study file's tables, which are immutable and accept no unknown key.
+
+    Ignoring a misspelt key would quietly give another map than the one that was asked for.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, revalidate_instances="always")
 
     def to_dict(self, rewrite_path: Callable[[str], str] = str, **options: Any) -> dict[str, Any]:
-        """As TOML can hold it. Paths are rewritten apart, since pydantic would bury a refusal raised in its dump."""
+        """Return the settings as values that TOML can hold, with `rewrite_path` applied to each path.
+
+        The paths are rewritten before the dump, because pydantic would wrap an error that `rewrite_path` raises
+        in it.
+        """
         paths: list[str] = []
         self.model_dump(context=paths.append)
         rewritten = {path: rewrite_path(path) for path in paths}
@@ -70,32 +79,41 @@ class Settings(BaseModel):
 
 
 class FileOptions(Settings):
+    """The options that say how any file is read."""
+
     layer: str | None = Field(
-        None, description="The layer of a GeoPackage or KML file, or a workbook's sheet."
+        None,
+        description="The layer to read from a GeoPackage or a KML file, or the sheet to read from a workbook.",
     )
-    band: int = Field(1, ge=1, title="Band", description="The band of a raster.")
+    band: int = Field(1, ge=1, title="Band", description="The band to read from a raster.")
     crs: Crs | None = Field(
         None,
         title="True coordinate system",
-        description="The file's true CRS, in place of the one that it states.",
+        description="The file's true coordinate system, which is used in place of the one that it states.",
     )
     swap_xy: bool = Field(
-        False, title="Swap x and y", description="The file has latitude where longitude belongs."
+        False, title="Swap x and y", description="Set this if the file has latitude where longitude belongs."
     )
-    x: str | None = Field(None, title="X column", description="A table's column of eastings or longitudes.")
-    y: str | None = Field(None, title="Y column", description="A table's column of northings or latitudes.")
+    x: str | None = Field(
+        None, title="X column", description="The column of a table that holds eastings or longitudes."
+    )
+    y: str | None = Field(
+        None, title="Y column", description="The column of a table that holds northings or latitudes."
+    )
     nodata: float | None = Field(
-        None, title="Value for missing", description="A raster value that means missing."
+        None, title="Value for missing", description="The value that stands for missing data in a raster."
     )
     height_unit: Literal["m", "ft"] | None = Field(
-        None, title="Heights in", description="A DEM's unit. Default: as the file implies."
+        None,
+        title="Heights in",
+        description="The unit of a DEM's heights. By default it is the one that the file implies.",
     )
 
 
 class FileSettings(FileOptions):
-    """Written as the path alone, or as a table when it has options."""
+    """A file and its options. It is written as the path alone, or as a table if it has options."""
 
-    path: FilePath = Field(description="Relative to the study file.")
+    path: FilePath = Field(description="The file's path, relative to the study file.")
 
     @model_validator(mode="before")
     @classmethod
@@ -109,20 +127,23 @@ class FileSettings(FileOptions):
 
 
 class InventorySettings(FileSettings):
+    """A file of landslides, with the options that date, filter and sample them."""
+
     date: str | None = Field(
-        None, title="Date column", description="The column with each landslide's date or year."
+        None, title="Date column", description="The column that holds each landslide's date or year."
     )
     where: dict[str, tuple[str | int | float, ...]] = Field(
         default_factory=dict,
         title="Filter by",
-        description="Keep only landslides with one of these values in each named column.",
+        description="Keep only the landslides that have one of the listed values in each named column.",
     )
     samples_per_landslide: int = Field(
         1,
         ge=1,
         le=100,
         title="Most samples per landslide",
-        description="Up to this many cells of a large landslide, which together weigh as one.",
+        description="A large landslide is sampled at up to this many cells, which together weigh as much as one "
+        "landslide.",
     )
 
     @model_validator(mode="before")
@@ -135,47 +156,57 @@ class InventorySettings(FileSettings):
 
 
 class FactorSettings(FileOptions):
-    name: Name = Field(title="Name", description="How the factor is called in tables and file names.")
+    """One `[[factors]]` entry: a file, or a column of the table or the polygons, and how it becomes a factor."""
+
+    name: Name = Field(
+        title="Name", description="The name of the factor in tables and in the names of files."
+    )
     path: FilePath | None = Field(
-        None, description="Its file. Leave it out for a column of the table or the polygons."
+        None,
+        description="The factor's file. Leave it out if the factor is a column of the sample table or of the "
+        "polygon units.",
     )
     kind: FactorKind | None = Field(
-        None, title="Use as", description="What the values are. A column's is told from its content."
+        None,
+        title="Use as",
+        description="What the values are, or how the factor is made from the file. By default a column's kind is "
+        "told from its content.",
     )
     column: str | None = Field(
         None, title="Column", description="The attribute or table column that holds the values."
     )
     encoding: Encoding | None = Field(
-        None, title="Encoding", description="How the values are shown to a model."
+        None, title="Encoding", description="How the values are turned into a model's inputs."
     )
     method: Literal["idw", "kriging"] = Field(
-        "idw", title="Method", description="How gauges are interpolated."
+        "idw", title="Method", description="How the readings of gauges are interpolated between them."
     )
     nir: FileSettings | None = Field(
         None,
         title="Near-infrared band",
-        description="For NDVI, the near-infrared band; `path` is the red one.",
+        description="The near-infrared band of an NDVI factor. The factor's own file is the red band.",
     )
 
     @model_validator(mode="after")
     def _has_what_its_kind_needs(self) -> "FactorSettings":
         if self.kind in ("distance", "interpolated", "ndvi") and self.path is None:
-            raise ValueError(f"the {self.kind} factor '{self.name}' needs a path")
+            raise ValueError(f"the {self.kind} factor '{self.name}' needs a file, as `path`")
         if self.kind == "interpolated" and self.column is None:
             raise ValueError(
                 f"the interpolated factor '{self.name}' needs the column that holds the readings"
             )
         if self.kind == "ndvi" and self.nir is None:
-            raise ValueError(f"the NDVI factor '{self.name}' needs its near-infrared band (nir)")
+            raise ValueError(f"the NDVI factor '{self.name}' needs its near-infrared band (`nir`)")
         if self.nir and (self.nir.path, self.nir.band) == (self.path, self.band):
             raise ValueError(
-                f"the factor '{self.name}' has one band as both red and near-infrared; set each band"
+                f"the factor '{self.name}' has one band as both red and near-infrared; choose a different "
+                "band for each"
             )
         return self
 
 
 def unused_factor_keys(kind: str | None) -> list[str]:
-    """The keys of a `[[factors]]` entry that mean nothing to a factor of this kind."""
+    """List the keys of a `[[factors]]` entry that mean nothing to a factor of this kind."""
     uses = {
         "column": kind not in ("distance", "ndvi"),
         "method": kind == "interpolated",

@@ -23,53 +23,107 @@ from slopewise.study.settings.presets import PRESETS, Preset
 _adapter = cache(TypeAdapter)
 
 
-def _stated(keys: Mapping[str, Any]) -> dict[str, Any]:
+def _without_unset(keys: Mapping[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in keys.items() if value is not None}
 
 
-class _OwnSampling(Settings):
-    """Checks an entry's `sampling` table, which would otherwise take any key as the entry does."""
+class _SamplingTable(Settings):
+    """A holder that validates an entry's `sampling` table, which would otherwise accept any key as the entry does."""
 
     sampling: SamplingSettings | None = None
 
 
 class ModelEntry(BaseModel):
-    """Every further key is a setting of the model or of its optimizer, and is left out of any search."""
+    """One model to train, with its optimizer and its settings: a ``[[models]]`` entry of the study file.
+
+    Parameters
+    ----------
+    model : str
+        The model's name, such as ``"logistic"`` or ``"mlp"``. It may be left out with a `preset`.
+    optimizer : str, optional
+        The optimizer's name, such as ``"adam"`` or ``"bbo"``. By default it is the model's own.
+    search : str, optional
+        Whether a swarm searches the model's ``"weights"`` or its ``"settings"``.
+    preset : str, optional
+        The name of a paper's settings, such as ``"pso-dbn"``.
+    budget : str
+        How much training the settings that are not given allow, such as ``"quick"`` or ``"standard"``.
+    encoding : str, optional
+        The encoding of the factors that name none.
+    sampling : SamplingSettings or dict, optional
+        The sampling to use in place of the study's.
+    name : str, optional
+        The run's name. By default it is made from those of the model and the optimizer.
+    **settings
+        Any setting of the model or of its optimizer. One that is given is left out of any search.
+
+    Raises
+    ------
+    ValueError
+        If the model, the optimizer, the preset or a setting is unknown, or a value is out of range.
+
+    Examples
+    --------
+    >>> ModelEntry(model="mlp", optimizer="bbo", hidden=4).run_name
+    'mlp-bbo'
+    """
 
     model_config = ConfigDict(extra="allow", frozen=True)
 
-    model: str = Field(title="Model", description="The model's name. A preset brings its own.")
-    optimizer: str | None = Field(None, title="Optimizer", description="Default: the model's own.")
-    search: SearchTarget | None = Field(
-        None, title="Searches", description="What a swarm searches. Default: the model's own."
+    model: str = Field(
+        title="Model", description="The name of the model. It can be left out if a preset is given."
     )
-    preset: str | None = Field(None, title="Model", description="A paper's settings, by name.")
+    optimizer: str | None = Field(
+        None,
+        title="Optimizer",
+        description="The optimizer that trains the model. By default it is the model's own.",
+    )
+    search: SearchTarget | None = Field(
+        None,
+        title="Searches",
+        description="Whether a swarm searches the model's weights or its settings. By default it is what suits "
+        "the model.",
+    )
+    preset: str | None = Field(
+        None, title="Model", description="The name of a paper whose settings are used."
+    )
     budget: Budget = Field(
-        "standard", title="Budget", description="How much effort the settings that are not given get."
+        "standard",
+        title="Budget",
+        description="How long training may take. It decides settings such as the number of iterations, unless "
+        "they are given.",
     )
     encoding: Encoding | None = Field(
-        None, title="Encoding", description="For factors that name none. Default: the model's own."
+        None,
+        title="Encoding",
+        description="The encoding of the factors that do not name their own. By default it is the model's own.",
     )
-    sampling: SamplingSettings | None = Field(None, description="In place of the study's `[sampling]`.")
-    name: Name | None = Field(None, description="Needed only to tell two entries apart.")
+    sampling: SamplingSettings | None = Field(
+        None, description="The sampling that this model uses in place of the study's `[sampling]`."
+    )
+    name: Name | None = Field(
+        None, description="The name of the run. It is needed only to tell two entries apart."
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _from_preset(cls, written: Any) -> Any:
+        """Take the model from the preset, if there is one, and check the `sampling` table."""
         if not isinstance(written, dict):
             return written
-        _OwnSampling(sampling=written.get("sampling"))
+        _SamplingTable(sampling=written.get("sampling"))
         if (preset := written.get("preset")) is None:
             return written
         if not isinstance(preset, str) or preset not in PRESETS:
             raise ValueError(f"there is no preset '{preset}'; choose from {', '.join(PRESETS)}")
         model = PRESETS[preset].model
         if written.get("model", model) != model:
-            raise ValueError(f"the preset '{preset}' is for the model '{model}'; leave 'model' out")
+            raise ValueError(f"the preset '{preset}' is for the model '{model}'; leave `model` out")
         return written | {"model": model}
 
     @model_validator(mode="after")
     def _is_known(self) -> "ModelEntry":
+        """Refuse an unknown model, and any encoding, optimizer or setting that the model does not have."""
         if self.model not in MODELS:
             raise ValueError(f"there is no model '{self.model}'; choose from {', '.join(MODELS)}")
         spec = MODELS[self.model]
@@ -97,6 +151,7 @@ class ModelEntry(BaseModel):
 
     @property
     def run_name(self) -> str:
+        """The entry's `name`, or else its preset or model followed by its optimizer, such as "mlp-bbo"."""
         usual = self.preset_spec and self.optimizer == self.preset_spec.optimizer
         return self.name or "-".join(
             filter(None, [self.preset or self.model, None if usual else self.optimizer])
@@ -111,16 +166,19 @@ class ModelEntry(BaseModel):
 
     @property
     def effective_optimizer(self) -> str | None:
+        """The entry's optimizer, or else its preset's, or else its model's default."""
         return self.optimizer or (
             self.preset_spec.optimizer if self.preset_spec else MODELS[self.model].default_optimizer
         )
 
     @property
     def effective_search(self) -> SearchTarget | None:
+        """What the swarm searches, or None if the optimizer is not a swarm."""
         return (self.search or MODELS[self.model].searches[0]) if self.effective_optimizer in SWARMS else None
 
     @property
     def effective_encoding(self) -> Encoding:
+        """The entry's encoding, or else its preset's, or else its model's default."""
         return self.encoding or (self.preset_spec or MODELS[self.model]).encoding
 
     @property
@@ -134,7 +192,7 @@ class ModelEntry(BaseModel):
         return any(map(is_budgeted, self.setting_fields()))
 
     def plan(self) -> TrainingPlan:
-        """The model and its search, with every setting decided."""
+        """Build the plan of the model and its search, with every setting decided."""
         return make_plan(
             self.model,
             self.effective_optimizer,
@@ -146,35 +204,37 @@ class ModelEntry(BaseModel):
         )
 
     def recipe(self, sampling: SamplingSettings, screening: Mapping[str, ScreeningSettings]) -> Recipe:
-        """All that decides what is learnt, given the study's own sampling and screening."""
+        """Build the recipe, which holds all that decides what is learnt, from the study's sampling and screening."""
         if MODELS[self.model].fixed_encoding:
             screening = {name: dataclasses.replace(one, encoding=None) for name, one in screening.items()}
         return Recipe(self.plan(), self.effective_encoding, self.sampling_override or sampling, screening)
 
     def setting_fields(self) -> dict[str, dataclasses.Field[Any]]:
-        """The further keys that this entry accepts."""
+        """Return the fields of the model's and the optimizer's settings, which the entry accepts as further keys."""
         return self.plan().fields()
 
     def resolved_settings(self) -> dict[str, Any]:
-        """The entry with every setting written out but those that it searches, so that it repeats the run."""
+        """Return the entry with every setting written out except those that it searches, so that it repeats the run."""
         used = {
             "optimizer": self.effective_optimizer,
             "search": self.effective_search,
             "encoding": self.effective_encoding,
-            "sampling": self.sampling_override and _stated(vars(self.sampling_override)),
+            "sampling": self.sampling_override and _without_unset(vars(self.sampling_override)),
             "name": self.run_name,
         }
-        return _stated(self.model_dump() | used | self.plan().values())
+        return _without_unset(self.model_dump() | used | self.plan().values())
 
     def with_optimizer(self, optimizer: str | None, search: SearchTarget | None = None) -> dict[str, Any]:
-        """The entry with another optimizer or search: the model's settings stay, and the old optimizer's go."""
+        """Return the entry's keys with another optimizer or search. The model's settings stay, and the optimizer's
+        go.
+        """
         own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
         kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
         return kept | {"optimizer": optimizer, "search": search}
 
 
 def parse_run_name(name: str) -> tuple[str, str | None] | None:
-    """The model and the optimizer that a default run name stands for; None for a preset's or any other name.
+    """Return the model and the optimizer that a default run name stands for, or None for any other name.
 
     >>> parse_run_name("mlp-bbo"), parse_run_name("logistic"), parse_run_name("mlp-2")
     (('mlp', 'bbo'), ('logistic', None), None)
@@ -186,9 +246,12 @@ def parse_run_name(name: str) -> tuple[str, str | None] | None:
 def set_model_entry(
     entries: Sequence[ModelEntry], index: int, written: dict[str, Any] | None
 ) -> list[dict[str, Any]]:
-    """The entries with one replaced, added or, for None, removed. A second of a kind is numbered."""
+    """Return the entries with the one at `index` replaced or added, or removed if `written` is None.
+
+    An entry whose default name is taken gets a number, such as "mlp 2".
+    """
     others = [entry.model_dump() for entry in entries]
-    taken = {entry.run_name for place, entry in enumerate(entries) if place != index}
+    taken = {entry.run_name for position, entry in enumerate(entries) if position != index}
     if written and not written.get("name"):
         name = ModelEntry.model_construct(**written).run_name
         if name in taken:
@@ -200,7 +263,10 @@ def set_model_entry(
 def edit_model_entry(
     entries: Sequence[ModelEntry], shown: ModelEntry, edit: Callable[[ModelEntry], dict[str, Any] | None]
 ) -> list[dict[str, Any]]:
-    """The entries with an edit of the one that a page showed, wherever it is now and whatever else it holds."""
+    """Return the entries with an edit applied to the one that a page showed.
+
+    That entry is found by its name and model, since another tab may have moved or changed it meanwhile.
+    """
     for index, entry in enumerate(entries):
         if (entry.run_name, entry.model) == (shown.run_name, shown.model):
             if edited := set_model_entry(entries, index, edit(entry)):

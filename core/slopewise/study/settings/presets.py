@@ -12,7 +12,7 @@ from slopewise.screening.settings import Encoding
 
 @dataclass(frozen=True)
 class Preset:
-    """`protocol` names the paper's own way of drawing samples and scoring."""
+    """A paper's model, optimizer, encoding and settings. `protocol` names its way of drawing samples and scoring."""
 
     title: str
     summary: str
@@ -24,13 +24,15 @@ class Preset:
 
     @property
     def sampling(self) -> SamplingSettings:
+        """The paper's way of drawing non-landslides."""
         return PROTOCOLS[self.protocol].sampling
 
 
 PRESETS = {
     "pso-dbn": Preset(
         "PSO-DBN",
-        "50 particles tune a deep belief network for 10 iterations, on non-landslides far from any landslide.",
+        "A swarm of 50 particles tunes a deep belief network for 10 iterations. It is trained on "
+        "non-landslides that lie far from any landslide.",
         "dbn",
         "pso",
         "minmax",
@@ -39,7 +41,8 @@ PRESETS = {
     ),
     "drnn": Preset(
         "DRNN",
-        "16 layers, half of them and half of the nodes dropped, for 200 passes, on K-means non-landslides.",
+        "A network of 16 layers is trained for 200 passes, with half of its layers and half of its nodes "
+        "dropped at random. Its non-landslides are chosen by K-means clustering.",
         "drnn",
         "adam",
         "zscore",
@@ -48,7 +51,8 @@ PRESETS = {
     ),
     "bbo-mlp": Preset(
         "BBO-MLP",
-        "150 habitats search the weights of a network of eight neurons for 1,000 iterations.",
+        "A population of 150 candidates (habitats) searches the weights of a network of eight neurons "
+        "for 1,000 iterations.",
         "mlp",
         "bbo",
         "zscore",
@@ -57,7 +61,8 @@ PRESETS = {
     ),
     "bsa-mlp": Preset(
         "BSA-MLP",
-        "400 candidates search the weights of a network of eight neurons for 1,000 iterations.",
+        "A population of 400 candidates searches the weights of a network of eight neurons for 1,000 "
+        "iterations.",
         "mlp",
         "bsa",
         "zscore",
@@ -66,7 +71,8 @@ PRESETS = {
     ),
     "slope-unit-bp": Preset(
         "Slope-unit BP",
-        "Three neurons learn from every unit's landslide frequencies, to an error of 0.01 or 10,000 passes.",
+        "A network of three neurons learns from the landslide frequencies of every unit, until its error "
+        "is 0.01 or it has made 10,000 passes.",
         "bp",
         "sgd",
         "frequency",

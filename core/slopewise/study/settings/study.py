@@ -1,4 +1,4 @@
-"""The content of study.toml."""
+"""The top level of study.toml, and the validation of settings."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, fields, replace
@@ -40,66 +40,107 @@ SettingsT = TypeVar("SettingsT", bound=BaseModel)
 
 @dataclass(frozen=True)
 class UnitSettings(SlopeUnitSettings):
+    """The `[units]` table: the kind of mapping units, with the settings of slope units or the file of polygons."""
+
     kind: Literal["cells", "slope_units", "polygons"] = option(
         "cells", "The study is modelled on", "The pieces of ground that each get one score."
     )
-    path: FileSettings | None = option(None, "Mapping units", "Your own units, for the kind polygons.")
+    path: FileSettings | None = option(
+        None, "Mapping units", "The file of your own mapping units. It is used if their kind is polygons."
+    )
 
     def slope_unit_settings(self) -> SlopeUnitSettings:
+        """Return only the settings that decide how slope units are cut."""
         return SlopeUnitSettings(
             **{field.name: getattr(self, field.name) for field in fields(SlopeUnitSettings)}
         )
 
 
 class StudySettings(Settings):
+    """The whole content of a study file. Keys that contradict each other are refused."""
+
     format: int = Field(
         FORMAT_VERSION, ge=1, le=FORMAT_VERSION, description="The version of this file's format."
     )
-    name: Name = Field("Untitled study", title="Study name", description="Shown on every page.")
+    name: Name = Field(
+        "Untitled study", title="Study name", description="The study's name, which is shown on every page."
+    )
     trigger: str | None = Field(
         None,
         title="What set the landslides off",
-        description="What set the landslides off; printed with every map.",
+        description="What set the landslides off, such as an earthquake or a storm. It is printed with every map.",
     )
-    credit: str | None = Field(None, title="Whose data this is", description="Whose data this is.")
+    credit: str | None = Field(
+        None, title="Whose data this is", description="The people or organisations to credit for the data."
+    )
     dem: FileSettings | None = Field(
-        None, title="Elevation model", description="Elevations. Optional when factor rasters are given."
+        None,
+        title="Elevation model",
+        description="The digital elevation model (DEM). It can be left out if factor rasters are given.",
     )
     inventory: InventorySettings | None = Field(
-        None, title="Landslides", description="Landslide points, polygons, table or raster."
+        None,
+        title="Landslides",
+        description="The mapped landslides, as points, polygons, a table or a raster.",
     )
     area: FileSettings | None = Field(
-        None, title="Mapped area", description="Where landslides were looked for."
+        None, title="Mapped area", description="The area in which landslides were looked for."
     )
     non_landslides: FileSettings | None = Field(
-        None, title="Non-landslides", description="Your own stable places, to train on."
+        None,
+        title="Non-landslides",
+        description="Your own stable places, which are used to train the models.",
     )
     test_inventory: InventorySettings | None = Field(
-        None, title="Test landslides", description="Other landslides, used only to score."
+        None,
+        title="Test landslides",
+        description="A second set of landslides, which is used only to score the models.",
     )
     test_area: FileSettings | None = Field(
-        None, title="Area mapped for the test", description="Where test or later landslides were looked for."
+        None,
+        title="Area mapped for the test",
+        description="The area in which the test landslides, or those of the later period, were looked for.",
     )
     table: FileSettings | None = Field(
-        None, title="Sample table", description="Ready-made samples, in place of dem and inventory."
+        None,
+        title="Sample table",
+        description="A table of ready-made samples, which takes the place of the DEM and the inventory.",
     )
     label: str | None = Field(
-        None, title="Label column", description="The table's column that marks or counts landslides."
+        None,
+        title="Label column",
+        description="The column of the sample table that tells landslides from non-landslides, or counts "
+        "landslides.",
     )
-    x: str | None = Field(None, description="The table's column of eastings or longitudes.")
-    y: str | None = Field(None, description="The table's column of northings or latitudes.")
+    x: str | None = Field(
+        None, description="The column of the sample table that holds eastings or longitudes."
+    )
+    y: str | None = Field(
+        None, description="The column of the sample table that holds northings or latitudes."
+    )
     crs: Crs | None = Field(
         None,
         title="Coordinate system of files that state none",
-        description="The CRS of files that state none.",
+        description="The coordinate system to assume for files that do not state their own.",
     )
     cell_size: float | None = Field(
-        None, gt=0, title="Cell size (m)", description="In metres. Default: the DEM's."
+        None,
+        gt=0,
+        title="Cell size (m)",
+        description="The size of the grid's cells, in metres. By default it is that of the DEM.",
     )
     terrain: tuple[str, ...] | None = Field(
-        None, title="Derived from the DEM", description="Factors from the DEM. Default: the standard set."
+        None,
+        title="Derived from the DEM",
+        description="The factors to derive from the DEM. By default they are the standard set.",
     )
-    seed: int = Field(0, ge=0, lt=2**32, title="Seed", description="One seed on one device gives one result.")
+    seed: int = Field(
+        0,
+        ge=0,
+        lt=2**32,
+        title="Seed",
+        description="The seed of all random choices. The same seed on the same device gives the same result.",
+    )
     corrections: Corrections = Corrections()
     terrain_scales: TerrainSettings = TerrainSettings()
     units: UnitSettings = UnitSettings()
@@ -114,7 +155,7 @@ class StudySettings(Settings):
 
     @field_validator("answers")
     @classmethod
-    def _still_hold(cls, answers: tuple[Answer, ...], info: ValidationInfo) -> tuple[Answer, ...]:
+    def _drop_lapsed_answers(cls, answers: tuple[Answer, ...], info: ValidationInfo) -> tuple[Answer, ...]:
         """Drop the answers about files that the study no longer names, and refuse two to one question."""
         paths = cls.model_construct(**info.data).paths()
         answers = tuple(dict.fromkeys(one for one in answers if one.file is None or one.file in paths))
@@ -129,14 +170,15 @@ class StudySettings(Settings):
     @field_validator("zones", mode="before")
     @classmethod
     def _without_retired_key(cls, written: Any) -> Any:
-        """Pass over the distance by which 0.1.0 marked unsearched ground, which is now inferred."""
+        """Ignore `unsearched_beyond_m`, by which 0.1.0 masked unsearched ground. That ground is now inferred."""
         if isinstance(written, dict):
             return {key: value for key, value in written.items() if key != "unsearched_beyond_m"}
         return written
 
     @field_validator("units", mode="before")
     @classmethod
-    def _names_its_kind(cls, written: Any) -> Any:
+    def _require_unit_kind(cls, written: Any) -> Any:
+        """Refuse a `[units]` table without a kind, whose other keys would be ignored in favour of cells."""
         if isinstance(written, dict) and written and "kind" not in written:
             kind = "polygons" if "path" in written else "slope_units"
             raise ValueError(f'[units] does not say which units to use; add kind = "{kind}"')
@@ -144,6 +186,7 @@ class StudySettings(Settings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> "StudySettings":
+        """Refuse unknown terrain factors, repeated names, and files, columns or units that do not go together."""
         for name in self.terrain or ():
             if name not in TERRAIN_FACTORS:
                 raise ValueError(
@@ -152,53 +195,70 @@ class StudySettings(Settings):
         _require_distinct("factors", [*self.terrain_factors, *(factor.name for factor in self.factors)])
         _require_distinct("[[models]] entries", [entry.run_name for entry in self.models])
         if self.table:
-            layers = [key for key in LAYER_KEYS if getattr(self, key)]
+            layers = [f"`{key}`" for key in LAYER_KEYS if getattr(self, key)]
             layers += [f"the file of '{factor.name}'" for factor in self.factors if factor.path]
             if layers or self.units.kind != "cells":
-                other = layers[0] if layers else "[units]"
-                raise ValueError(f"a table of ready-made samples cannot be combined with {other}; keep one")
+                other = layers[0] if layers else "slope units or polygon units"
+                raise ValueError(
+                    f"a table of ready-made samples cannot be combined with {other}; keep one of the two"
+                )
         elif key := next((key for key in ("label", "x", "y") if getattr(self, key)), None):
             raise ValueError(
-                f"{key} names a column of table, and the study has none. Remove it; another file's coordinate "
-                'columns are written as { path = "points.csv", x = "east", y = "north" }'
+                f"`{key}` names a column of a sample table, and the study has none. Remove it. Another "
+                "file's coordinate columns are written as "
+                '{ path = "points.csv", x = "east", y = "north" }'
             )
         if self.units.kind == "slope_units" and not self.dem:
             raise ValueError("slope units are cut from a DEM, and the study has none")
         if self.units.kind == "polygons" and not self.units.path:
-            raise ValueError("polygon units need their file, as path under [units]")
+            raise ValueError("polygon units need their file; set `path` under [units]")
         for factor in self.factors:
             if not (factor.path or self.table or self.units.kind == "polygons"):
                 raise ValueError(
-                    f"the factor '{factor.name}' needs a path, as only tables and polygon units have columns"
+                    f"the factor '{factor.name}' needs a file as its `path`, since only sample tables and "
+                    "polygon units have columns"
                 )
             for key in unused_factor_keys(factor.kind) if factor.kind else ():
                 if getattr(factor, key) != FactorSettings.model_fields[key].default:
                     raise ValueError(
-                        f"the {factor.kind} factor '{factor.name}' makes no use of {key}; remove it"
+                        f"the {factor.kind} factor '{factor.name}' makes no use of `{key}`; remove it"
                     )
         return self
 
     @model_validator(mode="after")
     def _can_be_validated(self) -> "StudySettings":
+        """Refuse a validation scheme that lacks the dates or the file that it needs."""
         if self.scheme == "temporal" and not (self.inventory and self.inventory.date):
-            raise ValueError("temporal validation needs the inventory's date column")
+            raise ValueError(
+                "temporal validation needs the inventory's date column; set `date` under [inventory]"
+            )
         if self.scheme == "temporal" and not self.validation.date:
-            raise ValueError("temporal validation needs date under [validation], such as date = 2005-10-08")
+            raise ValueError(
+                "temporal validation needs the date that divides earlier from later landslides; set "
+                "`date` under [validation] to one such as 2005-10-08"
+            )
         if self.scheme == "test_inventory" and not self.test_inventory:
-            raise ValueError("validation on a test inventory needs that file, as test_inventory")
+            raise ValueError("validation on a test inventory needs that file; set `test_inventory`")
         return self
 
     @property
     def scheme(self) -> ValidationScheme:
+        """The validation scheme in force. By default it is the test inventory if there is one, and otherwise
+        spatial.
+        """
         return self.validation.scheme or ("test_inventory" if self.test_inventory else "spatial")
 
     @property
     def has_data(self) -> bool:
+        """Whether the study names landslides, in an inventory or a sample table."""
         return bool(self.table or self.inventory)
 
     @property
     def terrain_factors(self) -> tuple[str, ...]:
-        """A layer of the user's own takes the place of the standard factor of the same name."""
+        """The names of the factors that are derived from the DEM.
+
+        In the standard set, a layer of the user's own takes the place of the terrain factor of the same name.
+        """
         if not self.dem:
             return ()
         if self.terrain is not None:
@@ -207,7 +267,9 @@ class StudySettings(Settings):
         return tuple(name for name, factor in TERRAIN_FACTORS.items() if factor.standard and name not in own)
 
     def files_by_key(self) -> dict[str, FileSettings | FactorSettings]:
-        """Every file in use by its dotted key, starting with the one that sets the grid: the DEM or the table."""
+        """Return every file in use by its dotted key, starting with the one that sets the grid: the DEM or the
+        table.
+        """
         factors = [factor for factor in self.factors if factor.path]
         files = {
             "dem": self.dem,
@@ -220,14 +282,14 @@ class StudySettings(Settings):
         return {key: file for key, file in files.items() if file}
 
     def paths(self) -> set[str]:
-        """The path of every file that the study names, whether or not the model uses it."""
+        """Return the path of every file that the study names, whether or not the model uses it."""
         files = *self.files_by_key().values(), self.units.path, *self.exposure.files()
         return {file.path for file in files if file and file.path}
 
     def georeference_overrides(self, path: str) -> dict[str, Any]:
-        """The options that answers set on a file, in place of its own."""
-        placements = (one.georeference_overrides for one in self.answers if one.file == path)
-        return {key: value for placement in placements for key, value in placement.items()}
+        """Return the `crs` and `swap_xy` that answers set on a file, in place of its own."""
+        overrides = (one.georeference_overrides for one in self.answers if one.file == path)
+        return {key: value for override in overrides for key, value in override.items()}
 
     @property
     def is_all_searched(self) -> bool:
@@ -241,7 +303,7 @@ class StudySettings(Settings):
         return set(self.answers_by_factor(*FACTOR_EXCLUDING_ANSWERS))
 
     def answers_by_factor(self, *answers: str) -> dict[str, Answer]:
-        """The entries that give any of these answers, by the factor that each is about."""
+        """Return the `[[answers]]` entries that give any of these answers, by the factor that each is about."""
         paths = {factor.name: factor.path for factor in self.factors if factor.path}
         return {
             one.about: one
@@ -250,13 +312,13 @@ class StudySettings(Settings):
         }
 
     def corridor_widths(self, answer: str) -> dict[str, float]:
-        """The width of the searched corridor along each distance factor that has this answer."""
+        """Return the width of the searched corridor along each distance factor that has this answer."""
         return {
             name: one.within for name, one in self.answers_by_factor(answer).items() if one.within is not None
         }
 
     def screening_of(self, name: str) -> ScreeningSettings:
-        """A factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one.
+        """Return a factor's `[screening]` table, with the encoding of its `[[factors]]` entry unless it names one.
 
         A factor that an answer leaves out is switched off.
         """
@@ -266,14 +328,19 @@ class StudySettings(Settings):
         return replace(settings, encoding=settings.encoding or listed, use=use)
 
     def entries_for(self, models: Sequence[str | ModelEntry]) -> tuple[ModelEntry, ...]:
-        """The entries to run. ``"mlp:bbo"`` takes the settings of the `[[models]]` entries that match it."""
+        """Resolve models to the entries to run. With none, return the study's own entries, or else the default ones.
+
+        A text such as ``"mlp:bbo"`` stands for the `[[models]]` entries that match it, or else for that model's
+        defaults.
+        """
         entries: dict[str, ModelEntry] = {}
         for wanted in models:
             matches = [wanted] if isinstance(wanted, ModelEntry) else self._matching(wanted)
             entries |= {entry.run_name.casefold(): entry for entry in matches}
         return tuple(entries.values()) or self.models or DEFAULT_ENTRIES
 
-    def _matching(self, text: str) -> list[ModelEntry]:
+    def _entries_matching(self, text: str) -> list[ModelEntry]:
+        """Find the entries that a text stands for: by their name, or else by their model or preset and optimizer."""
         if named := [entry for entry in self.models if entry.name == text]:
             return named
         model, _, optimizer = text.strip().lower().partition(":")
@@ -286,7 +353,7 @@ class StudySettings(Settings):
         return same or (alike if not optimizer else []) or [plain]
 
     def to_toml_dict(self, rewrite_path: Callable[[str], str] = str) -> dict[str, Any]:
-        """As the study file holds it: only what differs from the defaults. `rewrite` is applied to each path."""
+        """Return what the study file holds: the keys that differ from their defaults, each path rewritten."""
         written = self.to_dict(rewrite_path, exclude_defaults=True)
         if "units" in written:
             written["units"] = {"kind": self.units.kind} | written["units"]
@@ -304,6 +371,7 @@ def validate_settings(kind: type[SettingsT], written: dict[str, Any], origin: st
 
 
 def _require_distinct(what: str, names: Iterable[str]) -> None:
+    """Refuse two names that are the same in any letter case, since they may become the names of files."""
     seen: set[str] = set()
     for name in names:
         if name.casefold() in seen:

@@ -36,9 +36,9 @@ def edit_request(study: Study, request: ExperimentRequest, **changes: Any) -> No
     Models that share none are saved all the same, since that is the way from one such model to another.
     """
     edited = request.model_copy(update=changes)
-    offered = settings_to_vary(study, edited) if request.name == "setting" else {edited.varied_setting: ""}
-    if offered:
-        setting = edited.varied_setting if edited.varied_setting in offered else next(iter(offered))
+    available = settings_to_vary(study, edited) if request.name == "setting" else {edited.varied_setting: ""}
+    if available:
+        setting = edited.varied_setting if edited.varied_setting in available else next(iter(available))
         if setting != request.varied_setting:
             edited = edited.model_copy(update={"setting": setting, "values": ()})
             edited.values = tuple(resolve_values(study, edited, edited.variation(study)))

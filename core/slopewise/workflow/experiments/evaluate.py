@@ -23,6 +23,10 @@ def evaluate_recipes(
     device: torch.device,
     report: Reporter,
 ) -> list[TrialResult]:
+    """Cross-validate recipes as one batch, and return a result for each.
+
+    If the batch is refused, each recipe is trained alone, and a refusal becomes that recipe's result.
+    """
     history, started = TrainingHistory(), time.perf_counter()
 
     def record(event: ProgressEvent) -> None:

@@ -1,4 +1,4 @@
-"""What is asked of an experiment. The last request of each is kept, so that the page comes back to it."""
+"""What is asked of an experiment. The last request of each is stored, so that the page comes back to it."""
 
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,13 @@ from slopewise.study.settings.presets import PRESETS
 from slopewise.workflow.experiments.registry import EXPERIMENTS, Experiment
 from slopewise.workflow.experiments.variations import Variation, override_entry
 
-_FIRST = "hidden-neurons"
+_DEFAULT_EXPERIMENT = "hidden-neurons"
 # The keys of a `[[models]]` entry itself that can be varied like a setting.
 _ENTRY_KEYS = ("optimizer", "search", "preset", "budget", "encoding")
 
 
 class ExperimentRequest(BaseModel):
-    """Which experiment to run. What is left empty is the experiment's own."""
+    """An experiment to run, by its name. Models, setting and values that are left empty are the experiment's own."""
 
     name: str
     models: tuple[str, ...] = ()
@@ -30,6 +30,7 @@ class ExperimentRequest(BaseModel):
 
     @property
     def experiment(self) -> Experiment:
+        """The definition of the experiment. An unknown name is refused."""
         if self.name not in EXPERIMENTS:
             raise InputError(f"There is no experiment '{self.name}'. Choose from {', '.join(EXPERIMENTS)}.")
         return EXPERIMENTS[self.name]
@@ -43,6 +44,7 @@ class ExperimentRequest(BaseModel):
         return self.models or self.experiment.models
 
     def is_equivalent_to(self, other: "ExperimentRequest") -> bool:
+        """Return whether both ask for the same, once the default models and setting are filled in."""
         first, second = (
             (one.name, one.used_models, one.varied_setting, one.values, one.budget) for one in (self, other)
         )
@@ -68,6 +70,7 @@ class ExperimentRequest(BaseModel):
         )
 
     def entries(self, study: Study) -> dict[str, ModelEntry]:
+        """Return the starting entry of each of the request's models, by the model's name in the request."""
         return {model: self.entry(study, model) for model in self.used_models}
 
     def inherited_settings(self, study: Study) -> dict[str, dict[str, Any]]:
@@ -86,20 +89,20 @@ class ExperimentRequest(BaseModel):
         if experiment.variation is not Variation:
             if self.varied_setting != experiment.setting:
                 raise InputError(
-                    f"The experiment '{self.name}' varies only {experiment.setting}. For {self.varied_setting}, run the "
-                    "experiment 'setting'."
+                    f"The experiment '{self.name}' varies only {experiment.setting}. For "
+                    f"{self.varied_setting}, run the experiment 'setting'."
                 )
         elif self.varied_setting not in _ENTRY_KEYS:
             for model, entry in self.entries(study).items():
                 if self.varied_setting not in (known := entry.setting_fields()):
                     raise InputError(
-                        f"The model {model} has no setting '{self.varied_setting}'; it has {', '.join(known) or 'none'}. "
-                        "Choose models that all have the setting to vary."
+                        f"The model {model} has no setting '{self.varied_setting}'; it has "
+                        f"{', '.join(known) or 'none'}. Choose models that all have the setting to vary."
                     )
         return experiment.variation(study, self.varied_setting)
 
 
-class _Kept(Record):
+class _StoredRequest(Record):
     request: ExperimentRequest
 
 
@@ -110,15 +113,17 @@ def read_last_request(study: Study, name: str | None = None) -> ExperimentReques
             study.experiments / f"{one}{suffix}" for one in EXPERIMENTS for suffix in (".request", ".csv")
         ]
         latest = max(filter(Path.exists, files), key=lambda file: file.stat().st_mtime_ns, default=None)
-        name = latest.stem if latest else _FIRST
+        name = latest.stem if latest else _DEFAULT_EXPERIMENT
     path = study.experiments / f"{name}.request"
     return read_request(path) if path.exists() else ExperimentRequest(name=name)
 
 
 def read_request(path: Path) -> ExperimentRequest:
-    return _Kept.read(path, "Remove it.").request
+    """Read a stored request from its file."""
+    return _StoredRequest.read(path, "Remove it.").request
 
 
 def write_request(study: Study, request: ExperimentRequest) -> None:
+    """Store a request as the last one of its experiment."""
     with study.locked():
-        _Kept(request=request).write(study.experiments / f"{request.name}.request")
+        _StoredRequest(request=request).write(study.experiments / f"{request.name}.request")

@@ -32,7 +32,7 @@ from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import require_answers
 
-_MOST_AT_ONCE = 15  # so that results keep arriving, and a stop loses little
+_MAX_BATCH_TRIALS = 15  # so that results keep arriving, and a stop loses little
 
 
 def run_experiment(
@@ -48,9 +48,50 @@ def run_experiment(
     executor: Executor | None = None,
     report: Reporter = silent,
 ) -> Sweep:
-    """Run the trials that `out` does not hold yet, and write their tables there.
+    """Train and score some models at several values of one setting, and write the tables of their scores.
 
-    Results that it holds from before a change of the study are kept apart, in the sweep's `earlier`.
+    Each finished trial is stored, so a second call trains only what is missing.
+
+    Parameters
+    ----------
+    name : str
+        The experiment, such as ``"hidden-neurons"`` or ``"seeds"``. ``"setting"`` varies any setting.
+    study : Study, Path or str
+        The study, or the path of its file or folder.
+    out : Path or str, optional
+        The folder for the trials and the tables. By default it is the study's own, which the dashboard shows.
+    models : sequence of str
+        Models such as ``"mlp:bbo"``. By default they are the experiment's own.
+    setting : str, optional
+        The setting to vary. By default it is the experiment's own.
+    values : sequence
+        The values to try. By default they are the experiment's own, or some that suit `setting`.
+    budget : str
+        The training budget of every trial, such as ``"quick"`` or ``"standard"``.
+    device : str
+        The torch device, such as ``"cpu"`` or ``"cuda"``. ``"auto"`` takes a GPU if there is one.
+    executor : Cluster, optional
+        Workers that train the trials.
+    report : callable
+        Is called with each progress event.
+
+    Returns
+    -------
+    Sweep
+        Its ``table()`` has the scores, and `refusals` says why any trial has none. Results from before a change of
+        the study are kept apart, in `earlier`.
+
+    Raises
+    ------
+    QuestionError
+        If the data raises a question that must be answered first.
+    InputError
+        If the experiment, a model, the setting or a value cannot be used, or no trial could be trained.
+
+    Examples
+    --------
+    >>> sweep = slopewise.run_experiment("hidden-neurons", "valley", values=[2, 4])  # doctest: +SKIP
+    >>> print(sweep.table())  # doctest: +SKIP
     """
     study = study if isinstance(study, Study) else Study.open(study)
     out = None if out is None else Path(out)
@@ -61,16 +102,16 @@ def run_experiment(
     )
     trials, chosen = plan_trials(study, request, folder), choose_device(device)
     waiting = [trial for trial in trials if trial.read_result() is None]
-    # Once, with the first outcome, so that a study that cannot be read leaves nothing behind.
+    # The sweep is recorded once, with its first result, so that a study that cannot be read leaves nothing behind.
     store = cache(partial(save_sweep, study, request, trials, folder))
     hosted = executor.remote_function(evaluate_recipes) if executor else nullcontext(evaluate_recipes)
-    with study.cache.in_use(), hosted as attempt:
-        bench = _Bench(study, out, chosen, attempt, store, len(trials), len(trials) - len(waiting))
+    with study.cache.in_use(), hosted as evaluate:
+        runner = _BatchRunner(study, out, chosen, evaluate, store, len(trials), len(trials) - len(waiting))
         if waiting:
-            bench.check(sub_reporter(report, bench.done / len(trials), bench.done / len(trials)))
+            runner.check(sub_reporter(report, runner.done / len(trials), runner.done / len(trials)))
         parallel_map(
-            [partial(bench.run, batch) for batch in _batches(waiting)],
-            sub_reporter(report, bench.done / len(trials), 1),
+            [partial(runner.run, batch) for batch in _batches(waiting)],
+            sub_reporter(report, runner.done / len(trials), 1),
             executor.worker_count if executor else 1,
         )
     sweep = Sweep.of(request, trials)
@@ -103,7 +144,10 @@ def experiment_output_folder(study: Study, folder: Path) -> OutputFolder:
 
 
 def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:
-    """Trials share a batch only on the same samples. A swarm fills one by itself, and draws its own curve."""
+    """Group the trials that can train together, which needs the same samples, model, encoding and sampling.
+
+    A trial with a swarm fills a batch by itself, so that it has its own fitness curve.
+    """
     alike: dict[str, list[tuple[PlannedTrial, TrainingPlan]]] = {}
     for trial in trials:
         recipe = trial.entry.recipe(trial.study.settings.sampling, {})
@@ -112,24 +156,27 @@ def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:
         alike.setdefault(key, []).append((trial, recipe.plan))
     for group in alike.values():
         for together in group_plans([plan for _, plan in group]):
-            for start in range(0, len(together), _MOST_AT_ONCE):
-                yield [group[index][0] for index in together[start : start + _MOST_AT_ONCE]]
+            for start in range(0, len(together), _MAX_BATCH_TRIALS):
+                yield [group[index][0] for index in together[start : start + _MAX_BATCH_TRIALS]]
 
 
 @dataclass
-class _Bench:
-    """Prepares each batch and keeps its outcomes here, wherever `attempt` trains it. Several threads may share it."""
+class _BatchRunner:
+    """The runner of a sweep's batches, which several threads may share.
+
+    It prepares each batch and stores its results on this machine, wherever `evaluate` trains it.
+    """
 
     study: Study
     out: Path | None
     device: torch.device
-    attempt: Callable[..., list[TrialResult]]
-    store: Callable[[], None]  # records the sweep that the outcomes belong to
+    evaluate: Callable[..., list[TrialResult]]
+    store: Callable[[], None]  # records the sweep that the results belong to
     planned: int
     done: int
     _latest: Prepared | None = None
     _preparing: threading.Lock = field(default_factory=threading.Lock)
-    _keeping: threading.Lock = field(default_factory=threading.Lock)
+    _saving: threading.Lock = field(default_factory=threading.Lock)
 
     def check(self, report: Reporter) -> None:
         """Stop at an open question of the study itself, whatever the trials vary."""
@@ -137,29 +184,31 @@ class _Bench:
         require_answers(self._latest)
 
     def run(self, batch: Sequence[PlannedTrial], report: Reporter) -> None:
-        def tell(event: ProgressEvent) -> None:
+        """Train one batch and store its results. If only a variation of the study is refused, that is their result."""
+
+        def report_trial(event: ProgressEvent) -> None:
             report(ProgressEvent(event.stage, event.fraction, run=f"Trial {self.done + 1} of {self.planned}"))
 
         try:
-            prepared = self._prepared(batch[0], sub_reporter(tell, 0, 0))
+            prepared = self._prepared(batch[0], sub_reporter(report_trial, 0, 0))
             recipes, folds = [prepared.recipe(trial.entry) for trial in batch], prepared.folds
         except InputError as error:
             if batch[0].study is self.study:
                 raise
-            outcomes, about = [TrialResult(refusal=str(error))] * len(batch), {}
+            results, details = [TrialResult(refusal=str(error))] * len(batch), {}
         else:
             # An error from here is the cluster's, and must not be kept as the trial's.
             seed, unit_map = prepared.study.settings.seed, prepared.study_units.unit_map
-            outcomes = self.attempt(recipes, prepared.samples, folds, seed, self.device, report=tell)
-            about = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
-        with self._keeping, self.study.locked(self.out):
+            results = self.evaluate(recipes, prepared.samples, folds, seed, self.device, report=report_trial)
+            details = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
+        with self._saving, self.study.locked(self.out):
             self.store()
-            for trial, outcome in zip(batch, outcomes, strict=True):
-                outcome.model_copy(update=about).write(trial.path)
+            for trial, result in zip(batch, results, strict=True):
+                result.model_copy(update=details).write(trial.path)
             self.done += len(batch)
 
     def _prepared(self, trial: PlannedTrial, report: Reporter) -> Prepared:
-        """One at a time, since a large study takes most of this machine's memory."""
+        """Prepare a trial's study. Only the latest is kept, since a large study takes most of the machine's memory."""
         with self._preparing:
             report(ProgressEvent("Preparing", 0.0))
             if self._latest is None or self._latest.study is not trial.study:

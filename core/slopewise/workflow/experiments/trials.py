@@ -1,4 +1,4 @@
-"""An experiment as a list of trials. Each finished trial is kept, so a stopped sweep resumes where it was."""
+"""An experiment as a list of trials. Each finished trial is stored, so a stopped sweep resumes where it was."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class TrialResult(Record):
 
 @dataclass(frozen=True)
 class Trial:
-    """One model at one value, and the file of its outcome. `value` is None for the experiment's reference."""
+    """One model at one value, and the file of its result. `value` is None for the experiment's reference."""
 
     model: str
     value: Any
@@ -54,6 +54,7 @@ class Trial:
         return ", tuned" if self.value is None else f" at {format_values([self.value])}"
 
     def read_result(self) -> TrialResult | None:
+        """Read the trial's result, or return None if it has not finished."""
         return TrialResult.read(self.path, "Remove it, and run again.") if self.path.exists() else None
 
 
@@ -66,19 +67,20 @@ class PlannedTrial(Trial):
 
 
 def plan_trials(study: Study, request: ExperimentRequest, folder: Path) -> list[PlannedTrial]:
-    """List a request's trials, whose outcomes are kept in `folder`. Nothing is trained or written.
+    """List a request's trials, whose results are stored in `folder`. Nothing is trained or written.
 
-    A trial's file is named by all that decides its outcome, so changed data or settings never reuse one.
+    A trial's file is named by a hash of all that decides its result, so changed data or settings never reuse
+    one.
     """
     variation, entries = request.variation(study), request.entries(study)
     values = resolve_values(study, request, variation)
     if len(values) * len(entries) > MAX_TRIALS:
         raise InputError(f"An experiment can have {MAX_TRIALS} trials at most. Give fewer values or models.")
-    basis = study.fingerprint_digest()
+    study_digest = study.fingerprint_digest()
 
     def trial(model: str, value: Any, varied: Study, entry: ModelEntry) -> PlannedTrial:
         key = canonical_digest(
-            basis if varied is study else varied.fingerprint_digest(),
+            study_digest if varied is study else varied.fingerprint_digest(),
             training_settings(varied, {entry.model: entry}),
         )
         path = folder / TRIALS_FOLDER / f"{key}.json"
@@ -95,14 +97,17 @@ def plan_trials(study: Study, request: ExperimentRequest, folder: Path) -> list[
 
 
 def trial_values(trials: Sequence[Trial]) -> tuple[Any, ...]:
+    """Return the distinct values of the trials in order, without the reference's."""
     return tuple(dict.fromkeys(trial.value for trial in trials if trial.value is not None))
 
 
 def read_trial_results(trials: Sequence[Trial]) -> list[tuple[Trial, TrialResult]]:
-    return [(trial, outcome) for trial in trials if (outcome := trial.read_result())]
+    """Pair each trial that has finished with its result."""
+    return [(trial, result) for trial in trials if (result := trial.read_result())]
 
 
 def varied_setting_title(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> str | None:
+    """Return the title of the varied setting, or None if it is not a setting of the models."""
     field = trials[0].entry.setting_fields().get(request.varied_setting) if trials else None
     return field.metadata["title"] if field else None
 
@@ -126,10 +131,10 @@ def training_settings(study: Study, entries: Mapping[str, ModelEntry]) -> dict[s
 
 @dataclass(frozen=True)
 class Sweep:
-    """What has finished of an experiment.
+    """The finished trials of an experiment, and the tables of their scores.
 
-    A stored one has the time that it was `made`, and a `warning` if the study no longer gives these results.
-    `run_experiment` lists those under `earlier`.
+    A stored sweep has the time when it was `created`, and a `warning` if the study no longer gives these
+    results. `run_experiment` lists such sweeps under `earlier`.
     """
 
     request: ExperimentRequest
@@ -147,44 +152,47 @@ class Sweep:
 
     @property
     def files(self) -> set[Path]:
+        """The files of the finished trials, by which two sweeps are compared."""
         return {trial.path for trial, _ in self.finished}
 
     @property
     def ranking_metric(self) -> str:
-        """Larger units hold more landslides by size alone, so units are ranked by capture."""
-        return "capture" if any(outcome.units for _, outcome in self.finished) else "auc"
+        """The metric that ranks the trials: "auc", or "capture" on units, whose size alone would raise the AUC."""
+        return "capture" if any(result.units for _, result in self.finished) else "auc"
 
     @property
     def metric(self) -> str:
-        """What its charts and its ranking show, unless another is asked for."""
+        """The metric that the charts and the ranking show, unless another is asked for."""
         return self.request.experiment.metric if self.ranking_metric == "auc" else self.ranking_metric
 
     @property
     def scored(self) -> list[tuple[Trial, Scores]]:
-        return [(trial, outcome.scores) for trial, outcome in self.finished if outcome.scores]
+        """The finished trials that were not refused, with their scores."""
+        return [(trial, result.scores) for trial, result in self.finished if result.scores]
 
     @property
     def refusals(self) -> list[str]:
+        """A message for each trial that could not be trained."""
         return [
             f"{trial.model}{trial.label_suffix}: {one.refusal}" for trial, one in self.finished if one.refusal
         ]
 
     def table(self) -> pd.DataFrame:
-        """Each trial's held-out scores. `low`, `high` and `rank` are of the measure."""
+        """Tabulate each trial's held-out scores. `low`, `high` and `rank` refer to `ranking_metric`."""
         rows = []
-        for trial, outcome in self.finished:
-            if scores := outcome.scores:
+        for trial, result in self.finished:
+            if scores := result.scores:
                 low, high = getattr(scores.held_out, f"{self.ranking_metric}_interval")
                 row = {"model": trial.model, self.request.varied_setting: trial.value}
-                row |= {"units": outcome.units} if outcome.units else {}
+                row |= {"units": result.units} if result.units else {}
                 row |= {
                     self.ranking_metric: getattr(scores.held_out, self.ranking_metric),
                     "low": low,
                     "high": high,
                 }
                 row |= {name: scores.test[name] for name in METRICS}
-                row |= {"train_auc": scores.train["auc"], "seconds": outcome.seconds}
-                rows.append(row | ({"note": outcome.note} if outcome.note else {}))
+                row |= {"train_auc": scores.train["auc"], "seconds": result.seconds}
+                rows.append(row | ({"note": result.note} if result.note else {}))
         table = pd.DataFrame(rows)
         if rows and not self.request.experiment.repeats:
             rank = table[self.ranking_metric].rank(ascending=False, method="min").astype(int)
@@ -192,7 +200,7 @@ class Sweep:
         return table
 
     def ranking(self, metric: str) -> pd.DataFrame:
-        """The BBO paper's tables: each model's trials get points by their training and their held-out score."""
+        """Tabulate the BBO paper's ranking, in which a model's trials get points for training and held-out scores."""
         rows = []
         for trial, scores in self.scored:
             train, test = (
@@ -210,10 +218,10 @@ class Sweep:
         )
 
     def summary_table(self) -> pd.DataFrame:
-        """Each model's mean and standard deviation over its trials."""
+        """Tabulate the mean and the standard deviation of each model's scores over its trials."""
         names = list(dict.fromkeys([self.ranking_metric, "auc", "kappa", "accuracy"]))
-        drawn = self.table().assign(is_reference=[trial.value is None for trial, _ in self.scored])
-        groups = drawn.groupby(["model", "is_reference"], sort=False)
+        scores_table = self.table().assign(is_reference=[trial.value is None for trial, _ in self.scored])
+        groups = scores_table.groupby(["model", "is_reference"], sort=False)
         table = groups[names].agg(["mean", "std"])
         table.columns = [name if part == "mean" else f"{name}_deviation" for name, part in table.columns]
         table.insert(0, "trials", groups.size())

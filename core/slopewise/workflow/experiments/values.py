@@ -1,4 +1,4 @@
-"""The settings that an experiment can be asked to vary, and their values: suggested, typed and written."""
+"""The settings that an experiment can vary, and the suggesting, parsing and formatting of their values."""
 
 import math
 from collections.abc import Sequence
@@ -35,11 +35,15 @@ def resolve_values(study: Study, request: ExperimentRequest, variation: Variatio
     entries = list(request.entries(study).values())
     if (field := variation.setting_field(entries[0])) is None:
         raise InputError(f"Give the values of {request.varied_setting} to try.")
-    return [value for value in _suggested(entries[0], field) if _fits(variation, entries, value)]
+    return [
+        value
+        for value in _suggested_values(entries[0], field)
+        if _is_valid_for_all(variation, entries, value)
+    ]
 
 
-def _suggested(entry: ModelEntry, field: Field[Any]) -> Sequence[Any]:
-    """Every choice of a setting, or numbers around the one that the entry trains with."""
+def _suggested_values(entry: ModelEntry, field: Field[Any]) -> Sequence[Any]:
+    """Suggest every choice of a setting, or numbers around the one that the entry trains with."""
     if field.name == "descent":
         return MODELS[entry.model].gradient_optimizers
     if get_origin(field.type) is Literal or field.type is bool:
@@ -52,10 +56,11 @@ def _suggested(entry: ModelEntry, field: Field[Any]) -> Sequence[Any]:
 
 
 def _above_zero(field: Field[Any]) -> tuple[float, ...]:
+    """Suggest values for a setting that is 0 at present, and so cannot be scaled."""
     return (2, 4, 8) if field.type is int else (0.1, 0.2, 0.4)
 
 
-def _fits(variation: Variation, entries: Sequence[ModelEntry], value: Any) -> bool:
+def _is_valid_for_all(variation: Variation, entries: Sequence[ModelEntry], value: Any) -> bool:
     try:
         for entry in entries:
             variation.validate_value(entry, value)
@@ -73,7 +78,9 @@ def parse_values(text: str, study: Study, request: ExperimentRequest) -> tuple[A
     else:
         is_share = min(field.metadata.get(limit, math.inf) for limit in ("le", "lt")) <= 1
         typed = parse_numbers(
-            text, allow_percent=is_share, is_valid=lambda number: _fits(variation, entries, number)
+            text,
+            allow_percent=is_share,
+            is_valid=lambda number: _is_valid_for_all(variation, entries, number),
         )
         if isinstance(variation, TrainingShareVariation) and all(1 < number <= 100 for number in typed):
             typed = [number / 100 for number in typed]  # as the paper gives them, in percent

@@ -23,8 +23,8 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True)
-class _Variables:
-    """What experiments vary besides the settings of models."""
+class _StudyVariables:
+    """The titles and limits of what experiments vary besides the settings of models."""
 
     draw: int = option(1, "Draw", "Draws are numbered 1, 2, 3 and so on.", ge=0, le=1_000_000)
     seed: int = option(0, "Seed", "A seed is a whole number.", ge=0, lt=2**32)
@@ -32,16 +32,17 @@ class _Variables:
     threshold_m2: float = option(1e5, "Threshold (m²)", "Give a catchment area in square metres.", gt=0)
 
 
-_VARIABLES = {field.name: field for field in fields(_Variables)}
+_VARIABLES = {field.name: field for field in fields(_StudyVariables)}
 
 
 def override_entry(entry: ModelEntry, keys: dict[str, Any]) -> ModelEntry:
+    """Return a model's entry with some keys replaced, and validated again."""
     return validate_settings(ModelEntry, entry.model_dump(exclude_none=True) | keys, "The experiment")
 
 
 @dataclass(frozen=True)
 class Variation:
-    """Varies one setting of each model. Subclasses vary the study, or several settings at once."""
+    """The variation of one setting of each model. Subclasses vary the study, or several settings at once."""
 
     study: Study
     setting: str
@@ -74,7 +75,7 @@ class Variation:
 
 
 class RandomSettingsVariation(Variation):
-    """Draws the settings that a swarm would search. Each value numbers one draw."""
+    """A variation that draws at random the settings that a swarm would search. Each value numbers one draw."""
 
     def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
         spec, seed = MODELS[entry.model], self.study.settings.seed * 1000 + value
@@ -93,17 +94,21 @@ class RandomSettingsVariation(Variation):
 
 
 class SeedVariation(Variation):
-    """The seed draws the samples, turns the folds' borders and starts the training."""
+    """A variation of the study's seed, which decides the samples, the borders of the folds and the initial weights."""
 
     def apply(self, entry: ModelEntry, value: int) -> tuple[Study, ModelEntry]:
         return self.study.changed(seed=value), entry
 
 
 class TrainingShareVariation(Variation):
-    """The share is of all samples, as in the paper, so it cannot exceed what the folds leave for training."""
+    """A variation of the share of samples that is trained on.
+
+    The share is of all samples, as in the paper, so it cannot exceed what the folds leave for training.
+    """
 
     @cached_property
-    def _largest(self) -> float:
+    def _largest_share(self) -> float:
+        """The share of all samples that the study's validation leaves for training."""
         settings = self.study.settings
         if settings.scheme in ("temporal", "test_inventory"):  # their test samples are extra
             return 1
@@ -112,23 +117,27 @@ class TrainingShareVariation(Variation):
         return 1 - 1 / (settings.validation.folds or prepare(self.study).folds.count)
 
     def default_values(self, listed: Sequence[float]) -> Sequence[float]:
-        return [share for share in listed if share <= self._largest + _ROUNDING]
+        return [share for share in listed if share <= self._largest_share + _ROUNDING]
 
     def apply(self, entry: ModelEntry, value: float) -> tuple[Study, ModelEntry]:
-        if value > self._largest + _ROUNDING:
+        if value > self._largest_share + _ROUNDING:
             raise InputError(
                 f"A training share of {100 * value:g}% is more than the "
-                f"{math.floor(100 * self._largest + _ROUNDING)}% that the study's validation leaves for "
+                f"{math.floor(100 * self._largest_share + _ROUNDING)}% that the study's validation leaves for "
                 "training. Give smaller shares, or hold out less."
             )
         sampling = replace(
-            entry.sampling_override or self.study.settings.sampling, share=min(1.0, value / self._largest)
+            entry.sampling_override or self.study.settings.sampling,
+            share=min(1.0, value / self._largest_share),
         )
         return self.study, override_entry(entry, {"sampling": asdict(sampling)})
 
 
 class UnitScaleVariation(Variation):
-    """Regions are drawn from the landslides' own places, so every scale is held out on the same ground."""
+    """A variation of the size of slope units.
+
+    Spatial folds are drawn from the landslides' own locations, so every scale is held out on the same ground.
+    """
 
     def default_values(self, listed: Sequence[float]) -> Sequence[float]:
         dem = align_layers(self.study).dem if self.study.settings.dem else None

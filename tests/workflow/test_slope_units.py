@@ -57,8 +57,8 @@ def test_own_polygons_use_their_ready_columns_but_not_their_own_landslide_count(
     ready = prepare(on_units.changed(units=polygons, dem=None, factors=[]))
     assert [factor.name for factor in ready.samples.factors] == ["slope", "lithology"]
     assert 'Left out "events"' in " ".join(ready.input_log_lines)
-    picked = on_units.changed(units=polygons, dem=None, factors=[{"name": "slope"}, {"name": "events"}])
-    assert [factor.name for factor in prepare(picked).samples.factors] == ["slope"]
+    selected = on_units.changed(units=polygons, dem=None, factors=[{"name": "slope"}, {"name": "events"}])
+    assert [factor.name for factor in prepare(selected).samples.factors] == ["slope"]
     measured = prepare(on_units.changed(units=polygons)).samples
     np.testing.assert_allclose(measured.values, prepare(on_units).samples.values, rtol=1e-5)
 
