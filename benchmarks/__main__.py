@@ -16,6 +16,7 @@ BENCHMARKS = (
 
 
 def main() -> None:
+    """Run the named benchmarks, or all of them, and exit with an error if any fails."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"default: all of {', '.join(BENCHMARKS)}")
     names = parser.parse_args().names or BENCHMARKS

@@ -31,12 +31,12 @@ HERE = Path(__file__).parent
 POPULATION, GENERATIONS, SAMPLES, INPUTS, HIDDEN = 150, 1000, 750, 16, 8
 NETWORK = MlpSettings(hidden=HIDDEN, ridge=0, validation_share=0, target_error=0)
 VARIANTS = [(name, mode) for name in ("OriginalBBO", "DevBBO") for mode in ("single", "swarm", "thread")]
-TRIAL_GENERATIONS = 10
+PILOT_GENERATIONS = 10
 TARGET_RATIO = 20
 
 
 def peer_python() -> Path:
-    """The interpreter of the peer's environment, brought up to date."""
+    """Return the interpreter of the peer's environment, after creating or updating that."""
     python = HERE / ".venv" / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
         venv.create(HERE / ".venv", with_pip=True)
@@ -47,7 +47,7 @@ def peer_python() -> Path:
 def run_mealpy(
     python: Path, samples: TrainingSet, variant: tuple[str, str], generations: int, seed: int
 ) -> tuple[float, FittedModel]:
-    """The seconds of mealpy's search alone, and the network that it found."""
+    """Return the seconds of mealpy's search alone, and the network that it found."""
     # Settings that hold OpenBLAS to an older kernel would handicap the peer.
     environment = {k: v for k, v in os.environ.items() if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")}
     with tempfile.TemporaryDirectory() as folder:
@@ -63,7 +63,7 @@ def run_mealpy(
 def run_slopewise(
     samples: TrainingSet, generations: int, seed: int, device: torch.device
 ) -> tuple[float, FittedModel]:
-    """The seconds of the product's whole training call, and its network."""
+    """Return the seconds of Slopewise's whole training call, and its network."""
     # mealpy does not count the first population as a generation.
     search = BboSettings(population=POPULATION, iterations=generations + 1, patience=0, weight_limit=1)
     start = time.perf_counter()
@@ -72,6 +72,7 @@ def run_slopewise(
 
 
 def main() -> None:
+    """Time both sides, and exit with status 1 if the target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--generations", type=int, default=GENERATIONS)
     parser.add_argument("--seeds", type=int, default=5, help="runs of each side; the means are compared")
@@ -83,10 +84,10 @@ def main() -> None:
         simulated_samples(SAMPLES, INPUTS, 0),
     )
 
-    trials = {variant: run_mealpy(python, samples, variant, TRIAL_GENERATIONS, 0)[0] for variant in VARIANTS}
-    for (name, mode), seconds in trials.items():
-        print(f"mealpy {name}, mode {mode}: {1000 * seconds / TRIAL_GENERATIONS:.0f} ms a generation")
-    fastest = min(trials, key=trials.__getitem__)
+    pilot_s = {variant: run_mealpy(python, samples, variant, PILOT_GENERATIONS, 0)[0] for variant in VARIANTS}
+    for (name, mode), seconds in pilot_s.items():
+        print(f"mealpy {name}, mode {mode}: {1000 * seconds / PILOT_GENERATIONS:.0f} ms a generation")
+    fastest = min(pilot_s, key=pilot_s.__getitem__)
 
     results = []
     for seed in range(arguments.seeds):

@@ -39,6 +39,8 @@ _thread = threading.local()
 
 @dataclass
 class Tally:
+    """The times in seconds, the finished trainings and the errors of all visitors."""
+
     tiles_s: list[float] = field(default_factory=list)
     pages_s: list[float] = field(default_factory=list)
     clicks_s: list[float] = field(default_factory=list)
@@ -47,7 +49,7 @@ class Tally:
 
 
 def get(address: str, cookie: str) -> int:
-    """The status of a request on this thread's kept connection."""
+    """Request an address on this thread's persistent connection, and return the status."""
     parts = urlsplit(address)
     if time.monotonic() - getattr(_thread, "used", -math.inf) > 4:  # the server drops idle ones at 5 s
         _thread.connection = HTTPConnection(parts.netloc, timeout=120)
@@ -59,6 +61,7 @@ def get(address: str, cookie: str) -> int:
 
 
 def browse(visitor: Any, grid: Grid, until: float, tally: Tally, rng: random.Random) -> None:
+    """Pan, zoom, click and reload one visitor's map at random, until the time is up."""
     west, south, east, north = Transformer.from_crs(grid.crs, 3857, always_xy=True).transform_bounds(
         *grid.bounds
     )
@@ -92,11 +95,11 @@ def browse(visitor: Any, grid: Grid, until: float, tally: Tally, rng: random.Ran
             ]:
                 done.result()
             seen.update(wanted)
-            if (chance := rng.random()) < 0.2:
+            if (draw := rng.random()) < 0.2:
                 place = "{}/at?lat={}&lon={}".format(view, *to_degrees.transform(x, y))
                 timed(place, time.perf_counter(), tally.clicks_s)
                 timed(f"{place}&why", time.perf_counter(), [])
-            elif chance < 0.3:
+            elif draw < 0.3:
                 started = time.perf_counter()
                 tally.errors += visitor.open("map").errors
                 tally.pages_s.append(time.perf_counter() - started)
@@ -108,6 +111,7 @@ def browse(visitor: Any, grid: Grid, until: float, tally: Tally, rng: random.Ran
 
 
 def train(visitor: Any, until: float, tally: Tally) -> None:
+    """Train again and again until the time is up, following the page as a browser would."""
     visitor.open("train")
     while time.monotonic() < until:
         visitor.press("Train")
@@ -117,8 +121,8 @@ def train(visitor: Any, until: float, tally: Tally) -> None:
         tally.trainings.append(visitor.study)
 
 
-def trespasses(visitors: list[Any], published: str) -> tuple[int, int]:
-    """Each visitor tries the next one's study, tiles, map look-ups and downloads: how many tries, how many got in."""
+def probe_isolation(visitors: list[Any], published: str) -> tuple[int, int]:
+    """Have each visitor request the next one's study, tiles and downloads. Count the requests and the successes."""
     theirs = [
         (
             one.open("map").study,
@@ -138,12 +142,14 @@ def trespasses(visitors: list[Any], published: str) -> tuple[int, int]:
     return len(got_in), sum(got_in)
 
 
-def show(name: str, seconds: list[float]) -> None:
+def print_times(name: str, seconds: list[float]) -> None:
+    """Print the median, the 95th percentile and the worst of some times."""
     median, most, worst = np.percentile(seconds, [50, 95, 100])
     print(f"{name}: median {median:.3f} s, 95% within {most:.3f} s, worst {worst:.2f} s, of {len(seconds):,}")
 
 
 def main() -> None:
+    """Start a shared server, run the visitors, and print their times and errors."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--visitors", type=int, default=30)
     parser.add_argument(
@@ -175,11 +181,11 @@ def main() -> None:
                 ]
                 for done in doing:
                     done.result()
-            tries, got_in = trespasses(visitors, "balakot")
+            tries, got_in = probe_isolation(visitors, "balakot")
         log = (home / "server.log").read_text()
-    show("Tiles", tally.tiles_s)
-    show("Clicks", tally.clicks_s)
-    show("Map pages", tally.pages_s)
+    print_times("Tiles", tally.tiles_s)
+    print_times("Clicks", tally.clicks_s)
+    print_times("Map pages", tally.pages_s)
     print(f"Trainings finished: {len(tally.trainings)}, by {len(set(tally.trainings))} visitors")
     print(f"Errors: {len(tally.errors)} {tally.errors[:3]}; tracebacks in the log: {log.count('Traceback')}")
     print(f"Tries at another's study: {tries}, of which {got_in} got in")

@@ -21,11 +21,13 @@ from benchmarks.studies import STUDIES, study_folder
 
 
 def command(*arguments: object) -> Callable[[], object]:
+    """Return a function that runs `slopewise` with these arguments in a new process."""
     line = [sys.executable, "-m", "slopewise", *map(str, arguments)]
     return partial(subprocess.run, line, check=True, stdout=subprocess.DEVNULL)
 
 
 def steps(folder: Path, out: Path) -> dict[str, Callable[[], object]]:
+    """Return the commands and calls to time, by title, in an order in which each finds what it needs."""
     study = slopewise.Study.open(folder)
     assert study.settings.dem is not None
     dem, results = folder / study.settings.dem.path, study.results
@@ -59,6 +61,7 @@ def steps(folder: Path, out: Path) -> dict[str, Callable[[], object]]:
 
 
 def main() -> None:
+    """Time every step on each study, and print the table."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", nargs="+", default=list(STUDIES), choices=STUDIES)
     seconds = {}

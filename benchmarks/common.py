@@ -19,7 +19,7 @@ REAL_DATA = Path(os.environ.get("SLOPEWISE_TEST_DATA", Path(__file__).parents[2]
 
 
 def everest(cell_m: float, folder: Path) -> Path:
-    """The SRTM tile of Everest, warped to UTM with cubic resampling: 3.52M cells at 56 m, 9.55M at 34 m."""
+    """Write the SRTM tile of Everest, warped to UTM with cubic resampling: 3.52M cells at 56 m, 9.55M at 34 m."""
     tile, path = REAL_DATA / "dem" / "N27E086.hgt", folder / f"everest-{cell_m:g}.tif"
     if not tile.is_file():
         raise SystemExit(f"This benchmark needs the SRTM tile {tile}. Set SLOPEWISE_TEST_DATA.")
@@ -37,7 +37,7 @@ def everest(cell_m: float, folder: Path) -> Path:
 
 
 def best_of(repeats: int, work: Callable[[], object]) -> float:
-    """The wall-clock seconds of the fastest of `repeats` calls."""
+    """Return the wall-clock seconds of the fastest of `repeats` calls."""
     seconds = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -58,13 +58,13 @@ class Grass:
         return subprocess.run(command, env=environment, check=True, stdout=subprocess.PIPE, text=True).stdout
 
     def time(self, *command: str, repeats: int = 1, **variables: str) -> float:
-        """The seconds of the fastest of `repeats` runs."""
+        """Return the seconds of the fastest of `repeats` runs of one module."""
         return best_of(repeats, lambda: self.run(*command, **variables))
 
 
 @contextmanager
 def grass_location(dem: Path) -> Iterator[Grass]:
-    """A throwaway location, with `dem` imported as the raster ``dem`` and the region set to it."""
+    """Yield a temporary location, with `dem` imported as the raster ``dem`` and the region set to it."""
     if not shutil.which("grass"):
         raise SystemExit("This benchmark needs GRASS (Debian's grass-core) on the path.")
     base = subprocess.check_output(["grass", "--config", "path"], text=True).strip()

@@ -34,7 +34,7 @@ _NAME = """(node) => [node.closest('[data-testid="stElementContainer"]')?.queryS
 
 
 def timed(dashboard: Any, act: Callable[[], object]) -> float | None:
-    """None if the browser dealt with it alone."""
+    """Return the seconds from an action until the page is redrawn, or None if the browser dealt with it alone."""
     act()
     dashboard.wait_until_idle()
     seconds = dashboard.page.evaluate("(window.ended - window.acted) / 1000")
@@ -42,6 +42,7 @@ def timed(dashboard: Any, act: Callable[[], object]) -> float | None:
 
 
 def next_option(box: Locator) -> None:
+    """Choose another option in a select box, if it has one."""
     box.scroll_into_view_if_needed()
     box.page.wait_for_timeout(200)  # scrolling closes a list
     box.click()
@@ -61,12 +62,13 @@ _CONTROLS: dict[str, Callable[[Locator], None]] = {
 
 
 def control_times(dashboard: Any, tab: str | None) -> Iterator[tuple[str, float]]:
+    """Move each visible control one step and yield its name and time, restoring the study after each."""
     saved = {file: file.read_bytes() for file in dashboard.folder.glob("*.toml")}
     for selector, move in _CONTROLS.items():
-        found = dashboard.page.get_by_test_id("stMain").locator(f"{selector} >> visible=true")
-        for name in dict.fromkeys(found.evaluate_all(f"(nodes) => nodes.map({_NAME})")):
-            names = found.evaluate_all(f"(nodes) => nodes.map({_NAME})")
-            if name not in names or not (control := found.nth(names.index(name))).is_enabled():
+        controls_shown = dashboard.page.get_by_test_id("stMain").locator(f"{selector} >> visible=true")
+        for name in dict.fromkeys(controls_shown.evaluate_all(f"(nodes) => nodes.map({_NAME})")):
+            names = controls_shown.evaluate_all(f"(nodes) => nodes.map({_NAME})")
+            if name not in names or not (control := controls_shown.nth(names.index(name))).is_enabled():
                 continue
             if seconds := timed(dashboard, partial(move, control)):
                 yield name, seconds
@@ -80,6 +82,7 @@ def control_times(dashboard: Any, tab: str | None) -> Iterator[tuple[str, float]
 
 
 def measure(dashboard: Any, study: str) -> None:
+    """Print the times of one study's pages, and of its controls that miss the target."""
     page, titles = dashboard.page, [step.title for step in PAGES.values()]
     links = {title: page.get_by_test_id("stSidebarNav").get_by_role("link", name=title) for title in titles}
     visits = [{title: timed(dashboard, links[title].click) or 0 for title in titles} for _ in range(4)]
@@ -104,6 +107,7 @@ def measure(dashboard: Any, study: str) -> None:
 
 
 def first_map(browser: Browser) -> None:
+    """Print the time from launch to the first page, and to the valley's first map."""
     with tempfile.TemporaryDirectory() as name, browser.new_page() as page:
         home, started = Path(name), time.perf_counter()
         with driver.run_server(home, SLOPEWISE_CACHE=str(home / "cache")) as server:
@@ -118,6 +122,7 @@ def first_map(browser: Browser) -> None:
 
 
 def main() -> None:
+    """Time the first map, and then the pages and controls on each study."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--studies", nargs="*", default=list(STUDIES), choices=STUDIES)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")

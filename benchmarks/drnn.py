@@ -24,6 +24,8 @@ CPU = torch.device("cpu")
 
 
 class PlainDrnn(nn.Module):
+    """The paper's deep residual network, written with ordinary torch modules."""
+
     def __init__(self) -> None:
         super().__init__()
         self.features = nn.Sequential(
@@ -38,6 +40,7 @@ class PlainDrnn(nn.Module):
         self.output = nn.Linear(WIDTH, 2)
 
     def masked(self, x: Tensor) -> Tensor:
+        """Apply dropout with one mask for the whole batch."""
         return x * (2.0 * (torch.rand(x.shape[1]) >= 0.5)) if self.training else x
 
     def forward(self, x: Tensor) -> Tensor:
@@ -48,6 +51,7 @@ class PlainDrnn(nn.Module):
 
 
 def plain_fit(part: TrainingSet, epochs: int, threads: int, fused: bool) -> PlainDrnn:
+    """Train the peer's network on one fold, with the same schedule as Slopewise's."""
     torch.set_num_threads(threads)
     torch.manual_seed(0)
     network, x, y = PlainDrnn(), torch.tensor(part.x), torch.tensor(part.y).long()
@@ -64,6 +68,7 @@ def plain_fit(part: TrainingSet, epochs: int, threads: int, fused: bool) -> Plai
 
 
 def main() -> None:
+    """Time both sides, and exit with status 1 if the target is missed."""
     samples, fold = simulated_samples(SAMPLES, INPUTS, 0), np.arange(SAMPLES) % FOLDS
     parts, tests = ([rows_of(samples, (fold == k) == held) for k in range(FOLDS)] for held in (False, True))
 
@@ -74,12 +79,12 @@ def main() -> None:
         [roc_auc_score(t.y, model.predict(t.x, CPU)) for model, t in zip(models, tests, strict=True)]
     )
 
-    trials = {}
+    pilot_s = {}
     for way in 2 * list(itertools.product({1, torch.get_num_threads()}, (False, True))):
         started = time.perf_counter()
         plain_fit(parts[0], 5, *way)
-        trials[way] = time.perf_counter() - started
-    threads, fused = min(trials, key=trials.__getitem__)
+        pilot_s[way] = time.perf_counter() - started
+    threads, fused = min(pilot_s, key=pilot_s.__getitem__)
     started = time.perf_counter()
     networks = [plain_fit(part, EPOCHS, threads, fused) for part in parts]
     peer_s = time.perf_counter() - started

@@ -65,6 +65,8 @@ Models = Callable[[Prepared], dict[str, Predictions]]
 
 
 def real_studies() -> dict[str, Study]:
+    """Return the real studies, by their names in the tables."""
+
     def study(folder: str, **settings: Any) -> Study:
         return Study(REAL_DATA / folder / "study.toml", StudySettings.model_validate(settings))
 
@@ -105,6 +107,7 @@ def temporal_studies() -> dict[str, Study]:
 
 
 def with_usual_factors(prepared: Prepared) -> Prepared:
+    """Drop the terrain factors that a usual study would not have."""
     samples = prepared.samples
     kept = [i for i, one in enumerate(samples.factors) if (one.family or one.name) not in BEYOND_USUAL]
     factors = tuple(samples.factors[index] for index in kept)
@@ -115,24 +118,26 @@ def _held_out(prepared: Prepared, score: Callable[[int, NDArray[np.bool_]], Floa
     """Gather the scores that each fold's model gives its held-out rows. No table needs a threshold."""
     samples, folds = prepared.samples, prepared.folds
     scores = np.full(len(samples), np.nan)
-    for turn, rows in enumerate(folds.held_out_masks(samples)):
-        scores[rows] = score(turn, rows)
+    for fold, rows in enumerate(folds.held_out_masks(samples)):
+        scores[rows] = score(fold, rows)
     return Predictions.held_out(scores, np.full(folds.count, 0.5), samples, folds)
 
 
 def own_predictions(entry: ModelEntry, prepared: Prepared) -> Predictions:
+    """Return the held-out predictions of one of Slopewise's models."""
     inputs, folds = with_context_factors(prepared, entry.model), prepared.folds
-    parts, seed = [folds.fold != turn for turn in range(folds.count)], prepared.study.settings.seed
-    _, [pipelines] = fit_pipelines([inputs.recipe(entry)], inputs.samples, parts, seed=seed, device=CPU)
-    return _held_out(prepared, lambda turn, rows: pipelines[turn].predict(inputs.samples.values[rows], CPU))
+    splits, seed = [folds.fold != fold for fold in range(folds.count)], prepared.study.settings.seed
+    _, [pipelines] = fit_pipelines([inputs.recipe(entry)], inputs.samples, splits, seed=seed, device=CPU)
+    return _held_out(prepared, lambda fold, rows: pipelines[fold].predict(inputs.samples.values[rows], CPU))
 
 
 def scikit_learn_predictions(peer: str, prepared: Prepared) -> Predictions:
+    """Return the held-out predictions of a scikit-learn model, trained on one non-landslide per landslide."""
     samples, seed, sampling = prepared.samples, prepared.study.settings.seed, SamplingSettings(ratio=1)
     recipe = ModelEntry(model="logistic").recipe(sampling, {})  # for its inputs and weights
 
-    def score(turn: int, held_out: NDArray[np.bool_]) -> Floats:
-        rows = sample_training_rows(samples, prepared.folds.fold != turn, sampling, seed).rows
+    def score(fold: int, held_out: NDArray[np.bool_]) -> Floats:
+        rows = sample_training_rows(samples, prepared.folds.fold != fold, sampling, seed).rows
         encoder = fit_recipe_encoder(recipe, samples, rows)
         given = make_training_set(recipe, samples, rows, encoder, seed)
         model = SCIKIT_LEARN[peer](seed).fit(given.x, given.y, sample_weight=given.weight)
@@ -142,10 +147,12 @@ def scikit_learn_predictions(peer: str, prepared: Prepared) -> Predictions:
 
 
 def own_models(prepared: Prepared) -> dict[str, Predictions]:
+    """Return the held-out predictions of each of `ENTRIES`."""
     return {name: own_predictions(entry, prepared) for name, entry in ENTRIES.items()}
 
 
 def scikit_learn_models(prepared: Prepared) -> dict[str, Predictions]:
+    """Return the held-out predictions of the ensemble, and of each scikit-learn peer on the usual factors."""
     peers = {peer: scikit_learn_predictions(peer, with_usual_factors(prepared)) for peer in PEERS}
     return {"ensemble": own_predictions(ENTRIES["ensemble"], prepared), **peers}
 
@@ -158,12 +165,13 @@ def compare(
     for seed in seeds:
         prepared = prepare(study.changed(seed=seed))
         measure = "capture" if prepared.has_unequal_units else "auc"
-        for model, found in models(prepared).items():
-            scores[model].append(bootstrap_metrics(found)[measure])
+        for model, predictions in models(prepared).items():
+            scores[model].append(bootstrap_metrics(predictions)[measure])
     return scores, measure
 
 
 def mean(estimates: Sequence[BootstrapEstimate]) -> float:
+    """Average the estimates' values."""
     return float(np.mean([one.value for one in estimates]))
 
 
@@ -178,25 +186,27 @@ def lead(scores: dict[str, list[BootstrapEstimate]]) -> tuple[float, float, floa
     return value, low, high
 
 
-def show(cells: Sequence[str]) -> None:
+def print_row(cells: Sequence[str]) -> None:
+    """Print one row of a Markdown table."""
     print("|", " | ".join(cells), "|", flush=True)
 
 
-def show_table(studies: dict[str, Study], models: Models, seeds: Sequence[int]) -> dict[str, float]:
+def print_table(studies: dict[str, Study], models: Models, seeds: Sequence[int]) -> dict[str, float]:
     """Print a row for each study, and return the ensemble's leads."""
     leads: dict[str, float] = {}
     for name, study in studies.items():
         scores, measure = compare(study, models, seeds)
         if not leads:
-            show(header := ["study", "measure", *scores, "lead"])
-            show(["---"] * len(header))
+            print_row(header := ["study", "measure", *scores, "lead"])
+            print_row(["---"] * len(header))
         leads[name], low, high = lead(scores)
         means = [f"{mean(one):.3f}" for one in scores.values()]
-        show([name, measure, *means, f"{leads[name]:+.3f} ({low:+.3f} to {high:+.3f})"])
+        print_row([name, measure, *means, f"{leads[name]:+.3f} ({low:+.3f} to {high:+.3f})"])
     return leads
 
 
 def main() -> None:
+    """Print the tables that were asked for."""
     tables: dict[str, tuple[Callable[[], dict[str, Study]], Models]] = {
         "regions": (real_studies, own_models),
         "later": (temporal_studies, own_models),
@@ -220,7 +230,7 @@ def main() -> None:
             studies, models = tables[table]
             chosen = {name: one for name, one in studies().items() if name in (arguments.studies or [name])}
             print(f"\n{table}: means over {len(arguments.seeds)} seeds\n")
-            leads = show_table(chosen, models, arguments.seeds)
+            leads = print_table(chosen, models, arguments.seeds)
             if leads.keys() >= set(NOT_TUNED_ON):
                 gain = np.mean([leads[name] for name in NOT_TUNED_ON])
                 print(f"\nMean lead on {', '.join(NOT_TUNED_ON)}: {gain:+.3f} (target {TARGET_LEAD:+})")

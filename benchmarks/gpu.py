@@ -28,7 +28,10 @@ Result = TypeVar("Result")
 
 
 def timed(work: Callable[[], Result]) -> tuple[float, Result]:
-    """Results come back to the host, so the device has finished when the clock stops."""
+    """Return the seconds that `work` takes, and its result.
+
+    Results come back to the host, so the device has finished when the clock stops.
+    """
     started = time.perf_counter()
     result = work()
     return time.perf_counter() - started, result
@@ -37,7 +40,7 @@ def timed(work: Callable[[], Result]) -> tuple[float, Result]:
 def compare_training(
     title: str, plan: TrainingPlan, count: int, inputs: int, gpu: torch.device
 ) -> tuple[float, FittedModel]:
-    """The GPU's speed-up, and its model."""
+    """Train on the CPU and on the GPU, and return the GPU's speed-up and its model."""
     samples = simulated_samples(2 * count, inputs, 0)
     seen, unseen = rows_of(samples, slice(count)), rows_of(samples, slice(count, None))
     seconds = []
@@ -50,7 +53,7 @@ def compare_training(
 
 
 def compare_mapping(model: FittedModel, cells: int, inputs: int, gpu: torch.device) -> tuple[float, float]:
-    """The GPU's speed-up, copies included, and the largest difference between the two maps."""
+    """Return the GPU's speed-up in scoring cells, copies included, and the largest difference between the maps."""
     x = np.random.default_rng(0).standard_normal((inputs, cells), np.float32).T
     model.predict(x[:1000], gpu)
     (cpu_s, on_cpu), (gpu_s, on_gpu) = (timed(partial(model.predict, x, device)) for device in (CPU, gpu))
@@ -61,6 +64,7 @@ def compare_mapping(model: FittedModel, cells: int, inputs: int, gpu: torch.devi
 
 
 def main() -> None:
+    """Compare the two devices, and exit with status 1 if a target is missed."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -70,9 +74,8 @@ def main() -> None:
     arguments = parser.parse_args()
     gpu = choose_device(arguments.device)
     torch.set_num_threads(CPU_CORES)
-    (
-        torch.ones(8, 8, device=gpu) @ torch.ones(8, 8, device=gpu)
-    ).cpu()  # starting the device is no part of the work
+    # Start the device before any timing.
+    (torch.ones(8, 8, device=gpu) @ torch.ones(8, 8, device=gpu)).cpu()
     given = {"epochs": 3, "rbm_epochs": 1, "iterations": 2, "population": 4} if arguments.brief else {}
 
     search = make_plan("dbn", "pso", given=given, defaults=PAPER_SETTINGS["pso-dbn"])

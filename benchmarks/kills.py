@@ -47,7 +47,7 @@ from slopewise.workflow.runs.trained import load_trained_run
 from slopewise.workflow.training import run as training
 
 VICTIMS = "command", "worker", "server"
-_MOST_CHANGES = 300  # about as many as a victim makes
+_MAX_CHANGES = 300  # about as many as a victim makes
 _CHANGES = "os.rename", "os.remove", "os.mkdir", "os.rmdir"
 
 
@@ -80,11 +80,12 @@ class Round:
 
     @property
     def journal(self) -> Path:
+        """The file in which the victim notes its actions."""
         return self.folder.with_name("journal")
 
     @property
     def names(self) -> list[str]:
-        """Two runs are replaced, and one is new."""
+        """The names of the round's runs. Two replace earlier runs, and one is new."""
         return ["logistic", f"new-{self.number}", "frequency_ratio"]
 
     def note(self, line: str) -> None:
@@ -92,6 +93,7 @@ class Round:
             file.write(f"{line}\n")
 
     def arm(self, role: str) -> None:
+        """Arrange this process's kill, at a change or after a time, if `role` is the round's victim."""
         if role == self.victim and self.change is not None:
             kill_at(self.change, self.folder)
         elif role == self.victim:
@@ -101,6 +103,8 @@ class Round:
 
 
 def live(life: Round) -> None:
+    """Do one round's work in this process, as the command or as the server."""
+
     def preparing(*arguments: Any) -> Any:
         life.note("training")
         return prepare(*arguments)
@@ -120,6 +124,7 @@ def live(life: Round) -> None:
 
 
 def serve(life: Round) -> None:
+    """Train through a job queue, and meanwhile save settings and rename and delete runs."""
     study = Study.open(life.folder)
     os.register_at_fork(after_in_child=lambda: life.arm("worker"))
     with mock.patch("multiprocessing.get_context", return_value=multiprocessing.get_context("fork")):
@@ -131,13 +136,13 @@ def serve(life: Round) -> None:
     for step in count():
         if not job.active:
             break
-        runs, mark = reading.read_runs(study.results), f"{life.number}.{step}"
-        life.note(f"saving {mark}")
-        study.update(partial(Study.changed, exposure={"district_name": mark}))
-        life.note(f"saved {mark}")
-        life.note(f"renaming spare-{mark}")
-        rename_run(study, next(run for run in runs if run.name.startswith("spare")), f"spare-{mark}")
-        life.note(f"renamed spare-{mark}")
+        runs, label = reading.read_runs(study.results), f"{life.number}.{step}"
+        life.note(f"saving {label}")
+        study.update(partial(Study.changed, exposure={"district_name": label}))
+        life.note(f"saved {label}")
+        life.note(f"renaming spare-{label}")
+        rename_run(study, next(run for run in runs if run.name.startswith("spare")), f"spare-{label}")
+        life.note(f"renamed spare-{label}")
         for run in [run for run in runs if run.name.startswith("new") and run.name not in life.names][:1]:
             life.note(f"deleting {run.name}")
             delete_run(study, run)
@@ -151,7 +156,7 @@ def serve(life: Round) -> None:
 
 
 def content(study: Study, run: reading.Run) -> tuple[Any, ...]:
-    """All of a run, opened as the pages open it."""
+    """Open all of a run as the pages do, and return its scores and rasters for comparison."""
     folder, prepared = run.folder(study.results), prepare(study)
     trained, zones = load_trained_run(study, run, prepared), classify_zones(study, run, prepared)
     TrainingHistory.load(folder), read_provenance(folder), read_run_entry(study, run)
@@ -160,7 +165,7 @@ def content(study: Study, run: reading.Run) -> tuple[Any, ...]:
 
 
 def check(life: Round, before: Study, known: list[reading.Run], unbroken: dict[str, tuple[Any, ...]]) -> int:
-    """Fails if anything is damaged, lost or not marked. Returns how many of the round's runs are interrupted."""
+    """Fail if anything is damaged, lost or not marked. Return how many of the round's runs are interrupted."""
     study, journal = before.reload(), life.journal.read_text().splitlines()
 
     def noted(verb: str) -> list[str]:
@@ -189,7 +194,7 @@ def check(life: Round, before: Study, known: list[reading.Run], unbroken: dict[s
 
 
 def play(life: Round, context: Any) -> bool:
-    """Whether the kill struck before the work was over."""
+    """Run one round in a new process, and return whether the kill struck before the work was over."""
     life.journal.write_text("")
     process = context.Process(target=live, args=(life,))
     process.start()
@@ -210,9 +215,10 @@ def _is_running(pid: int) -> bool:
 
 
 def main(kills: int, seed: int, home: Path) -> None:
+    """Play rounds until `kills` have struck, restart the interrupted runs, and print the tally."""
     logging.disable(logging.WARNING)
     os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
-    context, chance, folder = multiprocessing.get_context("forkserver"), random.Random(seed), home / "valley"
+    context, rng, folder = multiprocessing.get_context("forkserver"), random.Random(seed), home / "valley"
     context.set_forkserver_preload(
         ["slopewise.cli", "slopewise.jobs.queue", "slopewise.workflow.training.run"]
     )
@@ -224,10 +230,10 @@ def main(kills: int, seed: int, home: Path) -> None:
 
     tally, life_s = Counter[str](), 0.0
     for number in count():
-        victim, timed = VICTIMS[tally["kills"] % 3], chance.random() < 1 / 3
+        victim, timed = VICTIMS[tally["kills"] % 3], rng.random() < 1 / 3
         # The first round is left to finish, and shows how long a round is.
-        change = 10**9 if not number else None if timed else chance.randrange(_MOST_CHANGES)
-        life = Round(number, victim, folder, change, chance.uniform(0, life_s))
+        change = 10**9 if not number else None if timed else rng.randrange(_MAX_CHANGES)
+        life = Round(number, victim, folder, change, rng.uniform(0, life_s))
         models = [
             {"model": "logistic" if name.startswith("new") else name, "name": name} for name in life.names
         ]

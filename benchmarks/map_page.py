@@ -60,12 +60,14 @@ PAN = """async () => {
 }"""
 
 
-def show(name: str, milliseconds: list[float]) -> None:
+def print_times(name: str, milliseconds: list[float]) -> None:
+    """Print the median, the 95th percentile and the worst of some times."""
     median, most, worst = np.percentile(milliseconds, [50, 95, 100])
     print(f"  {name:28}median {median:5.0f} ms, 95% {most:5.0f}, worst {worst:5.0f}, of {len(milliseconds)}")
 
 
 def fetch_ms(address: str) -> float:
+    """Return the milliseconds that a request takes."""
     start = time.perf_counter()
     with urllib.request.urlopen(address) as response:
         response.read()
@@ -73,7 +75,7 @@ def fetch_ms(address: str) -> float:
 
 
 def tile_times(frame: Frame, zooms: range, seen: set[str]) -> list[float]:
-    """Only of tiles that have not been asked for, since the server keeps those."""
+    """Time the central tile of each layer at each zoom. Tiles in `seen` are skipped, since the server caches them."""
     seen.update(frame.evaluate("[...document.querySelectorAll('.leaflet-tile')].map((tile) => tile.src)"))
     new = [one for zoom in zooms for one in frame.evaluate(TILE_ADDRESSES, zoom) if one not in seen]
     seen.update(new)
@@ -81,6 +83,8 @@ def tile_times(frame: Frame, zooms: range, seen: set[str]) -> list[float]:
 
 
 def measure(dashboard: Dashboard, extras: list[str]) -> None:
+    """Print the times of tiles, panning and clicks, with the layers in `extras` switched on."""
+
     def toggle(name: str) -> Frame:
         dashboard.page.get_by_test_id("stButtonGroup").get_by_text(name, exact=True).click()
         dashboard.wait_until_idle()
@@ -93,19 +97,20 @@ def measure(dashboard: Dashboard, extras: list[str]) -> None:
         frame = toggle(layer)
         far += tile_times(frame, ZOOMS[:4], seen)
         near += tile_times(frame, ZOOMS[4:], seen)
-    show("tiles, zoomed out", far)
-    show("tiles, zoomed in", near)
+    print_times("tiles, zoomed out", far)
+    print_times("tiles, zoomed in", near)
     frame.evaluate("void map.setZoom(12, {animate: false})")
-    show("frames while panning", dashboard.map().evaluate(PAN))
+    print_times("frames while panning", dashboard.map().evaluate(PAN))
     frame = dashboard.map()
     offsets = np.random.default_rng(0).integers(-150, 150, (CLICKS + 1, 2)).tolist()
-    popups, reasons = zip(*(frame.evaluate(CLICK, offset) for offset in offsets), strict=True)
-    show("click to popup", list(popups))
-    show("click to reasons", list(reasons[1:]))
-    print(f"  the first reasons, which load the run's models, took {reasons[0] / 1000:.1f} s")
+    popups, attributions = zip(*(frame.evaluate(CLICK, offset) for offset in offsets), strict=True)
+    print_times("click to popup", list(popups))
+    print_times("click to attribution", list(attributions[1:]))
+    print(f"  the first attribution, which loads the run's models, took {attributions[0] / 1000:.1f} s")
 
 
 def main() -> None:
+    """Train on both studies if need be, and time their Map pages."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="mlp")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")

@@ -50,7 +50,7 @@ CPU = torch.device("cpu")
 
 @contextmanager
 def workspace(keep: Path | None) -> Iterator[Path]:
-    """A folder for the studies and their cache."""
+    """Yield a folder for the studies and their cache: `keep`, or else a temporary one."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         home = (keep or Path(scratch)).absolute()
         os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
@@ -58,7 +58,7 @@ def workspace(keep: Path | None) -> Iterator[Path]:
 
 
 def everest_study(folder: Path, cell_m: float, **settings: Any) -> Study:
-    """Real terrain, with simulated landslides that favour steep, low ground."""
+    """Open a study of real terrain with simulated landslides on steep, low ground, writing it if need be."""
     if not (folder / "study.toml").exists():
         folder.mkdir(parents=True, exist_ok=True)
         source, cache, rng = Source(everest(cell_m, folder)), Cache.for_user(), np.random.default_rng(0)
@@ -85,6 +85,7 @@ def mapper(prepared: Prepared, model: str, out: Path) -> Callable[..., None]:
 
 
 def peer_python() -> Path:
+    """Return the interpreter of the peer's environment, after creating or updating that."""
     folder = HERE / ".venv-pyspatialml"
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
@@ -94,6 +95,7 @@ def peer_python() -> Path:
 
 
 def peer_seconds(python: Path, prepared: Prepared, home: Path, block_rows: int) -> float:
+    """Return the seconds that Pyspatialml takes to map the study, in blocks of `block_rows` rows."""
     assert prepared.layers is not None
     np.savez(home / "samples.npz", x=prepared.samples.values[:4000], y=prepared.samples.label[:4000])
     factors = [layer.path for layer in prepared.layers.factors.values()]
@@ -104,7 +106,7 @@ def peer_seconds(python: Path, prepared: Prepared, home: Path, block_rows: int) 
 
 
 def memory_mb(write: Callable[..., None]) -> tuple[float, float]:
-    """The peak of the arrays held while mapping, and how far the whole process grows after its first strip."""
+    """Return the peak of the arrays held while mapping, and how far the process grows after its first strip."""
     resident: list[int] = []
     note: Reporter = lambda event: resident.append(psutil.Process().memory_info().rss)  # noqa: E731
     tracemalloc.start()
@@ -115,6 +117,7 @@ def memory_mb(write: Callable[..., None]) -> tuple[float, float]:
 
 
 def main() -> None:
+    """Print the times of both sides, Slopewise's memory, and each model's cells per second."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer-python", type=Path, help="an interpreter that has Pyspatialml")
     parser.add_argument("--models", nargs="*", default=list(MODELS), help="whose cells per second to measure")

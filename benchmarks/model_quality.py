@@ -34,6 +34,7 @@ AUC_MARGIN, KAPPA_MARGIN, LEAST_SPAN = 0.02, 0.04, 0.3
 
 
 def open_study(name: str, folder: Path) -> Study:
+    """Open the named study in `folder`, after writing or copying it there if need be."""
     if not (folder := folder / name).exists():
         if name == "valley":
             write_example(name, folder)
@@ -46,17 +47,17 @@ def open_study(name: str, folder: Path) -> Study:
 
 
 def score(run: str, prepared: Prepared, device: str) -> dict[str, float]:
-    """`span` is the range of the middle 90% of the held-out scores."""
+    """Cross-validate one run, and return its AUC, Kappa, seconds and `span`, the range of its middle 90% of scores."""
     model, _, optimizer = run.partition(":")
     written = {"model": model, "optimizer": optimizer or None}
     entry = ModelEntry.model_validate({"preset": model} if optimizer == "paper" else written)
     prepared, started = with_context_factors(prepared, entry.model), time.perf_counter()
     seed = prepared.study.settings.seed
-    [found] = cross_validate(
+    [result] = cross_validate(
         [prepared.recipe(entry)], prepared.samples, prepared.folds, seed=seed, device=choose_device(device)
     )
-    span = np.ptp(np.nanquantile(found.held_out, [0.05, 0.95]))
-    test = found.scores.test
+    span = np.ptp(np.nanquantile(result.held_out, [0.05, 0.95]))
+    test = result.scores.test
     return {
         "auc": test["auc"],
         "kappa": test["kappa"],
@@ -66,7 +67,8 @@ def score(run: str, prepared: Prepared, device: str) -> dict[str, float]:
 
 
 def misses(means: pd.DataFrame) -> list[str]:
-    found = []
+    """List the targets that a network misses, by run and study."""
+    missed = []
     for (run, study), own in means.iterrows():
         base = means.loc["logistic", study]
         faults = {
@@ -75,13 +77,14 @@ def misses(means: pd.DataFrame) -> list[str]:
             "span": own.span < LEAST_SPAN,
             "no gain on the non-linear law": study == "valley" and run in DEEP and own.auc <= base.auc,
         }
-        found += [
+        missed += [
             f"{run} on {study}: {fault}" for fault, is_met in faults.items() if is_met and run in NETWORKS
         ]
-    return found
+    return missed
 
 
 def main() -> None:
+    """Score the runs that the results file lacks, print the means, and exit with status 1 if a target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--results", type=Path, default=Path(tempfile.gettempdir(), "slopewise-quality.jsonl")
@@ -111,8 +114,8 @@ def main() -> None:
     means = table.drop(columns="seed").groupby(["run", "study"], sort=False).mean()
     wide = means.unstack().swaplevel(axis=1).reindex(index=runs)[list(arguments.studies)]
     print(wide.to_string(float_format="{:.3f}".format))
-    print("\n".join(["MISSED:", *found]) if (found := misses(means)) else "Every target is met.")
-    sys.exit(bool(found))
+    print("\n".join(["MISSED:", *missed]) if (missed := misses(means)) else "Every target is met.")
+    sys.exit(bool(missed))
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import torch
 
-from benchmarks.ensemble import real_studies, show
+from benchmarks.ensemble import print_row, real_studies
 from slopewise.evaluation.validation import cross_validate
 from slopewise.models.registry import MODELS
 from slopewise.study.settings.models import ModelEntry
@@ -12,20 +12,21 @@ from slopewise.workflow.prepare.steps import prepare
 
 
 def held_out(model: str, prepared: Prepared) -> str:
-    """The AUC, or for units of unlike size the capture, and then Kappa."""
+    """Cross-validate a model, and format its AUC, or its capture if the units differ in size, with its Kappa."""
     inputs = with_context_factors(prepared, model)
     recipe = inputs.recipe(ModelEntry(model=model))
-    [found] = cross_validate([recipe], inputs.samples, inputs.folds, seed=0, device=torch.device("cpu"))
-    ranking = found.scores.held_out
-    return f"{ranking.capture if prepared.has_unequal_units else ranking.auc:.3f} ({found.scores.test['kappa']:.2f})"
+    [result] = cross_validate([recipe], inputs.samples, inputs.folds, seed=0, device=torch.device("cpu"))
+    ranking = result.scores.held_out
+    return f"{ranking.capture if prepared.has_unequal_units else ranking.auc:.3f} ({result.scores.test['kappa']:.2f})"
 
 
 def main() -> None:
+    """Print a row for each model, with a column for each study."""
     studies = {name: prepare(study) for name, study in real_studies().items()}
-    show(["model", *studies])
-    show(["---"] * (1 + len(studies)))
+    print_row(["model", *studies])
+    print_row(["---"] * (1 + len(studies)))
     for model in MODELS:
-        show([f"`{model}`", *(held_out(model, prepared) for prepared in studies.values())])
+        print_row([f"`{model}`", *(held_out(model, prepared) for prepared in studies.values())])
 
 
 if __name__ == "__main__":

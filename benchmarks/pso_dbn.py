@@ -54,7 +54,7 @@ class ContrastiveRbm(BernoulliRBM):
 
 
 def peer_fit(candidate: Candidate, fold: ValidationSplit) -> tuple[float, float]:
-    """The seconds and the AUC of two RBMs, whose weights then start a network."""
+    """Train two RBMs and then a network that starts from their weights. Return the seconds and the AUC."""
     assert fold.validation is not None
     warnings.simplefilter("ignore")
     started, batch = time.perf_counter(), candidate["batch_size"]
@@ -90,14 +90,18 @@ def peer_fit(candidate: Candidate, fold: ValidationSplit) -> tuple[float, float]
 
 
 def our_aucs(plan: TrainingPlan, candidates: list[Candidate], folds: list[ValidationSplit]) -> list[float]:
+    """Return each candidate's mean validation AUC when Slopewise trains it."""
     fitted = fit_models(
         [plan.with_settings(one) for one in candidates], [fold.training for fold in folds], seed=0, device=CPU
     )
-    asides = [fold.validation for fold in folds if fold.validation]
+    validations = [fold.validation for fold in folds if fold.validation]
     return [
         float(
             np.mean(
-                [roc_auc_score(a.y, model.predict(a.x, CPU)) for model, a in zip(models, asides, strict=True)]
+                [
+                    roc_auc_score(a.y, model.predict(a.x, CPU))
+                    for model, a in zip(models, validations, strict=True)
+                ]
             )
         )
         for models in fitted
@@ -105,6 +109,7 @@ def our_aucs(plan: TrainingPlan, candidates: list[Candidate], folds: list[Valida
 
 
 def main() -> None:
+    """Time both sides, and exit with status 1 if the target is missed."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sample", type=int, default=40, help="candidates that scikit-learn trains")
     count, cores = parser.parse_args().sample, os.cpu_count() or 1
@@ -119,13 +124,13 @@ def main() -> None:
     fit_models([plan], [samples], seed=0, device=CPU, report=events.append)
     our_s = time.perf_counter() - started
 
-    views = [event.swarm for event in events if event.swarm]
+    snapshots = [event.swarm for event in events if event.swarm]
     distinct = list(
-        dict.fromkeys(row for view in views for row in zip(*view.positions.values(), strict=True))
+        dict.fromkeys(row for snapshot in snapshots for row in zip(*snapshot.positions.values(), strict=True))
     )
     drawn = np.random.default_rng(0).permutation(len(distinct))[:count]
-    candidates = [dict(zip(views[0].positions, distinct[index], strict=True)) for index in drawn] + [
-        views[-1].best
+    candidates = [dict(zip(snapshots[0].positions, distinct[index], strict=True)) for index in drawn] + [
+        snapshots[-1].best
     ]
     folds = inner_folds(samples, 3, np.random.default_rng(0))
     work = (delayed(peer_fit)(candidate, fold) for candidate in candidates for fold in folds)

@@ -20,6 +20,7 @@ TILES = {"tiled": True, "blockxsize": 512, "blockysize": 512}
 
 
 def main(folder: Path, block: int, factors: list[str]) -> None:
+    """Fit a network, map the factors with it, and print the seconds of the mapping."""
     warnings.simplefilter("ignore")
     with np.load(folder / "samples.npz") as samples:
         network = MLPClassifier((32, 16), max_iter=30, random_state=0)

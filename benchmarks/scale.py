@@ -30,7 +30,10 @@ Table = dict[str, dict[int, Cost]]  # by row, then size
 def grid_costs(
     study: Path, commands: Collection[str], scratch: Path
 ) -> Iterator[tuple[str, dict[str, Cost]]]:
-    """`factors`, `report` and `predict` find the layers that the run before them cached."""
+    """Run the commands on one study, and yield each one's name with the cost of its steps.
+
+    `factors`, `report` and `predict` find the layers that the run before them cached.
+    """
     cache, results, out = scratch / "cache", scratch / "results", scratch / "out"
     cells, units = study / "cells.toml", study / "slope_units.toml"
     sessions: list[dict[str, tuple[object, ...]]] = [
@@ -55,6 +58,7 @@ def grid_costs(
 
 
 def print_table(title: str, table: Table, noun: str) -> None:
+    """Print the costs by size as a Markdown table, with the exponent of their growth."""
     sizes = sorted({size for row in table.values() for size in row})
     print(f"\n| {title} | {' | '.join(f'{size:,} {noun}' for size in sizes)} | growth |")
     print("|---" * (len(sizes) + 2) + "|")
@@ -75,6 +79,7 @@ def _cell(cost: Cost | None) -> str:
 
 
 def by_cells(home: Path, sizes: list[int], commands: list[str] | None, scratch: Path) -> None:
+    """Measure the commands on grids of these sizes, and print a table for each."""
     tables: dict[str, Table] = {name: {step: {} for step in (*STEPS, OTHER, WHOLE)} for name in COMMANDS}
     print("A small study first, so that no figure includes numba's compiling:")
     for _ in grid_costs(grid_study(home, _WARM_UP_CELLS), ["ensemble", "bp"], scratch):
@@ -98,6 +103,7 @@ def by_cells(home: Path, sizes: list[int], commands: list[str] | None, scratch: 
 
 
 def by_samples(home: Path, sizes: list[int], models: list[str], scratch: Path) -> None:
+    """Measure the models' training on tables of these sizes, and print the results."""
     table: Table = {f"`{model}`": {} for model in models}
     for samples in sizes:
         for model in models:
@@ -109,6 +115,7 @@ def by_samples(home: Path, sizes: list[int], models: list[str], scratch: Path) -
 
 
 def main() -> None:
+    """Measure by cells, and then by samples."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
         "--millions", type=float, nargs="*", default=[1, 10, 100], help="of cells; none skips them"

@@ -44,12 +44,17 @@ _PERIODS_A_SEARCH = 10  # for new processes, which is slow
 
 @dataclass
 class Cost:
+    """The time and the peak memory of one step."""
+
     seconds: float = 0.0
     peak_bytes: int = 0
 
 
 def measure(*arguments: object, cache: Path) -> dict[str, Cost]:
-    """Memory is the sum of the resident sets, so mapped files count, and shared libraries once a process."""
+    """Run a `slopewise` command, and return the cost of each of its steps and of the whole.
+
+    Memory is the sum of the resident sets, so mapped files count, and shared libraries count once for each process.
+    """
     with tempfile.TemporaryDirectory() as folder:
         log, started = Path(folder, "steps"), time.time()
         resident: list[tuple[float, int]] = []
@@ -83,6 +88,7 @@ def measure(*arguments: object, cache: Path) -> dict[str, Cost]:
 
 
 def _note_steps(log: Path) -> None:
+    """Log the time and the step that is on the stack, until the process ends."""
     with log.open("w", buffering=1) as file:
         while True:
             frames = sys._current_frames().values()

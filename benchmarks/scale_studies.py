@@ -48,7 +48,7 @@ _STUDY = {
 
 
 def grid_study(home: Path, cells: int) -> Path:
-    """A folder with `cells.toml` and `slope_units.toml` on the same files; kept if it is there."""
+    """Return a folder with `cells.toml` and `slope_units.toml` on the same files, writing it unless it is there."""
     folder, valley = home / f"{cells}-cells", home / "valley"
     if (folder / "slope_units.toml").exists():
         return folder
@@ -78,7 +78,7 @@ def grid_study(home: Path, cells: int) -> Path:
 
 
 def table_study(home: Path, samples: int) -> Path:
-    """A table of samples with coordinates, about half of them landslides."""
+    """Return a study of a table of samples with coordinates, about half of them landslides."""
     folder = home / f"{samples}-samples"
     if not (folder / "study.toml").exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -92,7 +92,7 @@ def table_study(home: Path, samples: int) -> Path:
 
 
 def _write_rasters(folder: Path, valley: Path, tile: Grid, grid: Grid) -> None:
-    """Geology is a raster of classes, and ground acceleration a coarser one in degrees."""
+    """Write the mirrored rasters. Geology is one of classes, and ground acceleration a coarser one in degrees."""
 
     def mirrored(values: np.ndarray, side: int) -> np.ndarray:
         return np.pad(values, (0, max(side - len(values), 0)), "symmetric")[:side, :side]

@@ -6,7 +6,7 @@ from slopewise.models.base import TrainingSet
 
 
 def simulated_samples(count: int, inputs: int, seed: int) -> TrainingSet:
-    """Standardised factors, and labels drawn from a non-linear law of them."""
+    """Draw standardised factors, and labels from a non-linear function of them."""
     rng = np.random.default_rng(seed)
     x = rng.standard_normal((count, inputs), np.float32)
     log_odds = x @ rng.normal(0, 0.4, inputs) + x[:, 0] * x[:, 1] + 2 * np.abs(x[:, 2]) - 1.6
@@ -15,4 +15,5 @@ def simulated_samples(count: int, inputs: int, seed: int) -> TrainingSet:
 
 
 def rows_of(samples: TrainingSet, rows: np.ndarray | slice) -> TrainingSet:
+    """Select some rows of a training set."""
     return TrainingSet(samples.x[rows], samples.y[rows], samples.weight[rows])

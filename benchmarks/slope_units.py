@@ -35,7 +35,7 @@ REPEATS = 3
 
 
 def as_layer(path: Path, folder: Path) -> Layer:
-    """The DEM on exactly its own cells, which are the ones that GRASS sees."""
+    """Write the DEM as a layer on exactly its own cells, which are the ones that GRASS sees."""
     with rasterio.open(path) as dem:
         grid = Grid(None, dem.bounds.left, dem.bounds.top, dem.res[0], dem.width, dem.height)
         heights = dem.read(1, masked=True).astype(np.float32).filled(np.nan)
@@ -43,25 +43,26 @@ def as_layer(path: Path, folder: Path) -> Layer:
 
 
 def watershed(threshold_cells: int) -> list[str]:
+    """Return the GRASS command that makes half-basins at this threshold."""
     return ["r.watershed", "-s", "elevation=dem", f"threshold={threshold_cells}", "half_basin=halves"]
 
 
 def grass_half_basins(grass: Grass, threshold_cells: int, folder: Path) -> NDArray[np.int32]:
-    """By cell number; 0 where GRASS leaves the ground along the edges in no basin."""
+    """Return GRASS's half-basins by cell number, with 0 where it leaves ground along the edges in no basin."""
     grass.run(*watershed(threshold_cells))
     grass.run("r.out.bin", "-i", "input=halves", f"output={folder / 'halves.bin'}", "null=0", "bytes=4")
     return np.fromfile(folder / "halves.bin", np.int32)
 
 
 def aspect_variance(labels: NDArray, aspect_deg: NDArray) -> float:
-    """The circular variance within units, weighted by area, computed without the engine's help."""
+    """Return the circular variance within units, weighted by area, computed without the engine's help."""
     radians = np.radians(aspect_deg.astype(np.float64))
     east, north = (np.bincount(labels.astype(np.int64), part(radians)) for part in (np.sin, np.cos))
     return float(1 - np.hypot(east, north).sum() / labels.size)
 
 
 def uniformity(path: Path, thresholds_cells: tuple[int, ...], folder: Path) -> list[list[tuple[int, float]]]:
-    """For each threshold, the count and variance of GRASS's units and then of each method's at that count.
+    """Return, for each threshold, the count and variance of GRASS's units and then of each method's at that count.
 
     All are measured on the cells that GRASS puts in a basin.
     """
@@ -82,20 +83,24 @@ def uniformity(path: Path, thresholds_cells: tuple[int, ...], folder: Path) -> l
 
 
 def cut_at(dem: Layer, settings: SlopeUnitSettings, cache: Cache, *thresholds_cells: int) -> None:
+    """Cut slope units at each of the thresholds."""
     for cells in thresholds_cells:
         cut_slope_units(dem, SlopeUnitSettings(settings.method, cells * dem.grid.cell_m**2), cache)
 
 
 def from_cold(work: Callable[[Cache], object]) -> None:
+    """Call `work` with an empty cache."""
     with tempfile.TemporaryDirectory() as folder:
         work(Cache(Path(folder)))
 
 
 def six_scales(dem: Layer, settings: SlopeUnitSettings, cache: Cache) -> None:
+    """Cut slope units at all of `THRESHOLDS_CELLS`."""
     cut_at(dem, settings, cache, *THRESHOLDS_CELLS)
 
 
 def peak_gb(dem: Layer, settings: SlopeUnitSettings) -> float:
+    """Cut six scales from an empty cache, and return this process's peak memory."""
     from_cold(partial(six_scales, dem, settings))
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e9 / 1024
@@ -103,17 +108,20 @@ def peak_gb(dem: Layer, settings: SlopeUnitSettings) -> float:
 
 
 def warm_up_seconds() -> float:
+    """Return the seconds that compiling or loading the kernels takes."""
     start = time.perf_counter()
     compile_kernels()
     return time.perf_counter() - start
 
 
 def in_new_process(work: Callable[[], float]) -> float:
+    """Return the result of `work` from a fresh process."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(work).result()
 
 
 def compare_speed(path: Path, folder: Path) -> None:
+    """Print the times of six scales in GRASS and by each method, and of zonal statistics and outlines."""
     dem = as_layer(path, folder)
     with grass_location(path) as grass:
         theirs = sum(grass.time(*watershed(cells), repeats=REPEATS) for cells in THRESHOLDS_CELLS)
@@ -138,6 +146,7 @@ def compare_speed(path: Path, folder: Path) -> None:
 
 
 def main() -> None:
+    """Print the figures for compiling, memory, speed and uniformity."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")

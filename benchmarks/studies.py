@@ -10,7 +10,7 @@ from benchmarks.scale_studies import grid_study
 
 
 def _large(folder: Path) -> Path:
-    """Simulated, with 10M cells."""
+    """Write a simulated study of 10M cells."""
     made = grid_study(folder.parent / ".made", 10_000_000)
     return (shutil.copytree(made, folder) / "cells.toml").rename(folder / "study.toml").parent
 
@@ -23,5 +23,5 @@ STUDIES: dict[str, Callable[[Path], Path]] = {
 
 
 def study_folder(home: Path, name: str) -> Path:
-    """Written under `home`, unless it is there."""
+    """Return the named study's folder under `home`, writing it unless it is there."""
     return home / name if (home / name).exists() else STUDIES[name](home / name)

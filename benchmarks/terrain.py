@@ -28,6 +28,7 @@ TARGET = 3
 
 
 def time_ours(dem_file: Path, folder: Path) -> float:
+    """Return Slopewise's best time for the four factors, from an empty cache."""
     with rasterio.open(dem_file) as dataset:
         grid = Grid(str(dataset.crs), dataset.bounds.left, dataset.bounds.top, CELL_M, *dataset.shape[::-1])
         heights = dataset.read(1, masked=True).filled(float("nan"))
@@ -43,6 +44,7 @@ def time_ours(dem_file: Path, folder: Path) -> float:
 
 
 def time_grass(dem_file: Path) -> dict[str, float]:
+    """Return GRASS's best time for each compressor and number of cores."""
     seconds = {}
     with grass_location(dem_file) as grass:
         for compressor, cores in product(("ZSTD", "LZ4"), sorted({1, os.cpu_count() or 1})):
@@ -53,6 +55,7 @@ def time_grass(dem_file: Path) -> dict[str, float]:
 
 
 def main() -> None:
+    """Print both sides' times and their ratio."""
     with tempfile.TemporaryDirectory() as folder:
         dem_file = everest(CELL_M, Path(folder))
         ours, grass = time_ours(dem_file, Path(folder)), time_grass(dem_file)

@@ -24,6 +24,7 @@ SIZE = 1890  # cells of 30 m a side: 3,215 km², the area of the slope-unit pape
 
 
 def measure(folder: Path, units: int, model: str, repeats: int) -> None:
+    """Train on the valley's slope units, and print the median time of each kind of scenario."""
     if not folder.exists():
         write_valley(folder, size=SIZE)
     study = Study.open(folder).changed(units={"kind": "slope_units", "count": units})
@@ -32,14 +33,14 @@ def measure(folder: Path, units: int, model: str, repeats: int) -> None:
     grid, unit_map = prepared.grid, prepared.study_units.unit_map
     assert grid is not None and unit_map is not None
     print(f"{unit_map.count:,} slope units on {grid.size:,} cells, {model}")
-    random = np.random.default_rng()
+    rng = np.random.default_rng()
 
     def anywhere(count: int) -> tuple[tuple[float, float], ...]:
-        return tuple((x, y) for x, y in grid.centres(random.integers(grid.size, size=count)).tolist())
+        return tuple((x, y) for x, y in grid.centres(rng.integers(grid.size, size=count)).tolist())
 
     def fresh_changes() -> dict[str, Change]:
         return {
-            "rainfall scaled everywhere": Scale(factor="rainfall", percent=random.uniform(10, 30)),
+            "rainfall scaled everywhere": Scale(factor="rainfall", percent=rng.uniform(10, 30)),
             "forest cleared in a drawn area": Reclass(
                 factor="land_use",
                 classes=("Forest",),
@@ -51,11 +52,11 @@ def measure(folder: Path, units: int, model: str, repeats: int) -> None:
 
     def seconds(change: Change) -> tuple[float, float]:
         wall, cpu = time.perf_counter(), time.process_time()
-        outcome = run_scenario(study, run, prepared, Scenario(name="Benchmark", changes=(change,)))
-        _ = outcome.summary, outcome.warnings, outcome.transition_table, exposure_change(study, outcome)
+        result = run_scenario(study, run, prepared, Scenario(name="Benchmark", changes=(change,)))
+        _ = result.summary, result.warnings, result.transition_table, exposure_change(study, result)
         return time.perf_counter() - wall, time.process_time() - cpu
 
-    first = seconds(Scale(factor="pga", percent=random.uniform(10, 30)))
+    first = seconds(Scale(factor="pga", percent=rng.uniform(10, 30)))
     print(f"{'first, which places the exposure files':40}{first[0]:6.2f} s ({first[1]:.2f} s of CPU)")
     rounds = [{name: seconds(change) for name, change in fresh_changes().items()} for _ in range(repeats)]
     for name in rounds[0]:
@@ -64,6 +65,7 @@ def measure(folder: Path, units: int, model: str, repeats: int) -> None:
 
 
 def main() -> None:
+    """Time the scenarios, in a temporary folder unless one is given."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--units", type=int, default=70_000)
     parser.add_argument("--model", default="mlp")

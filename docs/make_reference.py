@@ -46,6 +46,7 @@ _SECTIONS: list[tuple[str, type, type | None]] = [
 
 
 def reference() -> str:
+    """Return the page as Markdown, with a table of keys for each section of the study file."""
     lines = [
         "# Every key of the study file",
         "",
@@ -66,6 +67,7 @@ def reference() -> str:
 
 
 def _keys(kind: Any) -> Iterator[tuple[str, Any, Any, str | None]]:
+    """Yield the name, default, annotation and description of each field of a pydantic model or a dataclass."""
     if issubclass(kind, BaseModel):
         for name, info in kind.model_fields.items():
             yield name, info.default, info.annotation, info.description
@@ -75,12 +77,14 @@ def _keys(kind: Any) -> Iterator[tuple[str, Any, Any, str | None]]:
 
 
 def _text(default: Any) -> str:
+    """Format a default for the table, or return nothing if it is not a plain value."""
     if isinstance(default, bool):
         return str(default).lower()
     return f"{default:g}" if isinstance(default, int | float) else default if isinstance(default, str) else ""
 
 
 def _choices(annotation: Any) -> str:
+    """Return a sentence that lists the choices of a `Literal`, or nothing for other types."""
     literals = [one for one in (annotation, *get_args(annotation)) if get_origin(one) is Literal]
     return f" One of {', '.join(f'`{choice}`' for choice in get_args(literals[0]))}." if literals else ""
 

@@ -20,9 +20,11 @@ def by_slope_and_rock(values):
 
 
 def test_only_what_the_model_uses_is_important():
-    found = permutation_importance([by_slope_and_rock] * 5, SAMPLES, FOLDS, 0, silent)
-    assert [one.factor for one in found[:2]] == ["slope", "rock"]
-    assert found[0].low > 0.15 and [one.loss for one in found[2:]] == pytest.approx([0, 0], abs=1e-12)
+    importances = permutation_importance([by_slope_and_rock] * 5, SAMPLES, FOLDS, 0, silent)
+    assert [one.factor for one in importances[:2]] == ["slope", "rock"]
+    assert importances[0].low > 0.15 and [one.loss for one in importances[2:]] == pytest.approx(
+        [0, 0], abs=1e-12
+    )
 
 
 def test_related_scales_move_together():

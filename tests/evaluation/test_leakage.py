@@ -52,8 +52,8 @@ def test_changing_held_out_labels_changes_none_of_their_predictions(name):
     before, after = (validated(one, folds, RECIPES[name]) for one in (samples, flipped))
     # Members of one batch may differ by rounding.
     np.testing.assert_allclose(before.held_out[held_out], after.held_out[held_out], atol=1e-4)
-    cuts = [next(one.predictions["test"].folds()).threshold[0] for one in (before, after)]
-    assert cuts[0] == pytest.approx(cuts[1], abs=1e-4)
+    thresholds = [next(one.predictions["test"].folds()).threshold[0] for one in (before, after)]
+    assert thresholds[0] == pytest.approx(thresholds[1], abs=1e-4)
     assert np.abs(before.held_out - after.held_out)[~held_out].max() > 0.05
 
 

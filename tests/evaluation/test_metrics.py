@@ -51,22 +51,22 @@ def by_scikit_learn(fold):
 @given(st.integers(0, 10_000), st.floats(-1, 2))
 def test_every_metric_is_scikit_learns_averaged_over_folds(seed, signal):
     made = predictions(seed, signal=signal)
-    expected, found = pd.DataFrame(map(by_scikit_learn, made.folds())).mean(), bootstrap_metrics(made)
-    assert {name: found[name].value for name in expected.index} == pytest.approx(expected.to_dict())
+    expected, estimates = pd.DataFrame(map(by_scikit_learn, made.folds())).mean(), bootstrap_metrics(made)
+    assert {name: estimates[name].value for name in expected.index} == pytest.approx(expected.to_dict())
 
 
 def test_calling_everything_a_landslide_scores_no_agreement():
     made = predictions(0)
-    found = bootstrap_metrics(Predictions(**vars(made) | {"threshold": np.zeros(600)}))
-    assert [found[name].value for name in ("kappa", "mcc", "accuracy")] == pytest.approx([0, 0, 0.5])
+    estimates = bootstrap_metrics(Predictions(**vars(made) | {"threshold": np.zeros(600)}))
+    assert [estimates[name].value for name in ("kappa", "mcc", "accuracy")] == pytest.approx([0, 0, 0.5])
 
 
 def test_the_size_of_a_unit_wins_auc_but_not_capture():
     rng = np.random.default_rng(0)
     area = rng.lognormal(0, 1, 6000)
     counts, zeros = rng.poisson(0.3 * area) * 1.0, np.zeros(6000, int)
-    found = bootstrap_metrics(Predictions(area, zeros, counts, area, zeros, np.arange(6000) % 50))
-    assert found["auc"].value > 0.7 and found["capture"].value == pytest.approx(0.5, abs=0.02)
+    estimates = bootstrap_metrics(Predictions(area, zeros, counts, area, zeros, np.arange(6000) % 50))
+    assert estimates["auc"].value > 0.7 and estimates["capture"].value == pytest.approx(0.5, abs=0.02)
 
 
 def test_the_interval_holds_the_true_auc_about_nineteen_times_in_twenty():

@@ -25,21 +25,21 @@ def test_vif_and_correlation_equal_other_libraries(seed):
     values = np.float32(rng.normal(size=(80, 4)) @ (np.eye(4) + rng.normal(0, 0.4, (4, 4))) + 50).astype(
         float
     )
-    found = of_numbers(**dict(zip("abcd", values.T, strict=True)))
+    collinearity = of_numbers(**dict(zip("abcd", values.T, strict=True)))
     with_intercept = np.column_stack([values, np.ones(80)])
     expected = [variance_inflation_factor(with_intercept, column) for column in range(4)]
-    np.testing.assert_allclose(found.table(list("abcd"))["vif"], expected, rtol=1e-4)
-    np.testing.assert_allclose(found.correlations(list("abcd")), np.corrcoef(values.T), atol=1e-6)
+    np.testing.assert_allclose(collinearity.table(list("abcd"))["vif"], expected, rtol=1e-4)
+    np.testing.assert_allclose(collinearity.correlations(list("abcd")), np.corrcoef(values.T), atol=1e-6)
 
 
 def test_constant_and_repeated_factors_are_named_and_dropped():
     a, b, c = np.random.default_rng(0).normal(size=(3, 200))
-    found = of_numbers(a=a, b=b, c=c, total=a + b, level=np.full(200, 7.0), near=c + 0.1 * a**2)
-    flags = dict(found.table(found.names)[["factor", "flag"]].to_numpy())
+    collinearity = of_numbers(a=a, b=b, c=c, total=a + b, level=np.full(200, 7.0), near=c + 0.1 * a**2)
+    flags = dict(collinearity.table(collinearity.names)[["factor", "flag"]].to_numpy())
     assert (flags["total"], flags["level"], flags["near"]) == ("perfectly collinear", "constant", "collinear")
-    dropped = found.factors_to_drop(found.names)
+    dropped = collinearity.factors_to_drop(collinearity.names)
     assert dropped[:2] == ["level", "total"] and len(dropped) == 3
-    assert not found.table([name for name in found.names if name not in dropped])["flag"].any()
+    assert not collinearity.table([name for name in collinearity.names if name not in dropped])["flag"].any()
 
 
 def test_renumbering_classes_changes_no_vif():
@@ -63,17 +63,17 @@ def test_a_class_factors_tolerance_is_what_least_squares_leaves_of_it():
     rng = np.random.default_rng(0)
     rock = rng.integers(3, size=300)
     values = np.float32([rock, rock + rng.normal(size=300), (rock == 1) + rng.normal(size=300)]).T
-    found = Collinearity.from_values(
+    collinearity = Collinearity.from_values(
         [Factor("rock", "categorical", tuple("abc")), Factor("a"), Factor("b")], values
     )
     own = np.linalg.qr(np.column_stack([np.ones(300), rock == 0, rock == 1]))[0][:, 1:]
     left = np.linalg.lstsq(np.column_stack([np.ones(300), values[:, 1:]]), own)[1]
-    assert found.tolerances(found.names)[0] == pytest.approx(left.mean())
+    assert collinearity.tolerances(collinearity.names)[0] == pytest.approx(left.mean())
 
 
 def test_a_thousand_classes_on_many_rows_stay_a_small_matrix():
     rock = np.random.default_rng(0).integers(1000, size=(60_000, 1))
-    found = Collinearity.from_values(
+    collinearity = Collinearity.from_values(
         [Factor("rock", "categorical", tuple(map(str, range(1000))))], np.float32(rock)
     )
-    np.testing.assert_allclose(found.products, np.eye(100), atol=1e-9)
+    np.testing.assert_allclose(collinearity.products, np.eye(100), atol=1e-9)

@@ -62,32 +62,34 @@ def test_a_dome_is_convex_by_its_second_derivative(context_of):
 
 
 def test_the_foot_of_a_cliff_sees_it_only_from_within_reach(context_of):
-    found = context_of(np.where(COLUMN < 50, 100.0, 20.0), "near_horizon", "far_horizon", "depth_below_high")
-    assert found["near_horizon"][45, [52, 53]] == pytest.approx([np.degrees(np.arctan(80 / 30)), 0])
-    assert found["far_horizon"][45, [57, 58]] == pytest.approx([45, 0])
-    assert found["depth_below_high"][45, [60, 61]] == pytest.approx([80, 0])
+    factors = context_of(
+        np.where(COLUMN < 50, 100.0, 20.0), "near_horizon", "far_horizon", "depth_below_high"
+    )
+    assert factors["near_horizon"][45, [52, 53]] == pytest.approx([np.degrees(np.arctan(80 / 30)), 0])
+    assert factors["far_horizon"][45, [57, 58]] == pytest.approx([45, 0])
+    assert factors["depth_below_high"][45, [60, 61]] == pytest.approx([80, 0])
 
 
 def test_steep_ground_counts_for_the_cells_below_it_and_not_for_those_above(context_of, factors_of):
     heights = 2000 - np.cumsum(np.where((COLUMN >= 40) & (COLUMN < 50), 10.0, 1.0), axis=1)
-    found, slope = (
+    factors, slope = (
         context_of(heights, "slope_above", "slope_of_catchment"),
         factors_of(heights, "slope")[0][45],
     )
-    assert found["slope_of_catchment"][45] == pytest.approx(slope.cumsum() / np.arange(1, 101), rel=1e-4)
-    assert found["slope_above"][45, 53] == pytest.approx(
+    assert factors["slope_of_catchment"][45] == pytest.approx(slope.cumsum() / np.arange(1, 101), rel=1e-4)
+    assert factors["slope_above"][45, 53] == pytest.approx(
         np.average(slope[53::-1], weights=0.7 ** np.arange(54))
     )
 
 
 def test_catchments_and_the_fall_to_the_stream_follow_from_a_valleys_shape(context_of):
     heights = 500 + 6.0 * np.abs(COLUMN - 50) - 0.01 * ROW
-    found = context_of(heights, "fall_to_stream", "catchment_nearby")
-    assert found["fall_to_stream"][45, [50, 59]] == pytest.approx(
+    factors = context_of(heights, "fall_to_stream", "catchment_nearby")
+    assert factors["fall_to_stream"][45, [50, 59]] == pytest.approx(
         [0, np.degrees(np.arctan(54 / 100))], abs=0.01
     )
     areas_m2 = 100 * np.arange(19, 24)
-    assert found["catchment_nearby"][45, 20] == pytest.approx(
+    assert factors["catchment_nearby"][45, 20] == pytest.approx(
         np.average(np.log(areas_m2), weights=[1, 4, 6, 4, 1])
     )
 

@@ -13,11 +13,11 @@ CELL_M = 30.0
 CELL_M2 = CELL_M**2
 
 
-def make_layer(values, folder, **facts):
+def make_layer(values, folder, **metadata):
     values = np.asarray(values, np.float32)
     grid = Grid("EPSG:32643", 300_000.0, 3_800_000.0, CELL_M, values.shape[1], values.shape[0])
     unique = Path(tempfile.mkdtemp(dir=folder))
-    return write_layer(unique / f"{unique.name}.tif", grid, [(slice(None), values)], **facts)
+    return write_layer(unique / f"{unique.name}.tif", grid, [(slice(None), values)], **metadata)
 
 
 def hills_dem(seed, shape=(120, 140), size_cells=4):

@@ -10,26 +10,26 @@ from slopewise.units.run_length import RunLengthUnits
 
 def pieces(labels, aspect_deg=0):
     labels = np.asarray(labels, np.int32)
-    facing = np.exp(1j * np.radians(np.broadcast_to(aspect_deg, labels.shape))).astype(np.complex64)
+    aspect = np.exp(1j * np.radians(np.broadcast_to(aspect_deg, labels.shape))).astype(np.complex64)
     return RunLengthUnits.from_overlay(
-        Grid(None, 0, 0, 1, labels.shape[1], labels.shape[0]), facing.ravel(), labels.ravel()
+        Grid(None, 0, 0, 1, labels.shape[1], labels.shape[0]), aspect.ravel(), labels.ravel()
     )
 
 
-def numbers(mosaic):
-    return mosaic.rasterize(np.arange(mosaic.count + 1)).reshape(mosaic.grid.shape)
+def numbers(units):
+    return units.rasterize(np.arange(units.count + 1)).reshape(units.grid.shape)
 
 
 @given(arrays(np.int32, array_shapes(min_dims=2, max_dims=2, max_side=12), elements=st.integers(0, 3)))
 def test_pieces_and_their_neighbours_are_those_found_cell_by_cell(labels):
-    mosaic = pieces(labels)
-    unit = numbers(mosaic)
+    units = pieces(labels)
+    unit = numbers(units)
     assert np.array_equal(unit == 0, labels == 0)
-    assert mosaic.count == sum(ndimage.label(labels == value)[1] for value in (1, 2, 3))
+    assert units.count == sum(ndimage.label(labels == value)[1] for value in (1, 2, 3))
     sides = [*zip(unit[1:].flat, unit[:-1].flat, strict=True)]
     sides += zip(unit[:, 1:].flat, unit[:, :-1].flat, strict=True)
     expected = {(min(side), max(side)) for side in sides if 0 < min(side) < max(side)}
-    assert list(zip(*mosaic.neighbours(), strict=True)) == sorted(expected)
+    assert list(zip(*units.neighbours(), strict=True)) == sorted(expected)
 
 
 def test_a_sliver_joins_the_neighbour_that_faces_its_way():
