@@ -5,11 +5,11 @@ window.slopewise = (() => {
   const TOOLS = {
     polygon: { fewest: 3, hint: "Click the corners of the area" },
     line: { fewest: 2, hint: "Click along the line" },
-    points: { fewest: 1, hint: "Click to pick" },
+    points: { fewest: 1, hint: "Click to choose, and again to undo" },
   };
   let map, row, viewUrl, viewVersion, title, legend, search, toolbar, shapes, sketch;
-  let placed = false, explains = false, following = false, asked = 0;
-  let drawn = null, points = [], finished = false;
+  let placed = false, explains = false, following = false, latestRequest = 0;
+  let drawMode = null, points = [], finished = false;
   let unanswered = null, repairing = null;
 
   // Each map has a frame of its own. The page around them remembers the views, so they outlive a frame.
@@ -25,6 +25,7 @@ window.slopewise = (() => {
     return node;
   };
 
+  // Add a box in a corner of the map, whose clicks and scrolling do not reach the map.
   function panel(position, className, tag = "div") {
     const node = element(tag, null, "", `panel ${className}`);
     L.DomEvent.disableClickPropagation(node).disableScrollPropagation(node);
@@ -62,7 +63,7 @@ window.slopewise = (() => {
       return line;
     });
 
-  // The server's answer, or null. If it no longer has the view, the page is redrawn and `show` calls `retry`.
+  // Fetch the server's answer, or null. If it no longer has the view, the page is redrawn and `show` calls `retry`.
   async function ask(path, retry) {
     const url = viewUrl, response = await page().get(url + path);
     if (response.ok) return response.json();
@@ -75,12 +76,12 @@ window.slopewise = (() => {
     return null;
   }
 
-  // What the rasters say comes at once; the reasons take the run's models, and follow.
+  // Open the popup at a place. The rasters' values come at once; the attribution needs the run's models, and follows.
   async function describe({ lat, lng }, mayRetry = true) {
-    const turn = ++asked, place = L.latLng(lat, lng), path = `/at?lat=${lat}&lon=${place.wrap().lng}`;
+    const request = ++latestRequest, place = L.latLng(lat, lng), path = `/at?lat=${lat}&lon=${place.wrap().lng}`;
     const retry = mayRetry && (() => describe(place, false));
     const rows = await ask(path, retry);
-    if (turn !== asked || !rows?.length) return;
+    if (request !== latestRequest || !rows?.length) return;
     const table = element("table", null, "", "place");
     table.append(...tableRows(rows));
     const size = map.getSize();
@@ -95,6 +96,7 @@ window.slopewise = (() => {
     if (popup.isOpen()) popup.update();
   }
 
+  // Open the popup on this map and on the others in its row.
   function open(place) {
     describe(place);
     others().forEach((other) => other.describe(place));
@@ -111,7 +113,7 @@ window.slopewise = (() => {
       fault.textContent = answer?.fault ?? "";
       if (!answer?.place) return;
       map.setView(answer.place, Math.max(map.getZoom(), 14), { animate: false });
-      if (!drawn) open(L.latLng(answer.place));
+      if (!drawMode) open(L.latLng(answer.place));
     };
     // The frame's sandbox may forbid forms, so Enter is taken from the keyboard.
     search.onkeydown = (event) => {
@@ -132,28 +134,29 @@ window.slopewise = (() => {
     if (tile.isConnected) tile.src += "?again";
   }
 
-  // streamlit-folium hands `drawnItems` to Python on Leaflet.draw's events.
+  // Send the drawing to Python. streamlit-folium hands `drawnItems` to Python on Leaflet.draw's events.
   function send() {
     const geometry = { type: "MultiPoint", coordinates: points.map(({ lat, lng }) => [lng, lat]) };
-    const whole = finished || (drawn === "points" && points.length);
-    const features = whole ? [{ type: "Feature", properties: { drawn }, geometry }] : [];
+    const whole = finished || (drawMode === "points" && points.length);
+    const features = whole ? [{ type: "Feature", properties: { drawMode }, geometry }] : [];
     window.drawnItems = { toGeoJSON: () => ({ features }) };
     map.fire("draw:edited");
   }
 
+  // Replace the points of the drawing, and redraw it and its toolbar.
   function edit(newPoints, done = false) {
     [points, finished] = [newPoints, done];
     sketch.clearLayers();
     toolbar.replaceChildren();
     send();
-    if (!drawn) return;
+    if (!drawMode) return;
     const style = { ...PEN, dashArray: done ? null : "6 6" };
-    if (drawn !== "points" && points.length) (drawn === "polygon" ? L.polygon : L.polyline)(points, style).addTo(sketch);
+    if (drawMode !== "points" && points.length) (drawMode === "polygon" ? L.polygon : L.polyline)(points, style).addTo(sketch);
     points.forEach((point) => L.circleMarker(point, { ...PEN, radius: 4, fillColor: "#fff", fillOpacity: 1 }).addTo(sketch));
-    element("span", toolbar, done ? "Drawn" : TOOLS[drawn].hint);
+    element("span", toolbar, done ? "Drawn" : TOOLS[drawMode].hint);
     const button = (name, enabled, onclick) =>
       Object.assign(element("button", toolbar, name), { disabled: !enabled, onclick: (event) => { event.stopPropagation(); onclick(); } });
-    if (drawn !== "points") button("Finish", !done && points.length >= TOOLS[drawn].fewest, () => edit(points, true));
+    if (drawMode !== "points") button("Finish", !done && points.length >= TOOLS[drawMode].fewest, () => edit(points, true));
     button("Undo", points.length, () => edit(points.slice(0, -1)));
     button("Clear", points.length, () => edit([]));
   }
@@ -161,12 +164,13 @@ window.slopewise = (() => {
   // A second click on the last corner, as in a double click, finishes; so does one on a polygon's first.
   function addPoint({ latlng, containerPoint }) {
     const near = (point) => point && map.latLngToContainerPoint(point).distanceTo(containerPoint) < 7;
-    if (drawn === "points") return edit(points.some(near) ? points.filter((point) => !near(point)) : [...points, latlng]);
+    if (drawMode === "points") return edit(points.some(near) ? points.filter((point) => !near(point)) : [...points, latlng]);
     if (finished) return;
-    if (near(points.at(-1)) || (drawn === "polygon" && near(points[0]))) edit(points, points.length >= TOOLS[drawn].fewest);
+    if (near(points.at(-1)) || (drawMode === "polygon" && near(points[0]))) edit(points, points.length >= TOOLS[drawMode].fewest);
     else edit([...points, latlng]);
   }
 
+  // Move to a view without passing it on to the other maps.
   function follow({ centre, zoom }) {
     following = true;
     map.options.zoomSnap = 0;
@@ -175,6 +179,7 @@ window.slopewise = (() => {
     following = false;
   }
 
+  // Remember this map's view, and move the others in its row to it.
   function lead() {
     if (following || !placed) return;
     const { lat, lng } = map.getCenter();
@@ -191,7 +196,8 @@ window.slopewise = (() => {
     L.DomUtil.setTransform(level.el, level.origin.multiplyBy(scale).subtract(this._map._getNewPixelOrigin(centre, zoom)), scale);
   }
 
-  // The frame has no size until its page has laid it out.
+  // Fit the map to its bounds, or to its remembered view, once it has a size. The frame has none until
+  // its page has laid it out.
   function resize(bounds) {
     const wasPlaced = placed;
     following = true;
@@ -209,6 +215,7 @@ window.slopewise = (() => {
     follow,
     describe,
 
+    // Set up the map's controls and handlers, once. `name` is shared by the maps of one row.
     start(leafletMap, bounds, name) {
       [map, row] = [leafletMap, name];
       L.GridLayer.include({ _setZoomTransform });
@@ -221,7 +228,7 @@ window.slopewise = (() => {
       addSearch();
       shapes = L.geoJSON(null, { ...PEN, style: PEN, pointToLayer: (_, at) => L.circleMarker(at, { ...PEN, radius: 4 }) }).addTo(map);
       sketch = L.layerGroup().addTo(map);
-      map.on("click", (event) => (drawn ? addPoint(event) : open(event.latlng)));
+      map.on("click", (event) => (drawMode ? addPoint(event) : open(event.latlng)));
       map.on("move", lead);
       map.on("moveend", () => (repairing = null));
       const watchTiles = (layer) => layer.off("tileerror", retryTile).on("tileerror", retryTile);
@@ -229,10 +236,11 @@ window.slopewise = (() => {
       new ResizeObserver(() => resize(bounds)).observe(map.getContainer());
     },
 
-    // A redrawn page gives the same view a new address. Its popup is then still true, and stays.
+    // Load the title, legends and shapes of a view. A redrawn page gives the same view a new address; its popup is
+    // then still true, and stays.
     async show(url, version) {
       if (version !== viewVersion) {
-        asked++;
+        latestRequest++;
         map.closePopup();
       }
       [viewUrl, viewVersion] = [url, version];
@@ -246,8 +254,8 @@ window.slopewise = (() => {
       shapes.clearLayers().addData(view.shapes);
       unanswered?.();
       unanswered = null;
-      if (view.drawn === drawn) return;
-      drawn = view.drawn;
+      if (view.drawMode === drawMode) return;
+      drawMode = view.drawMode;
       map.doubleClickZoom.disable();
       map.getContainer().classList.add("drawing");
       edit([]);

@@ -35,7 +35,7 @@ STEPS = {
     "uncertainty": ("uncertainty",),
     "unfamiliar ground": ("outside_applicability_mask",),
     "debris reach": ("runout_mask",),
-    "GIS layers": ("write_gis",),
+    "GIS layers": ("write_gis_layers",),
 }
 OTHER, WHOLE = "other", "whole command"
 _PERIOD_S = 0.02

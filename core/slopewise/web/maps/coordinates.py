@@ -1,4 +1,4 @@
-"""Coordinates as people type them."""
+"""Parsing the coordinates that people type into the map's search box."""
 
 import re
 
@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
 def parse_coordinates(text: str, grid: Grid) -> tuple[float, float]:
-    """The grid's x and y for latitude and longitude, or for x and y, in either order.
+    """Parse latitude and longitude, or x and y, in either order, and return the x and y on the grid.
 
     Degrees may have minutes, seconds and compass letters. The reading that lies on the grid is the one meant.
 
@@ -20,7 +20,7 @@ def parse_coordinates(text: str, grid: Grid) -> tuple[float, float]:
     (1250.0, 480.0)
     """
     text = text.upper().replace("\N{MINUS SIGN}", "-")
-    # A comma may part the two numbers, group their thousands or be their decimal mark.
+    # A comma may separate the two numbers, group their thousands or be their decimal mark.
     spellings = text, re.sub(r"(?<=\d),(?=\d{3}\b)", "", text), re.sub(r"(?<=\d),(?=\d)", ".", text)
     pairs = [pair for pair in map(_pair, spellings) if pair]
     if not pairs:
@@ -40,7 +40,7 @@ def parse_coordinates(text: str, grid: Grid) -> tuple[float, float]:
 
 
 def _pair(text: str) -> tuple[float, float] | None:
-    """Two numbers, or two angles of degrees, minutes and perhaps seconds."""
+    """Parse two numbers, or two angles of degrees, minutes and perhaps seconds. Return None for anything else."""
     numbers = np.array(_NUMBER.findall(text), np.float64)
     if len(numbers) not in (2, 4, 6):
         return None

@@ -34,7 +34,7 @@ _MAX_ZOOM = 20
 
 @dataclass(frozen=True)
 class MapPane:
-    """One of several maps. `title` is plain text; `describe` gives a popup's rows for an x and y.
+    """One of several maps in a row. `title` is plain text, and `describe` returns a popup's rows for an x and y.
 
     The rows of `explain` may take longer: they join the popup, above its first heading, when they come.
     """
@@ -65,9 +65,9 @@ def show_map(
     *,
     shapes: Sequence[shapely.Geometry] = (),
 ) -> None:
-    """`describe` gives a popup's rows for an x and y. Overlays change in place, so the view stays put.
+    """Draw a map of the overlays. They change in place when the page reruns, so the view stays put.
 
-    `shapes`, a few geometries in the grid's CRS, are outlined on top.
+    `describe` returns a popup's rows for an x and y. `shapes`, a few geometries in the grid's CRS, are outlined on top.
     """
     show_maps(grid, backdrop, [MapPane("", overlays, describe)], key, height, shapes=shapes)
 
@@ -81,54 +81,55 @@ def show_maps(
     *,
     shapes: Sequence[shapely.Geometry] = (),
 ) -> None:
-    """Maps side by side that pan and zoom in step. A click on one opens the same place on all."""
-    for place, (column, pane) in enumerate(zip(st.columns(len(panes), gap="xsmall"), panes, strict=True)):
+    """Draw maps side by side that pan and zoom in step. A click on one opens the same place on all."""
+    for position, (column, pane) in enumerate(zip(st.columns(len(panes), gap="xsmall"), panes, strict=True)):
         with column:
-            _Map(grid, key, place).show(backdrop, pane, height, shapes)
+            _Map(grid, key, position).show(backdrop, pane, height, shapes)
 
 
 def show_drawing_map(
     grid: Grid,
     backdrop: Overlay | None,
     overlays: Sequence[Overlay],
-    drawn: DrawMode,
+    draw_mode: DrawMode,
     key: str,
     height: int = 480,
     *,
     shapes: Sequence[shapely.Geometry] = (),
 ) -> shapely.Geometry | None:
-    """A map to draw on by clicks, and what was drawn, in the grid's CRS; None until there is something.
+    """Draw a map on which the user clicks a shape. Return that shape in the grid's CRS, or None until there is one.
 
     The page reruns when a polygon or line is finished or cleared, and after each of the points, which come
     as a MultiPoint. Another `key` starts afresh.
     """
-    sheet = _Map(grid, key, 0)
-    answer = sheet.show(backdrop, MapPane("", overlays, lambda x, y: []), height, shapes, drawn)
-    features = [one for one in answer.get("all_drawings") or () if one["properties"]["drawn"] == drawn]
+    drawing_map = _Map(grid, key, 0)
+    answer = drawing_map.show(backdrop, MapPane("", overlays, lambda x, y: []), height, shapes, draw_mode)
+    features = [one for one in answer.get("all_drawings") or () if one["properties"]["drawMode"] == draw_mode]
     if not features:
         return None
-    points = sheet.to_grid(np.array(features[0]["geometry"]["coordinates"], np.float64))
+    points = drawing_map.to_grid(np.array(features[0]["geometry"]["coordinates"], np.float64))
     if not np.isfinite(points).all():
         raise InputError("The drawing lies far outside the study area. Clear it and draw again.")
-    if drawn == "polygon":  # an outline that crosses itself keeps all that it encloses
+    if draw_mode == "polygon":  # an outline that crosses itself keeps all that it encloses
         return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False) or None
-    return shapely.LineString(points) if drawn == "line" else shapely.MultiPoint(points)
+    return shapely.LineString(points) if draw_mode == "line" else shapely.MultiPoint(points)
 
 
 class _Map:
-    """The map at `place` in the row of maps called `key`."""
+    """The map at one `position` in the row of maps called `key`."""
 
-    def __init__(self, grid: Grid, key: str, place: int) -> None:
-        self.grid, self.key, self.place = grid, key, place
+    def __init__(self, grid: Grid, key: str, position: int) -> None:
+        self.grid, self.key, self.position = grid, key, position
         self.degrees = Transformer.from_crs(display_crs(grid), "EPSG:4326", always_xy=True)
         west, south, east, north = self.degrees.transform_bounds(*grid.bounds)
         self.bounds = [[south, west], [north, east if east > west else east + 360]]
 
     def to_grid(self, lon_lat: np.ndarray) -> np.ndarray:
+        """Convert rows of longitude and latitude to the grid's CRS."""
         return np.column_stack(self.degrees.transform(lon_lat[:, 0], lon_lat[:, 1], direction="INVERSE"))
 
     def to_degrees(self, xy: np.ndarray) -> np.ndarray:
-        """Longitudes run on past 180°, as the bounds do."""
+        """Convert rows of x and y to longitude and latitude. Longitudes run on past 180°, as the bounds do."""
         longitude, latitude = self.degrees.transform(*xy.T)
         return np.column_stack([longitude + 360 * (longitude < self.bounds[0][1] - 180), latitude])
 
@@ -138,21 +139,22 @@ class _Map:
         pane: MapPane,
         height: int,
         shapes: Sequence[shapely.Geometry],
-        drawn: DrawMode | None = None,
+        draw_mode: DrawMode | None = None,
     ) -> dict[str, Any]:
+        """Draw the map with its overlays, and return what streamlit-folium reports of it."""
         content = {
             "title": pane.title,
             "legends": [
                 {"title": one.title, **one.style.legend()} for one in pane.overlays if one.title is not None
             ],
             "shapes": [shapely.transform(shape, self.to_degrees).__geo_interface__ for shape in shapes],
-            "drawn": drawn,
+            "drawMode": draw_mode,
             "explains": pane.explain is not None,
             "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
         view = MapView(content, lambda *place: self._describe(pane, *place), self._find)
         files = [overlay.path for overlay in pane.overlays]
-        version = digest(self.key, self.place, self.grid, pane.overlays, content, file_versions(files))
+        version = digest(self.key, self.position, self.grid, pane.overlays, content, file_versions(files))
         token = issue_token(view, version, tab_id(), files=files)
         shown = folium.FeatureGroup()
         for level, overlay in enumerate(pane.overlays, 1):
@@ -160,14 +162,15 @@ class _Map:
         shown.add_child(_Script(f'slopewise.show("{route_prefix()}/views/{token}", "{version}")'))
         return st_folium(
             self._base(backdrop),
-            key=f"{self.key}/{self.place}/{bool(drawn)}",
+            key=f"{self.key}/{self.position}/{bool(draw_mode)}",
             height=height,
             use_container_width=True,
-            returned_objects=["all_drawings"] if drawn else [],
+            returned_objects=["all_drawings"] if draw_mode else [],
             feature_group_to_add=shown,
         )
 
     def _base(self, backdrop: Overlay | None) -> folium.Map:
+        """Build the part of the map that stays between reruns: its scripts, its backdrops and their switch."""
         base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM), route_prefix()
         base.default_js = [("leaflet", f"{root}/leaflet/leaflet.js"), ("map", f"{root}/assets/map.js")]
         base.default_css = [("leaflet", f"{root}/leaflet/leaflet.css"), ("map", f"{root}/assets/map.css")]
@@ -182,6 +185,9 @@ class _Map:
         return base
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
+        """Issue a token for an overlay's tiles, and return the layer that fetches them. A higher `level` lies on
+        top.
+        """
         version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
         token = issue_token(TileSource(partial(render_tile, overlay), version), version, files=[overlay.path])
         url = f"{route_prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
@@ -190,15 +196,19 @@ class _Map:
             url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
         )
 
-    def _describe(self, pane: MapPane, latitude: float, longitude: float, why: bool) -> list[tuple[str, str]]:
+    def _describe(
+        self, pane: MapPane, latitude: float, longitude: float, explain: bool
+    ) -> list[tuple[str, str]]:
+        """Return the popup's rows for a click, or with `explain` the slower ones. There are none off the grid."""
         x, y = self.degrees.transform(longitude, latitude, direction="INVERSE")
         if not np.isfinite([x, y]).all() or self.grid.cells_at([[x, y]])[0] < 0:
             return []
-        if why:
+        if explain:
             return pane.explain(x, y) if pane.explain else []
         place = f"{latitude:.5f}, {longitude:.5f}" if self.grid.crs else f"x {x:,.0f}, y {y:,.0f}"
         return [*pane.describe(x, y), ("Place", place)]
 
     def _find(self, text: str) -> tuple[float, float]:
+        """Return the latitude and longitude of typed coordinates."""
         longitude, latitude = self.to_degrees(np.array([parse_coordinates(text, self.grid)]))[0].tolist()
         return latitude, longitude

@@ -27,25 +27,27 @@ from slopewise.workflow.prepare.prepared import Prepared
 
 PopupRows = list[tuple[str, str]]  # a row with no value is a heading
 
-_LEAST_PUSH = 0.01
-_MOST_REASONS = 3
+_MIN_CONTRIBUTION = 0.01
+_MAX_ATTRIBUTIONS = 3
 _LEVELS = ("very low", "low", "middling", "high", "very high")
 
 
 def describe_layer_at(layer: Layer, title: str, x: float, y: float) -> PopupRows:
+    """Return the row with one layer's value at a place."""
     factor = layer.as_factor(title)
-    return [(title, _text(factor, display_value(factor, layer.at(layer.grid.cells_at([[x, y]]))[0])))]
+    return [(title, _format_value(factor, display_value(factor, layer.at(layer.grid.cells_at([[x, y]]))[0])))]
 
 
-def describe_inputs_at(accounts: list[InputLogEntry], x: float, y: float) -> PopupRows:
-    """The DEM and the user's factors; marks and masks have no value to show."""
-    layers = {one.title: one.layer for one in accounts if one.layer and one.has_values}
+def describe_inputs_at(input_log: list[InputLogEntry], x: float, y: float) -> PopupRows:
+    """Return rows for the DEM and the user's factors at a place. Masks have no value to show."""
+    layers = {one.title: one.layer for one in input_log if one.layer and one.has_values}
     return [
         row for title, layer in layers.items() for row in describe_layer_at(layer, factor_title(title), x, y)
     ]
 
 
 def describe_unit_at(unit_map: UnitMap, x: float, y: float) -> PopupRows:
+    """Return the row with the number and area of the unit at a place."""
     label = unit_map.labels.at(unit_map.labels.grid.cells_at([[x, y]]))[0]
     if np.isnan(label) or label == 0:
         return [("Unit", "None")]
@@ -53,70 +55,78 @@ def describe_unit_at(unit_map: UnitMap, x: float, y: float) -> PopupRows:
 
 
 def describe_run_at(run: Run, zoned: ZonedMap, prepared: Prepared | None, x: float, y: float) -> PopupRows:
-    """`prepared` adds the factor values, and is None for a run on other data than the study has now."""
+    """Return the rows with a run's zone and score at a place, and the unit and the factor values there.
+
+    `prepared` is None for a run on other data than the study has now, which leaves only the zone and the score.
+    """
     score, zone = score_at(zoned, x, y)
     rows = [
         ("Zone", zone.name if zone else "Not mapped"),
         ("Score", "None" if score is None else f"{score:.3f}"),
     ]
     if score is not None and zone in zoned.scored_zones and zone != (own := _zone_of(zoned, score)):
-        rows.append(("By score alone", f"{own.name}, in a patch under the minimum area"))
+        rows.append(
+            ("Zone by its score", f"{own.name}, but its patch was too small and joined a neighbouring zone")
+        )
     if prepared is None:
         return rows
     if prepared.study_units.unit_map:
         rows += describe_unit_at(prepared.study_units.unit_map, x, y)
-        rows.append(("Landslides in it", f"{landslides_at(prepared, x, y):,}"))
+        rows.append(("Landslides in the unit", f"{landslides_at(prepared, x, y):,}"))
     values = factor_values_at(prepared, x, y)
     rows += [("Factors", "")] if values else []
     for factor, value in values.items():
         pooled = value in run.pooled_classes.get(factor.name, ())
-        flag = " (too few samples: scored as average)" if pooled else ""
-        rows.append((factor_title(factor.name), _text(factor, value) + flag))
+        flag = " (too few samples to learn from, so treated as average)" if pooled else ""
+        rows.append((factor_title(factor.name), _format_value(factor, value) + flag))
     return rows
 
 
-def describe_masks_at(marks: Mapping[str, MaskLayer | None], x: float, y: float) -> PopupRows:
-    """A row, under its heading, for each kind of marked ground that the place lies on."""
+def describe_masks_at(masks: Mapping[str, MaskLayer | None], x: float, y: float) -> PopupRows:
+    """Return a row for each mask that covers a place. `masks` maps the rows' labels to their layers."""
     return [
         (heading, one.name)
-        for heading, one in marks.items()
+        for heading, one in masks.items()
         if one and np.isfinite(one.layer.at(one.layer.grid.cells_at([[x, y]]))[0])
     ]
 
 
 def describe_attribution(explanation: PointExplanation | None, zoned: ZonedMap) -> PopupRows:
+    """Return the rows that say how certain a score is, and which factors raised and lowered it most."""
     if explanation is None:
         return []
     low, high = explanation.min_score, explanation.max_score
     zones = " to ".join(dict.fromkeys(_zone_of(zoned, score).name.lower() for score in (low, high)))
     rows = [("Score could be", f"{low:.2f} to {high:.2f} ({zones})")]
     if explanation.outside_applicability:
-        rows.append(("Caution", "Unlike the ground that the model learnt from"))
-    rows.append((f"Why it differs from the usual {explanation.base_value:.2f}", ""))
+        rows.append(("Warning", "This place is unlike the ground that the model learnt from"))
+    rows.append((f"Why the score differs from the usual score of {explanation.base_value:.2f}", ""))
     for heading, sign in (("Pushed up by", 1), ("Pushed down by", -1)):
-        strong = [one for one in explanation.attributions if sign * one.contribution >= _LEAST_PUSH][
-            :_MOST_REASONS
+        strong = [one for one in explanation.attributions if sign * one.contribution >= _MIN_CONTRIBUTION][
+            :_MAX_ATTRIBUTIONS
         ]
-        rows.append((heading, "\n".join(map(_reason, strong)) or "Nothing much"))
+        rows.append((heading, "\n".join(map(_format_attribution, strong)) or "No factor has much effect"))
     return rows
 
 
 def _zone_of(zoned: ZonedMap, score: float) -> Zone:
+    """Return the zone of a score by the breaks alone, before small patches are merged."""
     return zoned.scored_zones[np.count_nonzero(np.array(zoned.breaks, np.float32) <= score)]
 
 
-def _reason(reason: FactorAttribution) -> str:
-    if reason.quantile is not None:
-        level = _LEVELS[bisect_right((0.1, 0.33, 0.67, 0.9), reason.quantile)]
+def _format_attribution(attribution: FactorAttribution) -> str:
+    """Write one factor's line, such as "Slope: very high here (+0.21)"."""
+    if attribution.quantile is not None:
+        level = _LEVELS[bisect_right((0.1, 0.33, 0.67, 0.9), attribution.quantile)]
         here = f"{level} here"
-    elif reason.factor.scale == "circular" and isinstance(reason.value, float):
-        here = f"facing {COMPASS[round(reason.value / 45) % 8].lower()}"
+    elif attribution.factor.scale == "circular" and isinstance(attribution.value, float):
+        here = f"facing {COMPASS[round(attribution.value / 45) % 8].lower()}"
     else:
-        here = _text(reason.factor, reason.value)
-    return f"{factor_title(reason.family)}: {here} ({reason.contribution:+.2f})"
+        here = _format_value(attribution.factor, attribution.value)
+    return f"{factor_title(attribution.family)}: {here} ({attribution.contribution:+.2f})"
 
 
-def _text(factor: Factor, value: float | str | None) -> str:
+def _format_value(factor: Factor, value: float | str | None) -> str:
     if value is None:
         return "Flat" if factor.scale == "circular" else "No value"
     return (

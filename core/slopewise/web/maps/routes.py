@@ -21,14 +21,17 @@ from slopewise.web.access import find_workspace
 from slopewise.web.tokens import OUTDATED_MESSAGE, resolve_token, route_prefix
 
 _MAX_ZOOM = 24
-# A class looks at the same tiles. More painters than cores would only take turns, and make every tile late.
-_drawn: LRUCache[tuple[str, int, int, int], bytes] = LRUCache(200_000_000, lambda png: len(png) + 500)
-_painters = ThreadPoolExecutor(os.cpu_count())
+# Tiles are cached because a whole class looks at the same ones. More threads than cores would make every tile late.
+_tile_cache: LRUCache[tuple[str, int, int, int], bytes] = LRUCache(200_000_000, lambda png: len(png) + 500)
+_render_pool = ThreadPoolExecutor(os.cpu_count())
 
 
 @dataclass(frozen=True)
 class TileSource:
-    """`draw` gives the PNG at a zoom, column and row. Tiles of one `version` are the same for everyone."""
+    """The tiles of one overlay.
+
+    `render` returns the PNG at a zoom, column and row. Tiles of one `version` are the same for everyone.
+    """
 
     render: Callable[[int, int, int], bytes]
     version: str
@@ -36,9 +39,11 @@ class TileSource:
 
 @dataclass(frozen=True)
 class MapView:
-    """`content` is for assets/map.js, and `find` gives the latitude and longitude of typed coordinates.
+    """What one map on a page can ask of the server.
 
-    `describe` gives the rows of the popup at a latitude and longitude, or the slower ones that explain them.
+    `content` is for assets/map.js. `describe` returns the popup's rows at a latitude and longitude or, if its last
+    argument is true, the slower ones that explain them. `find` returns the latitude and longitude of typed
+    coordinates.
     """
 
     content: dict[str, Any]
@@ -47,6 +52,7 @@ class MapView:
 
 
 def map_routes() -> list[BaseRoute]:
+    """Return the routes for Leaflet's files, the assets, tiles, and each map's content and look-ups."""
     leaflet = files("js_lib_leaflet") / "static" / "js_lib_leaflet"
     return [
         Mount(f"{route_prefix()}/leaflet", StaticFiles(directory=str(leaflet))),
@@ -59,13 +65,14 @@ def map_routes() -> list[BaseRoute]:
 
 
 async def _tile(request: Request) -> Response:
+    """Serve one tile, from memory if it has been rendered before."""
     tiles, (z, x, y) = resolve_token(request, TileSource), (request.path_params[key] for key in "zxy")
     if z > _MAX_ZOOM or max(x, y) >= 2**z:
         raise HTTPException(404)
     key = tiles.version, z, x, y
-    if (png := _drawn.get(key)) is None:
+    if (png := _tile_cache.get(key)) is None:
         try:
-            png = _drawn[key] = await asyncio.wrap_future(_painters.submit(tiles.render, z, x, y))
+            png = _tile_cache[key] = await asyncio.wrap_future(_render_pool.submit(tiles.render, z, x, y))
         except OSError:  # its run has just been deleted
             raise HTTPException(410, OUTDATED_MESSAGE) from None
     return Response(
@@ -74,10 +81,12 @@ async def _tile(request: Request) -> Response:
 
 
 def _content(request: Request) -> Response:
+    """Serve a map's title, legends and shapes."""
     return JSONResponse(resolve_token(request, MapView).content)
 
 
 def _place(request: Request) -> Response:
+    """Serve the popup's rows for a click."""
     try:
         latitude, longitude = (float(request.query_params[key]) for key in ("lat", "lon"))
     except (KeyError, ValueError):
@@ -93,6 +102,7 @@ def _place(request: Request) -> Response:
 
 
 def _typed_place(request: Request) -> Response:
+    """Serve the position of typed coordinates, or what is wrong with them."""
     try:
         return JSONResponse(
             {"place": resolve_token(request, MapView).find(request.query_params.get("text", ""))}

@@ -27,7 +27,7 @@ from slopewise.web.maps.styles import OutlineStyle, TileStyle
 
 _WORLD_M = 2 * math.pi * 6378137
 _PIXELS = 256
-_MARGIN = 2  # pixels drawn beyond the tile, so that outlines and marks join up across its edges
+_MARGIN = 2  # pixels drawn beyond the tile, so that outlines and masks join up across its edges
 _SIDE = _PIXELS + 2 * _MARGIN
 # Only a mesh of pixels is projected. Between them, interpolation is off by far less than a pixel.
 _MESH_PIXELS = 20
@@ -39,7 +39,7 @@ _QUICK_READS = {
     "GTIFF_SRS_SOURCE": "GEOKEYS",
 }
 _BLOCK = 128
-_SLACK = 1.1  # marks are pooled in blocks a little larger than a pixel, so that none falls between two
+_SLACK = 1.1  # masks are pooled in blocks a little larger than a pixel, so that no cell falls between two
 
 
 @dataclass(frozen=True)
@@ -54,20 +54,20 @@ class Overlay:
 
 
 def display_crs(grid: Grid) -> str:
-    """A grid with no CRS is set down at 0° N 0° E, where its shape and its scale are still true."""
+    """Return the CRS in which to show a grid. One with none is put at 0° N 0° E, where its shape and scale hold."""
     west, south, east, north = grid.bounds
     return grid.crs or f"+proj=tmerc +datum=WGS84 +x_0={(west + east) / 2} +y_0={(south + north) / 2}"
 
 
 def render_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
-    """A PNG, which is clear off the raster."""
+    """Render the tile at a zoom, column and row as a PNG, which is transparent off the raster."""
     grid, style = overlay.grid, overlay.style
     to_grid, ground_per_map_m = _projection(grid)
     size_m = _WORLD_M / _PIXELS / 2**z
     along = _MESH + 0.5 - _MARGIN
     east, north = (x * _PIXELS + along) * size_m - _WORLD_M / 2, _WORLD_M / 2 - (y * _PIXELS + along) * size_m
     xs, ys = np.nan_to_num(to_grid.transform(*np.meshgrid(east, north)), posinf=1e12, neginf=-1e12)
-    row, column = (_spread(m / grid.cell_m) for m in (grid.north - ys, xs - grid.west))
+    row, column = (_interpolate_mesh(m / grid.cell_m) for m in (grid.north - ys, xs - grid.west))
     inside = (row >= 0) & (row < grid.height) & (column >= 0) & (column < grid.width)
     image = Image.new("RGBA", (1, 1))
     if inside.any():
@@ -82,8 +82,11 @@ def render_tile(overlay: Overlay, z: int, x: int, y: int) -> bytes:
     return buffer.getvalue()
 
 
-def _spread(mesh: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From the mesh to every pixel. As a matrix product, this would wait on BLAS's threads on a busy machine."""
+def _interpolate_mesh(mesh: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Interpolate bilinearly from the mesh to every pixel.
+
+    As a matrix product, this would wait on BLAS's threads on a busy machine.
+    """
     for _ in range(2):
         mesh = mesh.T
         mesh = (mesh[:-1, None] + np.diff(mesh, axis=0)[:, None] * _BETWEEN[:, None]).reshape(_SIDE, -1)
@@ -92,7 +95,7 @@ def _spread(mesh: NDArray[np.float64]) -> NDArray[np.float64]:
 
 @lru_cache(16)
 def _projection(grid: Grid) -> tuple[Transformer, float]:
-    """From Web Mercator to the grid, and the ground metres in a Mercator metre at the grid's centre."""
+    """Return the transformer from Web Mercator to the grid, and the ground metres in a Mercator metre there."""
     to_grid = Transformer.from_crs("EPSG:3857", display_crs(grid), always_xy=True)
     west, south, east, north = grid.bounds
     northing = to_grid.transform((west + east) / 2, (south + north) / 2, direction="INVERSE")[1]
@@ -100,11 +103,11 @@ def _projection(grid: Grid) -> tuple[Transformer, float]:
 
 
 def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float64], span: float) -> Values:
-    """The raster at fractional rows and columns, where a pixel is `span` cells wide."""
+    """Sample the raster at fractional rows and columns, where a pixel is `span` cells wide."""
     resampling, path, step = overlay.style.resampling, overlay.path, max(1, int(span))
     if resampling == "max" and span * _SLACK > 1:
         step = 2 ** math.ceil(math.log2(span * _SLACK))
-        blocks = _coarse_marks(path, path.stat().st_mtime_ns, step)
+        blocks = _coarse_mask(path, path.stat().st_mtime_ns, step)
         return np.where(blocks[row.astype(np.intp) // step, column.astype(np.intp) // step], 1, np.nan)
     block, grid = _BLOCK * step, overlay.grid
     top, left = (max(int(places.min()) - step, 0) // block * block for places in (row, column))
@@ -119,14 +122,18 @@ def _sample(overlay: Overlay, row: NDArray[np.float64], column: NDArray[np.float
 
 @cached(LRUCache(150_000_000, lambda values: values.nbytes), lock=Lock())
 def _read(path: Path, version: int, window: tuple[int, int, int, int], step: int) -> Values:
-    """Windows are whole blocks, so that neighbouring tiles share them: opening a file costs more than drawing."""
+    """Read a window at every `step`-th cell, and cache it. `version` only keys the cache.
+
+    Windows are whole blocks, so that neighbouring tiles share them: opening a file costs more than drawing.
+    """
     *_, width, height = window
     with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
         return read_float_window(dataset, Window(*window), (-(-height // step), -(-width // step)))
 
 
 @lru_cache(32)
-def _coarse_marks(path: Path, version: int, step: int) -> NDArray[np.bool_]:
+def _coarse_mask(path: Path, version: int, step: int) -> NDArray[np.bool_]:
+    """Return which blocks of `step` cells a side hold a value. `step` is a power of two."""
     if step == 2:
         return read_downsampled_mask(path, step)
-    return downsample_mask(_coarse_marks(path, version, step // 2), 2)
+    return downsample_mask(_coarse_mask(path, version, step // 2), 2)
