@@ -200,7 +200,7 @@ def test_a_sweep_keeps_what_finished_and_never_takes_a_fault_of_the_cluster_for_
     cluster, valley, tmp_path
 ):
     def finished():
-        return Sweep.of(SWEEP, plan_trials(slopewise.Study.open(valley), SWEEP, tmp_path)).finished
+        return Sweep.from_trials(SWEEP, plan_trials(slopewise.Study.open(valley), SWEEP, tmp_path)).finished
 
     with (
         Cluster(cluster.address, device="tpu") as unable,

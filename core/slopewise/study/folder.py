@@ -252,6 +252,7 @@ class Study:
 
     def fingerprint(self) -> Fingerprint:
         """Record the settings and the data that decide the samples and folds."""
+        # This loads GDAL and pandas, which opening a study and editing its settings do not need.
         from slopewise.geodata.read.content_digest import content_digest
 
         files = self.settings.files_by_key()

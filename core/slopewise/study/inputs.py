@@ -11,11 +11,10 @@ from slopewise.study.scenarios import read_scenarios
 
 def input_paths(study: Study) -> list[Path]:
     """List the files that the settings and the scenarios name, with their side files."""
-    named: list[str] = []
-    study.settings.model_dump(context=named.append)
+    named = study.settings.collect_paths()
     with suppress(InputError):  # whatever needs the scenarios says what is wrong with them
         for scenario in read_scenarios(study):
-            scenario.model_dump(context=named.append)
+            named += scenario.collect_paths()
     paths: list[Path] = []
     for name in dict.fromkeys(named):
         with suppress(InputError):  # one that is missing cannot be overwritten

@@ -161,10 +161,8 @@ def _identity(folder: Path) -> int | None:
 
 def _require_own_files(study: Study) -> None:
     """Refuse a study that names a file outside its own folder."""
-    paths: list[str] = []
-    study.settings.model_dump(context=paths.append)
     home = study.folder.resolve()
-    if not all((home / path).resolve().is_relative_to(home) for path in paths):
+    if not all((home / path).resolve().is_relative_to(home) for path in study.settings.collect_paths()):
         raise InputError(
             "This study names a file outside its own folder, which a shared server does not open."
         )

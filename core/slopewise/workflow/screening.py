@@ -1,8 +1,8 @@
-"""Screening a study's factors: the tables of the Factors page and of `slopewise factors`."""
+"""Screening a study's factors: their frequency and collinearity tables, and the editing of their classes."""
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.geodata.writing import export_layer
@@ -165,3 +166,27 @@ def factor_display_layer(prepared: Prepared, name: str) -> Layer | None:
     metadata: dict[str, Any] = {"scale": factor.scale, "unit": factor.unit, "classes": factor.classes}
     key = "unit factor", prepared.study.fingerprint_digest(), name
     return cached_layer(*key, grid=units.grid, cache=prepared.study.cache, strips=strips, **metadata)
+
+
+def with_screening(study: Study, prepared: Prepared, name: str, **changes: Any) -> Study:
+    """Return the study with a factor's `[screening]` changed. Settings that give it no classes are refused.
+
+    Typed breaks start from those in use. Emptying them, or choosing the default method, returns to that method.
+    """
+    factor = next((one for one in prepared.samples.factors if one.name == name), None)
+    if factor is None:
+        raise InputError(f"Not saved: the factor {name} has meanwhile been removed or switched off.")
+    before = study.settings.screening.get(name, ScreeningSettings())
+    if changes.get("breaks") == () or changes.get("method", "") is None:
+        changes |= {"method": None, "breaks": ()}
+    elif changes.get("method") == "typed" and not before.breaks:
+        changes = {"breaks": _starting_breaks(prepared, name, before)} | changes
+    classify_factor(factor, np.empty(0, np.float32), replace(before, **changes))
+    return study.with_screening([name], **changes)
+
+
+def _starting_breaks(prepared: Prepared, name: str, settings: ScreeningSettings) -> tuple[float, ...]:
+    """Return the breaks of a factor's classes as their names round them, or natural ones for a compass."""
+    method = "natural_breaks" if settings.method in (None, "compass", "typed") else settings.method
+    classes, _ = class_frequencies(prepared, name, replace(settings, method=method))
+    return tuple(dict.fromkeys(float(f"{value:.4g}") for value in classes.breaks or (0,)))

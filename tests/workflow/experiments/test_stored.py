@@ -30,7 +30,7 @@ def study(swept_valley, tmp_path):
 
 
 def shown(study, request=SHARES):
-    now = Sweep.of(request, plan_trials(study, request, study.experiments))
+    now = Sweep.from_trials(request, plan_trials(study, request, study.experiments))
     return sweeps_to_show(now, read_sweeps(study, request.name, study.experiments))
 
 

@@ -47,7 +47,7 @@ def test_a_stopped_sweep_resumes_and_changed_data_starts_afresh(valley, tmp_path
     )
     assert seen == {"Trial 3 of 3"}
     assert sweep.table()["auc"][0] > sweep.table()["auc"][2]
-    assert not Sweep.of(request, plan_trials(study.changed(seed=1), request, tmp_path)).finished
+    assert not Sweep.from_trials(request, plan_trials(study.changed(seed=1), request, tmp_path)).finished
 
 
 def test_scales_are_ranked_by_capture_and_one_that_cannot_work_says_why(valley, tmp_path):

@@ -66,15 +66,19 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, revalidate_instances="always")
 
+    def collect_paths(self) -> list[str]:
+        """List every path in the settings, at any depth and as it is written."""
+        paths: list[str] = []
+        self.model_dump(context=paths.append)
+        return paths
+
     def to_dict(self, rewrite_path: Callable[[str], str] = str, **options: Any) -> dict[str, Any]:
         """Return the settings as values that TOML can hold, with `rewrite_path` applied to each path.
 
         The paths are rewritten before the dump, because pydantic would wrap an error that `rewrite_path` raises
         in it.
         """
-        paths: list[str] = []
-        self.model_dump(context=paths.append)
-        rewritten = {path: rewrite_path(path) for path in paths}
+        rewritten = {path: rewrite_path(path) for path in self.collect_paths()}
         return self.model_dump(mode="json", exclude_none=True, context=rewritten.__getitem__, **options)
 
 

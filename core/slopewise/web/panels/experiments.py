@@ -167,7 +167,7 @@ def show_experiment_runner(
     )
 
     def so_far(_: Job) -> None:
-        if (now := Sweep.of(request, trials)).scored:
+        if (now := Sweep.from_trials(request, trials)).scored:
             charts.show_chart(figures.plot_sweep_overview(now, now.metric), f"{request.name} so far")
 
     if job and request.is_equivalent_to(ExperimentRequest.model_validate(job.arguments)):
@@ -181,7 +181,7 @@ def show_experiment_runner(
         label = f"Resume: {left} of {len(trials)} trials to go"
         label = label if left < len(trials) else f"{verb} ({pluralize(left, 'trial')})"
         _show_run_button(label, study, request, waiting, is_busy=bool(job and job.active))
-    sweep = Sweep.of(request, trials)
+    sweep = Sweep.from_trials(request, trials)
     if choices := sweeps_to_show(sweep, _stored_sweeps(study, request.name)):
         sweep = _select_sweep(choices)
         show(sweep)

@@ -23,7 +23,6 @@ from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets import charts
 from slopewise.web.widgets.forms import show_bound_widget, show_field_widget, show_settings_form
 from slopewise.web.widgets.tables import show_table, show_table_downloads
-from slopewise.workflow.class_settings import with_screening
 from slopewise.workflow.inputs.editing import validate_and_save
 from slopewise.workflow.maps.sample_tables import frequency_ratio_sample_table
 from slopewise.workflow.prepare.mapping_units import is_factor_enabled
@@ -34,6 +33,7 @@ from slopewise.workflow.screening import (
     factor_display_layer,
     frequency_tables,
     screening_choices,
+    with_screening,
 )
 from slopewise.workflow.settings_edits import with_factors_enabled, with_terrain_factors
 

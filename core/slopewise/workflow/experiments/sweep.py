@@ -114,7 +114,7 @@ def run_experiment(
             sub_reporter(report, runner.done / len(trials), 1),
             executor.worker_count if executor else 1,
         )
-    sweep = Sweep.of(request, trials)
+    sweep = Sweep.from_trials(request, trials)
     if len(sweep.refusals) == len(trials):
         raise InputError(sweep.refusals[0])
     with study.locked(out):

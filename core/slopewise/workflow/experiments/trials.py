@@ -146,7 +146,7 @@ class Sweep:
     earlier: Sequence["Sweep"] = ()
 
     @classmethod
-    def of(cls, request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> "Sweep":
+    def from_trials(cls, request: ExperimentRequest, trials: Sequence[PlannedTrial]) -> "Sweep":
         """Read what has finished of a request's planned trials."""
         return cls(request, len(trials), read_trial_results(trials), varied_setting_title(request, trials))
 

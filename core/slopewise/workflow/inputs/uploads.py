@@ -45,8 +45,7 @@ def store_uploads(
 
 def referenced_paths(study: Study) -> set[Path]:
     """Return every file that the saved study or one of its scenarios names, whether or not it is in use."""
-    paths = list(scenarios_by_path(study))
-    study.settings.model_dump(context=paths.append)
+    paths = *scenarios_by_path(study), *study.settings.collect_paths()
     return {study.folder / path for path in paths}
 
 
