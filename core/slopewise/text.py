@@ -1,4 +1,4 @@
-"""Counts and lists as they are written in notes and messages."""
+"""Formatting counts, lists and numbers for notes and messages."""
 
 import math
 from collections.abc import Iterable
@@ -7,7 +7,8 @@ from typing import SupportsInt
 
 
 def pluralize(count: int, thing: str) -> str:
-    """
+    """Return a count followed by its noun, in the singular or the plural.
+
     >>> pluralize(1, "row"), pluralize(1200, "class")
     ('1 row', '1,200 classes')
     """
@@ -16,8 +17,9 @@ def pluralize(count: int, thing: str) -> str:
 
 
 def join_names(names: Iterable[object], limit: int = 15) -> str:
-    """
-    >>> join_names("abcd", most=2)
+    """Join names with commas. Those beyond the first `limit` are only counted.
+
+    >>> join_names("abcd", limit=2)
     'a, b and 2 more'
     """
     texts = [str(name) for name in names]
@@ -35,7 +37,7 @@ def join_with_and(texts: Iterable[str]) -> str:
 
 
 def format_number(value: float, spec: str) -> str:
-    """`format`, but with halves rounded away from zero, as browsers and spreadsheets round them.
+    """Format a number as `format` does, but round halves away from zero, as browsers and spreadsheets do.
 
     >>> format_number(1734.5, ",.0f"), format_number(-0.125, ".2f")
     ('1,735', '-0.13')
@@ -45,7 +47,8 @@ def format_number(value: float, spec: str) -> str:
 
 
 def format_metres(length_m: float) -> str:
-    """
+    """Format a length in metres to three significant digits.
+
     >>> format_metres(28.5549), format_metres(1112.0)
     ('28.6 m', '1,110 m')
     """
@@ -53,7 +56,7 @@ def format_metres(length_m: float) -> str:
 
 
 def count_notes(*entries: tuple[SupportsInt, str, str]) -> list[str]:
-    """A note for each (count, thing, sentence) whose count is not zero.
+    """Return a note for each (count, noun, sentence) whose count is not zero, with both put in place of "{}".
 
     >>> count_notes((2, "row", "Dropped {}."), (0, "row", "Repaired {}."))
     ['Dropped 2 rows.']

@@ -23,12 +23,13 @@ _EARTH = Geod(ellps="WGS84")
 
 @lru_cache(maxsize=256)
 def parse_crs(crs: str) -> CRS:
+    """Parse a code, WKT or a PROJ string, and cache the result. Pass untrusted text through `resolve_crs` first."""
     return CRS.from_user_input(crs)
 
 
 @lru_cache(maxsize=256)
-def _horizontal(text: str) -> str | None:
-    """The code of the CRS's horizontal part, else its WKT; None if it is tied to no place on Earth."""
+def _horizontal_crs(text: str) -> str | None:
+    """Return the code of a CRS's horizontal part, or else its WKT; None if it is tied to no place on Earth."""
     if crs_references_file(text) or crs_references_file(parse_crs(text).to_wkt()):
         raise ProjError("It names a file.")
     crs = parse_crs(text)
@@ -44,58 +45,68 @@ def _horizontal(text: str) -> str | None:
 
 
 def resolve_crs(source: Source, stated: str | None) -> str | None:
-    """The CRS in force: the one set on the file, else the one it states, else the study's."""
+    """Return the CRS in force for a file: the one set on it, else the one that it states, else the study's."""
     for text in (source.crs, stated, source.assumed_crs):
         try:
-            if text and (crs := _horizontal(text)):
+            if text and (crs := _horizontal_crs(text)):
                 return crs
         except ProjError as error:
             raise InputError(
-                f'{source.name}: "{text!s:.60}" is not a known CRS, or names a file. Set one such as '
-                'crs = "EPSG:32643".'
+                f'The CRS of {source.name}, "{text!s:.60}", is not a known CRS, or it refers to another file. '
+                "Set `crs` for this file to a code such as EPSG:32643."
             ) from error
     return None
 
 
 def crs_name(crs: str | None) -> str:
+    """Return a short name for messages: the code, or the name given in the WKT."""
     return "no CRS" if crs is None else parse_crs(crs).name if "[" in crs else crs
 
 
 @lru_cache(maxsize=256)
 def transformer(origin: str, target: str) -> Transformer:
+    """Return a cached transformer between two CRSs, with x before y in both."""
     return Transformer.from_crs(parse_crs(origin), parse_crs(target), always_xy=True)
 
 
 def transform_points(xy: NDArray[np.float64], origin: str | None, target: str | None) -> NDArray[np.float64]:
-    """The ``(n, 2)`` points in another CRS; infinite where they have no place in it."""
+    """Transform ``(n, 2)`` points to another CRS. Those that have no place in it become infinite.
+
+    The points are returned unchanged if either CRS is None.
+    """
     if origin is None or target is None or origin == target:
         return xy
     return np.column_stack(transformer(origin, target).transform(*xy.T.copy()))
 
 
 def bounds_of(xy: ArrayLike) -> Bounds:
+    """Return the bounding box of ``(n, 2)`` points."""
     (west, south), (east, north) = np.min(xy, axis=0), np.max(xy, axis=0)
     return float(west), float(south), float(east), float(north)
 
 
 def bounds_centre(bounds: Bounds) -> NDArray[np.float64]:
+    """Return the centre of a bounding box, as a ``(1, 2)`` array."""
     return np.reshape(bounds, (2, 2)).mean(axis=0, keepdims=True)
 
 
 def grid_points(bounds: Bounds, side: int) -> NDArray[np.float64]:
-    """`side` by `side` points over the bounds, edges included."""
+    """Return `side` by `side` evenly spaced points over the bounds, edges included, as an ``(n, 2)`` array."""
     x, y = np.meshgrid(np.linspace(*bounds[::2], side), np.linspace(*bounds[1::2], side))
     return np.column_stack([x.ravel(), y.ravel()])
 
 
 def could_be_degrees(bounds: Bounds) -> bool:
-    """Whether these may be longitudes and latitudes, either way round."""
+    """Return whether these bounds may be longitudes and latitudes, in either order."""
     x, y = np.abs(bounds[::2]).max(), np.abs(bounds[1::2]).max()
     return bool(max(x, y) <= 361 and min(x, y) <= 91)
 
 
 def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
-    """None if that is no place on Earth. East runs past 180 across the antimeridian."""
+    """Return the bounds in longitude and latitude, or None if they are no place on Earth.
+
+    Across the antimeridian, east runs past 180.
+    """
     try:
         west, south, east, north = transformer(crs, WGS84).transform_bounds(*bounds)
     except ProjError:
@@ -111,7 +122,7 @@ def lonlat_bounds(bounds: Bounds, crs: str) -> Bounds | None:
 
 
 def ground_distance_m(start: NDArray[np.float64], step: ArrayLike, crs: str | None) -> NDArray[np.float64]:
-    """The length on the ground of one `step` in the CRS from each point."""
+    """Return the geodesic length of one `step`, given in the units of the CRS, from each point."""
     if crs is None:
         return np.full(len(start), np.linalg.norm(step))
     ends = np.hstack(
@@ -121,6 +132,7 @@ def ground_distance_m(start: NDArray[np.float64], step: ArrayLike, crs: str | No
 
 
 def _is_ground_metres(crs: str, bounds: Bounds) -> bool:
+    """Return whether one unit of the CRS is a metre on the ground, to within 1%, all over `bounds`."""
     if not parse_crs(crs).is_projected or parse_crs(crs).axis_info[0].unit_conversion_factor != 1:
         return False
     points = grid_points(bounds, 3)
@@ -129,7 +141,8 @@ def _is_ground_metres(crs: str, bounds: Bounds) -> bool:
 
 
 def utm_zone(lonlat: Bounds) -> str:
-    """
+    """Return the code of the WGS 84 UTM zone at the centre of bounds given in degrees.
+
     >>> utm_zone((73.2, 34.5, 73.5, 34.8))
     'EPSG:32643'
     """
@@ -138,7 +151,7 @@ def utm_zone(lonlat: Bounds) -> str:
 
 
 def metric_crs(crs: str | None, bounds: Bounds) -> str | None:
-    """`crs` if it measures ground metres over `bounds`; else UTM, or a local projection where UTM fails."""
+    """Choose a CRS that measures ground metres over `bounds`: `crs` itself, else UTM, else a local stereographic."""
     if crs is None or _is_ground_metres(crs, bounds) or not (box := lonlat_bounds(bounds, crs)):
         return crs
     utm = utm_zone(box)
@@ -150,18 +163,22 @@ def metric_crs(crs: str | None, bounds: Bounds) -> str | None:
 
 
 def reproject_bounds(bounds: Bounds, origin: str | None, target: str | None) -> Bounds:
+    """Return the bounding box, in the CRS `target`, of bounds that are given in `origin`."""
     return bounds_of(transform_points(grid_points(bounds, 21), origin, target))
 
 
 def grid_from_bounds(bounds: Bounds, crs: str | None, cell_m: float, name: str) -> Grid:
-    """The grid that covers `bounds` from their north-west corner; `name` is the file they come from."""
+    """Return the grid that covers `bounds` from their north-west corner.
+
+    A grid that is too large, or not true to scale, is refused with a message about the file called `name`.
+    """
     if not (cell_m > 0 and np.isfinite([*bounds, cell_m]).all()):
         raise InputError(
-            f"{name} cannot be laid on a grid of {cell_m:g} m cells. Check its CRS and cell_size."
+            f"{name} cannot be laid on a grid of {cell_m:g} m cells. Check its CRS, and the value of `cell_size`."
         )
     west, south, east, north = bounds
     width, height = (max(1, math.ceil(span / cell_m - 1e-3)) for span in (east - west, north - south))
-    remedy = "Clip it to the study area or set a larger cell_size."
+    remedy = "Clip it to the study area, or raise `cell_size`."
     check_limit(MAX_GRID_CELLS, width * height, name, f"cells of {cell_m:g} m", remedy)
     check_limit(MAX_GRID_SIDE, max(width, height), name, f"cells of {cell_m:g} m along one side", remedy)
     if crs and not _is_ground_metres(crs, bounds):

@@ -1,4 +1,4 @@
-"""What a factor is, apart from its values."""
+"""The description of a conditioning factor: its name, measurement scale, classes and unit."""
 
 import re
 from collections.abc import Sequence
@@ -27,19 +27,20 @@ class Factor:
     scale: MeasurementScale = "continuous"
     classes: tuple[str, ...] = ()
     unit: str = ""
-    family: str = ""  # the factor that this one is a spread or another scale of, if any
+    family: str = ""  # the factor that this one is a variant of, such as its spread or a coarser scale
 
 
 def find_slope(factors: Sequence[Factor]) -> int | None:
-    """The index of the factor that is the slope angle, going by names. Of several, the shortest name wins.
+    """Return the index of the factor whose name says that it is the slope angle. Of several, the shortest name
+    wins.
 
     >>> find_slope([Factor("slope_length"), Factor("Slope (deg)")]), find_slope([Factor("slope_position")])
     (1, None)
     """
     names = [re.sub(r"[\W_]", "", factor.name.casefold()) for factor in factors]
-    found = [
+    matches = [
         index
         for index, factor in enumerate(factors)
         if factor.scale == "continuous" and _SLOPE.fullmatch(names[index])
     ]
-    return min(found, key=lambda index: len(names[index]), default=None)
+    return min(matches, key=lambda index: len(names[index]), default=None)

@@ -39,24 +39,24 @@ class Grid:
 
     @property
     def profile(self) -> dict[str, Any]:
-        """What rasterio needs to write one band on this grid."""
+        """The arguments that rasterio needs to write a raster on this grid."""
         return {"width": self.width, "height": self.height, "crs": self.crs, "transform": self.transform}
 
     @property
     def bounds(self) -> tuple[float, float, float, float]:
-        """West, south, east, north."""
+        """The west, south, east and north edges."""
         south, east = self.north - self.height * self.cell_m, self.west + self.width * self.cell_m
         return self.west, south, east, self.north
 
     def centres(self, cells: ArrayLike) -> NDArray[np.float64]:
-        """The x and y of each cell's centre, as an ``(n, 2)`` array."""
+        """Return the x and y of each cell's centre, as an ``(n, 2)`` array."""
         row, column = np.divmod(np.asarray(cells), self.width)
         return np.column_stack(
             [self.west + (column + 0.5) * self.cell_m, self.north - (row + 0.5) * self.cell_m]
         )
 
     def cells_at(self, xy: ArrayLike) -> NDArray[np.int64]:
-        """The cell under each of the ``(n, 2)`` points, or -1 off the grid.
+        """Return the number of the cell under each of the ``(n, 2)`` points, or -1 off the grid.
 
         >>> Grid(None, west=0, north=20, cell_m=10, width=3, height=2).cells_at([[25, 5], [35, 5]])
         array([ 5, -1])
@@ -67,16 +67,16 @@ class Grid:
         return np.where(inside, row * self.width + column, -1).astype(np.int64)
 
     def strips(self, cells: int = STRIP_CELLS) -> Iterator[slice]:
-        """Runs of whole rows of about `cells` cells: the blocks in which a large grid is worked."""
+        """Yield runs of whole rows of about `cells` cells each, in which a large grid is processed."""
         rows = max(1, cells // self.width)
         for start in range(0, self.height, rows):
             yield slice(start, min(start + rows, self.height))
 
     def subgrid(self, rows: slice) -> "Grid":
-        """The grid of one strip."""
+        """Return the grid of one strip of rows."""
         return replace(self, north=self.north - rows.start * self.cell_m, height=rows.stop - rows.start)
 
     def coarser(self, times: int) -> "Grid":
-        """Blocks of `times` by `times` cells that cover this grid."""
+        """Return the grid that covers this one with blocks of `times` by `times` cells."""
         width, height = -(-self.width // times), -(-self.height // times)
         return replace(self, cell_m=self.cell_m * times, width=width, height=height)

@@ -1,4 +1,4 @@
-"""A raster on the study's grid, kept as one GeoTIFF that describes itself."""
+"""A raster on the study's grid, stored as one GeoTIFF with its metadata in a tag."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -20,7 +20,7 @@ from slopewise.storage.digests import digest
 Strips = Iterable[tuple[slice, NDArray[Any]]]
 
 _TAG = "SLOPEWISE"
-# A layer is opened again for every strip, so GDAL is spared its block cache, side files and the CRS registry.
+# A layer is opened again for every strip, so GDAL skips its block cache, sidecars and the CRS registry.
 _QUICK_READS = {
     "GTIFF_VIRTUAL_MEM_IO": "IF_ENOUGH_RAM",  # maps the file where the system can
     "GTIFF_DIRECT_IO": True,
@@ -31,10 +31,10 @@ _QUICK_READS = {
 
 @dataclass(frozen=True)
 class Layer:
-    """Float32 values with NaN for missing (see `Factor`), and the account of what was done to get them.
+    """A float32 raster on the study's grid, with NaN for missing values (see `Factor`).
 
-    `codes` are the numbers that stood for `classes` in the user's file, if it had any. `coverage` is the
-    share of the grid's cells that have a value.
+    `codes` are the numbers that stood for `classes` in the user's file, if it had any. `notes` tell the user what
+    was done to the file. `coverage` is the share of the grid's cells that have a value.
     """
 
     path: Path
@@ -48,17 +48,18 @@ class Layer:
 
     @classmethod
     def open(cls, path: Path) -> "Layer":
+        """Read the metadata of a layer that `layer_writer` wrote. Its values are read only on demand."""
         with rasterio.open(path) as dataset:
-            facts = json.loads(dataset.tags()[_TAG])
-        grid = Grid(**facts.pop("grid"))
-        facts.update({key: tuple(value) for key, value in facts.items() if isinstance(value, list)})
-        return cls(path, grid, **facts)
+            metadata = json.loads(dataset.tags()[_TAG])
+        grid = Grid(**metadata.pop("grid"))
+        metadata.update({key: tuple(value) for key, value in metadata.items() if isinstance(value, list)})
+        return cls(path, grid, **metadata)
 
     def as_factor(self, name: str) -> Factor:
         return Factor(name, self.scale, self.classes, self.unit)
 
     def read(self, rows: slice = slice(None), halo: int = 0) -> NDArray[np.float32]:
-        """A strip of whole rows, with `halo` more cells on every side, which are NaN off the grid."""
+        """Read a strip of whole rows, with `halo` more cells on every side, which are NaN off the grid."""
         start, stop, _ = rows.indices(self.grid.height)
         top, bottom = max(start - halo, 0), min(stop + halo, self.grid.height)
         with rasterio.Env(**_QUICK_READS), rasterio.open(self.path, driver="GTiff") as dataset:
@@ -70,10 +71,11 @@ class Layer:
         )
 
     def strips(self) -> Iterator[tuple[slice, NDArray[np.float32]]]:
+        """Read the layer strip by strip, as pairs of rows and values."""
         return ((rows, self.read(rows)) for rows in self.grid.strips())
 
     def at(self, cells: NDArray[np.int64]) -> NDArray[np.float32]:
-        """The value of each cell; NaN for cell -1."""
+        """Read the value of each cell, given by its number. Cell -1 gives NaN."""
         values = np.full(len(cells), np.nan, np.float32)
         order, width = np.argsort(cells, kind="stable"), self.grid.width
         ordered = cells[order]
@@ -87,7 +89,10 @@ class Layer:
 
 
 class LayerWriter:
-    """Takes a layer's strips in any order. `facts` are its other fields, and may change until the end."""
+    """A layer that is being written, strip by strip in any order.
+
+    `metadata` holds the other fields of the `Layer`, and may be changed until the writer is closed.
+    """
 
     def __init__(self, dataset: Any, metadata: dict[str, Any]) -> None:
         self._dataset = dataset
@@ -96,6 +101,7 @@ class LayerWriter:
 
     @property
     def coverage(self) -> float:
+        """The share of the grid's cells that have been given a value so far."""
         return float(self._known_in_row.mean() / self._dataset.width)
 
     def write(self, rows: slice, values: NDArray[Any]) -> None:
@@ -108,28 +114,31 @@ class LayerWriter:
 
 
 @contextmanager
-def layer_writer(path: Path, grid: Grid, **facts: Any) -> Iterator[LayerWriter]:
+def layer_writer(path: Path, grid: Grid, **metadata: Any) -> Iterator[LayerWriter]:
     """Open a new layer for writing. It is uncompressed: layers are read far more often than they are made."""
     with rasterio.open(
         path, "w", "GTiff", count=1, dtype="float32", nodata=np.nan, **grid.profile
     ) as dataset:
-        writer = LayerWriter(dataset, facts)
+        writer = LayerWriter(dataset, metadata)
         yield writer
-        facts = {"grid": asdict(grid), **writer.metadata, "coverage": writer.coverage}
-        dataset.update_tags(**{_TAG: json.dumps(facts)})
+        metadata = {"grid": asdict(grid), **writer.metadata, "coverage": writer.coverage}
+        dataset.update_tags(**{_TAG: json.dumps(metadata)})
 
 
-def write_layer(path: Path, grid: Grid, strips: Strips, **facts: Any) -> Layer:
+def write_layer(path: Path, grid: Grid, strips: Strips, **metadata: Any) -> Layer:
     """Write a layer from its strips; a whole array is the one strip ``(slice(None), array)``."""
-    with layer_writer(path, grid, **facts) as writer:
+    with layer_writer(path, grid, **metadata) as writer:
         for rows, values in strips:
             writer.write(rows, values)
     return Layer.open(path)
 
 
-def cached_layer(*key: object, grid: Grid, cache: Cache, strips: Strips, **facts: Any) -> Layer:
-    """The layer made from `key`. Give `strips` as a generator, which does no work if the layer is there."""
-    return Layer.open(cache.file(*key, make=lambda path: write_layer(path, grid, strips, **facts)))
+def cached_layer(*key: object, grid: Grid, cache: Cache, strips: Strips, **metadata: Any) -> Layer:
+    """Return the cached layer made from `key`, and write it from `strips` if it is not there yet.
+
+    Give `strips` as a generator, so that no work is done when the layer is cached.
+    """
+    return Layer.open(cache.file(*key, make=lambda path: write_layer(path, grid, strips, **metadata)))
 
 
 def mask_from_cells(grid: Grid, cells: NDArray[np.int64], cache: Cache) -> Layer:
@@ -138,9 +147,9 @@ def mask_from_cells(grid: Grid, cells: NDArray[np.int64], cache: Cache) -> Layer
 
     def strips() -> Strips:
         for rows in grid.strips():
-            marks = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
+            mask = np.full((rows.stop - rows.start, grid.width), np.nan, np.float32)
             here = (row >= rows.start) & (row < rows.stop)
-            marks[row[here] - rows.start, column[here]] = 1
-            yield rows, marks
+            mask[row[here] - rows.start, column[here]] = 1
+            yield rows, mask
 
     return cached_layer("marks", grid, digest(cells.tobytes()), grid=grid, cache=cache, strips=strips())

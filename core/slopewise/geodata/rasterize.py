@@ -1,4 +1,4 @@
-"""Drawing shapes on the grid."""
+"""Rasterizing shapes on the study's grid."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,7 +13,9 @@ from slopewise.geodata.grid import STRIP_CELLS, Grid
 
 
 def explode_shapes(shapes: NDArray[np.object_]) -> tuple[NDArray[np.object_], NDArray[np.intp]]:
-    """The points, lines and polygons that make up the shapes, and the shape that each came from."""
+    """Split shapes into single points, lines and polygons. Return them, and the index of the shape that each is
+    from.
+    """
     parts, owner = shapes, np.arange(len(shapes))
     while (shapely.get_type_id(parts) > shapely.GeometryType.POLYGON).any():
         parts, index = shapely.get_parts(parts, return_index=True)
@@ -25,9 +27,9 @@ def explode_shapes(shapes: NDArray[np.object_]) -> tuple[NDArray[np.object_], ND
 def rasterize_shapes(
     shapes: NDArray[np.object_], values: Any, grid: Grid, all_touched: bool = False
 ) -> Iterator[tuple[slice, NDArray[np.float32]]]:
-    """Strips with each shape's value on its cells, and NaN elsewhere. Later shapes cover earlier ones.
+    """Yield strips with each shape's value on its cells, and NaN elsewhere. Later shapes cover earlier ones.
 
-    A polygon's cells are those whose centre it holds or, with `all_touched`, all that it reaches into.
+    A polygon's cells are those whose centre it holds or, with `all_touched`, all that it touches.
     """
     parts, owner = explode_shapes(shapes)
     part_values = np.broadcast_to(values, len(shapes))[owner]
@@ -39,13 +41,13 @@ def rasterize_shapes(
         here = (east >= left) & (west <= right) & (south <= top) & (north >= bottom)
         strip = np.full(part.shape, np.nan, np.float32)
         if here.any():
-            pairs = zip(_geojson(parts[here]), part_values[here].tolist(), strict=True)
+            pairs = zip(_to_geojson(parts[here]), part_values[here].tolist(), strict=True)
             rasterize(pairs, out=strip, transform=part.transform, all_touched=all_touched)
         yield rows, strip
 
 
-def _geojson(parts: NDArray[np.object_]) -> list[Any]:
-    """The parts as rasterio takes them. Polygons are converted in bulk, many times faster than one by one."""
+def _to_geojson(parts: NDArray[np.object_]) -> list[Any]:
+    """Convert the polygons among `parts` to GeoJSON in bulk, many times faster than rasterio does one by one."""
     converted = parts.copy()
     polygons = np.flatnonzero(shapely.get_type_id(parts) == shapely.GeometryType.POLYGON)
     if len(polygons):

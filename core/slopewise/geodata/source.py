@@ -1,4 +1,4 @@
-"""One of the user's files, and what they told us about it."""
+"""One of the user's input files, with the options that say how to read it."""
 
 import re
 import shutil
@@ -14,9 +14,9 @@ from slopewise.storage.cache import Cache
 from slopewise.storage.digests import digest, file_hash
 from slopewise.text import join_names
 
-_LINKS_ONLY_BYTES = 10_000_000
+_LINKS_ONLY_BYTES = 10_000_000  # a larger KML file is assumed to hold features, without being read
 # pyogrio parses a path as a URI: "!" ends an archive's name, and ";" the file's.
-_URI_SIGNS = re.compile(r"!|;(?=[^/\\]*$)")
+_URI_CHARACTERS = re.compile(r"!|;(?=[^/\\]*$)")
 _KINDS_OF_OPTIONS = {
     **dict.fromkeys(("band", "nodata", "height_unit"), ("raster",)),
     **dict.fromkeys(("layer", "swap_xy"), ("vector", "table")),
@@ -26,7 +26,10 @@ _KINDS_OF_OPTIONS = {
 
 @dataclass(frozen=True)
 class Source:
-    """`crs` overrides what the file states; `assumed_crs` serves only a file that states none."""
+    """An input file and its options. It can be a zip that holds one dataset.
+
+    `crs` overrides the CRS that the file states; `assumed_crs` serves only a file that states none.
+    """
 
     path: Path
     layer: str | None = None  # of a GeoPackage, KML file or workbook
@@ -38,7 +41,7 @@ class Source:
     y: str | None = None
     nodata: float | None = None
     height_unit: Literal["m", "ft"] | None = None  # of a DEM; overrides what the file states
-    # The path as the study file has it, by which an answer can name it. It is no part of the key.
+    # The path as written in the study file, by which an answer to a question names it. `key` ignores it.
     study_path: str | None = field(default=None, repr=False, compare=False)
 
     @property
@@ -46,75 +49,83 @@ class Source:
         return self.path.name
 
     def files(self) -> list[Path]:
-        """The file and the side files that are read with it."""
+        """List the file and the sidecars that are read with it."""
         return list(formats.dataset_files(self.path).values())
 
     def key(self) -> str:
-        """A name for the content and the options together, wherever the file lies."""
+        """Return a cache key for the content and the options together, in whichever folder the file lies."""
         return digest([file_hash(path) for path in self.files()], replace(self, path=Path(self.name)))
 
     def has_same_data(self, other: "Source") -> bool:
-        """Whether both read the same shapes, cells or rows, under whatever name, and zipped or not."""
+        """Return whether both read the same shapes, cells or rows, under whatever name, and zipped or not."""
         layers = {layer and layer.casefold() for layer in (self.layer, other.layer)}
         # With no layer named, a vector file is read whole.
         overlap = len(layers) == 1 or (None in layers and self.kind() == "vector")
         return overlap and self.band == other.band and file_hash(self.dataset()) == file_hash(other.dataset())
 
     def dataset(self) -> Path:
-        """The file to open. Zips, and files whose names GDAL trips on, get a plain copy in the cache."""
+        """Return the path to open. A zip is unpacked into the cache, and a file whose name GDAL misreads is copied
+        there.
+        """
         path = self._unzipped() if self.path.suffix.lower() in formats.ZIP_SUFFIXES else self.path
         files = formats.dataset_files(path)
         main = next(iter(files))
         if formats.format_suffix(files[main]) not in formats.DATASET_SUFFIXES:
             raise formats.unknown_format_error(self.name)
-        is_plain = not _URI_SIGNS.search(str(path.absolute()))
+        is_plain = not _URI_CHARACTERS.search(str(path.absolute()))
         if is_plain and all(name == file.name for name, file in files.items() if name != main):
             return files[main].absolute()
 
         def copy(folder: Path) -> None:
             folder.mkdir()
             for name, file in files.items():
-                shutil.copyfile(file, folder / _URI_SIGNS.sub("_", name))
+                shutil.copyfile(file, folder / _URI_CHARACTERS.sub("_", name))
 
-        return self._folder("renamed", copy) / _URI_SIGNS.sub("_", main)
+        return self._cached_folder("renamed", copy) / _URI_CHARACTERS.sub("_", main)
 
     def kind(self) -> Literal["raster", "vector", "table"]:
+        """Return which of the three readers opens this file."""
         suffix = formats.format_suffix(self.dataset())
-        return (
-            "vector"
-            if suffix in formats.VECTOR_SUFFIXES
-            else "table"
-            if suffix in formats.TABLE_SUFFIXES
-            else "raster"
-        )
+        if suffix in formats.VECTOR_SUFFIXES:
+            return "vector"
+        return "table" if suffix in formats.TABLE_SUFFIXES else "raster"
 
     def validate_options(self) -> None:
-        """An option of another kind of file would be ignored, and the user would think that it had worked."""
-        kind, plain = self.kind(), Source(self.path)
+        """Refuse an option that belongs to another kind of file, which would otherwise be silently ignored."""
+        kind, defaults = self.kind(), Source(self.path)
         for option, kinds in _KINDS_OF_OPTIONS.items():
-            if kind not in kinds and getattr(self, option) != getattr(plain, option):
+            if kind not in kinds and getattr(self, option) != getattr(defaults, option):
                 raise InputError(
-                    f"{self.name} is a {kind} file, to which {option} does not apply. Remove that key."
+                    f"{self.name} is a {kind} file, so `{option}` does not apply to it. Remove that setting."
                 )
 
     def _unzipped(self) -> Path:
-        folder = self._folder("unzipped", lambda target: extract_zip(self.path, target))
+        """Unpack the zip into the cache, and return the one dataset that it holds."""
+        folder = self._cached_folder("unzipped", lambda target: extract_zip(self.path, target))
         files = sorted(filter(Path.is_file, folder.rglob("*")))
-        found = [file for file in files if formats.format_suffix(file) in formats.DATASET_SUFFIXES]
+        datasets = [file for file in files if formats.format_suffix(file) in formats.DATASET_SUFFIXES]
         if self.path.suffix.lower() == ".kmz":
             # Its doc.kml may do no more than link to the file with the features.
-            found = [file for file in found if file.suffix.lower() == ".kml" and _may_hold_features(file)]
+            datasets = [
+                file for file in datasets if file.suffix.lower() == ".kml" and _may_hold_features(file)
+            ]
         # A read-me or a list often travels with a layer.
-        spatial = [file for file in found if formats.format_suffix(file) not in formats.TABLE_SUFFIXES]
-        found = spatial or [file for file in found if file.suffix.lower() != ".txt"] or found
-        if len(found) != 1:
-            held = f"several datasets ({join_names(file.name for file in found)})" if found else "no dataset"
-            raise InputError(f"{self.name} holds {held}. Unzip it and name the file to use.")
-        return found[0]
+        spatial = [file for file in datasets if formats.format_suffix(file) not in formats.TABLE_SUFFIXES]
+        datasets = spatial or [file for file in datasets if file.suffix.lower() != ".txt"] or datasets
+        if len(datasets) != 1:
+            held = (
+                f"several datasets ({join_names(file.name for file in datasets)})"
+                if datasets
+                else "no dataset"
+            )
+            raise InputError(f"{self.name} holds {held}. Unzip it, and use the one file that you need.")
+        return datasets[0]
 
-    def _folder(self, purpose: str, make: Callable[[Path], object]) -> Path:
+    def _cached_folder(self, purpose: str, make: Callable[[Path], object]) -> Path:
+        """Return the folder in the cache that `make` creates from this file."""
         return Cache.for_user().file(purpose, Source(self.path).key(), make=make, suffix="").absolute()
 
 
 def _may_hold_features(kml: Path) -> bool:
+    """Return whether a KML file may hold features, and not just links to other files."""
     return kml.stat().st_size > _LINKS_ONLY_BYTES or b"Placemark" in kml.read_bytes()

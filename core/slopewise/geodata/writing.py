@@ -1,4 +1,4 @@
-"""The files that leave Slopewise: Cloud-Optimized GeoTIFFs, CSV and XLSX."""
+"""Writing the files that Slopewise exports: Cloud-Optimized GeoTIFFs, CSV and XLSX."""
 
 import io
 import re
@@ -34,7 +34,7 @@ def write_cog(
     colours: Mapping[int, tuple[int, int, int, int]] | None = None,
     tags: Mapping[str, str] | None = None,
 ) -> None:
-    """Write a Cloud-Optimized GeoTIFF whole or not at all. NaN in a strip becomes `nodata`.
+    """Write a Cloud-Optimized GeoTIFF atomically. NaN in a strip becomes `nodata`.
 
     Overviews take the nearest cell, so they hold no value that the map does not.
     """
@@ -82,7 +82,7 @@ def export_layer(layer: Layer, path: Path) -> None:
 
 
 def _code_type(codes: NDArray[np.float64]) -> tuple[str, float]:
-    """The smallest type that holds the codes and has a value to spare for nodata."""
+    """Return the smallest type that holds the codes with a value to spare, and that value as nodata."""
     for dtype in ("uint8", "uint16", "int32"):
         limits = np.iinfo(dtype)
         if np.all((codes % 1 == 0) & (codes >= limits.min) & (codes < limits.max)):
@@ -91,29 +91,31 @@ def _code_type(codes: NDArray[np.float64]) -> tuple[str, float]:
 
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
-    """UTF-8 CSV without the index. Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """Encode a table as UTF-8 CSV, without its index.
+
+    Text that a spreadsheet would run as a formula gets a leading apostrophe.
 
     >>> to_csv_bytes(pd.DataFrame({"class": ["=1+1"], "lf": [-0.5]}))
     b"class,lf\\n'=1+1,-0.5\\n"
     """
 
-    def inert(cell: object) -> object:
+    def escape_formula(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
 
-    safe = frame.apply(lambda column: column.map(inert) if column.dtype.kind in "OU" else column)
-    text = safe.rename(columns=inert).to_csv(index=False, lineterminator="\n")
-    # Excel reads other letters than ASCII rightly only after a byte-order mark.
+    safe = frame.apply(lambda column: column.map(escape_formula) if column.dtype.kind in "OU" else column)
+    text = safe.rename(columns=escape_formula).to_csv(index=False, lineterminator="\n")
+    # Excel reads non-ASCII letters correctly only after a byte-order mark.
     return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def to_xlsx_bytes(frames: Mapping[str, pd.DataFrame]) -> bytes:
-    """A workbook with one sheet a frame, in which text is never a formula or a link."""
+    """Encode tables as a workbook with one sheet each, in which text is never a formula or a link."""
     buffer, taken = io.BytesIO(), set[str]()
     with pd.ExcelWriter(buffer, engine="xlsxwriter") as writer:
         for title, frame in frames.items():
             if len(frame) > _SHEET_ROWS:
                 raise InputError(
-                    f"{title} has {len(frame):,} rows, more than a sheet holds. Download it as CSV."
+                    f"{title} has {len(frame):,} rows, more than a sheet of a workbook can hold. Download it as CSV."
                 )
             sheet = writer.book.add_worksheet(_sheet_name(title, taken))
             sheet.add_write_handler(str, _write_text)
@@ -123,11 +125,15 @@ def to_xlsx_bytes(frames: Mapping[str, pd.DataFrame]) -> bytes:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> Any:
+    """Write a string as text, where XlsxWriter would make a formula or a link of it. Leave an empty one blank."""
     return sheet.write_string(row, column, text, *style) if text else 0
 
 
 def _sheet_name(title: str, taken: set[str]) -> str:
-    """Excel wants names that differ in more than case, of 31 characters at most and without some signs."""
+    """Return a sheet name that Excel accepts, and add it to `taken`.
+
+    Names must differ in more than letter case, have at most 31 characters, and avoid some punctuation.
+    """
     name = base = re.sub(r"[\[\]:*?/\\]", "_", title)[:31].strip("'") or "Sheet"
     number = 1
     while name.lower() in taken:

@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all."""
+"""Atomic writes: a file is written completely or not at all."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,9 +10,9 @@ from slopewise.storage.scratch import scratch_folder
 
 @contextmanager
 def atomic_write(path: Path, *, durable: bool = False) -> Iterator[Path]:
-    """A scratch path that becomes `path` in one step if the block ends well, and vanishes if not.
+    """Yield a scratch path that replaces `path` by one rename if the block succeeds, and is removed if it fails.
 
-    A `durable` one reaches the disk first, so that a power cut cannot leave it empty under its name.
+    A `durable` file is flushed to the disk first, so that a power cut cannot leave it empty under its final name.
     """
     with scratch_folder(path.parent) as folder:
         scratch = folder / path.name
@@ -24,6 +24,6 @@ def atomic_write(path: Path, *, durable: bool = False) -> Iterator[Path]:
 
 
 def write_bytes_atomic(path: Path, content: bytes) -> None:
-    """For what cannot be made again."""
+    """Write bytes atomically and durably. Use it for anything that cannot be computed again."""
     with atomic_write(path, durable=True) as scratch:
         scratch.write_bytes(content)

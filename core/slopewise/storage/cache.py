@@ -21,37 +21,42 @@ from slopewise.storage.scratch import remove_folder, remove_stale_scratch, scrat
 CACHE_VERSION = 1
 
 DEFAULT_LIMIT_GB = 20
-KEPT_HOURS = 6  # what was used this lately stays, whatever the limit
+KEPT_HOURS = 6  # a file that was used this recently is kept, whatever the limit
 _ENTRY = re.compile(r"[0-9a-f]{24}(\..*)?")
 _GENERATION = ".generation"
 
 
 @dataclass(frozen=True)
 class Cache:
-    """A folder of derived files. Deleting it loses only time."""
+    """A folder of derived files. Deleting it costs only the time to make them again."""
 
     folder: Path
 
     @classmethod
     def for_user(cls) -> "Cache":
-        """The folder that SLOPEWISE_CACHE names, else the user's own cache folder."""
+        """Return the cache in the folder that SLOPEWISE_CACHE names, or else in the user's own cache folder."""
         return cls(Path(os.environ.get("SLOPEWISE_CACHE") or platformdirs.user_cache_dir("slopewise")))
 
     def path(self, *key: object, suffix: str = ".tif") -> Path:
-        """Where the file made from `key` belongs; asking counts as a use. Its name can be part of a key."""
+        """Return where the file made from `key` belongs, and record it as recently used if it exists.
+
+        The file's name identifies its content, so it can be part of another file's key.
+        """
         path = self.folder / f"{digest(CACHE_VERSION, *key)}{suffix}"
         with suppress(OSError):
             status, now = path.stat(), time.time_ns()
             if path.is_dir():
                 os.utime(path)
             elif status.st_size:
-                os.utime(path, ns=(now, status.st_mtime_ns))  # readers take that time for its version
+                os.utime(
+                    path, ns=(now, status.st_mtime_ns)
+                )  # `file_hash` would take a new mtime for a new version
             else:
-                path.unlink()  # as a power cut can leave it
+                path.unlink()  # a power cut can leave an empty file
         return path
 
     def file(self, *key: object, make: Callable[[Path], object], suffix: str = ".tif") -> Path:
-        """The file made from `key`; `make` writes it if it is not there yet."""
+        """Return the path of the file made from `key`, calling `make` to write it if it is not there yet."""
         path = self.path(*key, suffix=suffix)
         if not path.exists():
             try:
@@ -64,11 +69,14 @@ class Cache:
         return path
 
     def in_use(self) -> AbstractContextManager[object]:
-        """For long work: no process's `trim` removes what is asked for during this block."""
+        """Return a context for long work, during which no process's `trim` removes a file that is asked for."""
         return scratch_folder(self.folder)
 
     def generation(self) -> str:
-        """Changes when the cache is trimmed or emptied. It belongs in the key of whatever remembers paths."""
+        """Return a token that changes when the cache is trimmed or emptied.
+
+        Whatever remembers paths into the cache should include it in its own key.
+        """
         path = self.folder / _GENERATION
         if not path.exists():
             with atomic_write(path) as scratch:
@@ -76,7 +84,7 @@ class Cache:
         return path.read_text("ascii")
 
     def trim(self, limit_bytes: float | None = None) -> int:
-        """Remove the least recently used until the rest fits, and return the bytes freed.
+        """Remove the least recently used files until the rest fit, and return the bytes freed.
 
         The default limit is SLOPEWISE_CACHE_GB. Files that the cache did not name are neither counted nor touched.
         """
@@ -84,9 +92,9 @@ class Cache:
         if not self.folder.is_dir():
             return 0
         cutoff = time.time() - 3600 * KEPT_HOURS
-        for living in remove_stale_scratch(self.folder):
+        for active_scratch in remove_stale_scratch(self.folder):
             with suppress(OSError):
-                cutoff = min(cutoff, living.stat().st_mtime)
+                cutoff = min(cutoff, active_scratch.stat().st_mtime)
         # Files of one key, such as a unit map and its table, stay or go together.
         entries, sizes, used = defaultdict(list), defaultdict[str, int](int), defaultdict[str, float](float)
         for path in self.folder.iterdir():
@@ -111,12 +119,13 @@ class Cache:
 
 
 def _last_use(path: Path) -> float:
-    """Measuring a folder counts as reading it, so its use is kept as its time of change."""
+    """Return when an entry was last used. A folder's is its modification time, as listing it counts as an access."""
     status = path.stat()
     return status.st_mtime if path.is_dir() else max(status.st_atime, status.st_mtime)
 
 
 def _limit_bytes() -> float:
+    """Return the size limit that SLOPEWISE_CACHE_GB sets, in bytes."""
     text = os.environ.get("SLOPEWISE_CACHE_GB") or str(DEFAULT_LIMIT_GB)
     if not re.fullmatch(r"\d+(\.\d+)?", text):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Making sure that what was written is all there."""
+"""Making sure that a file was written completely and has reached the disk."""
 
 import os
 from itertools import product
@@ -6,8 +6,11 @@ from pathlib import Path
 
 
 def verify_geotiff(path: Path) -> None:
-    """GDAL writes a GeoTIFF's last blocks as it closes the file, and raises nothing if they find no room."""
-    if path.suffix == ".tif" and not _is_whole(path):
+    """Raise OSError if a .tif that was just written is incomplete. Other files pass unchecked.
+
+    GDAL writes a GeoTIFF's last blocks as it closes the file, and raises nothing if the disk is full.
+    """
+    if path.suffix == ".tif" and not _has_all_blocks(path):
         raise OSError(f"{path.name} was cut short as it was written")
 
 
@@ -18,9 +21,9 @@ def fsync_path(path: Path) -> None:
             os.fsync(opened.fileno())
 
 
-def _is_whole(path: Path) -> bool:
-    """Whether every block that the directory lists lies inside the file, which is never sparse."""
-    import rasterio  # settings are saved without it
+def _has_all_blocks(path: Path) -> bool:
+    """Return whether every block of a GeoTIFF lies inside the file. Slopewise writes no sparse ones."""
+    import rasterio  # imported late, since saving settings must not load GDAL
 
     size = path.stat().st_size
     with (

@@ -24,9 +24,10 @@ _SQLITE_HEADER_BYTES = 100
 
 @dataclass(frozen=True)
 class OutputFolder:
-    """The one guard of every writer. Files are named by their path inside the folder.
+    """A folder of results, in which only files that Slopewise wrote and nobody has changed may be replaced.
 
-    `inputs` are never replaced, whoever wrote them. `recognises` tells Slopewise's own among files with no marker.
+    Every writer goes through it, and names files by their path inside the folder. `inputs` are never replaced,
+    whoever wrote them. `is_unmarked_output` recognises Slopewise's own files among those that have no marker.
     """
 
     path: Path
@@ -34,7 +35,7 @@ class OutputFolder:
     is_unmarked_output: Callable[[Path], bool] = lambda file: False
 
     def is_generated(self, name: Path | str) -> bool:
-        """Whether a file is there just as Slopewise wrote it."""
+        """Return whether a file is there exactly as Slopewise wrote it."""
         file, markers = self.path / name, self._markers(name)
         if file.is_symlink() or not file.is_file() or _has_waiting_edits(file):
             return False
@@ -65,9 +66,10 @@ class OutputFolder:
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """Yield a scratch folder whose files all move here if the block ends well and none is refused.
+        """Yield a scratch folder whose files all move here if the block succeeds and none of them is refused.
 
-        No kill mixes them with old ones. A file that is already there with the same bytes is left alone.
+        The old files are all removed first, so a killed process never leaves a mix of old and new. A file that is
+        already there with the same bytes is left alone.
         """
         self.require_replaceable(f"{MARKER_FOLDER}/any")
         with scratch_folder(self.path) as scratch:
@@ -102,22 +104,25 @@ class OutputFolder:
                 marker.unlink(missing_ok=True)
 
     def _unlink(self, name: Path | str) -> None:
+        """Delete a file, with the pyramids and statistics that a GIS has left beside it."""
         if (self.path / name).exists():
             for ending in ("", *GIS_CACHE_SUFFIXES):
                 (self.path / f"{name}{ending}").unlink(missing_ok=True)
 
     def _marker(self, name: Path | str, content: Path) -> Path:
-        return self.path / MARKER_FOLDER / f"{_tag(name)}-{_content_tag(content)[:32]}"
+        """Return the path of the marker for a file of this name with the bytes of `content`."""
+        return self.path / MARKER_FOLDER / f"{_name_digest(name)}-{_content_digest(content)[:32]}"
 
     def _markers(self, name: Path | str) -> list[Path]:
-        return list((self.path / MARKER_FOLDER).glob(f"{_tag(name)}-*"))
+        """List the markers that exist for a file of this name, whatever its content."""
+        return list((self.path / MARKER_FOLDER).glob(f"{_name_digest(name)}-*"))
 
 
-def _tag(name: Path | str) -> str:
+def _name_digest(name: Path | str) -> str:
     return canonical_digest(Path(name).as_posix())[:12]
 
 
-def _content_tag(file: Path) -> str:
+def _content_digest(file: Path) -> str:
     """Hash a file. A GeoPackage's header is left out, since a GIS rewrites it without changing any data."""
     if file.suffix != ".gpkg":
         return file_hash(file)
@@ -127,7 +132,7 @@ def _content_tag(file: Path) -> str:
 
 
 def _has_waiting_edits(file: Path) -> bool:
-    """Whether a GIS has saved changes to a GeoPackage that are still in its write-ahead log."""
+    """Return whether a GIS has saved changes to a GeoPackage that are still in its write-ahead log."""
     log = file.with_name(f"{file.name}-wal")
     return log.is_file() and log.stat().st_size > 0
 

@@ -1,4 +1,4 @@
-"""Dates as inventories spell them."""
+"""Parsing dates in the spellings that landslide inventories use."""
 
 import re
 from datetime import date
@@ -17,27 +17,28 @@ _YEAR_FIRST = re.compile(rf"(\d{{4}})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?{_TIME}")
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)")
 _MONTH_YEAR = re.compile(r"(\d\d?)[-/.](\d{4})")
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{{4}}){_TIME}")
-_MOST_MISTYPED = 0.05  # with a larger share, the fault lies in the column and not in a few rows
+_MAX_MISTYPED_SHARE = 0.05  # with a larger share, the fault lies in the column and not in a few rows
 
 
 def parse_dates(column: pd.Series, file: str) -> NDArray[np.datetime64]:
-    """Read each row's day. A bare year or month stands for its first day.
+    """Parse each row's date to a day. A bare year or month stands for its first day.
 
-    A row that is blank or 0 gets NaT. So do a few mistyped ones, whose dates are never guessed; many are refused.
+    A row that is blank or 0 gets NaT. So does a mistyped one, whose date is never guessed; if over 5% are mistyped,
+    the column is refused.
     """
-    texts = _stated(column)
+    texts = _stated_dates(column)
     index, spellings = pd.factorize(texts.reindex(column.index))
     where = f'{file}: column "{column.name}"'
     day_first = _is_day_first(list(spellings), where)
     days: list[date | None] = []
     for text in spellings:
         try:
-            days.append(_day(text, day_first))
+            days.append(_parse_day(text, day_first))
         except (ValueError, OverflowError):
             days.append(None)
     read = np.array([*days, None], "datetime64[D]")[index]
     mistyped = _mistyped(column, read)
-    if len(mistyped) > _MOST_MISTYPED * len(texts):
+    if len(mistyped) > _MAX_MISTYPED_SHARE * len(texts):
         text = mistyped.iloc[0]
         what = "a spreadsheet's day number" if re.fullmatch(r"\d{5}", text) else "not a full date"
         raise InputError(f'{where} holds "{text[:40]}", which is {what}. Write dates as 2005-10-08 or 2005.')
@@ -56,17 +57,21 @@ def undated_notes(column: pd.Series, days: NDArray[np.datetime64]) -> list[str]:
     return notes
 
 
-def _stated(column: pd.Series) -> pd.Series:
+def _stated_dates(column: pd.Series) -> pd.Series:
+    """Return the entries that are neither blank nor a code for unknown, such as 0."""
     texts = number_candidates(column)
     return texts[~texts.isin(["0", "-1", "-999", "-9999", "9999", "0000-00-00"])]
 
 
 def _mistyped(column: pd.Series, days: NDArray[np.datetime64]) -> pd.Series:
-    return _stated(column[np.isnat(days)])
+    """Return the entries that state a date, yet were given no day."""
+    return _stated_dates(column[np.isnat(days)])
 
 
 def _is_day_first(spellings: list[str], where: str) -> bool:
-    """Whether 08/10/2005 is in October. One date such as 25/10/2005 settles it for the column."""
+    """Return whether 08/10/2005 is in October. One date such as 25/10/2005 settles it; an unclear column is
+    refused.
+    """
     matches = [match for text in spellings if (match := _YEAR_LAST.fullmatch(text))]
     day_first, month_first = (any(int(match[part]) > 12 for match in matches) for part in (1, 3))
     if day_first != month_first:
@@ -81,7 +86,8 @@ def _is_day_first(spellings: list[str], where: str) -> bool:
     return True
 
 
-def _day(text: str, day_first: bool) -> date:
+def _parse_day(text: str, day_first: bool) -> date:
+    """Parse one date, and raise ValueError if it is in no known spelling."""
     if re.fullmatch(r"\d{4}\.\d", text):  # a decimal year, or 2005.10 that was read as a number
         raise ValueError(text)
     if match := _YEAR_FIRST.fullmatch(text) or _COMPACT.fullmatch(text):

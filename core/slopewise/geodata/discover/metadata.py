@@ -1,4 +1,4 @@
-"""What one dataset holds, from its header and a small read."""
+"""The metadata of one dataset, and a preview of its content."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -43,9 +43,10 @@ _SAMPLE_ROWS, _SAMPLE_COLUMNS = 48, 4_096
 
 @dataclass(frozen=True)
 class DatasetMetadata:
-    """A dataset and, from `role` on, a proposal for its use. One with a `problem` is unused.
+    """A description of a dataset and, from `role` on, a proposal for its use. One with a `problem` is unused.
 
-    `bands` are a raster's band names. `form` is only what the suffix suggests when the file cannot be read.
+    `bands` are a raster's band names. When the file cannot be read, `dataset_type` is only what its suffix
+    suggests.
     """
 
     source: Source
@@ -67,7 +68,7 @@ class DatasetMetadata:
 
 @dataclass(frozen=True)
 class DatasetPreview:
-    """The facts, and what a proposal is made from: some rows of attributes, or some cell values."""
+    """A dataset's metadata, with the sample from which its role is proposed: rows of attributes, or cell values."""
 
     metadata: DatasetMetadata
     count: int = 0
@@ -78,10 +79,11 @@ class DatasetPreview:
 
 
 def preview_dataset(source: Source) -> DatasetPreview:
+    """Read the header of a dataset and a sample of its content. A table is read whole."""
     kind = source.kind()
     if kind == "raster":
         with open_raster(source) as raster:
-            return _of_raster(raster)
+            return _preview_raster(raster)
     if kind == "table":
         rows = read_table(source)
         summary = f"{pluralize(len(rows), 'row')}, {pluralize(rows.shape[1], 'column')}"
@@ -90,16 +92,17 @@ def preview_dataset(source: Source) -> DatasetPreview:
         )
     frame, crs = read_vector(source, _SAMPLE_FEATURES)
     parts, _ = explode_shapes(frame.geometry.dropna().to_numpy())
-    forms: tuple[DatasetType, ...] = ("points", "lines", "polygons")
-    form = forms[np.bincount(shapely.get_dimensions(parts)).argmax()]
+    types: tuple[DatasetType, ...] = ("points", "lines", "polygons")
+    dataset_type = types[np.bincount(shapely.get_dimensions(parts)).argmax()]
     rows, count = pd.DataFrame(frame.drop(columns="geometry")), feature_count(source)
-    summary = f"{pluralize(count, form.removesuffix('s'))}, {crs_name(crs)}"
+    summary = f"{pluralize(count, dataset_type.removesuffix('s'))}, {crs_name(crs)}"
     return DatasetPreview(
-        DatasetMetadata(source, form, tuple(rows.columns), crs=crs, summary=summary), count, rows
+        DatasetMetadata(source, dataset_type, tuple(rows.columns), crs=crs, summary=summary), count, rows
     )
 
 
-def _of_raster(raster: Raster) -> DatasetPreview:
+def _preview_raster(raster: Raster) -> DatasetPreview:
+    """Describe a raster, and sample the values of some evenly spaced rows."""
     dataset = raster.dataset
     width = min(dataset.width, _SAMPLE_COLUMNS)
     # The last row is among them, so a file that is cut short shows here.

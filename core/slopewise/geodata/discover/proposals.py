@@ -1,4 +1,4 @@
-"""The likely use of one dataset, judged by its name and a glimpse of its content."""
+"""Proposing a role for one dataset, from its name and a preview of its content."""
 
 import re
 from dataclasses import replace
@@ -44,40 +44,48 @@ _HINTS = {
 
 
 def dataset_title(source: Source) -> str:
+    """Return the name from which a dataset's role is judged: its layer's, or else its file's."""
     if source.layer and source.path.suffix.lower() == ".xlsx":
         return f"{source.path.stem} {source.layer}"  # a sheet's own name seldom says much
     return source.layer or source.path.stem
 
 
 def name_suggests(name: str, hint: str) -> bool:
-    """
+    """Return whether a name has a word that is typical of `hint`, which is a key of `_HINTS`.
+
     >>> name_suggests("AW3D30", "dem"), name_suggests("demography", "dem")
     (True, False)
     """
     return bool(re.search(rf"\b(?:{_HINTS[hint]})\b", " ".join(split_name(name))))
 
 
-def propose_role(seen: DatasetPreview) -> DatasetMetadata:
-    """The facts with a proposal. `kind` and `column` are there for any role, which the user may change."""
-    title = dataset_title(seen.metadata.source)
+def propose_role(preview: DatasetPreview) -> DatasetMetadata:
+    """Return the dataset's metadata with a proposed role and name.
+
+    `kind` and `column` are filled in whatever the role, since the user may change it.
+    """
+    title = dataset_title(preview.metadata.source)
     name = re.sub(r"[\W_]+", "_", title.casefold()).strip("_") or "factor"
-    choose = {"raster": _for_raster, "table": _for_table}.get(seen.metadata.dataset_type, _for_shapes)
-    facts = replace(seen.metadata, name=name, **choose(seen, title))
-    if (facts.role, facts.kind) == ("factor", "distance") and "dist" not in name:
-        facts = replace(facts, name=f"{name}_distance")
-    return facts
+    choose = {"raster": _propose_for_raster, "table": _propose_for_table}.get(
+        preview.metadata.dataset_type, _propose_for_shapes
+    )
+    metadata = replace(preview.metadata, name=name, **choose(preview, title))
+    if (metadata.role, metadata.kind) == ("factor", "distance") and "dist" not in name:
+        metadata = replace(metadata, name=f"{name}_distance")
+    return metadata
 
 
 def looks_like_elevation(values: np.ndarray) -> bool:
+    """Return whether values could be heights on Earth in metres: many distinct ones, spanning over 100."""
     return (
         len(np.unique(values)) > 50 and values.min() > -450 and values.max() < 8900 and np.ptp(values) > 100
     )
 
 
-def _for_raster(seen: DatasetPreview, title: str) -> dict[str, Any]:
-    values = np.unique(seen.values)
+def _propose_for_raster(preview: DatasetPreview, title: str) -> dict[str, Any]:
+    values = np.unique(preview.values)
     codes = len(values) <= 60 and (values % 1 == 0).all()
-    if seen.has_class_names or (is_categorical_name(title) and (values % 1 == 0).all()):
+    if preview.has_class_names or (is_categorical_name(title) and (values % 1 == 0).all()):
         kind = "categorical"
     elif is_aspect_name(title) and 20 < values.max(initial=0) <= 360:
         kind = "circular"
@@ -88,16 +96,18 @@ def _for_raster(seen: DatasetPreview, title: str) -> dict[str, Any]:
         kind = "categorical" if codes and len(values) and not measured else "continuous"
     derived = name_suggests(title, "derived")
     if (
-        seen.is_rgb
+        preview.is_rgb
         or name_suggests(title, "picture")
-        or (len(seen.metadata.bands) > 1 and not name_suggests(title, "dem"))
+        or (len(preview.metadata.bands) > 1 and not name_suggests(title, "dem"))
     ):
         role = "unused"
     elif not derived and (named := _named_role(title, ("non_landslides", "inventory"))):
         role = named
     elif name_suggests(title, "area") and np.count_nonzero(values) <= 1:
         role = "area"
-    elif not derived and (name_suggests(title, "dem") or seen.metadata.source.path.suffix.lower() == ".hgt"):
+    elif not derived and (
+        name_suggests(title, "dem") or preview.metadata.source.path.suffix.lower() == ".hgt"
+    ):
         role = "dem" if kind == "continuous" else "factor"
     else:
         role = "factor"
@@ -105,27 +115,34 @@ def _for_raster(seen: DatasetPreview, title: str) -> dict[str, Any]:
 
 
 def _named_role(title: str, roles: tuple[str, ...]) -> str | None:
+    """Return the first of `roles` that the title suggests, if any."""
     return next((role for role in roles if name_suggests(title, role)), None)
 
 
-def _for_shapes(seen: DatasetPreview, title: str) -> dict[str, Any]:
-    form, rows = seen.metadata.dataset_type, seen.rows
+def _propose_for_shapes(preview: DatasetPreview, title: str) -> dict[str, Any]:
+    dataset_type, rows = preview.metadata.dataset_type, preview.rows
     usable = [name for name in rows if exclusion_reason(rows[name]) is None]
-    column = _best_column(rows[usable], title, measured=form == "points")
+    column = _best_column(rows[usable], title, measured=dataset_type == "points")
     proposal: dict[str, Any] = {"kind": "distance", "date": _date_column(rows)}
-    if column and form == "polygons" and not name_suggests(title, "water"):
+    if column and dataset_type == "polygons" and not name_suggests(title, "water"):
         proposal |= {"kind": infer_scale(rows[column]), "column": column}
-    elif column and form == "points" and (name_suggests(title, "gauges") or name_suggests(column, "gauges")):
+    elif (
+        column
+        and dataset_type == "points"
+        and (name_suggests(title, "gauges") or name_suggests(column, "gauges"))
+    ):
         proposal |= {"kind": "interpolated", "column": column}
     label = _label_column(rows)
-    if label and len(usable) > 2 and form != "lines" and not is_categorical_name(title):
+    if label and len(usable) > 2 and dataset_type != "lines" and not is_categorical_name(title):
         return proposal | {"role": "table", "label": label}
     role = _named_role(title, ("non_landslides", "inventory"))
-    if form == "polygons":
+    if dataset_type == "polygons":
         whole_area = (
-            name_suggests(title, "area") and (not role or seen.count <= 5) and not is_categorical_name(title)
+            name_suggests(title, "area")
+            and (not role or preview.count <= 5)
+            and not is_categorical_name(title)
         )
-        if whole_area or (seen.count == 1 and not role and not name_suggests(title, "water")):
+        if whole_area or (preview.count == 1 and not role and not name_suggests(title, "water")):
             role = "area"
         elif name_suggests(title, "units") and not re.search("geol|lith|soil", title.lower()):
             role = "units"
@@ -134,10 +151,10 @@ def _for_shapes(seen: DatasetPreview, title: str) -> dict[str, Any]:
     return proposal | {"role": role or "factor"}
 
 
-def _for_table(seen: DatasetPreview, title: str) -> dict[str, Any]:
-    rows = seen.rows
+def _propose_for_table(preview: DatasetPreview, title: str) -> dict[str, Any]:
+    rows = preview.rows
     label = _label_column(rows)
-    x, y = find_coordinate_columns(seen.metadata.source, [name for name in rows if name != label]) or (
+    x, y = find_coordinate_columns(preview.metadata.source, [name for name in rows if name != label]) or (
         None,
         None,
     )
@@ -147,13 +164,13 @@ def _for_table(seen: DatasetPreview, title: str) -> dict[str, Any]:
         return proposal | {"role": "table"}
     if x is None:
         return proposal
-    return proposal | _for_shapes(
-        replace(seen, metadata=replace(seen.metadata, dataset_type="points")), title
+    return proposal | _propose_for_shapes(
+        replace(preview, metadata=replace(preview.metadata, dataset_type="points")), title
     )
 
 
 def _label_column(rows: pd.DataFrame) -> str | None:
-    """A column with a label's name that has both classes, else the last column if it is all 0 and 1."""
+    """Find the label: a column named like one that has both classes, else the last column if it is all 0 and 1."""
 
     def counts(name: str) -> set[float]:
         try:
@@ -162,8 +179,8 @@ def _label_column(rows: pd.DataFrame) -> str | None:
             return set()
 
     def is_label(name: str) -> bool:
-        found = counts(name)
-        return 0 in found and 2 <= len(found) <= 100
+        values = counts(name)
+        return 0 in values and 2 <= len(values) <= 100
 
     named = [name for name in rows if name_suggests(name, "label") and not name_suggests(name, "derived")]
     named += [name for name in rows if re.fullmatch(_HINTS["weak_label"], name.lower())]
@@ -172,7 +189,7 @@ def _label_column(rows: pd.DataFrame) -> str | None:
 
 
 def _date_column(rows: pd.DataFrame) -> str | None:
-    """The best-filled column that is named as a date and reads as one. The day of data entry is not one."""
+    """Find the fullest column that is named as a date and reads as one, leaving aside dates of data entry."""
     filled = {}
     for name in rows:
         if is_date_name(name) and not re.search("entry|edit|updat|creat|modif", name.lower()):
@@ -184,15 +201,18 @@ def _date_column(rows: pd.DataFrame) -> str | None:
 
 
 def _best_column(rows: pd.DataFrame, title: str, measured: bool) -> str | None:
-    """For gauges a number, for polygons rather class names; then one named like the file or like classes."""
+    """Choose the column most likely to hold the factor, favouring one that is named like the file.
 
-    def merit(name: str) -> tuple[bool, ...]:
+    For gauges (`measured`) it must be numeric. For polygons, short class names are preferred.
+    """
+
+    def rank(name: str) -> tuple[bool, ...]:
         text = as_numbers(rows[name]) is None
-        akin = any(word[:4] in name.lower() for word in split_name(title) if len(word) > 2)
+        shares_word = any(word[:4] in name.lower() for word in split_name(title) if len(word) > 2)
         if measured:
-            return name_suggests(name, "gauges"), akin, not name_suggests(name, "dem")
+            return name_suggests(name, "gauges"), shares_word, not name_suggests(name, "dem")
         brief = text and as_texts(rows[name]).str.len().mean() < 40
-        return akin or is_categorical_name(name), brief, text, name_suggests(name, "class_name")
+        return shares_word or is_categorical_name(name), brief, text, name_suggests(name, "class_name")
 
     names = [name for name in rows if not measured or as_numbers(rows[name]) is not None]
-    return max(names, key=merit, default=None)
+    return max(names, key=rank, default=None)

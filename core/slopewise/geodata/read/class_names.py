@@ -14,7 +14,10 @@ from slopewise.geodata.read.vector_file import read_dbf
 
 
 def read_class_names(raster: Raster) -> dict[float, str]:
-    """Taken from the text column that tells most codes apart; of several such, the briefest."""
+    """Return the name of each code in a raster's attribute table, or nothing if it has no names.
+
+    They come from the text column that tells most codes apart, and of several such from the briefest.
+    """
     table = read_attribute_table(raster)
     value = next((column for column in table if column.lower() == "value"), None)
     codes = as_numbers(table[value]) if value else pd.Series(range(len(table)))
@@ -27,9 +30,9 @@ def read_class_names(raster: Raster) -> dict[float, str]:
 
 def read_attribute_table(raster: Raster) -> pd.DataFrame:
     """Read the table that describes a raster's codes. It has no rows if there is none."""
-    for name, side in dataset_files(raster.source.dataset()).items():
+    for name, sidecar in dataset_files(raster.source.dataset()).items():
         if name.endswith(".vat.dbf"):
-            return read_dbf(side)
+            return read_dbf(sidecar)
     # rasterio has no call for attribute tables, but GDAL lists them when it describes a raster as a VRT.
     with MemoryFile(ext=".vrt") as memory:
         rasterio.shutil.copy(raster.dataset, memory.name, driver="VRT")

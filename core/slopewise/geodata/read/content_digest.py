@@ -29,12 +29,14 @@ from slopewise.storage.digests import canonical_digest, file_hash
 
 # Hashed in order: arrays by their bytes, and anything else as JSON.
 Parts = Iterator[object]
-# A larger raster goes by its bytes, since a study reads only a window of it, or refuses it.
-_MOST_DECODED_CELLS = 250_000_000
+# A larger raster is hashed by its bytes, since a study reads only a window of it, or refuses it.
+_MAX_DECODED_CELLS = 250_000_000
 
 
 def content_digest(source: Source, cache: Cache) -> str:
-    """Name the data that a source holds. Each version of a file is decoded once, and the answer is cached."""
+    """Return a digest of the data that a source holds. Each version of a file is decoded once, and the result
+    cached.
+    """
     return _digest_of_version(source, source.key(), cache)
 
 
@@ -45,7 +47,9 @@ def _digest_of_version(source: Source, version: str, cache: Cache) -> str:
         return path.read_text("ascii")
     hasher = hashlib.sha256()
     try:
-        for part in {"raster": _raster, "vector": _vector, "table": _table}[source.kind()](source):
+        for part in {"raster": _raster_parts, "vector": _vector_parts, "table": _table_parts}[source.kind()](
+            source
+        ):
             hasher.update(part.data if isinstance(part, np.ndarray) else canonical_digest(part).encode())
     except InputError:  # its reader reports the fault, and meanwhile the runs made before it stay listed
         return version
@@ -55,15 +59,15 @@ def _digest_of_version(source: Source, version: str, cache: Cache) -> str:
     return digest
 
 
-def _raster(source: Source) -> Parts:
+def _raster_parts(source: Source) -> Parts:
     with open_raster(source) as raster:
         dataset, band = raster.dataset, raster.band
         nodata = dataset.nodatavals[band - 1]
-        yield dataset.shape, dataset.dtypes[band - 1], tuple(raster.transform)[:6], _crs(raster.crs)
+        yield dataset.shape, dataset.dtypes[band - 1], tuple(raster.transform)[:6], _canonical_crs(raster.crs)
         yield None if nodata is None or np.isnan(nodata) else nodata
         yield raster.scale, raster.offset, raster.unit, raster.height_unit()[0]
-        yield from _columns(read_attribute_table(raster))
-        if dataset.width * dataset.height > _MOST_DECODED_CELLS:  # only a window of it is ever decoded
+        yield from _column_parts(read_attribute_table(raster))
+        if dataset.width * dataset.height > _MAX_DECODED_CELLS:  # only a window of it is ever decoded
             yield [file_hash(path) for path in source.files() if path.suffix.lower() != ".xml"]
             return
         for window in raster.strips(raster.full_window):
@@ -73,21 +77,21 @@ def _raster(source: Source) -> Parts:
                 yield dataset.read_masks(band, window=window) > 0
 
 
-def _vector(source: Source) -> Parts:
+def _vector_parts(source: Source) -> Parts:
     frame, crs = read_vector(source)
-    yield len(frame), _crs(crs)
+    yield len(frame), _canonical_crs(crs)
     shapes = shapely.to_wkb(frame.geometry.to_numpy(), byte_order=1)
     yield np.frombuffer(b"".join(shape or b"\0" for shape in shapes), np.uint8)
-    yield from _columns(pd.DataFrame(frame).drop(columns=frame.geometry.name))
+    yield from _column_parts(pd.DataFrame(frame).drop(columns=frame.geometry.name))
 
 
-def _table(source: Source) -> Parts:
+def _table_parts(source: Source) -> Parts:
     cells, decimal_mark = read_raw_table(source)
     yield decimal_mark
-    yield from _columns(cells[cells.fillna("").ne("").any(axis=1)])  # an empty row says nothing
+    yield from _column_parts(cells[cells.fillna("").ne("").any(axis=1)])  # an empty row says nothing
 
 
-def _columns(table: pd.DataFrame) -> Parts:
+def _column_parts(table: pd.DataFrame) -> Parts:
     for name, column in table.items():
         yield str(name), len(column)
         if column.dtype.kind in "biuf":
@@ -97,15 +101,15 @@ def _columns(table: pd.DataFrame) -> Parts:
 
 
 def _little_endian(values: ArrayLike) -> np.ndarray:
-    """The same bytes on every machine. NaN has many spellings, and gets one."""
+    """Return an array whose bytes are the same on every machine: little-endian, with one bit pattern for NaN."""
     array = np.asarray(values)
     if array.dtype.kind == "f":
         array = np.where(np.isnan(array), array.dtype.type("nan"), array)
     return np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
 
 
-def _crs(crs: str | None) -> str | None:
-    """A code, or else the CRS's parameters: the wording of WKT differs between versions of PROJ."""
+def _canonical_crs(crs: str | None) -> str | None:
+    """Return a CRS's code, or else its PROJ string, since the wording of WKT differs between versions of PROJ."""
     if crs is None or "[" not in crs:
         return crs
     with warnings.catch_warnings(action="ignore"):  # that a PROJ string leaves out names

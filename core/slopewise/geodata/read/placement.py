@@ -1,4 +1,4 @@
-"""Checking that a study's files lie in one place, and blaming the right one when they do not."""
+"""Checking that a study's files lie in one place, and finding which of them is wrong when they do not."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from slopewise.geodata.source import Source
 
 
 def extent_of(source: Source) -> Extent:
+    """Return where a file of any kind lies, after checking that its options apply to that kind."""
     source.validate_options()
     if source.kind() != "raster":
         return vector_extent(source)
@@ -17,19 +18,21 @@ def extent_of(source: Source) -> Extent:
 
 
 def check_placement(sources: Sequence[Source]) -> None:
-    """Raise PlacementError for the first file that is out of place. The first source gives the grid."""
+    """Raise GeoreferenceError for the first file that is out of place. The first source is the one that gives the
+    grid.
+    """
     extents = [extent_of(source) for source in sources]
     if not extents:
         return
-    placed = [extent for extent in extents if extent.crs]
-    if placed and len(placed) < len(extents):
-        lost = next(extent for extent in extents if not extent.crs)
-        raise placement_error(lost, max(placed, key=Extent.crs_plausibility), placed)
-    if not placed and sources[0].kind() == "raster":
+    with_crs = [extent for extent in extents if extent.crs]
+    if with_crs and len(with_crs) < len(extents):
+        without_crs = next(extent for extent in extents if not extent.crs)
+        raise placement_error(without_crs, max(with_crs, key=Extent.crs_plausibility), with_crs)
+    if not with_crs and sources[0].kind() == "raster":
         with open_raster(sources[0]) as raster:
             validate_georeferencing(raster.extent, raster.cell_size)
 
-    def standing(extent: Extent) -> tuple[int, int]:
+    def credibility(extent: Extent) -> tuple[int, int]:
         # Files made together share their mistake, so a sound CRS counts for more than a majority.
         return extent.crs_plausibility(), sum(extent.is_near(other) for other in extents)
 
@@ -37,11 +40,16 @@ def check_placement(sources: Sequence[Source]) -> None:
     for extent in extents[1:]:
         if extent.is_near(first):
             continue
-        curable = first.find_fix(extent, extents) and "swap_xy" not in extent.find_fix(first, extents)
-        if standing(extent) > standing(first) and (curable or not extent.find_fix(first, extents)):
+        first_is_fixable = first.find_fix(extent, extents) and "swap_xy" not in extent.find_fix(
+            first, extents
+        )
+        if credibility(extent) > credibility(first) and (
+            first_is_fixable or not extent.find_fix(first, extents)
+        ):
             raise placement_error(first, extent, extents)
         raise placement_error(extent, first, extents)
     if first.is_off_centre():
         raise first.error(
-            f"lies {first.describe_location()}, far from the centre of its own CRS, which looks garbled", {}
+            f"lies {first.describe_location()}, far from the centre of its own CRS, so that CRS is probably garbled",
+            {},
         )

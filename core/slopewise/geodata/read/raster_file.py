@@ -1,4 +1,4 @@
-"""Opening one band of a user's raster, and reading its true values."""
+"""Opening one band of a user's raster, and reading its values with scale, offset and nodata applied."""
 
 import math
 from collections.abc import Iterator
@@ -30,11 +30,13 @@ from slopewise.geodata.source import Source
 from slopewise.text import pluralize
 
 _FOOT_M = 0.3048
-_DEEPEST = -12_000
+_MIN_ELEVATION = -12_000
 
 
 class Raster:
-    """An open band. `met_sentinels` tells whether `read` has found nodata that the file does not declare."""
+    """One band of an open raster. `found_sentinels` says whether `read` has met nodata that the file does not
+    declare.
+    """
 
     def __init__(self, source: Source, dataset: Any) -> None:
         self.source, self.dataset, self.band = source, dataset, source.band
@@ -47,27 +49,26 @@ class Raster:
         self.unit = dataset.units[self.band - 1] or ""
         self.found_sentinels = False
         corners = grid_points((0, 0, dataset.width, dataset.height), 2)
-        bounds = bounds_of(_apply(self.transform, corners))
+        bounds = bounds_of(np.column_stack(self.transform @ tuple(corners.T)))
         self.extent = Extent(source.name, self.crs, bounds, study_path=source.study_path)
 
     def cell_sides_m(self, grid: Grid | None = None) -> tuple[float, float]:
-        """A cell's width and height on the ground, in the middle of the grid or else of the raster."""
+        """Return a cell's width and height on the ground, at the centre of `grid` or else of the raster."""
         t, bounds = self.transform, grid.bounds if grid else self.extent.bounds
-        middle = transform_points(bounds_centre(bounds), grid.crs if grid else None, self.crs)
-        return float(ground_distance_m(middle, (t.a, t.d), self.crs)[0]), float(
-            ground_distance_m(middle, (t.b, t.e), self.crs)[0]
-        )
+        centre = transform_points(bounds_centre(bounds), grid.crs if grid else None, self.crs)
+        width, height = (ground_distance_m(centre, step, self.crs)[0] for step in ((t.a, t.d), (t.b, t.e)))
+        return float(width), float(height)
 
     def pixels(self, xy: NDArray[np.float64], crs: str | None) -> NDArray[np.float64]:
-        """The column and row under each point."""
+        """Return the fractional column and row of each point. Points that have no place in the CRS are left out."""
         own = transform_points(xy, crs, self.crs).copy()
         if self.crs and parse_crs(self.crs).is_geographic:
             start = (self.extent.bounds[0] + self.extent.bounds[2]) / 2 - 180
             own[:, 0] = (own[:, 0] - start) % 360 + start
-        return _apply(~self.transform, own[np.isfinite(own).all(axis=1)])
+        return np.column_stack(~self.transform @ tuple(own[np.isfinite(own).all(axis=1)].T))
 
     def window_over(self, bounds: Bounds, crs: str | None, margin: int = 0) -> Window | None:
-        """The part of the raster under `bounds`, with `margin` more cells around it."""
+        """Return the part of the raster under `bounds`, with `margin` more cells around it, or None if it is empty."""
         pixels = self.pixels(grid_points(bounds, 21), crs)
         if not len(pixels):
             return None
@@ -77,30 +78,36 @@ class Raster:
         return Window(left, top, right - left, bottom - top) if right > left and bottom > top else None
 
     def strips(self, window: Window) -> Iterator[Window]:
+        """Split a window into strips of whole rows that are small enough to read at once."""
         rows, end = max(1, STRIP_CELLS // window.width), window.row_off + window.height
         for top in range(window.row_off, end, rows):
             yield Window(window.col_off, top, window.width, min(rows, end - top))
 
     def read(self, window: Window, dtype: Any = np.float32, elevation: bool = False) -> NDArray[Any]:
-        """Values with their scale and offset applied, and NaN for every kind of nodata."""
+        """Read values with their scale and offset applied, and NaN for every kind of nodata.
+
+        With `elevation`, values that no height can have, such as 9999, are nodata too.
+        """
         stored = self.dataset.read(self.band, window=window)
         missing = np.zeros(stored.shape, bool)
-        for mark in (self.dataset.nodatavals[self.band - 1], self.source.nodata):
-            if mark is not None and math.isfinite(mark):
+        for nodata in (self.dataset.nodatavals[self.band - 1], self.source.nodata):
+            if nodata is not None and math.isfinite(nodata):
                 # A tag is decimal text, and often has fewer digits than the value it stands for.
-                slack = (
-                    0 if stored.dtype.kind != "f" or (mark % 1 == 0 and abs(mark) < 1e7) else abs(mark) * 1e-5
+                tolerance = (
+                    0
+                    if stored.dtype.kind != "f" or (nodata % 1 == 0 and abs(nodata) < 1e7)
+                    else abs(nodata) * 1e-5
                 )
-                low, high = np.float64(mark - slack), np.float64(mark + slack)
-                missing |= (stored >= low) & (stored <= high) if slack else stored == low
+                low, high = np.float64(nodata - tolerance), np.float64(nodata + tolerance)
+                missing |= (stored >= low) & (stored <= high) if tolerance else stored == low
         if MaskFlags.per_dataset in self.dataset.mask_flag_enums[self.band - 1]:
             missing |= self.dataset.read_masks(self.band, window=window) == 0
-        high_marks: tuple[float, ...] = HEIGHT_SENTINELS if elevation and self.scale == 1 else ()
+        high_sentinels: tuple[float, ...] = HEIGHT_SENTINELS if elevation and self.scale == 1 else ()
         if stored.dtype.kind in "iu" and stored.itemsize > 1:
-            high_marks += (np.iinfo(stored.dtype).max,)
-        untagged = is_sentinel(stored, high_marks) & ~missing
+            high_sentinels += (np.iinfo(stored.dtype).max,)
+        untagged = is_sentinel(stored, high_sentinels) & ~missing
         if elevation and self.scale == 1:
-            untagged |= (stored < _DEEPEST) & ~missing
+            untagged |= (stored < _MIN_ELEVATION) & ~missing
         self.found_sentinels |= bool(untagged.any())
         with np.errstate(over="ignore", invalid="ignore"):
             values = stored.astype(dtype, copy=False)
@@ -108,7 +115,7 @@ class Raster:
         return values if (self.scale, self.offset) == (1, 0) else values * self.scale + self.offset
 
     def height_unit(self) -> tuple[float, str | None]:
-        """Metres per unit of height, and the note to give if they are not metres."""
+        """Return the metres in one unit of height, and a note for the user if the unit is not metres."""
         unit = (self.source.height_unit or self.unit).lower()
         axes = (
             parse_crs(self.source.crs or self.stated_crs).axis_info
@@ -121,14 +128,9 @@ class Raster:
         if not unit and self.crs and "foot" in parse_crs(self.crs).axis_info[0].unit_name.lower():
             return _FOOT_M, (
                 "The file's CRS is in feet and it names no unit of height, so heights were converted from "
-                'feet too. If they are metres, set height_unit = "m" on it.'
+                'feet too. If they are metres, set `height_unit` for this file to "m".'
             )
         return 1.0, None
-
-
-def _apply(transform: Any, xy: NDArray[np.float64]) -> NDArray[np.float64]:
-    matrix = np.reshape(tuple(transform)[:6], (2, 3))
-    return xy @ matrix[:, :2].T + matrix[:, 2]
 
 
 @contextmanager
@@ -141,11 +143,12 @@ def open_raster(source: Source) -> Iterator[Raster]:
             f"{source.name} is not a raster. Use a GeoTIFF, ESRI ASCII, ERDAS, SAGA or .hgt file here."
         )
     with open_validated_raster(path, driver, source.name) as dataset:
-        _require_usable(source, dataset)
+        _check_band_and_transform(source, dataset)
         yield Raster(source, dataset)
 
 
-def _require_usable(source: Source, dataset: Any) -> None:
+def _check_band_and_transform(source: Source, dataset: Any) -> None:
+    """Refuse a raster that lacks the chosen band or is not georeferenced."""
     if not 1 <= source.band <= dataset.count:
         raise InputError(
             f"{source.name} has {pluralize(dataset.count, 'band')}, so band {source.band} cannot be used."
@@ -153,5 +156,5 @@ def _require_usable(source: Source, dataset: Any) -> None:
     transform = dataset.transform
     if transform.is_identity or transform.is_degenerate or not np.isfinite(tuple(transform)).all():
         raise InputError(
-            f"{source.name} does not say where it lies. Add its world file (.tfw) or export it as a GeoTIFF."
+            f"{source.name} is not georeferenced. Add its world file (.tfw) or export it as a GeoTIFF."
         )

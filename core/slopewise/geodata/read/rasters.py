@@ -21,7 +21,7 @@ from slopewise.geodata.extent import no_overlap_error, require_near_grid, valida
 from slopewise.geodata.factor import MeasurementScale
 from slopewise.geodata.grid import STRIP_CELLS, Grid
 from slopewise.geodata.layer import Layer, Strips, layer_writer
-from slopewise.geodata.limits import MAX_GRID_CELLS, check_limit
+from slopewise.geodata.limits import CLIP_HINT, MAX_GRID_CELLS, check_limit
 from slopewise.geodata.nodata import as_bearings
 from slopewise.geodata.read.class_names import read_class_names
 from slopewise.geodata.read.raster_file import Raster, open_raster
@@ -30,7 +30,7 @@ from slopewise.geodata.source import Source
 from slopewise.storage.cache import Cache
 from slopewise.text import count_notes, format_metres
 
-Reader = Callable[[Window], NDArray[Any]]
+WindowReader = Callable[[Window], NDArray[Any]]
 
 # Two grids whose corners lie this share of a cell apart are the same grid.
 _ROUNDING_CELLS = 0.01
@@ -39,14 +39,17 @@ _STAND_IN_CRS = "EPSG:3857"
 
 
 def grid_from_raster(source: Source, cell_m: float | None = None) -> Grid:
-    """The raster's own grid if that is north-up, square and in ground metres; else a metric grid over it."""
+    """Return the raster's own grid if it is north-up, square and in ground metres, or else a metric grid over it.
+
+    `cell_m` sets the cell size. By default, the cells keep their area.
+    """
     with open_raster(source) as raster:
         validate_georeferencing(raster.extent, raster.cell_size)
         crs = metric_crs(raster.crs, raster.extent.bounds)
         t, shape = raster.transform, raster.dataset.shape
         if crs == raster.crs and t.a > 0:
             own = Grid(crs, t.c, t.f, t.a, shape[1], shape[0])
-            if cell_m is None and _offset(raster, own) is not None:
+            if cell_m is None and _cell_offset(raster, own) is not None:
                 return grid_from_bounds(own.bounds, crs, own.cell_m, source.name)
         if cell_m is None:
             size = raster.cell_size if crs == raster.crs else math.sqrt(math.prod(raster.cell_sides_m()))
@@ -59,13 +62,16 @@ def grid_from_raster(source: Source, cell_m: float | None = None) -> Grid:
 def align_raster(
     source: Source, grid: Grid, scale: MeasurementScale, cache: Cache, elevation: bool = False
 ) -> Layer:
-    """The raster on `grid`. With `elevation`, heights become metres and a border of zeros missing."""
+    """Resample a raster to `grid` by the method that suits its `scale`, and return it as a cached layer.
+
+    With `elevation`, heights are converted to metres, and zeros joined to the edge become missing.
+    """
     make = partial(_align, source, grid, scale, elevation)
     return Layer.open(cache.file("raster", source.key(), grid, scale, elevation, make=make))
 
 
 def window_for_grid(raster: Raster, grid: Grid) -> Window:
-    """The part of the raster that the grid needs."""
+    """Return the part of the raster that the grid needs. Refuse a raster that misses the grid or is too large."""
     require_near_grid(raster.extent, grid)
     window = raster.window_over(grid.bounds, grid.crs, _margin(raster, grid))
     if window is None:
@@ -76,21 +82,26 @@ def window_for_grid(raster: Raster, grid: Grid) -> Window:
 
 
 def resample_strips(
-    raster: Raster, grid: Grid, read: Reader, resampling: Resampling = Resampling.nearest
+    raster: Raster, grid: Grid, read: WindowReader, resampling: Resampling = Resampling.nearest
 ) -> Strips:
-    """What `read` gives, on the grid's strips: copied where the cells are the same, else resampled."""
-    offset = _offset(raster, grid)
-    return _copied(raster, grid, read, *offset) if offset else _warped(raster, grid, read, resampling)
+    """Yield the values that `read` gives on the grid's strips: copied if the cells coincide, else resampled."""
+    offset = _cell_offset(raster, grid)
+    return (
+        _copied_strips(raster, grid, read, *offset)
+        if offset
+        else _warped_strips(raster, grid, read, resampling)
+    )
 
 
 def _align(source: Source, grid: Grid, scale: MeasurementScale, elevation: bool, path: Path) -> None:
+    """Write the layer of `align_raster` to `path`."""
     with open_raster(source) as raster, layer_writer(path, grid, scale=scale) as writer:
         window = window_for_grid(raster, grid)
         notes = _resampling_notes(raster, grid, scale)
         if scale == "categorical":
             strips = resample_strips(raster, grid, partial(raster.read, dtype=np.float64))
             codes = write_class_strips(writer, strips, source.name)
-            writer.metadata.update(codes=codes, classes=_named(codes, read_class_names(raster)))
+            writer.metadata.update(codes=codes, classes=_class_labels(codes, read_class_names(raster)))
         elif scale == "circular":
             write_value_strips(writer, resample_strips(raster, grid, raster.read), as_bearings)
             writer.metadata["unit"] = "°"
@@ -104,12 +115,14 @@ def _align(source: Source, grid: Grid, scale: MeasurementScale, elevation: bool,
             write_value_strips(writer, resample_strips(raster, grid, raster.read, Resampling.bilinear))
             writer.metadata["unit"] = raster.unit
         if raster.found_sentinels:
-            notes.append("Stand-in values such as -9999, not declared as nodata, were taken as missing.")
+            notes.append(
+                "Values such as -9999 were treated as missing, although the file does not declare them as nodata."
+            )
         writer.metadata["notes"] = notes + coverage_notes(writer, source.name)
 
 
-def _named(codes: list[float], names: dict[float, str]) -> list[str]:
-    """A different name for each code."""
+def _class_labels(codes: list[float], names: dict[float, str]) -> list[str]:
+    """Return a distinct label for each code: its name, with the code added where two share a name."""
     texts = [names.get(code, number_to_text(code)) for code in codes]
     return [
         text if texts.count(text) == 1 else f"{text} ({number_to_text(code)})"
@@ -117,7 +130,8 @@ def _named(codes: list[float], names: dict[float, str]) -> list[str]:
     ]
 
 
-def _height_reader(raster: Raster, window: Window) -> tuple[Reader, list[str]]:
+def _height_reader(raster: Raster, window: Window) -> tuple[WindowReader, list[str]]:
+    """Return a function that reads heights in metres without the border of zeros, and notes on what it changes."""
     unit_m, unit_note = raster.height_unit()
     border = _zero_border(raster, window)
 
@@ -128,17 +142,18 @@ def _height_reader(raster: Raster, window: Window) -> tuple[Reader, list[str]]:
         return heights if unit_m == 1 else heights * unit_m
 
     zeros = 0 if border is None else np.count_nonzero(border)
-    notes = count_notes((zeros, "cell", "Took {} of height 0 along the edge (padding or sea) as missing."))
+    notes = count_notes(
+        (zeros, "cell", "Treated {} of height 0 along the edge as missing, since they are padding or sea.")
+    )
     return read, notes + ([unit_note] if unit_note else [])
 
 
 def _zero_border(raster: Raster, window: Window) -> NDArray[np.bool_] | None:
-    """The zeros joined to the edge through zeros and voids. Those inland are real heights."""
+    """Find the zeros that are joined to the edge through zeros and voids. Zeros inland are real heights."""
     if not any((raster.read(strip, elevation=True) == 0).any() for strip in raster.strips(window)):
         return None
     # The border is found on the whole raster's cells, as a strip cannot tell what is joined to the edge.
-    size, remedy = math.prod(raster.dataset.shape), "Clip it to the study area."
-    check_limit(MAX_GRID_CELLS, size, raster.source.name, "cells", remedy)
+    check_limit(MAX_GRID_CELLS, math.prod(raster.dataset.shape), raster.source.name, "cells", CLIP_HINT)
     zero, blank = np.zeros((2, raster.dataset.height, raster.dataset.width), bool)
     for strip in raster.strips(raster.full_window):
         heights = raster.read(strip, elevation=True)
@@ -153,8 +168,8 @@ def _zero_border(raster: Raster, window: Window) -> NDArray[np.bool_] | None:
     return border
 
 
-def _offset(raster: Raster, grid: Grid) -> tuple[int, int] | None:
-    """The raster's column and row of the grid's first cell, if the two share their cells."""
+def _cell_offset(raster: Raster, grid: Grid) -> tuple[int, int] | None:
+    """Return the raster's column and row of the grid's first cell, or None if their cells do not coincide."""
     if raster.crs != grid.crs:
         return None
     corners = np.array([[0, grid.height], [grid.width, grid.height], [0, 0], [grid.width, 0]])
@@ -163,7 +178,8 @@ def _offset(raster: Raster, grid: Grid) -> tuple[int, int] | None:
     return (int(column), int(row)) if np.abs(shifts - (column, row)).max() < _ROUNDING_CELLS else None
 
 
-def _copied(raster: Raster, grid: Grid, read: Reader, column: int, row: int) -> Strips:
+def _copied_strips(raster: Raster, grid: Grid, read: WindowReader, column: int, row: int) -> Strips:
+    """Yield the grid's strips from a raster whose cells coincide with it, padded with NaN where it ends."""
     left, right = max(column, 0), min(column + grid.width, raster.dataset.width)
     for rows in grid.strips():
         start, stop = row + rows.start, row + rows.stop
@@ -176,19 +192,23 @@ def _copied(raster: Raster, grid: Grid, read: Reader, column: int, row: int) -> 
         yield rows, np.pad(values, padding, constant_values=np.nan) if np.any(padding) else values
 
 
-def _shrink(raster: Raster, grid: Grid) -> tuple[float, float]:
-    """How many of the raster's cells one grid cell spans, across and down; at least 1."""
+def _downsampling_factors(raster: Raster, grid: Grid) -> tuple[float, float]:
+    """Return how many of the raster's cells one grid cell spans, across and down, and at least 1."""
     across, down = np.fmax(grid.cell_m / np.array(raster.cell_sides_m(grid)), 1)
     return float(across), float(down)
 
 
 def _margin(raster: Raster, grid: Grid) -> int:
-    return math.ceil(2 * max(_shrink(raster, grid))) + 2
+    """Return how many of the raster's cells the resampling kernel needs beyond a window."""
+    return math.ceil(2 * max(_downsampling_factors(raster, grid))) + 2
 
 
-def _warped(raster: Raster, grid: Grid, read: Reader, resampling: Resampling) -> Strips:
-    """GDAL leaves a cell missing just where the nearest source cell is, so voids keep their outline."""
-    across, down = _shrink(raster, grid)
+def _warped_strips(raster: Raster, grid: Grid, read: WindowReader, resampling: Resampling) -> Strips:
+    """Yield the grid's strips, resampled by GDAL.
+
+    A cell is missing exactly where the nearest source cell is, so voids keep their outline.
+    """
+    across, down = _downsampling_factors(raster, grid)
     margin = _margin(raster, grid)
     # A fixed kernel width keeps strips seamless; a slight change of size needs no wider kernel.
     kernel = (
@@ -218,6 +238,7 @@ def _warped(raster: Raster, grid: Grid, read: Reader, resampling: Resampling) ->
 
 
 def _resampling_notes(raster: Raster, grid: Grid, scale: MeasurementScale) -> list[str]:
+    """Return notes for the user on the band, scale, reprojection and resampling that were applied."""
     notes = []
     if raster.dataset.count > 1:
         notes.append(f"Used band {raster.source.band} of {raster.dataset.count}.")
@@ -225,7 +246,7 @@ def _resampling_notes(raster: Raster, grid: Grid, scale: MeasurementScale) -> li
         notes.append(f"Applied the file's scale of {raster.scale:g} and offset of {raster.offset:g}.")
     if raster.crs != grid.crs:
         notes.append(f"Reprojected from {crs_name(raster.crs)} to {crs_name(grid.crs)}.")
-    if _offset(raster, grid) is None:
+    if _cell_offset(raster, grid) is None:
         size = " by ".join(dict.fromkeys(map(format_metres, raster.cell_sides_m(grid))))
         method = "by interpolation" if scale == "continuous" else "by taking the nearest cell"
         notes.append(f"Resampled from {size} to {format_metres(grid.cell_m)} cells {method}.")

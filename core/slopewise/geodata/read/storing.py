@@ -1,4 +1,4 @@
-"""Storing a user's data as a layer: classes ordered by area, and the coverage accounted for."""
+"""Writing the strips of a user's data to a layer, and noting how much of the grid they cover."""
 
 import tempfile
 from collections import Counter
@@ -20,7 +20,7 @@ def write_class_strips(writer: LayerWriter, strips: Strips, name: str) -> list[f
     The largest class comes first, and of equal ones the first met, so the codes themselves decide nothing.
     """
     cells: Counter[float] = Counter()
-    met = []
+    strip_codes = []
     with tempfile.TemporaryFile() as spool:
         for rows, values in strips:
             index, codes = pd.factorize(values.ravel())
@@ -29,15 +29,16 @@ def write_class_strips(writer: LayerWriter, strips: Strips, name: str) -> list[f
             if len(cells) > MAX_CLASSES:
                 raise too_many_classes_error(name)
             np.save(spool, index.astype(np.int16).reshape(values.shape))
-            met.append((rows, codes.tolist()))
+            strip_codes.append((rows, codes.tolist()))
         rank = {code: position for position, (code, _) in enumerate(cells.most_common())}
         spool.seek(0)
-        for rows, codes in met:
+        for rows, codes in strip_codes:
             writer.write(rows, np.array([*map(rank.get, codes), np.nan], np.float32)[np.load(spool)])
     return list(rank)
 
 
 def too_many_classes_error(name: str) -> InputError:
+    """Return the error for a categorical factor with more classes than the limit."""
     return InputError(
         f"{name} has more than {MAX_CLASSES:,} different values, too many for classes. "
         "Use it as a continuous factor, or group its values first."
@@ -47,12 +48,13 @@ def too_many_classes_error(name: str) -> InputError:
 def write_value_strips(
     writer: LayerWriter, strips: Strips, convert: Callable[[Any], Any] | None = None
 ) -> None:
+    """Write strips of values, each passed through `convert` if that is given."""
     for rows, values in strips:
         writer.write(rows, convert(values) if convert else values)
 
 
 def coverage_notes(writer: LayerWriter, name: str) -> list[str]:
-    """Say how much of the grid a finished layer covers, if not all; refuse one that covers none."""
+    """Return a note on how much of the grid a finished layer covers, if not all. Refuse a layer that covers none."""
     if writer.coverage == 0:
         raise no_overlap_error(name)
     if writer.coverage > 0.999:

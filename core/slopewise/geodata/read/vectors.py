@@ -1,4 +1,4 @@
-"""A user's features, cleaned and brought to the study's grid."""
+"""Reading a user's features into the study's CRS, and rasterizing polygons as layers."""
 
 import math
 from dataclasses import dataclass
@@ -34,21 +34,24 @@ from slopewise.geodata.source import Source
 from slopewise.storage.cache import Cache
 from slopewise.text import count_notes, join_names
 
-_DRAWING_CELLS = 4_000_000
-_NOWHERE = 1e15
-_REGION_M = 1_000_000
+_MAX_AUTOMATIC_CELLS = 4_000_000  # the most cells of a grid whose cell size is chosen from polygons
+_NOWHERE = 1e15  # stands for a coordinate that has no place in the target CRS
+_REGION_M = 1_000_000  # a worldwide file is clipped to this distance around the grid
 
 
 @dataclass(frozen=True)
 class Features:
-    """Valid 2-D shapes with their attributes, numbered from 0, and the account of their repair."""
+    """Valid 2-D shapes with their attributes, numbered from 0, and notes on what was repaired or dropped."""
 
     frame: gpd.GeoDataFrame
     notes: tuple[str, ...] = ()
 
 
 def read_features(source: Source, grid: Grid | None) -> Features:
-    """The features in the grid's CRS, those outside it included. With no grid, in `grid_from_vector`'s CRS."""
+    """Read, reproject and repair the features of a file, including those that lie outside the grid.
+
+    They come in the grid's CRS or, with no grid, in the metric CRS that `grid_from_vector` chooses.
+    """
     frame, own_crs = read_vector(source)
     shapes = frame.geometry.to_numpy()
     extent = Extent.from_features(source, own_crs, bounds_of_shapes(shapes, source.name))
@@ -61,7 +64,7 @@ def read_features(source: Source, grid: Grid | None) -> Features:
     if source.swap_xy:
         notes.append("Swapped x and y.")
     if crs != own_crs:
-        shapes = _ready_to_project(shapes, extent, grid)
+        shapes = _clip_and_densify(shapes, extent, grid)
         shapes = shapely.transform(shapes, partial(_project_finite, origin=own_crs, target=crs))
         notes.append(f"Reprojected from {crs_name(own_crs)} to {crs_name(crs)}.")
     usable = (np.abs(shapely.bounds(shapes)) < _NOWHERE).all(axis=1)
@@ -72,16 +75,17 @@ def read_features(source: Source, grid: Grid | None) -> Features:
     bounds_of_shapes(shapes[usable], source.name)
     notes += count_notes(
         (invalid.sum(), "invalid shape", "Repaired {}."),
-        ((~usable).sum(), "feature", "Dropped {} with no shape, or no place near the study."),
+        ((~usable).sum(), "feature", "Dropped {} with no shape, or too far from the study area."),
     )
     attributes = frame.drop(columns="geometry")[usable].reset_index(drop=True)
     return Features(gpd.GeoDataFrame(attributes, geometry=shapes[usable], crs=crs), tuple(notes))
 
 
-def _ready_to_project(shapes: np.ndarray, extent: Extent, grid: Grid | None) -> np.ndarray:
-    """Long edges get corners, so that they bend with the projection.
+def _clip_and_densify(shapes: np.ndarray, extent: Extent, grid: Grid | None) -> np.ndarray:
+    """Prepare shapes for reprojection by adding vertices to long edges, so that they bend with the projection.
 
-    A worldwide file is cut to the study's region: a polygon from the far side would smear across the grid.
+    A worldwide file is first clipped to the study's region: a polygon from the far side would smear across the
+    grid.
     """
     if not (extent.crs and (box := extent.lonlat)):
         return shapes
@@ -109,19 +113,19 @@ def _ready_to_project(shapes: np.ndarray, extent: Extent, grid: Grid | None) -> 
 
 
 def _project_finite(xy: np.ndarray, origin: str | None, target: str | None) -> np.ndarray:
-    """A ring with an infinite corner cannot even be built, so such corners are moved to a known far place."""
+    """Transform points, and move those that become infinite to `_NOWHERE`: shapely cannot build a ring of them."""
     return np.nan_to_num(transform_points(xy, origin, target), nan=_NOWHERE, posinf=_NOWHERE, neginf=_NOWHERE)
 
 
 def grid_from_vector(source: Source, cell_m: float | None = None) -> Grid:
-    """A metric grid over a file that comes with no raster, fine enough to draw its small polygons."""
+    """Return a metric grid over a file that comes with no raster, by default fine enough for its small polygons."""
     frame = read_features(source, None).frame
     west, south, east, north = frame.total_bounds
     if cell_m is None:
         areas = frame.area[frame.area > 0]
         coarsest = max(east - west, north - south, 1) / 500
         wanted = min(math.sqrt(areas.quantile(0.05)) / 10, coarsest) if len(areas) else coarsest
-        size = max(wanted, math.sqrt((east - west) * (north - south) / _DRAWING_CELLS))
+        size = max(wanted, math.sqrt((east - west) * (north - south) / _MAX_AUTOMATIC_CELLS))
         cell_m = float(f"{size:.2g}")
     crs = frame.crs.srs if frame.crs else None
     # The spare half cell keeps points on the east and south edges on the grid.
@@ -131,38 +135,40 @@ def grid_from_vector(source: Source, cell_m: float | None = None) -> Grid:
 def rasterize_column(
     source: Source, column: str | None, grid: Grid, scale: MeasurementScale, cache: Cache
 ) -> Layer:
-    """Polygons as a layer of one column's values. `column` may be left out if the file has just one."""
-    make = partial(_burn_column, source, column, grid, scale)
+    """Rasterize polygons as a cached layer of one column's values. `column` may be None if the file has just one."""
+    make = partial(_write_column_layer, source, column, grid, scale)
     return Layer.open(cache.file("column", source.key(), column, grid, scale, make=make))
 
 
 def rasterize_area(source: Source, grid: Grid, cache: Cache) -> Layer:
-    """1 inside the polygons, or where a raster is neither 0 nor nodata; NaN outside."""
-    return Layer.open(cache.file("area", source.key(), grid, make=partial(_burn_area, source, grid)))
+    """Return a cached layer that is 1 inside the polygons, or where a raster is neither 0 nor nodata, and else NaN."""
+    return Layer.open(cache.file("area", source.key(), grid, make=partial(_write_area_layer, source, grid)))
 
 
 def _read_polygons(source: Source, grid: Grid) -> tuple[gpd.GeoDataFrame, list[str]]:
-    """One row a polygon, largest first, so that a polygon that lies on a larger one is drawn over it."""
+    """Read one row for each polygon, largest first, so that a small one is drawn over a large one. Add the notes."""
     features = read_features(source, grid)
     parts, owner = explode_shapes(features.frame.geometry.to_numpy())
     areas = shapely.area(parts)
     order = np.argsort(-areas, kind="stable")[: np.count_nonzero(areas)]
     if not len(order):
         raise InputError(
-            f"{source.name} holds no polygons, which are needed here. Points and lines can serve as a "
-            "distance factor, and points as an interpolated one."
+            f"{source.name} holds no polygons, which are needed here. Points and lines can be used as a "
+            "distance factor, and points also as an interpolated factor."
         )
     others = len(features.frame) - len(np.unique(owner[order]))
     frame = features.frame.iloc[owner[order]].set_geometry(parts[order], crs=features.frame.crs)
     return frame, [*features.notes, *count_notes((others, "feature", "Left out {} with no area."))]
 
 
-def _burn_column(source: Source, column: str | None, grid: Grid, scale: MeasurementScale, path: Path) -> None:
+def _write_column_layer(
+    source: Source, column: str | None, grid: Grid, scale: MeasurementScale, path: Path
+) -> None:
     frame, notes = _read_polygons(source, grid)
     names = [name for name in frame.columns if name != "geometry"]
     if column is None and len(names) != 1:
         raise InputError(
-            f"{source.name}: set column to the one that holds the factor. Its columns are: {join_names(names)}."
+            f"Set `column` for {source.name} to the column that holds the factor. Its columns are: {join_names(names)}."
         )
     cells = frame[match_name(names, column or names[0], source.name)]
     cells = cells[~cells.index.duplicated()].sort_index()
@@ -186,14 +192,14 @@ def _burn_column(source: Source, column: str | None, grid: Grid, scale: Measurem
             codes = [float(name) for name in drawn] if cells.dtype.kind in "iuf" else []
             writer.metadata.update(classes=drawn, codes=codes)
             notes += count_notes(
-                (len(classes) - len(drawn), "class", "No cell of the grid falls in {} of the file.")
+                (len(classes) - len(drawn), "class", "Left out {} with no cell on the grid.")
             )
         else:
             write_value_strips(writer, strips, as_bearings if scale == "circular" else None)
         writer.metadata["notes"] = notes + coverage_notes(writer, source.name)
 
 
-def _burn_area(source: Source, grid: Grid, path: Path) -> None:
+def _write_area_layer(source: Source, grid: Grid, path: Path) -> None:
     notes: list[str] = []
     with layer_writer(path, grid) as writer:
         if source.kind() == "raster":
