@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-# In a process of its own, since a library that takes the bait may hold the interpreter's lock meanwhile.
+# In a process of its own, since a library that opens the canary may hold the interpreter's lock meanwhile.
 _WATCHER = """
 import http.server, sys, threading
 pipe, log = sys.argv[1:]
@@ -51,7 +51,7 @@ class Canary:
 def canary_server(tmp_path_factory):
     if not hasattr(os, "mkfifo"):
         pytest.skip("needs named pipes")
-    folder = tmp_path_factory.mktemp("bait")
+    folder = tmp_path_factory.mktemp("canary")
     os.mkfifo(folder / "pipe")
     command = [sys.executable, "-c", _WATCHER, folder / "pipe", folder / "log"]
     with subprocess.Popen(command, stdin=-1, stdout=-1, stderr=subprocess.DEVNULL) as process:

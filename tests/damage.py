@@ -60,7 +60,7 @@ def write_sample_file(path):
 
 
 def corrupt_bytes(content, kind, rng):
-    """Cut short, zeros from some place on (a copy that stopped), all zeros, or one bit flipped."""
+    """Cut the content short, fill its tail with zeros (a copy that stopped), zero all of it, or flip one bit."""
     share = rng.choice([rng.random(), rng.random() ** 6, 1 - rng.random() ** 6])  # both ends hold directories
     at = min(int(share * len(content)), len(content) - 1)
     if kind == "flipped":
@@ -73,7 +73,7 @@ def corrupt_bytes(content, kind, rng):
 
 
 def read_as_array(source):
-    """All that is read from a file, as an array of numbers."""
+    """Return all that is read from a file, as an array of numbers."""
     preview_dataset(source)
     if source.kind() == "raster":
         with open_raster(source) as raster:

@@ -17,16 +17,16 @@ def grid():
 
 @pytest.fixture
 def raster(tmp_path):
-    """Saves values, by default on the cells of `grid`; `facts` are set on the dataset."""
+    """Save values, by default on the cells of `grid`; `attributes` are set on the dataset."""
 
-    def save(values, name="layer.tif", transform=GRID.transform, crs=GRID.crs, nodata=None, **facts):
+    def save(values, name="layer.tif", transform=GRID.transform, crs=GRID.crs, nodata=None, **attributes):
         bands = np.asarray(values).reshape(-1, *np.shape(values)[-2:])
         count, height, width = bands.shape
         path = tmp_path / name
         profile = {"crs": crs, "transform": transform, "dtype": bands.dtype, "nodata": nodata}
         with rasterio.open(path, "w", count=count, height=height, width=width, **profile) as dataset:
             dataset.write(bands)
-            for key, value in facts.items():
+            for key, value in attributes.items():
                 setattr(dataset, key, value)
         return Source(path)
 
@@ -35,7 +35,7 @@ def raster(tmp_path):
 
 @pytest.fixture
 def vector(tmp_path):
-    """Saves shapes given in metres east and north of the south-west corner of `grid`."""
+    """Save shapes given in metres east and north of the south-west corner of `grid`."""
 
     def save(shapes, name="shapes.gpkg", crs=GRID.crs, layer=None, **columns):
         frame = gpd.GeoDataFrame(columns, geometry=list(shapes), crs=GRID.crs)

@@ -22,7 +22,7 @@ def test_balakot_keeps_its_sub_cell_landslides(real_data, cache):
     assert (inventory.footprint.at(inventory.cells) == 1).all()
 
 
-def test_balakots_polygons_burn_as_their_publisher_burnt_them(real_data, cache):
+def test_balakots_polygons_rasterize_as_in_their_publishers_raster(real_data, cache):
     grid = grid_from_raster(Source(real_data / "balakot/AW3D30.tif"))
     theirs = align_raster(Source(real_data / "balakot/Landcover.tif"), grid, "categorical", cache)
     ours = rasterize_column(
@@ -38,7 +38,7 @@ def test_ecuadors_mapped_area_is_three_fifths_of_its_dem(real_data, cache):
     assert area.coverage == pytest.approx(0.6, abs=0.02)
 
 
-def test_hungary_is_cured_file_by_file(real_data, cache):
+def test_hungary_is_corrected_file_by_file(real_data, cache):
     sources = [
         Source(real_data / f"hungary/{name}.sdat") for name in ("SRTM31_EG_GF_m", "scarps", "fdt100_14k")
     ]
@@ -82,6 +82,6 @@ def test_nagaland_and_vaud_give_their_real_factors(real_data):
     ],
 )
 def test_each_study_is_proposed_whole(real_data, study, expected):
-    found = discover_datasets(real_data / study)
-    assert not any(facts.problem for facts in found)
-    assert [f"{f.source.path.stem}:{f.role}" for f in found if f.role != "unused"] == expected.split()
+    datasets = discover_datasets(real_data / study)
+    assert not any(metadata.problem for metadata in datasets)
+    assert [f"{f.source.path.stem}:{f.role}" for f in datasets if f.role != "unused"] == expected.split()

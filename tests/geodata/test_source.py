@@ -19,7 +19,7 @@ def zipped(path, members):
     return path
 
 
-def test_side_files_are_found_in_any_letter_case(vector, grid, tmp_path):
+def test_sidecars_are_found_in_any_letter_case(vector, grid, tmp_path):
     for file in vector([Point(5, 5)], "a.shp", place=["Muzaffarābād"]).files():
         file.rename(tmp_path / ("slides!.shp" if file.suffix == ".shp" else f"Slides!{file.suffix.upper()}"))
     source = Source(tmp_path / "slides!.shp")
@@ -102,6 +102,6 @@ def test_the_key_changes_when_a_file_of_the_same_size_and_time_takes_the_name(te
     assert first.key() != key
 
 
-def test_the_account_of_a_table_of_points_gives_its_rows(text, grid):
+def test_the_notes_on_a_table_of_points_count_its_rows(text, grid):
     source = text("x,y\nm,m\n350005,3829995\n350015,3829995\n", crs=grid.crs)
     assert read_features(source, grid).notes == ("Read 2 rows.", "Skipped row 2 as units.")

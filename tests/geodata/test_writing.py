@@ -48,12 +48,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, grid, ramp):
     ("codes", "expected"), [((255, 0), [255, 0]), ((-3, 70_000), [-3, 70_000]), ((), [1, 2])]
 )
 def test_exported_classes_get_their_codes_back(tmp_path, codes, expected):
-    strips, facts = (
+    strips, metadata = (
         [(slice(None), np.array([[0, 1, np.nan]]))],
         {"classes": ("slate", "gneiss"), "codes": codes},
     )
     layer = write_layer(
-        tmp_path / "in.tif", Grid(None, 0, 10, 10, 3, 1), strips, scale="categorical", **facts
+        tmp_path / "in.tif", Grid(None, 0, 10, 10, 3, 1), strips, scale="categorical", **metadata
     )
     assert layer.coverage == pytest.approx(2 / 3)
     export_layer(layer, tmp_path / "out.tif")

@@ -9,8 +9,8 @@ from slopewise.questions import GeoreferenceError
 pytestmark = pytest.mark.filterwarnings("ignore:'crs' was not provided")
 
 
-def cures(*sources):
-    """Apply each proposed cure in turn, until the files lie together."""
+def applied_fixes(*sources):
+    """Apply each proposed fix in turn, until the files lie together."""
     applied = []
     for _ in range(len(sources) + 1):
         try:
@@ -19,50 +19,54 @@ def cures(*sources):
         except GeoreferenceError as error:
             applied.append((error.file, error.correction))
             sources = [replace(s, **error.correction) if s.name == error.file else s for s in sources]
-    raise AssertionError(f"the cures do not end: {applied}")
+    raise AssertionError(f"the fixes do not end: {applied}")
 
 
 def test_files_that_lie_together_pass_with_any_crs_or_none(raster, vector, text, ramp):
     points = text("Lat,Long\n34.6006,73.365\n")
-    assert not cures(raster(ramp), vector([Point(5, 5)], crs="EPSG:3857"), points)
-    assert not cures(raster(ramp, "bare.tif", crs=None), vector([Point(5, 5)], "bare.shp", crs=None))
+    assert not applied_fixes(raster(ramp), vector([Point(5, 5)], crs="EPSG:3857"), points)
+    assert not applied_fixes(raster(ramp, "bare.tif", crs=None), vector([Point(5, 5)], "bare.shp", crs=None))
 
 
-def test_swapped_longitude_and_latitude_are_named_with_the_cure(raster, text, ramp):
+def test_swapped_longitude_and_latitude_are_named_with_the_fix(raster, text, ramp):
     sources = raster(ramp), text("lon,lat\n34.6006,73.365\n", "pts.csv")
     with pytest.raises(GeoreferenceError, match=r"pts\.csv .* swapped.*set `swap_xy` to true"):
         check_placement(sources)
-    assert cures(*sources) == [("pts.csv", {"swap_xy": True})]
+    assert applied_fixes(*sources) == [("pts.csv", {"swap_xy": True})]
 
 
 @pytest.mark.parametrize(
-    ("row", "cure"),
+    ("row", "fix"),
     [
         ("350005,3829995", {"crs": "EPSG:32643"}),
         ("73.365,34.6006", {"crs": "EPSG:4326"}),
         ("3829995,350005", {"crs": "EPSG:32643", "swap_xy": True}),
     ],
 )
-def test_a_missing_crs_is_cured_by_one_that_fits(raster, text, ramp, row, cure):
-    assert cures(raster(ramp), text(f"x,y\n{row}\n")) == [("table.csv", cure)]
+def test_a_missing_crs_is_replaced_by_one_that_fits(raster, text, ramp, row, fix):
+    assert applied_fixes(raster(ramp), text(f"x,y\n{row}\n")) == [("table.csv", fix)]
 
 
 def test_a_dem_with_no_crs_is_offered_the_local_utm_zone(raster, vector, ramp):
     sources = raster(ramp, crs=None), vector([Point(5, 5)], crs="EPSG:4326")
-    assert cures(*sources) == [("layer.tif", {"crs": "EPSG:32643"})]
+    assert applied_fixes(*sources) == [("layer.tif", {"crs": "EPSG:32643"})]
 
 
 def test_the_studys_crs_serves_only_files_that_state_none(raster, vector, ramp):
     sources = raster(ramp, crs=None), vector([Point(5, 5)], crs="EPSG:4326")
-    assert not cures(*(replace(source, assumed_crs="EPSG:32643") for source in sources))
+    assert not applied_fixes(*(replace(source, assumed_crs="EPSG:32643") for source in sources))
 
 
 def test_the_odd_one_out_is_blamed_even_if_it_gives_the_grid(raster, vector, ramp):
     wrong, others = raster(ramp, "wrong.tif", crs="EPSG:32646"), [raster(ramp), vector([Point(5, 5)])]
-    assert cures(wrong, *others) == cures(*others, wrong) == [("wrong.tif", {"crs": "EPSG:32643"})]
+    assert (
+        applied_fixes(wrong, *others)
+        == applied_fixes(*others, wrong)
+        == [("wrong.tif", {"crs": "EPSG:32643"})]
+    )
 
 
-def test_a_file_from_elsewhere_has_no_cure(raster, ramp, north_up):
+def test_a_file_from_elsewhere_has_no_fix(raster, ramp, north_up):
     with pytest.raises(GeoreferenceError, match=r"far\.tif lies at .* does not overlap layer\.tif") as caught:
         check_placement([raster(ramp), raster(ramp, "far.tif", transform=north_up(400_000, 3_000_000, 10))])
     assert caught.value.correction == {}

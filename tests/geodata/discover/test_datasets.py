@@ -16,27 +16,38 @@ def test_each_dataset_of_a_folder_gets_a_fitting_proposal(raster, vector, text, 
     vector([Point(1, 1)], "non_landslides.kml", "EPSG:4326")
     text("station,lon,lat,elevation,rain_mm\nA,73.3,34.6,900,1200\nB,73.4,34.5,1000,1500\n", "gauges.csv")
     text("", "README.txt")
-    found = {facts.name: facts for facts in discover_datasets(tmp_path) if facts.role != "unused"}
-    assert {name: facts.role for name, facts in found.items() if facts.role != "factor"} == {
+    datasets = {
+        metadata.name: metadata for metadata in discover_datasets(tmp_path) if metadata.role != "unused"
+    }
+    assert {name: metadata.role for name, metadata in datasets.items() if metadata.role != "factor"} == {
         "n34e073_v3": "dem",
         "landslides": "inventory",
         "mapped": "area",
         "non_landslides": "non_landslides",
     }
-    assert {name: (facts.kind, facts.column) for name, facts in found.items() if facts.role == "factor"} == {
+    assert {
+        name: (metadata.kind, metadata.column)
+        for name, metadata in datasets.items()
+        if metadata.role == "factor"
+    } == {
         "aspect": ("circular", None),
         "geology": ("categorical", "Formation"),
         "roads_distance": ("distance", None),
         "gauges": ("interpolated", "rain_mm"),
     }
-    assert (found["landslides"].source.layer, found["landslides"].date) == ("Landslides", "event_date")
-    assert found["geology"].summary == "2 polygons, EPSG:32643"
+    assert (datasets["landslides"].source.layer, datasets["landslides"].date) == ("Landslides", "event_date")
+    assert datasets["geology"].summary == "2 polygons, EPSG:32643"
 
 
 def test_a_sample_table_is_proposed_with_its_label_and_coordinates(text, tmp_path):
     text("Easting,Northing,slope,Landslide\n350000,3830000,30,yes\n350100,3830100,5,no\n")
-    (facts,) = discover_datasets(tmp_path)
-    assert (facts.role, facts.label, facts.x, facts.y) == ("table", "Landslide", "Easting", "Northing")
+    (metadata,) = discover_datasets(tmp_path)
+    assert (metadata.role, metadata.label, metadata.x, metadata.y) == (
+        "table",
+        "Landslide",
+        "Easting",
+        "Northing",
+    )
 
 
 def test_what_cannot_be_read_is_listed_with_its_problem(vector, text, tmp_path):
@@ -47,8 +58,8 @@ def test_what_cannot_be_read_is_listed_with_its_problem(vector, text, tmp_path):
     text("\0" * 500, "c.tif")
     text("", "d.docx")
     causes = ["without a.dbf", "without b.shp", "damaged", "not in a format"]
-    for facts, cause in zip(discover_datasets(tmp_path), causes, strict=True):
-        assert (facts.role, cause in facts.problem) == ("unused", True)
+    for metadata, cause in zip(discover_datasets(tmp_path), causes, strict=True):
+        assert (metadata.role, cause in metadata.problem) == ("unused", True)
 
 
 def test_a_columns_values_come_in_their_natural_order(text):

@@ -129,7 +129,7 @@ def test_heights_in_feet_become_metres(raster, cache, options, unit, expected):
 
 
 @pytest.mark.parametrize(
-    ("mark", "tag"),
+    ("sentinel", "tag"),
     [
         (np.nan, None),
         (-3.4028235e38, -3.40282e38),
@@ -141,10 +141,10 @@ def test_heights_in_feet_become_metres(raster, cache, options, unit, expected):
 )
 @pytest.mark.parametrize("shift_m", [0, 3])
 def test_no_kind_of_nodata_becomes_terrain_and_voids_keep_their_outline(
-    raster, grid, cache, mark, tag, shift_m
+    raster, grid, cache, sentinel, tag, shift_m
 ):
     heights = np.full(grid.shape, 500, np.float32)
-    heights[4:7, 5:9] = mark
+    heights[4:7, 5:9] = sentinel
     source = raster(heights, transform=Affine.translation(shift_m, shift_m) @ grid.transform, nodata=tag)
     aligned = align_raster(source, grid, "continuous", cache, elevation=True).read()
     assert_allclose(aligned, np.where(heights == 500, 500, np.nan))
