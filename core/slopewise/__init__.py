@@ -6,16 +6,28 @@ The names below are the Python API. Each is imported on first use, so ``import s
 from importlib import import_module
 from typing import Any
 
-_HOMES = {
+_MODULES = {
+    "AddRoad": "study.scenarios",
     "Cluster": "jobs.cluster",
     "InputError": "errors",
     "ModelEntry": "study.settings.models",
     "QuestionError": "questions",
+    "Reclass": "study.scenarios",
+    "Replace": "study.scenarios",
+    "Scale": "study.scenarios",
+    "Scenario": "study.scenarios",
+    "ScenarioArea": "study.scenarios",
+    "Shift": "study.scenarios",
     "SlopeUnitSettings": "units.settings",
     "Study": "study.folder",
-    "explain_run": "workflow.runs.importance",
+    "assess_exposure": "workflow.maps.exposure",
     "compare_splits": "workflow.training.split_comparison",
     "cut_units": "workflow.slope_units",
+    "explain_run": "workflow.runs.importance",
+    "map_runout": "workflow.maps.masks",
+    "map_scenario": "workflow.scenarios.run",
+    "map_uncertainty": "workflow.maps.uncertainty",
+    "map_zones": "workflow.maps.zones",
     "pack_study": "workflow.archive.packing",
     "predict": "workflow.transfer.prediction",
     "read_runs": "study.runs.reading",
@@ -26,11 +38,13 @@ _HOMES = {
     "unpack_study": "workflow.archive.packing",
     "write_example": "examples",
     "write_report": "report.export",
+    "zone_polygons": "workflow.maps.polygons",
 }
-__all__ = [name for name in _HOMES if name != "Cluster"]  # which needs the cluster extra
+__all__ = [name for name in _MODULES if name != "Cluster"]  # Cluster needs the optional cluster extra
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    """Import a name of the API from its module."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'slopewise' has no attribute '{name}'")
-    return getattr(import_module(f"slopewise.{_HOMES[name]}"), name)
+    return getattr(import_module(f"slopewise.{_MODULES[name]}"), name)

@@ -60,5 +60,5 @@ def test_the_early_exit_gives_the_mask_of_a_full_search(fitted):
         ([25, 0, 10, 2], True),
     ],
 )
-def test_only_factors_that_sway_the_model_make_ground_unfamiliar(fitted, place, unfamiliar):
+def test_only_factors_that_influence_the_model_put_ground_outside_the_area(fitted, place, unfamiliar):
     assert fitted.is_outside(np.float32([place])).tolist() == [unfamiliar]

@@ -27,12 +27,16 @@ def scores():
 def draw(tmp_path):
     """Zone simulated scores, with landslides that favour the high ones."""
 
-    def zones_of(scores, capture=0.8, marked=False, searched=None, tested=None, **settings):
+    def zones_of(scores, capture=0.8, marked=False, searched_area=None, test_area=None, **settings):
         odds = scores.ravel().astype(np.float64) ** 4
         cells = np.random.default_rng(1).choice(GRID.size, 400, replace=False, p=odds / odds.sum())
-        evidence = ZoningLandslides(cells, np.ones(400), scores.flat[cells], capture)
+        landslides = ZoningLandslides(cells, np.ones(400), scores.flat[cells], capture)
         footprint = np.where(np.isin(np.arange(GRID.size), cells), 1, np.nan).reshape(GRID.shape)
-        given = {"landslides": footprint if marked else None, "searched": searched, "tested": tested}
+        given = {
+            "landslides": footprint if marked else None,
+            "searched_area": searched_area,
+            "test_area": test_area,
+        }
         layers = {
             name: write_layer(tmp_path / f"{name}.tif", GRID, [(slice(None), values)])
             for name, values in given.items()
@@ -41,7 +45,7 @@ def draw(tmp_path):
         write_cog(tmp_path / "scores.tif", GRID, [(slice(None), scores)])
         paths = tmp_path / "zones.tif", tmp_path / "scores.tif"
         ground, fitted = ZoningLayers(GRID, **layers), np.ones(400, bool)
-        zoning = write_zones(*paths, ground, evidence, fitted, ZoneSettings(**settings), {})
+        zoning = write_zones(*paths, ground, landslides, fitted, ZoneSettings(**settings), {})
         with rasterio.open(paths[0]) as dataset:
             return zoning, dataset.read(1), cells
 
@@ -85,13 +89,13 @@ def test_a_mapped_landslide_is_its_own_class_and_still_counts_to_the_zone_beneat
 
 def test_shares_of_ground_count_only_the_searched_area(draw, scores):
     searched = np.where(np.indices(GRID.shape)[1] < 30, 1, np.nan)
-    zoning, codes, _ = draw(scores, searched=searched)
+    zoning, codes, _ = draw(scores, searched_area=searched)
     assert list(zoning.searched_cells) == np.bincount(codes[:, :30].ravel(), minlength=9).tolist()
     assert zoning.tested_cells == zoning.searched_cells
 
 
 def test_held_out_landslides_are_set_against_the_ground_that_they_were_looked_for_on(draw, scores):
-    zoning, codes, _ = draw(scores, tested=np.where(scores > np.median(scores), 1, np.nan))
+    zoning, codes, _ = draw(scores, test_area=np.where(scores > np.median(scores), 1, np.nan))
     top = ZonedMap(None, None, GRID, "", 1, zoning, ()).table.iloc[0]
     assert top["pc"] == pytest.approx(100 * np.mean(codes[scores > np.median(scores)] == 5))
     assert top["ld_fitted"] == pytest.approx(2 * top["ld_held_out"], rel=0.05)
@@ -109,10 +113,10 @@ def test_a_run_that_cannot_rank_the_ground_gets_no_zones(draw, scores, method, s
 
 
 @pytest.mark.parametrize("method", ["landslides_captured", "quantile", "natural_breaks"])
-def test_tied_scores_are_owned_up_to_and_the_higher_is_never_a_low_zone(draw, scores, method):
+def test_tied_scores_get_a_warning_and_the_higher_is_never_a_low_zone(draw, scores, method):
     two_levels = np.where(scores > 0.5, 0.7, 0.3).astype(np.float32)
     zoning, codes, _ = draw(two_levels, method=method, min_area_m2=0)
-    assert "tied" in zoning.warnings[0]
+    assert zoning.warnings[0].startswith("Some zones are empty") and "%" not in zoning.warnings[0]
     assert (codes[scores > 0.5] == 5).all()
 
 

@@ -89,7 +89,7 @@ def test_what_lies_off_the_map_or_in_no_district_has_its_own_row(study, zones):
     assert exposure.map_totals["buildings"] == 2
 
 
-def test_squares_are_ranked_by_what_they_hold_in_the_worst_zones(study, prepared, zones, buildings):
+def test_squares_are_ranked_by_what_they_hold_in_the_exposed_zones(study, prepared, zones, buildings):
     exposed = buildings[buildings["zone"].isin(count_exposure(study, zones).exposed_zones)].geometry
     squares = pd.concat([(exposed.x - zones.grid.west) // 240, (zones.grid.north - exposed.y) // 240], axis=1)
     ranked = rank_units_by_exposure(study, prepared, zones, "buildings")
@@ -97,9 +97,7 @@ def test_squares_are_ranked_by_what_they_hold_in_the_worst_zones(study, prepared
     assert unit_at(prepared, ranked["x"][0], ranked["y"][0]) == ranked["unit"][0]
 
 
-def test_buildings_in_the_reach_of_debris_and_on_unsearched_ground_are_counted(
-    study, prepared, zones, buildings
-):
+def test_buildings_in_the_runout_and_on_unsearched_ground_are_counted(study, prepared, zones, buildings):
     reach, unsearched = count_exposure_in_masks(study, prepared, zones)["buildings"]
     with rasterio.open(runout_mask(study, zones, prepared).layer.path) as raster:
         assert reach == np.nansum(list(raster.sample(shapely.get_coordinates(buildings.geometry)))) > 0

@@ -72,9 +72,8 @@ def test_redrawn_zones_are_those_that_a_new_run_would_write(study, run, prepared
 def test_redrawing_zones_loads_no_torch(study):
     script = (
         "import sys; import slopewise.web.panels.map.view, slopewise.web.panels.map.zones; "
-        "from slopewise.workflow.maps import zoned as m; from slopewise.workflow import preparation as p; "
-        "s = m.Study.open(sys.argv[1]).changed(zones={'classes': 3, 'min_area_m2': 0}); "
-        "m.zoned(s, m.results.read_runs(s.results)[0], p.prepare(s)); assert 'torch' not in sys.modules"
+        "study = slopewise.Study.open(sys.argv[1]).changed(zones={'classes': 3, 'min_area_m2': 0}); "
+        "slopewise.map_zones(study, 'logistic'); assert 'torch' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, study.folder], check=True, capture_output=True)
 
@@ -115,7 +114,7 @@ def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
     assert "low zone is not safe" in upside_down.warnings[0]
 
 
-def test_a_runs_cautions_go_wherever_its_map_does(study, run, prepared, tmp_path):
+def test_a_runs_warnings_go_wherever_its_map_does(study, run, prepared, tmp_path):
     doubtful = run.model_copy(update={"score_warnings": ("The periods disagree.",)})
     shown = classify_zones(study, doubtful, prepared)
     assert shown.warnings[0] == "The periods disagree."
@@ -123,7 +122,7 @@ def test_a_runs_cautions_go_wherever_its_map_does(study, run, prepared, tmp_path
     assert " ".join(shown.warnings) in pyogrio.read_info(tmp_path / "zones.gpkg")["layer_metadata"]["NOTES"]
 
 
-def test_the_package_has_patches_of_the_minimum_area_and_the_reach(study, run, prepared, tmp_path):
+def test_the_geopackage_has_patches_of_the_minimum_area_and_the_runout(study, run, prepared, tmp_path):
     larger = classify_zones(study.changed(zones={"min_area_m2": 30_000}), run, prepared)
     reach = masks.runout_mask(study, larger, prepared)
     write_zone_geopackage(tmp_path / "zones.gpkg", larger, {"debris_reach": reach, "none": None})
@@ -190,7 +189,7 @@ def test_the_overview_of_uncertainty_holds_the_middle_cell_of_each_block(study, 
     np.testing.assert_allclose(overview.read().ravel(), full.at(middles), atol=1e-5)
 
 
-def test_ground_far_from_a_small_mapped_area_is_unfamiliar(valley, prepared, tmp_path):
+def test_ground_far_from_a_small_mapped_area_is_outside_the_area_of_applicability(valley, prepared, tmp_path):
     folder, grid = shutil.copytree(valley, tmp_path / "corner"), prepared.grid
     west, south, east, north = grid.bounds
     gpd.GeoSeries([shapely.box(west, south, (west + east) / 2, north)], crs=grid.crs).to_file(
@@ -208,7 +207,7 @@ def test_ground_far_from_a_small_mapped_area_is_unfamiliar(valley, prepared, tmp
     assert unsearched[:, 131:].all() and not unsearched[:, :129].any()
 
 
-def test_a_slope_unit_has_one_zone_and_one_reason_for_a_factor_and_its_spread(valley, tmp_path):
+def test_a_slope_unit_has_one_zone_and_one_attribution_for_a_factor_and_its_spread(valley, tmp_path):
     study = Study.open(shutil.copytree(valley, tmp_path / "units")).changed(
         units={"kind": "slope_units", "count": 600}
     )

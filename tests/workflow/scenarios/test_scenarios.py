@@ -245,7 +245,7 @@ def test_ground_beyond_the_training_range_is_marked(cells):
     assert "leaves the training range" in outcome.warnings[-1]
 
 
-def test_picked_units_change_and_no_others(cases):
+def test_selected_units_change_and_no_others(cases):
     case = cases["slope_units"]
     unit_map = case.prepared.study_units.unit_map
     outcome = case.attempt(
@@ -265,7 +265,7 @@ def test_a_ready_column_changes_in_the_polygons_of_an_area(cases):
     assert changed[:, :130].mean() > 0.95 and not changed[:, 130:].any()
 
 
-def test_a_class_changes_only_where_it_was_and_says_what_stands_behind_it(cells):
+def test_a_class_changes_only_where_it_was_and_gives_its_training_samples(cells):
     use = cells.prepared.layers.factors["land_use"]
     outcome = cells.attempt(Reclass(factor="land_use", classes=["Forest"], to="Grassland"))
     forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(outcome.scores_path))

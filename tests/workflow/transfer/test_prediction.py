@@ -107,7 +107,7 @@ def test_classes_are_matched_by_name_and_an_unseen_one_is_average_and_counted(ru
     assert any("Kryptonite" in note for note in found.notes)
 
 
-def test_other_ground_is_zoned_by_the_runs_breaks_and_reported_as_extrapolated(run, unmapped, tmp_path):
+def test_a_target_area_is_zoned_by_the_runs_breaks_and_reported_as_extrapolated(run, unmapped, tmp_path):
     low, high = read_provenance(run).ranges["pga"]
     stronger = rewritten(
         unmapped.folder / "pga.tif", tmp_path / "pga.tif", lambda pga: pga + 2 * (high - low)

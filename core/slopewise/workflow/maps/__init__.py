@@ -1,1 +1,1 @@
-"""A run's maps: its zones, what is marked beside them, and what lies at a place or in a zone."""
+"""A run's maps: its zones, the masks drawn over them, its uncertainty, and what lies at a place or in a zone."""

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache as once
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,12 +23,13 @@ from slopewise.mapping.exposure.gridding import (
     rasterize_roads,
     resample_population,
 )
-from slopewise.progress import ProgressEvent, Reporter, silent
+from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.study.folder import Study
+from slopewise.study.runs.reading import Run
 from slopewise.study.settings.files import FileSettings
 from slopewise.text import format_number
 from slopewise.workflow.maps.masks import runout_mask, unsearched_mask
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 
 # The tables' columns, and how a sentence names each.
@@ -44,7 +44,7 @@ EXPOSURE_NOTE = (
 
 @dataclass(frozen=True)
 class Assets:
-    """The study's exposure files on its grid, by their column in the tables."""
+    """The study's buildings, roads and people on its grid, by the name of their column in the tables."""
 
     by_name: dict[str, Asset]
     districts: Layer | None
@@ -53,10 +53,11 @@ class Assets:
 
 @dataclass(frozen=True)
 class Exposure:
-    """Each table has a column for each of `assets`, which adds up to all that its file holds.
+    """Tables of the buildings, roads and people in each zone and district.
 
-    `by_district` has a row for each district and zone that meet, and is empty without districts. `worst`
-    names the high zones and the mapped landslides.
+    Each table has a column for each of `assets`, which adds up to all that its file holds. `by_district` has a row
+    for each district and zone that meet, and is empty without districts. `exposed_zones` names the high zones and
+    the mapped landslides.
     """
 
     assets: tuple[str, ...]
@@ -67,32 +68,36 @@ class Exposure:
 
     @property
     def exposed_totals(self) -> pd.Series:
+        """Each asset's amount in the high zones and on mapped landslides."""
         return self.by_zone.loc[self.by_zone["zone"].isin(self.exposed_zones), list(self.assets)].sum()
 
     @property
     def map_totals(self) -> pd.Series:
+        """Each asset's amount within the map's extent."""
         return self.by_zone.loc[self.by_zone["zone"] != OUTSIDE, list(self.assets)].sum()
 
     @property
     def district_totals(self) -> pd.DataFrame:
-        """A row for each district, the most exposed first: its totals and, as `<asset>_worst`, their worst part."""
+        """A row for each district, the most exposed first, with its totals and their exposed part, `<asset>_worst`."""
         table, assets = self.by_district, list(self.assets)
-        worst = table[assets].mul(table["zone"].isin(self.exposed_zones), axis=0).add_suffix("_worst")
-        totals = table.join(worst).groupby("district", sort=False).sum(numeric_only=True)
+        exposed = table[assets].mul(table["zone"].isin(self.exposed_zones), axis=0).add_suffix("_worst")
+        totals = table.join(exposed).groupby("district", sort=False).sum(numeric_only=True)
         columns = [name for asset in assets for name in (f"{asset}_worst", asset)]
         return totals[columns].sort_values(columns[0], ascending=False, kind="stable").reset_index()
 
     @property
     def summary(self) -> tuple[str, ...]:
+        """A sentence for each asset on how much of it is exposed."""
         return tuple(
-            f"{format_amount(name, worst)} of {format_amount(name, total)} {ASSET_NOUNS[name]} on the map "
-            f"({worst / total:.0%}) are in a high zone or on a mapped landslide."
-            for name, worst, total in zip(self.assets, self.exposed_totals, self.map_totals, strict=True)
+            f"{format_amount(name, exposed)} of {format_amount(name, total)} {ASSET_NOUNS[name]} on the map "
+            f"({exposed / total:.0%}) are in a high zone or on a mapped landslide."
+            for name, exposed, total in zip(self.assets, self.exposed_totals, self.map_totals, strict=True)
         )
 
 
 def format_amount(asset: str, amount: float, sign: str = "") -> str:
-    """
+    """Format an amount of an asset: roads to 0.1 km, and people and buildings as whole numbers.
+
     >>> format_amount("people", 1234.4), format_amount("roads_km", -0.01, "+")
     ('1,234', '+0.0')
     """
@@ -100,22 +105,22 @@ def format_amount(asset: str, amount: float, sign: str = "") -> str:
 
 
 def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
-    """Each file is placed once and cached, so this is also how the `[exposure]` table is checked."""
+    """Put the study's exposure files on the grid, and cache them. This is also how those files are checked."""
     settings = study.settings.exposure
     source = study.source(settings.districts) if settings.districts else None
     layer = district_layer(source, settings.district_name, grid, study.cache) if source else None
-    polygons = once(lambda: read_districts(source, settings.district_name, grid) if source else None)
+    polygons = cache(lambda: read_districts(source, settings.district_name, grid) if source else None)
 
-    def make(file: Source, place: Callable[[Source, Grid], GriddedAmounts], folder: Path) -> None:
-        placed = place(file, grid)
-        if not len(placed.cells):
+    def make(file: Source, put_on_grid: Callable[[Source, Grid], GriddedAmounts], folder: Path) -> None:
+        gridded = put_on_grid(file, grid)
+        if not len(gridded.cells):
             raise no_overlap_error(file.name)
-        districts = np.full(len(placed.cells), -1, np.int32)
-        if layer and placed.xy is None:
-            districts[:] = np.fmax(layer.at(placed.cells), -1)
-        elif placed.xy is not None and (shapes := polygons()):
-            districts = shapes.at(placed.xy)
-        counting.save_asset(folder, placed, districts)
+        districts = np.full(len(gridded.cells), -1, np.int32)
+        if layer and gridded.xy is None:
+            districts[:] = np.fmax(layer.at(gridded.cells), -1)
+        elif gridded.xy is not None and (shapes := polygons()):
+            districts = shapes.at(gridded.xy)
+        counting.save_asset(folder, gridded, districts)
 
     files: dict[str, tuple[FileSettings | None, Callable[[Source, Grid], GriddedAmounts]]] = {
         "people": (
@@ -126,7 +131,7 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
         "roads_km": (settings.roads, rasterize_roads),
     }
     assets, notes = {}, []
-    for done, (name, (given, place)) in enumerate(files.items()):
+    for done, (name, (given, put_on_grid)) in enumerate(files.items()):
         if given:
             file = study.source(given)
             report(ProgressEvent(f"Placing {file.name}", done / len(files)))
@@ -137,7 +142,7 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
                 grid,
                 layer and layer.path.name,
             )
-            folder = study.cache.file("asset", *key, make=partial(make, file, place), suffix="")
+            folder = study.cache.file("asset", *key, make=partial(make, file, put_on_grid), suffix="")
             assets[name] = Asset.open(folder)
             notes += [f"{file.name}: {note}" for note in assets[name].notes]
     if source and layer:
@@ -145,8 +150,44 @@ def read_assets(study: Study, grid: Grid, report: Reporter = silent) -> Assets:
     return Assets(assets, layer, tuple(notes))
 
 
+def assess_exposure(study: Study | Path | str, run: Run | str, *, report: Reporter = silent) -> Exposure:
+    """Count the buildings, roads and people in each of a run's zones, and in each district.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or its file or folder. Its exposure settings name the files to count.
+    run : Run or str
+        A run in the study's results folder, or its name.
+    report : callable, optional
+        Is given each progress event.
+
+    Returns
+    -------
+    Exposure
+        The tables `by_zone`, `by_district` and `district_totals`, and a `summary` in sentences.
+
+    Raises
+    ------
+    InputError
+        If the study has no such run or nothing to count, or the run is stale or has no map.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> print(slopewise.assess_exposure("valley", "logistic").by_zone)  # doctest: +SKIP
+    """
+    study, run, prepared = open_mapped_run(study, run, sub_reporter(report, 0, 0.5))
+    if exposure := count_exposure(study, classify_zones(study, run, prepared), sub_reporter(report, 0.5, 1)):
+        return exposure
+    raise InputError(
+        "The study has no buildings, roads or people to count. Give a file for `buildings` under [exposure], "
+        "`roads` under [exposure] or `population` under [exposure]."
+    )
+
+
 def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> Exposure | None:
-    """None if the study names no buildings, roads or population."""
+    """Count the assets in each zone and district. Returns None if the study has no buildings, roads or people."""
     if not study.settings.exposure.has_assets:
         return None
     assets, grid = read_assets(study, zones.grid, report), zones.grid
@@ -168,37 +209,36 @@ def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> 
     by_zone = table.groupby("zone", sort=False)[list(counts)].sum()
     by_zone = by_zone[by_zone.any(axis=1) | ~by_zone.index.isin([NOT_MAPPED, OUTSIDE])]
     by_district = table[table[list(counts)].any(axis=1) & bool(assets.districts)].reset_index(drop=True)
-    worst = tuple(zone.name for zone in zones.exposed_zones)
-    return Exposure(tuple(assets.by_name), worst, by_zone.reset_index(), by_district, assets.notes)
+    exposed = tuple(zone.name for zone in zones.exposed_zones)
+    return Exposure(tuple(assets.by_name), exposed, by_zone.reset_index(), by_district, assets.notes)
 
 
 def count_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -> pd.DataFrame:
-    """What the zones alone would pass over: a row for the reach of debris, and one for unsearched ground."""
+    """Count the assets that the zones alone would overlook: in the runout, and on unsearched ground."""
     assets, rows = read_assets(study, zones.grid).by_name, []
-    for ground in filter(None, (runout_mask(study, zones, prepared), unsearched_mask(study, prepared))):
+    for mask in filter(None, (runout_mask(study, zones, prepared), unsearched_mask(study, prepared))):
         amounts = {
-            name: asset.amounts[
-                counting.sample_raster_at_asset(asset, ground.layer.path, zones.grid) > 0
-            ].sum()
+            name: asset.amounts[counting.sample_raster_at_asset(asset, mask.layer.path, zones.grid) > 0].sum()
             for name, asset in assets.items()
         }
-        rows.append({"ground": ground.name, "area_km2": ground.area_km2, **amounts})
+        rows.append({"ground": mask.name, "area_km2": mask.area_km2, **amounts})
     return pd.DataFrame(rows)
 
 
 def rank_units_by_exposure(
     study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None
 ) -> pd.DataFrame:
-    """The units with the most of `by` in the worst zones, and then the highest score; by default, people.
+    """Rank the units by how much of the asset `by` is exposed in them, and then by their highest score.
 
-    A score is no probability, so it is not multiplied in: a town on safe ground would outrank a hamlet on a
-    failing slope. Cells are ranked by squares of about `RANKING_SQUARE_M`, whose `unit` is their number row by row.
+    `by` defaults to the study's first asset: people, buildings or roads. A score is not a probability, so it is not
+    multiplied in: a town on safe ground would outrank a hamlet on a failing slope. Cells are ranked by squares of
+    about `RANKING_SQUARE_M`, whose `unit` is their number, counted row by row.
     """
     grid, unit_map = zones.grid, prepared.study_units.unit_map
     assets, squares = read_assets(study, grid), counting.aggregation_grid(grid, RANKING_SQUARE_M)
     by = by or next(iter(assets.by_name), "people")
     if by not in assets.by_name:
-        raise InputError(f"The study has no {by} to rank by. Name their file under [exposure].")
+        raise InputError(f"The study has no {by} to rank by. Add their file to it first.")
     count = (unit_map.count if unit_map else squares.size) + 1
     amounts, highest = {}, np.full(count, np.nan, np.float32)
     for name, asset in assets.by_name.items():
@@ -229,7 +269,7 @@ def rank_units_by_exposure(
 
 
 def unit_at(prepared: Prepared, x: float, y: float) -> int:
-    """The number that `rank_units_by_exposure` gives the unit or square at a point; 0 for none."""
+    """Return the number that `rank_units_by_exposure` gives the unit or square at a point, or 0 for none."""
     grid, unit_map = prepared.grid, prepared.study_units.unit_map
     assert grid is not None
     if unit_map:

@@ -1,4 +1,4 @@
-"""What a study and a run say about one place."""
+"""Looking up one place on the map: its factor values, its score and zone, and what explains that score."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -24,16 +24,16 @@ if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first o
     from slopewise.mapping.applicability import AreaOfApplicability
     from slopewise.workflow.runs.trained import TrainedRun
 
-_USUAL_PLACES = 200
+_BACKGROUND_PLACES = 200
 
 
 def display_value(factor: Factor, value: float) -> float | str | None:
-    """A class by its name, and a missing value as None."""
+    """Return a factor's value for display: a class by its name, and a missing value as None."""
     return None if np.isnan(value) else factor.classes[int(value)] if factor.classes else float(value)
 
 
 def factor_values_at(prepared: Prepared, x: float, y: float) -> dict[Factor, float | str | None]:
-    """The factor values of the unit at a point; none where there is no unit."""
+    """Return the factor values of the unit at a point. The result is empty where there is no unit."""
     units = prepared.mapped_units
     assert units is not None
     values = _values_at(units, x, y).ravel().tolist()
@@ -43,7 +43,7 @@ def factor_values_at(prepared: Prepared, x: float, y: float) -> dict[Factor, flo
 
 
 def landslides_at(prepared: Prepared, x: float, y: float) -> int:
-    """How many landslides the slope unit or polygon at a point holds."""
+    """Count the landslides in the slope unit or polygon at a point."""
     unit_map = prepared.study_units.unit_map
     assert unit_map is not None
     [number] = unit_map.labels.at(unit_map.labels.grid.cells_at([[x, y]]))
@@ -51,7 +51,7 @@ def landslides_at(prepared: Prepared, x: float, y: float) -> int:
 
 
 def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | None]:
-    """The score and the zone, read from the two exported files so that they cannot disagree with them."""
+    """Read the score and the zone at a point from the two exported files, so that they always agree with them."""
     with rasterio.open(zoned.scores_path) as scores, rasterio.open(zoned.path) as zones:
         score, code = (next(raster.sample([(x, y)]))[0] for raster in (scores, zones))
     return None if np.isnan(score) else float(score), {zone.code: zone for zone in zoned.zones}.get(code)
@@ -59,9 +59,9 @@ def score_at(zoned: ZonedMap, x: float, y: float) -> tuple[float | None, Zone | 
 
 @dataclass(frozen=True)
 class FactorAttribution:
-    """How far a family of factors moves a place's score from that of the usual ground.
+    """How far a family of factors moves a place's score from the mean score of the searched ground.
 
-    `factor` and `value` are those of the family's first member. `rank` is the share of the ground on which a
+    `factor` and `value` are those of the family's first member. `quantile` is the share of the ground on which a
     continuous factor is lower.
     """
 
@@ -74,7 +74,11 @@ class FactorAttribution:
 
 @dataclass(frozen=True)
 class PointExplanation:
-    """`reasons`, strongest first, add up to the score less `usual`. `low` and `high` are over the folds."""
+    """Why a place has its score, and how sure that score is.
+
+    `attributions`, strongest first, add up to the score less `base_value`. `min_score` and `max_score` are over the
+    fold models and the final one.
+    """
 
     base_value: float
     min_score: float
@@ -92,6 +96,7 @@ class Explainer:
 
     @classmethod
     def open(cls, study: Study, run: Run, prepared: Prepared, device: str = "cpu") -> "Explainer":
+        """Load a run's models onto a device."""
         from slopewise.device import choose_device
         from slopewise.workflow.runs.trained import load_trained_run
 
@@ -104,46 +109,52 @@ class Explainer:
         return units
 
     def explain(self, x: float, y: float) -> PointExplanation | None:
-        """None where there is no unit. The same place always gets the same answer."""
+        """Explain the score at a point, or return None where there is no unit. A place always gets the same answer."""
         values, factors = _values_at(self.units, x, y), self.units.factors
         if not len(values):
             return None
         names, group = group_by_family(factors)
-        pushes = shapley_values(self._predict, values[0], self._usual, group, self._rng())
-        reasons = []
-        for number in np.argsort(-np.abs(pushes)):
+        contributions = shapley_values(self._predict, values[0], self._background, group, self._rng())
+        attributions = []
+        for number in np.argsort(-np.abs(contributions)):
             first = int(np.argmax(group == number))
-            factor, value, usual = factors[first], values[0, first], self._usual[:, first]
+            factor, value, background = factors[first], values[0, first], self._background[:, first]
             ranked = factor.scale == "continuous" and np.isfinite(value)
-            rank = float(np.mean(usual < value) + np.mean(usual == value) / 2) if ranked else None
-            reasons.append(
+            quantile = (
+                float(np.mean(background < value) + np.mean(background == value) / 2) if ranked else None
+            )
+            attributions.append(
                 FactorAttribution(
-                    names[number], float(pushes[number]), factor, display_value(factor, value), rank
+                    names[number],
+                    float(contributions[number]),
+                    factor,
+                    display_value(factor, value),
+                    quantile,
                 )
             )
         scores = self.predict_all_models(values)[:, 0].tolist()
-        usual_score, unfamiliar = (
-            scores[0] - float(pushes.sum()),
+        base_value, outside = (
+            scores[0] - float(contributions.sum()),
             bool(self.is_outside_applicability(values)[0]),
         )
-        return PointExplanation(usual_score, min(scores), max(scores), unfamiliar, tuple(reasons))
+        return PointExplanation(base_value, min(scores), max(scores), outside, tuple(attributions))
 
     def predict_all_models(self, values: Values) -> Values:
-        """One row for the final model, then one for each fold's."""
+        """Return the scores of every model: one row for the final model, then one for each fold's."""
         pipelines = self.trained.final, *self.trained.fold_pipelines
         return np.array([pipeline.predict(values, self.device) for pipeline in pipelines])
 
     def is_outside_applicability(self, values: Values) -> NDArray[np.bool_]:
-        """Outside the area of applicability, in a factor's gap, or in a class too rare in training to judge."""
-        unfamiliar = self._applicability.is_outside(values)
+        """Return whether each row is outside the area of applicability, in a factor's gap, or in too rare a class."""
+        outside = self._applicability.is_outside(values)
         pooled = self.trained.final.encoder.pooled_classes()
         terrain = self.trained.prepared.study.settings.terrain_factors
         for factor, column in zip(self.units.factors, values.T, strict=True):
             if factor.scale != "circular" and (factor.family or factor.name) not in terrain:
-                unfamiliar |= np.isnan(column)
+                outside |= np.isnan(column)
             if factor.name in pooled:
-                unfamiliar |= np.isin(column, [factor.classes.index(name) for name in pooled[factor.name]])
-        return unfamiliar
+                outside |= np.isin(column, [factor.classes.index(name) for name in pooled[factor.name]])
+        return outside
 
     def _predict(self, values: Values) -> Values:
         return self.trained.final.predict(values, self.device)
@@ -152,11 +163,11 @@ class Explainer:
         return np.random.default_rng(self.trained.prepared.study.settings.seed)
 
     @cached_property
-    def _usual(self) -> Values:
-        """Places drawn evenly over the searched ground."""
+    def _background(self) -> Values:
+        """The factor values of places drawn evenly over the searched ground, against which a place is explained."""
         samples = self.trained.prepared.samples
         ground = samples.area_m2 * samples.scorable
-        return samples.values[self._rng().choice(len(samples), _USUAL_PLACES, p=ground / ground.sum())]
+        return samples.values[self._rng().choice(len(samples), _BACKGROUND_PLACES, p=ground / ground.sum())]
 
     @cached_property
     def _applicability(self) -> "AreaOfApplicability":
@@ -170,6 +181,6 @@ class Explainer:
 
 
 def _values_at(units: MappedUnits, x: float, y: float) -> Values:
-    """One row, or none where there is no unit."""
+    """Return the factor values at a point as one row, or as no row where there is no unit."""
     ids = units.locate(units.grid.cells_at([[x, y]]))
     return units.values(ids[ids >= 0])

@@ -1,4 +1,4 @@
-"""What a map must show beside its zones, made without predicting: each is a cached layer."""
+"""The masks that are drawn over a run's zones. Each is a cached layer, and none needs the model."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -7,24 +7,26 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.mapping.susceptibility import read_strips
 from slopewise.mapping.zones.cut_scores import zone_codes
 from slopewise.mapping.zones.definitions import LANDSLIDE
+from slopewise.progress import Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
-from slopewise.workflow.maps.zones import ZonedMap, read_held_out_scores
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run, read_held_out_scores
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import infer_searched_area
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
-Masks = Iterable[tuple[slice, NDArray[np.bool_]]]
+BoolStrips = Iterable[tuple[slice, NDArray[np.bool_]]]
 
 
 @dataclass(frozen=True)
 class MaskLayer:
-    """`layer` is 1 on the marked cells and NaN elsewhere. `name` is for a legend, and `meaning` a sentence."""
+    """A mask: `layer` is 1 on its cells and NaN elsewhere. `name` is for a legend, and `description` explains it."""
 
     layer: Layer
     name: str
@@ -36,16 +38,53 @@ class MaskLayer:
         return self.layer.coverage * grid.size * grid.cell_m**2 / 1e6
 
 
-def runout_mask(study: Study, zoned: ZonedMap, prepared: Prepared) -> MaskLayer | None:
-    """Ground outside the high zones that debris from them or from mapped landslides could reach.
+def map_runout(study: Study | Path | str, run: Run | str, *, report: Reporter = silent) -> MaskLayer:
+    """Map the ground that debris from a run's high zones or from mapped landslides could reach.
 
-    It takes a DEM, and a run that ranks the ground.
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or its file or folder. Its zone settings give the zones and the reach angle.
+    run : Run or str
+        A run in the study's results folder, or its name.
+    report : callable, optional
+        Is given each progress event.
+
+    Returns
+    -------
+    MaskLayer
+        Its `layer` is 1 where debris could reach and NaN elsewhere, and `area_km2` is that area. The high
+        zones and the landslides themselves are not part of it.
+
+    Raises
+    ------
+    InputError
+        If the study has no such run or no DEM, or the run is stale or has no zones.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> runout = slopewise.map_runout("valley", "logistic")  # doctest: +SKIP
+    >>> print(runout.area_km2, runout.layer.path)  # doctest: +SKIP
+    """
+    study, run, prepared = open_mapped_run(study, run, report)
+    zones = classify_zones(study, run, prepared)
+    if mask := runout_mask(study, zones, prepared):
+        return mask
+    why = ["The study has no DEM. Add one."] if zones.high_zones else zones.zoning.warnings
+    raise InputError(" ".join(["The reach of debris cannot be mapped.", *why]))
+
+
+def runout_mask(study: Study, zoned: ZonedMap, prepared: Prepared) -> MaskLayer | None:
+    """Return the ground outside the high zones that debris from them or from mapped landslides could reach.
+
+    Returns None if the study has no DEM on the run's grid, or the run has no high zones.
     """
     dem, angle = prepared.layers and prepared.layers.dem, study.settings.zones.reach_angle_deg
     if not (dem and zoned.high_zones and dem.grid == zoned.grid):
         return None
 
-    def masks() -> Masks:
+    def masks() -> BoolStrips:
         from slopewise.mapping import runout  # these load numba
         from slopewise.terrain.flow import cached_flow
 
@@ -56,7 +95,7 @@ def runout_mask(study: Study, zoned: ZonedMap, prepared: Prepared) -> MaskLayer 
         return ((rows, reached[rows]) for rows in dem.grid.strips())
 
     return MaskLayer(
-        _mask(study, ("reach", zoned.key, dem.path.name, angle), zoned.grid, masks),
+        _cached_mask(study, ("reach", zoned.key, dem.path.name, angle), zoned.grid, masks),
         f"Debris could reach ({angle:g}°)",
         f"Debris from a high zone or a mapped landslide could run here, within a reach angle of {angle:g}°. "
         "Debris flows in channels and very large landslides run further.",
@@ -64,41 +103,46 @@ def runout_mask(study: Study, zoned: ZonedMap, prepared: Prepared) -> MaskLayer 
 
 
 def unsearched_mask(study: Study, prepared: Prepared) -> MaskLayer | None:
-    """Mark the ground outside the mapped or the inferred area. It is None if all of it may have been searched."""
+    """Return the ground outside the mapped or the inferred area, or None if all of it may have been searched."""
     layers = prepared.layers
     if layers is None or (prepared.study.settings.is_all_searched and not layers.searched_area):
         return None
     area, name = layers.searched_area, "Probably not searched"
     if area and layers.training.is_area_inferred:
-        meaning = (
-            "No landslide is mapped here, though similar ground has many, so probably nobody looked. The score is "
-            "carried over from the searched ground."
+        description = (
+            "No landslide is mapped here, though similar ground has many, so probably nobody looked. The "
+            "scores here rest on what the model learnt from the searched ground."
         )
     elif area:
         name = "Outside the mapped area"
-        meaning = "Nobody looked for landslides here: the score is carried over from the mapped area."
+        description = (
+            "Nobody looked for landslides here. The scores rest on what was learnt from the mapped area."
+        )
     else:  # a run of an earlier version, or one that was told not to infer the area
         area = infer_searched_area(study, layers, layers.training.inventory)
-        meaning = (
-            "No landslide is mapped here, though similar ground has many. The model took it as searched and stable, so "
-            "the map is too low if nobody looked."
+        description = (
+            "No landslide is mapped here, though similar ground has many. The model took it as searched and stable, "
+            "so if nobody looked here, the map understates the susceptibility."
         )
     if area is None:
         return None
     inside, land = area, layers.land_mask
 
-    def masks() -> Masks:
+    def masks() -> BoolStrips:
         for rows in layers.grid.strips():
             yield rows, np.isnan(inside.read(rows)) & (np.isfinite(land.read(rows)) if land else True)
 
     key = "unsearched", land and land.path.name, area.path.name
-    return MaskLayer(_mask(study, key, layers.grid, masks), name, meaning)
+    return MaskLayer(_cached_mask(study, key, layers.grid, masks), name, description)
 
 
 def hit_and_miss_masks(
     study: Study, run: Run, zoned: ZonedMap, prepared: Prepared
 ) -> tuple[MaskLayer, MaskLayer] | None:
-    """The landslide samples that a model which had not seen them scored high, and those that it did not."""
+    """Return the landslide samples whose held-out score is in a high zone, and those whose score is lower.
+
+    Returns None for a run that is stale or has no high zones.
+    """
     if not zoned.high_zones or run.changes(study):
         return None
     samples, grid = restore_prepared(study, run, prepared).samples, zoned.grid
@@ -106,25 +150,27 @@ def hit_and_miss_masks(
     codes = zone_codes(read_held_out_scores(study, run)[samples.site_rows], zoned.breaks)
     cells, is_hit = grid.cells_at(samples.sites.xy), codes >= zoned.high_zones[0].code
 
-    def marked(name: str, chosen: NDArray[np.bool_], where: str) -> MaskLayer:
-        def masks() -> Masks:
+    def landslide_mask(name: str, chosen: NDArray[np.bool_], where: str) -> MaskLayer:
+        def masks() -> BoolStrips:
             for rows in grid.strips():
                 mask, here = np.zeros((rows.stop - rows.start, grid.width), bool), cells[chosen]
                 here = here - rows.start * grid.width
                 mask.flat[here[(here >= 0) & (here < mask.size)]] = True
                 yield rows, mask
 
-        meaning = f"A model that had not seen them put {samples.sites.weight[chosen].sum():,.0f} landslides {where}."
-        return MaskLayer(_mask(study, (name, zoned.key), grid, masks), name, meaning)
+        count = samples.sites.weight[chosen].sum()
+        description = f"A model that had not seen them put {count:,.0f} landslides {where}."
+        return MaskLayer(_cached_mask(study, (name, zoned.key), grid, masks), name, description)
 
-    hits = marked("Hit", is_hit, "in a high zone")
-    return hits, marked("Miss", ~is_hit & (codes > 0), "in a lower zone")
+    hits = landslide_mask("Hit", is_hit, "in a high zone")
+    return hits, landslide_mask("Miss", ~is_hit & (codes > 0), "in a lower zone")
 
 
 def zone_disagreement(study: Study, maps: Sequence[ZonedMap]) -> Layer | None:
-    """How many zones lie between the runs' highest and lowest. It takes two runs that rank the ground.
+    """Return, for each cell, how many zones lie between the highest and the lowest that the maps give it.
 
-    Zones are compared, since the scores of two models are on different scales.
+    Returns None unless two of the maps have zones. Zones are compared because two models' scores are on different
+    scales.
     """
     ranked = [one for one in maps if one.breaks]
     if len(ranked) < 2:
@@ -144,7 +190,9 @@ def zone_disagreement(study: Study, maps: Sequence[ZonedMap]) -> Layer | None:
     return Layer.open(study.cache.file("disagreement", sorted(one.key for one in ranked), make=write))
 
 
-def _mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[], Masks]) -> Layer:
+def _cached_mask(study: Study, key: tuple[object, ...], grid: Grid, masks: Callable[[], BoolStrips]) -> Layer:
+    """Open the mask that is cached under `key`, writing it from its strips first if need be."""
+
     def write(path: Path) -> None:
         write_layer(path, grid, ((rows, np.where(mask, np.float32(1), np.nan)) for rows, mask in masks()))
 

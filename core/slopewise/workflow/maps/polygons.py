@@ -1,4 +1,4 @@
-"""Zones and marked ground as polygons, traced from the very rasters that the page shows."""
+"""Zones and masks as polygons, traced from the same rasters that the dashboard shows."""
 
 from collections.abc import Mapping
 from itertools import chain
@@ -19,9 +19,27 @@ from slopewise.workflow.maps.zones import ZonedMap
 
 
 def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame:
-    """One row a zone, or else a patch: `code`, `zone`, `colour` and `area_km2`.
+    """Trace a map's zones as polygons.
 
     Outlines follow the cells, unsmoothed, so that their areas are exactly those of the zone table.
+
+    Parameters
+    ----------
+    zoned : ZonedMap
+        The zones, as `map_zones` returns them.
+    dissolve : bool
+        Whether each zone is one row. Otherwise each patch is.
+
+    Returns
+    -------
+    geopandas.GeoDataFrame
+        The columns `code`, `zone`, `colour` and `area_km2`, in the CRS of the study's grid.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> zones = slopewise.map_zones("valley", "logistic")  # doctest: +SKIP
+    >>> slopewise.zone_polygons(zones).to_file("zones.gpkg")  # doctest: +SKIP
     """
     with rasterio.open(zoned.path) as dataset:
         polygons, codes = _trace(dataset.read(1), zoned.grid)
@@ -34,24 +52,28 @@ def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame
         "zone": [zone.name for zone in zones],
         "colour": [zone.colour for zone in zones],
     }
-    return _frame(columns, polygons, zoned.grid)
+    return _with_areas(columns, polygons, zoned.grid)
 
 
-def mask_polygons(marked: MaskLayer) -> gpd.GeoDataFrame:
-    """One row a patch of marked ground."""
-    grid = marked.layer.grid
-    mask = np.vstack([np.isfinite(marked.layer.read(rows)) for rows in grid.strips()])
+def mask_polygons(mask_layer: MaskLayer) -> gpd.GeoDataFrame:
+    """Trace a mask as polygons, with one row for each patch."""
+    grid = mask_layer.layer.grid
+    mask = np.vstack([np.isfinite(mask_layer.layer.read(rows)) for rows in grid.strips()])
     polygons, _ = _trace(mask.view(np.uint8), grid)
-    return _frame({"name": [marked.name] * len(polygons)}, polygons, grid)
+    return _with_areas({"name": [mask_layer.name] * len(polygons)}, polygons, grid)
 
 
 def write_zone_geopackage(path: Path, zoned: ZonedMap, overlays: Mapping[str, MaskLayer | None]) -> None:
-    """A GeoPackage with the layer `zones`, one row a patch, and a layer for each of the overlays."""
-    frames = {name: mask_polygons(marked) for name, marked in overlays.items() if marked and marked.area_km2}
-    about = {"NOTES": " ".join(zoned.warnings + zoned.notes)}
+    """Write a GeoPackage with the layer `zones`, one row for each patch, and a layer for each overlay."""
+    frames = {
+        name: mask_polygons(mask_layer)
+        for name, mask_layer in overlays.items()
+        if mask_layer and mask_layer.area_km2
+    }
+    metadata = {"NOTES": " ".join(zoned.warnings + zoned.notes)}
     with atomic_write(path) as scratch:
         for name, frame in ({"zones": zone_polygons(zoned, dissolve=False)} | frames).items():
-            frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata=about)
+            frame.to_file(scratch, layer=name, driver="GPKG", layer_metadata=metadata)
 
 
 def cached_zone_geopackage(study: Study, zoned: ZonedMap, overlays: Mapping[str, MaskLayer | None]) -> Path:
@@ -63,7 +85,7 @@ def cached_zone_geopackage(study: Study, zoned: ZonedMap, overlays: Mapping[str,
 
 
 def _trace(codes: NDArray[np.uint8], grid: Grid) -> tuple[NDArray[np.object_], NDArray[np.int64]]:
-    """The patches of cells that share a side and a code other than 0, in order of code."""
+    """Return the polygon and the code of each patch of cells that share a side and a code other than 0, by code."""
     traced = sorted(
         rasterio.features.shapes(codes, codes > 0, transform=grid.transform), key=lambda one: one[1]
     )
@@ -75,7 +97,7 @@ def _trace(codes: NDArray[np.uint8], grid: Grid) -> tuple[NDArray[np.object_], N
     return polygons, np.array([code for _, code in traced], np.int64)
 
 
-def _frame(columns: Mapping[str, object], polygons: NDArray[np.object_], grid: Grid) -> gpd.GeoDataFrame:
+def _with_areas(columns: Mapping[str, object], polygons: NDArray[np.object_], grid: Grid) -> gpd.GeoDataFrame:
     return gpd.GeoDataFrame(
         {**columns, "area_km2": shapely.area(polygons) / 1e6}, geometry=polygons, crs=grid.crs
     )

@@ -1,4 +1,4 @@
-"""The folds and the training samples, as layers to look at."""
+"""Map layers that show the folds and the training samples."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -19,6 +19,8 @@ _FOLD_MAP_CELLS = 250_000
 
 @dataclass(frozen=True)
 class TrainingSampleLayers:
+    """Masks of the landslides and non-landslides drawn for training, with the count of each and the draw's notes."""
+
     landslides: Layer
     non_landslides: Layer
     counts: tuple[int, int]
@@ -26,7 +28,7 @@ class TrainingSampleLayers:
 
 
 def display_grid(prepared: Prepared) -> Grid | None:
-    """The study's grid; for a table of points, one drawn around them; None for samples with no place."""
+    """Return the study's grid, one drawn around a table's points, or None if the samples have no coordinates."""
     xy = prepared.samples.xy
     if prepared.grid or xy is None:
         return prepared.grid
@@ -45,7 +47,7 @@ def display_grid(prepared: Prepared) -> Grid | None:
 def training_sample_layers(
     prepared: Prepared, grid: Grid, settings: SamplingSettings
 ) -> TrainingSampleLayers:
-    """What a final model would be trained on."""
+    """Draw the samples that a final model would be trained on, and return them as masks."""
     samples, everything = prepared.samples, np.ones(len(prepared.samples), bool)
     prepared.require_buffer_fits(settings)
     draw = sample_training_rows(samples, everything, settings, prepared.study.settings.seed)
@@ -56,7 +58,7 @@ def training_sample_layers(
 
 
 def fold_layer(prepared: Prepared, folds: Folds, grid: Grid) -> Layer:
-    """Each place in the colour of its nearest sample's fold, as far as samples reach."""
+    """Return a coarse layer that gives each place the fold of its nearest sample, where one is near."""
     samples = prepared.samples
     assert samples.xy is not None
     shown = np.flatnonzero(samples.scorable | samples.label)
@@ -68,8 +70,8 @@ def fold_layer(prepared: Prepared, folds: Folds, grid: Grid) -> Layer:
 
     def strips() -> Strips:
         tree = KDTree(xy)
-        reach_m = max(3 * float(np.quantile(tree.query(xy, 2)[0][:, 1], 0.9)), coarse.cell_m)
-        nearest = tree.query(coarse.centres(np.arange(coarse.size)), distance_upper_bound=reach_m)[1]
+        max_distance_m = max(3 * float(np.quantile(tree.query(xy, 2)[0][:, 1], 0.9)), coarse.cell_m)
+        nearest = tree.query(coarse.centres(np.arange(coarse.size)), distance_upper_bound=max_distance_m)[1]
         yield (
             slice(None),
             np.append(folds.fold[shown] % len(names), np.nan)[nearest]
@@ -78,7 +80,7 @@ def fold_layer(prepared: Prepared, folds: Folds, grid: Grid) -> Layer:
         )
 
     names = (
-        [f"Fold {turn + 1}" for turn in range(folds.count)]
+        [f"Fold {number + 1}" for number in range(folds.count)]
         if folds.count > 1
         else ["Held out", "Training only"]
     )

@@ -1,4 +1,4 @@
-"""How sure a run is: the layers that take its models to make. They are made on demand, and cached."""
+"""A run's uncertainty and its area of applicability. Both need its models, so they are made on demand and cached."""
 
 import math
 from dataclasses import replace
@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from slopewise.arrays import Values
 from slopewise.geodata.layer import Layer, write_layer
 from slopewise.mapping.susceptibility import score_strips
-from slopewise.progress import ProgressEvent, Reporter, silent
+from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import run_cache_key
+from slopewise.workflow.maps.zones import open_mapped_run, run_cache_key
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
@@ -28,15 +28,50 @@ _OVERVIEW_CELLS = 90_000  # at least
 _SCORING = "Working out how sure the map is"
 
 
+def map_uncertainty(study: Study | Path | str, run: Run | str, *, report: Reporter = silent) -> Layer:
+    """Map how much a run's score at each place depends on the samples that it was trained on.
+
+    The first call takes as long as one map for each fold, and the result is cached.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or its file or folder.
+    run : Run or str
+        A run in the study's results folder, or its name.
+    report : callable, optional
+        Is given each progress event.
+
+    Returns
+    -------
+    Layer
+        The highest less the lowest score among the fold models and the final model, from 0 to 1. `read()`
+        gives the array, and `path` is the GeoTIFF in the cache.
+
+    Raises
+    ------
+    InputError
+        If the study has no such run, or the run is stale or has no map.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> score_range = slopewise.map_uncertainty("valley", "logistic").read()  # doctest: +SKIP
+    """
+    return uncertainty(
+        *open_mapped_run(study, run, sub_reporter(report, 0, 0.1)), sub_reporter(report, 0.1, 1)
+    )
+
+
 def uncertainty(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
-    """The highest less the lowest score that the fold models and the final one give each place."""
-    return _layer("uncertainty", study, run, prepared, report)
+    """Return the highest less the lowest score that the fold models and the final model give each place."""
+    return _cached_layer("uncertainty", study, run, prepared, report)
 
 
 def uncertainty_overview(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> Layer:
-    """`uncertainty` at the middle cell of each block of a large grid: all that a small picture can show.
+    """Return the uncertainty at the middle cell of each block of a large grid, which is all a small figure shows.
 
-    In full, it takes as long as one map for each fold.
+    The full layer takes as long as one map for each fold.
     """
     grid = run.grid
     assert grid is not None
@@ -52,9 +87,9 @@ def uncertainty_overview(study: Study, run: Run, prepared: Prepared, report: Rep
         )
         rows, columns = (np.arange(side) * step + step // 2 for side in blocks.shape)
         ids = explainer.units.locate((rows[:, None] * grid.width + columns).ravel())
-        spread = np.full(blocks.size, np.nan, np.float32)
-        spread[ids >= 0] = _spread(explainer, explainer.units.values(ids[ids >= 0]))
-        write_layer(path, blocks, [(slice(0, blocks.height), spread.reshape(blocks.shape))])
+        score_range = np.full(blocks.size, np.nan, np.float32)
+        score_range[ids >= 0] = _score_range(explainer, explainer.units.values(ids[ids >= 0]))
+        write_layer(path, blocks, [(slice(0, blocks.height), score_range.reshape(blocks.shape))])
 
     return Layer.open(study.cache.file("uncertainty overview", run_cache_key(study, run), step, make=write))
 
@@ -62,30 +97,33 @@ def uncertainty_overview(study: Study, run: Run, prepared: Prepared, report: Rep
 def outside_applicability_mask(
     study: Study, run: Run, prepared: Prepared, report: Reporter = silent
 ) -> MaskLayer:
-    """The ground outside the area of applicability."""
+    """Return the ground outside the model's area of applicability."""
     return MaskLayer(
-        _layer("applicability", study, run, prepared, report),
+        _cached_layer("applicability", study, run, prepared, report),
         "Unlike the training ground",
-        "This ground is unlike anything that the model learnt from, or lacks a factor, so the held-out scores do "
-        "not vouch for it.",
+        "This ground is unlike anything that the model learnt from, or lacks a factor, so the model's tested "
+        "accuracy may not hold here.",
     )
 
 
-def is_layer_cached(doubt: UncertaintyKind, study: Study, run: Run) -> bool:
-    """Whether the layer is in the cache, so that asking for it loads no model."""
-    return study.cache.path(doubt, run_cache_key(study, run)).exists()
+def is_layer_cached(kind: UncertaintyKind, study: Study, run: Run) -> bool:
+    """Return whether a layer is in the cache, so that asking for it loads no model."""
+    return study.cache.path(kind, run_cache_key(study, run)).exists()
 
 
-def compute_uncertainty_layer(doubt: UncertaintyKind, study: Study, run: Run, report: Reporter) -> None:
-    """For the dashboard's worker."""
-    _layer(doubt, study, run, prepare_for_run(study, run), report)
+def compute_uncertainty_layer(kind: UncertaintyKind, study: Study, run: Run, report: Reporter) -> None:
+    """Make a layer and leave it in the cache. The dashboard's worker runs this."""
+    _cached_layer(kind, study, run, prepare_for_run(study, run), report)
 
 
-def _layer(doubt: UncertaintyKind, study: Study, run: Run, prepared: Prepared, report: Reporter) -> Layer:
+def _cached_layer(
+    kind: UncertaintyKind, study: Study, run: Run, prepared: Prepared, report: Reporter
+) -> Layer:
+    """Open a run's layer of the given kind, scoring every unit first if it is not cached."""
     stage, measure = {
-        "uncertainty": (_SCORING, _spread),
-        "applicability": ("Comparing with the training ground", _unfamiliar),
-    }[doubt]
+        "uncertainty": (_SCORING, _score_range),
+        "applicability": ("Comparing with the training ground", _outside_flags),
+    }[kind]
 
     def write(path: Path) -> None:
         report(ProgressEvent(stage, 0.0))
@@ -94,12 +132,12 @@ def _layer(doubt: UncertaintyKind, study: Study, run: Run, prepared: Prepared, r
         with threadpool_limits(1, "blas"):  # every core has a strip of its own
             write_layer(path, explainer.units.grid, strips)
 
-    return Layer.open(study.cache.file(doubt, run_cache_key(study, run), make=write))
+    return Layer.open(study.cache.file(kind, run_cache_key(study, run), make=write))
 
 
-def _spread(explainer: Explainer, values: Values) -> Values:
+def _score_range(explainer: Explainer, values: Values) -> Values:
     return np.ptp(explainer.predict_all_models(values), axis=0)
 
 
-def _unfamiliar(explainer: Explainer, values: Values) -> Values:
+def _outside_flags(explainer: Explainer, values: Values) -> Values:
     return np.where(explainer.is_outside_applicability(values), np.float32(1), np.float32(np.nan))

@@ -1,4 +1,4 @@
-"""A run's maps: its scores, and its zones under the study's settings."""
+"""A run's zones under the study's settings. The cutting itself is in `slopewise.mapping.zones`."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +18,7 @@ from slopewise.mapping.susceptibility import write_susceptibility
 from slopewise.mapping.zones.choose_breaks import ZoningLandslides
 from slopewise.mapping.zones.definitions import LANDSLIDE, Zone
 from slopewise.mapping.zones.write_zones import Zoning, ZoningLayers, write_zones
-from slopewise.progress import Reporter
+from slopewise.progress import Reporter, silent
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
 from slopewise.study.records import Record, open_arrays
@@ -28,17 +28,19 @@ from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.runs.earlier_versions import restore_prepared
+from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
 
-if TYPE_CHECKING:  # redrawing zones needs no torch
+if TYPE_CHECKING:  # cutting the zones again needs no torch
     import torch
 
     from slopewise.workflow.runs.trained import TrainedRun
 
-_RECORD = "zones.json"
+_RECORD_FILE = "zones.json"
 
 
-class _Record(Record):
+class ZonesRecord(Record):
+    """The contents of zones.json: a digest of the zone settings, the largest scale, and the rule with its tallies."""
+
     recipe: str
     scale: int
     zoning: Zoning
@@ -46,9 +48,10 @@ class _Record(Record):
 
 @dataclass(frozen=True)
 class ZonedMap:
-    """The zones GeoTIFF at `path`, cut from the scores at `scores`. `key` changes whenever its content does.
+    """A run's zones: the GeoTIFF at `path`, cut from the scores at `scores_path`, with its table and notes.
 
-    `largest_scale` is the denominator of the largest scale at which the map may be used. `cautions` are the run's.
+    `key` changes whenever the content does. `largest_scale` is the denominator of the largest scale at which the
+    map may be used. `few_landslides` is the run's note on a small inventory, if it has one.
     """
 
     path: Path
@@ -71,17 +74,17 @@ class ZonedMap:
 
     @property
     def high_zones(self) -> tuple[Zone, ...]:
-        """High and, where there is one, very high."""
+        """The high zone and, where there is one, the very high zone."""
         return tuple(zone for zone in self.scored_zones if zone.name in ("High", "Very high"))
 
     @property
     def exposed_zones(self) -> tuple[Zone, ...]:
-        """Where debris starts, and what stands is exposed."""
+        """The high zones and the mapped landslides: where debris starts, and where assets count as exposed."""
         return *self.high_zones, LANDSLIDE
 
     @property
     def legend_zones(self) -> list[Zone]:
-        """As legends list them: mapped landslides, the scored zones from the top, then plains."""
+        """The zones in a legend's order: mapped landslides, the scored zones from the top, then plains."""
         listed = *reversed(self.scored_zones), *self.zones[len(self.scored_zones) :]
         return sorted(listed, key=lambda zone: zone != LANDSLIDE)
 
@@ -92,25 +95,26 @@ class ZonedMap:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """All that speaks against the map, and so goes wherever it does."""
+        """The warnings about the run and its zones, which must be shown wherever the map is."""
         table = self.table
         unsafe = table[table["zone"].isin(("Low", "Very low")) & (table["ld_held_out"] > 1)]
         return (
             self.zoning.warnings
             + self.run_warnings
             + tuple(
-                f"The {name.lower()} zone is not safe: held-out landslides are denser in it than on the average ground."
+                f"The {name.lower()} zone is not safe: landslides that the model had not seen are denser in it "
+                "than on average ground."
                 for name in unsafe["zone"]
             )
         )
 
     @property
     def table(self) -> pd.DataFrame:
-        """From the top zone down, with shares in percent. The areas are those of the GeoTIFF.
+        """A row for each zone from the top down, with shares in percent. The areas are those of the GeoTIFF.
 
-        `pc` is a zone's share of the searched ground and `pl` its share of the landslides, both counting a
-        mapped landslide to the zone beneath it; `ld` is `pl` over `pc`. With a test area, `pc` is of that,
-        and only the fitted landslides are set against the mapped area.
+        `pc` is a zone's share of the searched ground and `pl` its share of the landslides, both counting a mapped
+        landslide to the zone beneath it; `ld` is `pl` over `pc`. With a test area, `pc` is of that, and only the
+        fitted landslides are set against the mapped area.
         """
         zoning, scored = self.zoning, [zone.code for zone in self.scored_zones]
         zones = [*reversed(self.scored_zones), *self.zones[len(scored) :]]
@@ -135,12 +139,12 @@ class ZonedMap:
 
     @property
     def headline(self) -> str:
-        """What the high zones hold, as they are exported. A map with no zones has no finding."""
+        """A sentence on how much of the ground and of the landslides the high zones hold. Empty without zones."""
         if not self.breaks:
             return ""
         high, zoning = self.table.iloc[: len(self.high_zones)], self.zoning
         ground = "searched area" if zoning.tested_cells == zoning.searched_cells else "test area"
-        ground += ", plains and water aside," * zoning.omits_plains
+        ground += ", not counting plains and water," * zoning.omits_plains
         names = " and ".join(zone.name for zone in self.high_zones).capitalize()
         return (
             f"{self.few_landslides} {names} ground is {high['pc'].sum():.0f}% of "
@@ -150,39 +154,104 @@ class ZonedMap:
 
     @property
     def scale_note(self) -> str:
-        return f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a survey of a site."
+        """A sentence on the largest scale at which the map may be used."""
+        return (
+            f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a site investigation."
+        )
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """The finding, how the zones were drawn, and the scale limit."""
+        """The headline, the notes on how the zones were cut, and the scale limit."""
         return *filter(None, [self.headline]), *self.zoning_notes, self.scale_note
 
     @property
     def zoning_notes(self) -> tuple[str, ...]:
+        """Sentences on the method, on zones that were left out, and on what merging small patches changed."""
         zoning, notes = self.zoning, []
         if self.breaks and zoning.method != "landslides_captured":
             notes.append(
-                "These zones are cut by score alone, so they move with the model and the sample ratio."
+                "These zones are cut by score alone, not by the landslides that they hold, so they change with the "
+                "model and with the ratio of non-landslides to landslides in training."
             )
         if zoning.unsupported:
             lowest = self.scored_zones[0].name.lower()
             notes.append(
                 f"No ground is rated below {lowest}: {sum(zoning.held_out):,.0f} held-out landslides are too few to "
-                "vouch for a lower zone."
+                "show that any ground is safer than that."
             )
         if zoning.merges_patches:
             ground, min_m2 = sum(zoning.cells[1:]), zoning.min_cells * self.grid.cell_m**2
             notes.append(
-                f"Patches under {min_m2:,.0f} m² were merged or grown: {zoning.raised_cells / ground:.1%} of "
-                f"the ground rose, and {zoning.lowered_cells / ground:.1%} fell by one zone."
+                f"Patches under {min_m2:,.0f} m² were merged with their neighbours or enlarged. This put "
+                f"{zoning.raised_cells / ground:.1%} of the ground in a higher zone than its score gives, and "
+                f"{zoning.lowered_cells / ground:.1%} one zone lower."
             )
         return tuple(notes)
+
+
+def map_zones(study: Study | Path | str, run: Run | str, *, report: Reporter = silent) -> ZonedMap:
+    """Cut a run's scores into zones, by the study's zone settings.
+
+    Nothing is predicted or trained again, and the run's own files stay as they are.
+
+    Parameters
+    ----------
+    study : Study, Path or str
+        The study, or its file or folder. Pass ``study.changed(zones={...})`` to try other zones.
+    run : Run or str
+        A run in the study's results folder, or its name.
+    report : callable, optional
+        Is given each progress event.
+
+    Returns
+    -------
+    ZonedMap
+        The `path` of the zones GeoTIFF, the zone `table`, the `breaks`, and the `warnings` and `notes` that
+        belong with the map.
+
+    Raises
+    ------
+    InputError
+        If the study has no such run, or the run is stale or has no map.
+
+    Examples
+    --------
+    >>> import slopewise
+    >>> study = slopewise.Study.open("valley").changed(zones={"classes": 3})  # doctest: +SKIP
+    >>> [zone.name for zone in slopewise.map_zones(study, "logistic").scored_zones]  # doctest: +SKIP
+    ['Low', 'Moderate', 'High']
+    """
+    return classify_zones(*open_mapped_run(study, run, report))
+
+
+def open_mapped_run(
+    study: Study | Path | str, run: Run | str, report: Reporter
+) -> tuple[Study, Run, Prepared]:
+    """Open a study and one of its runs for the Python API, and prepare the study as that run was trained on it.
+
+    The run must have a map, and must not be stale.
+    """
+    study = study if isinstance(study, Study) else Study.open(study)
+    stored = reading.find_run(study, run if isinstance(run, str) else run.name)
+    if isinstance(run, Run) and run.finished != stored.finished:
+        raise InputError(
+            f"The given run is not the '{run.name}' in {study.results}: it was written to another folder, or has "
+            "been trained again since. Give the run's name to use the one that is there now."
+        )
+    _require_grid(stored)
+    return study, stored, prepare_for_run(study, stored, report)
+
+
+def _require_grid(run: Run) -> Grid:
+    if run.grid is None:
+        raise InputError(f"The run '{run.name}' has no map, because it was trained on a table of samples.")
+    return run.grid
 
 
 def write_maps(
     trained: "TrainedRun", folder: Path, device: "torch.device", report: Reporter, executor: Executor | None
 ) -> None:
-    """Scores and zones, if the study's units have a place on a map."""
+    """Write a trained run's scores and zones to its folder, unless its samples are a table with no map."""
     prepared, scores = trained.prepared, folder / reading.SUSCEPTIBILITY_FILE
     if prepared.mapped_units is None:
         return
@@ -194,36 +263,35 @@ def write_maps(
 
 
 def classify_zones(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
-    """The run's zones under the study's `[zones]`, redrawn from its scores if it was made under others.
+    """Return a run's zones under the study's zone settings, cutting its scores again if it was made under others.
 
-    A run on other data than the study has now keeps the zones that it was made with.
+    A stale run keeps the zones that it was made with.
     """
-    if run.grid is None:
-        raise InputError(f"The run '{run.name}' is of a table of samples, which is scored but not mapped.")
+    grid = _require_grid(run)
     study = replace(study, settings=settings_for_method_version(run.method, study.settings))
-    own = folder = run.folder(study.results)
+    run_folder = folder = run.folder(study.results)
     scores, record, recipe = (
-        own / reading.SUSCEPTIBILITY_FILE,
-        read_zones_record(own),
-        _recipe(study, run.name),
+        run_folder / reading.SUSCEPTIBILITY_FILE,
+        read_zones_record(run_folder),
+        _zone_settings_digest(study, run.name),
     )
-    for path in scores, own / reading.ZONES_FILE:
+    for path in scores, run_folder / reading.ZONES_FILE:
         if not path.is_file():
             raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
     if record.recipe != recipe and not run.changes(study):
 
-        def redraw(scratch: Path) -> None:
+        def write_new_zones(scratch: Path) -> None:
             scratch.mkdir()
-            own_samples = restore_prepared(study, run, prepared)
-            _write_zones(scratch, scores, study, run.name, own_samples, read_held_out_scores(study, run))
+            run_prepared = restore_prepared(study, run, prepared)
+            _write_zones(scratch, scores, study, run.name, run_prepared, read_held_out_scores(study, run))
 
-        folder = study.cache.file("zones", run_cache_key(study, run), recipe, make=redraw, suffix="")
+        folder = study.cache.file("zones", run_cache_key(study, run), recipe, make=write_new_zones, suffix="")
         record = read_zones_record(folder)
     key = digest(run_cache_key(study, run), record.recipe)
     return ZonedMap(
         folder / reading.ZONES_FILE,
         scores,
-        run.grid,
+        grid,
         key,
         record.scale,
         record.zoning,
@@ -233,17 +301,19 @@ def classify_zones(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
 
 
 def run_cache_key(study: Study, run: Run) -> str:
-    """Names what is derived from a run, by its content: an exact copy shares it, and an edited one does not."""
+    """Return a cache key for what is derived from a run. An exact copy shares the key, and an edited one does not."""
     added_later = "importance.json", "protocol-*.json", "*.aux.xml"  # the last by a GIS that opens a map
     return digest(run.name, reading.folder_digest(run.folder(study.results), *added_later))
 
 
 def read_held_out_scores(study: Study, run: Run) -> Values:
+    """Read each sample's score from the model that was not trained on it; NaN if it was never held out."""
     with open_arrays(run.folder(study.results) / reading.HELD_OUT_FILE) as saved:
         return saved["score"]
 
 
 def map_tags(study: Study, run_name: str) -> dict[str, str]:
+    """Return the GeoTIFF tags that say which study, run, trigger and data a map comes from."""
     settings = study.settings
     about = {"STUDY": settings.name, "RUN": run_name, "TRIGGER": settings.trigger, "CREDIT": settings.credit}
     return {key: text for key, text in about.items() if text}
@@ -252,33 +322,35 @@ def map_tags(study: Study, run_name: str) -> dict[str, str]:
 def zoning_layers_and_scale(
     grid: Grid, layers: AlignedLayers | None, unit_map: UnitMap | None
 ) -> tuple[ZoningLayers, int]:
-    """The ground to zone, and the largest scale at which its map may be used."""
-    ground = ZoningLayers(
+    """Return the layers that zoning needs, and the denominator of the largest scale at which the map may be used."""
+    zoning_layers = ZoningLayers(
         grid,
         layers.inventory.footprint if layers else None,
         layers.searched_area if layers else None,
         unit_map.labels if unit_map else None,
         layers.test.searched_area if layers and layers.test else None,
     )
-    return ground, largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
+    return zoning_layers, largest_scale(grid.cell_m, float(np.median(unit_map.area_m2)) if unit_map else None)
 
 
-def _recipe(study: Study, run_name: str) -> str:
-    """All that the zones GeoTIFF takes from the study's settings."""
+def _zone_settings_digest(study: Study, run_name: str) -> str:
+    """Return a digest of all that the zones GeoTIFF takes from the study's settings."""
     return digest(*study.settings.zones.classification_key, map_tags(study, run_name))
 
 
-def read_zones_record(folder: Path) -> _Record:
-    return _Record.read(folder / _RECORD)
+def read_zones_record(folder: Path) -> ZonesRecord:
+    """Read the record that lies beside the zones GeoTIFF in a folder."""
+    return ZonesRecord.read(folder / _RECORD_FILE)
 
 
 def _write_zones(
     folder: Path, scores: Path, study: Study, run_name: str, prepared: Prepared, held_out: Values
 ) -> None:
+    """Choose zones on the held-out scores, and write their GeoTIFF and their record to a folder."""
     grid, samples = prepared.grid, prepared.samples
     assert grid is not None and samples.sites.xy is not None
-    ground, scale = zoning_layers_and_scale(grid, prepared.layers, prepared.study_units.unit_map)
-    ground = replace(ground, plains=prepared.plains)
+    layers, scale = zoning_layers_and_scale(grid, prepared.layers, prepared.study_units.unit_map)
+    layers = replace(layers, plains=prepared.plains)
     capture = np.mean(
         [
             weighted_auc(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
@@ -286,15 +358,17 @@ def _write_zones(
         ]
     )
     rows, cells = samples.site_rows, grid.cells_at(samples.sites.xy)
-    evidence = ZoningLandslides(cells, samples.sites.weight, held_out[rows], float(capture))
+    landslides = ZoningLandslides(cells, samples.sites.weight, held_out[rows], float(capture))
     tags = map_tags(study, run_name) | {"LARGEST_SCALE": f"1:{scale}"}
     zoning = write_zones(
         folder / reading.ZONES_FILE,
         scores,
-        ground,
-        evidence,
+        layers,
+        landslides,
         samples.trainable[rows],
         study.settings.zones,
         tags,
     )
-    _Record(recipe=_recipe(study, run_name), scale=scale, zoning=zoning).write(folder / _RECORD)
+    ZonesRecord(recipe=_zone_settings_digest(study, run_name), scale=scale, zoning=zoning).write(
+        folder / _RECORD_FILE
+    )

@@ -38,7 +38,7 @@ TERRAIN_FIXED_NOTE = (
     "Terrain factors all come from one DEM, so one changed alone would describe ground that cannot exist. To "
     "try earthworks, make a study with the new DEM and apply the run to it."
 )
-_ASKED = {
+_CHANGE_VERBS = {
     "scale": "scaled",
     "shift": "shifted",
     "reclass": "given another class",
@@ -49,7 +49,7 @@ _ASKED = {
 
 @dataclass(frozen=True)
 class ChangeableFactor:
-    """A factor with the kinds of change that suit it. `entry` is None for a ready column, which has no layer."""
+    """A factor that a scenario may change. `entry` is None for a column of a polygon file, which has no layer."""
 
     factor: Factor
     entry: FactorSettings | None
@@ -60,12 +60,16 @@ class ChangeableFactor:
 
     @property
     def change_kinds(self) -> tuple[str, ...]:
+        """The kinds of change that suit the factor."""
         own = {"continuous": ("scale", "shift"), "categorical": ("reclass",), "circular": ()}
         return own[self.factor.scale] + ("replace",) * bool(self.entry) + ("add_road",) * self.is_distance
 
 
 def changeable_factors(prepared: Prepared) -> dict[str, ChangeableFactor]:
-    """The user's own factors that have a say in the map. What is derived from one follows it, and terrain stays."""
+    """Return the user's own factors that affect the map, by name.
+
+    A factor that is derived from one of them follows its changes, and terrain factors cannot be changed.
+    """
     settings, layers = prepared.study.settings, prepared.layers.factors if prepared.layers else {}
     in_use = {factor.family or factor.name for factor in prepared.samples.factors}
     in_use -= settings.corridor_widths(HOLD_CONSTANT).keys()
@@ -78,33 +82,38 @@ def changeable_factors(prepared: Prepared) -> dict[str, ChangeableFactor]:
 
 
 def apply_changes(
-    study: Study, prepared: Prepared, changes: Sequence[Change], evidence: TrainingDomain, report: Reporter
+    study: Study, prepared: Prepared, changes: Sequence[Change], domain: TrainingDomain, report: Reporter
 ) -> Prepared:
-    """Layers change cell by cell and units are summed up anew, so a unit's spread and majority follow."""
-    offered = changeable_factors(prepared)
+    """Return the prepared study as it would be after the changes, made in order.
+
+    Layers change cell by cell and each unit is summarised again, so its spread and commonest class follow.
+    """
+    changeable = changeable_factors(prepared)
     for done, change in enumerate(changes):
         report(ProgressEvent("Changing the layers", done / len(changes)))
-        target = _target(study, change, offered)
+        target = _check_target(study, change, changeable)
         if isinstance(change, Reclass):
-            _require_support(change, target.factor, evidence)
+            _require_support(change, target.factor, domain)
         prepared = (_with_layer if target.entry else _with_column)(study, prepared, change, target)
     return prepared
 
 
 def rasterize_scenario_area(study: Study, prepared: Prepared, area: ScenarioArea) -> Layer:
-    """1 on the cells whose centres lie in the area, and NaN elsewhere."""
+    """Return a layer that is 1 on the cells whose centres lie in the area, and NaN elsewhere."""
     grid, unit_map = prepared.grid, prepared.study_units.unit_map
     assert grid is not None
     if area.file:
         return rasterize_area(study.source(area.file), grid, study.cache)
     if area.units_at and not unit_map:
-        raise InputError("The area is made of picked units, and the study now maps cells. Draw it instead.")
+        raise InputError(
+            "The scenario's area was chosen as a set of units, but the study now maps cells. Draw the area instead."
+        )
     labels = unit_map.labels if unit_map and area.units_at else None
 
     def make(path: Path) -> None:
         if labels:
-            picked = labels.at(grid.cells_at(area.units_at))
-            inside = (np.isin(labels.read(rows), picked[picked > 0]) for rows in grid.strips())
+            selected = labels.at(grid.cells_at(area.units_at))
+            inside = (np.isin(labels.read(rows), selected[selected > 0]) for rows in grid.strips())
             strips = zip(grid.strips(), (np.where(cells, 1, np.nan) for cells in inside), strict=True)
             layer = write_layer(path, grid, strips)
         else:
@@ -113,51 +122,56 @@ def rasterize_scenario_area(study: Study, prepared: Prepared, area: ScenarioArea
             )
             layer = write_layer(path, grid, rasterize_shapes(np.array([drawn]), 1, grid))
         if not layer.coverage:
-            raise InputError("The area holds no cell of the map. Draw it larger, or on the mapped ground.")
+            raise InputError("The area holds no cell of the map. Draw it larger, or move it onto the map.")
 
     key = area.polygon, area.units_at, labels and labels.path.name, grid
     return Layer.open(study.cache.file("scenario area", *key, make=make))
 
 
-def _target(study: Study, change: Change, offered: dict[str, ChangeableFactor]) -> ChangeableFactor:
+def _check_target(study: Study, change: Change, changeable: dict[str, ChangeableFactor]) -> ChangeableFactor:
+    """Return the factor that a change applies to, or refuse a change that does not suit it."""
     if change.factor in study.settings.terrain_factors:
         raise InputError(f"'{change.factor}' cannot be changed. {TERRAIN_FIXED_NOTE}")
     if change.factor in study.settings.corridor_widths(HOLD_CONSTANT):
         raise InputError(
-            f"'{change.factor}' is held constant on the map, as it tells where people looked, so changing it would "
-            "change nothing. Undo that answer and train again."
+            f"'{change.factor}' is held constant on the map, because it shows where people looked for landslides, "
+            "so changing it would have no effect. To use it, undo that answer and train again."
         )
-    if change.factor not in offered:
+    if change.factor not in changeable:
         choices = (
-            f"Choose from {join_names(offered)}." if offered else "Add a factor of your own and train again."
+            f"Choose from {join_names(changeable)}."
+            if changeable
+            else "Add a factor of your own and train again."
         )
         raise InputError(f"The run has no factor '{change.factor}' that can be changed. {choices}")
-    target = offered[change.factor]
+    target = changeable[change.factor]
     if change.kind not in target.change_kinds:
-        ways = join_names(_ASKED[kind] for kind in target.change_kinds) or "left as it is"
-        raise InputError(f"'{change.factor}' cannot be {_ASKED[change.kind]}. It can be {ways}.")
+        ways = join_names(_CHANGE_VERBS[kind] for kind in target.change_kinds) or "left as it is"
+        raise InputError(f"'{change.factor}' cannot be {_CHANGE_VERBS[change.kind]}. It can be {ways}.")
     return target
 
 
-def _require_support(change: Reclass, factor: Factor, evidence: TrainingDomain) -> None:
+def _require_support(change: Reclass, factor: Factor, domain: TrainingDomain) -> None:
+    """Refuse a change of class that names an unknown class, or leads to one with too few training samples."""
     for name in (*change.classes, change.to):
         if name not in factor.classes:
             raise InputError(
                 f"'{factor.name}' has no class '{name}'. Choose from {join_names(factor.classes)}."
             )
-    classes = evidence.class_support[factor.name]
+    classes = domain.class_support[factor.name]
     wanted = classes[factor.classes.index(change.to)]
     if not wanted.is_sufficient:
         known = join_names(one.name for one in classes if one.is_sufficient)
         raise InputError(
             f"No answer: training saw too little of '{wanted.name}' (landslides: {wanted.landslides:,}, "
-            f"non-landslides: {wanted.non_landslides:,}; a support of {wanted.support}, where {MIN_SUPPORT} is "
-            "needed), so the model's score for it is a guess. "
+            f"non-landslides: {wanted.non_landslides:,}), so the model's score for it would be a guess. These count "
+            f"as a support of {wanted.support} samples, and {MIN_SUPPORT} are needed. "
             + (f"It can answer for {known}." if known else "Map more landslides first.")
         )
 
 
 def _value_edit(change: Scale | Shift | Reclass, target: ChangeableFactor) -> Callable[[Values], Values]:
+    """Return the function that makes a change to an array of the factor's values."""
     if isinstance(change, Scale):
         return partial(what_if.scale_by_percent, percent=change.percent)
     if isinstance(change, Shift):
@@ -168,7 +182,7 @@ def _value_edit(change: Scale | Shift | Reclass, target: ChangeableFactor) -> Ca
 
 
 def _with_column(study: Study, prepared: Prepared, change: Change, target: ChangeableFactor) -> Prepared:
-    """A ready column has one value a unit, which changes if the unit's centre lies in the area."""
+    """Change a column of a polygon file, in the units whose centres lie in the change's area."""
     units = prepared.mapped_units
     assert (
         isinstance(units, RegionUnits)
@@ -186,6 +200,7 @@ def _with_column(study: Study, prepared: Prepared, change: Change, target: Chang
 
 
 def _with_layer(study: Study, prepared: Prepared, change: Change, target: ChangeableFactor) -> Prepared:
+    """Change a factor's layer, and update the units' values from it."""
     layers, units, name = prepared.layers, prepared.mapped_units, change.factor
     assert layers is not None
     layer = _changed_layer(study, prepared, layers.factors[name], change, target)
@@ -206,6 +221,7 @@ def _with_layer(study: Study, prepared: Prepared, change: Change, target: Change
 def _changed_layer(
     study: Study, prepared: Prepared, old: Layer, change: Change, target: ChangeableFactor
 ) -> Layer:
+    """Return a factor's layer with the change made in its area, from the cache if it is there."""
     area = rasterize_scenario_area(study, prepared, change.area) if change.area else None
 
     def make(path: Path) -> None:
@@ -223,8 +239,8 @@ def _changed_layer(
             new = edit(rows, values)
             return rows, np.where(np.isnan(area.read(rows)), values, new) if area else new
 
-        facts = {"scale": old.scale, "unit": old.unit, "classes": old.classes, "codes": old.codes}
-        write_layer(path, old.grid, map(strip, old.grid.strips()), **facts)
+        metadata = {"scale": old.scale, "unit": old.unit, "classes": old.classes, "codes": old.codes}
+        write_layer(path, old.grid, map(strip, old.grid.strips()), **metadata)
 
     files = [study.source(file).key() for file in change.files()]
     key = old.path.name, change.model_dump_json(exclude={"area"}), files, area and area.path.name
@@ -234,6 +250,7 @@ def _changed_layer(
 def _layer_edit(
     study: Study, old: Layer, change: Scale | Shift | Reclass | Replace, target: ChangeableFactor
 ) -> Callable[[slice, Values], Values]:
+    """Return the function that makes a change to one strip of a layer, given its rows and values."""
     if not isinstance(change, Replace):
         edit = _value_edit(change, target)
         return lambda rows, values: edit(values)
@@ -247,7 +264,7 @@ def _layer_edit(
 
 
 def _new_roads(study: Study, grid: Grid, change: AddRoad, area: Layer | None) -> list[shapely.Geometry]:
-    """An area limits the roads themselves; ground outside it may still come nearer to one."""
+    """Return the new roads, clipped to the area. Ground outside the area may still come nearer to one."""
     file = change.file
     roads = (
         list(read_features(study.source(file), grid).frame.geometry) if file else [LineString(change.line)]
@@ -257,12 +274,14 @@ def _new_roads(study: Study, grid: Grid, change: AddRoad, area: Layer | None) ->
         outlines = [shape(outline) for outline, _ in shapes(inside, inside, transform=grid.transform)]
         roads = list(shapely.intersection(roads, shapely.union_all(outlines)))
         if shapely.is_empty(roads).all():
-            raise InputError("None of the new road lies in the area. Choose another area, or everywhere.")
+            raise InputError(
+                "None of the new road lies in the area. Choose another area, or make the change everywhere."
+            )
     return roads
 
 
 def _replacement(study: Study, old: Layer, change: Replace, target: ChangeableFactor) -> Layer:
-    """Features are read as the factor's own were; a raster holds the values themselves."""
+    """Read a replacement file as a layer. Features are read as the factor's own were, and a raster as it is."""
     entry, source = target.entry, study.source(change.file)
     assert entry is not None
     is_raster = source.kind() == "raster"
@@ -274,12 +293,14 @@ def _replacement(study: Study, old: Layer, change: Replace, target: ChangeableFa
         written["method"] = entry.method
     new = build_factor_layer(study, validate_settings(FactorSettings, written, source.name), old.grid)
     if new.unit and old.unit and new.unit != old.unit:
-        raise InputError(f"{source.name} is in {new.unit}, but '{entry.name}' is in {old.unit}. Convert it.")
+        raise InputError(
+            f"{source.name} is in {new.unit}, but '{entry.name}' is in {old.unit}. Convert the file to {old.unit}."
+        )
     return new
 
 
 def _matching_classes(new: Layer, old: Layer, change: Replace) -> list[int]:
-    """The study's class for each of the new layer's: by name or, for a bare number, by code."""
+    """Return the study's class for each class of the new layer, matched by name or, for a bare number, by code."""
     index = {f"{code:.15g}": number for number, code in enumerate(old.codes)}
     index |= {name.casefold(): number for number, name in enumerate(old.classes)}
     index |= {name: number for number, name in enumerate(old.classes)}

@@ -1,4 +1,4 @@
-"""What a scenario does to a run's map: its rasters, its tables, and both in words."""
+"""The result of a scenario on a run's map: its rasters, its tables and its summary in words."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,12 +20,14 @@ from slopewise.workflow.maps.zones import ZonedMap
 SCENARIO_CAVEAT = "This is a pattern in the data, not a causal forecast."
 SCENARIO_NOTE = (
     "A scenario shows how the model scores ground that has the new values today. Every other factor is held as it "
-    "is, even one that would follow in reality, as greenness follows a clearing."
+    "is, even one that would change too in reality, as greenness does when a forest is cleared."
 )
 
 
 @dataclass(frozen=True)
 class ScenarioStats:
+    """The figures that are cached with a scenario's rasters."""
+
     touched: what_if.ScoreChangeStats
     moves: tuple[tuple[int, ...], ...]  # cells, by zone code before and after
     fold_changes: tuple[float, ...]  # the mean change of score by each fold's model
@@ -36,7 +38,7 @@ class ScenarioStats:
 
 @dataclass(frozen=True)
 class ScenarioResult:
-    """The new `zones` are cut by the breaks and rules of `before`."""
+    """A scenario's rasters, tables and summary. Its zones are cut by the same rule as those of `before`."""
 
     scenario: Scenario
     before: ZonedMap
@@ -45,21 +47,22 @@ class ScenarioResult:
 
     @property
     def scores_path(self) -> Path:
+        """The GeoTIFF of the scores after the changes."""
         return self.folder / what_if.SCORES
 
     @property
     def zones_path(self) -> Path:
-        """In the codes of `before`."""
+        """The GeoTIFF of the zones after the changes, in the codes of `before`."""
         return self.folder / what_if.ZONES
 
     @property
     def difference_path(self) -> Path:
-        """After less before, and NaN where nothing was scored again."""
+        """The GeoTIFF of the new scores less the old, which is NaN where nothing was scored again."""
         return self.folder / what_if.DIFFERENCE
 
     @property
     def states_path(self) -> Path:
-        """0 unchanged, 1 changed, 2 beyond the training range, 3 no answer."""
+        """The GeoTIFF of each cell's state: 0 unchanged, 1 changed, 2 beyond the training range, 3 no answer."""
         return self.folder / what_if.STATES
 
     @property
@@ -83,6 +86,7 @@ class ScenarioResult:
 
     @property
     def zone_table(self) -> pd.DataFrame:
+        """Each zone's area before and after, and its change, in km²."""
         zones, moves = self.before.legend_zones, self._moves_km2
         codes = [zone.code for zone in zones]
         before = np.take(self.before.zoning.cells, codes) * self.before.grid.cell_m**2 / 1e6
@@ -92,7 +96,7 @@ class ScenarioResult:
 
     @property
     def transition_table(self) -> pd.DataFrame:
-        """Each move between two zones, the largest first."""
+        """The area that moves between each pair of zones, the largest first."""
         names, moves = {zone.code: zone.name for zone in self.before.zones}, self._moves_km2
         rows = [(names[old], names[new], moves[old, new]) for old, new in np.argwhere(moves)]
         table = pd.DataFrame(rows, columns=["from_zone", "to_zone", "moved_km2"])
@@ -100,7 +104,7 @@ class ScenarioResult:
 
     @property
     def is_significant(self) -> bool:
-        """Whether the mean change of score is told from none, at 95%.
+        """Whether the mean change of score differs from zero, at 95% confidence.
 
         The folds' models share most of their samples, so they agree on flukes too. Their spread is therefore
         widened as in the delete-a-group jackknife.
@@ -117,6 +121,7 @@ class ScenarioResult:
 
     @property
     def headline(self) -> str:
+        """A sentence on how the area of the high zones changes."""
         if not self.stats.touched.area_m2:
             return "No score changes, so the map stays exactly as it is."
         before, after = self.high_km2
@@ -127,7 +132,7 @@ class ScenarioResult:
 
     @property
     def summary(self) -> tuple[str, ...]:
-        """The finding, then what stands behind it."""
+        """The headline, followed by the figures and notes behind it."""
         touched, folds = self.stats.touched, self.stats.fold_changes
         if not touched.area_m2:
             return self.headline, *self.stats.notes
@@ -135,10 +140,10 @@ class ScenarioResult:
             self.headline,
             f"{_km2(self.moved_up_km2)} moves to a higher zone and {_km2(self.moved_down_km2)} to a lower one.",
             f"The scenario touches {_km2(touched.area_m2 / 1e6)}, where the score changes by "
-            f"{touched.mean_change:+.3f} on average. Models trained on parts of the data say {min(folds):+.3f} "
-            f"to {max(folds):+.3f}.",
+            f"{touched.mean_change:+.3f} on average. Models trained on parts of the data put that change between "
+            f"{min(folds):+.3f} and {max(folds):+.3f}.",
             *(
-                f"Behind '{one.name}' stand {format_support(one)}."
+                f"The model learnt about '{one.name}' from {format_support(one)}."
                 for change in self.scenario.changes
                 if isinstance(change, Reclass)
                 for one in self.stats.classes[change.factor]
@@ -149,7 +154,7 @@ class ScenarioResult:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Where the answer is weak or withheld."""
+        """Sentences on where the answer is weak or withheld."""
         touched, folds, warnings = self.stats.touched, self.stats.fold_changes, []
         if folds and not self.is_significant:
             if self._folds_disagree:
@@ -170,63 +175,64 @@ class ScenarioResult:
             )
         if touched.no_answer_m2:
             warnings.append(
-                f"No answer for {_km2(touched.no_answer_m2 / 1e6)}, which would fall in a class that training "
-                "saw too little of. That ground keeps its old score in every map and table."
+                f"No answer for {_km2(touched.no_answer_m2 / 1e6)}, because it would fall in a class with too few "
+                "training samples. That ground keeps its old score in every map and table."
             )
         return tuple(warnings)
 
 
 def format_support(support: ClassSupport) -> str:
+    """Say how many landslides and other samples a class had in training."""
     return f"{pluralize(support.landslides, 'landslide')} and {pluralize(support.non_landslides, 'other sample')}"
 
 
-def exposure_change(study: Study, outcome: ScenarioResult) -> pd.DataFrame | None:
-    """A row for each zone, and for each asset `<asset>_before`, `_after` and `_change`. None with no assets."""
+def exposure_change(study: Study, result: ScenarioResult) -> pd.DataFrame | None:
+    """Tabulate each asset by zone as `<asset>_before`, `_after` and `_change`. Returns None if there are no assets."""
     if not study.settings.exposure.has_assets:
         return None
-    before, zones = outcome.before, outcome.before.legend_zones
+    before, zones = result.before, result.before.legend_zones
     assets, codes = read_assets(study, before.grid), [zone.code for zone in zones]
     districts = len(assets.districts.classes) if assets.districts else 0
     table = pd.DataFrame({"zone": [zone.name for zone in zones]})
     for name, asset in assets.by_name.items():
         old, new = (
             count_by_zone(asset, path, before.grid, districts).sum(axis=0)[codes]
-            for path in (before.path, outcome.zones_path)
+            for path in (before.path, result.zones_path)
         )
         table[f"{name}_before"], table[f"{name}_after"], table[f"{name}_change"] = old, new, new - old
     return table
 
 
 def exposed_before_and_after(
-    outcome: ScenarioResult, change: pd.DataFrame | None
+    result: ScenarioResult, change: pd.DataFrame | None
 ) -> dict[str, tuple[float, float]]:
-    """Each asset's amount in the high zones and on mapped landslides, before and after."""
+    """Return each asset's amount in the high zones and on mapped landslides, before and after."""
     if change is None:
         return {}
-    worst = change[change["zone"].isin([zone.name for zone in outcome.before.exposed_zones])]
+    exposed = change[change["zone"].isin([zone.name for zone in result.before.exposed_zones])]
     return {
-        asset: (worst[f"{asset}_before"].sum(), worst[f"{asset}_after"].sum())
+        asset: (exposed[f"{asset}_before"].sum(), exposed[f"{asset}_after"].sum())
         for asset in ASSET_NOUNS
-        if f"{asset}_before" in worst
+        if f"{asset}_before" in exposed
     }
 
 
-def compare_scenarios(study: Study, outcomes: Sequence[ScenarioResult]) -> pd.DataFrame:
-    """A row for each scenario; `<asset>_change` is the change in the high zones."""
+def compare_scenarios(study: Study, results: Sequence[ScenarioResult]) -> pd.DataFrame:
+    """Tabulate the scenarios, one in each row. `<asset>_change` is the change in the exposed amount."""
     rows: list[Mapping[str, object]] = []
-    for outcome in outcomes:
-        touched, (before, after) = outcome.stats.touched, outcome.high_km2
-        exposed = exposed_before_and_after(outcome, exposure_change(study, outcome))
+    for result in results:
+        touched, (before, after) = result.stats.touched, result.high_km2
+        exposed = exposed_before_and_after(result, exposure_change(study, result))
         rows.append(
             {
-                "scenario": outcome.scenario.name,
+                "scenario": result.scenario.name,
                 "high_km2": after,
                 "change_km2": after - before,
-                "direction": ("Firm" if outcome.is_significant else "Not sure")
+                "direction": ("Firm" if result.is_significant else "Not sure")
                 if touched.area_m2
                 else "No change",
-                "rose_km2": outcome.moved_up_km2,
-                "fell_km2": outcome.moved_down_km2,
+                "rose_km2": result.moved_up_km2,
+                "fell_km2": result.moved_down_km2,
                 **{f"{asset}_change": new - old for asset, (old, new) in exposed.items()},
                 "beyond_range_km2": touched.beyond_range_m2 / 1e6,
                 "no_answer_km2": touched.no_answer_m2 / 1e6,

@@ -1,4 +1,4 @@
-"""Zoning new scores by a saved run's breaks. Breaks found on them would put some of any ground in "high"."""
+"""Zoning another area by a saved run's breaks. Breaks chosen on the new scores would rate part of any area high."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -28,7 +28,10 @@ SCORES_TABLE = "scores.csv"
 
 @dataclass(frozen=True)
 class ZoneTransfer:
-    """The run in `folder` was zoned by `made_with`. A study that sets zones of its own has them in `asked`."""
+    """The zoning of another area by the run in `folder`.
+
+    The run was zoned by `run_settings`, and the target study has `target_settings`.
+    """
 
     folder: Path
     run: Run
@@ -37,15 +40,17 @@ class ZoneTransfer:
 
     @property
     def settings(self) -> ZoneSettings:
+        """The target study's zone settings, or the run's if the study leaves them at their defaults."""
         if self.target_settings.classification_key == ZoneSettings().classification_key:
             return self.run_settings
         return zones_for_method_version(self.run.method, self.target_settings)
 
     def write_map(
-        self, out: Path, ground: ZoningLayers, tags: dict[str, str]
+        self, out: Path, layers: ZoningLayers, tags: dict[str, str]
     ) -> tuple[pd.DataFrame, ZoneRule]:
-        grid, rule = ground.grid, self._rule(ground.min_cells(self.settings))
-        codes = apply_zone_rule(rule, out / reading.SUSCEPTIBILITY_FILE, grid, ground.mask_strips())
+        """Write the zones of the scores in `out` beside them. Return each zone's area, and the rule."""
+        grid, rule = layers.grid, self._rule(layers.min_cells(self.settings))
+        codes = apply_zone_rule(rule, out / reading.SUSCEPTIBILITY_FILE, grid, layers.mask_strips())
         cells = count_cells_by_zone(codes)
         zones = rule.zones_present(cells)
         write_zone_raster(out / reading.ZONES_FILE, grid, codes, zones, tags)
@@ -54,7 +59,10 @@ class ZoneTransfer:
         return table.assign(area_share=100 * area_km2 / area_km2.sum()), rule
 
     def write_table(self, out: Path, rows: Ids, scores: Values) -> tuple[pd.DataFrame, ZoneRule]:
-        """Scores go by their row in the user's table, as some rows may have been dropped."""
+        """Write each sample's score and zone. Return the number of samples in each zone, and the rule.
+
+        Samples are listed by their row in the user's table, since some rows may have been dropped.
+        """
         rule = self._rule(min_cells=1)
         names = {zone.code: zone.name for zone in rule.scored_zones}
         zones = pd.Series(zone_codes(scores, rule.breaks), name="zone").map(names)
@@ -63,7 +71,7 @@ class ZoneTransfer:
         return zones.value_counts().reindex(names.values(), fill_value=0).reset_index(name="samples"), rule
 
     def _rule(self, min_cells: int) -> ZoneRule:
-        """The stored one if it fits, or else chosen anew on the run's own ground, as the Map page would."""
+        """Return the run's stored rule if it fits the settings, or else choose one on the run's own area."""
         grid, settings = self.run.grid, self.settings
         if grid and settings.classification_key == self.run_settings.classification_key:
             stored = read_zones_record(self.folder).zoning
@@ -71,15 +79,15 @@ class ZoneTransfer:
                 return stored
         with open_arrays(self.folder / reading.HELD_OUT_FILE) as saved:
             scores, landslides, xy = saved["score"], saved["landslides"], saved["xy"]
-        slides = landslides > 0
-        cells = grid.cells_at(xy[slides]) if grid else np.full(slides.sum(), -1)
-        evidence = ZoningLandslides(
-            cells, landslides[slides], scores[slides], self.run.scores.held_out.capture
+        is_landslide = landslides > 0
+        cells = grid.cells_at(xy[is_landslide]) if grid else np.full(is_landslide.sum(), -1)
+        samples = ZoningLandslides(
+            cells, landslides[is_landslide], scores[is_landslide], self.run.scores.held_out.capture
         )
         if grid:
             return fit_zone_rule(
-                self.folder / reading.SUSCEPTIBILITY_FILE, grid, evidence, settings, min_cells
+                self.folder / reading.SUSCEPTIBILITY_FILE, grid, samples, settings, min_cells
             )[0]
         return replace(
-            zone_rule_from_scores(scores[np.isfinite(scores)], evidence, settings), min_cells=min_cells
+            zone_rule_from_scores(scores[np.isfinite(scores)], samples, settings), min_cells=min_cells
         )

@@ -1,4 +1,4 @@
-"""Measuring another study's ground the way that a saved run's own was measured."""
+"""Preparing the factors of a target area in the same way as those that a saved run was trained on."""
 
 import math
 from collections.abc import Collection, Iterable, Sequence
@@ -27,13 +27,13 @@ from slopewise.workflow.prepare.mapping_units import (
 from slopewise.workflow.prepare.steps import align_layers
 
 # Resampling cannot add detail: slopes from a much coarser DEM are gentler, and the map would be too low.
-_COARSEST = 1.5
+_MAX_CELL_RATIO = 1.5
 _HOLDS = {"continuous": "amounts", "circular": "bearings", "categorical": "classes"}
 
 
 @dataclass(frozen=True)
 class ModelInputSpec:
-    """What a run's model takes. `cell_m` is None if no factor of it was measured on a grid."""
+    """The factors that a run's model takes, and how they were measured. `cell_m` is None if none was on a grid."""
 
     factors: tuple[Factor, ...]
     settings: StudySettings
@@ -44,9 +44,10 @@ class ModelInputSpec:
 
 @dataclass(frozen=True)
 class TargetArea:
-    """`columns` has, for each expected factor, its place among those of the units.
+    """The units of the area that a run is applied to.
 
-    `rows` has each unit's place in the study's table, if it is one.
+    `columns` has the index of each of the model's factors among the units' factors. `rows` has each unit's row in
+    the study's table, if the study is a table.
     """
 
     built: StudyUnits
@@ -57,7 +58,7 @@ class TargetArea:
 
 
 def normalise_name(text: str) -> str:
-    """What two spellings of one factor or class share.
+    """Normalise the name of a factor or class, ignoring case, underscores and extra spaces.
 
     >>> normalise_name(" Land  cover") == normalise_name("land_cover")
     True
@@ -66,13 +67,14 @@ def normalise_name(text: str) -> str:
 
 
 def match_names(names: Iterable[str], among: Sequence[str]) -> list[int | None]:
-    """Where each name stands `among` others: spelt exactly so, or else in another case or spacing."""
+    """Return the index of each name in `among`: by exact spelling, else in another case or spacing, else None."""
     exact = {name: place for place, name in enumerate(among)}
     alike = {normalise_name(name): place for name, place in exact.items()}
     return [exact.get(name, alike.get(normalise_name(name))) for name in names]
 
 
 def prepare_target_area(study: Study, expected: ModelInputSpec, report: Reporter) -> TargetArea:
+    """Build a study's units with the factors, cell size and terrain settings that a run's model expects."""
     study = study.with_screening(study.settings.excluded_factors, use=True).changed(
         screening={}, validation={}
     )
@@ -85,67 +87,68 @@ def prepare_target_area(study: Study, expected: ModelInputSpec, report: Reporter
         layers = align_layers(study, sub_reporter(report, 0, 0.7), require_inventory=False)
         wanted = {normalise_name(name) for one in expected.factors for name in (one.name, one.family)}
         needed = {name: layer for name, layer in layers.factors.items() if normalise_name(name) in wanted}
-        accounts = [
+        input_log = [
             one for one in build_input_log(study, layers) if one.title not in layers.factors.keys() - needed
         ]
-        notes += [f"{one.file}: {note}" for one in accounts for note in one.notes]
-        notes += coverage_warnings(study, accounts)
+        notes += [f"{one.file}: {note}" for one in input_log for note in one.notes]
+        notes += coverage_warnings(study, input_log)
         if not needed and study.settings.units.kind != "polygons":
-            raise _missing(study, expected.factors, layers.factors)
+            raise _missing_factors_error(expected.factors, layers.factors)
         layers = replace(layers, factors=needed)
         built = _with_context(
             build_units_from_layers(study, layers, sub_reporter(report, 0.7, 1)), layers, study, expected
         )
-    columns = _columns(study, expected.factors, built.units.factors)
+    columns = _match_columns(expected.factors, built.units.factors)
     return TargetArea(built, layers, columns, rows, tuple(notes))
 
 
 def _with_the_runs_scales(study: Study, expected: ModelInputSpec) -> Study:
-    """A terrain factor or a unit means the same to the model only if it is made with the same settings."""
-    theirs, ours = expected.settings, study.settings
-    if theirs.table:
+    """Give the study the run's terrain and unit settings, so that each factor means the same to the model."""
+    trained, target = expected.settings, study.settings
+    if trained.table:
         return study
-    if theirs.units.kind == "polygons" and ours.units.kind != "polygons":
+    if trained.units.kind == "polygons" and target.units.kind != "polygons":
         raise InputError(
-            f"The run was trained on polygon units, and {study.path.name} has none. Give this area's polygons "
-            'under [units], with kind = "polygons".'
+            "The run was trained on polygon units, but the target study has none. Give this area's polygons as "
+            '`path` under [units], and set `kind` under [units] to "polygons".'
         )
-    if theirs.units.kind == "slope_units" and not ours.dem:
-        raise InputError(f"The run was trained on slope units, and {study.path.name} has no DEM. Add one.")
-    own = {normalise_name(factor.name) for factor in ours.factors}
-    terrain = dict.fromkeys((*theirs.terrain_factors, *ours.terrain_factors))
+    if trained.units.kind == "slope_units" and not target.dem:
+        raise InputError("The run was trained on slope units, but the target study has no DEM. Add one.")
+    own = {normalise_name(factor.name) for factor in target.factors}
+    terrain = dict.fromkeys((*trained.terrain_factors, *target.terrain_factors))
     changes: dict[str, Any] = {
         "terrain": [name for name in terrain if normalise_name(name) not in own],
-        "terrain_scales": theirs.terrain_scales,
-        "corrections": replace(theirs.corrections, smoothing_m=expected.smoothing_m),
+        "terrain_scales": trained.terrain_scales,
+        "corrections": replace(trained.corrections, smoothing_m=expected.smoothing_m),
     }
-    if theirs.units.kind != "polygons":
-        changes["units"] = replace(theirs.units, path=None, count=None, threshold_m2=expected.threshold_m2)
-        changes["factors"] = [factor for factor in ours.factors if factor.path]
+    if trained.units.kind != "polygons":
+        changes["units"] = replace(trained.units, path=None, count=None, threshold_m2=expected.threshold_m2)
+        changes["factors"] = [factor for factor in target.factors if factor.path]
     return study.changed(**changes)
 
 
 def _on_the_runs_cells(study: Study, cell_m: float | None) -> tuple[Study, list[str]]:
+    """Give the study the run's cell size, with a note if that resamples it. Much coarser rasters are refused."""
     own_m = study_grid(study).cell_m
     if cell_m is None or math.isclose(own_m, cell_m, rel_tol=1e-3):
         return study, []
     resampled = study.changed(cell_size=cell_m)
     finest_m = study_grid(study.changed(cell_size=None)).cell_m
-    if finest_m > _COARSEST * cell_m:
+    if finest_m > _MAX_CELL_RATIO * cell_m:
         raise InputError(
-            f"The rasters of {study.path.name} have cells of {format_metres(finest_m)}, and the run learnt from cells of "
-            f"{format_metres(cell_m)}. Coarse cells flatten slopes, so the map would be too low. Give a finer DEM, "
-            f"or train the run again with cell_size = {finest_m:.3g}."
+            f"The target study's rasters have cells of {format_metres(finest_m)}, and the run learnt from cells of "
+            f"{format_metres(cell_m)}. Coarse cells flatten slopes, so the map would understate the susceptibility. "
+            f"Give a finer DEM, or train the run again with `cell_size` set to {finest_m:.3g}."
         )
     return resampled, [
-        f"Resampled from cells of {format_metres(own_m)} to the run's own, of {format_metres(cell_m)}."
+        f"The rasters were resampled from cells of {format_metres(own_m)} to the run's own, of {format_metres(cell_m)}."
     ]
 
 
 def _with_context(
     built: StudyUnits, layers: AlignedLayers, study: Study, expected: ModelInputSpec
 ) -> StudyUnits:
-    """The cells with the terrain around them, for the models that take it."""
+    """Add the factors of the surrounding terrain to the cells, for the models that take them."""
     names = [one.name for one in expected.factors if one.family and one.name in CONTEXT_FACTORS]
     if not (names and isinstance(built.units, CellUnits) and layers.terrain_dem):
         return built
@@ -153,30 +156,34 @@ def _with_context(
     return replace(built, units=CellUnits({**built.units.layers, **context}, built.units.states))
 
 
-def _columns(study: Study, expected: Sequence[Factor], offered: Sequence[Factor]) -> list[int]:
-    names = [factor.name for factor in offered]
+def _match_columns(expected: Sequence[Factor], available: Sequence[Factor]) -> list[int]:
+    """Return the index of each expected factor among those available. Its kind and unit must be the same."""
+    names = [factor.name for factor in available]
     places = match_names((factor.name for factor in expected), names)
     if None in places:
-        raise _missing(study, [one for one, at in zip(expected, places, strict=True) if at is None], names)
+        raise _missing_factors_error(
+            [one for one, at in zip(expected, places, strict=True) if at is None], names
+        )
     columns = [place for place in places if place is not None]
     for factor, column in zip(expected, columns, strict=True):
-        here = offered[column]
+        here = available[column]
         if here.scale != factor.scale:
             raise InputError(
-                f"In {study.path.name}, '{here.name}' holds {_HOLDS[here.scale]}, but the run learnt it as "
-                f'{_HOLDS[factor.scale]}. Give it kind = "{factor.scale}", or another file.'
+                f"In the target study, '{here.name}' holds {_HOLDS[here.scale]}, but the run learnt it as "
+                f'{_HOLDS[factor.scale]}. Set its `kind` to "{factor.scale}", or give another file.'
             )
         if here.unit and factor.unit and here.unit != factor.unit:
             raise InputError(
-                f"In {study.path.name}, '{here.name}' is in {here.unit}, but the run learnt it in {factor.unit}. "
-                "Convert it."
+                f"In the target study, '{here.name}' is in {here.unit}, but the run learnt it in {factor.unit}. "
+                f"Convert the file to {factor.unit}."
             )
     return columns
 
 
-def _missing(study: Study, factors: Sequence[Factor], offered: Collection[str]) -> InputError:
-    names = dict.fromkeys(one.name if one.family in offered else one.family or one.name for one in factors)
+def _missing_factors_error(factors: Sequence[Factor], available: Collection[str]) -> InputError:
+    names = dict.fromkeys(one.name if one.family in available else one.family or one.name for one in factors)
     return InputError(
-        f"{study.path.name} lacks {pluralize(len(names), 'factor')} that the run was trained with: {join_names(names)}. "
-        f"Add {'them' if len(names) > 1 else 'it'} under the same name, or a DEM for terrain factors."
+        f"The target study lacks {pluralize(len(names), 'factor')} that the run was trained with: "
+        f"{join_names(names)}. Add {'them' if len(names) > 1 else 'it'} under the same name, or add a DEM for "
+        "terrain factors."
     )
