@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from pyproj import Transformer
 
+from slopewise.display.symbology import ColourRamp, Hatching
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import write_layer
 from slopewise.web.maps.styles import HatchStyle, MaskStyle, OutlineStyle, RampStyle
@@ -13,7 +14,7 @@ from slopewise.web.maps.tiles import Overlay, display_crs, render_tile
 
 WORLD_M = 40_075_016.68557849
 UTM = Grid("EPSG:32643", 330_000, 3_840_000, 30, 700, 600)
-GREY = RampStyle(0, 254, ("#000000", "#fefefe"))
+GREY = RampStyle(ColourRamp(("#000000", "#fefefe"), 0, 254))
 
 
 def overlay(tmp_path, values, style, grid=UTM):
@@ -83,7 +84,9 @@ def test_outlines_fade_with_the_zoom_and_alike_in_crowded_and_empty_tiles(tmp_pa
 @pytest.mark.parametrize("pattern", "/\\.")
 def test_hatching_joins_up_from_tile_to_tile(pattern):
     pixels = np.asarray(
-        HatchStyle("Reach", "#000000", pattern).colourize(np.ones((260, 260), np.float32)).convert("RGBA")
+        HatchStyle("Reach", Hatching("Black", "#000000", pattern, 40))
+        .colourize(np.ones((260, 260), np.float32))
+        .convert("RGBA")
     )
     assert (pixels[:4] == pixels[256:]).all() and (pixels[:, :4] == pixels[:, 256:]).all()
     assert 0.1 < np.mean(pixels[..., 3] > 200) < 0.3

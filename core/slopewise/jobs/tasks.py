@@ -13,8 +13,8 @@ PROTOCOL_TASK = "slopewise.workflow.training.protocols:score_by_protocol"
 SPLIT_COMPARISON_TASK = "slopewise.workflow.training.split_comparison:compare_splits"
 EXPERIMENT_TASK = "slopewise.workflow.experiments.sweep:run_experiment"
 UNCERTAINTY_TASK = "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer"
-EXPORT_TASK = "slopewise.report.files:build_export"
-ARCHIVE_TASK = "slopewise.report.files:build_study_archive"
+EXPORT_TASK = "slopewise.report.export:build_export"
+ARCHIVE_TASK = "slopewise.report.export:build_study_archive"
 
 
 class TaskInfo(NamedTuple):

@@ -1,1 +1,1 @@
-"""The hand-over: the report, the print map and the exports."""
+"""The export of a run: the HTML report, the print map, the GIS layers and the tables. `export` writes them all."""

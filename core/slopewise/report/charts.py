@@ -1,4 +1,4 @@
-"""The report's charts. They are static and in vectors, so they print sharply and need no script."""
+"""The report's charts. They are static vector images, so they print sharply and need no script."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -16,14 +16,14 @@ from slopewise.workflow.maps.zones import ZonedMap
 from slopewise.workflow.runs.importance import RunExplanation
 
 WIDTH_MM = 174
-_MOST_RUNS = 6
-_MOST_FACTORS = 20
-_RESPONSES = 6
+_MAX_RUNS = 6
+_MAX_FACTORS = 20
+_MAX_RESPONSES = 6
 _DASHES = ("dashed", "dashdot", (0, (6, 2)))
 
 
 def zone_shares_figure(zones: ZonedMap) -> Figure:
-    """The ground and the unseen landslides as two bars, cut by zone from the top."""
+    """Plot each zone's share of the ground and of the held-out landslides, as two stacked bars."""
     figure = new_figure(WIDTH_MM, 30, layout="constrained")
     axes, table = figure.subplots(), zones.table.dropna(subset="pc")
     left = np.zeros(2)
@@ -44,7 +44,7 @@ def zone_shares_figure(zones: ZonedMap) -> Figure:
 
 
 def held_out_curves_figure(runs: Sequence[Run]) -> Figure:
-    """The first run is the reported one, whose yardsticks all share."""
+    """Plot the runs' held-out capture and ROC curves. The first run is the reported one, and gives the baselines."""
     figure = new_figure(WIDTH_MM, 76, layout="constrained")
     lines: list[tuple[str, RankingScores, dict[str, Any]]] = [
         (
@@ -52,7 +52,7 @@ def held_out_curves_figure(runs: Sequence[Run]) -> Figure:
             run.scores.held_out,
             {"color": series_colour(index), "lw": 1.1 if index else 2},
         )
-        for index, run in enumerate(runs[:_MOST_RUNS])
+        for index, run in enumerate(runs[:_MAX_RUNS])
     ]
     lines += [
         (name, ranking, {"color": GREY, "lw": 1, "linestyle": dash})
@@ -61,7 +61,7 @@ def held_out_curves_figure(runs: Sequence[Run]) -> Figure:
     ground = "area" if runs[0].grid else "samples"
     panels = (
         ("capture_curve", "capture", f"Share of the {ground}, highest scores first", "Landslides captured"),
-        ("roc", "auc", "Non-landslides called landslides", "Landslides found"),
+        ("roc", "auc", "False alarms (share of non-landslide samples)", "Landslides found"),
     )
     for axes, (curve, area, x_title, y_title) in zip(figure.subplots(1, 2), panels, strict=True):
         axes.plot([0, 1], [0, 1], color=GREY, lw=0.6, linestyle="dotted")
@@ -77,20 +77,24 @@ def held_out_curves_figure(runs: Sequence[Run]) -> Figure:
 
 
 def importance_figure(explanation: RunExplanation) -> Figure:
-    found = explanation.importances[:_MOST_FACTORS]
-    figure = new_figure(WIDTH_MM, 14 + 4.2 * len(found), layout="constrained")
-    axes, places = figure.subplots(), range(len(found))
-    axes.barh(places, [one.loss for one in found], 0.7, color=series_colour(0))
-    axes.hlines(places, [one.low for one in found], [one.high for one in found], INK, lw=0.7)
-    axes.set_yticks(places, [truncate_text(factor_title(one.factor), 36) for one in found])
-    axes.set(xlabel="Loss of held-out capture when the factor is shuffled", ylim=(len(found) - 0.4, -0.6))
+    """Plot the permutation importance of the leading factors, with its range over the folds."""
+    importances = explanation.importances[:_MAX_FACTORS]
+    figure = new_figure(WIDTH_MM, 14 + 4.2 * len(importances), layout="constrained")
+    axes, places = figure.subplots(), range(len(importances))
+    axes.barh(places, [one.loss for one in importances], 0.7, color=series_colour(0))
+    axes.hlines(places, [one.low for one in importances], [one.high for one in importances], INK, lw=0.7)
+    axes.set_yticks(places, [truncate_text(factor_title(one.factor), 36) for one in importances])
+    axes.set(
+        xlabel="How much worse the model ranks the ground when the factor is shuffled (loss of capture)",
+        ylim=(len(importances) - 0.4, -0.6),
+    )
     return figure
 
 
 def response_curves_figure(explanation: RunExplanation) -> Figure:
-    """Of the most important factors, all on one scale of scores."""
+    """Plot the mean score against each of the most important factors, all on one scale."""
     curves = {one.factor: one for one in explanation.responses}
-    shown = [curves[one.factor] for one in explanation.importances if one.factor in curves][:_RESPONSES]
+    shown = [curves[one.factor] for one in explanation.importances if one.factor in curves][:_MAX_RESPONSES]
     rows = (len(shown) + 2) // 3
     figure = new_figure(WIDTH_MM, 50 * rows, layout="constrained")
     for place, curve in enumerate(shown, 1):

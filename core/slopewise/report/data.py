@@ -1,4 +1,4 @@
-"""All that a hand-over says, asked once of the same workflow steps that the dashboard's pages use."""
+"""The data of a report, collected once from the same workflow steps that the dashboard's pages use."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,6 @@ from slopewise.study.runs.provenance import Provenance, read_provenance
 from slopewise.study.runs.reading import Run
 from slopewise.study.settings.study import StudySettings
 from slopewise.workflow.maps import masks
-from slopewise.workflow.maps import uncertainty as doubts
 from slopewise.workflow.maps.exposure import (
     Exposure,
     count_exposure,
@@ -23,6 +22,7 @@ from slopewise.workflow.maps.exposure import (
     rank_units_by_exposure,
 )
 from slopewise.workflow.maps.masks import MaskLayer
+from slopewise.workflow.maps.uncertainty import outside_applicability_mask, uncertainty_overview
 from slopewise.workflow.maps.zones import ZonedMap, classify_zones
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions import answer_notes
@@ -37,7 +37,7 @@ from slopewise.workflow.screening import ScreeningResult, screen_factors
 
 @dataclass(frozen=True)
 class ReportMapData:
-    """What only a run with a map has. `unanswered` says, by name, why a saved scenario has no outcome."""
+    """The part of a report that only a run with a map has. `scenario_errors` says why a scenario has no result."""
 
     zones: ZonedMap
     runout: MaskLayer | None
@@ -52,18 +52,18 @@ class ReportMapData:
 
     @property
     def overlays(self) -> dict[str, MaskLayer]:
-        """Those that mark any ground, by the name of their GIS layer."""
+        """The masks that cover any ground, by the name of their GIS layer."""
         every = {
             "debris_reach": self.runout,
             "unsearched_ground": self.unsearched,
             "unfamiliar_ground": self.outside_applicability,
         }
-        return {name: marked for name, marked in every.items() if marked and marked.area_km2}
+        return {name: mask for name, mask in every.items() if mask and mask.area_km2}
 
 
 @dataclass(frozen=True)
 class ReportData:
-    """`made_with` and `provenance` are from the time of training; `study` is as it is now."""
+    """All that a report says. `run_settings` and `provenance` date from training, and `study` is as it is now."""
 
     study: Study
     run: Run
@@ -87,7 +87,7 @@ class ReportData:
 
     @property
     def zone_map_overlays(self) -> tuple[str, ...]:
-        """The overlays that the map of zones shows."""
+        """The names of the masks that are drawn on the map of zones."""
         return "debris_reach", "unsearched_ground", *["unfamiliar_ground"] * self.prepared.has_wide_gaps
 
     @property
@@ -100,18 +100,19 @@ class ReportData:
         """A study file that repeats the run. Inputs have only their names, in numbered folders if those repeat."""
         alike: dict[str, list[str]] = {}
 
-        def unplaced(path: str) -> str:
+        def without_folder(path: str) -> str:
             name = PureWindowsPath(path).name
             if path not in (paths := alike.setdefault(name, [])):
                 paths.append(path)
             return f"{paths.index(path) + 1}/{name}" if paths.index(path) else name
 
         return format_settings_toml(
-            self.run_settings.model_dump(mode="json", exclude_none=True, context=unplaced)
+            self.run_settings.model_dump(mode="json", exclude_none=True, context=without_folder)
         )
 
     @property
     def zones_text(self) -> str:
+        """The study's present zone settings, as TOML."""
         return tomli_w.dumps(
             self.study.settings.model_dump(mode="json", include={"zones"}, exclude_none=True)
         )
@@ -134,34 +135,34 @@ def collect_report_data(study: Study, run: Run, device: str, report: Reporter) -
         ),
         read_run_settings(study, run),
         provenance,
-        _mapped(study, run, prepared, sub_reporter(report, 0.45, 1)) if run.grid else None,
+        _collect_map_data(study, run, prepared, sub_reporter(report, 0.45, 1)) if run.grid else None,
     )
 
 
-def _mapped(study: Study, run: Run, prepared: Prepared, report: Reporter) -> ReportMapData:
+def _collect_map_data(study: Study, run: Run, prepared: Prepared, report: Reporter) -> ReportMapData:
     report(ProgressEvent("Zoning", 0.0))
     zones = classify_zones(study, run, prepared)
-    reach, unsearched = (
+    runout, unsearched = (
         masks.runout_mask(study, zones, prepared),
         masks.unsearched_mask(study, prepared),
     )
-    uncertainty = doubts.uncertainty_overview(study, run, prepared, sub_reporter(report, 0.1, 0.4))
-    unfamiliar = doubts.outside_applicability_mask(study, run, prepared, sub_reporter(report, 0.4, 0.7))
+    uncertainty = uncertainty_overview(study, run, prepared, sub_reporter(report, 0.1, 0.4))
+    outside_applicability = outside_applicability_mask(study, run, prepared, sub_reporter(report, 0.4, 0.7))
     exposure = count_exposure(study, zones, sub_reporter(report, 0.7, 0.8))
-    beside = count_exposure_in_masks(study, prepared, zones) if exposure else None
+    mask_exposure = count_exposure_in_masks(study, prepared, zones) if exposure else None
     most_exposed = rank_units_by_exposure(study, prepared, zones) if exposure else None
-    outcomes, refusals = run_saved_scenarios(study, run, prepared, sub_reporter(report, 0.8, 1))
-    # A missing file's message names its folder, which is nobody else's business.
-    unanswered = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
+    results, refusals = run_saved_scenarios(study, run, prepared, sub_reporter(report, 0.8, 1))
+    # A missing file's message names its folder, which the report's readers must not see.
+    errors = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
     return ReportMapData(
         zones,
-        reach,
+        runout,
         unsearched,
-        unfamiliar,
+        outside_applicability,
         uncertainty,
         exposure,
-        beside,
+        mask_exposure,
         most_exposed,
-        outcomes,
-        unanswered,
+        results,
+        errors,
     )

@@ -31,7 +31,10 @@ _FONTS = (
 
 @contextmanager
 def print_style() -> Iterator[None]:
-    """Figures are made and saved within this. A name such as ``$x$`` is never read as a formula."""
+    """Apply the report's Matplotlib style. Figures must be both made and saved within it.
+
+    A name such as ``$x$`` is never read as a formula.
+    """
     installed = set(font_manager.get_font_names())
     style: dict[Any, Any] = {
         "text.parse_math": False,
@@ -57,38 +60,41 @@ def print_style() -> Iterator[None]:
 
 
 def new_figure(width_mm: float, height_mm: float, **options: Any) -> Figure:
+    """Create a figure whose size is given in millimetres."""
     return Figure((width_mm / MM_PER_INCH, height_mm / MM_PER_INCH), **options)
 
 
 def to_svg_data_url(figure: Figure) -> str:
-    """A data address. As an image, a chart can run no script and shares no id with another."""
-    return _address(figure, "svg+xml", format="svg", metadata={"Date": None, "Creator": None})
+    """Return a chart as an SVG data URL. As an image, it can run no script and shares no id with another chart."""
+    return _data_url(figure, "svg+xml", format="svg", metadata={"Date": None, "Creator": None})
 
 
 def to_jpeg_data_url(figure: Figure) -> str:
-    """A data address, for maps: shaded relief is several times larger as PNG."""
+    """Return a map as a JPEG data URL. Shaded relief is several times larger as PNG."""
     dpi = PIXELS_PER_MM * MM_PER_INCH
-    return _address(figure, "jpeg", format="jpeg", dpi=dpi, pil_kwargs={"quality": 85, "subsampling": 0})
+    return _data_url(figure, "jpeg", format="jpeg", dpi=dpi, pil_kwargs={"quality": 85, "subsampling": 0})
 
 
-def truncate_text(text: str, most: int) -> str:
-    """
+def truncate_text(text: str, max_length: int) -> str:
+    """Put text on one line, and shorten it to `max_length` characters with an ellipsis.
+
     >>> truncate_text("Muzaffarabad\\nFormation", 16)
     'Muzaffarabad Fo…'
     """
     line = " ".join(text.split())
-    return line if len(line) <= most else f"{line[: most - 1]}…"
+    return line if len(line) <= max_length else f"{line[: max_length - 1]}…"
 
 
 def format_date(when: date) -> str:
-    """
+    """Format a date with its month in words.
+
     >>> format_date(date(2005, 10, 8))
     '8 October 2005'
     """
     return f"{when.day} {when:%B %Y}"
 
 
-def _address(figure: Figure, kind: str, **options: Any) -> str:
+def _data_url(figure: Figure, kind: str, **options: Any) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, **options)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"

@@ -9,11 +9,12 @@ import numpy as np
 import pandas as pd
 import pyogrio
 
+from slopewise.display.symbology import SCORE_RAMP, UNCERTAINTY_RAMP
 from slopewise.geodata.writing import export_layer, write_cog
 from slopewise.mapping.susceptibility import read_strips
 from slopewise.mapping.zones.definitions import LANDSLIDE, hex_to_rgba
 from slopewise.report.data import ReportData, ReportMapData
-from slopewise.report.maps import HATCHINGS, SCORE_RAMP, UNCERTAINTY_RAMP
+from slopewise.report.maps import HATCHINGS
 from slopewise.report.templates import render_template
 from slopewise.study.runs import reading
 from slopewise.units.unit_map import UnitMap
@@ -22,14 +23,17 @@ from slopewise.workflow.maps.zones import ZonedMap, map_tags
 from slopewise.workflow.slope_units import write_study_units
 
 GEOPACKAGE = "layers.gpkg"
-_VERSION = "1.2"  # of the GeoPackage format; older GIS programs warn about later ones
+_GEOPACKAGE_VERSION = "1.2"  # of the GeoPackage format; older GIS programs warn about later ones
 _NO_SCORE = 255
 
 
-def write_gis_layers(findings: ReportData, mapped: ReportMapData, folder: Path) -> None:
-    """QGIS reads a raster's style from the .qml beside it, and a GeoPackage's from the package itself."""
+def write_gis_layers(data: ReportData, map_data: ReportMapData, folder: Path) -> None:
+    """Write a run's rasters and its GeoPackage to a new folder, each with a QGIS style.
+
+    QGIS reads a raster's style from the .qml file beside it, and a GeoPackage's from the package itself.
+    """
     folder.mkdir()
-    zones, tags = mapped.zones, map_tags(findings.study, findings.run.name)
+    zones, tags = map_data.zones, map_tags(data.study, data.run.name)
     shutil.copyfile(zones.path, folder / reading.ZONES_FILE)
     # Written anew, since the run or the study may have been renamed, or its trigger stated, after training.
     write_cog(
@@ -38,7 +42,7 @@ def write_gis_layers(findings: ReportData, mapped: ReportMapData, folder: Path) 
         read_strips(zones.scores_path, zones.grid),
         tags=tags,
     )
-    export_layer(mapped.uncertainty, folder / "uncertainty_overview.tif")
+    export_layer(map_data.uncertainty, folder / "uncertainty_overview.tif")
     # Only whole numbers can carry a colour table, which every GIS shows without a style.
     percent = ((rows, np.round(100 * scores)) for rows, scores in read_strips(zones.scores_path, zones.grid))
     colours = {step: hex_to_rgba(colour) for step, (_, colour) in enumerate(SCORE_RAMP.stops(101))}
@@ -53,11 +57,12 @@ def write_gis_layers(findings: ReportData, mapped: ReportMapData, folder: Path) 
         (folder / f"{name}.qml").write_text(style, "utf-8")
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "'crs' was not provided")  # the report and the map say so
-        _write_package(findings, mapped, folder / GEOPACKAGE, tags)
+        _write_geopackage(data, map_data, folder / GEOPACKAGE, tags)
 
 
-def _write_package(findings: ReportData, mapped: ReportMapData, path: Path, tags: dict[str, str]) -> None:
-    zones, unit_map = mapped.zones, findings.prepared.study_units.unit_map
+def _write_geopackage(data: ReportData, map_data: ReportMapData, path: Path, tags: dict[str, str]) -> None:
+    """Write the zones, the units and the masks as layers of one GeoPackage, with their styles."""
+    zones, unit_map = map_data.zones, data.prepared.study_units.unit_map
     layers = {
         "zones": (
             zone_polygons(zones),
@@ -65,16 +70,20 @@ def _write_package(findings: ReportData, mapped: ReportMapData, path: Path, tags
         )
     }
     if unit_map:
-        write_study_units(path, findings.prepared)
+        write_study_units(path, data.prepared)
         units = _with_zones(gpd.read_file(path), zones, unit_map)
         layers["units"] = units, render_template("polygons.qml", zones=zones.legend_zones, outlined=True)
         path.unlink()
-    for name, marked in mapped.overlays.items():
-        layers[name] = mask_polygons(marked), render_template("hatching.qml", style=HATCHINGS[name])
-    about = tags | {"NOTES": " ".join([*findings.warnings, *zones.notes])}
+    for name, mask in map_data.overlays.items():
+        layers[name] = mask_polygons(mask), render_template("hatching.qml", hatching=HATCHINGS[name])
+    metadata = tags | {"NOTES": " ".join([*data.warnings, *zones.notes])}
     for name, (frame, _) in layers.items():
         frame.to_file(
-            path, layer=name, driver="GPKG", layer_metadata=about, dataset_options={"VERSION": _VERSION}
+            path,
+            layer=name,
+            driver="GPKG",
+            layer_metadata=metadata,
+            dataset_options={"VERSION": _GEOPACKAGE_VERSION},
         )
     styles = pd.DataFrame(
         {
@@ -89,7 +98,7 @@ def _write_package(findings: ReportData, mapped: ReportMapData, path: Path, tags
             "description": "As in the report",
             "owner": "",
             "ui": "",
-            "update_time": pd.Timestamp(findings.run.finished).floor("s"),
+            "update_time": pd.Timestamp(data.run.finished).floor("s"),
         }
         for name, (_, style) in layers.items()
     )
@@ -97,7 +106,10 @@ def _write_package(findings: ReportData, mapped: ReportMapData, path: Path, tags
 
 
 def _with_zones(units: gpd.GeoDataFrame, zones: ZonedMap, unit_map: UnitMap) -> gpd.GeoDataFrame:
-    """Each unit's score and highest zone, read from the rasters. It is a mapped landslide only if all of it is."""
+    """Add each unit's score and highest zone, read from the rasters.
+
+    A unit counts as a mapped landslide only if all of it is one.
+    """
     scores, ranks = np.full(unit_map.count + 1, np.nan, np.float32), np.zeros(unit_map.count + 1, np.uint8)
     strips = zip(read_strips(zones.scores_path, zones.grid), read_strips(zones.path, zones.grid), strict=True)
     for (rows, score), (_, code) in strips:

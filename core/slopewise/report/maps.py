@@ -12,19 +12,19 @@ import rasterio
 import shapely
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
-from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize, to_hex, to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.patches import Polygon, Rectangle
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import StrMethodFormatter
 from matplotlib.transforms import Affine2D, ScaledTranslation, Transform
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from PIL import Image
 from rasterio.windows import Window
 from scipy import ndimage
 
-from slopewise.display import map_colours
+from slopewise.display import symbology
+from slopewise.display.symbology import ColourRamp, Hatching
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.read.vectors import read_features
 from slopewise.mapping.susceptibility import read_float_window
@@ -36,62 +36,19 @@ from slopewise.workflow.maps.exposure import read_assets
 
 Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
 Shape = tuple[int, int]
-Paint = Callable[[Shape], Picture]
+RenderFunction = Callable[[Shape], Picture]
 Lines = list[NDArray[np.float64]]
 
-_MOST_NAMES = 40
+_MAX_DISTRICT_NAMES = 40
 _GRID_MM = 55  # between grid lines, at most
 _HALO = [withStroke(linewidth=2, foreground="white")]
 
 
-@dataclass(frozen=True)
-class Hatching:
-    """Lines that leave the colours beneath readable. They rise to the right, or else fall."""
-
-    ink: str
-    rising: bool
-    pitch_mm: float
-    tint: float
-
-    def draw(self, picture: Image.Image, marked: NDArray[np.bool_]) -> None:
-        """Into the pixels, since PDF viewers differ in how they draw patterns and a traced outline could be huge."""
-        pitch, (height, width) = round(self.pitch_mm * PIXELS_PER_MM), marked.shape
-        line = np.where(np.arange(height + width) % pitch < 2, np.uint8(230), np.uint8(255 * self.tint))
-        lines = sliding_window_view(line, width)[:height]  # each row is the one above, a pixel to the left
-        picture.paste(self.ink, mask=Image.fromarray(marked * (lines if self.rising else lines[::-1])))
-
-    def swatch(self, width_mm: float, height_mm: float) -> Image.Image:
-        shape = _pixels(width_mm, height_mm)
-        picture = Image.new("RGB", shape[::-1], "white")
-        self.draw(picture, np.ones(shape, bool))
-        return picture
-
-
-@dataclass(frozen=True)
-class PrintColourRamp:
-    """The ends are fixed, so that the maps of two runs can be compared."""
-
-    colours: tuple[str, ...]
-    low: float
-    high: float
-    shaded: bool = False  # relief would pass for values, but gives a map that is mostly blank its bearings
-
-    @property
-    def colour_map(self) -> Colormap:
-        return LinearSegmentedColormap.from_list("", self.colours).with_extremes(bad="white")
-
-    def stops(self, count: int) -> list[tuple[float, str]]:
-        colours = map(to_hex, self.colour_map(np.linspace(0, 1, count)))
-        return list(zip(np.linspace(self.low, self.high, count).round(4).tolist(), colours, strict=True))
-
-
-SCORE_RAMP = PrintColourRamp(map_colours.SCORE, 0, 1)
-UNCERTAINTY_RAMP = PrintColourRamp(map_colours.UNCERTAINTY, 0, map_colours.MAX_UNCERTAINTY)
-DIFFERENCE_RAMP = PrintColourRamp(map_colours.DIFFERENCE, -0.2, 0.2, shaded=True)
+# By the name of each mask's GIS layer.
 HATCHINGS = {
-    "debris_reach": Hatching(map_colours.RUNOUT, True, 0.8, 0.08),
-    "unsearched_ground": Hatching(map_colours.UNSEARCHED, False, 1.5, 0.08),
-    "unfamiliar_ground": Hatching(map_colours.OUTSIDE_APPLICABILITY, True, 0.75, 0.2),
+    "debris_reach": symbology.RUNOUT_HATCHING,
+    "unsearched_ground": symbology.UNSEARCHED_HATCHING,
+    "unfamiliar_ground": symbology.OUTSIDE_APPLICABILITY_HATCHING,
 }
 LINE_STYLES: dict[str, dict[str, Any]] = {
     "Road": {"color": "#000000", "linewidth": 0.6},
@@ -101,7 +58,7 @@ LINE_STYLES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class MapRenderer:
-    """Draws the maps of one report, which share their relief and their places."""
+    """The renderer of one report's maps, which share their relief, roads and districts."""
 
     data: ReportData
     map_data: ReportMapData
@@ -111,6 +68,7 @@ class MapRenderer:
         return self.map_data.zones.grid
 
     def render_zones(self, shape: Shape) -> Picture:
+        """Colour the zones over the relief, in a picture of at most the grid's own size."""
         colours = np.ones((ZONE_CODE_COUNT, 3), np.float32)
         for zone in self.map_data.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
@@ -123,23 +81,33 @@ class MapRenderer:
             )
         return colours[codes] * self._relief(shape)
 
-    def render_continuous(self, path: Path, ramp: PrintColourRamp, shape: Shape) -> Picture:
-        pixels = ramp.colour_map(Normalize(ramp.low, ramp.high)(_read(path, shape)), bytes=True)
-        picture = pixels[..., :3] / np.float32(255)
-        return picture * self._relief(shape) if ramp.shaded else picture
+    def render_continuous(
+        self, path: Path, ramp: ColourRamp, shape: Shape, *, shaded: bool = False
+    ) -> Picture:
+        """Colour a raster by a ramp.
 
-    def draw(self, axes: Axes, paint: Paint, overlays: Sequence[str] = (), *, annotated: bool = True) -> None:
-        """`axes` must already have the grid's proportions. A map that is not `in_full` has no grid or names."""
+        Relief could be mistaken for values, so it is `shaded` in only where a map is mostly blank.
+        """
+        picture = ramp.palette[ramp.palette_indices(_read(path, shape)), :3] / np.float32(255)
+        return picture * self._relief(shape) if shaded else picture
+
+    def draw(
+        self, axes: Axes, render: RenderFunction, overlays: Sequence[str] = (), *, annotated: bool = True
+    ) -> None:
+        """Draw a map with its hatched masks into axes that already have the grid's proportions.
+
+        An `annotated` map also has roads, districts, a coordinate grid and a north arrow.
+        """
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
         shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
-        picture = paint(self._shape(max(shape)))
+        picture = render(self._reduced_shape(max(shape)))
         image = Image.fromarray((picture * 255).clip(0, 255).astype(np.uint8))
         if hatched := [name for name in overlays if name in self.map_data.overlays]:
             image = image.resize(shape[::-1], Image.Resampling.NEAREST)
             for name in hatched:
-                marked = np.isfinite(_read(self.map_data.overlays[name].layer.path, shape))
-                HATCHINGS[name].draw(image, marked)
+                mask = np.isfinite(_read(self.map_data.overlays[name].layer.path, shape))
+                _draw_hatching(image, HATCHINGS[name], mask)
         axes.imshow(image, extent=extent, interpolation="none" if annotated else "auto", aspect="auto")
         axes.spines[:].set(visible=True, color=INK)
         if annotated:
@@ -150,17 +118,19 @@ class MapRenderer:
             axes.set(xticks=[], yticks=[])
         axes.set(xlim=(west, east), ylim=(south, north))
 
-    def figure(self, paint: Paint, overlays: Sequence[str], width_mm: float, height_mm: float) -> Figure:
-        """A map for the report, as large as fits. A narrow one is one of a pair, and is kept bare."""
-        in_full = width_mm > 100
-        left, bottom = (6, 15) if in_full else (0.5, 10)
+    def figure(
+        self, render: RenderFunction, overlays: Sequence[str], width_mm: float, height_mm: float
+    ) -> Figure:
+        """Return a map for the report, as large as fits. A narrow one is one of a pair, and is not annotated."""
+        annotated = width_mm > 100
+        left, bottom = (6, 15) if annotated else (0.5, 10)
         mm_per_cell = min(
             (width_mm - left - 1) / self.grid.width, (height_mm - bottom - 1) / self.grid.height
         )
         across, down = self.grid.width * mm_per_cell, self.grid.height * mm_per_cell
         figure = new_figure(width_mm, down + bottom + 1)
         left = (width_mm + left - 1 - across) / 2
-        self.draw(add_axes_mm(figure, left, bottom, across, down), paint, overlays, annotated=in_full)
+        self.draw(add_axes_mm(figure, left, bottom, across, down), render, overlays, annotated=annotated)
         metres_per_mm = self.grid.cell_m / mm_per_cell
         draw_scale_bar(figure, min(left + 1, width_mm / 3), 5, metres_per_mm, width_mm / 3)
         return figure
@@ -168,25 +138,25 @@ class MapRenderer:
     @cached_property
     def reference_lines(self) -> dict[str, Lines]:
         """The study's roads and districts, by which readers find their place."""
-        study, exposure, found = self.data.study, self.data.study.settings.exposure, {}
+        study, exposure, lines = self.data.study, self.data.study.settings.exposure, {}
         for name, file in zip(LINE_STYLES, (exposure.roads, exposure.districts), strict=True):
             if file:
                 shapes = read_features(study.source(file), self.grid).frame.geometry.to_numpy()
                 outlines = np.where(shapely.get_dimensions(shapes) == 2, shapely.boundary(shapes), shapes)
                 # Merged, or a boundary that two districts share would be drawn twice and fill its own dashes.
                 merged = outlines if name == "Road" else shapely.line_merge(shapely.union_all(outlines))
-                found[name] = [shapely.get_coordinates(part) for part in shapely.get_parts(merged)]
-        return found
+                lines[name] = [shapely.get_coordinates(part) for part in shapely.get_parts(merged)]
+        return lines
 
     @cached_property
-    def _names(self) -> list[tuple[float, float, str]]:
+    def _district_labels(self) -> list[tuple[float, float, str]]:
         """Each district's name, at the point deepest inside it."""
         study = self.data.study
         layer = read_assets(study, self.grid).districts if study.settings.exposure.districts else None
-        if layer is None or len(layer.classes) > _MOST_NAMES:
+        if layer is None or len(layer.classes) > _MAX_DISTRICT_NAMES:
             return []
         west, south, east, north = self.grid.bounds
-        numbers, names = _read(layer.path, self._shape(200)), []
+        numbers, names = _read(layer.path, self._reduced_shape(200)), []
         for number, name in enumerate(layer.classes):
             depth = ndimage.distance_transform_edt(np.pad(numbers == number, 1))[1:-1, 1:-1]
             down, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
@@ -195,7 +165,10 @@ class MapRenderer:
         return names
 
     def _relief(self, shape: Shape) -> Picture:
-        """Level ground leaves a colour as the legend has it; shade is light, so that zones stay apart."""
+        """Return the factor by which hillshade darkens each pixel.
+
+        Level ground keeps the legend's colour, and the shade is light, so that zones can still be told apart.
+        """
         layers = self.data.prepared.layers
         if not (layers and layers.dem):
             return np.ones((1, 1, 1), np.float32)
@@ -203,16 +176,31 @@ class MapRenderer:
         return np.nan_to_num(1 + (shade - 180) / 800, nan=1).clip(max=1.02)[..., None]
 
     def _draw_places(self, axes: Axes) -> None:
+        """Draw the roads, the district boundaries and the districts' names."""
         for name, lines in self.reference_lines.items():
             axes.add_collection(LineCollection(lines, rasterized=len(lines) > 5000, **LINE_STYLES[name]))
-        for x, y, name in self._names:
+        for x, y, name in self._district_labels:
             axes.text(
                 x, y, truncate_text(name, 24), ha="center", va="center", weight="bold", path_effects=_HALO
             )
 
-    def _shape(self, most: int) -> Shape:
-        thinning = max(1, max(self.grid.shape) / most)
+    def _reduced_shape(self, max_side: int) -> Shape:
+        thinning = max(1, max(self.grid.shape) / max_side)
         return math.ceil(self.grid.height / thinning), math.ceil(self.grid.width / thinning)
+
+
+def hatching_swatch(hatching: Hatching, width_mm: float, height_mm: float) -> Image.Image:
+    """Return a sample of a hatching on white, for a legend."""
+    shape = _pixels(width_mm, height_mm)
+    image = Image.new("RGB", shape[::-1], "white")
+    _draw_hatching(image, hatching, np.ones(shape, bool))
+    return image
+
+
+def _draw_hatching(image: Image.Image, hatching: Hatching, mask: NDArray[np.bool_]) -> None:
+    """Hatch a mask into the pixels, since PDF viewers differ on patterns and a traced outline could be huge."""
+    alpha = np.where(hatching.inked(mask.shape), np.uint8(hatching.ink_alpha), np.uint8(hatching.fill_alpha))
+    image.paste(hatching.colour, mask=Image.fromarray(mask * alpha))
 
 
 def _read(path: Path, shape: Shape) -> NDArray[np.float32]:
@@ -225,19 +213,21 @@ def _pixels(width_mm: float, height_mm: float) -> Shape:
 
 
 def add_axes_mm(figure: Figure, left_mm: float, bottom_mm: float, width_mm: float, height_mm: float) -> Axes:
+    """Add axes to a figure, placed in millimetres from its lower left corner."""
     page = np.tile(figure.get_size_inches() * MM_PER_INCH, 2)
     return figure.add_axes(tuple(np.array([left_mm, bottom_mm, width_mm, height_mm]) / page))
 
 
 def paper_transform(figure: Figure) -> Transform:
-    """Millimetres from the lower left corner."""
+    """Return the transform from millimetres, measured from a figure's lower left corner."""
     return Affine2D().scale(1 / MM_PER_INCH) + figure.dpi_scale_trans
 
 
 def draw_scale_bar(
-    figure: Figure, left_mm: float, bottom_mm: float, metres_per_mm: float, most_mm: float
+    figure: Figure, left_mm: float, bottom_mm: float, metres_per_mm: float, max_mm: float
 ) -> None:
-    length_m, paper = _round_length(most_mm * metres_per_mm), paper_transform(figure)
+    """Draw a scale bar of a round length, no longer than `max_mm`."""
+    length_m, paper = _round_length(max_mm * metres_per_mm), paper_transform(figure)
     parts = 4 if f"{length_m:g}".startswith("2") else 5
     part_mm, (per_unit, unit) = (
         length_m / parts / metres_per_mm,
@@ -258,17 +248,18 @@ def draw_scale_bar(
         )
 
 
-def _round_length(most_m: float) -> float:
-    """
+def _round_length(max_m: float) -> float:
+    """Round a length down to 1, 2 or 5 times a power of ten.
+
     >>> _round_length(7300), _round_length(199)
     (5000, 100)
     """
-    decade = 10 ** math.floor(math.log10(most_m))
-    return next(step * decade for step in (5, 2, 1) if step * decade <= most_m)
+    decade = 10 ** math.floor(math.log10(max_m))
+    return next(step * decade for step in (5, 2, 1) if step * decade <= max_m)
 
 
 def _draw_grid(axes: Axes, grid: Grid, step_m: float) -> None:
-    """No line so near the edge that its label would overhang the map."""
+    """Draw a coordinate grid, leaving out any line so near the edge that its label would overhang the map."""
     for axis, (low, high) in ((axes.xaxis, grid.bounds[::2]), (axes.yaxis, grid.bounds[1::2])):
         axis.set_ticks(step_m * np.arange(math.ceil(low / step_m + 0.1), high / step_m - 0.1))
         axis.set_major_formatter(StrMethodFormatter("{x:.0f}"))
@@ -280,7 +271,7 @@ def _draw_grid(axes: Axes, grid: Grid, step_m: float) -> None:
 
 
 def _draw_north_arrow(axes: Axes) -> None:
-    """Towards the north of the grid."""
+    """Draw an arrow to grid north in the upper right corner."""
     corner = paper_transform(axes.figure) + ScaledTranslation(1, 1, axes.transAxes)  # type: ignore[arg-type]
     outline = [(-7, -7), (-4.5, -16), (-7, -14), (-9.5, -16)]
     axes.add_artist(

@@ -1,4 +1,4 @@
-"""The print map: one sheet at a round scale, which says all that must travel with the zones."""
+"""The print map: one sheet at a round scale, with the legend and the warnings that belong with the zones."""
 
 import math
 import textwrap
@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from pyproj import CRS
 
 from slopewise.display.names import format_area, run_name_title
+from slopewise.display.symbology import Hatching
 from slopewise.geodata.crs import WGS84, transform_points
 from slopewise.geodata.grid import Grid
 from slopewise.report import maps
@@ -24,13 +25,13 @@ from slopewise.report.drawing import (
     new_figure,
     truncate_text,
 )
-from slopewise.report.maps import Hatching, MapRenderer
+from slopewise.report.maps import MapRenderer
 from slopewise.text import format_metres
 from slopewise.workflow.runs.comparison import format_interval, ranking_score
 
 ZONES_NOTE = (
     "The zones rank the ground by how likely landslides like the mapped ones are to start there. They do not say "
-    "when, how large or how harmful, and low is not safe."
+    "when, how large or how harmful, and a low zone is not the same as safe ground."
 )
 
 _SCALES = (1, 1.25, 1.5, 2, 2.5, 3, 4, 5, 6, 7.5, 8, 10)
@@ -39,12 +40,14 @@ _GAP_MM = 9
 _MM_PER_POINT = MM_PER_INCH / 72
 _LETTER_WIDTH = 0.56  # of its size, on average
 _WARNING = "#a4161a"
-_INKS = {"debris_reach": "Blue", "unsearched_ground": "Grey", "unfamiliar_ground": "Black"}
 
 
 @dataclass(frozen=True)
 class PageLayout:
-    """The text stands in one column to the right of the map, or in three at its foot. `scale` is a denominator."""
+    """A sheet of paper, with the text in one column right of the map or in three at its foot.
+
+    `scale` is the denominator of the map's scale.
+    """
 
     paper: str
     width_mm: float
@@ -72,7 +75,7 @@ _PAPERS = (
 
 
 def choose_page_layout(grid: Grid, largest_scale: int) -> PageLayout:
-    """The largest round scale that fits and is allowed, on the smaller paper if that holds it too.
+    """Choose the largest round scale that fits and is allowed, on the smaller paper if that holds it too.
 
     >>> sheet = choose_page_layout(Grid(None, 0, 0, cell_m=30, width=800, height=950), largest_scale=60_000)
     >>> sheet.width_mm, sheet.height_mm, sheet.scale
@@ -88,6 +91,7 @@ def choose_page_layout(grid: Grid, largest_scale: int) -> PageLayout:
 
 
 def describe_grid_crs(grid: Grid) -> str:
+    """Name a grid's CRS and give the latitude and longitude of its centre, as text that follows "CRS:"."""
     if grid.crs is None:
         return "not stated by any file"
     crs = CRS.from_user_input(grid.crs)
@@ -101,33 +105,36 @@ def describe_grid_crs(grid: Grid) -> str:
     )
 
 
-def write_print_map(painter: MapRenderer, pdf: Path, png: Path) -> None:
-    grid, settings = painter.grid, painter.data.study.settings
-    sheet = choose_page_layout(grid, painter.map_data.zones.largest_scale)
+def write_print_map(renderer: MapRenderer, pdf: Path, png: Path) -> None:
+    """Draw the print map, and save it as both PDF and PNG."""
+    grid, settings = renderer.grid, renderer.data.study.settings
+    sheet = choose_page_layout(grid, renderer.map_data.zones.largest_scale)
     figure = new_figure(sheet.width_mm, sheet.height_mm)
     across, down = (1000 * cells * grid.cell_m / sheet.scale for cells in (grid.width, grid.height))
     left, bottom = (
         _MARGIN_MM + (room - size) / 2 for room, size in zip(sheet.map_size_mm, (across, down), strict=True)
     )
     bottom += sheet.foot_mm and sheet.foot_mm + _GAP_MM
-    painter.draw(
+    renderer.draw(
         maps.add_axes_mm(figure, left, bottom, across, down),
-        painter.render_zones,
-        painter.data.zone_map_overlays,
+        renderer.render_zones,
+        renderer.data.zone_map_overlays,
     )
     # No warning may fall off the sheet, so the type shrinks until all of the panel fits.
     points = 9.0
-    while _write_panel(_Panel(new_figure(1, 1), sheet, points), painter) < _MARGIN_MM - 2 and points > 3:
+    while _write_panel(_TextPanel(new_figure(1, 1), sheet, points), renderer) < _MARGIN_MM - 2 and points > 3:
         points *= 0.94
-    _write_panel(_Panel(figure, sheet, points), painter)
-    about = {"Title": f"Landslide susceptibility: {settings.name}"}
-    figure.savefig(pdf, dpi=300, metadata=about | {"Creator": "Slopewise"})
+    _write_panel(_TextPanel(figure, sheet, points), renderer)
+    metadata = {"Title": f"Landslide susceptibility: {settings.name}"}
+    figure.savefig(pdf, dpi=300, metadata=metadata | {"Creator": "Slopewise"})
     dpi = PIXELS_PER_MM * MM_PER_INCH
-    figure.savefig(png, dpi=dpi, metadata=about | {"Software": "Slopewise"}, pil_kwargs={"compress_level": 3})
+    figure.savefig(
+        png, dpi=dpi, metadata=metadata | {"Software": "Slopewise"}, pil_kwargs={"compress_level": 3}
+    )
 
 
-class _Panel:
-    """Writes downwards. `y` is how far above the foot of the sheet it has come, in millimetres."""
+class _TextPanel:
+    """The text and legend of a sheet, written from the top down. `y` is the height reached so far, in mm."""
 
     def __init__(self, figure: Figure, sheet: PageLayout, points: float) -> None:
         self.figure, self.sheet, self.points, self.paper = figure, sheet, points, maps.paper_transform(figure)
@@ -137,7 +144,7 @@ class _Panel:
         self.line_mm, self.lowest = 1.35 * points * _MM_PER_POINT, self.y
 
     def next_column(self) -> None:
-        """On a sheet that has one."""
+        """Move to the top of the next column, if the sheet has several."""
         if self.sheet.foot_mm:
             self.x += self.sheet.column_mm + _GAP_MM
             self.y = _MARGIN_MM + self.sheet.foot_mm
@@ -145,6 +152,7 @@ class _Panel:
     def text(
         self, text: str, size: float = 1, colour: str = INK, bold: bool = False, indent_mm: float = 0
     ) -> None:
+        """Write a paragraph, wrapped to the column. `size` is relative to the panel's type size."""
         wide = sum(unicodedata.east_asian_width(letter) in "WF" for letter in text) / max(len(text), 1)
         letter_mm = _LETTER_WIDTH * size * self.points * _MM_PER_POINT * (1.17 if bold else 1) * (1 + wide)
         style = {"size": size * self.points, "color": colour, "weight": "bold" if bold else "normal"}
@@ -160,17 +168,17 @@ class _Panel:
         self.y -= 0.7 * self.line_mm
         self.text(text, bold=True)
 
-    def key(self, look: str | Hatching | Line2D, name: str, figures: str = "") -> None:
-        """A line of the legend, for a colour, a hatching or a line."""
+    def key(self, symbol: str | Hatching | Line2D, name: str, figures: str = "") -> None:
+        """Write one row of the legend, for a colour, a hatching or a line."""
         bottom, width = self.y - self.line_mm, 2.2 * self.line_mm
-        if isinstance(look, Line2D):
-            look.set(data=([self.x, self.x + width], [bottom + self.line_mm / 2] * 2), transform=self.paper)
-            self.figure.add_artist(look)
+        if isinstance(symbol, Line2D):
+            symbol.set(data=([self.x, self.x + width], [bottom + self.line_mm / 2] * 2), transform=self.paper)
+            self.figure.add_artist(symbol)
         else:
             swatch = maps.add_axes_mm(self.figure, self.x, bottom, width, self.line_mm)
-            if isinstance(look, Hatching):
-                swatch.imshow(look.swatch(width, self.line_mm), aspect="auto")
-            swatch.set(facecolor=look if isinstance(look, str) else "white", xticks=[], yticks=[])
+            if isinstance(symbol, Hatching):
+                swatch.imshow(maps.hatching_swatch(symbol, width, self.line_mm), aspect="auto")
+            swatch.set(facecolor=symbol if isinstance(symbol, str) else "white", xticks=[], yticks=[])
             swatch.spines[:].set(visible=True, linewidth=0.4)
         right, style = self.x + self.sheet.column_mm, {"size": self.points, "ha": "right", "color": MUTED}
         self.figure.text(right, bottom + self.line_mm / 4, figures, style, transform=self.paper)
@@ -184,20 +192,22 @@ class _Panel:
         self.y -= 5.5
 
 
-def _write_panel(panel: _Panel, painter: MapRenderer) -> float:
-    findings, mapped, grid = painter.data, painter.map_data, painter.grid
-    settings, run, zones = findings.study.settings, findings.run, mapped.zones
+def _write_panel(panel: _TextPanel, renderer: MapRenderer) -> float:
+    """Write the title, warnings, legend and notes. Return the lowest height reached, in mm above the sheet's foot."""
+    data, map_data, grid = renderer.data, renderer.map_data, renderer.grid
+    settings, run, zones = data.study.settings, data.run, map_data.zones
     panel.text("Landslide susceptibility", 1.2, MUTED)
     panel.text(settings.name, 2.1 if len(settings.name) < 40 else 1.4, bold=True)
     panel.text(f"Trigger: {truncate_text(settings.trigger or 'not stated', 300)}")
-    for warning in findings.warnings:
+    for warning in data.warnings:
         panel.text(warning, 0.95, _WARNING, bold=True)
 
     panel.heading("Source")
     score, interval = ranking_score(run)
+    metric = "AUC" if run.ranking_metric == "auc" else run.ranking_metric
     panel.text(
         f"{run_name_title(run.name)}, trained with Slopewise on {format_date(run.finished)} from an inventory of "
-        f"{run.landslides:,} landslides. Held-out {'AUC' if run.ranking_metric == 'auc' else run.ranking_metric} {score:.3f} "
+        f"{run.landslides:,} landslides. On landslides that it had not seen, its {metric} is {score:.3f} "
         f"({format_interval(interval)}), where 0.5 is guessing and 1 is perfect. The report gives the method and its "
         "limits.",
         0.85,
@@ -212,28 +222,29 @@ def _write_panel(panel: _Panel, painter: MapRenderer) -> float:
         panel.key(zone.colour, zone.name, format_area(1e6 * rows.at[zone.name, "area_km2"]))
     if zones.zoning.cells[0]:
         panel.key("white", "Not mapped")
-    overlays = {name: one for name, one in mapped.overlays.items() if name in findings.zone_map_overlays}
-    for name, marked in overlays.items():
-        panel.key(maps.HATCHINGS[name], marked.name, format_area(1e6 * marked.area_km2))
-    for name in painter.reference_lines:
+    overlays = {name: one for name, one in map_data.overlays.items() if name in data.zone_map_overlays}
+    for name, mask in overlays.items():
+        panel.key(maps.HATCHINGS[name], mask.name, format_area(1e6 * mask.area_km2))
+    for name in renderer.reference_lines:
         panel.key(Line2D([], [], **maps.LINE_STYLES[name]), name)
 
     panel.heading(f"Scale 1:{panel.sheet.scale:,} on {panel.sheet.paper}")
     panel.scale_bar()
     panel.text(
-        f"CRS: {describe_grid_crs(grid)}. Grid in metres; the arrow points to grid north. Cells of {format_metres(grid.cell_m)}.",
+        f"CRS: {describe_grid_crs(grid)}. The grid is in metres, and the arrow points to grid north. "
+        f"Cells are {format_metres(grid.cell_m)} wide.",
         0.9,
     )
 
     panel.next_column()
     panel.heading("Reading this map")
-    hatchings = (f"{_INKS[name]} hatching: {marked.description}" for name, marked in overlays.items())
+    hatchings = (f"{maps.HATCHINGS[name].name}: {mask.description}" for name, mask in overlays.items())
     for note in (ZONES_NOTE, *zones.notes, *hatchings):
         panel.text(note, 0.9)
     if (
         "unsearched_ground" not in overlays
-        and findings.prepared.layers
-        and not findings.prepared.layers.searched_area
+        and data.prepared.layers
+        and not data.prepared.layers.searched_area
     ):
         panel.text("No mapped area was given, so all of the ground is taken as searched for landslides.", 0.9)
     return panel.lowest

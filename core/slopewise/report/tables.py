@@ -1,4 +1,4 @@
-"""The hand-over's tables, which the report prints and the workbook holds in full."""
+"""The tables of an export, which the report prints and the workbook holds in full."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from slopewise.workflow.scenarios.result import compare_scenarios
 
 # A report cannot explain a heading on hover, so some are spelt out.
 _SPELT_OUT = {
-    "held out": ("Run or yardstick", None),
+    "held out": ("Run or baseline", None),
     "lpp": ("LPP %", "%.1f"),
     "sup": ("SUP %", "%.1f"),
     "flag": ("Finding", None),
@@ -36,7 +36,7 @@ _COLUMNS = {name: column[:2] for name, column in (COLUMNS | MAP_COLUMNS).items()
 
 
 def _format_spec(column: str) -> str:
-    """A column's number format as `format` takes it, with no negative zero.
+    """Return a column's number format as `format` takes it, with no negative zero.
 
     >>> _format_spec("change_km2"), _format_spec("units"), _format_spec("f1")
     ('+z,.2f', ',.0f', 'z.3f')
@@ -47,7 +47,7 @@ def _format_spec(column: str) -> str:
 
 @dataclass(frozen=True)
 class ReportTable:
-    """`title` also names its sheet."""
+    """A table of the report. `title` also names its sheet in the workbook."""
 
     title: str
     frame: pd.DataFrame
@@ -58,10 +58,11 @@ class ReportTable:
 
     @property
     def is_number(self) -> list[bool]:
+        """Whether each column holds numbers."""
         return [dtype.kind in "fiu" for dtype in self.frame.dtypes]
 
     def rows(self) -> Iterator[list[str]]:
-        """As they are printed; a missing value is blank."""
+        """Yield the rows as printed text. A missing value is blank."""
         formats: list[Callable[[Any], str]] = [
             partial(format_number, spec=_format_spec(name)) if is_number else str
             for name, is_number in zip(self.frame, self.is_number, strict=True)
@@ -76,76 +77,79 @@ class ReportTable:
         return ReportTable(self.title, self.frame.drop(columns=list(columns), errors="ignore"))
 
     def split(self, column: str) -> dict[str, "ReportTable"]:
+        """Split the table into one for each value of a column."""
         groups = self.frame.groupby(column, sort=False)
         return {str(name): ReportTable(str(name), group.drop(columns=column)) for name, group in groups}
 
 
-def build_report_tables(findings: ReportData) -> dict[str, ReportTable]:
-    """Only those that the study has, by the name that the templates know."""
-    runs, run, screening = findings.runs, findings.run, findings.screening
-    tables = _of_map(findings, findings.map_data) if findings.map_data else {}
+def build_report_tables(data: ReportData) -> dict[str, ReportTable]:
+    """Build the tables that apply to the study, keyed by the names that the templates use."""
+    runs, run, screening = data.runs, data.run, data.screening
+    tables = _map_tables(data, data.map_data) if data.map_data else {}
     held_out = comparison.held_out_table(runs).assign(**{"held out": held_out_titles(runs)})
     tables["held_out"] = ReportTable("Held-out scores", held_out)
     for part, title in (("test", "Held out"), ("train", "Training fit")):
         metrics = comparison.split_metrics_table(runs, part).drop(columns=["seconds", "rank_score"])
-        tables[part] = ReportTable(title, _titled(metrics, "run"))
+        tables[part] = ReportTable(title, _with_run_titles(metrics, "run"))
         intervals = comparison.split_metrics_table(runs, part, intervals=True)
-        tables[f"{part}_intervals"] = ReportTable(f"{title}, 95% intervals", _titled(intervals, "run"))
+        tables[f"{part}_intervals"] = ReportTable(
+            f"{title}, 95% intervals", _with_run_titles(intervals, "run")
+        )
     if len(run.periods) > 1:
         tables["periods"] = ReportTable("Periods", pd.DataFrame(map(asdict, run.periods)))
-    units = {one.name: f" ({one.unit})" for one in findings.prepared.samples.factors if one.unit}
+    units = {one.name: f" ({one.unit})" for one in data.prepared.samples.factors if one.unit}
     for name, title, frame in (
-        ("importance", "Importance", pd.DataFrame(map(asdict, findings.explanation.importances))),
+        ("importance", "Importance", pd.DataFrame(map(asdict, data.explanation.importances))),
         ("frequency", "Factor classes", screening.frequency),
         ("collinearity", "Collinearity", screening.collinearity),
     ):
         titled = factor_titles(frame["factor"])
         titles = [titled[one] + units.get(one, "") * (name == "frequency") for one in frame["factor"]]
         tables[name] = ReportTable(title, frame.assign(factor=titles))
-    accounts = [
+    input_log = [
         (factor_title(one.title), one.file, 100 * one.coverage if one.coverage else None, " ".join(one.notes))
-        for one in findings.prepared.input_log
+        for one in data.prepared.input_log
     ]
-    data = pd.DataFrame(accounts, columns=["input", "file", "coverage", "what_was_done"])
-    tables["data"] = ReportTable("Data", data.astype({"coverage": float}))
-    tables["inputs"] = ReportTable("Input files", pd.DataFrame(map(dict, findings.provenance.inputs)))
-    versions = pd.DataFrame(findings.provenance.versions.items(), columns=["software", "version"])
+    inputs = pd.DataFrame(input_log, columns=["input", "file", "coverage", "what_was_done"])
+    tables["data"] = ReportTable("Data", inputs.astype({"coverage": float}))
+    tables["inputs"] = ReportTable("Input files", pd.DataFrame(map(dict, data.provenance.inputs)))
+    versions = pd.DataFrame(data.provenance.versions.items(), columns=["software", "version"])
     return tables | {"versions": ReportTable("Versions", versions)}
 
 
-def build_workbook(findings: ReportData, tables: dict[str, ReportTable]) -> bytes:
-    """Unrounded, after a sheet that says what they are of and what speaks against them."""
-    settings, run, mapped = findings.study.settings, findings.run, findings.map_data
+def build_workbook(data: ReportData, tables: dict[str, ReportTable]) -> bytes:
+    """Return an Excel workbook of the unrounded tables, after a sheet with the run's details, warnings and notes."""
+    settings, run, map_data = data.study.settings, data.run, data.map_data
     about = [
         ("Study", settings.name),
         ("Run", run_name_title(run.name)),
         ("Trained", f"{run.finished:%Y-%m-%d %H:%M} UTC"),
         ("Trigger", settings.trigger),
         ("Data", settings.credit),
-        *(("Warning", warning) for warning in findings.warnings),
-        *(("Note", note) for note in (*(mapped.zones.notes if mapped else ()), *findings.notes)),
+        *(("Warning", warning) for warning in data.warnings),
+        *(("Note", note) for note in (*(map_data.zones.notes if map_data else ()), *data.notes)),
     ]
     sheets = {table.title: table.frame.set_axis(table.headings, axis=1) for table in tables.values()}
     return to_xlsx_bytes({"About": pd.DataFrame(about, columns=["About", "Text"]).dropna()} | sheets)
 
 
-def _of_map(findings: ReportData, mapped: ReportMapData) -> dict[str, ReportTable]:
-    tables, exposure = {"zones": ReportTable("Zones", mapped.zones.table)}, mapped.exposure
+def _map_tables(data: ReportData, map_data: ReportMapData) -> dict[str, ReportTable]:
+    tables, exposure = {"zones": ReportTable("Zones", map_data.zones.table)}, map_data.exposure
     if exposure:
         tables["exposure"] = ReportTable("Exposure by zone", exposure.by_zone)
-    if mapped.mask_exposure is not None and len(mapped.mask_exposure):
-        tables["beside_zones"] = ReportTable("Exposure beside the zones", mapped.mask_exposure)
+    if map_data.mask_exposure is not None and len(map_data.mask_exposure):
+        tables["beside_zones"] = ReportTable("Exposure beside the zones", map_data.mask_exposure)
     if exposure and len(exposure.by_district):
         tables["districts"] = ReportTable("Exposure by district", exposure.district_totals)
         tables["district_zones"] = ReportTable("Exposure by district and zone", exposure.by_district)
-    if mapped.most_exposed is not None and len(mapped.most_exposed):
-        tables["most_exposed"] = ReportTable("Most exposed places", mapped.most_exposed)
-    if mapped.scenario_results:
+    if map_data.most_exposed is not None and len(map_data.most_exposed):
+        tables["most_exposed"] = ReportTable("Most exposed places", map_data.most_exposed)
+    if map_data.scenario_results:
         tables["scenarios"] = ReportTable(
-            "Scenarios", compare_scenarios(findings.study, mapped.scenario_results)
+            "Scenarios", compare_scenarios(data.study, map_data.scenario_results)
         )
     return tables
 
 
-def _titled(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+def _with_run_titles(frame: pd.DataFrame, column: str) -> pd.DataFrame:
     return frame.assign(**{column: frame[column].map(run_name_title)})

@@ -1,4 +1,4 @@
-"""The templates under assets/report. Whatever is put into one is escaped."""
+"""The Jinja templates under assets/report. Every value that is put into one is escaped."""
 
 from functools import cache
 from typing import Any
@@ -13,6 +13,7 @@ from slopewise.text import format_metres, pluralize
 
 
 def render_template(template: str, **values: Any) -> str:
+    """Render the template of that file name with the given values."""
     return _environment().get_template(template).render(**values)
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
-from slopewise.display import map_colours
+from slopewise.display import symbology
 from slopewise.display.names import format_rounded
+from slopewise.display.symbology import ColourRamp, Hatching, interpolate_colours
 from slopewise.geodata.layer import Layer
 from slopewise.mapping.zones.definitions import LANDSLIDE, PLAIN, Zone
 from slopewise.screening.classes import FactorClasses, classify_factor
@@ -23,7 +24,6 @@ from slopewise.web.maps.styles import (
     OutlineStyle,
     PaletteStyle,
     RampStyle,
-    interpolate_colours,
 )
 from slopewise.web.maps.tiles import Overlay
 from slopewise.workflow.maps.masks import MaskLayer
@@ -39,7 +39,10 @@ def hillshade_overlay(prepared: Prepared) -> Overlay | None:
         return None
     shade = hillshade(prepared.layers.dem, prepared.study.cache)
     return Overlay(
-        shade.path, shade.grid, RampStyle(0, 255, ("#585858", "#ffffff"), resampling="bilinear"), None
+        shade.path,
+        shade.grid,
+        RampStyle(ColourRamp(("#585858", "#ffffff"), 0, 255), resampling="bilinear"),
+        None,
     )
 
 
@@ -78,13 +81,13 @@ def layer_overlay(layer: Layer, title: str) -> Overlay:
         )
     sample = layer.at(np.random.default_rng(0).integers(layer.grid.size, size=20_000))
     low, high = np.nanquantile(sample, [0.01, 0.99]).tolist() if np.isfinite(sample).any() else (0, 1)
-    ramp = RampStyle(low, high, end_labels=(format_rounded(low), format_rounded(high)))
+    ramp = RampStyle(ColourRamp(VIRIDIS, low, high, (format_rounded(low), format_rounded(high))))
     return Overlay(layer.path, layer.grid, ramp, _with_unit(title, layer), 0.7)
 
 
 def score_overlay(run: Run, folder: Path, opacity: float) -> Overlay:
     assert run.grid is not None
-    ramp = RampStyle(0, 1, map_colours.SCORE, ("0 lower", "higher 1"))
+    ramp = RampStyle(symbology.SCORE_RAMP)
     return Overlay(folder / reading.SUSCEPTIBILITY_FILE, run.grid, ramp, "Susceptibility score", opacity)
 
 
@@ -96,15 +99,15 @@ def zone_overlay(zoned: ZonedMap, opacity: float, path: Path | None = None) -> O
 
 
 def runout_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, map_colours.RUNOUT, "/", 70)
+    return _hatched(ground, symbology.RUNOUT_HATCHING)
 
 
 def unsearched_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, map_colours.UNSEARCHED, "\\", 25)
+    return _hatched(ground, symbology.UNSEARCHED_HATCHING)
 
 
 def unfamiliar_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, map_colours.OUTSIDE_APPLICABILITY, ".", 70)
+    return _hatched(ground, symbology.OUTSIDE_APPLICABILITY_HATCHING)
 
 
 def hit_and_miss_overlays(hits: MaskLayer, misses: MaskLayer) -> list[Overlay]:
@@ -116,19 +119,20 @@ def hit_and_miss_overlays(hits: MaskLayer, misses: MaskLayer) -> list[Overlay]:
 
 
 def uncertainty_overlay(layer: Layer, opacity: float) -> Overlay:
-    widest = map_colours.MAX_UNCERTAINTY
-    ramp = RampStyle(0, widest, map_colours.UNCERTAINTY, ("0 steady", f"{widest} or more"))
+    ramp = RampStyle(symbology.UNCERTAINTY_RAMP)
     return Overlay(layer.path, layer.grid, ramp, "Score range over folds", opacity)
 
 
 def disagreement_overlay(layer: Layer, most: int, opacity: float) -> Overlay:
     names = "Same zone", "1 zone apart", *(f"{count} zones apart" for count in range(2, most + 1))
-    steps = tuple(Zone(code, name, map_colours.UNCERTAINTY[code]) for code, name in enumerate(names))
+    steps = tuple(
+        Zone(code, name, symbology.UNCERTAINTY_RAMP.colours[code]) for code, name in enumerate(names)
+    )
     return Overlay(layer.path, layer.grid, CodedStyle(steps), "Runs", opacity)
 
 
-def _hatched(ground: MaskLayer, ink: str, pattern: str, tint: int) -> Overlay:
-    return Overlay(ground.layer.path, ground.layer.grid, HatchStyle(ground.name, ink, pattern, tint))
+def _hatched(ground: MaskLayer, hatching: Hatching) -> Overlay:
+    return Overlay(ground.layer.path, ground.layer.grid, HatchStyle(ground.name, hatching))
 
 
 def _with_unit(title: str, layer: Layer) -> str:

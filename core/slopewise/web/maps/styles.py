@@ -1,7 +1,6 @@
 """How a raster's values become colours, and what its legend says."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -10,6 +9,7 @@ from PIL import Image
 from scipy import ndimage
 
 from slopewise.arrays import Values
+from slopewise.display.symbology import ColourRamp, Hatching
 from slopewise.mapping.zones.definitions import Zone, hex_to_rgba
 from slopewise.screening.classes import FactorClasses
 
@@ -35,35 +35,18 @@ class TileStyle(Protocol):
     def legend(self) -> Legend: ...
 
 
-@lru_cache(32)
-def interpolate_colours(colours: tuple[str, ...], count: int) -> Pixels:
-    """`count` colours spread evenly along a ramp."""
-    stops, places = (
-        np.array([hex_to_rgba(colour) for colour in colours]),
-        np.linspace(0, len(colours) - 1, count),
-    )
-    return (
-        np.column_stack([np.interp(places, range(len(colours)), channel) for channel in stops.T])
-        .round()
-        .astype(np.uint8)
-    )
-
-
 @dataclass(frozen=True)
 class RampStyle:
-    low: float
-    high: float
-    colours: tuple[str, ...] = VIRIDIS
-    end_labels: tuple[str, str] = ("", "")
+    """Values on a continuous colour ramp."""
+
+    ramp: ColourRamp
     resampling: str = "nearest"
 
     def colourize(self, values: Values) -> Image.Image:
-        step = np.clip((values - self.low) * (254 / ((self.high - self.low) or 1)), 0, 254).round()
-        table = np.vstack([interpolate_colours(self.colours, 255), np.zeros((1, 4), np.uint8)])
-        return _paint(table, np.fmin(step, 255))
+        return _paint(self.ramp.palette, self.ramp.palette_indices(values))
 
     def legend(self) -> Legend:
-        return {"ramp": self.colours, "ends": self.end_labels}
+        return {"ramp": self.ramp.colours, "ends": self.ramp.end_labels}
 
 
 @dataclass(frozen=True)
@@ -126,35 +109,23 @@ class MaskStyle:
 
 @dataclass(frozen=True)
 class HatchStyle:
-    """Lines over wherever there is a value, which leave the colours beneath readable.
-
-    `pattern` is "/", "\\" or "." so that overlays differ by more than colour. It repeats within a tile's width.
-    """
+    """A hatching over every cell that has a value or, if `code` is given, over those that hold that value."""
 
     name: str
-    line_colour: str
-    pattern: str
-    fill_alpha: int = 40
+    hatching: Hatching
+    code: int | None = None
     resampling = "nearest"
 
     def colourize(self, values: Values) -> Image.Image:
-        row, column = np.ogrid[: values.shape[0], : values.shape[1]]
-        if self.pattern == ".":
-            inked = (row % 4 < 2) & ((column + row // 4 * 4) % 8 < 2)
-        else:
-            inked = (column + (row if self.pattern == "/" else -row)) % 8 < 2
-        table = np.array(
-            [_CLEAR, hex_to_rgba(self.line_colour, self.fill_alpha), hex_to_rgba(self.line_colour, 235)],
-            np.uint8,
+        hatching = self.hatching
+        mask = np.isfinite(values) if self.code is None else values == self.code
+        tint, ink = (
+            hex_to_rgba(hatching.colour, alpha) for alpha in (hatching.fill_alpha, hatching.ink_alpha)
         )
-        return _paint(table, np.isfinite(values) * (1 + inked))
+        return _paint(np.array([_CLEAR, tint, ink], np.uint8), mask * (1 + hatching.inked(values.shape)))
 
     def legend(self) -> Legend:
-        ink, tint = self.line_colour, f"{self.line_colour}{self.fill_alpha:02x}"
-        angle = 135 if self.pattern == "/" else 45
-        lines = f"repeating-linear-gradient({angle}deg, {ink} 0 1.5px, {tint} 1.5px 5px)"
-        dots = f"radial-gradient({ink} 1.2px, {tint} 1.3px) 0 0 / 5px 5px"
-        return {"swatches": [(self.name, dots if self.pattern == "." else lines)]}
+        return {"swatches": [(self.name, self.hatching.css_background)]}
 
 
 @dataclass(frozen=True)

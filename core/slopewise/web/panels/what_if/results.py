@@ -1,7 +1,7 @@
 """A scenario's maps and tables, and all scenarios side by side."""
 
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -10,10 +10,8 @@ import pandas as pd
 import rasterio
 import shapely
 import streamlit as st
-from PIL import Image
 
-from slopewise.arrays import Values
-from slopewise.display import map_colours
+from slopewise.display import symbology
 from slopewise.display.charts.exposure import plot_scenario_areas
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.errors import InputError
@@ -40,20 +38,9 @@ from slopewise.workflow.scenarios import result as workflow
 from slopewise.workflow.scenarios.result import ScenarioResult
 from slopewise.workflow.scenarios.run import run_saved_scenarios, run_scenario
 
-
-@dataclass(frozen=True)
-class _StateHatch(HatchStyle):
-    """A hatching of only those cells whose state is `code`."""
-
-    code: int = 0
-
-    def colourize(self, values: Values) -> Image.Image:
-        return super().colourize(np.where(values == self.code, values, np.nan))
-
-
 _STATES = (
-    _StateHatch("Values unlike those in training", "#000000", "/", 0, OUT_OF_RANGE),
-    _StateHatch("No answer", "#333333", ".", 120, NO_ANSWER),
+    HatchStyle("Values unlike those in training", symbology.OUT_OF_RANGE_HATCHING, OUT_OF_RANGE),
+    HatchStyle("No answer", symbology.NO_ANSWER_HATCHING, NO_ANSWER),
 )
 
 
@@ -122,7 +109,7 @@ def _describe_exposure(result: ScenarioResult, exposure: pd.DataFrame | None) ->
 def _show_maps(prepared: Prepared, result: ScenarioResult) -> None:
     before, touched = result.before, result.stats.touched
     limit = max(float(f"{touched.largest_change:.1g}"), 0.05)  # a tiny change must not look alarming
-    ramp = RampStyle(-limit, limit, map_colours.DIFFERENCE, (f"{-limit:g} lower", f"higher +{limit:g}"))
+    ramp = RampStyle(symbology.difference_ramp(limit))
     difference = [Overlay(result.difference_path, before.grid, ramp, "Change of score", 0.85)]
     for state, area_m2 in zip(_STATES, (touched.beyond_range_m2, touched.no_answer_m2), strict=True):
         difference += [Overlay(result.states_path, before.grid, state, "", 0.6)] if area_m2 else []

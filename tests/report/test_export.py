@@ -244,13 +244,13 @@ def test_a_stale_run_is_named_as_left_out_and_cannot_be_reported(study, html, tm
     assert not list(tmp_path.iterdir())
 
 
-def test_the_dashboard_keeps_a_hand_over_only_while_nothing_in_it_changes(study):
+def test_the_dashboard_keeps_an_export_only_while_nothing_in_it_changes(study):
     run = read_runs(study.results)[-1]
     variants = [study.changed(trigger="rain"), study.changed(zones=replace(study.settings.zones, classes=3))]
     assert len({files.export_folder(one, run) for one in (study, Study.open(study.folder), *variants)}) == 3
 
 
-def test_a_table_is_reported_without_a_map_and_random_folds_are_called_flattering(tmp_path):
+def test_a_table_is_reported_without_a_map_and_random_folds_are_said_to_overstate(tmp_path):
     rng = np.random.default_rng(0)
     slope = rng.uniform(0, 50, 300)
     table = pd.DataFrame({"slope": slope, "landslide": (rng.uniform(0, 50, 300) < slope).astype(int)})
@@ -281,7 +281,7 @@ def test_any_grid_fits_its_sheet_at_a_scale_that_it_may_be_used_at(cell_m, width
 
 def test_a_map_with_fewer_pixels_than_cells_keeps_every_landslide(trained_valley):
     study = Study.open(trained_valley)
-    findings = collect_report_data(replace(study, read_only=True), read_runs(study.results)[0], "cpu", silent)
-    picture = MapRenderer(findings, findings.map_data).render_zones((65, 65))
-    rows, columns = np.divmod(findings.prepared.layers.inventory.cells, 260)
+    data = collect_report_data(replace(study, read_only=True), read_runs(study.results)[0], "cpu", silent)
+    picture = MapRenderer(data, data.map_data).render_zones((65, 65))
+    rows, columns = np.divmod(data.prepared.layers.inventory.cells, 260)
     np.testing.assert_allclose(picture[rows // 4, columns // 4] - to_rgb(LANDSLIDE.colour), 0, atol=0.11)
