@@ -335,7 +335,7 @@ class StudySettings(Settings):
         """
         entries: dict[str, ModelEntry] = {}
         for wanted in models:
-            matches = [wanted] if isinstance(wanted, ModelEntry) else self._matching(wanted)
+            matches = [wanted] if isinstance(wanted, ModelEntry) else self._entries_matching(wanted)
             entries |= {entry.run_name.casefold(): entry for entry in matches}
         return tuple(entries.values()) or self.models or DEFAULT_ENTRIES
 
