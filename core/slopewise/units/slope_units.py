@@ -45,8 +45,8 @@ def _delineate(dem: Layer, settings: SlopeUnitSettings, cache: Cache, report: Re
     else:
         threshold_m2 = automatic_threshold(delineator, sub_reporter(report, 0.3, 0.9))
         notes.append(
-            f"A threshold of {threshold_m2:,.0f} m² was chosen automatically: it best balances uniform "
-            "aspect within units against contrast between neighbours."
+            f"A threshold of {threshold_m2:,.0f} m² was chosen automatically. It best balances two aims: the "
+            "ground within a unit faces one way, and neighbouring units face different ways."
         )
 
     report(ProgressEvent("Cutting slope units", 0.9))

@@ -8,6 +8,8 @@ from slopewise.display.charts import GREY, escape_label, new_chart, series_colou
 from slopewise.display.names import factor_title
 from slopewise.evaluation.importance import FactorImportance, ResponseCurve
 
+_MAX_TICK_LETTERS = 14
+
 
 def plot_importance(importances: Sequence[FactorImportance]) -> go.Figure:
     """Plot each factor's permutation importance, with whiskers from the lowest fold to the highest."""
@@ -36,7 +38,8 @@ def plot_response_curve(curve: ResponseCurve) -> go.Figure:
             [escape_label(str(n)) for n in curve.levels],
         )
         chart.update_xaxes(
-            tickvals=list(range(len(names))), ticktext=[escape_label(str(n)[:12]) for n in curve.levels]
+            tickvals=list(range(len(names))),
+            ticktext=[escape_label(_shortened(str(n))) for n in curve.levels],
         )
         return chart.add_bar(y=curve.scores, hovertext=names, marker_color=series_colour(0))
     chart = new_chart(
@@ -48,3 +51,7 @@ def plot_response_curve(curve: ResponseCurve) -> go.Figure:
     return chart.add_scatter(
         x=curve.levels, y=curve.scores, mode="lines+markers", line_color=series_colour(0)
     )
+
+
+def _shortened(name: str) -> str:
+    return name if len(name) <= _MAX_TICK_LETTERS else f"{name[: _MAX_TICK_LETTERS - 1]}…"

@@ -297,7 +297,7 @@ def _describe_plan(request: ExperimentRequest, trials: Sequence[PlannedTrial]) -
             f"{'convergence curves ' * swarms}and a ranking table"
         )
     return escape_markdown(
-        f"The trials train {models}, and are scored on this study's folds. You will get {gives}."
+        f"The trials train {models}, and are scored on held-out samples. You will get {gives}."
     )
 
 

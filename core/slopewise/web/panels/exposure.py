@@ -108,7 +108,7 @@ def show_exposure_summary(exposure: Exposure, zones: ZonedMap) -> None:
         return
     for column, name in zip(st.columns(len(ASSET_TITLES)), exposure.assets, strict=False):
         exposed, total = exposure.exposed_totals[name], exposure.map_totals[name]
-        share = f"{exposed / total:.0%} of {format_amount(name, total)} on the map"
+        share = f"{exposed / total:.0%} of the {format_amount(name, total)} on the map"
         column.metric(
             f"{ASSET_TITLES[name]} exposed",
             format_amount(name, exposed),

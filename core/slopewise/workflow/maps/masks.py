@@ -159,7 +159,7 @@ def hit_and_miss_masks(
                 yield rows, mask
 
         count = samples.sites.weight[chosen].sum()
-        description = f"A model that had not seen them put {count:,.0f} landslides {where}."
+        description = f"{count:,.0f} landslides were placed {where} by a model that had not seen them."
         return MaskLayer(_cached_mask(study, (name, zoned.key), grid, masks), name, description)
 
     hits = landslide_mask("Hit", is_hit, "in a high zone")

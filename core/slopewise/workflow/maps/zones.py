@@ -156,7 +156,8 @@ class ZonedMap:
     def scale_note(self) -> str:
         """A sentence on the largest scale at which the map may be used."""
         return (
-            f"Use the map at 1:{self.largest_scale:,} or smaller. It does not replace a site investigation."
+            f"Do not enlarge the map beyond a scale of 1:{self.largest_scale:,}. It does not replace a site "
+            "investigation."
         )
 
     @property

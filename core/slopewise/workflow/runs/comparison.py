@@ -122,9 +122,10 @@ def describe_latest_period_test(runs: Sequence[Run], title: Callable[[str], str]
         if latest := run.latest:
             score, interval = ranking_score(run, latest.ranking)
             return (
-                f"Latest period: trained only on the {latest.earlier:,} landslides from before {latest.start}, "
-                f"{title(run.name)} has {'a capture' if run.has_unequal_units else 'an AUC'} of {score:.3f} "
-                f"({format_interval(interval)}) on the {latest.later:,} from then on."
+                f"To test it on the latest period, {title(run.name)} was also trained on only the "
+                f"{latest.earlier:,} landslides from before {latest.start}. On the {latest.later:,} later ones, it has "
+                f"{'a capture' if run.has_unequal_units else 'an AUC'} of {score:.3f} "
+                f"(95% interval {format_interval(interval)})."
             )
     return ""
 

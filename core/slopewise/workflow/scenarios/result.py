@@ -19,8 +19,8 @@ from slopewise.workflow.maps.zones import ZonedMap
 
 SCENARIO_CAVEAT = "This is a pattern in the data, not a causal forecast."
 SCENARIO_NOTE = (
-    "A scenario shows how the model scores ground that has the new values today. Every other factor is held as it "
-    "is, even one that would change too in reality, as greenness does when a forest is cleared."
+    "The model scores the changed ground like other ground that already has the new values. Every other factor is "
+    "held as it is, even one that would change too in reality, as greenness does when a forest is cleared."
 )
 
 
@@ -128,7 +128,10 @@ class ScenarioResult:
         moved = f"go from {_km2(before)} to {_km2(after)}"
         if _km2(before) == _km2(after):
             moved = f"stay at about {_km2(before)}"
-        return f"The high zones {moved}{'' if self.is_significant else ', but the direction is not sure'}."
+        caveat = (
+            "" if self.is_significant else ", but it is not sure whether they would really grow or shrink"
+        )
+        return f"The high zones {moved}{caveat}."
 
     @property
     def summary(self) -> tuple[str, ...]:
@@ -166,12 +169,12 @@ class ScenarioResult:
             warnings.append(f"Do not rely on the direction of this change. {why}")
         if touched.beyond_range_m2:
             factors = join_names(
-                f"{name.replace('_', ' ')} on {_km2(area_m2 / 1e6)} (trained on {low:,.4g} to {high:,.4g})"
+                f"{name.replace('_', ' ')} on {_km2(area_m2 / 1e6)} (it saw values from {low:,.4g} to {high:,.4g})"
                 for name, (area_m2, low, high) in self.stats.beyond.items()
             )
             warnings.append(
-                f"On {_km2(touched.beyond_range_m2 / 1e6)} the scenario leaves the training range, so the "
-                f"scores there are extrapolated: {factors}."
+                f"On {_km2(touched.beyond_range_m2 / 1e6)}, the new values lie outside those that the model learnt "
+                f"from, so its scores there are unreliable: {factors}."
             )
         if touched.no_answer_m2:
             warnings.append(

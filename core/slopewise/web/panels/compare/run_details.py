@@ -55,8 +55,9 @@ def show_importance(study: Study, runs: Sequence[Run]) -> None:
             st.subheader("Held-out importance")
             charts.show_chart(importance.plot_importance(explanation.importances), "importance")
             st.caption(
-                "The thin lines run from the lowest result among the folds to the highest. Factors that carry the same "
-                "information can stand in for each other, so each of them may look unimportant."
+                "*Capture* measures how well the model finds landslides: 0.5 is guessing. The thin lines show how much "
+                "the loss varies between the held-out parts of the data. Factors that carry the same information "
+                "can stand in for each other, so each of them may look unimportant."
             )
     if run.factor_weights:
         with right if explanation else left:

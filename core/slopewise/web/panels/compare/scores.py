@@ -189,11 +189,12 @@ def show_diagnostics(study: Study, runs: Sequence[Run]) -> None:
         ("Calibration", diagnostics.calibration_curve, scores.plot_calibration),
     ):
         figures[title] = draw({name: compute(one) for name, one in predictions.items()})
-    charts.show_chart_grid(figures, _SPLITS[part])
     st.caption(
-        f"{_ROC} The *output* is the model's score, and the *target* is 1 for a landslide and 0 for a stable place. "
-        "The last four charts treat the two as equally common, though real landslides are far rarer."
+        f"{_ROC} The **{rate.lower()}** curve gives the share of landslides in the highest-scoring part of the "
+        f"{ground}. The *output* is the model's score, and the *target* is 1 for a landslide and 0 for a stable "
+        "place. The last four charts treat the two as equally common, though real landslides are far rarer."
     )
+    charts.show_chart_grid(figures, _SPLITS[part])
 
     st.subheader("Confusion matrices")
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
@@ -232,7 +233,9 @@ def show_learning_curves(study: Study, runs: Sequence[Run]) -> None:
     }
     figures = {title: chart for title, chart in figures.items() if chart.data}
     if not figures:
-        st.info("This model has no learning curve. Only neural networks and searches have one.")
+        st.info(
+            "This kind of model records no learning curve. Train a neural network or a search to see one."
+        )
         return
     st.caption(
         "These curves show the training of the final model, which makes the map. Its validation samples are set "

@@ -179,7 +179,7 @@ def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> N
         "applicability": UNFAMILIAR in choices.extra_layers,
     }
     missing = [
-        {"doubt": kind, "study": one.study, "run": one.run}
+        {"kind": kind, "study": one.study, "run": one.run}
         for kind in filter(wanted.get, wanted)
         for one in shown
         if one.is_current and not uncertainty.is_layer_cached(kind, one.study, one.run)
