@@ -170,7 +170,7 @@ def test_the_summary_gives_the_held_out_score_and_not_the_fit(study, html):
     assert f"higher than {100 * run.scores.held_out.capture:.0f} in every 100" in text
     assert "What the zones leave out" in text
     assert "What it found High and very high ground is" in text
-    assert "It cannot clear a single plot. Use the map at 1:60,000" in text
+    assert "It cannot show that a single plot is safe. Use the map at 1:60,000" in text
 
 
 def test_the_report_gives_the_score_on_the_latest_period(study, html):
@@ -236,7 +236,7 @@ def test_the_record_is_that_of_training_and_repeats_the_run(study, html, tmp_pat
 
 def test_a_stale_run_is_named_as_left_out_and_cannot_be_reported(study, html, tmp_path):
     assert words_of(html).count("on other folds") == 1
-    assert "Left out as stale: on other folds. Changed since: " in words_of(html)
+    assert "out of date: on other folds. What has changed since they were trained: " in words_of(html)
     with pytest.raises(InputError, match="changed since the run 'on other folds'"):
         write_report(study.results, tmp_path, run="on other folds")
     with pytest.raises(InputError, match="changed since its runs"):

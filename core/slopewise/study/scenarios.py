@@ -21,7 +21,20 @@ _LARGEST = 1e12
 class ScenarioArea(Settings):
     """The area that a change applies to: a drawn polygon, a file, or some mapping units.
 
-    Units are selected by a point in each, which keeps its meaning when the units are cut again.
+    Give one of the three. Coordinates are in the CRS of the study's grid.
+
+    Parameters
+    ----------
+    polygon : sequence of (x, y)
+        The corners of a drawn area.
+    file : str
+        A file of polygons, or a raster that is not 0 inside the area.
+    units_at : sequence of (x, y)
+        A point in each selected unit. A point keeps its meaning when the units are cut again.
+
+    Examples
+    --------
+    >>> area = ScenarioArea(file="plan.gpkg")
     """
 
     polygon: tuple[Point, ...] = Field((), description="The corners of a drawn area.")
@@ -54,7 +67,21 @@ class _Change(Settings):
 
 
 class Scale(_Change):
-    """A change that raises or lowers a factor's values by a percentage."""
+    """A change that raises or lowers a factor's values by a percentage.
+
+    Parameters
+    ----------
+    factor : str
+        The name of the factor to change.
+    percent : float
+        The change in percent: 20 makes every value a fifth larger.
+    area : ScenarioArea, optional
+        Where the change applies. By default it applies everywhere.
+
+    Examples
+    --------
+    >>> wetter = Scale(factor="rainfall", percent=20)
+    """
 
     kind: Literal["scale"] = "scale"
     percent: float = Field(
@@ -63,7 +90,21 @@ class Scale(_Change):
 
 
 class Shift(_Change):
-    """A change that adds a constant to a factor's values."""
+    """A change that adds a constant to a factor's values.
+
+    Parameters
+    ----------
+    factor : str
+        The name of the factor to change.
+    by : float
+        The amount to add, in the factor's unit. A distance stops at 0.
+    area : ScenarioArea, optional
+        Where the change applies. By default it applies everywhere.
+
+    Examples
+    --------
+    >>> drier = Shift(factor="rainfall", by=-100)
+    """
 
     kind: Literal["shift"] = "shift"
     by: float = Field(
@@ -74,7 +115,23 @@ class Shift(_Change):
 
 
 class Reclass(_Change):
-    """A change that turns some classes of a categorical factor into the class `to`."""
+    """A change that turns some classes of a categorical factor into another.
+
+    Parameters
+    ----------
+    factor : str
+        The name of the factor to change.
+    classes : sequence of str, optional
+        The classes that change. By default all of them do.
+    to : str
+        The class that they become.
+    area : ScenarioArea, optional
+        Where the change applies. By default it applies everywhere.
+
+    Examples
+    --------
+    >>> clearing = Reclass(factor="land_use", classes=["Forest"], to="Grassland")
+    """
 
     kind: Literal["reclass"] = "reclass"
     classes: tuple[str, ...] = Field((), description="The classes that change. By default all of them do.")
@@ -82,7 +139,23 @@ class Reclass(_Change):
 
 
 class Replace(_Change):
-    """A change that takes a factor's values from another file."""
+    """A change that takes a factor's values from another file.
+
+    Parameters
+    ----------
+    factor : str
+        The name of the factor to change.
+    file : str
+        The file of new values. Where it has no value, the old one stays.
+    column : str, optional
+        The column of new values. By default it is the one that the factor was made from.
+    area : ScenarioArea, optional
+        Where the change applies. By default it applies everywhere.
+
+    Examples
+    --------
+    >>> forecast = Replace(factor="rainfall", file="rainfall_2050.tif")
+    """
 
     kind: Literal["replace"] = "replace"
     file: FileSettings = Field(
@@ -95,7 +168,23 @@ class Replace(_Change):
 
 
 class AddRoad(_Change):
-    """A change that adds roads, or other features, to those that a distance factor is measured from."""
+    """A change that adds roads, or other features, to those that a distance factor is measured from.
+
+    Parameters
+    ----------
+    factor : str
+        The name of the factor to change.
+    line : sequence of (x, y)
+        The points of a new road, in the CRS of the study's grid. Give either this or `file`.
+    file : str
+        A file of the new roads.
+    area : ScenarioArea, optional
+        Only the part of the roads in this area is added.
+
+    Examples
+    --------
+    >>> bypass = AddRoad(factor="road_distance", file="bypass.gpkg")
+    """
 
     kind: Literal["add_road"] = "add_road"
     line: tuple[Point, ...] = Field((), description="The points of a drawn road.")
@@ -112,7 +201,19 @@ Change = Annotated[Scale | Shift | Reclass | Replace | AddRoad, Field(discrimina
 
 
 class Scenario(Settings):
-    """A named list of changes to factors, which are applied in order."""
+    """A named list of changes to factors, for `map_scenario`.
+
+    Parameters
+    ----------
+    name : str
+        What the scenario is called in tables and reports.
+    changes : sequence of Scale, Shift, Reclass, Replace or AddRoad
+        The changes, which are applied in order.
+
+    Examples
+    --------
+    >>> wetter = Scenario(name="Wetter", changes=[Scale(factor="rainfall", percent=20)])
+    """
 
     name: Name
     changes: tuple[Change, ...] = ()

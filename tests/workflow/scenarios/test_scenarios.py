@@ -118,11 +118,11 @@ def cells(cases):
 
 @pytest.mark.parametrize("changes", [(), (Scale(factor="rainfall", percent=0), Shift(factor="pga", by=0))])
 def test_an_empty_scenario_changes_nothing_exactly(case, changes):
-    outcome = case.attempt(*changes)
-    np.testing.assert_array_equal(read(outcome.scores_path), read(outcome.before.scores_path))
-    np.testing.assert_array_equal(read(outcome.zones_path), read(outcome.before.path))
-    assert outcome.transition_table.empty and not outcome.warnings
-    assert not exposure_change(case.study, outcome).filter(like="_change").to_numpy().any()
+    result = case.attempt(*changes)
+    np.testing.assert_array_equal(read(result.scores_path), read(result.before.scores_path))
+    np.testing.assert_array_equal(read(result.zones_path), read(result.before.path))
+    assert result.transition_table.empty and not result.warnings
+    assert not exposure_change(case.study, result).filter(like="_change").to_numpy().any()
 
 
 @pytest.mark.parametrize(
@@ -137,12 +137,12 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
     ],
 )
 def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, doubt):
-    outcome = cells.attempt(Scale(factor="rainfall", percent=20))
-    touched = replace(outcome.stats.touched, mean_change=mean)
-    outcome = replace(outcome, stats=replace(outcome.stats, fold_changes=folds, touched=touched))
-    assert ("not sure" in outcome.headline) == ("Do not rely" in outcome.warnings[0]) == bool(doubt)
-    assert (doubt or "training range") in outcome.warnings[0]
-    assert compare_scenarios(cells.study, [outcome])["direction"][0] == ("Not sure" if doubt else "Firm")
+    result = cells.attempt(Scale(factor="rainfall", percent=20))
+    touched = replace(result.stats.touched, mean_change=mean)
+    result = replace(result, stats=replace(result.stats, fold_changes=folds, touched=touched))
+    assert ("not sure" in result.headline) == ("Do not rely" in result.warnings[0]) == bool(doubt)
+    assert (doubt or "training range") in result.warnings[0]
+    assert compare_scenarios(cells.study, [result])["direction"][0] == ("Not sure" if doubt else "Firm")
 
 
 def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(case):
@@ -152,8 +152,8 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
         "rainfall", kind="continuous", path=case.raster("wet.tif", rain, "rainfall")
     )
     scaled = case.attempt(Scale(factor="rainfall", percent=20, area=case.west_half()))
-    for outcome in scaled, case.attempt(Replace(factor="rainfall", file="wet.tif")):
-        np.testing.assert_allclose(read(outcome.scores_path), expected, atol=1e-5)
+    for result in scaled, case.attempt(Replace(factor="rainfall", file="wet.tif")):
+        np.testing.assert_allclose(read(result.scores_path), expected, atol=1e-5)
     assert np.nanmax(np.abs(read(scaled.difference_path))) > 0.01
 
 
@@ -178,10 +178,10 @@ def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
     )
     both = gpd.GeoSeries([*roads.geometry, shapely.LineString(line)], crs=roads.crs)
     both.to_file(case.study.folder / "more_roads.gpkg")
-    outcome = case.attempt(AddRoad(factor="road_distance", line=line))
+    result = case.attempt(AddRoad(factor="road_distance", line=line))
     expected = case.mapped_afresh("road_distance", kind="distance", path="more_roads.gpkg")
-    np.testing.assert_allclose(read(outcome.scores_path), expected, atol=1e-5)
-    assert outcome.stats.touched.area_m2 > 0
+    np.testing.assert_allclose(read(result.scores_path), expected, atol=1e-5)
+    assert result.stats.touched.area_m2 > 0
 
 
 def test_an_area_cuts_a_new_road_and_not_its_effect(cells):
@@ -193,26 +193,26 @@ def test_an_area_cuts_a_new_road_and_not_its_effect(cells):
 
 
 def test_area_and_exposure_are_conserved_and_the_tables_are_those_of_the_rasters(case):
-    outcome = case.attempt(Scale(factor="rainfall", percent=25), Shift(factor="pga", by=0.05))
-    before, after, cell_km2 = read(outcome.before.path), read(outcome.zones_path), 0.03**2
-    table = outcome.zone_table.set_index("zone")
-    for zone in outcome.before.zones:
+    result = case.attempt(Scale(factor="rainfall", percent=25), Shift(factor="pga", by=0.05))
+    before, after, cell_km2 = read(result.before.path), read(result.zones_path), 0.03**2
+    table = result.zone_table.set_index("zone")
+    for zone in result.before.zones:
         assert table.loc[zone.name, "after_km2"] == pytest.approx(np.sum(after == zone.code) * cell_km2)
-    assert outcome.moved_up_km2 == pytest.approx(np.sum(after > before) * cell_km2)
+    assert result.moved_up_km2 == pytest.approx(np.sum(after > before) * cell_km2)
     assert (
-        outcome.transition_table["moved_km2"].sum() == pytest.approx(np.sum(after != before) * cell_km2) != 0
+        result.transition_table["moved_km2"].sum() == pytest.approx(np.sum(after != before) * cell_km2) != 0
     )
     np.testing.assert_array_equal(after == LANDSLIDE.code, before == LANDSLIDE.code)
-    exposure = exposure_change(case.study, outcome).filter(like="_change")
+    exposure = exposure_change(case.study, result).filter(like="_change")
     assert exposure.to_numpy().any()
     np.testing.assert_allclose(exposure.sum(), 0, atol=1e-6)
 
 
 def test_a_zone_moves_only_the_way_that_its_score_did(cells):
-    outcome = cells.attempt(Scale(factor="rainfall", percent=30, area=cells.west_half()))
-    moved = np.sign(read(outcome.zones_path).astype(int) - read(outcome.before.path))
+    result = cells.attempt(Scale(factor="rainfall", percent=30, area=cells.west_half()))
+    moved = np.sign(read(result.zones_path).astype(int) - read(result.before.path))
     assert moved.any()
-    np.testing.assert_array_equal(moved[moved != 0], np.sign(read(outcome.difference_path))[moved != 0])
+    np.testing.assert_array_equal(moved[moved != 0], np.sign(read(result.difference_path))[moved != 0])
 
 
 def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
@@ -236,23 +236,23 @@ def test_ground_beyond_the_training_range_is_marked(cells):
     trained = load_trained_run(cells.study, cells.run, cells.prepared)
     column = [factor.name for factor in trained.prepared.samples.factors].index("rainfall")
     highest = trained.prepared.samples.values[trained.training_rows, column].max()
-    outcome = cells.attempt(Shift(factor="rainfall", by=200))
+    result = cells.attempt(Shift(factor="rainfall", by=200))
     beyond = (cells.prepared.layers.factors["rainfall"].read() + 200 > highest) & np.isfinite(
-        read(outcome.scores_path)
+        read(result.scores_path)
     )
     assert 0 < beyond.mean() < 1
-    assert np.mean((read(outcome.states_path) == OUT_OF_RANGE) != beyond) < 1e-3
-    assert "leaves the training range" in outcome.warnings[-1]
+    assert np.mean((read(result.states_path) == OUT_OF_RANGE) != beyond) < 1e-3
+    assert "leaves the training range" in result.warnings[-1]
 
 
 def test_selected_units_change_and_no_others(cases):
     case = cases["slope_units"]
     unit_map = case.prepared.study_units.unit_map
-    outcome = case.attempt(
+    result = case.attempt(
         Shift(factor="pga", by=0.1, area=ScenarioArea(units_at=unit_map.centres[[3, 40]].tolist()))
     )
     np.testing.assert_array_equal(
-        np.isfinite(read(outcome.difference_path)), np.isin(unit_map.labels.read(), [4, 41])
+        np.isfinite(read(result.difference_path)), np.isin(unit_map.labels.read(), [4, 41])
     )
 
 
@@ -267,10 +267,10 @@ def test_a_ready_column_changes_in_the_polygons_of_an_area(cases):
 
 def test_a_class_changes_only_where_it_was_and_gives_its_training_samples(cells):
     use = cells.prepared.layers.factors["land_use"]
-    outcome = cells.attempt(Reclass(factor="land_use", classes=["Forest"], to="Grassland"))
-    forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(outcome.scores_path))
-    np.testing.assert_array_equal(np.isfinite(read(outcome.difference_path)), forest)
-    assert "Behind 'Grassland' stand" in outcome.summary[-1]
+    result = cells.attempt(Reclass(factor="land_use", classes=["Forest"], to="Grassland"))
+    forest = (use.read() == use.classes.index("Forest")) & np.isfinite(read(result.scores_path))
+    np.testing.assert_array_equal(np.isfinite(read(result.difference_path)), forest)
+    assert "The model learnt about 'Grassland' from" in result.summary[-1]
 
 
 def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(cells):
@@ -283,14 +283,14 @@ def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(c
         plan.to_file(cells.study.folder / "plan.gpkg")
         return cells.attempt(Replace(factor="land_use", file="plan.gpkg", column="plan"))
 
-    outcome = planned("GRASSLAND", rare.name)
+    result = planned("GRASSLAND", rare.name)
     same = cells.attempt(
         Reclass(factor="land_use", to="Grassland", area=ScenarioArea(polygon=boxes[0].exterior.coords[:]))
     )
-    np.testing.assert_allclose(read(outcome.scores_path), read(same.scores_path), atol=1e-6)
-    withheld = read(outcome.states_path) == NO_ANSWER
+    np.testing.assert_allclose(read(result.scores_path), read(same.scores_path), atol=1e-6)
+    withheld = read(result.states_path) == NO_ANSWER
     assert withheld[:, 130:].any() and not withheld[:, :130].any()
-    assert any(warning.startswith("No answer for") for warning in outcome.warnings)
+    assert any(warning.startswith("No answer for") for warning in result.warnings)
     with pytest.raises(InputError, match=r"plan\.gpkg has classes .* never seen \(Vineyard\)"):
         planned("Forest", "Vineyard")
 
@@ -322,10 +322,10 @@ def test_a_run_on_other_data_is_refused(cells):
 def test_saved_scenarios_are_compared_and_one_without_an_answer_spoils_no_other(cells):
     for name, factor in {"=1+1": "rainfall", "../a": "slope"}.items():
         save_scenario(cells.study, Scenario(name=name, changes=[Scale(factor=factor, percent=20)]))
-    outcomes, refusals = run_saved_scenarios(cells.study, cells.run, cells.prepared)
-    (row,) = compare_scenarios(cells.study, outcomes).to_dict("records")
+    results, refusals = run_saved_scenarios(cells.study, cells.run, cells.prepared)
+    (row,) = compare_scenarios(cells.study, results).to_dict("records")
     assert list(refusals) == ["../a"] and row["scenario"] == "=1+1"
-    assert row["change_km2"] == pytest.approx(np.diff(outcomes[0].high_km2)[0])
+    assert row["change_km2"] == pytest.approx(np.diff(results[0].high_km2)[0])
 
 
 def test_clearing_balakot_for_a_rare_farmland_class_gets_no_answer(real_data, tmp_path):

@@ -136,10 +136,10 @@ def test_a_factor_of_another_kind_is_refused(run, unmapped, tmp_path):
 def test_a_finer_dem_is_resampled_and_a_much_coarser_one_refused(run, unmapped, tmp_path):
     finer = rewritten(unmapped.folder / "dem.tif", tmp_path / "finer.tif", coarser=0.5)
     found = predict(run, unmapped.changed(dem=finer), tmp_path / "out")
-    assert "Resampled from cells of 15 m to the run's own, of 30 m." in found.notes
+    assert "The rasters were resampled from cells of 15 m to the run's own, of 30 m." in found.notes
     assert np.corrcoef(read(tmp_path / "out").ravel(), read(run).ravel())[0, 1] > 0.95
     coarser = rewritten(unmapped.folder / "dem.tif", tmp_path / "coarser.tif", coarser=2)
-    with pytest.raises(InputError, match=r"cells of 60 m.*cell_size = 60"):
+    with pytest.raises(InputError, match=r"cells of 60 m.*`cell_size` set to 60"):
         predict(run, unmapped.changed(dem=coarser), tmp_path / "out")
 
 
