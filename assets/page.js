@@ -1,4 +1,4 @@
-// Keeps an open tab working. The server forgets a tab's offers and callbacks when it restarts, and refuses offers
+// Keeps an open tab working. The server forgets a tab's tokens and callbacks when it restarts, and refuses tokens
 // whose files have changed, so the page is redrawn whenever the tab reconnects or a request is refused.
 function start() {
   const MESSAGE_MS = 10000;

@@ -181,10 +181,6 @@ class Dashboard:
     def expect_text(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 
-    def expect_toast(self, text):
-        """Wait until a toast has shown this text, whether or not it is still there."""
-        self.page.wait_for_function("text => [...toasts].some((toast) => toast.includes(text))", arg=text)
-
     def new_study(self, name, files):
         self.go_to("Start")
         self.page.get_by_label("Study name").fill(name)

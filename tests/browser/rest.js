@@ -28,13 +28,6 @@
     await queueEmptied();
   }
 
-  // A toast leaves after a few seconds, which may be before a test gets to look.
-  const shown = document.getElementsByClassName("stToast");
-  window.toasts = new Set();
-  new MutationObserver(() => {
-    for (const toast of shown) window.toasts.add(toast.textContent);
-  }).observe(document, { childList: true, subtree: true });
-
   // A debounced value passes through two timers: the widget's own, and the one that gathers all changes.
   window.rest = () => drawn().then(timersFired).then(timersFired);
 })();

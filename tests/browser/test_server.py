@@ -77,5 +77,9 @@ def test_a_study_run_by_the_command_reopens_after_a_restart_and_no_worker_outliv
         tmp_path, COMMAND, base="/under/here", STREAMLIT_SERVER_BASE_URL_PATH="under/here"
     ) as server:
         dashboard = Dashboard(tab, f"{server.url}/under/here/")
+        with tab.expect_popup() as opened:
+            tab.get_by_role("link", name="Manual", exact=True).click()
+        opened.value.get_by_role("navigation").locator("a[href$='maps.md']").click()
+        expect(opened.value.get_by_role("main").get_by_role("heading", level=1)).to_be_visible()
         dashboard.press("Kept for later")
         expect(dashboard.map().locator(".legend")).to_contain_text("Very high")

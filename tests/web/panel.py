@@ -24,5 +24,6 @@ def find_widget(widgets, label):
 
 
 def pending_input_error(app):
-    """The refusal that the page's frame would show next."""
-    return app.session_state["refusal"] if "refusal" in app.session_state else None  # noqa: SIM401
+    """The refusals that stand on the page, as one text, or None."""
+    pages = app.session_state["refusals"].values() if "refusals" in app.session_state else ()
+    return " ".join(refusal.message for page in pages for refusal in page.values()) or None

@@ -39,12 +39,12 @@ def factors_page():
     ("label", "value", "why"),
     [("Threshold (m²)", 1.0, "too small"), ("Number of units", 10**8, "cannot be cut into")],
 )
-def test_a_refused_scale_is_taken_back_and_the_last_good_one_can_be_adopted(study, label, value, why):
+def test_a_refused_scale_stays_typed_and_the_last_good_one_can_be_adopted(study, label, value, why):
     app = run_panel(units_page, study)
     find_widget(app.number_input, "Threshold (m²)").set_value(200_000.0).run()
     find_widget(app.number_input, label).set_value(value).run()
     assert why in pending_input_error(app)
-    assert find_widget(app.number_input, "Threshold (m²)").value == 200_000
+    assert find_widget(app.number_input, label).value == value
     find_widget(app.button, "Use these units").click().run()
     saved = study.reload().settings.units
     assert (saved.kind, saved.threshold_m2, saved.count) == ("slope_units", 200_000, None)
@@ -75,7 +75,7 @@ def test_a_break_that_is_no_number_is_refused(study):
     find_widget(app.text_input, "Breaks").set_value("15; nan").run()
     assert "not a number" in pending_input_error(app)
     assert study.reload().settings.screening["slope"].breaks == (15, 30)
-    assert find_widget(app.text_input, "Breaks").value == "15; 30"
+    assert find_widget(app.text_input, "Breaks").value == "15; nan"
 
 
 def test_a_study_that_was_saved_with_no_typed_breaks_can_be_mended(study):

@@ -1,4 +1,4 @@
-"""Who is asking. Unless the server is shared, everyone is the host.
+"""Access control: which workspace a browser may use. Unless the server is shared, everyone is the host.
 
 On a shared server one cookie holds each browser's own token, and another the teacher's sign-in. So a browser in
 which the teacher has signed in has its own workspace back afterwards.
@@ -29,7 +29,7 @@ _LIFETIMES_S = {WORKSPACE_COOKIE: 180 * 24 * 3600, TEACHER_COOKIE: SIGN_IN_HOURS
 
 @cache
 def get_classroom() -> Classroom | None:
-    """`slopewise --share` sets the quota."""
+    """Return the classroom of a shared server, or None. `slopewise --share` turns it on by setting the quota."""
     quota_mb = os.environ.get("SLOPEWISE_QUOTA_MB")
     return Classroom(StudyLibrary.of_user(), int(quota_mb) * 10**6) if quota_mb else None
 
@@ -52,17 +52,21 @@ def find_workspace(cookies: Mapping[str, str]) -> Workspace:
 
 
 def sign_out(cookies: Mapping[str, str]) -> None:
+    """End the teacher's sign-in that these cookies hold, if any."""
     if shared := get_classroom():
         shared.sign_out(cookies.get(TEACHER_COOKIE, ""))
 
 
 def base_path() -> str:
-    """With a leading slash and no trailing one, or empty."""
+    """Return the path that the dashboard is served under, with a leading slash and no trailing one, or empty."""
     return f"/{st.get_option('server.baseUrlPath').strip('/')}".rstrip("/")
 
 
 def build_middleware() -> list[Middleware]:
-    """Streamlit checks the Host header only on its WebSocket. A page on another site must not reach the rest."""
+    """Build the checks of a request's Host and Origin, and on a shared server the handling of cookies.
+
+    Streamlit checks the Host header only on its WebSocket. A page on another site must not reach the rest.
+    """
     hosts = st.get_option("server.allowedHosts") or ["localhost", "127.0.0.1"]
     return [
         Middleware(TrustedHostMiddleware, allowed_hosts=list(hosts), www_redirect=False),
@@ -72,7 +76,10 @@ def build_middleware() -> list[Middleware]:
 
 
 def _same_origin(app: ASGIApp) -> ASGIApp:
-    """Streamlit lets in a page from any port of this machine, and asks an outside service about other origins."""
+    """Refuse requests from another origin.
+
+    Streamlit lets in a page from any port of this machine, and asks an outside service about other origins.
+    """
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "lifespan":
@@ -110,10 +117,10 @@ def _with_cookies(app: ASGIApp, shared: Classroom) -> ASGIApp:
 
 
 def _cookies_to_set(request: HTTPConnection, shared: Classroom, follows_link: bool) -> dict[str, str]:
+    """Return the cookies that the response must set or renew, by name."""
     cookies, token = {}, request.cookies.get(WORKSPACE_COOKIE, "")
-    holds_key = shared.is_teacher(
-        token
-    )  # version 0.1.0 put the teacher's key in place of the browser's token
+    # Version 0.1.0 put the teacher's key in place of the browser's token.
+    holds_key = shared.is_teacher(token)
     if follows_link or holds_key:
         cookies[TEACHER_COOKIE] = shared.sign_in(request.cookies.get(TEACHER_COOKIE, ""))
     # A browser sends no cookie outside its path, as it spelt the path, so there a missing one may only be unsent.

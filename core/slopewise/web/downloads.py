@@ -16,16 +16,19 @@ from starlette.routing import Route
 from slopewise.errors import SlopewiseError
 from slopewise.storage.digests import digest
 from slopewise.web import access, session, tokens
+from slopewise.web.messages import translate_message
 
 
 @dataclass(frozen=True)
 class Download:
+    """A file, or a function that makes its bytes, with the name that the browser saves it under."""
+
     content: Path | Callable[[], bytes]
     file_name: str
 
 
 def show_download(label: str, content: Path | Callable[[], bytes], file_name: str, key: str = "") -> None:
-    """A button for a file, or for bytes that are made only when it is pressed."""
+    """Draw a download button for a file, or for bytes that are made only when it is pressed."""
     st.html(download_link_html(label, content, file_name, key), width="content")
 
 
@@ -48,7 +51,7 @@ def download_link_html(
 
 
 def download_url(content: Path | Callable[[], bytes], file_name: str, key: str = "") -> str:
-    """Within a tab, a study and a page, the name and the key tell downloads apart."""
+    """Register a download and return its address. Within a tab, a study and a page, the name and key identify it."""
     files = [content] if isinstance(content, Path) else []
     identity = (
         tokens.tab_id(),
@@ -63,23 +66,25 @@ def download_url(content: Path | Callable[[], bytes], file_name: str, key: str =
 
 
 def download_route() -> Route:
+    """Build the route that sends a registered download to the workspace that it belongs to."""
     return Route(tokens.route_prefix() + "/downloads/{token}", _send)
 
 
 def _send(request: Request) -> Response:
-    found = tokens.resolve_token(request, Download)
-    kind = guess_type(found.file_name)[0] or "application/octet-stream"
+    download = tokens.resolve_token(request, Download)
+    kind = guess_type(download.file_name)[0] or "application/octet-stream"
     headers = {
-        "Content-Disposition": f"attachment; filename*=utf-8''{quote(found.file_name, safe='')}",
+        "Content-Disposition": f"attachment; filename*=utf-8''{quote(download.file_name, safe='')}",
         "Cache-Control": "private, no-store",
     }
-    if isinstance(found.content, Path):
-        if not found.content.is_file():
+    if isinstance(download.content, Path):
+        if not download.content.is_file():
             raise HTTPException(410, tokens.OUTDATED_MESSAGE)
-        return FileResponse(found.content, headers=headers, media_type=kind)
+        return FileResponse(download.content, headers=headers, media_type=kind)
     try:
-        return Response(found.content(), headers=headers, media_type=kind)
+        return Response(download.content(), headers=headers, media_type=kind)
     except SlopewiseError as error:
-        raise HTTPException(409, access.find_workspace(request.cookies).redact_paths(str(error))) from None
+        message = access.find_workspace(request.cookies).redact_paths(translate_message(str(error)))
+        raise HTTPException(409, message) from None
     except OSError:
         raise HTTPException(410, tokens.OUTDATED_MESSAGE) from None

@@ -14,21 +14,24 @@ from slopewise.study.classroom import Workspace
 from slopewise.study.runs.interruptions import find_interrupted_runs
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_text
 from slopewise.web.navigation import PAGES
 from slopewise.web.server import job_queue
 from slopewise.web.widgets.progress import describe_job_stage
 
-_SERVER_STOPPED = "The server stopped first. Whatever had finished is kept; start it again for the rest."
+_SERVER_STOPPED = (
+    "The server stopped before it was done. Whatever had finished is kept. Start it again for the rest."
+)
 
 
 def show_active_jobs(space: Workspace) -> None:
     """Draw a button that lists the waiting and running jobs of all the workspace's studies, if there are any."""
     if jobs := job_queue().active(space.id):
-        _menu(space, jobs)
+        _show_job_menu(space, jobs)
 
 
 @st.fragment(run_every=1.5)
-def _menu(space: Workspace, jobs: list[Job]) -> None:
+def _show_job_menu(space: Workspace, jobs: list[Job]) -> None:
     if not all(job.active for job in jobs):
         st.rerun()
     jobs = job_queue().active(space.id)  # another tab may have added one
@@ -59,17 +62,18 @@ def show_unfinished_jobs(space: Workspace, page: str) -> None:
 
 
 def _left_interrupted_runs(space: Workspace, entry: JournalEntry) -> bool:
-    """The Train page lists these itself, and can restart them."""
+    """Tell whether a lost job left interrupted runs, which the Train page lists and restarts by itself."""
     notes = find_interrupted_runs(space.open(entry.study_id)) if entry.task == tasks.TRAIN_TASK else []
     return not entry.problem and any(note.started >= entry.submitted for note in notes)
 
 
 def _announce(space: Workspace, entry: JournalEntry, page: str) -> None:
+    """Draw the notice of one unfinished job, with buttons to go to its page and to dismiss it."""
     has_study, target = entry.study_id in space, tasks.describe_task(entry.task).page
     if entry.task == tasks.EXAMPLE_TASK and has_study:  # only its training is left to do
         target = "train"
-    why = space.redact_paths(entry.problem) or _SERVER_STOPPED
-    about = f"Asked for on {entry.submitted.astimezone():%d %b %Y, %H:%M}. {why}"
+    why = page_text(entry.problem) or _SERVER_STOPPED
+    about = f"It was started on {entry.submitted.astimezone():%d %b %Y, %H:%M}. {why}"
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         st.markdown(
             f"{_title(space, entry)} :red-badge[Did not finish]  \n:gray[{escape_markdown(about)}]",

@@ -4,7 +4,7 @@ import re
 
 
 def escape_markdown(text: str) -> str:
-    r"""A user's text, made to stay text where Streamlit would read Markdown.
+    r"""Escape text, so that it stays text where Streamlit would read Markdown.
 
     >>> print(escape_markdown("![a](b)"))
     \!\[a\]\(b\)

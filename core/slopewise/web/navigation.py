@@ -2,19 +2,26 @@
 
 from dataclasses import dataclass
 
+import streamlit as st
+
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import read_runs
 
 
 @dataclass(frozen=True)
 class PageInfo:
-    """`invitation` is how other pages lead to it."""
+    """A page's place in the sidebar, and the sentences under its heading.
+
+    `link_label` is the text with which other pages link to it, and `manual_page` the file under docs/ that explains
+    it.
+    """
 
     title: str
     icon: str
     section: str
     description: str
     link_label: str
+    manual_page: str
 
 
 PAGES = {
@@ -22,8 +29,10 @@ PAGES = {
         "Start",
         "home",
         "",
-        "Bring terrain and mapped landslides. Get a susceptibility map, tested on ground that it never saw.",
+        "Bring an elevation model and mapped landslides. You get a susceptibility map, tested in places that the "
+        "model did not learn from.",
         "Open or start a study",
+        "tutorial.md",
     ),
     "data": PageInfo(
         "Data",
@@ -31,14 +40,16 @@ PAGES = {
         "Prepare",
         "Add your files, say what each one holds, and see what was done to them.",
         "Add files",
+        "data.md",
     ),
     "factors": PageInfo(
         "Factors",
         "layers",
         "Prepare",
-        "Optional. A factor is something about the ground, such as slope or rock type. See how landslides go with "
-        "each.",
+        "Optional. A factor is something about the ground, such as slope or rock type. See how common landslides "
+        "are at each of its values.",
         "Look at the factors",
+        "screening.md",
     ),
     "units": PageInfo(
         "Units",
@@ -46,6 +57,7 @@ PAGES = {
         "Prepare",
         "Optional. A unit is the piece of ground that gets one score: a grid cell, unless you choose hillsides.",
         "Choose the units",
+        "slope-units.md",
     ),
     "train": PageInfo(
         "Train",
@@ -53,13 +65,16 @@ PAGES = {
         "Model",
         "A model learns from the mapped landslides which ground is prone to them. The defaults need no changes.",
         "Train a model",
+        "models.md",
     ),
     "compare": PageInfo(
         "Compare",
         "leaderboard",
         "Model",
-        "Each trained model is a run. Held-out scores say how well it finds landslides that it was not shown.",
+        "Each trained model is called a run. Its scores say how well it finds landslides that were kept out of its "
+        "training.",
         "Compare the scores",
+        "scores.md",
     ),
     "experiments": PageInfo(
         "Experiments",
@@ -67,13 +82,15 @@ PAGES = {
         "Model",
         "Optional. Repeat a paper's experiment on this study, or vary any one setting.",
         "Run an experiment",
+        "experiments.md",
     ),
     "map": PageInfo(
         "Map",
         "map",
         "Use",
-        "Where landslides are likeliest to start. Click any place to see its zone and the reasons.",
+        "Where landslides are likeliest to start. Click any place to see its zone, and why it is in that zone.",
         "Explore the map",
+        "maps.md",
     ),
     "exposure": PageInfo(
         "Exposure",
@@ -81,6 +98,7 @@ PAGES = {
         "Use",
         "Optional. Count the buildings, roads and people in each zone.",
         "Count what is exposed",
+        "what-if.md",
     ),
     "what_if": PageInfo(
         "What-if",
@@ -88,13 +106,15 @@ PAGES = {
         "Use",
         "Optional. Change a factor, such as forest cleared or a road built, and see how the map moves.",
         "Try a what-if",
+        "what-if.md",
     ),
     "report": PageInfo(
         "Report",
         "description",
         "Use",
-        "Hand the work over: a report, a map to print, GIS layers and tables.",
+        "Download the results: a report, a map to print, GIS layers and tables.",
         "Write the report",
+        "report.md",
     ),
 }
 
@@ -113,8 +133,13 @@ _AFTER_UNMAPPED_RUNS = {
 }
 
 
+def current_page() -> str:
+    """Return the name of the page that this browser tab shows, or in a callback the one that it last showed."""
+    return st.session_state.get("page", "")
+
+
 def next_pages(name: str, study: Study) -> tuple[str, ...]:
-    """The pages that lead on from one, the main one first. None is offered that would be empty."""
+    """Return the pages that follow this one, the main one first. A page that would be empty is left out."""
     if not study.settings.has_data:
         return ()
     if name == "data":

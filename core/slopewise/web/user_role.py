@@ -7,6 +7,7 @@ from slopewise.web import access
 
 
 def is_teacher(space: Workspace) -> bool:
+    """Tell whether a workspace is the teacher's, on a shared server."""
     return space.is_host and space.classroom is not None
 
 

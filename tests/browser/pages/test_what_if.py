@@ -57,5 +57,5 @@ def test_uploaded_districts_are_counted_and_a_wrong_file_is_not_saved(visit, tra
     assert int(dashboard.table(2)[0][4]) == len(buildings)
 
     dashboard.choose("Buildings", "elsewhere.gpkg")
-    dashboard.expect_toast("elsewhere.gpkg")
+    dashboard.expect_text("elsewhere.gpkg")
     assert Study.open(dashboard.folder).settings.exposure.buildings.path == "buildings.gpkg"

@@ -17,7 +17,7 @@ from slopewise.web.markdown import escape_markdown
 
 
 def show_chart(chart: go.Figure, key: str) -> None:
-    """`key` tells the page's charts apart, and names the files."""
+    """Draw a chart, with links to its picture and its numbers. `key` identifies it on the page and names the files."""
     stem = safe_file_name("-".join(re.sub("[/,]", " ", key.lower()).split()))
     with st.container(gap=None):
         st.plotly_chart(chart, key=key, config={"displayModeBar": False})
@@ -37,13 +37,13 @@ def show_chart(chart: go.Figure, key: str) -> None:
 
 
 def responsive_columns(key: str, widths: Sequence[int] = (1, 1)) -> Sequence[DeltaGenerator]:
-    """Two columns for charts or tables, which stand one above the other on a narrow screen."""
+    """Return two columns for charts or tables, which stand one above the other on a narrow screen."""
     st.html(app_folder() / "assets" / "halves.css")
     return st.container(key=f"halves {key}").columns(widths)
 
 
 def show_chart_grid(figures: Mapping[str, go.Figure], prefix: str = "") -> None:
-    """Charts under their titles, two to a row. `prefix` begins the names of their files."""
+    """Draw charts under their titles, two to a row. `prefix` begins the names of their files."""
     titles = list(figures)
     for start in range(0, len(titles), 2):
         for column, title in zip(responsive_columns(f"{prefix} {start}"), titles[start:], strict=False):

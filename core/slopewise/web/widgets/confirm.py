@@ -11,7 +11,7 @@ from slopewise.web import session
 def show_confirm_button(
     label: str, question: str, action: Callable[[], object], key: str, **options: Any
 ) -> None:
-    """A button that asks `question`, which is Markdown, and does `action` only on a second click.
+    """Draw a button that asks `question`, which is Markdown, and calls `action` only on a second click.
 
     `options` are the first button's, such as `icon`, `disabled` or `width`.
     """
@@ -28,6 +28,9 @@ def show_confirm_button(
         st.markdown(question)
         with st.container(horizontal=True):
             st.button(
-                f"Yes, {label.lower()}", f"{key}/yes", on_click=session.guard_callback(act), type="primary"
+                f"Yes, {label.lower()}",
+                f"{key}/yes",
+                on_click=session.guard_callback(act, key),
+                type="primary",
             )
             st.button("No", f"{key}/no", on_click=close)

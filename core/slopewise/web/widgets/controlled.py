@@ -19,22 +19,32 @@ from typing import Any
 
 import streamlit as st
 
+from slopewise.errors import InputError
 from slopewise.web import session
+from slopewise.web.refusals import clear_refusal, keep_refusal, page_refusals
+
+_BOXES = "text_input", "text_area", "number_input", "date_input"  # the widgets that are typed in
 
 
 @dataclass
-class _Drawn:
-    """One widget in the browser. It stands for `value`, and holds as much of it as its choices allow."""
+class _WidgetState:
+    """One widget in the browser. It stands for `value`, and `held` is what it was last known to hold.
+
+    The two differ when its choices lack the value, or when it keeps text that `is_refused`.
+    """
 
     key: str
     labels: list[str]
     value: Any
     held: Any = None
+    is_refused: bool = False
 
     def reported(self) -> Any:
+        """Return what the browser last sent for the widget."""
         return st.session_state.get(self.key, self.held)
 
     def shows(self, value: Any, labels: list[str]) -> bool:
+        """Tell whether the widget can stay on the page for this value and these choices."""
         return (self.value, self.labels, self.held) == (value, labels, self.reported())
 
 
@@ -46,29 +56,69 @@ def show_controlled_widget(
     key: str,
     **options: Any,
 ) -> Any:
-    """Draw a widget that shows `value`, and call `on_edit` once with each value that the user gives it.
+    """Draw a widget that shows `value`, call `on_edit` once with each new one, and return the value in force.
+
+    If `on_edit` raises an `InputError`, the refusal stays in sight. A box keeps what was typed until it is corrected
+    or dismissed. A list or a switch goes back to `value`, since it would otherwise seem to be in force.
 
     `options` are the widget's own. Pass `index=None` for a select box that can be emptied.
     """
-    state, record = st.session_state, f"{key}/drawn"
+    state, state_key = st.session_state, f"{key}/drawn"
     labels = list(map(options.get("format_func", str), options.get("options", ())))
-    if record not in state or not state[record].shows(value, labels):
-        state[record] = _Drawn(f"{key}/{secrets.token_hex(4)}", labels, value)
-    drawn: _Drawn = state[record]
+    old: _WidgetState | None = state.get(state_key)
+    if old and old.is_refused and key in page_refusals() and old.value != value:
+        clear_refusal(key)  # the setting has been changed in another way
+        st.rerun()
+    if not old or not old.shows(value, labels) or (old.is_refused and key not in page_refusals()):
+        state[state_key] = _WidgetState(f"{key}/{secrets.token_hex(4)}", labels, value)
+    drawn: _WidgetState = state[state_key]
+
+    # Streamlit would hold back a number that is out of range, and the page would go on with the old one.
+    widget = partial(widget, **options)
+    is_number = widget.func.__name__ == "number_input"
+    low, high = (
+        widget.keywords.pop(name, None) if is_number else None for name in ("min_value", "max_value")
+    )
+    is_box = widget.func.__name__ in _BOXES
+
+    def refuse(before: Any, error: InputError) -> None:
+        keep_refusal(key, error, label, drawn.key.rpartition("/")[2] if is_box else "")
+        if is_box:
+            drawn.value, drawn.is_refused = before, True
 
     def report() -> None:
-        if state.get(record) is drawn and (new := drawn.reported()) != drawn.held:
-            drawn.value = drawn.held = new
-            on_edit(new)
+        if state.get(state_key) is drawn and (new := drawn.reported()) != drawn.held:
+            state["refuse last edit"] = partial(refuse, drawn.value)
+            drawn.value, drawn.held, drawn.is_refused = new, new, False
+            clear_refusal(key)
+            try:
+                _require_within(new, low, high)
+                on_edit(new)
+            except InputError as error:
+                refuse_last_edit(error)
 
-    widget = partial(widget, **options)
-    parameter, default = _default(widget, value)
+    shown = drawn.held if drawn.is_refused else value
+    parameter, default = _default(widget, shown)
     if widget.keywords.get(parameter, default) is None and default is not None:
-        state[drawn.key] = value  # a box can be emptied only if its default is empty
+        state[drawn.key] = shown  # a box can be emptied only if its default is empty
     else:
         widget = partial(widget, **{parameter: default})
     drawn.held = widget(label, key=drawn.key, on_change=session.guard_callback(report))
-    return drawn.held
+    return value if drawn.is_refused else drawn.held
+
+
+def refuse_last_edit(error: InputError) -> None:
+    """Refuse the user's latest edit of a controlled widget, also if its fault shows only when the page is drawn."""
+    st.session_state["refuse last edit"](error)
+
+
+def _require_within(number: Any, low: float | None, high: float | None) -> None:
+    if number is None or not ((low is not None and number < low) or (high is not None and number > high)):
+        return
+    limits = [
+        f"{word} {limit:,.12g}" for word, limit in (("at least", low), ("at most", high)) if limit is not None
+    ]
+    raise InputError(f"{number:.12g} is out of range. Type a number that is {' and '.join(limits)}.")
 
 
 def _default(widget: partial[Any], value: Any) -> tuple[str, Any]:

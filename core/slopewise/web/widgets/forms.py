@@ -8,9 +8,10 @@ from typing import Any, Literal, get_args, get_origin
 
 import streamlit as st
 
-from slopewise.display.names import humanize
 from slopewise.number_lists import format_numbers, parse_numbers
 from slopewise.web import session
+from slopewise.web.controls import choice_title
+from slopewise.web.messages import page_markdown
 from slopewise.web.widgets.controlled import show_controlled_widget
 
 # A number box can be emptied only if it starts empty.
@@ -25,7 +26,7 @@ def show_bound_widget(
     key: str,
     **options: Any,
 ) -> Any:
-    """Draw a widget that saves the user's edits, and shows `value` even after a refusal or a change elsewhere."""
+    """Draw a controlled widget for a setting of the open study, and disable it if the study is read-only."""
     options["disabled"] = options.get("disabled", False) or session.is_read_only()
     return show_controlled_widget(widget, label, value, save, f"{session.study_id()}/{key}", **options)
 
@@ -40,9 +41,9 @@ def show_settings_form(
     columns: int = 3,
     placeholder: str = "Default",
 ) -> None:
-    """One widget for each field of a dataclass, or for those in `only`. `save` gets a field's name and value.
+    """Draw a widget for each field of a dataclass, or for those in `only`. `save` gets a field's name and value.
 
-    `choices` narrows what a field offers, and `unset` is what an empty field is called.
+    `choices` narrows what a field offers, and `placeholder` is what an empty field shows.
     """
     shown = [field for field in fields(settings) if not only or field.name in only]
     for start in range(0, len(shown), columns):
@@ -64,9 +65,11 @@ def show_field_widget(
     placeholder: str = "Default",
     optional: bool = False,
 ) -> None:
-    """The widget for one field's type and limits. With `optional` it can be emptied, whatever its type."""
-    about, kind = field.metadata, field.type
-    show = partial(show_bound_widget, label=about["title"], key=key, help=about["description"])
+    """Draw the widget that suits a field's type and limits. With `optional` it can be emptied, whatever its type."""
+    declared, kind = field.metadata, field.type
+    show = partial(
+        show_bound_widget, label=declared["title"], key=key, help=page_markdown(declared["description"])
+    )
     if type(None) in get_args(kind):
         optional, kind = True, get_args(kind)[0]
     if get_origin(kind) is Literal:
@@ -76,7 +79,7 @@ def show_field_widget(
             value=value,
             save=save,
             options=choices,
-            format_func=lambda c: humanize(c or placeholder),
+            format_func=lambda choice: choice_title(choice or placeholder),
             placeholder=placeholder,
         )
     elif kind is bool:
@@ -88,11 +91,9 @@ def show_field_widget(
         )
     else:
         cast = int if kind is int else float
-        limits = {
-            "min_value": about.get("ge", about.get("gt")),
-            "max_value": about.get("le", about.get("lt")),
-        }
-        limits = {name: cast(limit) for name, limit in limits.items() if limit is not None}
+        # A limit that excludes its own value (gt, lt) is left to the setting's check, which can say so.
+        bounds = {"min_value": declared.get("ge"), "max_value": declared.get("le")}
+        limits = {name: cast(limit) for name, limit in bounds.items() if limit is not None}
         widget = partial(optional_number_input, placeholder=placeholder) if optional else st.number_input
         step = 1 if kind is int else 10.0 ** math.floor(math.log10(abs(value or 1)) - 0.5)
         style = "%d" if kind is int else "%.10g"

@@ -8,14 +8,15 @@ import streamlit as st
 from slopewise.jobs.job import Job
 from slopewise.progress import ProgressEvent, Reporter
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.server import job_queue
-from slopewise.web.session import current_workspace
+from slopewise.web.session import show_input_error
 from slopewise.web.widgets.questions import show_job_questions
 
 
 @contextmanager
 def page_progress_bar() -> Iterator[Reporter]:
-    """For work of a few seconds, done by the page itself."""
+    """Yield a reporter that draws a progress bar, for work of a few seconds that the page does itself."""
     bar = st.empty()
 
     def report(event: ProgressEvent) -> None:
@@ -30,17 +31,20 @@ def page_progress_bar() -> Iterator[Reporter]:
 def show_job_status(
     job: Job | None, draw: Callable[[Job], None] | None = None, title: Callable[[str], str] = str
 ) -> None:
-    """An active job's progress, twice a second and more, with Cancel; or else why it did not finish."""
+    """Draw an active job's progress and its Cancel button, or else the reason why it did not finish.
+
+    `draw` adds to the progress at each update, and `title` turns a run's name into its title.
+    """
     if job and job.active:
-        _live(job, draw, title)
+        _show_live_progress(job, draw, title)
     elif job and job.questions:
         show_job_questions(job.questions, job.arguments.get("study"), job.task)
         job.mark_seen()
     elif job and job.state == "failed":
-        st.error(escape_markdown(current_workspace().redact_paths(job.message)), icon=":material/error:")
+        show_input_error(job.message)
         job.mark_seen()
     elif job and job.state == "cancelled":
-        st.info(job.message or "Cancelled. Whatever had finished is kept.")
+        st.info(page_markdown(job.message or "The work was cancelled. Whatever had finished is kept."))
         job.mark_seen()
 
 
@@ -55,7 +59,7 @@ def describe_job_stage(job: Job, title: Callable[[str], str] = str) -> str:
 
 
 @st.fragment(run_every=0.3)
-def _live(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], str]) -> None:
+def _show_live_progress(job: Job, draw: Callable[[Job], None] | None, title: Callable[[str], str]) -> None:
     if not job.active:
         st.rerun()
     bar, button = st.columns([6, 1], vertical_alignment="bottom")

@@ -11,25 +11,26 @@ from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 
 
-def show_questions(questions: Sequence[Question], give: Callable[[Question, str], object], key: str) -> None:
-    """Draw each question. `give` saves an answer, and `key` tells the places of one page apart."""
+def show_questions(
+    questions: Sequence[Question], save_answer: Callable[[Question, str], object], key: str
+) -> None:
+    """Draw each question. `save_answer` saves an answer, and `key` tells the places of one page apart."""
     for question in questions:
-        from slopewise.display.charts.questions import plot_question
+        from slopewise.display.charts.questions import plot_question  # slow to load, and seldom needed
 
         name = f"question/{digest(key, question.kind, question.about, question.file)}"
         with st.container(border=True):
             text, beside = st.columns(2, gap="medium") if question.figure else (st.container(), None)
             with text:
-                st.markdown(
-                    f":orange[:material/help:] **{escape_markdown(question.observation)}**\n\n{escape_markdown(question.prompt)}"
-                )
+                st.markdown(question_markdown(question))
                 for choice in question.choices:
                     st.button(
                         escape_markdown(choice.title),
                         f"{name}/{choice.answer}",
-                        on_click=session.guard_callback(give),
+                        on_click=session.guard_callback(save_answer),
                         args=(question, choice.answer),
                         disabled=session.is_read_only(),
                     )
@@ -37,7 +38,12 @@ def show_questions(questions: Sequence[Question], give: Callable[[Question, str]
                 beside.plotly_chart(
                     plot_question(question.figure), key=name, config={"displayModeBar": False}
                 )
-                beside.caption(escape_markdown(f"{question.figure.caption}."))
+                beside.caption(page_markdown(f"{question.figure.caption}."))
+
+
+def question_markdown(question: Question) -> str:
+    """Write what was observed, in bold, and then what the user is asked."""
+    return f":orange[:material/help:] **{page_markdown(question.observation)}**\n\n{page_markdown(question.prompt)}"
 
 
 def show_study_questions(questions: Sequence[Question], key: str) -> None:
@@ -47,7 +53,7 @@ def show_study_questions(questions: Sequence[Question], key: str) -> None:
 
 @contextmanager
 def catch_questions() -> Iterator[None]:
-    """A question about the saved study that ends the block is asked in its place."""
+    """Ask a question about the saved study that the block raises, with a button for each answer."""
     try:
         yield
     except QuestionError as error:
@@ -65,10 +71,11 @@ def show_job_questions(questions: Sequence[Question], asked_of: Study | None, ke
         if given or not asked_of or _inputs(asked_of) == _inputs(now):
             show_study_questions(still_open, key)
     else:
-        st.info("Your answer is saved, and can be undone on the Data page. Start again to go on.")
+        st.info("Your answer is saved, and can be undone on the Data page. Start the work again to continue.")
 
 
 def _inputs(study: Study) -> object:
+    """Return the settings on which a job's questions depend."""
     return study.settings.files_by_key(), study.settings.screening
 
 

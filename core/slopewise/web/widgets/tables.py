@@ -11,10 +11,10 @@ from slopewise.display.columns import COLUMNS, ColumnFormat
 from slopewise.display.names import humanize
 from slopewise.geodata.writing import to_csv_bytes, to_xlsx_bytes
 from slopewise.web.downloads import show_download
-from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 
-_MOST_LETTERS, _LETTER_PX = 60, 7
-_MOST_ROWS, _SCROLLING_PX = 24, 420
+_MAX_LETTERS, _LETTER_PX = 60, 7
+_MAX_ROWS, _SCROLLING_PX = 24, 420
 
 
 def show_table(
@@ -23,9 +23,10 @@ def show_table(
     titles: Mapping[str, Callable[[str], str] | Sequence[str]] | None = None,
     columns: Mapping[str, ColumnFormat] | None = None,
 ) -> DeltaGenerator:
-    """`titles` rewrites columns of identifiers for the screen, by a function or a list; downloads keep them.
+    """Draw a table with its downloads, and return the row of downloads, which can take more.
 
-    `columns` describes those that only this table has. Returns the row of downloads, which can take more.
+    `titles` rewrites columns of identifiers for the screen, by a function or a list. The downloads keep the
+    identifiers. `columns` describes the columns that only this table has.
     """
     shown = table.copy()
     for name, title in (titles or {}).items():
@@ -38,16 +39,16 @@ def show_table(
             config[name] = st.column_config.NumberColumn(label, format=style, help=meaning)
         else:
             # Left to itself, the grid cuts off the longest names, and keeps the widths of the table before.
-            letters = min(max(len(str(text)) for text in (label, *shown[name])), _MOST_LETTERS)
+            letters = min(max(len(str(text)) for text in (label, *shown[name])), _MAX_LETTERS)
             config[name] = st.column_config.TextColumn(label, help=meaning, width=24 + _LETTER_PX * letters)
-    height: Literal["content"] | int = "content" if len(table) <= _MOST_ROWS else _SCROLLING_PX
+    height: Literal["content"] | int = "content" if len(table) <= _MAX_ROWS else _SCROLLING_PX
     with st.container(gap=None):
         st.dataframe(shown, "content", height, hide_index=True, column_config=config, placeholder="")
         return show_table_downloads(lambda: table, file_stem)
 
 
 def show_table_downloads(table: Callable[[], pd.DataFrame], file_stem: str, what: str = "") -> DeltaGenerator:
-    """The table is made only when a button is pressed."""
+    """Draw CSV and XLSX buttons and return their row. The table is made only when one is pressed."""
     row = st.container(horizontal=True)
     with row:
         for suffix, data in {
@@ -59,4 +60,5 @@ def show_table_downloads(table: Callable[[], pd.DataFrame], file_stem: str, what
 
 
 def bullet_list(notes: Iterable[str]) -> str:
-    return "\n".join(f"- {escape_markdown(note)}" for note in dict.fromkeys(notes))
+    """Write notes as a Markdown list, in the words of this page and without repeats."""
+    return "\n".join(f"- {page_markdown(note)}" for note in dict.fromkeys(notes))

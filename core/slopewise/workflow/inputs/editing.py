@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, get_args
 
@@ -191,6 +191,18 @@ def set_exposure(shown: Study, grid: Grid, key: str, value: object) -> None:
         return changed
 
     shown.update(edit)
+
+
+def set_correction(study: Study, key: str, value: object) -> None:
+    """Save one key of `[corrections]`. A study that has data must still be fit to train on."""
+
+    def edit(now: Study) -> Study:
+        return now.changed(corrections=replace(now.settings.corrections, **{key: value}))  # type: ignore[arg-type]
+
+    if study.settings.has_data:
+        validate_and_save(study, edit)
+    else:
+        study.update(edit)
 
 
 def validate_and_save(study: Study, edit: Callable[[Study], Study], report: Reporter = silent) -> None:

@@ -12,10 +12,10 @@ from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
 from slopewise.study.settings.answers import Answer
 from slopewise.web import session
-from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.widgets.questions import show_study_questions
 from slopewise.workflow.inputs.draft import has_draft, read_draft
-from slopewise.workflow.inputs.editing import editing_draft
+from slopewise.workflow.inputs.draft_edits import remove_answer_from_draft
 from slopewise.workflow.questions import describe_answer, unanswered_questions
 
 
@@ -27,9 +27,9 @@ def show_answers(study: Study) -> None:
     with st.container(border=True):
         st.markdown("**Your answers**")
         for answer in dict.fromkeys(study.settings.answers):
-            _row(study, answer, _undo)
+            _show_answer(study, answer, _undo)
         for answer in drafted:
-            _row(study, answer, partial(_undo_drafted, study), " :gray[Not saved yet.]")
+            _show_answer(study, answer, partial(remove_answer_from_draft, study), " :gray[Not saved yet.]")
 
 
 def show_open_questions(study: Study) -> None:
@@ -41,20 +41,20 @@ def show_open_questions(study: Study) -> None:
 
 
 @st.cache_resource(max_entries=60, ttl="2h", show_spinner="Checking the landslides and factors…")
-def _unanswered(path: object, basis: str, answers: str, _study: Study) -> list[Question]:
+def _unanswered(path: object, fingerprint: str, answers: str, _study: Study) -> list[Question]:
     return unanswered_questions(replace(session.get_prepared(_study), study=_study))
 
 
-def _row(study: Study, answer: Answer, undo: Callable[[Answer], None], mark: str = "") -> None:
+def _show_answer(study: Study, answer: Answer, undo: Callable[[Answer], None], suffix: str = "") -> None:
     try:
         text = describe_answer(answer)
     except InputError as misspelt:
         text = str(misspelt)
     with st.container(horizontal=True, wrap=False, vertical_alignment="center"):
-        st.markdown(escape_markdown(text) + mark, width="stretch")
+        st.markdown(page_markdown(text) + suffix, width="stretch")
         st.button(
             "Undo",
-            f"undo/{digest(repr(answer), mark)}",
+            f"undo/{digest(repr(answer), suffix)}",
             on_click=session.guard_callback(undo),
             args=(answer,),
             disabled=study.read_only,
@@ -63,8 +63,3 @@ def _row(study: Study, answer: Answer, undo: Callable[[Answer], None], mark: str
 
 def _undo(answer: Answer) -> None:
     session.update_study(lambda study: study.without_answer(answer))
-
-
-def _undo_drafted(study: Study, answer: Answer) -> None:
-    with editing_draft(study) as draft:
-        draft.answers = [one for one in draft.answers if one != answer]

@@ -1,4 +1,4 @@
-"""The Data page's second half: what was done to each input, and a look at it on the map."""
+"""The lower half of the Data page: what was done to each input, and a preview of it on the map."""
 
 from functools import partial
 
@@ -22,7 +22,7 @@ from slopewise.workflow.prepare.prepared import Prepared
 
 
 def show_data_summary(prepared: Prepared, skip_warning: str | None = None) -> None:
-    """Give the study's size and its warnings, except the one that the page has `asked` about."""
+    """Draw the study's size and its warnings, except `skip_warning`, which the page has shown as a question."""
     grid, factors = prepared.grid, prepared.study_units.available_factors
     extent = f"{len(prepared.samples):,} rows"
     if prepared.layers and grid:
@@ -37,19 +37,19 @@ def show_data_summary(prepared: Prepared, skip_warning: str | None = None) -> No
 
 
 def show_input_log(prepared: Prepared) -> None:
-    for account in prepared.input_log:
-        coverage = "" if account.coverage is None else f"covers {account.coverage:.0%}"
-        detail = ", ".join(filter(None, [account.file, coverage]))
-        heading = (
-            f"**{escape_markdown(factor_title(account.title))}** :small[:gray[{escape_markdown(detail)}]]"
-        )
-        st.markdown(f"{heading}\n{bullet_list(account.notes)}")
+    """List each input with its file, the share of the grid that it covers, and what was done to it."""
+    for entry in prepared.input_log:
+        coverage = "" if entry.coverage is None else f"covers {entry.coverage:.0%}"
+        detail = ", ".join(filter(None, [entry.file, coverage]))
+        heading = f"**{escape_markdown(factor_title(entry.title))}** :small[:gray[{escape_markdown(detail)}]]"
+        st.markdown(f"{heading}\n{bullet_list(entry.notes)}")
 
 
 def show_input_preview(prepared: Prepared) -> None:
+    """Draw a map of one chosen input under the landslides, which can be limited to one period."""
     grid, layers, unit_map = prepared.grid, prepared.layers, prepared.study_units.unit_map
     if grid is None:
-        st.caption("A table of samples is scored but not mapped.")
+        st.caption("A table of samples gives no map. Models can still be trained and scored on it.")
         return
     if layers is None:
         assert unit_map is not None
@@ -62,17 +62,17 @@ def show_input_preview(prepared: Prepared) -> None:
         )
         return
     titles = factor_titles(one.title for one in prepared.input_log)
-    accounts: dict[str, InputLogEntry] = {titles[one.title]: one for one in prepared.input_log if one.layer}
+    entries: dict[str, InputLogEntry] = {titles[one.title]: one for one in prepared.input_log if one.layer}
     left, right = st.columns(2)
-    title = left.selectbox("Preview", accounts, index=list(accounts).index(titles["Landslides"]))
-    layer, inventory = accounts[title].layer, layers.inventory
+    title = left.selectbox("Preview", entries, index=list(entries).index(titles["Landslides"]))
+    layer, inventory = entries[title].layer, layers.inventory
     assert layer is not None
-    marks, shown = inventory.footprint, []
+    landslides, shown = inventory.footprint, []
     if inventory.dates is not None:
         periods = period_counts(inventory)["period"]
         if period := right.selectbox("Period", periods, index=None, placeholder="All periods"):
-            marks = period_mask(inventory, period, prepared.study.cache)
-    if accounts[title].has_values:
+            landslides = period_mask(inventory, period, prepared.study.cache)
+    if entries[title].has_values:
         shown.append(overlays.layer_overlay(layer, title))
     elif layer != inventory.footprint:
         shown.append(
@@ -80,18 +80,20 @@ def show_input_preview(prepared: Prepared) -> None:
         )
     elif layers.searched_area and (not prepared.study.settings.area or has_drawn_area(prepared.study)):
         shown.append(searched_area_overlay(layers.searched_area))
-    shown.append(overlays.mask_overlay(marks, colour=LANDSLIDE_COLOUR))
-    describe = partial(popups.describe_inputs_at, list(accounts.values()))
+    shown.append(overlays.mask_overlay(landslides, colour=LANDSLIDE_COLOUR))
+    describe = partial(popups.describe_inputs_at, list(entries.values()))
     show_map(grid, overlays.hillshade_overlay(prepared), shown, describe, "data", 440)
 
 
 def show_periods(inventory: Inventory) -> None:
+    """Draw the number of landslides in each period, as a chart and as a table."""
     counts = period_counts(inventory)
     chart, table = st.columns([3, 2])
     with chart:
         charts.show_chart(data_charts.plot_period_counts(counts), "periods")
         st.caption(
-            "A date is often that of the image. If one period dominates, the map is mostly of that event."
+            "A landslide's date is often that of the image on which it was mapped. If one period has most of the "
+            "landslides, the map mostly describes that event."
         )
     with table:
         show_table(counts, "periods")

@@ -1,131 +1,67 @@
-"""The choices that go with a file's role."""
+"""The options that go with a file's role on the Data page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import streamlit as st
 
-from slopewise.display.names import humanize
-from slopewise.errors import InputError
 from slopewise.geodata.discover.datasets import column_values
 from slopewise.geodata.discover.metadata import DatasetType
-from slopewise.study.folder import Study
-from slopewise.study.selection import merge_selection
-from slopewise.study.settings.files import FactorKind, FileSettings
-from slopewise.web.panels.data.file_entry import FileRow
-from slopewise.web.panels.file_choice import POPULATION_UNITS
-from slopewise.web.widgets.forms import show_bound_widget
-from slopewise.workflow.inputs.draft import Draft, FileAssignment
-from slopewise.workflow.inputs.factor_columns import factor_entries_for_columns, selected_factor_columns
+from slopewise.study.settings.files import FactorKind
+from slopewise.web import session
+from slopewise.web.controls import choice_title, file_control
+from slopewise.web.messages import page_markdown
+from slopewise.web.widgets.forms import optional_number_input, show_bound_widget
+from slopewise.workflow.inputs.draft_edits import ListedFile
 
-_KINDS: dict[FactorKind, tuple[str, tuple[DatasetType, ...]]] = {
-    "continuous": ("Numbers", ("raster", "polygons")),
-    "categorical": ("Classes", ("raster", "polygons")),
-    "circular": ("Compass bearings", ("raster", "polygons")),
-    "distance": ("Distance to it", ("points", "lines", "polygons", "table")),
-    "interpolated": ("Gauge readings", ("points", "table")),
-    "ndvi": ("Greenness (NDVI)", ("raster",)),
+# The types of dataset from which each kind of factor can be made.
+_KIND_TYPES: dict[FactorKind, tuple[DatasetType, ...]] = {
+    "continuous": ("raster", "polygons"),
+    "categorical": ("raster", "polygons"),
+    "circular": ("raster", "polygons"),
+    "distance": ("points", "lines", "polygons", "table"),
+    "interpolated": ("points", "table"),
+    "ndvi": ("raster",),
 }
+_AS_STATED = "As the file states"
 
 
-def show_factor_options(row: FileRow) -> None:
-    kinds = [kind for kind, (_, forms) in _KINDS.items() if row.metadata.dataset_type in forms]
+def show_factor_options(row: ListedFile) -> None:
+    """Draw the choice of a factor's kind, and of the band or the column that this kind needs."""
+    kinds = [kind for kind, types in _KIND_TYPES.items() if row.metadata.dataset_type in types]
     kind = row.file.options.get("kind")
-
-    def save_kind(new: FactorKind) -> None:
-        """NDVI is not named after the image that it comes from, unless the user chose that name."""
-
-        def change(file: FileAssignment, draft: Draft) -> dict[str, Any]:
-            is_free = all(use.get("name") != "ndvi" for use in draft.options_in_use())
-            renamed = new == "ndvi" and is_free and file.options.get("name") == row.metadata.name
-            return {"kind": new} | ({"name": "ndvi"} if renamed else {})
-
-        row.edit(change)
-
     kind = show_bound_widget(
         st.selectbox,
-        "Use as",
+        file_control("kind").label,
         kind if kind in kinds else None,
-        save_kind,
+        row.set_factor_kind,
         f"file/{row.index}/kind",
         options=kinds,
-        format_func=lambda kind: _KINDS[kind][0],
+        format_func=choice_title,
         help="Numbers are amounts, such as rainfall. Classes are kinds, such as rock types, even if coded as numbers.",
     )
-    show_band_selector(row, "Red band" if kind == "ndvi" else "Band")
+    _show_band(row, "Red band" if kind == "ndvi" else "")
     if kind == "ndvi":
-        _near_infrared(row)
+        _show_near_infrared(row)
     elif kind != "distance" and row.metadata.dataset_type != "raster":
-        row.show_column_option("column", "Column")
+        _show_column(row, "column")
     if kind == "interpolated":
-        row.show_option(
-            st.selectbox, "method", "Method", "idw", options=["idw", "kriging"], format_func=humanize
-        )
+        _show_choice(row, "method", "idw")
 
 
-def show_band_selector(row: FileRow, label: str = "Band") -> None:
-    bands = row.metadata.bands
-    if len(bands) > 1:
-        row.show_option(
-            st.selectbox,
-            "band",
-            label,
-            1,
-            options=range(1, len(bands) + 1),
-            format_func=lambda n: bands[n - 1],
-        )
-
-
-def _near_infrared(row: FileRow) -> None:
-    bands = {
-        (path, number): f"{facts.source.name}, {name}" if len(facts.bands) > 1 else facts.source.name
-        for (path, _), facts in row.listing.metadata.items()
-        for number, name in enumerate(facts.bands, 1)
-    }
-    nir = row.file.options.get("nir")
-    saved = nir and (nir["path"], nir.get("band", 1))
-
-    def save(chosen: tuple[str, int]) -> None:
-        placed = row.file.options_for(FileSettings) if chosen[0] == row.file.options["path"] else {}
-        row.save(nir=placed | {"path": chosen[0], "band": chosen[1]})
-
-    value = saved if saved in bands else None
-    show_bound_widget(
-        st.selectbox,
-        "Near-infrared band",
-        value,
-        save,
-        f"file/{row.index}/nir",
-        options=bands,
-        format_func=bands.get,
-    )
-
-
-def show_inventory_options(row: FileRow) -> None:
+def show_inventory_options(row: ListedFile) -> None:
+    """Draw the choice of the landslides' date column, and of a column and its values to filter them by."""
     if row.metadata.dataset_type == "raster":
         return
-    row.show_column_option("date", "Date column")
-    where = row.file.options.get("where") or {}
+    _show_column(row, "date")
+    where, key = row.file.options.get("where") or {}, f"file/{row.index}/where"
     column = next((name for name in where if name in row.metadata.columns), None)
-
-    def save_column(new: str | None) -> None:
-        row.save(where={new: []} if new else None)
-
-    def save_values(values: Sequence[str]) -> None:
-        def change(file: FileAssignment, draft: Draft) -> dict[str, Any]:
-            now = file.options.get("where") or {}
-            if column not in now:
-                raise InputError(f"Not saved: the landslides are no longer filtered by {column}.")
-            return {"where": now | {column: merge_selection(list(map(str, now[column])), kept, values)}}
-
-        row.edit(change)
-
-    key = f"file/{row.index}/where"
     show_bound_widget(
         st.selectbox,
-        "Filter by",
+        file_control("where").label,
         column,
-        save_column,
+        lambda new: row.set_option("where", {new: []} if new else None),
         key,
         options=row.metadata.columns,
         index=None,
@@ -134,88 +70,131 @@ def show_inventory_options(row: FileRow) -> None:
     if column:
         kept = list(map(str, where[column]))
         choices = list(dict.fromkeys([*column_values(row.metadata.source, column), *kept]))
-        show_bound_widget(st.multiselect, "Keep", kept, save_values, f"{key}/values", options=choices)
+        save = partial(row.set_kept_values, column)
+        show_bound_widget(st.multiselect, "Keep", kept, save, f"{key}/values", options=choices)
 
 
-def show_table_options(row: FileRow) -> None:
-    row.show_column_option("label", "Label column")
+def show_table_options(row: ListedFile) -> None:
+    """Draw the choice of a sample table's label column, and of its coordinate columns if it has no geometry."""
+    _show_column(row, "label")
     if row.metadata.dataset_type == "table":
-        show_coordinate_columns(row)
+        _show_column(row, "x")
+        _show_column(row, "y")
 
 
-def show_population_options(row: FileRow) -> None:
-    row.show_option(
-        st.selectbox,
-        "population_per",
-        "It holds",
-        "cell",
-        options=POPULATION_UNITS,
-        format_func=POPULATION_UNITS.get,
+def show_population_options(row: ListedFile) -> None:
+    """Draw the choice between people in each cell and people per square kilometre."""
+    _show_choice(row, "population_per", "cell")
+
+
+def show_district_options(row: ListedFile) -> None:
+    """Draw the choice of the column that names the districts."""
+    _show_column(row, "district_name", "The likeliest column")
+
+
+def show_more_options(row: ListedFile) -> None:
+    """Draw the options that few files need, such as a true CRS, and the button that adds another factor."""
+    role, dataset_type = row.file.role, row.metadata.dataset_type
+    if role == "factor":
+        _show_option(row, st.text_input, "name", "")
+    _show_option(row, st.text_input, "crs", "", placeholder=_AS_STATED)
+    if dataset_type == "raster":
+        _show_option(row, optional_number_input, "nodata", placeholder=_AS_STATED, format="%g")
+    else:
+        _show_option(row, st.checkbox, "swap_xy", False)
+    if dataset_type == "table" and role != "table":
+        _show_column(row, "x")
+        _show_column(row, "y")
+    if role != "factor":
+        _show_band(row)
+    if role == "dem":
+        _show_choice(row, "height_unit", index=None, placeholder=_AS_STATED)
+    if role == "inventory" and dataset_type in ("polygons", "raster"):
+        _show_option(row, st.number_input, "samples_per_landslide", 1, min_value=1, max_value=100)
+    st.button(
+        "Add a factor from this file",
+        key=f"again/{row.index}",
+        on_click=session.guard_callback(row.add_factor),
+        disabled=row.study.read_only,
     )
 
 
-def show_district_options(row: FileRow) -> None:
-    row.show_option(
-        st.selectbox,
-        "district_name",
-        "Named by",
-        options=row.metadata.columns,
-        index=None,
-        placeholder="The likeliest column",
-    )
-
-
-def show_coordinate_columns(row: FileRow) -> None:
-    row.show_column_option("x", "X column")
-    row.show_column_option("y", "Y column")
-
-
-def show_factor_columns(row: FileRow) -> None:
-    """Which columns of a table, or of the user's polygons, are factors, and which of those hold classes."""
-    if row.file.role == "table" and not row.file.options.get("label"):
+def show_factor_columns(row: ListedFile) -> None:
+    """Draw the choice of the columns of a table or of polygons that are factors, and of those that hold classes."""
+    label = row.file.options.get("label")
+    if row.file.role == "table" and not label:
         return
-    _, used, classes = _picked_columns(row.study, row.listing.draft, row.file)
-
-    def save(new_used: list[str], new_classes: list[str]) -> None:
-        def change(file: FileAssignment, draft: Draft) -> dict[str, Any]:
-            scales, now_used, now_classes = _picked_columns(row.study, draft, file)
-            picked = (
-                merge_selection(now_used, used, new_used),
-                merge_selection(now_classes, classes, new_classes),
-            )
-            return {"factors": factor_entries_for_columns(file, scales, *picked)}
-
-        row.edit(change)
-
+    used, categorical = row.factor_columns()
     left, right = st.columns([2, 1])
-    offered = dict.fromkeys(
-        [*(name for name in row.metadata.columns if name != row.file.options.get("label")), *used]
-    )
     with left:
         show_bound_widget(
             st.multiselect,
             "Factor columns",
             used,
-            lambda new: save(new, classes),
+            lambda new: row.set_factor_columns(new, categorical),
             f"file/{row.index}/used",
-            options=offered,
+            options=dict.fromkeys([*(name for name in row.metadata.columns if name != label), *used]),
         )
     with right:
         show_bound_widget(
             st.multiselect,
             "Of those, classes",
-            classes,
-            lambda new: save(used, new),
+            categorical,
+            lambda new: row.set_factor_columns(used, new),
             f"file/{row.index}/classes",
             options=used,
+            help="The columns that hold kinds, such as rock types, and not amounts.",
         )
 
 
-def _picked_columns(
-    study: Study, draft: Draft, file: FileAssignment
-) -> tuple[dict[str, str | None], list[str], list[str]]:
-    try:
-        scales = selected_factor_columns(study, draft, file)
-    except InputError:
-        scales = {}  # "Check and save" says what is wrong
-    return scales, list(scales), [column for column, scale in scales.items() if scale == "categorical"]
+def _show_option(
+    row: ListedFile, widget: Callable[..., Any], key: str, unset: Any = None, label: str = "", **options: Any
+) -> None:
+    """Draw the widget for one option. It shows `unset` if the option has no value among its choices."""
+    value, control = row.file.options.get(key), file_control(key)
+    if value is None or ("options" in options and value not in options["options"]):
+        value = unset
+    show_bound_widget(
+        widget,
+        label or control.label,
+        value,
+        lambda new: row.set_option(key, None if new == "" else new),
+        f"file/{row.index}/{key}",
+        help=control.help and page_markdown(control.help),
+        **options,
+    )
+
+
+def _show_choice(row: ListedFile, key: str, unset: str | None = None, **options: Any) -> None:
+    titles = file_control(key).choices
+    _show_option(row, st.selectbox, key, unset, options=list(titles), format_func=titles.get, **options)
+
+
+def _show_column(row: ListedFile, key: str, placeholder: str = "None") -> None:
+    _show_option(row, st.selectbox, key, options=row.metadata.columns, index=None, placeholder=placeholder)
+
+
+def _show_band(row: ListedFile, label: str = "") -> None:
+    bands = dict(enumerate(row.metadata.bands, 1))
+    if len(bands) > 1:
+        _show_option(row, st.selectbox, "band", 1, label, options=list(bands), format_func=bands.get)
+
+
+def _show_near_infrared(row: ListedFile) -> None:
+    """Offer every band of every raster in the study."""
+    bands = {
+        (path, number): f"{metadata.source.name}, {name}" if len(metadata.bands) > 1 else metadata.source.name
+        for (path, _), metadata in row.listing.metadata.items()
+        for number, name in enumerate(metadata.bands, 1)
+    }
+    nir = row.file.options.get("nir")
+    saved = nir and (nir["path"], nir.get("band", 1))
+    show_bound_widget(
+        st.selectbox,
+        file_control("nir").label,
+        saved if saved in bands else None,
+        lambda chosen: row.set_near_infrared(*chosen),
+        f"file/{row.index}/nir",
+        options=bands,
+        format_func=bands.get,
+    )

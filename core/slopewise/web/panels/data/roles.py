@@ -10,37 +10,38 @@ from slopewise.display.names import factor_title
 from slopewise.geodata.discover.metadata import DatasetRole, DatasetType
 from slopewise.study.folder import Study
 from slopewise.text import join_names
-from slopewise.web import session
+from slopewise.web.controls import MORE_LABEL, find_control
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.panels.data import role_choices
-from slopewise.web.panels.data.file_entry import FileRow
 from slopewise.web.panels.file_choice import EXPOSURE_FORMS
 from slopewise.web.widgets.confirm import show_confirm_button
-from slopewise.web.widgets.forms import optional_number_input, show_bound_widget
+from slopewise.web.widgets.forms import show_bound_widget
 from slopewise.workflow.inputs.draft import FileAssignment, draft_unit_kind
-from slopewise.workflow.inputs.editing import FileListing, editing_draft, remove_file
+from slopewise.workflow.inputs.draft_edits import ListedFile
+from slopewise.workflow.inputs.editing import FileListing, remove_file
 
 _ANY: tuple[DatasetType, ...] = get_args(DatasetType)
-# Each role's title, and the forms of file that can take it.
-_ROLES: dict[DatasetRole, tuple[str, tuple[DatasetType, ...]]] = {
-    "dem": ("Elevation model", ("raster",)),
-    "inventory": ("Landslides", _ANY),
-    "factor": ("Factor", _ANY),
-    "area": ("Mapped area", ("polygons", "raster")),
-    "non_landslides": ("Non-landslides", _ANY),
-    "units": ("Mapping units", ("polygons",)),
-    "table": ("Sample table", ("table", "points", "polygons")),
-    "test_inventory": ("Test landslides", _ANY),
-    "test_area": ("Area mapped for the test", ("polygons", "raster")),
-    **{role: (f"Exposure: {role}", forms) for role, forms in EXPOSURE_FORMS.items()},
-    "unused": ("Not used", _ANY),
+# The types of dataset that can take each role.
+_ROLE_TYPES: dict[DatasetRole, tuple[DatasetType, ...]] = {
+    "dem": ("raster",),
+    "inventory": _ANY,
+    "factor": _ANY,
+    "area": ("polygons", "raster"),
+    "non_landslides": _ANY,
+    "units": ("polygons",),
+    "table": ("table", "points", "polygons"),
+    "test_inventory": _ANY,
+    "test_area": ("polygons", "raster"),
+    **EXPOSURE_FORMS,
+    "unused": _ANY,
 }
 _MEANINGS: dict[DatasetRole, str] = {
-    "area": "The outline of the ground that was searched for landslides. Only there does no landslide mean stable.",
-    "non_landslides": "Places known to be stable, in place of ones drawn at random.",
+    "area": "The outline of the ground that was searched for landslides. Only inside it does a place "
+    "without a landslide count as stable.",
+    "non_landslides": "Places that are known to be stable. They are used instead of places drawn at random.",
     "units": "Your own polygons, which each get one score.",
     "table": "One row for each place, with its factors and whether it slid.",
-    "test_inventory": "A second set of landslides, never learnt from, on which the model is scored.",
+    "test_inventory": "A second set of landslides. The model is scored on them, and never learns from them.",
     "test_area": "The ground that was searched for the test landslides.",
     **dict.fromkeys(
         EXPOSURE_FORMS, "Used to count what lies in each zone. The model does not learn from it."
@@ -56,131 +57,83 @@ _CHOICES = {
 }
 
 
-def show_file_row(study: Study, listing: FileListing, index: int) -> None:
-    file = listing.draft.files[index]
-    facts = listing.metadata.get(file.dataset)
+def show_file_row(row: ListedFile) -> None:
+    """Draw a file's name and summary, the choice of its role, and the options that go with that role."""
+    file, metadata = row.file, row.metadata if row.is_readable else None
     name, rest = st.columns([1, 3])
     choices = rest.container(horizontal=True, vertical_alignment="bottom", gap="xsmall")
     layer = f" ({file.dataset[1]})" if file.dataset[1] else ""
-    lines = [facts.summary if facts else "Cannot be read", *_remarks(study, listing, file)]
+    lines = [metadata.summary if metadata else "Cannot be read", *_remarks(row.study, row.listing, file)]
     small = "".join(f"  \n:small[:gray[{escape_markdown(line)}]]" for line in lines)
     name.markdown(f"**{escape_markdown(file.file_name + layer)}**{small}")
-    titles = {role: title for role, (title, _) in _ROLES.items()}
-    if in_scenarios := file.dataset[0] in listing.scenarios:
+    titles = {role: _role_title(role) for role in _ROLE_TYPES}
+    if in_scenarios := file.dataset[0] in row.listing.scenarios:
         titles["unused"] = "What-if only"
-
-    def save_role(new: DatasetRole) -> None:
-        with editing_draft(study) as draft:
-            draft.set_role(draft.current_index(listing.draft, index), new, study, facts)
-
     roles = [
-        one
-        for one, (_, forms) in _ROLES.items()
-        if one in (file.role, "unused") or (facts and facts.dataset_type in forms)
+        role
+        for role, types in _ROLE_TYPES.items()
+        if role in (file.role, "unused") or (metadata and metadata.dataset_type in types)
     ]
     with choices:
         show_bound_widget(
             st.selectbox,
             "Role",
             file.role,
-            save_role,
-            f"file/{index}/role",
+            row.set_role,
+            f"file/{row.index}/role",
             options=roles,
             format_func=titles.__getitem__,
             width=200,
             help=_MEANINGS.get(file.role),
         )
-    if facts is None:
+    if metadata is None:
         return
-    row = FileRow(study, listing, index, facts)
     if file.role == "unused":
         if not in_scenarios:
             with choices:
-                show_remove_button(study, facts.source.path, f"{index}/{file.dataset}")
+                show_remove_button(row.study, metadata.source.path, f"{row.index}/{file.dataset}")
         return
     with choices:
         if file.role in _CHOICES:
             _CHOICES[file.role](row)
-        with st.popover("More", key=f"more/{index}"):
-            _more(row)
+        with st.popover(MORE_LABEL, key=f"more/{row.index}"):
+            role_choices.show_more_options(row)
     if file.role in ("table", "units"):
         role_choices.show_factor_columns(row)
 
 
+def _role_title(role: DatasetRole) -> str:
+    if role in EXPOSURE_FORMS:
+        return f"Exposure: {role}"
+    control = find_control("path", "units") if role == "units" else find_control(role, "study")
+    return control.label if control else {"factor": "Factor", "unused": "Not used"}[role]
+
+
 def assignment_title(file: FileAssignment) -> str:
-    """What one entry uses its file for."""
-    title = _ROLES[file.role][0]
+    """Say what a file is used for: its role, and for a factor its name too."""
+    title = _role_title(file.role)
     return f"{title}: {factor_title(file.options.get('name') or '')}" if file.role == "factor" else title
 
 
 def _remarks(study: Study, listing: FileListing, file: FileAssignment) -> list[str]:
-    """What tells a row from others of the same file name, and what its role alone does not say."""
+    """List what tells a row from others of the same file name, and what its role alone does not say."""
     path, remarks = file.dataset[0], []
     others = [one for one in listing.draft.files if one.dataset[0] != path]
     if has_namesake := any(one.file_name.casefold() == file.file_name.casefold() for one in others):
         remarks.append(path if "/" in path else "In the study's own folder")
-    facts = listing.metadata.get(file.dataset)
-    if file.role == "factor" and (has_namesake or not facts or file.options.get("name") != facts.name):
+    metadata = listing.metadata.get(file.dataset)
+    if file.role == "factor" and (has_namesake or not metadata or file.options.get("name") != metadata.name):
         remarks.append(assignment_title(file))
     if file.role == "units" and draft_unit_kind(study, listing.draft) != "polygons":
-        remarks.append("Idle: other units are chosen on the Units page")
+        remarks.append("Not in use, since other units are chosen on the Units page")
     if scenarios := listing.scenarios.get(path):
         remarks.append(f"What-if: {join_names(scenarios, 3)}")
     return remarks
 
 
 def show_remove_button(study: Study, path: Path, key: str) -> None:
+    """Draw a button that deletes an uploaded file, after asking."""
     question = f"**{escape_markdown(path.name)}** is deleted from the study's folder, with its side files."
     show_confirm_button(
         "Remove", question, partial(remove_file, study, path), f"remove/{key}", disabled=study.read_only
-    )
-
-
-def _more(row: FileRow) -> None:
-    file, form = row.file, row.metadata.dataset_type
-    if file.role == "factor":
-        row.show_option(st.text_input, "name", "Name", "")
-    row.show_option(st.text_input, "crs", "True coordinate system", "", placeholder="As the file states")
-    if form == "raster":
-        row.show_option(
-            optional_number_input,
-            "nodata",
-            "Value for missing",
-            placeholder="As the file states",
-            format="%g",
-        )
-    else:
-        row.show_option(st.checkbox, "swap_xy", "Swap x and y", False)
-    if form == "table" and file.role != "table":
-        role_choices.show_coordinate_columns(row)
-    if file.role != "factor":
-        role_choices.show_band_selector(row)
-    if file.role == "dem":
-        row.show_option(
-            st.selectbox,
-            "height_unit",
-            "Heights in",
-            options=["m", "ft"],
-            index=None,
-            placeholder="As the file states",
-        )
-    if file.role == "inventory" and form in ("polygons", "raster"):
-        row.show_option(
-            st.number_input,
-            "samples_per_landslide",
-            "Most samples per landslide",
-            1,
-            min_value=1,
-            max_value=100,
-        )
-
-    def use_again() -> None:
-        with editing_draft(row.study) as draft:
-            draft.add_factor_from(draft.current_index(row.listing.draft, row.index), row.study, row.metadata)
-
-    st.button(
-        "Add a factor from this file",
-        key=f"again/{row.index}",
-        on_click=session.guard_callback(use_again),
-        disabled=row.study.read_only,
     )

@@ -11,8 +11,8 @@ from slopewise.web import session
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_drawing_map
 from slopewise.web.maps.tiles import Overlay
-from slopewise.web.markdown import escape_markdown
 from slopewise.web.widgets.progress import page_progress_bar
+from slopewise.web.widgets.questions import question_markdown
 from slopewise.workflow.inputs.drawn_area import has_drawn_area, remove_drawn_area, save_drawn_area
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions.searched_ground import searched_area_question
@@ -22,6 +22,7 @@ _DRAWING = "drawing_searched_ground"  # the id of the study, so that another one
 
 
 def searched_area_overlay(area: Layer) -> Overlay:
+    """Make the green overlay that shows the searched ground."""
     return overlays.mask_overlay(area, "Searched ground", "#009e73", 0.3)
 
 
@@ -33,9 +34,9 @@ def show_searched_area_question(study: Study, prepared: Prepared) -> str | None:
     button = partial(st.button, disabled=study.read_only)
     with st.container(border=True):
         st.markdown(
-            f":orange[:material/help:] **{escape_markdown(question.observation)}**\n\n{escape_markdown(question.prompt)}"
+            question_markdown(question)
             if question
-            else "The searched ground is as it was drawn here: the green ground on the map."
+            else "The searched ground was drawn on this page. It is shown in green on the map."
         )
         with st.container(horizontal=True):
             for choice in question.choices if question else ():
@@ -52,6 +53,7 @@ def show_searched_area_question(study: Study, prepared: Prepared) -> str | None:
 
 
 def is_drawing() -> bool:
+    """Tell whether the user is drawing the searched ground of the open study."""
     return st.session_state.get(_DRAWING) == session.study_id()
 
 
@@ -72,7 +74,7 @@ def show_searched_area_editor(study: Study, prepared: Prepared) -> None:
         wanted = st.button("Use this outline", type="primary", disabled=outline is None)
         st.button("Stop drawing", on_click=_set_drawing, args=(False,))
     if wanted and outline:
-        with session.catch_input_errors():
+        with session.keep_input_errors("searched outline"):
             with page_progress_bar() as report:
                 save_drawn_area(
                     study, outline, layers.grid, session.current_workspace().library.free_bytes(), report
@@ -82,10 +84,12 @@ def show_searched_area_editor(study: Study, prepared: Prepared) -> None:
 
 
 def show_searched_area_link(study: Study) -> None:
-    """Lead from the map to an inferred outline that nobody has looked at."""
+    """Link to the Data page if the searched ground was inferred and nobody has confirmed it yet."""
     prepared = session.get_prepared(study)
     if prepared.layers and prepared.layers.searched_area and searched_area_question(study.settings, prepared):
-        session.show_page_link("data", "The searched ground is inferred: check its outline on Data")
+        session.show_page_link(
+            "data", "The searched ground was guessed from the landslides: check it on the Data page"
+        )
 
 
 def _answer(question: Question, answer: str) -> None:

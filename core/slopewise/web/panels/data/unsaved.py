@@ -16,8 +16,8 @@ from slopewise.workflow.inputs.editing import FileListing, keep_both_files, repl
 from slopewise.workflow.inputs.replacements import outdated_options, pending_replacements
 from slopewise.workflow.inputs.unsaved import unsaved_changes
 
-_MOST_CHANGES = 4
-_OPTIONS = {
+_MAX_CHANGES = 4
+_OPTION_PHRASES = {
     "crs": "true coordinate system {}",
     "swap_xy": "swap x and y",
     "nodata": "{:g} for missing",
@@ -32,10 +32,10 @@ def show_unsaved_notice(study: Study) -> None:
     if not study.settings.has_data:
         text = "The files on the Data page are not saved yet. Press **Check and save** there."
     else:
-        more = [f"And {len(changes) - _MOST_CHANGES} more."] if changes[_MOST_CHANGES:] else []
+        more = [f"And {len(changes) - _MAX_CHANGES} more."] if changes[_MAX_CHANGES:] else []
         text = (
             "**The Data page has unsaved changes.** This page, and anything that you start from it, uses the data "
-            f"as last saved.\n{bullet_list(changes[:_MOST_CHANGES] + more)}"
+            f"as last saved.\n{bullet_list(changes[:_MAX_CHANGES] + more)}"
         )
     st.warning(text, icon=":material/warning:")
     session.show_page_link("data", "Save or discard them")
@@ -46,7 +46,7 @@ def show_replacement_questions(study: Study, listing: FileListing) -> None:
     asked = pending_replacements(study, listing.draft)
     with st.container():
         for new, olds in asked.items():
-            _question(study, listing, new, olds)
+            _show_replacement_question(study, listing, new, olds)
         pairs = {olds[0]: new for new, olds in asked.items() if len(olds) == 1}
         if len(pairs) == len(asked) > 1:
             st.button(
@@ -61,12 +61,12 @@ def _replace_all(study: Study, pairs: dict[str, str]) -> None:
         replace_file(study, old, new)
 
 
-def _question(study: Study, listing: FileListing, new: str, olds: list[str]) -> None:
+def _show_replacement_question(study: Study, listing: FileListing, new: str, olds: list[str]) -> None:
     with st.container(border=True):
         st.markdown(
             f":material/help: **Does the new {escape_markdown(PurePosixPath(new).name)} replace the one in use?**"
         )
-        lines = [f"New: {_described(listing, new)}."]
+        lines = [f"New: {_describe_file(listing, new)}."]
         for old in olds:
             uses = [
                 assignment_title(one)
@@ -74,7 +74,7 @@ def _question(study: Study, listing: FileListing, new: str, olds: list[str]) -> 
                 if _reads(one.options, old) and one.role != "unused"
             ]
             uses += [f"What-if: {name}" for name in listing.scenarios.get(old, ())]
-            lines.append(f"In use: {_described(listing, old)}, as {'; '.join(uses)}.")
+            lines.append(f"In use: {_describe_file(listing, old)}, as {'; '.join(uses)}.")
             if dropped := _dropped_options(study, listing, old, new):
                 lines.append(
                     f"Replacing it drops what you set for it: {join_names(dropped)}. Set that again below if it is "
@@ -98,20 +98,22 @@ def _question(study: Study, listing: FileListing, new: str, olds: list[str]) -> 
 
 
 def _reads(options: dict[str, Any], path: str) -> bool:
+    """Tell whether a use of a file reads `path`, as its own file or as its near-infrared band."""
     return path in (options["path"], (options.get("nir") or {}).get("path"))
 
 
-def _described(listing: FileListing, path: str) -> str:
-    summaries = [facts.summary for (other, _), facts in listing.metadata.items() if other == path]
+def _describe_file(listing: FileListing, path: str) -> str:
+    summaries = [metadata.summary for (other, _), metadata in listing.metadata.items() if other == path]
     return f"{path} ({'; '.join(summaries) or 'cannot be read'})"
 
 
 def _dropped_options(study: Study, listing: FileListing, old: str, new: str) -> list[str]:
+    """Describe the options that were set on the old file and would not pass on to the new one."""
     dropped: dict[str, Any] = {}
     for use in listing.draft.options_in_use():
         if use["path"] == old:
             dropped |= outdated_options(study, use, new)
     return [
-        POPULATION_UNITS[value].lower() if key == "population_per" else _OPTIONS[key].format(value)
+        POPULATION_UNITS[value].lower() if key == "population_per" else _OPTION_PHRASES[key].format(value)
         for key, value in dropped.items()
     ]

@@ -21,6 +21,7 @@ from slopewise.web.widgets.progress import page_progress_bar
 
 
 def show_published_studies() -> None:
+    """List the teacher's published studies for a visitor, each with buttons to open it and to copy it."""
     space = session.current_workspace()
     if (
         space.is_host
@@ -43,6 +44,7 @@ def show_published_studies() -> None:
 
 
 def show_teacher_controls() -> None:
+    """Draw the teacher's buttons to publish and withdraw studies, and to clear the visitors' workspaces."""
     space = session.current_workspace()
     if not (space.is_host and space.classroom):
         return
@@ -51,7 +53,7 @@ def show_teacher_controls() -> None:
         "Visitors see only what you publish: a snapshot of a study, with its files and runs, to explore or copy. "
         "Publish again to pass on later changes."
     )
-    _publish(space.classroom)
+    _show_publish_button(space.classroom)
     for study_id, title in study_titles(open_readable_studies(space.classroom.published)).items():
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":material/public: Published: **{escape_markdown(title)}**", width="content")
@@ -62,10 +64,10 @@ def show_teacher_controls() -> None:
                 f"withdraw/{study_id}",
                 type="tertiary",
             )
-    _workspaces(space.classroom)
+    _show_visitor_workspaces(space.classroom)
 
 
-def _publish(classroom: Classroom) -> None:
+def _show_publish_button(classroom: Classroom) -> None:
     own = open_readable_studies(classroom.teacher_library)
     with st.container(horizontal=True, vertical_alignment="bottom"):
         # The list is reordered whenever a study changes; without a key the choice would jump to the first.
@@ -76,11 +78,11 @@ def _publish(classroom: Classroom) -> None:
     if wanted and chosen:
         from slopewise.workflow.archive.publishing import publish_study
 
-        with session.catch_input_errors(), page_progress_bar() as report:
+        with session.keep_input_errors("publish"), page_progress_bar() as report:
             publish_study(own[chosen], classroom.published, report)
 
 
-def _workspaces(classroom: Classroom) -> None:
+def _show_visitor_workspaces(classroom: Classroom) -> None:
     folders = classroom.workspaces()
     with st.container(horizontal=True, vertical_alignment="center"):
         size_mb = sum(map(folder_bytes, folders)) / 1e6
@@ -88,14 +90,14 @@ def _workspaces(classroom: Classroom) -> None:
         show_confirm_button(
             "Clear them",
             "Delete every visitor's studies? This cannot be undone.",
-            partial(_clear, classroom),
+            partial(_clear_workspaces, classroom),
             "clear workspaces",
             type="tertiary",
             disabled=not folders,
         )
 
 
-def _clear(classroom: Classroom) -> None:
+def _clear_workspaces(classroom: Classroom) -> None:
     if any(owner != HOST_ID for owner, _ in job_queue().busy_studies()):
         raise InputError("Some visitors have work under way. Clear the workspaces once it has ended.")
     classroom.clear()

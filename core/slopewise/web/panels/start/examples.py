@@ -1,4 +1,4 @@
-"""The Start page's parts."""
+"""The Start page's ways to begin: an example, an empty study, or a study's zip."""
 
 import tempfile
 from functools import partial
@@ -11,7 +11,9 @@ from slopewise.display.names import run_name_title
 from slopewise.examples import EXAMPLES
 from slopewise.jobs import tasks
 from slopewise.study.folder import safe_file_name
+from slopewise.study.settings.files import MAX_NAME_LENGTH
 from slopewise.web import session
+from slopewise.web.controls import study_control
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.panels.start.studies import landing_page
 from slopewise.web.server import job_queue
@@ -21,12 +23,12 @@ _NAME = "new study/name"
 
 
 def show_examples() -> None:
+    """Draw a card for each example, follow the one that is being made, and open its map when it is done."""
     active = (
         job for job in job_queue().active(session.current_workspace().id) if job.task == tasks.EXAMPLE_TASK
     )
-    job = next(active, None) or session.latest_job(
-        tasks.EXAMPLE_TASK
-    )  # another study may have been opened meanwhile
+    # Another study may have been opened since the example was started.
+    job = next(active, None) or session.latest_job(tasks.EXAMPLE_TASK)
     for column, (name, example) in zip(st.columns(len(EXAMPLES)), EXAMPLES.items(), strict=True):
         with column.container(border=True, height="stretch"):
             st.markdown(f"**{example.title}**  \n{example.summary}")
@@ -53,10 +55,14 @@ def _start_example(name: str) -> None:
 
 
 def show_new_study_form() -> None:
+    """Draw the form that creates an empty study, and the uploader that opens one from its zip."""
     with st.form("new study"):
         field, button = st.columns([3, 1], vertical_alignment="bottom")
         field.text_input(
-            "Study name", max_chars=100, key=_NAME, placeholder="For example, the name of the district"
+            study_control("name").label,
+            max_chars=MAX_NAME_LENGTH,
+            key=_NAME,
+            placeholder="For example, the name of the district",
         )
         session.show_one_shot_button(
             "Create study", _create, "create", button.form_submit_button, width="stretch"

@@ -22,10 +22,12 @@ from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.web import session
+from slopewise.web.controls import choice_title, require_control
 from slopewise.web.downloads import show_download
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.widgets import charts
+from slopewise.web.widgets.controlled import refuse_last_edit
 from slopewise.web.widgets.forms import show_bound_widget, show_settings_form
 from slopewise.web.widgets.progress import page_progress_bar
 from slopewise.web.widgets.tables import bullet_list
@@ -33,7 +35,6 @@ from slopewise.workflow.inputs.editing import validate_and_save
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.slope_units import write_study_units, write_unit_raster
 
-_KINDS = {"cells": "Grid cells", "slope_units": "Slope units", "polygons": "My polygons"}
 _MEANINGS = {
     "Aspect variance": "From 0, if the ground within each unit faces one way, to 1, if it faces every way."
 }
@@ -47,12 +48,12 @@ def show_unit_kind_selector(study: Study) -> None:
     possible = {"cells": True, "slope_units": settings.dem, "polygons": settings.units.path}
     show_bound_widget(
         st.segmented_control,
-        "The study is modelled on",
+        require_control("kind", "units").label,
         settings.units.kind,
         lambda kind: apply_unit_settings(kind=kind),
         "unit_kind",
-        options=[kind for kind in _KINDS if possible[kind]],
-        format_func=_KINDS.get,
+        options=[kind for kind in possible if possible[kind]],
+        format_func=choice_title,
         required=True,
     )
 
@@ -135,7 +136,7 @@ def _delineate(study: Study, dem: Layer, settings: UnitSettings) -> UnitMap:
     except InputError as error:
         if not pending:
             raise
-        session.defer_input_error(error)
+        refuse_last_edit(error)
         preview.pending = {}
         st.rerun()
     if preview.pending is pending:  # or the user has changed another setting during the cut

@@ -21,9 +21,11 @@ def page():
     import streamlit as st
 
     from slopewise.errors import InputError
+    from slopewise.web.refusals import show_refusals
     from slopewise.web.widgets.forms import show_bound_widget
 
     state = st.session_state
+    show_refusals()
 
     def save(value):
         state.saves.append(value)
@@ -104,13 +106,37 @@ def test_a_late_request_does_not_undo_a_change_made_elsewhere(shown):
     assert (shown.saves, shown.widget.value) == ([], shown.second)
 
 
-def test_a_refused_edit_is_tried_once_and_the_saved_value_returns(shown):
+def test_a_refused_edit_is_tried_once_and_only_a_box_keeps_it(shown):
     shown.redraw(refuses=True)
     shown.widget.set_value(shown.second)
     edit = shown.request()
     shown.receive(edit)
     shown.receive(edit)
-    assert (shown.saves, shown.widget.value) == ([shown.second], shown.first)
+    shown.redraw()
+    kept = shown.second if shown.kind.endswith("input") else shown.first
+    assert (shown.saves, shown.widget.value, len(shown.app.error)) == ([shown.second], kept, 1)
+
+
+def test_dismissing_a_refusal_brings_back_the_saved_value(shown):
+    shown.redraw(refuses=True)
+    shown.widget.set_value(shown.second).run()
+    shown.app.button[0].click().run()
+    assert (shown.saves, shown.widget.value, len(shown.app.error)) == ([shown.second], shown.first, 0)
+
+
+def test_refused_text_gives_way_to_a_change_made_elsewhere():
+    shown = Page("text_input")
+    shown.redraw(refuses=True)
+    shown.widget.set_value("bad").run()
+    shown.redraw(saved="new")
+    assert (shown.widget.value, len(shown.app.error)) == ("new", 0)
+
+
+def test_a_number_out_of_range_is_refused_with_the_limits_and_never_saved():
+    shown = Page("number_input", min_value=2, max_value=20)
+    shown.widget.set_value(50).run()
+    assert (shown.saves, shown.widget.value) == ([], 50)
+    assert "at least 2 and at most 20" in shown.app.error[0].value
 
 
 def test_a_browser_that_missed_the_first_drawing_still_gets_the_saved_value():
