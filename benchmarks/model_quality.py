@@ -75,7 +75,7 @@ def misses(means: pd.DataFrame) -> list[str]:
             "AUC": own.auc < base.auc - AUC_MARGIN,
             "Kappa": own.kappa < base.kappa - KAPPA_MARGIN,
             "span": own.span < LEAST_SPAN,
-            "no gain on the non-linear law": study == "valley" and run in DEEP and own.auc <= base.auc,
+            "no gain on the non-linear valley": study == "valley" and run in DEEP and own.auc <= base.auc,
         }
         missed += [
             f"{run} on {study}: {fault}" for fault, is_met in faults.items() if is_met and run in NETWORKS

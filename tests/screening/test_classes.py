@@ -46,7 +46,7 @@ def test_north_is_one_sector_and_flat_ground_another():
 
 
 def test_only_a_bearing_has_compass_sectors():
-    with pytest.raises(InputError, match="not a bearing"):
+    with pytest.raises(InputError, match="not a direction"):
         cut([1, 2], method="compass")
 
 

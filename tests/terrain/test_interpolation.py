@@ -87,7 +87,7 @@ def test_repeated_gauges_are_averaged_and_incomplete_ones_left_out(tmp_path, met
 def test_a_coarser_lattice_stays_close_to_the_full_surface(tmp_path, monkeypatch):
     xy = gauges(12)
     full = interpolate_gauges(xy, rain(xy), GRID, tmp_path / "full.tif", "kriging").read()
-    monkeypatch.setattr(interpolation, "_MOST_PAIRS", GRID.size * 12 // 8)
+    monkeypatch.setattr(interpolation, "_MAX_PAIRS", GRID.size * 12 // 8)
     coarse = interpolate_gauges(xy, rain(xy), GRID, tmp_path / "coarse.tif", "kriging")
     assert_allclose(coarse.read()[::3, ::3], full[::3, ::3], rtol=1e-6)
     assert np.abs(coarse.read() - full).mean() < 0.01 * full.std()

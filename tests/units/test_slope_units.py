@@ -168,14 +168,14 @@ def test_after_the_warm_up_a_new_process_compiles_nothing():
 import tempfile, pathlib, numba.core.event
 from slopewise.storage.cache import Cache
 from slopewise.units import scale, settings, slope_units, zonal
-from tests.units.simulated import hills, layer_of
+from tests.units.simulated import hills_dem, make_layer
 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-    dem, cache = layer_of(hills(0), folder), Cache(pathlib.Path(folder))
+    dem, cache = make_layer(hills_dem(0), folder), Cache(pathlib.Path(folder))
     with numba.core.event.install_recorder("numba:compile") as compiled:
         chosen = settings.SlopeUnitSettings("overlay", count=200, split_variance=0.2, plains_slope_deg=3)
         units = slope_units.cut_slope_units(dem, chosen, cache)
         scale.scale_quality(dem, units, cache)
-        zonal.summarise(units, {"aspect": layer_of(hills(1), folder, scale="circular")}, cache)
+        zonal.zonal_statistics(units, {"aspect": make_layer(hills_dem(1), folder, scale="circular")}, cache)
 print(len(compiled.buffer))
 """
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

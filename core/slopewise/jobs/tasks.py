@@ -1,4 +1,4 @@
-"""The work that the dashboard hands to the worker. It is named, so that the server never loads torch."""
+"""The tasks that the dashboard gives to the worker. They are named by strings, so that the server never loads torch."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -24,25 +24,26 @@ class TaskInfo(NamedTuple):
     page: str
 
 
-_ABOUT = {
+_TASK_INFO = {
     TRAIN_TASK: TaskInfo("Training", "train"),
     EXAMPLE_TASK: TaskInfo("Example", "start"),
     IMPORTANCE_TASK: TaskInfo("Factor importance", "compare"),
     PROTOCOL_TASK: TaskInfo("Scoring by a paper's protocol", "compare"),
-    SPLIT_COMPARISON_TASK: TaskInfo("Scoring both ways", "compare"),
+    SPLIT_COMPARISON_TASK: TaskInfo("Comparing spatial and random validation", "compare"),
     EXPERIMENT_TASK: TaskInfo("Experiment", "experiments"),
     UNCERTAINTY_TASK: TaskInfo("Map layer", "map"),
     EXPORT_TASK: TaskInfo("Report", "report"),
-    ARCHIVE_TASK: TaskInfo("Packing", "report"),
+    ARCHIVE_TASK: TaskInfo("Packing the study", "report"),
 }
 
 
 def describe_task(task: str) -> TaskInfo:
-    """Describe a task. One that an earlier version noted may have been renamed since."""
-    return _ABOUT.get(task, TaskInfo("Job", "start"))
+    """Return a task's title and page. A task in an earlier version's journal may be unknown, and gets a default."""
+    return _TASK_INFO.get(task, TaskInfo("Job", "start"))
 
 
 def write_and_train_example(example: str, folder: Path, report: Reporter) -> None:
+    """Write an example study to `folder`, and train its default models."""
     from slopewise.workflow.training.run import run_study
 
     write_example(example, folder, report=sub_reporter(report, 0, 0.3))

@@ -108,7 +108,7 @@ def test_two_runs_move_in_step_and_show_their_uncertainty(visit, trained_valley)
 
     toggle(dashboard, "Uncertainty")
     for frame in (left, right):
-        expect(frame.locator(".legend")).to_contain_text("Score range over folds")
+        expect(frame.locator(".legend")).to_contain_text("How far the score could vary")
     with downloaded(dashboard, "Uncertainty GeoTIFF") as spread:
         assert spread.shape == (260, 260) and 0 < np.nanmax(spread.read(1)) <= 1
     toggle(dashboard, "Hits and misses")

@@ -31,10 +31,11 @@ from slopewise.workflow.maps.zones import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 
 _LEGEND_ROWS = 14
-_FEW_MARKED_CELLS = 0.004  # a footprint this sparse is points, which need widening to be seen
+_SPARSE_COVERAGE = 0.004  # a mask this sparse holds points, which need widening to be seen
 
 
 def hillshade_overlay(prepared: Prepared) -> Overlay | None:
+    """Return the DEM's shaded relief as a backdrop, or None if the study has no DEM."""
     if not (prepared.layers and prepared.layers.dem):
         return None
     shade = hillshade(prepared.layers.dem, prepared.study.cache)
@@ -47,19 +48,22 @@ def hillshade_overlay(prepared: Prepared) -> Overlay | None:
 
 
 def mask_overlay(
-    marks: Layer, name: str = LANDSLIDE.name, colour: str = LANDSLIDE.colour, opacity: float = 1
+    mask: Layer, name: str = LANDSLIDE.name, colour: str = LANDSLIDE.colour, opacity: float = 1
 ) -> Overlay:
-    style = MaskStyle(name, colour, dilate=marks.coverage < _FEW_MARKED_CELLS)
-    return Overlay(marks.path, marks.grid, style, opacity=opacity)
+    """Return an overlay that fills a mask with one colour, by default as landslides."""
+    style = MaskStyle(name, colour, dilate=mask.coverage < _SPARSE_COVERAGE)
+    return Overlay(mask.path, mask.grid, style, opacity=opacity)
 
 
 def unit_outline_overlay(unit_map: UnitMap, colour: str = "#1b1b1b", *, plains: bool = False) -> Overlay:
+    """Return the boundaries of the units. With `plains`, the ground that they leave out is filled too."""
     labels = unit_map.labels
     style = OutlineStyle(colour, PLAIN.colour if plains else None, float(np.sqrt(unit_map.area_m2.mean())))
     return Overlay(labels.path, labels.grid, style)
 
 
 def classified_overlay(layer: Layer, classes: FactorClasses, title: str) -> Overlay:
+    """Return a layer coloured by its classes: ranges along a ramp, and other classes in distinct colours."""
     count = len(classes.names)
     if classes.breaks is None:
         colours = tuple(CATEGORICAL_COLOURS[index % len(CATEGORICAL_COLOURS)] for index in range(count))
@@ -72,7 +76,7 @@ def classified_overlay(layer: Layer, classes: FactorClasses, title: str) -> Over
 
 
 def layer_overlay(layer: Layer, title: str) -> Overlay:
-    """A layer as it is: classes in their colours, and numbers on a ramp that outliers do not stretch."""
+    """Return a layer as it is: classes in their colours, and numbers on a ramp that outliers do not stretch."""
     if layer.scale != "continuous":
         return classified_overlay(
             layer,
@@ -86,53 +90,65 @@ def layer_overlay(layer: Layer, title: str) -> Overlay:
 
 
 def score_overlay(run: Run, folder: Path, opacity: float) -> Overlay:
+    """Return the susceptibility scores of the run that is saved in `folder`."""
     assert run.grid is not None
     ramp = RampStyle(symbology.SCORE_RAMP)
     return Overlay(folder / reading.SUSCEPTIBILITY_FILE, run.grid, ramp, "Susceptibility score", opacity)
 
 
 def zone_overlay(zoned: ZonedMap, opacity: float, path: Path | None = None) -> Overlay:
-    """`path` is another raster in the same codes."""
+    """Return the zones in their colours. `path` names another raster with the same codes, to show in their place."""
     return Overlay(
         path or zoned.path, zoned.grid, CodedStyle(tuple(zoned.legend_zones)), "Susceptibility", opacity
     )
 
 
-def runout_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, symbology.RUNOUT_HATCHING)
+def runout_overlay(mask_layer: MaskLayer) -> Overlay:
+    """Return the hatching of the ground within the reach of debris."""
+    return _hatched(mask_layer, symbology.RUNOUT_HATCHING)
 
 
-def unsearched_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, symbology.UNSEARCHED_HATCHING)
+def unsearched_overlay(mask_layer: MaskLayer) -> Overlay:
+    """Return the hatching of the ground where landslides were not looked for."""
+    return _hatched(mask_layer, symbology.UNSEARCHED_HATCHING)
 
 
-def unfamiliar_overlay(ground: MaskLayer) -> Overlay:
-    return _hatched(ground, symbology.OUTSIDE_APPLICABILITY_HATCHING)
+def unfamiliar_overlay(mask_layer: MaskLayer) -> Overlay:
+    """Return the hatching of the ground outside the model's area of applicability."""
+    return _hatched(mask_layer, symbology.OUTSIDE_APPLICABILITY_HATCHING)
 
 
 def hit_and_miss_overlays(hits: MaskLayer, misses: MaskLayer) -> list[Overlay]:
-    """Misses lie on top, since they are what a reader must not overlook."""
+    """Return the held-out landslides that the zones capture and those that they miss.
+
+    The misses lie on top, since they are what a reader must not overlook.
+    """
     return [
         Overlay(one.layer.path, one.layer.grid, MaskStyle(one.name, colour, dilate=True), title)
-        for one, colour, title in ((hits, "#00f5a0", "Unseen landslides"), (misses, "#000000", ""))
+        for one, colour, title in (
+            (hits, "#00f5a0", "Landslides that the model had not seen"),
+            (misses, "#000000", ""),
+        )
     ]
 
 
 def uncertainty_overlay(layer: Layer, opacity: float) -> Overlay:
+    """Return the range of each place's score over the folds' models."""
     ramp = RampStyle(symbology.UNCERTAINTY_RAMP)
-    return Overlay(layer.path, layer.grid, ramp, "Score range over folds", opacity)
+    return Overlay(layer.path, layer.grid, ramp, "How far the score could vary", opacity)
 
 
 def disagreement_overlay(layer: Layer, most: int, opacity: float) -> Overlay:
+    """Return how many zones apart two runs put each place, from none up to `most`."""
     names = "Same zone", "1 zone apart", *(f"{count} zones apart" for count in range(2, most + 1))
     steps = tuple(
         Zone(code, name, symbology.UNCERTAINTY_RAMP.colours[code]) for code, name in enumerate(names)
     )
-    return Overlay(layer.path, layer.grid, CodedStyle(steps), "Runs", opacity)
+    return Overlay(layer.path, layer.grid, CodedStyle(steps), "Difference between the runs", opacity)
 
 
-def _hatched(ground: MaskLayer, hatching: Hatching) -> Overlay:
-    return Overlay(ground.layer.path, ground.layer.grid, HatchStyle(ground.name, hatching))
+def _hatched(mask_layer: MaskLayer, hatching: Hatching) -> Overlay:
+    return Overlay(mask_layer.layer.path, mask_layer.layer.grid, HatchStyle(mask_layer.name, hatching))
 
 
 def _with_unit(title: str, layer: Layer) -> str:

@@ -26,13 +26,17 @@ _CLEAR = (0, 0, 0, 0)
 
 
 class TileStyle(Protocol):
+    """A rule that colours a tile's values, and describes itself in a legend."""
+
     @property
-    def resampling(self) -> Any: ...
+    def resampling(self) -> Any:
+        """How cells are sampled for pixels: "nearest", "bilinear" or "max"."""
 
     def colourize(self, values: Values) -> Image.Image:
-        """The picture of a tile's values, which are NaN where there are none."""
+        """Turn a tile's values, which are NaN where there are none, into an image."""
 
-    def legend(self) -> Legend: ...
+    def legend(self) -> Legend:
+        """Return the legend for assets/map.js: either a `ramp` with its `ends`, or `swatches`."""
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ class RampStyle:
     resampling: str = "nearest"
 
     def colourize(self, values: Values) -> Image.Image:
-        return _paint(self.ramp.palette, self.ramp.palette_indices(values))
+        return _palette_image(self.ramp.palette, self.ramp.palette_indices(values))
 
     def legend(self) -> Legend:
         return {"ramp": self.ramp.colours, "ends": self.ramp.end_labels}
@@ -51,7 +55,7 @@ class RampStyle:
 
 @dataclass(frozen=True)
 class PaletteStyle:
-    """One colour for each class; the legend lists the classes numbered in `listed`."""
+    """One colour for each class. The legend lists the classes that are numbered in `legend_classes`."""
 
     classes: FactorClasses
     colours: tuple[str, ...]
@@ -62,7 +66,7 @@ class PaletteStyle:
         # A palette holds 256 colours, and many classes share one.
         colours, of_class = np.unique(self.colours, return_inverse=True)
         table = np.array([*map(hex_to_rgba, colours), _CLEAR], np.uint8)
-        return _paint(
+        return _palette_image(
             table,
             np.where(np.isnan(values), len(colours), of_class.take(self.classes.assign(values), mode="clip")),
         )
@@ -83,7 +87,7 @@ class CodedStyle:
     def colourize(self, values: Values) -> Image.Image:
         table = np.zeros((256, 4), np.uint8)
         table[[zone.code for zone in self.zones]] = [hex_to_rgba(zone.colour) for zone in self.zones]
-        return _paint(table, np.fmin(values, 255))
+        return _palette_image(table, np.fmin(values, 255))
 
     def legend(self) -> Legend:
         return {"swatches": [(zone.name, zone.colour) for zone in self.zones]}
@@ -91,7 +95,7 @@ class CodedStyle:
 
 @dataclass(frozen=True)
 class MaskStyle:
-    """Wherever there is a value. Marks smaller than a pixel still show, and `grow` widens them."""
+    """One colour wherever there is a value. Cells smaller than a pixel still show, and `dilate` widens them."""
 
     name: str
     fill: str
@@ -99,9 +103,9 @@ class MaskStyle:
     resampling = "max"
 
     def colourize(self, values: Values) -> Image.Image:
-        marked = np.isfinite(values)
-        marked = ndimage.binary_dilation(marked, np.ones((3, 3))) if self.dilate else marked
-        return _paint(np.array([_CLEAR, hex_to_rgba(self.fill)], np.uint8), marked.view(np.uint8))
+        mask = np.isfinite(values)
+        mask = ndimage.binary_dilation(mask, np.ones((3, 3))) if self.dilate else mask
+        return _palette_image(np.array([_CLEAR, hex_to_rgba(self.fill)], np.uint8), mask.view(np.uint8))
 
     def legend(self) -> Legend:
         return {"swatches": [(self.name, self.fill)]}
@@ -122,7 +126,9 @@ class HatchStyle:
         tint, ink = (
             hex_to_rgba(hatching.colour, alpha) for alpha in (hatching.fill_alpha, hatching.ink_alpha)
         )
-        return _paint(np.array([_CLEAR, tint, ink], np.uint8), mask * (1 + hatching.inked(values.shape)))
+        return _palette_image(
+            np.array([_CLEAR, tint, ink], np.uint8), mask * (1 + hatching.inked(values.shape))
+        )
 
     def legend(self) -> Legend:
         return {"swatches": [(self.name, self.hatching.css_background)]}
@@ -130,9 +136,9 @@ class HatchStyle:
 
 @dataclass(frozen=True)
 class OutlineStyle:
-    """A line where two units meet. Unit 0, the plains, is filled with `plains` if that is given.
+    """A line where two units meet. Unit 0, the plains, is filled with `plains_colour` if that is given.
 
-    `unit_m` is the width of a typical unit.
+    `unit_width_m` is the width of a typical unit.
     """
 
     line_colour: str
@@ -142,7 +148,10 @@ class OutlineStyle:
     resampling = "nearest"
 
     def at_pixel_size(self, pixel_m: float) -> "OutlineStyle":
-        """Lines fade as they crowd, so that the ground stays visible from afar: by zoom, alike in all tiles."""
+        """Return the style with its lines faded as they crowd, so that the ground stays visible from afar.
+
+        The fading depends only on the zoom, so it is alike in all tiles.
+        """
         return replace(self, alpha=int(np.interp(self.unit_width_m / pixel_m, [2, 7, 20], [25, 130, 230])))
 
     def colourize(self, values: Values) -> Image.Image:
@@ -153,7 +162,7 @@ class OutlineStyle:
             hex_to_rgba(self.plains_colour, 190) if self.plains_colour else _CLEAR,
             hex_to_rgba(self.line_colour, self.alpha),
         ]
-        return _paint(np.array(table, np.uint8), np.where(edge, 2, labels == 0))
+        return _palette_image(np.array(table, np.uint8), np.where(edge, 2, labels == 0))
 
     def legend(self) -> Legend:
         return {
@@ -162,8 +171,8 @@ class OutlineStyle:
         }
 
 
-def _paint(table: Pixels, index: NDArray[Any]) -> Image.Image:
-    """A picture with a palette has a quarter of the bytes to compress."""
+def _palette_image(table: Pixels, index: NDArray[Any]) -> Image.Image:
+    """Make an image from a table of colours and each pixel's index. It has a quarter of RGBA's bytes to compress."""
     image = Image.fromarray(index.astype(np.uint8))
     image.putpalette(table.tobytes(), "RGBA")
     return image
