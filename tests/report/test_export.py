@@ -262,7 +262,7 @@ def test_a_table_is_reported_without_a_map_and_random_folds_are_said_to_overstat
     written = write_report(tmp_path / "elsewhere", tmp_path / "out", pack=True)
     assert [file.name for file in written] == ["report.html", "study.zip", "tables.xlsx"]
     summary = words_of(written[0].read_text("utf-8")).partition("Limits")[0]
-    assert "there is no map" in summary and "flatters" in summary
+    assert "there is no map" in summary and "less accurate than its scores" in summary
 
 
 def test_the_command_refuses_a_folder_without_runs_in_one_message(tmp_path):

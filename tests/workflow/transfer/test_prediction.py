@@ -172,7 +172,7 @@ def test_a_run_on_a_table_maps_layers_and_scores_tables(unmapped, tmp_path):
         prepare(Study.open(tmp_path).changed(label=None))
 
     notes = predict(run, unmapped, tmp_path / "out").notes
-    assert UNVALIDATED_NOTE in notes and any("flatters" in note for note in notes)
+    assert UNVALIDATED_NOTE in notes and any("less accurate than its scores" in note for note in notes)
     assert set(np.unique(read(tmp_path / "out", "zones"))) == {1, 2, 3, 4}  # too few landslides for a fifth
 
 
