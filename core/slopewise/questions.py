@@ -1,4 +1,4 @@
-"""A question that the data cannot settle: what was seen, and the answers that the user may give."""
+"""Questions that the data cannot settle, their possible answers, and the errors that carry them to the user."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ Bounds = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class QuestionMap:
-    """Named sets of points and named boxes, over an optional north-up image that fills `bounds`.
+    """A question's map: named sets of points and named boxes, over an optional north-up image that fills `bounds`.
 
     Bounds are west, south, east and north. With `classes`, the image holds indices into them.
     """
@@ -32,7 +32,7 @@ class QuestionMap:
 
 @dataclass(frozen=True)
 class QuestionChart:
-    """For each named group, the share of it that falls in each of `classes`."""
+    """A question's bar chart: for each named group, the share of it that falls in each of `classes`."""
 
     caption: str
     classes: Sequence[str]
@@ -50,9 +50,10 @@ class AnswerOption:
 
 @dataclass(frozen=True)
 class Question:
-    """`about` names a factor or a column, and `file` is a path as the study file has it.
+    """An observation about the data, with what to ask the user about it and the answers to choose from.
 
-    An answer holds for as long as the study uses that file.
+    `about` names a factor or a column, and `file` is a path as the study file has it. An answer holds for as long
+    as the study uses that file.
     """
 
     kind: str
@@ -73,7 +74,7 @@ class Question:
         return {**known, "answer": answer, **choices[answer].keys}
 
     def __str__(self) -> str:
-        """The question, and the lines of each answer as they can be pasted at the end of the study file."""
+        """Return the question, and the lines of each answer as they can be pasted at the end of the study file."""
         if not self.choices:
             return f"{self.observation} {self.prompt}"
         lead = "one of these answers" if self.choices[1:] else "these lines"
@@ -96,9 +97,21 @@ def format_answer_toml(entry: Mapping[str, Any]) -> str:
 
 
 class QuestionError(InputError):
-    """The data raises questions that only the user can answer. The message has the lines that answer each.
+    """The error for data that raises questions which only the user can answer.
 
-    `question` is the first of `questions`. `Study.answered` takes it with one of its answers.
+    Its message has the lines of the study file that give each answer.
+
+    Parameters
+    ----------
+    questions : sequence of Question
+        The open questions, which are kept as `questions`. `question` is the first of them.
+
+    Examples
+    --------
+    >>> try:  # doctest: +SKIP
+    ...     slopewise.run_study(study)
+    ... except slopewise.QuestionError as error:
+    ...     study = study.with_answer(error.question, error.question.choices[0].answer)
     """
 
     def __init__(self, questions: Sequence[Question]) -> None:
@@ -111,9 +124,9 @@ class QuestionError(InputError):
 
 
 class GeoreferenceError(QuestionError):
-    """A file lies in the wrong place, or in no known place, and a setting of that file may cure it.
+    """The error for a file that lies in the wrong place, or in no known place, which one of its settings may fix.
 
-    `file` is the file's name. `cure` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
+    `file` is the file's name. `correction` holds the keys to set on it, such as ``{"crs": "EPSG:23700"}`` or
     ``{"swap_xy": True}``. It is empty, and the question has no choices, when the user has to supply the CRS.
     """
 

@@ -105,7 +105,7 @@ def dated(tmp_path, pile_years):
         {"scheme": "temporal", "date": "2010-01-01"},
     )
     layers = align_layers(hills.study(tmp_path, shapes, years, inventory=inventory, validation=validation))
-    return layers.training.inventory.count, layers.test.inventory.count
+    return layers.training.count, layers.test.count
 
 
 def test_a_pile_counts_in_the_period_of_its_first_report(tmp_path):

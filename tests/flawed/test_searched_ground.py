@@ -8,7 +8,7 @@ from scipy import ndimage
 from slopewise.errors import InputError
 from slopewise.progress import silent
 from slopewise.report.data import collect_report_data
-from slopewise.sampling.searched import find_inventory_gaps
+from slopewise.sampling.inventory_gaps import find_inventory_gaps
 from slopewise.workflow.inputs.drawn_area import remove_drawn_area, save_drawn_area
 from slopewise.workflow.maps.masks import unsearched_mask
 from slopewise.workflow.prepare.steps import prepare

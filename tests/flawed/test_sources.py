@@ -98,7 +98,7 @@ def test_test_landslides_are_sampled_at_their_source_and_stable_ground_all_over(
         gpd.GeoSeries(strip, crs=CRS).to_file(tmp_path / f"{name}.gpkg")
     files = {"test_inventory": "test.gpkg", "non_landslides": "stable.gpkg"}
     layers = align_layers(ramp.study(tmp_path, ramp.points([1], [1]), **files))
-    assert layers.test.inventory.cells.tolist() == [10 * 60 + 10]
+    assert layers.test.cells.tolist() == [10 * 60 + 10]
     rows = layers.non_landslides.cells // 60
     assert (rows.min(), rows.max()) == (10, 39)
 
@@ -107,7 +107,7 @@ def test_a_landslide_that_was_mapped_again_with_a_higher_crown_is_not_tested_on(
     again = on_ramp(ramp, [shapely.box(100, 50, 120, 400), shapely.box(300, 50, 320, 400)])
     gpd.GeoSeries(again, crs=CRS).to_file(tmp_path / "test.gpkg")
     study = ramp.study(tmp_path, on_ramp(ramp, [shapely.box(100, 100, 120, 400)]), test_inventory="test.gpkg")
-    assert align_layers(study).test.inventory.count == 1
+    assert align_layers(study).test.count == 1
 
 
 def test_a_landslide_counts_in_the_unit_of_its_source(ramp, tmp_path):

@@ -13,7 +13,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.columns.dates import parse_dates
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory.landslides import read_inventory
-from slopewise.geodata.inventory.polygon_cells import representative_cells
+from slopewise.geodata.inventory.sample_cells import representative_cells
 from slopewise.questions import GeoreferenceError
 
 

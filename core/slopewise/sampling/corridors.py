@@ -1,4 +1,4 @@
-"""Finding the distance within which landslides crowd along a road, a river or any other feature."""
+"""Finding the distance within which landslides cluster along a road, a river or any other feature."""
 
 from dataclasses import dataclass
 
@@ -8,45 +8,45 @@ from scipy.special import rel_entr
 
 from slopewise.arrays import Values
 
-_LEAST_OBSERVED, _MOST_EXPECTED = 0.7, 0.65
-_LEAST_DENSITY_RATIO = 8
-_LEAST_LOG_LIKELIHOOD = 12  # chance reaches it far less than once in a thousand inventories
+_MIN_OBSERVED, _MAX_EXPECTED = 0.7, 0.65
+_MIN_DENSITY_RATIO = 8
+_MIN_LOG_LIKELIHOOD = 12  # far fewer than one random inventory in a thousand reach it
 
 
 @dataclass(frozen=True)
 class Corridor:
-    """The ground up to `within` away has the share `observed` of the landslides, and would have `expected`."""
+    """The ground up to `within` from a feature, with its `observed` and `expected` shares of the landslides."""
 
     within: float
     observed: float
     expected: float
 
 
-def find_corridor(landslides: Values, ground: Values, weights: NDArray[np.float64]) -> Corridor | None:
-    """Find the corridor that most of the landslides hug, given their distances and those of the ground.
+def find_corridor(landslides: Values, background: Values, weights: NDArray[np.float64]) -> Corridor | None:
+    """Find the corridor that holds most of the landslides, given their distances and those of the background.
 
-    `weights` say how many landslides each piece of ground would have if distance did not matter. The corridor
-    ends where one step down in density fits best, and counts only if that step is large.
+    `weights` say how many landslides each background point would have if distance did not matter. The corridor ends
+    where one step down in density fits best. If that step is small, the result is None.
 
     >>> find_corridor(np.linspace(0, 200, 50), np.arange(1000.0), np.ones(1000))
     Corridor(within=200.0, observed=1.0, expected=0.201)
     """
-    landslides, known = np.sort(landslides[~np.isnan(landslides)]), ~np.isnan(ground)
+    landslides, known = np.sort(landslides[~np.isnan(landslides)]), ~np.isnan(background)
     if not (len(landslides) and weights[known].sum() > 0):
         return None
-    order = np.argsort(ground[known])
-    so_far = np.append(0, np.cumsum(weights[known][order]))
-    cuts = np.unique(landslides)
-    observed = np.searchsorted(landslides, cuts, "right") / len(landslides)
-    expected = so_far[np.searchsorted(ground[known][order], cuts, "right")] / so_far[-1]
-    fit = len(landslides) * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
-    counts = (
-        (observed >= _LEAST_OBSERVED)
-        & (expected <= _MOST_EXPECTED)
-        & (observed * (1 - expected) >= _LEAST_DENSITY_RATIO * (1 - observed) * expected)
-        & (fit >= _LEAST_LOG_LIKELIHOOD)
+    order = np.argsort(background[known])
+    cumulative = np.append(0, np.cumsum(weights[known][order]))
+    thresholds = np.unique(landslides)
+    observed = np.searchsorted(landslides, thresholds, "right") / len(landslides)
+    expected = cumulative[np.searchsorted(background[known][order], thresholds, "right")] / cumulative[-1]
+    log_likelihood = len(landslides) * (rel_entr(observed, expected) + rel_entr(1 - observed, 1 - expected))
+    qualifies = (
+        (observed >= _MIN_OBSERVED)
+        & (expected <= _MAX_EXPECTED)
+        & (observed * (1 - expected) >= _MIN_DENSITY_RATIO * (1 - observed) * expected)
+        & (log_likelihood >= _MIN_LOG_LIKELIHOOD)
     )
-    if not counts.any():
+    if not qualifies.any():
         return None
-    best = np.where(counts, fit, 0).argmax()
-    return Corridor(float(cuts[best]), float(observed[best]), float(expected[best]))
+    best = np.where(qualifies, log_likelihood, 0).argmax()
+    return Corridor(float(thresholds[best]), float(observed[best]), float(expected[best]))

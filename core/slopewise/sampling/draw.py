@@ -1,4 +1,4 @@
-"""Choosing the rows that one model trains on. Nothing outside its training part sways the choice."""
+"""Drawing the rows that one model trains on. Nothing outside its training split affects the draw."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +15,11 @@ from slopewise.screening.encoding import fit_encoder
 
 MIN_NEGATIVE_SAMPLES = 2000
 MAX_BUFFER_M = 10_000.0
-_GROUND_LEFT = 0.1
-_MOST_CLUSTERS, _PARTS = 4000, 32  # K-means takes time in proportion to its clusters times its points
+_MIN_SHARE_BEYOND_BUFFER = 0.1
+_MAX_CLUSTERS, _COARSE_CLUSTERS = (
+    4000,
+    32,
+)  # K-means takes time in proportion to its clusters times its points
 
 
 @dataclass(frozen=True)
@@ -35,26 +38,30 @@ def sample_training_rows(
     seed: int,
     negative_ratio: float | None = None,
 ) -> TrainingRows:
-    """Every landslide of `part`, and non-landslides from it. `pool_ratio` is the model's own ratio on cells."""
-    rng, (slides, stable) = np.random.default_rng(seed), _trainable(samples, part)
-    buffer_m, notes, offered = None, [], len(stable)
+    """Draw training rows from the split `part`: its landslides, and non-landslides as the settings ask.
+
+    `negative_ratio` is the model's own number of non-landslides for each landslide. It applies on cells, unless the
+    settings give a ratio.
+    """
+    rng, (positives, negatives) = np.random.default_rng(seed), _trainable_rows(samples, part)
+    buffer_m, notes, available = None, [], len(negatives)
     if settings.method == "buffer":
-        distance_m = _distances_m(samples, slides, stable)
+        distance_m = _distances_m(samples, positives, negatives)
         buffer_m = settings.buffer_m or min(
-            MAX_BUFFER_M, _largest_buffer_m(distance_m, samples.area_m2[stable])
+            MAX_BUFFER_M, _largest_buffer_m(distance_m, samples.area_m2[negatives])
         )
-        stable = stable[distance_m >= buffer_m]
+        negatives = negatives[distance_m >= buffer_m]
         notes.append(f"Training non-landslides lie {buffer_m:,.0f} m or more from any landslide.")
-    wanted = _wanted(samples, settings, slides, negative_ratio) or len(stable)
-    stable = rng.permutation(stable)
-    if settings.method == "kmeans" and wanted < len(stable):
-        stable = rng.permutation(_nearest_cluster_centres(samples, slides, stable, wanted, seed))
-    if len(stable) < wanted and (settings.ratio or settings.method != "random"):
-        left = "There are only {:,} non-landslides to draw from"
+    wanted = _negative_count(samples, settings, positives, negative_ratio) or len(negatives)
+    negatives = rng.permutation(negatives)
+    if settings.method == "kmeans" and wanted < len(negatives):
+        negatives = rng.permutation(_nearest_cluster_centres(samples, positives, negatives, wanted, seed))
+    if len(negatives) < wanted and (settings.ratio or settings.method != "random"):
+        shortage = "There are only {:,} non-landslides to draw from"
         if buffer_m is not None:
-            left = "Only {:,} of the {:,} non-landslides lie beyond the buffer"
-        notes.append(f"{left.format(len(stable), offered)}, where {wanted:,} were asked for.")
-    classes = rng.permutation(slides), stable[:wanted]
+            shortage = "Only {:,} of the {:,} non-landslides lie beyond the buffer"
+        notes.append(f"{shortage.format(len(negatives), available)}, where {wanted:,} were asked for.")
+    classes = rng.permutation(positives), negatives[:wanted]
     kept = [rows[: max(2, round(settings.share * len(rows)))] for rows in classes]
     return TrainingRows(np.sort(np.concatenate(kept)), buffer_m, tuple(notes))
 
@@ -62,24 +69,25 @@ def sample_training_rows(
 def require_buffer_fits(
     samples: Samples, parts: Sequence[NDArray[np.bool_]], settings: SamplingSettings
 ) -> None:
-    """Refuse a buffer that leaves too little ground in any part, naming the largest that works in all."""
+    """Refuse a buffer that leaves too little ground in any split, and name the largest that works in all."""
     if settings.method != "buffer" or settings.buffer_m is None:
         return
     largest_m = np.inf
     for part in parts:
-        slides, stable = _trainable(samples, part)
+        positives, negatives = _trainable_rows(samples, part)
         largest_m = min(
-            largest_m, _largest_buffer_m(_distances_m(samples, slides, stable), samples.area_m2[stable])
+            largest_m,
+            _largest_buffer_m(_distances_m(samples, positives, negatives), samples.area_m2[negatives]),
         )
     if settings.buffer_m > largest_m:
         raise InputError(
             f"A buffer of {settings.buffer_m:,.0f} m leaves less than a tenth of the ground to draw non-landslides "
-            f"from. The largest that works is {largest_m:,.0f} m: set buffer_m to that or less."
+            f"from. The largest that works is {largest_m:,.0f} m. Set `buffer_m` to that or less."
         )
 
 
 def balance_class_weights(label: NDArray[np.bool_], weight: NDArray[np.floating]) -> NDArray[np.float64]:
-    """The weights rescaled so that the two classes weigh the same, with a mean of one.
+    """Rescale weights so that the two classes weigh the same, with a mean of one.
 
     >>> balance_class_weights(np.array([True, False, False]), np.ones(3))
     array([1.5 , 0.75, 0.75])
@@ -88,53 +96,67 @@ def balance_class_weights(label: NDArray[np.bool_], weight: NDArray[np.floating]
     return weight * len(label) / (2 * totals)
 
 
-def _trainable(samples: Samples, part: NDArray[np.bool_]) -> tuple[Ids, Ids]:
-    """The part's rows with a landslide, and those without."""
+def _trainable_rows(samples: Samples, part: NDArray[np.bool_]) -> tuple[Ids, Ids]:
+    """Return the split's trainable rows with a landslide, and those without."""
     usable = part & samples.trainable
     return np.flatnonzero(usable & samples.label), np.flatnonzero(usable & ~samples.label)
 
 
-def _wanted(
-    samples: Samples, settings: SamplingSettings, slides: Ids, pool_ratio: float | None
+def _negative_count(
+    samples: Samples, settings: SamplingSettings, positives: Ids, negative_ratio: float | None
 ) -> int | None:
-    """How many non-landslides to draw; None for all."""
-    landslides = samples.weight[slides].sum()
+    """Return how many non-landslides to draw, or None for all of them."""
+    landslides = samples.weight[positives].sum()
     if settings.method == "all":
         return None
     if settings.ratio is not None or settings.method != "random":
         return max(2, round((settings.ratio or 1) * landslides))
-    return max(round((pool_ratio or 1) * landslides), MIN_NEGATIVE_SAMPLES) if samples.is_subsampled else None
+    return (
+        max(round((negative_ratio or 1) * landslides), MIN_NEGATIVE_SAMPLES)
+        if samples.is_subsampled
+        else None
+    )
 
 
-def _distances_m(samples: Samples, slides: Ids, stable: Ids) -> NDArray[np.float64]:
+def _distances_m(samples: Samples, positives: Ids, negatives: Ids) -> NDArray[np.float64]:
+    """Return the distance from each non-landslide to the nearest landslide."""
     if samples.xy is None:
         raise InputError(
-            "A buffer needs coordinates, and the table has none. Give x and y, or draw at random."
+            "A buffer needs coordinates, and the table has none. Add columns of x and y to it, or draw the "
+            "non-landslides at random."
         )
-    return KDTree(samples.xy[slides]).query(samples.xy[stable])[0]
+    return KDTree(samples.xy[positives]).query(samples.xy[negatives])[0]
 
 
 def _largest_buffer_m(distance_m: NDArray[np.float64], area_m2: NDArray[np.float64]) -> float:
-    return float(np.floor(np.quantile(distance_m, 1 - _GROUND_LEFT, weights=area_m2, method="inverted_cdf")))
+    """Return the largest buffer that leaves a tenth of the non-landslides' area beyond it."""
+    return float(
+        np.floor(
+            np.quantile(distance_m, 1 - _MIN_SHARE_BEYOND_BUFFER, weights=area_m2, method="inverted_cdf")
+        )
+    )
 
 
-def _nearest_cluster_centres(samples: Samples, slides: Ids, stable: Ids, count: int, seed: int) -> Ids:
-    """The DRNN paper's sample: K-means in factor space, and from each cluster the unit nearest its centre."""
-    rows = np.concatenate([slides, stable])
+def _nearest_cluster_centres(samples: Samples, positives: Ids, negatives: Ids, count: int, seed: int) -> Ids:
+    """Sample as the DRNN paper does: run K-means in factor space, and take the unit nearest each centre."""
+    rows = np.concatenate([positives, negatives])
     encoder = fit_encoder(
         samples.factors, samples.values[rows], samples.landslides[rows], samples.area_m2[rows], "zscore", {}
     )
-    points, first = np.unique(encoder.encode(samples.values[stable]), axis=0, return_index=True)
-    return stable[first[_central_points(points, count, seed)]]
+    points, first = np.unique(encoder.encode(samples.values[negatives]), axis=0, return_index=True)
+    return negatives[first[_central_points(points, count, seed)]]
 
 
 def _central_points(points: Values, count: int, seed: int) -> Ids:
-    """For very many clusters, the points are first clustered into parts, which share them out by size."""
+    """Return the index of the point nearest each of `count` K-means centres.
+
+    For very many clusters, the points are first grouped into a few coarse ones, which share them out by size.
+    """
     from sklearn.cluster import KMeans  # slow to load
 
     if len(points) <= count:
         return np.arange(len(points))
-    clusters = count if count <= _MOST_CLUSTERS else _PARTS
+    clusters = count if count <= _MAX_CLUSTERS else _COARSE_CLUSTERS
     # With thousands of clusters, k-means++ would take far longer than the clustering.
     fitted = KMeans(clusters, init="random", n_init=1, max_iter=10, random_state=seed).fit(points)
     if clusters < count:

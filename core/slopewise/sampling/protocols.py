@@ -1,4 +1,4 @@
-"""The papers' own ways of scoring, kept to show how much they flatter."""
+"""The papers' own scoring protocols, kept to show how optimistic their scores are."""
 
 from dataclasses import dataclass
 
@@ -7,7 +7,7 @@ from slopewise.sampling.settings import SamplingSettings, ValidationSettings
 
 @dataclass(frozen=True)
 class PaperProtocol:
-    """Non-landslides are drawn once, by `sampling`, and serve for training and for testing alike."""
+    """How a paper samples and validates. Its non-landslides are drawn once, for training and testing alike."""
 
     title: str
     sampling: SamplingSettings

@@ -11,49 +11,69 @@ ValidationScheme = Literal["spatial", "random", "holdout", "temporal", "test_inv
 
 @dataclass(frozen=True)
 class SamplingSettings:
-    """For training only: held-out non-landslides are always spread evenly over the mapped area."""
+    """How non-landslides are drawn for training. Held-out ones are always spread evenly over the searched area."""
 
     method: Literal["random", "buffer", "kmeans", "all"] = option(
         "random",
         "Non-landslides",
-        "At random, beyond a buffer around the landslides, the one nearest each K-means centre, or all units.",
+        "How the non-landslides for training are chosen: at random, beyond a buffer around the landslides, as the "
+        "unit nearest each K-means cluster centre, or by taking all units.",
     )
     ratio: float | None = option(
         None,
         "Per landslide",
-        "Default: on cells, the model's own or else one; at random on units and tables, all of them.",
+        "How many non-landslides are drawn for each landslide. The default is one. With random sampling it is the "
+        "model's own ratio on cells, and all non-landslides on slope units, polygons and tables.",
         ge=0.1,
         le=10,
     )
     buffer_m: float | None = option(
-        None, "Buffer (m)", "Default: the largest up to 10 km that leaves a tenth of the ground.", gt=0
+        None,
+        "Buffer (m)",
+        "How far non-landslides must lie from any landslide. The default is the largest distance, up to 10 km, that "
+        "leaves a tenth of the ground to draw from.",
+        gt=0,
     )
     share: float = option(
-        1.0, "Share used", "Below 1, training is thinned to this share of its samples.", gt=0, le=1
+        1.0,
+        "Share used",
+        "The share of the training samples that is used. At 1, all of them are.",
+        gt=0,
+        le=1,
     )
 
     @property
     def uses_all_units(self) -> bool:
-        """True by default on units. The papers' samplers stay as published."""
+        """Whether slope units or polygons are all trained on, as by default. The papers' samplers stay as published."""
         return self.method == "random" and self.ratio is None
 
 
 @dataclass(frozen=True)
 class ValidationSettings:
+    """How samples are held out for scoring."""
+
     scheme: ValidationScheme | None = option(
         None,
         "Validation",
-        "Default: the test inventory if there is one, else spatial, which holds out whole regions in turn. "
-        "Random folds and the holdout mix neighbours, which flatters.",
+        "How samples are held out for scoring. The default is the test inventory if there is one, and otherwise "
+        "spatial, which holds out whole regions in turn. Random folds and the holdout test on the neighbours of "
+        "training samples, so their scores are too high.",
     )
     folds: int | None = option(
         None,
         "Folds",
-        "Default: five regions; for random folds, about log10 of the number of samples.",
+        "How many parts the samples are divided into, each held out in turn. The default is five regions or, for "
+        "random folds, about log10 of the number of samples.",
         ge=2,
         le=20,
     )
-    test_share: float = option(0.3, "Share held out", "For the holdout scheme.", ge=0.05, le=0.9)
+    test_share: float = option(
+        0.3,
+        "Share held out",
+        "The share of the samples that the holdout scheme keeps for testing.",
+        ge=0.05,
+        le=0.9,
+    )
     date: datetime.date | None = option(
         None, "Test from", "For the temporal scheme: landslides of this day or later are held out."
     )

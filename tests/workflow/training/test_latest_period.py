@@ -110,4 +110,4 @@ def test_iguanas_mistyped_years_stay_in_the_study_and_out_of_both_periods(real_d
     assert np.isnat(prepared.layers.inventory.dates).sum() == 9
     assert "Kept 9 landslides as undated" in " ".join(prepared.input_log_lines)
     split = prepare(study.changed(validation={"scheme": "temporal", "date": "2019-01-01"})).layers
-    assert not np.isnat(np.r_[split.training.inventory.dates, split.test.inventory.dates]).any()
+    assert not np.isnat(np.r_[split.training.dates, split.test.dates]).any()

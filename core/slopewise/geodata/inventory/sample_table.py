@@ -1,4 +1,4 @@
-"""Ready-made samples: a table, or a file of polygons or points, with a label and factor columns."""
+"""Reading ready-made samples: a table, or a file of polygons or points, with a label and factor columns."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,10 @@ from slopewise.text import count_notes, join_names, pluralize
 
 @dataclass(frozen=True)
 class SampleTable:
-    """One entry a row. `rows` are their positions in `read_table`'s frame, or in `read_features`'s."""
+    """The factor values, landslide count and position of each usable row of a file.
+
+    `rows` are their positions in the frame that `read_table` or `read_features` gives. `xy` is in metres.
+    """
 
     factors: tuple[Factor, ...]
     values: NDArray[np.float32]
@@ -51,7 +54,11 @@ def read_sample_table(
     columns: Sequence[str] | None = None,
     scales: Mapping[str, MeasurementScale] | None = None,
 ) -> SampleTable:
-    """`columns` are the factors, under those names; by default every usable column. `scales` overrides."""
+    """Read a file's label, coordinates and factor columns, dropping the rows that lack a label or a position.
+
+    `columns` are the factors, which keep those names; by default every usable column is one. A column's measurement
+    scale is inferred unless `scales` gives it. With no `label`, no row has a landslide.
+    """
     source.validate_options()
     file, shapes = source.name, None
     if source.kind() == "table":
@@ -67,11 +74,11 @@ def read_sample_table(
     notes += count_notes(((~keep).sum(), "row", "Dropped {} with no label."))
     others = [name for name in frame.columns if name != label]
 
-    xy, position = None, None
+    xy, xy_columns = None, None
     if shapes is not None:
         xy = shapely.get_coordinates(shapely.point_on_surface(shapes))
-    elif position := find_coordinate_columns(source, others):
-        xy, crs_notes = _metres(source, frame, *position)
+    elif xy_columns := find_coordinate_columns(source, others):
+        xy, crs_notes = _coordinates_m(source, frame, *xy_columns)
         placed = np.isfinite(xy).all(axis=1)
         notes += crs_notes + count_notes(((keep & ~placed).sum(), "row", "Dropped {} with no coordinates."))
         keep = keep & placed
@@ -87,23 +94,25 @@ def read_sample_table(
     areas = areas if has_polygons else None
     if columns is None:
         columns, left_out = _usable_columns(
-            frame[[name for name in others if name not in (position or ())]], areas, landslides > 0
+            frame[[name for name in others if name not in (xy_columns or ())]], areas, landslides > 0
         )
         notes += left_out
     if not columns:
         raise InputError(f"{file} has no column that can serve as a factor. {' '.join(notes)}".strip())
     given = {match_name(frame.columns, name, file): scale for name, scale in (scales or {}).items()}
     factors, values = [], np.empty((len(frame), len(columns)), np.float32)
-    for place, name in enumerate(columns):
-        cells = frame[match_name(frame.columns, name, file)]
-        if cells.name == label:
+    for index, name in enumerate(columns):
+        column = frame[match_name(frame.columns, name, file)]
+        if column.name == label:
             raise InputError(f'{file}: "{name}" is the label, so it cannot be a factor too.')
-        scale = given.get(cells.name) or infer_scale(cells)
-        values[:, place], classes = _values(cells, scale, areas, file)
+        scale = given.get(column.name) or infer_scale(column)
+        values[:, index], classes = _parse_factor(column, scale, areas, file)
         factors.append(Factor(name, scale, classes, "°" if scale == "circular" else ""))
-        notes += _factor_notes(factors[-1], values[:, place], guessed=cells.name not in given)
-        if leaks_label(cells, landslides > 0):
-            notes.append(f'"{name}" restates the label, so scores with it mean nothing. Leave it out.')
+        notes += _factor_notes(factors[-1], values[:, index], is_inferred=column.name not in given)
+        if leaks_label(column, landslides > 0):
+            notes.append(
+                f'"{name}" repeats the label in another form, so scores that use it mean nothing. Leave it out.'
+            )
     kept_xy = None if xy is None else xy[keep]
     return SampleTable(
         tuple(factors), values, landslides, kept_xy, np.flatnonzero(keep), has_polygons, tuple(notes)
@@ -111,32 +120,37 @@ def read_sample_table(
 
 
 def merge_duplicate_rows(table: SampleTable) -> SampleTable:
-    """Keep one landslide row of each pile on one place. Polygons are mapping units, and all stay."""
+    """Keep one landslide row of each pile of duplicates. Polygons are mapping units, so all of them stay."""
     if table.has_polygons:
         return table
-    hit = np.flatnonzero(table.landslides)
+    positives = np.flatnonzero(table.landslides)
     if table.xy is None:
-        stands_for = find_duplicate_rows(table.values[hit], np.delete(table.values, hit, axis=0))
+        representative = find_duplicate_rows(
+            table.values[positives], np.delete(table.values, positives, axis=0)
+        )
     else:
-        stands_for = find_duplicate_points(table.xy[hit])
-    kept = np.delete(np.arange(len(table.rows)), hit[stands_for != np.arange(len(hit))])
+        representative = find_duplicate_points(table.xy[positives])
+    kept = np.delete(np.arange(len(table.rows)), positives[representative != np.arange(len(positives))])
     return replace(
         table,
         values=table.values[kept],
         landslides=table.landslides[kept],
         xy=None if table.xy is None else table.xy[kept],
         rows=table.rows[kept],
-        notes=(*table.notes, *duplicate_notes(stands_for)),
+        notes=(*table.notes, *duplicate_notes(representative)),
     )
 
 
-def _metres(source: Source, frame: pd.DataFrame, x: str, y: str) -> tuple[NDArray[np.float64], list[str]]:
+def _coordinates_m(
+    source: Source, frame: pd.DataFrame, x: str, y: str
+) -> tuple[NDArray[np.float64], list[str]]:
+    """Read two columns as coordinates, projected to metres if they are degrees, with notes on what was done."""
     xy, crs = read_coordinates(source, frame, x, y)
     notes = [f'Took "{x}" and "{y}" as the coordinates.']
     known = xy[np.isfinite(xy).all(axis=1)]
     if not len(known):
         raise InputError(
-            f'{source.name} has no usable coordinates in "{x}" and "{y}". Fill them in or remove them.'
+            f'{source.name} has no usable coordinates in "{x}" and "{y}". Fill those columns in or remove them.'
         )
     bounds = bounds_of(known)
     if crs is None:
@@ -151,8 +165,9 @@ def _metres(source: Source, frame: pd.DataFrame, x: str, y: str) -> tuple[NDArra
 
 
 def _usable_columns(
-    frame: pd.DataFrame, areas: NDArray[np.float64] | None, slid: NDArray[np.bool_]
+    frame: pd.DataFrame, areas: NDArray[np.float64] | None, is_landslide: NDArray[np.bool_]
 ) -> tuple[list[str], list[str]]:
+    """Return the columns that can serve as factors, and notes on why the others cannot."""
     stated = (as_numbers(frame[name]) for name in frame.columns if is_size_name(name))
     sizes = next(stated, None) if areas is None else pd.Series(areas, frame.index)
     by_reason: dict[str | None, list[str]] = {}
@@ -160,7 +175,7 @@ def _usable_columns(
         reason = exclusion_reason(frame[name])
         if reason is None and sizes is not None and is_area_proxy(frame[name], sizes):
             reason = "the size of a unit"
-        if reason is None and leaks_label(frame[name], slid):
+        if reason is None and leaks_label(frame[name], is_landslide):
             reason = "a restatement of the label"
         by_reason.setdefault(reason, []).append(name)
     usable = by_reason.pop(None, [])
@@ -169,32 +184,37 @@ def _usable_columns(
     ]
 
 
-def _values(
-    cells: pd.Series, scale: MeasurementScale, areas: NDArray[np.float64] | None, file: str
+def _parse_factor(
+    column: pd.Series, scale: MeasurementScale, areas: NDArray[np.float64] | None, file: str
 ) -> tuple[NDArray[np.float64], tuple[str, ...]]:
+    """Parse a column as numbers, bearings or class codes, and return them with any class names.
+
+    Classes are numbered from the commonest, by area if the rows are polygons.
+    """
     if scale != "categorical":
-        numbers = parse_numeric_column(cells, file)
+        numbers = parse_numeric_column(column, file)
         if scale == "continuous":
             return numbers, ()
-        # One negative value is the mark for flat ground; many are bearings from -180 to 180.
+        # One negative value is the code for flat ground; many are bearings from -180 to 180.
         negative = numbers < 0
         signed = numbers[negative].min(initial=0) < -2 and len(np.unique(numbers[negative])) > 1
         return as_bearings(numbers if signed else np.where(negative, np.nan, numbers)), ()
-    index, names = as_classes(cells)
+    index, names = as_classes(column)
     if len(names) > MAX_CLASSES:
-        raise too_many_classes_error(f'{file}: column "{cells.name}"')
+        raise too_many_classes_error(f'{file}: column "{column.name}"')
     known = ~np.isnan(index)
     sizes = np.bincount(index[known].astype(np.int64), None if areas is None else areas[known])
     order = np.argsort(-sizes, kind="stable")
     index[known] = np.argsort(order)[index[known].astype(np.int64)]
-    return index, tuple(names[place] for place in order)
+    return index, tuple(names[code] for code in order)
 
 
-def _factor_notes(factor: Factor, values: NDArray[np.float32], guessed: bool) -> list[str]:
+def _factor_notes(factor: Factor, values: NDArray[np.float32], is_inferred: bool) -> list[str]:
+    """Return notes on a factor's inferred scale and on its missing values."""
     notes = []
-    if guessed and factor.scale == "categorical":
+    if is_inferred and factor.scale == "categorical":
         notes.append(f'Read "{factor.name}" as {pluralize(len(factor.classes), "class")}.')
-    if guessed and factor.scale == "circular":
+    if is_inferred and factor.scale == "circular":
         notes.append(f'Read "{factor.name}" as compass bearings.')
     lacking = "is flat or missing" if factor.scale == "circular" else "is missing"
     return notes + count_notes((np.isnan(values).sum(), "row", f'"{factor.name}" {lacking} in {{}}.'))

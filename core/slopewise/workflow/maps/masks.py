@@ -119,7 +119,7 @@ def unsearched_mask(study: Study, prepared: Prepared) -> MaskLayer | None:
             "Nobody looked for landslides here. The scores rest on what was learnt from the mapped area."
         )
     else:  # a run of an earlier version, or one that was told not to infer the area
-        area = infer_searched_area(study, layers, layers.training.inventory)
+        area = infer_searched_area(study, layers, layers.training)
         description = (
             "No landslide is mapped here, though similar ground has many. The model took it as searched and stable, "
             "so if nobody looked here, the map understates the susceptibility."

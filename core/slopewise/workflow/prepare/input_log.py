@@ -1,4 +1,4 @@
-"""The account of what was done to each input, and of how much of the ground it covers."""
+"""The input log: what was done to each input, and how much of the study area it covers."""
 
 from dataclasses import dataclass
 
@@ -13,46 +13,52 @@ GOOD_COVERAGE = 0.95
 
 @dataclass(frozen=True)
 class InputLogEntry:
-    """`coverage` is the share of the DEM's ground, or of the grid if there is no DEM, that `layer` has values on."""
+    """The notes on one input, with its layer.
+
+    `coverage` is the share of the DEM's cells, or of the grid if there is no DEM, on which `layer` has a value.
+    """
 
     title: str
     file: str
     notes: tuple[str, ...]
     layer: Layer | None = None
     coverage: float | None = None
-    has_values: bool = False  # the layer is more than a mask
+    has_values: bool = False  # the layer holds values, and is not just a mask
 
 
 def build_input_log(study: Study, layers: AlignedLayers) -> list[InputLogEntry]:
-    settings, accounts = study.settings, []
+    """Return an entry for the DEM, and for each inventory, searched area and factor file."""
+    settings, entries = study.settings, []
     if settings.dem and layers.dem:
         name = study.source(settings.dem).name
-        accounts.append(
+        entries.append(
             InputLogEntry("Elevation model", name, layers.dem.notes, layers.dem, layers.dem.coverage, True)
         )
-    for title, file, points in (
+    for title, file, inventory in (
         ("Landslides", settings.inventory, layers.inventory),
-        ("Test landslides", settings.test_inventory, layers.test and layers.test.inventory),
+        ("Test landslides", settings.test_inventory, layers.test),
         ("Non-landslides", settings.non_landslides or settings.inventory, layers.non_landslides),
     ):
-        if file and points:
-            accounts.append(InputLogEntry(title, study.source(file).name, points.notes, points.footprint))
+        if file and inventory:
+            entries.append(
+                InputLogEntry(title, study.source(file).name, inventory.notes, inventory.footprint)
+            )
     inferred_test = layers.test.searched_area if layers.test and layers.test.is_area_inferred else None
-    for title, area in (("Searched ground", layers.searched_area), ("Area of the test", inferred_test)):
+    for title, area in (("Searched ground", layers.searched_area), ("Test area", inferred_test)):
         if area and not settings.area:
-            accounts.append(
+            entries.append(
                 InputLogEntry(title, "", area.notes, area, measure_coverage(area, layers.dem, study.cache))
             )
     test_area = layers.test and layers.test.searched_area
     areas = [
         ("Mapped area", settings.area, layers.searched_area),
-        ("Area of the test", settings.test_area, test_area),
+        ("Test area", settings.test_area, test_area),
     ]
-    covers = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
-    for title, cover, layer in [*areas, *covers]:
+    factors = [(f.name, f, layers.factors[f.name]) for f in settings.factors if f.path]
+    for title, cover, layer in [*areas, *factors]:
         if cover and layer:
             coverage = measure_coverage(layer, layers.valid_mask or layers.dem, study.cache)
-            accounts.append(
+            entries.append(
                 InputLogEntry(
                     title,
                     study.source(cover).name,
@@ -62,26 +68,28 @@ def build_input_log(study: Study, layers: AlignedLayers) -> list[InputLogEntry]:
                     isinstance(cover, FactorSettings),
                 )
             )
-    return accounts
+    return entries
 
 
-def format_input_log(accounts: list[InputLogEntry]) -> tuple[str, ...]:
-    return tuple(f"{one.file or one.title}: {note}" for one in accounts for note in one.notes)
+def format_input_log(entries: list[InputLogEntry]) -> tuple[str, ...]:
+    """Return one line for each note, which begins with the name of its file."""
+    return tuple(f"{one.file or one.title}: {note}" for one in entries for note in one.notes)
 
 
-def coverage_warnings(study: Study, accounts: list[InputLogEntry]) -> list[str]:
-    """Name each layer in use that misses much of the ground, and say what becomes of that ground."""
+def coverage_warnings(study: Study, entries: list[InputLogEntry]) -> list[str]:
+    """Warn of each factor in use that misses much of the study area, and say how that part is mapped."""
     used = {factor.name for factor in study.settings.factors if study.settings.screening_of(factor.name).use}
     return [
-        f"{account.file} ({account.title}) covers only {account.coverage:.0%} of the ground, and "
-        f"{_outside(study, account)}. Extend the layer or switch the factor off."
-        for account in accounts
-        if account.title in used and account.coverage is not None and account.coverage < GOOD_COVERAGE
+        f"{entry.file} ({entry.title}) covers only {entry.coverage:.0%} of the ground, and "
+        f"{_describe_uncovered(study, entry)}. Extend the layer or switch the factor off."
+        for entry in entries
+        if entry.title in used and entry.coverage is not None and entry.coverage < GOOD_COVERAGE
     ]
 
 
-def _outside(study: Study, account: InputLogEntry) -> str:
-    if account.layer and account.layer.scale == "circular":
+def _describe_uncovered(study: Study, entry: InputLogEntry) -> str:
+    """Say how the cells that a factor does not cover are mapped."""
+    if entry.layer and entry.layer.scale == "circular":
         return "the rest is scored as flat"
     if study.settings.corrections.fill_gaps:
         return "the rest is scored as if it had the average value"

@@ -1,7 +1,8 @@
-"""The landslides that a study trains on, and those of another period or inventory that it is tested on."""
+"""Reading a study's landslides for training and for testing, and locating them in its mapping units."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -11,7 +12,7 @@ from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory.landslides import Inventory, read_inventory
 from slopewise.geodata.inventory.stable_rows import StableRowFilter
-from slopewise.geodata.layer import Layer, cached_layer, mask_from_cells
+from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.geodata.read.vectors import rasterize_area
 from slopewise.sampling.folds import MIN_LANDSLIDES
 from slopewise.sampling.samples import LandslideSites
@@ -22,134 +23,131 @@ from slopewise.study.settings.files import InventorySettings
 from slopewise.text import count_notes
 from slopewise.units.base import MappedUnits
 
-_NO_DEM = (
+_SAMPLES_PER_STABLE_POLYGON = 100
+_NO_DEM_NOTE = (
     "With no DEM to show where each landslide started, outlines are sampled at their middle, which may lie on "
-    "the runout. Add a DEM."
+    "the path of the debris. Add a DEM to sample them where they started."
 )
 
 
-@dataclass(frozen=True)
-class MappedInventory:
-    """Landslides, and where they were looked for; None is everywhere."""
-
-    file: str
-    inventory: Inventory
-    searched_area: Layer | None
-    noun: str = "landslide"
-    warnings: tuple[str, ...] = ()
-    is_area_inferred: bool = False  # the area was worked out from the landslides
-    footprint_override: Layer | None = None
-
-    @property
-    def exclusion_mask(self) -> Layer:
-        """The cells that are never drawn as non-landslides."""
-        return self.footprint_override or self.inventory.footprint
-
-
 def read_inventories(
-    study: Study, file: InventorySettings | None, grid: Grid, dem: Layer | None
-) -> tuple[Inventory, MappedInventory, MappedInventory | None]:
-    """The whole inventory, the survey to train on, and the survey to test on if the scheme has one."""
+    study: Study, grid: Grid, dem: Layer | None
+) -> tuple[Inventory, Inventory, Inventory | None]:
+    """Read the study's whole inventory, the landslides to train on, and those to test on.
+
+    The last is None unless the validation scheme scores on a later period or on a test inventory.
+    """
+    settings, file = study.settings, study.settings.inventory
     if file is None:
-        nothing = _no_landslides(grid, study.cache)
-        return nothing, MappedInventory("", nothing, None), None
-    settings, name = study.settings, study.source(file).name
+        empty = _empty_inventory(grid, study.cache)
+        return empty, empty, None
     area = rasterize_area(study.source(settings.area), grid, study.cache) if settings.area else None
-    whole = learnt = _read(study, file, grid, dem)
+    whole = training = _read_file(study, file, grid, dem)
     if settings.test_inventory:
-        tested = _read(study, settings.test_inventory, grid, dem)
-        test_name = study.source(settings.test_inventory).name
-        whole = replace(whole, footprint=_union(whole.footprint, tested.footprint, study.cache))
+        test = _read_file(study, settings.test_inventory, grid, dem)
+        whole = replace(whole, footprint=union_of_masks(whole.footprint, test.footprint, study.cache))
+    warnings = _unused_test_file_warnings(study)
     if settings.scheme == "temporal":
-        assert whole.dates is not None
         day = np.datetime64(settings.validation.date)
-        learnt = _read(study, file, grid, dem, before=day)
-        assert learnt.dates is not None
-        learnt = _only(learnt, learnt.dates < day)
-        tested, test_name = _only(whole, whole.dates >= day), name
-        if min(learnt.count, tested.count) < MIN_LANDSLIDES:
+        training = _read_file(study, file, grid, dem, before=day)
+        assert whole.dates is not None and training.dates is not None
+        training, test = training.select(training.dates < day), whole.select(whole.dates >= day)
+        if min(training.count, test.count) < MIN_LANDSLIDES:
             raise InputError(
-                f"{name} has {learnt.count:,} landslides before {day} and {tested.count:,} from then on, and each "
-                f"period needs at least {MIN_LANDSLIDES}. Choose another date under [validation]."
+                f"{whole.file_name} has {training.count:,} landslides before {day} and {test.count:,} from then on, "
+                f"and each period needs at least {MIN_LANDSLIDES}. Change `date` under [validation]."
             )
     elif settings.scheme != "test_inventory":
-        return whole, MappedInventory(name, whole, area, warnings=_unscored(study)), None
+        return whole, replace(whole, searched_area=area, warnings=warnings), None
 
-    # A landslide that was only mapped again would be recognised, not predicted.
-    covered = np.isfinite(
-        np.fmax(learnt.footprint.at(tested.cells), learnt.footprint.at(tested.centre_cells))
-    )
-    on_old = np.bincount(tested.landslide, tested.weight * covered) >= 0.5
-    warnings = count_notes((on_old.sum(), "test landslide", "Left out {} on top of the training landslides."))
-    fresh = replace(_only(tested, ~on_old[tested.landslide]), footprint=whole.footprint)
     test_area = (
         rasterize_area(study.source(settings.test_area), grid, study.cache) if settings.test_area else area
     )
-    test = MappedInventory(test_name, fresh, test_area, "test landslide", tuple(warnings))
-    return whole, MappedInventory(name, learnt, area, warnings=_unscored(study)), test
+    test = replace(
+        _drop_remapped(test, training.footprint), footprint=whole.footprint, searched_area=test_area
+    )
+    return whole, replace(training, searched_area=area, warnings=warnings), test
 
 
-def exclude_only_sampled_cells(
-    training: MappedInventory, test: MappedInventory | None, cache: Cache
-) -> tuple[MappedInventory, MappedInventory | None]:
-    """Let non-landslides be drawn on any cell that is no landslide's sample, for a DEM whose scars are hidden.
+def _drop_remapped(test: Inventory, training_footprint: Layer) -> Inventory:
+    """Leave out the test landslides that lie on training landslides, which a model would recognise, not predict."""
+    covered = np.isfinite(
+        np.fmax(training_footprint.at(test.cells), training_footprint.at(test.centre_cells))
+    )
+    remapped = np.bincount(test.landslide, test.weight * covered) >= 0.5
+    warnings = count_notes(
+        (remapped.sum(), "test landslide", "Left out {} on top of the training landslides.")
+    )
+    return replace(test.select(~remapped[test.landslide]), warnings=tuple(warnings))
 
-    A scar's cells then look just like its sample. To leave them out would thin the background of the very ground
-    that is hardest to tell from landslides, which flatters the score.
-    """
-    old = training.inventory.footprint
-    marks = mask_from_cells(old.grid, training.inventory.cells, cache)
-    if test:  # no test landslide counts on an old one, so neither does that ground
-        new = mask_from_cells(old.grid, test.inventory.cells, cache)
-        test = replace(test, footprint_override=_union(old, new, cache))
-    return replace(training, footprint_override=marks), test
+
+def read_non_landslides(study: Study, grid: Grid, inventory: Inventory) -> Inventory | None:
+    """Read the user's own non-landslides: their file, or else the inventory's rows that an answer names."""
+    settings = study.settings
+    read = partial(
+        read_inventory, grid=grid, cache=study.cache, samples_per_landslide=_SAMPLES_PER_STABLE_POLYGON
+    )
+    if settings.non_landslides:
+        return read(study.source(settings.non_landslides))
+    if (
+        settings.inventory
+        and inventory.stable_count
+        and (rows := non_landslide_filters(study, settings.inventory, USE_STABLE))
+    ):
+        return read(study.source(settings.inventory), stable=rows, stable_only=True)
+    return None
 
 
 def locate_landslides(
-    units: MappedUnits, survey: MappedInventory, gaps: Sequence[str]
+    units: MappedUnits, inventory: Inventory, coverage_warnings: Sequence[str], noun: str = "landslide"
 ) -> tuple[LandslideSites, list[str]]:
-    """The landslides that fall in searched units, and what became of the rest. `gaps` may be the cause of that."""
-    inventory = survey.inventory
+    """Find the mapping unit of each landslide, and return those in searched units with warnings about the rest.
+
+    The weights of a landslide that loses some of its samples are scaled back up to one. If no landslide is left,
+    the `InputError` repeats `coverage_warnings`, which may give the cause. `noun` is what messages call one.
+    """
     located = units.locate(inventory.cells)
     kept = units.is_searched(located)
     share_kept = np.bincount(inventory.landslide, inventory.weight * kept, minlength=inventory.count)
     has_unit = np.bincount(inventory.landslide, located >= 0, minlength=inventory.count) > 0
     unsearched = has_unit & (share_kept == 0)
-    at_edge = unsearched & _touches_area(survey, ~kept)
-    warnings = list(survey.warnings) + count_notes(
-        (np.sum(~has_unit), survey.noun, "Left out {} on ground that lacks a factor or belongs to no unit."),
-        (np.sum(unsearched & ~at_edge), survey.noun, "Left out {} outside the mapped area."),
+    at_edge = unsearched & _touches_area(inventory, ~kept)
+    warnings = list(inventory.warnings) + count_notes(
+        (np.sum(~has_unit), noun, "Left out {} on ground that lacks a factor or belongs to no unit."),
+        (np.sum(unsearched & ~at_edge), noun, "Left out {} outside the mapped area."),
         (
             np.sum(at_edge),
-            survey.noun,
+            noun,
             "Left out {} in units at the edge of the mapped area. A unit is used only if its centre is inside.",
         ),
     )
     if not kept.any():
-        raise InputError(" ".join([f"No {survey.noun} of {survey.file} can be used.", *warnings, *gaps]))
+        raise InputError(
+            " ".join([f"No {noun} of {inventory.file_name} can be used.", *warnings, *coverage_warnings])
+        )
     weight = inventory.weight / np.where(kept, share_kept[inventory.landslide], 1)
     xy = units.grid.centres(inventory.cells)
     return LandslideSites(located, inventory.landslide, weight, xy, inventory.dates).take(kept), warnings
 
 
-def _touches_area(survey: MappedInventory, asked: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """For each landslide, whether one of its `asked` samples is on or beside a cell of the mapped area."""
-    inventory, touches = survey.inventory, np.zeros(survey.inventory.count, bool)
-    if survey.searched_area:
-        grid, steps = survey.searched_area.grid, np.array(list(product((-1, 0, 1), repeat=2)))
-        around = grid.centres(inventory.cells[asked])[:, None] + steps * grid.cell_m
-        inside = np.isfinite(survey.searched_area.at(grid.cells_at(around.reshape(-1, 2))))
-        touches[inventory.landslide[asked].repeat(len(steps))[inside]] = True
+def _touches_area(inventory: Inventory, selected: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Tell for each landslide whether one of its `selected` samples is on or beside a cell of the searched area."""
+    touches = np.zeros(inventory.count, bool)
+    if inventory.searched_area:
+        grid, steps = inventory.searched_area.grid, np.array(list(product((-1, 0, 1), repeat=2)))
+        around = grid.centres(inventory.cells[selected])[:, None] + steps * grid.cell_m
+        inside = np.isfinite(inventory.searched_area.at(grid.cells_at(around.reshape(-1, 2))))
+        touches[inventory.landslide[selected].repeat(len(steps))[inside]] = True
     return touches
 
 
-def _unscored(study: Study) -> tuple[str, ...]:
-    """A warning for each test file that the scheme passes over, lest its scores be taken for that test's."""
+def _unused_test_file_warnings(study: Study) -> tuple[str, ...]:
+    """Warn of each test file that the scheme ignores, so that nobody takes the scores for that test's."""
     settings, warnings = study.settings, []
     if settings.test_inventory and settings.scheme != "test_inventory":
         warnings.append(
-            f"{study.source(settings.test_inventory).name} is not scored on, as the validation is "
-            f"{settings.scheme}. Its landslides are only marked on the map."
+            f"{study.source(settings.test_inventory).name} is not used for the scores, because the validation "
+            f"scheme is {settings.scheme}. Its landslides are only marked on the map."
         )
     if settings.test_area and settings.scheme not in ("temporal", "test_inventory"):
         warnings.append(
@@ -159,11 +157,12 @@ def _unscored(study: Study) -> tuple[str, ...]:
     return tuple(warnings)
 
 
-def _read(
+def _read_file(
     study: Study, file: InventorySettings, grid: Grid, dem: Layer | None, before: np.datetime64 | None = None
 ) -> Inventory:
+    """Read one inventory file as the study's settings and answers ask."""
     # A landslide counts in one slope unit or polygon, however large it is.
-    most = file.samples_per_landslide if study.settings.units.kind == "cells" else 1
+    max_samples = file.samples_per_landslide if study.settings.units.kind == "cells" else 1
     corrections = study.settings.corrections
     at_source = corrections.sample_at == "source"
     inventory = read_inventory(
@@ -172,19 +171,19 @@ def _read(
         study.cache,
         date=file.date,
         where=file.where,
-        samples_per_landslide=most,
+        samples_per_landslide=max_samples,
         footprint_before=before,
         stable=non_landslide_filters(study, file, DROP_STABLE, USE_STABLE),
         source_dem=dem if at_source else None,
         merge_repeats=corrections.merge_repeats,
     )
     if at_source and inventory.has_outlines and not dem:
-        return replace(inventory, notes=(*inventory.notes, _NO_DEM))
+        return replace(inventory, notes=(*inventory.notes, _NO_DEM_NOTE))
     return inventory
 
 
 def non_landslide_filters(study: Study, file: InventorySettings, *answers: str) -> list[StableRowFilter]:
-    """The rows of an inventory that are stable places by any of these answers."""
+    """Return a filter for the stable rows of an inventory that each of these kinds of answer names."""
     return [
         StableRowFilter(one.about, one.values)
         for one in study.settings.answers
@@ -192,28 +191,16 @@ def non_landslide_filters(study: Study, file: InventorySettings, *answers: str) 
     ]
 
 
-def _no_landslides(grid: Grid, cache: Cache) -> Inventory:
+def _empty_inventory(grid: Grid, cache: Cache) -> Inventory:
+    """Return an inventory with no landslides, for an area that is only to be mapped."""
     strips = ((rows, np.full(grid.subgrid(rows).shape, np.nan)) for rows in grid.strips())
     footprint = cached_layer("no landslides", grid, grid=grid, cache=cache, strips=strips)
     none = np.empty(0, np.int64)
-    return Inventory(none, none, np.empty((0, 2)), none, np.empty(0, np.float32), None, 0, footprint)
+    return Inventory("", none, none, np.empty((0, 2)), none, np.empty(0, np.float32), None, footprint)
 
 
-def _only(inventory: Inventory, kept: NDArray[np.bool_]) -> Inventory:
-    numbers, landslide = np.unique(inventory.landslide[kept], return_inverse=True)
-    return replace(
-        inventory,
-        cells=inventory.cells[kept],
-        centre_cells=inventory.centre_cells[kept],
-        xy=inventory.xy[kept],
-        landslide=landslide,
-        weight=inventory.weight[kept],
-        dates=None if inventory.dates is None else inventory.dates[kept],
-        count=len(numbers),
-    )
-
-
-def _union(first: Layer, second: Layer, cache: Cache) -> Layer:
+def union_of_masks(first: Layer, second: Layer, cache: Cache) -> Layer:
+    """Return a cached mask that is set wherever either of two masks is."""
     strips = ((rows, np.fmax(values, second.read(rows))) for rows, values in first.strips())
     return cached_layer(
         "union", first.path.name, second.path.name, grid=first.grid, cache=cache, strips=strips

@@ -1,4 +1,4 @@
-"""From a study's files to layers on one grid."""
+"""A study's grid, and the layers that its DEM and factor files become on it."""
 
 import json
 from dataclasses import dataclass, replace
@@ -28,17 +28,19 @@ from slopewise.terrain.distance import distance_to_features
 from slopewise.terrain.interpolation import interpolate_gauges
 from slopewise.terrain.ndvi import ndvi
 from slopewise.workflow.prepare.inventories import (
-    MappedInventory,
+    Inventory,
 )
 
 
 @dataclass(frozen=True)
 class AlignedLayers:
-    """The footprint of `inventory` has every landslide known to the study, so that no map shows one as safe.
+    """A study's DEM, factors and landslides, all on one grid.
 
-    `training` is what models learn from. `test` is a later period or another inventory, if scores come from one.
-    Terrain is measured on `terrain_dem`, which is the DEM smoothed by `smoothing_m`. `ground` has a value
-    on all that is mapped, though a factor have none; it is None if such gaps are left blank.
+    `inventory` is the whole inventory. Its footprint has every landslide known to the study, so that no map shows
+    one as safe. `training` is what models learn from, and `test` is a later period or another inventory, if scores
+    come from one; only these two have a searched area. Terrain is measured on `terrain_dem`, which is the DEM
+    smoothed by `smoothing_m`. `valid_mask` is set on every cell that is mapped, even where a factor has a gap; it
+    is None if such gaps are left blank.
     """
 
     grid: Grid
@@ -46,14 +48,15 @@ class AlignedLayers:
     factors: dict[str, Layer]
     inventory: Inventory
     non_landslides: Inventory | None
-    training: MappedInventory
-    test: MappedInventory | None
+    training: Inventory
+    test: Inventory | None
     terrain_dem: Layer | None = None
     smoothing_m: float = 0.0
     valid_mask: Layer | None = None
 
     @property
     def searched_area(self) -> Layer | None:
+        """The area that was searched for the training landslides, or None for everywhere."""
         return self.training.searched_area
 
     @property
@@ -63,18 +66,26 @@ class AlignedLayers:
 
 
 def align_dem(source: Source, grid: Grid, cache: Cache) -> Layer:
-    """Flow is routed across level ground too, so a DEM with no relief would give factors and units of noise."""
+    """Put a DEM on the grid, and refuse one that has the same height everywhere.
+
+    Flow is routed across level ground too, so such a DEM would give factors and units that are only noise.
+    """
     dem = align_raster(source, grid, "continuous", cache, elevation=True)
     low, high = np.nan, np.nan
     for _, heights in dem.strips():
         low, high = np.fmin.reduce(heights, None, initial=low), np.fmax.reduce(heights, None, initial=high)
         if high > low:
             return dem
-    raise InputError(f"{source.name} has one height everywhere. Give a DEM with relief.")
+    raise InputError(
+        f"{source.name} has one height everywhere, so it shows no slopes. Give a DEM with relief."
+    )
 
 
 def study_grid(study: Study) -> Grid:
-    """The DEM's grid; else that of the first factor raster; else one drawn around the user's polygons."""
+    """Return the grid of the DEM, or else of the first factor raster, or else one around the polygon units.
+
+    Every file of the study is first checked to lie in the same place.
+    """
     settings = study.settings
     sources = [study.source(file) for file in study.files()]
     gridded = [study.source(file) for file in (settings.dem, *settings.factors) if file and file.path]
@@ -85,29 +96,28 @@ def study_grid(study: Study) -> Grid:
     if settings.units.kind == "polygons" and settings.units.path:
         check_placement(sources)
         return grid_from_vector(study.source(settings.units.path), settings.cell_size)
-    raise InputError(
-        f"{study.path.name} has no raster to map on. Give a DEM, a factor raster or polygon units."
-    )
+    raise InputError("The study has no raster to map on. Give a DEM, a factor raster or polygon units.")
 
 
 def build_factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    """Make the layer of one `[[factors]]` entry on the grid, in the way that its kind asks."""
     source, cache, kind = study.source(factor), study.cache, factor.kind
     inventories = filter(None, (study.settings.inventory, study.settings.test_inventory))
     if any(source.has_same_data(study.source(file)) for file in inventories):
         raise InputError(
             f"The factor '{factor.name}' is made from the landslides themselves ({source.name}), which would give "
-            "a perfect score and an empty map. Remove it."
+            "a perfect score and a map that predicts nothing. Remove the factor."
         )
     if factor.column and source.kind() == "raster":
         raise InputError(
-            f"{source.name} is a raster, so it has no column '{factor.column}'. Remove column from the factor "
-            f"'{factor.name}'; one of several bands is chosen with band."
+            f"{source.name} is a raster, so it has no column '{factor.column}'. Remove `column` from the factor "
+            f"'{factor.name}'. To choose one of several bands, set `band`."
         )
     if kind is None:
         likely = propose_role(preview_dataset(source)).kind or "continuous"
         raise InputError(
-            f"The factor '{factor.name}' does not say what {source.name} holds. Add its kind, probably "
-            f'kind = "{likely}".'
+            f"The factor '{factor.name}' does not say what {source.name} holds. Set its `kind`, "
+            f'probably to "{likely}".'
         )
     if kind == "ndvi":
         assert factor.nir is not None
@@ -116,7 +126,7 @@ def build_factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Laye
         )
         return Layer.open(cache.file("ndvi", red.path.name, nir.path.name, make=partial(ndvi, red, nir)))
     if kind == "distance" or kind == "interpolated":
-        return _from_features(study, factor, grid)
+        return _layer_from_features(study, factor, grid)
     if source.kind() != "raster":
         return rasterize_column(source, factor.column, grid, kind, cache)
     if (
@@ -128,13 +138,13 @@ def build_factor_layer(study: Study, factor: FactorSettings, grid: Grid) -> Laye
     return align_raster(source, grid, kind, cache)
 
 
-def _from_features(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
-    """The distance to the features, or the surface through their readings."""
+def _layer_from_features(study: Study, factor: FactorSettings, grid: Grid) -> Layer:
+    """Compute the distance to a vector file's features, or interpolate a surface through their readings."""
     source = study.source(factor)
     if source.kind() == "raster":
         raise InputError(
             f"{source.name} is a raster, and the {factor.kind} factor '{factor.name}' is made from points, lines "
-            'or polygons. If the raster already holds the values, set kind = "continuous".'
+            'or polygons. If the raster already holds the values, set `kind` to "continuous".'
         )
     features = once(lambda: read_features(source, grid))
 

@@ -1,4 +1,4 @@
-"""The factors that a model takes."""
+"""Adding context factors, which describe a cell's surroundings, for the models that use them."""
 
 from dataclasses import dataclass, replace
 
@@ -14,7 +14,7 @@ from slopewise.workflow.prepare.prepared import Prepared
 
 @dataclass(frozen=True)
 class _CellsInContext(CellUnits):
-    """The layers named in `context` are factors of `CONTEXT_FACTORS`, and belong with their families."""
+    """Cell units whose layers named in `context` are context factors, each in the family of its terrain factor."""
 
     context: tuple[str, ...]
 
@@ -29,10 +29,10 @@ class _CellsInContext(CellUnits):
 
 
 def with_context_factors(prepared: Prepared, model: str, report: Reporter = silent) -> Prepared:
-    """The same samples and folds, with context factors after the study's own if the model wants them.
+    """Return the same samples and folds, with context factors after the study's own if the model uses them.
 
-    Only cells get context, since a larger unit already sums up its surroundings, and only for the terrain
-    factors in use. As with those, a layer of the user's own takes the place of one of the same name.
+    Only cells get context, since a larger unit already sums up its surroundings, and only for the terrain factors
+    in use. As with those, a layer of the user's own takes the place of one of the same name.
     """
     cells, layers, samples = prepared.study_units.units, prepared.layers, prepared.samples
     if not (MODELS[model].uses_context and isinstance(cells, CellUnits) and layers and layers.terrain_dem):

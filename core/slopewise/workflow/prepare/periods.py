@@ -1,4 +1,4 @@
-"""A dated inventory, period by period."""
+"""Counting and mapping a dated inventory by year or by month."""
 
 import pandas as pd
 
@@ -15,12 +15,13 @@ def _periods(inventory: Inventory) -> pd.Series:
 
 
 def period_counts(inventory: Inventory) -> pd.DataFrame:
+    """Return a table of the number of landslides in each period."""
     counts = pd.Series(inventory.weight).groupby(_periods(inventory)).sum().round().astype(int)
     return counts.rename_axis("period").reset_index(name="landslides")
 
 
 def period_mask(inventory: Inventory, period: str, cache: Cache) -> Layer:
-    """1 on the sample cells of one period's landslides."""
+    """Return a mask that is 1 on the sample cells of one period's landslides."""
     return mask_from_cells(inventory.footprint.grid, inventory.cells[_periods(inventory) == period], cache)
 
 
@@ -31,5 +32,5 @@ def latest_period_test_start(prepared: Prepared) -> str | None:
     """
     if prepared.layers is None or prepared.study.settings.scheme == "temporal":
         return None
-    inventory = prepared.layers.training.inventory
+    inventory = prepared.layers.training
     return None if inventory.dates is None else choose_latest_period(inventory.dates, inventory.weight)

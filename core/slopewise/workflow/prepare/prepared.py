@@ -25,14 +25,15 @@ from slopewise.workflow.prepare.mapping_units import (
     StudyUnits,
 )
 
-_NEARLY_WHOLE = 0.99
+_NEARLY_FULL_COVERAGE = 0.99
 
 
 @dataclass(frozen=True)
 class Prepared:
-    """`layers` is None in a table study. `warnings` are what a reader of the map or the scores must know.
+    """A study's layers, mapping units, samples and folds, which all of its runs share. `prepare` makes one.
 
-    `plains` marks the plains and water, if they are left out of the scores.
+    `layers` is None in a study of a table. `warnings` are what a reader of the map or the scores must know.
+    `plains` is a mask of the plains and water, if they are left out of the scores.
     """
 
     study: Study
@@ -45,6 +46,7 @@ class Prepared:
 
     @cached_property
     def folds(self) -> Folds:
+        """The validation folds. They are made on first use, which refuses a study that cannot be scored."""
         settings = self.study.settings
         try:
             return make_folds(
@@ -55,10 +57,12 @@ class Prepared:
 
     @property
     def mapped_units(self) -> MappedUnits | None:
+        """The mapping units if they lie on a grid, and None if they are plain rows of a table."""
         return self.study_units.units if isinstance(self.study_units.units, MappedUnits) else None
 
     @property
     def grid(self) -> Grid | None:
+        """The grid that maps are drawn on, or None if the study has no map."""
         return self.mapped_units.grid if self.mapped_units else None
 
     @property
@@ -71,14 +75,17 @@ class Prepared:
         """Whether so much of the map is scored without some factor that the map must show where."""
         used = {one.family or one.name for one in self.samples.factors if one.scale != "circular"}
         coverages = [one.coverage or 0 for one in self.input_log if one.has_values and one.title in used]
-        return bool(self.layers and self.layers.valid_mask) and min(coverages, default=1) < _NEARLY_WHOLE
+        return (
+            bool(self.layers and self.layers.valid_mask) and min(coverages, default=1) < _NEARLY_FULL_COVERAGE
+        )
 
     def require_buffer_fits(self, sampling: SamplingSettings) -> None:
         """Refuse a buffer that leaves too little ground to train a fold's model, or the final one."""
-        parts = [self.folds.fold != turn for turn in range(self.folds.count)]
+        parts = [self.folds.fold != fold for fold in range(self.folds.count)]
         require_buffer_fits(self.samples, [*parts, np.ones(len(self.samples), bool)], sampling)
 
     def recipe(self, entry: ModelEntry) -> Recipe:
+        """Return how a model entry is sampled, encoded and trained in this study."""
         settings = self.study.settings
         recipe = entry.recipe(
             settings.sampling, {f.name: settings.screening_of(f.name) for f in self.samples.factors}
@@ -93,7 +100,7 @@ class Prepared:
         return recipe
 
     def skips_buffer(self, entry: ModelEntry) -> bool:
-        """Whether the entry draws at random, as its preset wants a buffer and the samples have no coordinates.
+        """Tell whether the entry samples at random because its preset's buffer needs coordinates, and there are none.
 
         A buffer that the user asked for is refused instead.
         """
@@ -104,6 +111,7 @@ class Prepared:
 
     @property
     def landslide_count(self) -> int:
+        """The number of landslides in the samples, for training and testing together."""
         return round(self.samples.landslides.sum())
 
     @cached_property
@@ -115,9 +123,10 @@ class Prepared:
             return np.bincount(sites.unit, sites.weight, minlength=unit_map.count).round().astype(np.int64)
         places = [layers.inventory.xy]
         if layers.test and self.study.settings.scheme == "test_inventory":
-            places.append(layers.test.inventory.xy)
+            places.append(layers.test.xy)
         return count_points_per_unit(unit_map, np.vstack(places))
 
     @property
     def input_log_lines(self) -> tuple[str, ...]:
+        """The input log as text, one line for each note."""
         return format_input_log(self.input_log)

@@ -1,4 +1,4 @@
-"""The ground that was searched for landslides, where no mapped area gives it or an answer narrows it."""
+"""Working out the area that was searched for landslides, where no mapped area gives it or an answer narrows it."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -13,39 +13,38 @@ from slopewise.geodata.grid import Grid
 from slopewise.geodata.inventory.landslides import Inventory
 from slopewise.geodata.layer import Layer, Strips, cached_layer
 from slopewise.mapping.susceptibility import read_downsampled_mask
-from slopewise.sampling.searched import Strata, expected_landslides, find_inventory_gaps
+from slopewise.sampling.inventory_gaps import Strata, expected_landslides, find_inventory_gaps
 from slopewise.storage.cache import Cache
 from slopewise.storage.digests import canonical_digest
 from slopewise.study.folder import Study
 from slopewise.study.settings.answers import CAUSE, CORRIDOR
 from slopewise.terrain.derive import derive_terrain
-from slopewise.workflow.prepare.inventories import MappedInventory
 from slopewise.workflow.prepare.layers import AlignedLayers
 
 NO_MAPPED_AREA_WARNING = (
     "No mapped area was given, so all of the ground is taken as searched for landslides. Where nobody looked, the "
-    "map will be too low."
+    "map understates the susceptibility."
 )
-_MOST_BLOCKS = 512 * 512
+_MAX_BLOCKS = 512 * 512
 
 
 def restrict_to_searched_area(study: Study, layers: AlignedLayers) -> AlignedLayers:
-    """Return the layers with each survey's area narrowed to the ground that was searched.
+    """Return the layers with the searched area of the training and test inventories narrowed.
 
-    That is any corridor that an answer names and, with no mapped area, what is left by the inventory's wide gaps.
-    The training area owes nothing to the test landslides. Later landslides are scored wherever either period has
-    some, so that ground which has gone quiet still counts against a model.
+    Each is narrowed to any corridor that an answer names. With no mapped area, the inventory's wide gaps are left
+    out too. The training area never depends on the test landslides. Later landslides are scored wherever either
+    period has some, so that ground which has gone quiet still counts against a model.
     """
     settings, training, test = study.settings, layers.training, layers.test
     if layers.land_mask is None:
         return layers
     infers = settings.corrections.infer_area and not (settings.area or settings.is_all_searched)
 
-    def narrowed(survey: MappedInventory, inventory: Inventory) -> MappedInventory:
-        area = infer_searched_area(study, layers, inventory, survey.searched_area) if infers else None
-        return replace(survey, searched_area=area, is_area_inferred=True) if area else survey
+    def narrowed(inventory: Inventory, evidence: Inventory) -> Inventory:
+        area = infer_searched_area(study, layers, evidence, inventory.searched_area) if infers else None
+        return replace(inventory, searched_area=area, is_area_inferred=True) if area else inventory
 
-    training = narrowed(_in_corridors(study, layers, training), training.inventory)
+    training = narrowed(_restrict_to_corridors(study, layers, training), training)
     if training.searched_area and training.is_area_inferred:
         training = replace(
             training,
@@ -53,27 +52,29 @@ def restrict_to_searched_area(study: Study, layers: AlignedLayers) -> AlignedLay
         )
     if test and not settings.test_area:
         if settings.scheme == "temporal":
-            test = narrowed(_in_corridors(study, layers, test), layers.inventory)
+            test = narrowed(_restrict_to_corridors(study, layers, test), layers.inventory)
         else:
-            test = narrowed(test, test.inventory)
+            test = narrowed(test, test)
         if training.searched_area and not test.searched_area:
             test = replace(test, searched_area=layers.land_mask)
     return replace(layers, training=training, test=test)
 
 
-def _in_corridors(study: Study, layers: AlignedLayers, survey: MappedInventory) -> MappedInventory:
+def _restrict_to_corridors(study: Study, layers: AlignedLayers, inventory: Inventory) -> Inventory:
+    """Narrow an inventory's searched area to every corridor that an answer names."""
     for name, within in study.settings.corridor_widths(CORRIDOR).items():
         if distance := layers.factors.get(name):
-            survey = replace(
-                survey,
-                searched_area=_near(
-                    distance, within, survey.searched_area or layers.land_mask or distance, study.cache
+            inventory = replace(
+                inventory,
+                searched_area=_corridor_mask(
+                    distance, within, inventory.searched_area or layers.land_mask or distance, study.cache
                 ),
             )
-    return survey
+    return inventory
 
 
-def _near(distance: Layer, within: float, area: Layer, cache: Cache) -> Layer:
+def _corridor_mask(distance: Layer, within: float, area: Layer, cache: Cache) -> Layer:
+    """Return a mask of the cells of `area` on which `distance` is at most `within`."""
     strips = (
         (rows, np.where((values <= within) & np.isfinite(area.read(rows)), np.float32(1), np.nan))
         for rows, values in distance.strips()
@@ -95,27 +96,28 @@ def rows_in_corridors(
 
 
 def inferred_area_warning(area: Layer, land: Layer) -> str:
+    """Return the warning that the searched area was inferred, with its share of the land."""
     return (
         f"No mapped area was given, and the landslides suggest that only about {area.coverage / land.coverage:.0%} of "
-        "the ground was searched. Models are trained and scored there, and their maps are carried over the rest."
+        "the ground was searched. Models are trained and scored on that part, and then applied to the rest."
     )
 
 
 def infer_searched_area(
     study: Study, layers: AlignedLayers, inventory: Inventory, within: Layer | None = None
 ) -> Layer | None:
-    """Infer the ground that was searched for an inventory. It is None if that may be all of the ground `within`.
+    """Infer the area that was searched for an inventory, or return None if that may be all of the area `within`.
 
     The work is done on blocks of cells, so that a large grid takes little memory.
     """
     grid, land, cache = layers.grid, within or layers.land_mask, study.cache
     if not (land and inventory.count):
         return None
-    step, explanations = _block_cells(grid), explanatory_layers(study, layers)
-    # A test survey's footprint also has the training landslides, which say nothing of where it looked.
-    mapped = [] if layers.test and inventory is layers.test.inventory else [inventory, layers.non_landslides]
+    step, explanations = _block_side_cells(grid), explanatory_layers(study, layers)
+    # A test inventory's footprint also has the training landslides, which say nothing of where it was mapped.
+    mapped = [] if inventory is layers.test else [inventory, layers.non_landslides]
     visited = [one.footprint for one in mapped if one]
-    heights, cells = [layers.dem] if layers.dem else [], landslide_cells(inventory)
+    heights, cells = [layers.dem] if layers.dem else [], inventory.distinct_cells
     cells = cells[np.isfinite(land.at(cells))]
 
     def save(path: Path) -> None:
@@ -144,16 +146,16 @@ def infer_searched_area(
             yield rows, np.where(in_gap | np.isnan(values), np.nan, np.float32(1))
 
     note = (
-        f"Inferred from the landslides. The rest has none, though by its terrain about {missing / len(cells):.0%} "
-        "of them should lie there."
+        "This area was inferred from where the landslides lie. The rest of the ground has none, although its terrain "
+        f"suggests that about {missing / len(cells):.0%} of them should lie there."
     )
     return cached_layer("inferred area", path.name, grid=grid, cache=cache, strips=strips(), notes=(note,))
 
 
 def explanatory_layers(study: Study, layers: AlignedLayers) -> list[Layer]:
-    """List the layers by which a gap may be stable ground: the slope, and every map of classes, in use or not.
+    """List the layers that may explain a gap as stable ground: slope, and every categorical factor, in use or not.
 
-    A smooth factor such as rainfall could explain any gap merely by where it lies, and counts only if an answer
+    A smooth factor such as rainfall could explain any gap merely by where it lies, so it counts only if an answer
     says that it causes the landslides.
     """
     factors = layers.factors
@@ -166,13 +168,8 @@ def explanatory_layers(study: Study, layers: AlignedLayers) -> list[Layer]:
     return [*slopes, *(one for name, one in factors.items() if one.scale == "categorical" or name in causes)]
 
 
-def landslide_cells(inventory: Inventory) -> Ids:
-    """Return one cell of each landslide, and no cell twice."""
-    return np.unique(inventory.cells[np.unique(inventory.landslide, return_index=True)[1]])
-
-
-def _block_cells(grid: Grid) -> int:
-    return int(np.ceil(np.sqrt(grid.size / _MOST_BLOCKS)))
+def _block_side_cells(grid: Grid) -> int:
+    return int(np.ceil(np.sqrt(grid.size / _MAX_BLOCKS)))
 
 
 def expected_density(
@@ -180,16 +177,16 @@ def expected_density(
 ) -> tuple[Ids, NDArray[np.float64]]:
     """Work out how many of the landslides at `cells` each block would have, had all of `land` been searched.
 
-    Returns each block's middle cell, which stands for it, and that number, which is NaN off the land.
+    Returns each block's central cell, which stands for it, and that number, which is NaN off the land.
     """
-    grid, step = land.grid, _block_cells(land.grid)
+    grid, step = land.grid, _block_side_cells(land.grid)
     rows, columns = (np.minimum(np.arange(0, side, step) + step // 2, side - 1) for side in grid.shape)
-    middles = rows[:, None] * grid.width + columns
-    is_land = np.isfinite(land.at(middles.ravel())).reshape(middles.shape)
+    centres = rows[:, None] * grid.width + columns
+    is_land = np.isfinite(land.at(centres.ravel())).reshape(centres.shape)
     strata = [
-        Strata.from_values(one.at(middles[is_land]), one.at(cells), is_categorical=one.scale == "categorical")
+        Strata.from_values(one.at(centres[is_land]), one.at(cells), is_categorical=one.scale == "categorical")
         for one in explanations
     ]
-    expected = np.full(middles.shape, np.nan)
+    expected = np.full(centres.shape, np.nan)
     expected[is_land] = expected_landslides(int(is_land.sum()), len(cells), strata)
-    return middles, expected
+    return centres, expected

@@ -21,14 +21,16 @@ QUESTION_KINDS: tuple[QuestionKind, ...] = (
 
 
 def unanswered_questions(prepared: Prepared) -> list[Question]:
-    """Find the open questions of the first kind that has any."""
+    """Return the open questions of the first kind that has any."""
     answers = prepared.study.settings.answers
     for answer in answers:
         describe_answer(answer)  # refuses one that is misspelt
     for kind in QUESTION_KINDS:
-        asked = [one for one in kind.find(prepared) if not any(answer.resolves(one) for answer in answers)]
-        if asked:
-            return asked
+        questions = [
+            one for one in kind.find(prepared) if not any(answer.resolves(one) for answer in answers)
+        ]
+        if questions:
+            return questions
     return []
 
 
@@ -43,14 +45,14 @@ def describe_answer(answer: Answer) -> str:
     kinds = {kind.name: kind for kind in QUESTION_KINDS}
     if answer.question not in kinds:
         raise InputError(
-            f"An [[answers]] entry is about the question '{answer.question}', and there is none of that name. "
-            f"Remove it, or choose from {', '.join(kinds)}."
+            f"The study holds an answer to the question '{answer.question}', and there is no question of that name. "
+            f"Remove the answer, or choose from {', '.join(kinds)}."
         )
     return kinds[answer.question].describe_answer(answer)
 
 
 def answer_notes(prepared: Prepared) -> list[str]:
-    """A note on each answer, except those about a factor that the study no longer has."""
+    """Return a note on each answer, except those about a factor that the study no longer has."""
     factors = {factor.name for factor in prepared.study_units.available_factors}
     of_factors = {kind.name for kind in QUESTION_KINDS if kind.is_about_factor}
     return [

@@ -1,4 +1,4 @@
-"""What the module of one kind of question declares."""
+"""The declaration that each kind of question makes."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -13,9 +13,10 @@ from slopewise.workflow.prepare.prepared import Prepared
 
 @dataclass(frozen=True)
 class QuestionKind:
-    """`find` gives the questions that a prepared study raises, whether or not they have been answered.
+    """One kind of question: how to find it in a study, and how to describe its answers.
 
-    `outcomes` has, for each answer, the sentence that records it, in which ``{about}``, ``{file}``, ``{values}``,
+    `find` gives the questions that a prepared study raises, whether or not they have been answered.
+    `answer_templates` has the sentence that records each answer, in which ``{about}``, ``{file}``, ``{values}``,
     ``{within}`` and ``{placement}`` are filled in. What an answer does is up to the step that reads it.
     """
 
@@ -25,9 +26,10 @@ class QuestionKind:
     is_about_factor: bool = False
 
     def describe_answer(self, answer: Answer) -> str:
+        """Fill in the sentence that records an answer. An answer that is not offered raises `InputError`."""
         if answer.answer not in self.answer_templates:
             raise InputError(
-                f"An [[answers]] entry has answer = '{answer.answer}', which is no answer to {self.name}. "
+                f"The study holds the answer '{answer.answer}', which the question '{self.name}' does not offer. "
                 f"Choose from {', '.join(self.answer_templates)}."
             )
         placement = [f"in {crs_name(answer.crs)}"] if answer.crs else []
@@ -43,7 +45,7 @@ class QuestionKind:
 
 
 def format_alternatives(values: Iterable[str]) -> str:
-    """Name some values of a column.
+    """Quote some values of a column, joined by "or".
 
     >>> print(format_alternatives(["no", ""]))
     "no" or blank

@@ -1,4 +1,4 @@
-"""An inventory with a column that marks some of its rows as stable places, which would count as landslides."""
+"""The question about an inventory column that labels some rows as stable, though all would count as landslides."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -18,62 +18,64 @@ from slopewise.text import pluralize
 from slopewise.workflow.prepare.inventories import non_landslide_filters
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.questions.figures import layer_thumbnail
 from slopewise.workflow.questions.kind import QuestionKind, format_alternatives
-from slopewise.workflow.questions.pictures import layer_thumbnail
 from slopewise.workflow.questions.surroundings import sample_ring_cells, slope_layer
 
-_MOST_ROWS, _CONTROLS = 3_000, 12
-_FEWEST_ROWS = 10
-# By how many standard errors the other rows must look more like landslides. The less the words say, the more.
-_NEEDED_LEAD = {"no": 2.5, "unknown": 3.5}
+_MAX_ROWS, _CONTROLS = 3_000, 12
+_MIN_ROWS = 10
+# By how many standard errors the other rows must look more like landslides. A value whose wording says less
+# needs more evidence.
+_MIN_Z_SCORE = {"no": 2.5, "unknown": 3.5}
 
 
 def find_label_column_questions(prepared: Prepared) -> Iterator[Question]:
-    """Ask about each inventory that has rows which are worded as stable places, or lie as those do."""
+    """Ask about each inventory column whose wording, or whose rows' terrain, suggests stable places."""
     study, layers = prepared.study, prepared.layers
     if layers is None:
         return
     for file in filter(None, [study.settings.inventory, study.settings.test_inventory]):
         stable = non_landslide_filters(study, file, DROP_STABLE, USE_STABLE)
         cells, columns = read_label_columns(study.source(file), layers.grid, study.cache, file.where, stable)
-        rows, asked = _Rows(layers, cells), list[Mask]()
+        rows, asked = _RowFactors(layers, cells), list[Mask]()
         for column in columns:
             values = _stable_values(rows, column)
-            marked = np.isin(column.texts, values)
+            candidates = np.isin(column.texts, values)
             # A label is often given twice, as a number and as a word.
-            if values and not any(np.array_equal(marked, other) for other in asked):
-                asked.append(marked)
+            if values and not any(np.array_equal(candidates, other) for other in asked):
+                asked.append(candidates)
                 yield _question(prepared, file, cells, column, values)
 
 
 @dataclass(frozen=True)
-class _Rows:
-    """The factors at a sample of an inventory's rows, and at cells to compare each with."""
+class _RowFactors:
+    """The factor values at a sample of an inventory's rows, and at control cells to compare each with."""
 
     layers: AlignedLayers
     cells: NDArray[np.int64]
 
     @cached_property
     def sample(self) -> NDArray[np.int64]:
-        """Rows that share a cell count once, as reports that are piled on one place say little about it."""
-        return np.random.default_rng(0).permutation(np.unique(self.cells, return_index=True)[1])[:_MOST_ROWS]
+        """The indices of the sampled rows. Rows that share a cell count once, since duplicates add no evidence."""
+        return np.random.default_rng(0).permutation(np.unique(self.cells, return_index=True)[1])[:_MAX_ROWS]
 
     @cached_property
     def _values(self) -> dict[str, Floats]:
-        """By factor: for each row its own value, those of its surroundings, and those of any ground."""
+        """By factor, each row's own value, then those of nearby controls, then those of controls anywhere."""
         grid, rng, cells = self.layers.grid, np.random.default_rng(0), self.cells[self.sample]
-        ground = rng.integers(grid.size, size=20 * _CONTROLS * _FEWEST_ROWS + 4 * _CONTROLS * len(cells))
+        background = rng.integers(grid.size, size=20 * _CONTROLS * _MIN_ROWS + 4 * _CONTROLS * len(cells))
         for mask in filter(None, [self.layers.dem, self.layers.searched_area]):
-            inside = np.isfinite(mask.at(ground))
-            ground = ground[inside] if inside.any() else ground
+            inside = np.isfinite(mask.at(background))
+            background = background[inside] if inside.any() else background
         around = sample_ring_cells(grid, cells, _CONTROLS, rng)
-        every = np.column_stack([cells, around, np.resize(ground, around.shape)])
+        every = np.column_stack([cells, around, np.resize(background, around.shape)])
         return {
             name: layer.at(every.ravel()).reshape(every.shape) for name, layer in self.layers.factors.items()
         }
 
     @cached_property
     def _columns(self) -> Floats:
+        """The values as standardised columns, with the shape (rows, places, columns)."""
         columns = []
         for name, values in self._values.items():
             scale = self.layers.factors[name].scale
@@ -83,84 +85,96 @@ class _Rows:
             columns += [standardise_factor(part, scale == "categorical") for part in parts]
         return np.concatenate(columns, axis=-1)
 
-    def nearby(self, marked: Mask) -> Floats:
-        return self._columns[marked[self.sample], : 1 + _CONTROLS]
+    def nearby(self, candidates: Mask) -> Floats:
+        """Return the values of these rows and of their controls nearby."""
+        return self._columns[candidates[self.sample], : 1 + _CONTROLS]
 
-    def anywhere(self, marked: Mask) -> Floats:
-        return np.delete(self._columns[marked[self.sample]], np.s_[1 : 1 + _CONTROLS], axis=1)
+    def anywhere(self, candidates: Mask) -> Floats:
+        """Return the values of these rows and of their controls anywhere in the study area."""
+        return np.delete(self._columns[candidates[self.sample]], np.s_[1 : 1 + _CONTROLS], axis=1)
 
-    def can_compare(self, marked: Mask) -> bool:
-        counts = np.bincount(marked[self.sample], minlength=2)
-        return bool(self.layers.factors) and counts.min() >= _FEWEST_ROWS
+    def can_compare(self, candidates: Mask) -> bool:
+        """Tell whether there are factors, and enough of these rows and of the others, to compare them."""
+        counts = np.bincount(candidates[self.sample], minlength=2)
+        return bool(self.layers.factors) and counts.min() >= _MIN_ROWS
 
-    def are_gentler(self, marked: Mask, without_slope: bool) -> bool:
+    def are_gentler(self, candidates: Mask, without_slope: bool) -> bool:
+        """Tell whether these rows are less steep than the average row. With no slope, return `without_slope`."""
         if (slope := slope_layer(self.layers)) is None:
             return without_slope
         own = standardise_factor(slope.at(self.cells[self.sample]), False)
-        return bool(own[marked[self.sample]].mean() < 0)
+        return bool(own[candidates[self.sample]].mean() < 0)
 
 
-def _stable_values(rows: _Rows, column: LabelColumn) -> list[str]:
-    """The values that mark stable places, if the column has any. Their words decide how much proof that takes."""
+def _stable_values(rows: _RowFactors, column: LabelColumn) -> list[str]:
+    """Return the values that label stable places, if any. Their wording decides how much evidence that takes."""
     values = np.unique(column.texts).tolist()
     is_one_of_two = len(set(values) - {""}) <= 2
-    worded = {
-        wording: [value for value in values if column.meaning(value) == wording]
-        for wording in get_args(LabelMeaning)
+    by_meaning = {
+        meaning: [value for value in values if column.meaning(value) == meaning]
+        for meaning in get_args(LabelMeaning)
     }
     groups = [
-        ("stable", worded["stable"]),
-        ("no", worded["no"]),
-        *(("unknown", [one]) for one in worded["unknown"]),
+        ("stable", by_meaning["stable"]),
+        ("no", by_meaning["no"]),
+        *(("unknown", [one]) for one in by_meaning["unknown"]),
     ]
-    for wording, group in groups:
-        marked = np.isin(column.texts, group)
-        if not marked.any() or marked.all():
+    for meaning, group in groups:
+        candidates = np.isin(column.texts, group)
+        if not candidates.any() or candidates.all():
             continue
-        if not rows.can_compare(marked):
-            is_stable = wording == "stable" and is_one_of_two
-        elif wording == "stable":
+        if not rows.can_compare(candidates):
+            is_stable = meaning == "stable" and is_one_of_two
+        elif meaning == "stable":
             # "Stable" may also be the state of a landslide that has come to rest.
-            is_stable = not _lie_as_landslides(rows, marked)
+            is_stable = not _resemble_landslides(rows, candidates)
         else:
             # Among several kinds or classes of landslide, one may well lie on gentler ground than the rest.
-            may_be_chosen = (is_one_of_two or wording == "no") and rows.are_gentler(marked, wording == "no")
-            needed = _NEEDED_LEAD[wording]
-            is_stable = _lie_anywhere(rows, marked, needed) or (
-                may_be_chosen and _lie_safely(rows, marked, needed)
+            may_be_chosen = (is_one_of_two or meaning == "no") and rows.are_gentler(
+                candidates, meaning == "no"
+            )
+            min_z = _MIN_Z_SCORE[meaning]
+            is_stable = _lie_at_random(rows, candidates, min_z) or (
+                may_be_chosen and _lie_on_safe_ground(rows, candidates, min_z)
             )
         if is_stable:
             return group
     return []
 
 
-def _against_surroundings(rows: _Rows, marked: Mask) -> tuple[CaseControlContrast, CaseControlContrast]:
-    """How the other rows stand out from their surroundings, and how far the marked ones do so in the same way."""
-    others = rows.nearby(~marked)
-    return measure_contrast(others), measure_contrast(rows.nearby(marked), others)
+def _against_surroundings(
+    rows: _RowFactors, candidates: Mask
+) -> tuple[CaseControlContrast, CaseControlContrast]:
+    """Measure how the other rows differ from their surroundings, and how far the candidates differ likewise."""
+    others = rows.nearby(~candidates)
+    return measure_contrast(others), measure_contrast(rows.nearby(candidates), others)
 
 
-def _lie_as_landslides(rows: _Rows, marked: Mask) -> bool:
-    others, own = _against_surroundings(rows, marked)
+def _resemble_landslides(rows: _RowFactors, candidates: Mask) -> bool:
+    """Tell whether the candidate rows differ from their surroundings much as the other rows do."""
+    others, own = _against_surroundings(rows, candidates)
     return own.lift > max(3 * own.standard_error, others.lift * 2 / 3)
 
 
-def _lie_safely(rows: _Rows, marked: Mask, needed: float) -> bool:
-    """Whether the marked rows lack what sets the others apart from the ground beside them."""
-    others, own = _against_surroundings(rows, marked)
+def _lie_on_safe_ground(rows: _RowFactors, candidates: Mask, min_z: float) -> bool:
+    """Tell whether the candidate rows lack what sets the other rows apart from the ground beside them."""
+    others, own = _against_surroundings(rows, candidates)
     return (
-        others.z_score_against(own) > needed
+        others.z_score_against(own) > min_z
         and own.lift < others.lift / 3
         and others.lift > 2 * others.standard_error
     )
 
 
-def _lie_anywhere(rows: _Rows, marked: Mask, needed: float) -> bool:
-    """Whether the marked rows seem to have been drawn at random, while the others do not."""
-    others, own = rows.anywhere(~marked), rows.anywhere(marked)
+def _lie_at_random(rows: _RowFactors, candidates: Mask, min_z: float) -> bool:
+    """Tell whether the candidate rows seem to have been drawn at random, while the other rows do not."""
+    others, own = rows.anywhere(~candidates), rows.anywhere(candidates)
     theirs = measure_contrast(others)
-    alike, apart = measure_contrast(own, others), measure_contrast(own)
-    return theirs.z_score_against(alike) > needed and max(abs(alike.lift), apart.lift) < theirs.lift / 3
+    along_others, by_themselves = measure_contrast(own, others), measure_contrast(own)
+    return (
+        theirs.z_score_against(along_others) > min_z
+        and max(abs(along_others.lift), by_themselves.lift) < theirs.lift / 3
+    )
 
 
 def _question(
@@ -170,7 +184,8 @@ def _question(
     column: LabelColumn,
     values: list[str],
 ) -> Question:
-    layers, settings, marked = prepared.layers, prepared.study.settings, np.isin(column.texts, values)
+    """Word the question about a column's `values`, with a map of the rows."""
+    layers, settings, candidates = prepared.layers, prepared.study.settings, np.isin(column.texts, values)
     assert layers is not None
     shown, keys = format_alternatives(values), {"values": values}
     choices = [AnswerOption(DROP_STABLE, "They are stable: leave them out", keys)]
@@ -178,12 +193,13 @@ def _question(
         choices.append(AnswerOption(USE_STABLE, "They are stable: train on them as the non-landslides", keys))
     layer = slope_layer(layers) or layers.dem
     name = "elevation" if layer is layers.dem else "slope"
-    places = {"Other rows": cells[~marked], f"{column.name} is {shown}": cells[marked]}
+    places = {"Other rows": cells[~candidates], f"{column.name} is {shown}": cells[candidates]}
     return Question(
         KIND.name,
         f'The column "{column.name}" of {prepared.study.source(file).name} looks like a label: it is {shown} in '
-        f"{int(marked.sum()):,} of {pluralize(len(cells), 'row')}, which seem to be stable places.",
-        "Are they? Every row of an inventory counts as a landslide, so the model would learn that such ground fails.",
+        f"{int(candidates.sum()):,} of {pluralize(len(cells), 'row')}, which seem to be stable places.",
+        "Are those rows stable places? Every row of an inventory counts as a landslide, so the model would otherwise "
+        "learn that such ground fails.",
         [*choices, AnswerOption(KEEP, "No: every row is a landslide")],
         about=column.name,
         file=file.path,
@@ -195,13 +211,13 @@ def _question(
     )
 
 
-_STABLE = 'The rows of {file} where "{about}" is {values} are stable places, and '
+_STABLE_PREFIX = 'The rows of {file} where "{about}" is {values} are stable places, and '
 KIND = QuestionKind(
     "label_column",
     find_label_column_questions,
     {
-        DROP_STABLE: f"{_STABLE}are left out.",
-        USE_STABLE: f"{_STABLE}serve as the non-landslides.",
+        DROP_STABLE: f"{_STABLE_PREFIX}are left out.",
+        USE_STABLE: f"{_STABLE_PREFIX}serve as the non-landslides.",
         KEEP: 'Every row of {file} is a landslide, whatever its "{about}".',
     },
 )

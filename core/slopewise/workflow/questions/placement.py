@@ -1,4 +1,4 @@
-"""A file that lies in the wrong place.
+"""The question about a file that lies in the wrong place.
 
 No study can be prepared with one, so the readers raise this question themselves, as a `GeoreferenceError`.
 """

@@ -1,4 +1,4 @@
-"""Whether the searched ground is as it was inferred.
+"""The question whether the searched area is as it was inferred.
 
 Training does not wait for this answer, since the inferred ground is a sound default. The Data page asks for it.
 """
@@ -18,15 +18,18 @@ def searched_area_question(settings: StudySettings, prepared: Prepared) -> Quest
         return None
     everywhere = AnswerOption(ALL_SEARCHED, "All of it was searched")
     if layers.searched_area and layers.land_mask:
-        seen = inferred_area_warning(layers.searched_area, layers.land_mask)
-        asks = "That ground is green on the map. The rest is similar, yet has no landslides. Is the outline right?"
+        observation = inferred_area_warning(layers.searched_area, layers.land_mask)
+        prompt = (
+            "The ground that seems to have been searched is green on the map. The rest is similar, yet has no "
+            "landslides. Is the outline right?"
+        )
         choices = [AnswerOption(KEEP, "Accept the outline"), everywhere]
     else:
-        seen, asks, choices = NO_MAPPED_AREA_WARNING, "Was all of it searched?", [everywhere]
-    question = Question(KIND.name, seen, asks, choices, file=inventory.path)
+        observation, prompt, choices = NO_MAPPED_AREA_WARNING, "Was all of it searched?", [everywhere]
+    question = Question(KIND.name, observation, prompt, choices, file=inventory.path)
     # An outline that was accepted says nothing once a change of the study has taken it away.
-    offered = {choice.answer for choice in choices}
-    is_settled = any(one.resolves(question) and one.answer in offered for one in settings.answers)
+    options = {choice.answer for choice in choices}
+    is_settled = any(one.resolves(question) and one.answer in options for one in settings.answers)
     return None if is_settled else question
 
 

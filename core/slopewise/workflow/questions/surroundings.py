@@ -16,13 +16,13 @@ _RING_CELLS = 3, 10  # on a coarse grid
 
 
 def slope_layer(layers: AlignedLayers) -> Layer | None:
-    """The slope angle, if it is among the factors."""
+    """Return the layer of slope angle, if it is among the factors."""
     place = find_slope([layer.as_factor(name) for name, layer in layers.factors.items()])
     return None if place is None else list(layers.factors.values())[place]
 
 
 def ring_radii_m(grid: Grid) -> tuple[float, float]:
-    """The inner and the outer radius of a place's surroundings."""
+    """Return the inner and the outer radius of the ring that counts as a place's surroundings."""
     inner, outer = np.maximum(_RING_M, np.multiply(_RING_CELLS, grid.cell_m))
     return float(inner), float(outer)
 

@@ -1,4 +1,4 @@
-"""Inferring where landslides were looked for, from the gaps between them that the ground does not explain."""
+"""Inferring where landslides were looked for, from the gaps between them that the terrain does not explain."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,21 +10,24 @@ from scipy.spatial import KDTree
 
 from slopewise.arrays import Ids, Values
 
-_FEWEST_PLACES = 30  # with fewer, any outline would be drawn by chance
+_MIN_PLACES = 30  # with fewer, any outline would be drawn by chance
 _NEIGHBOURS = 3, 8  # spacing is the distance to the nearest tenth of the landslides, within these counts
-_STRAYS, _STRAY_SHARE = 3, 0.01  # so many landslides may lie far from the others without widening the disc
+_OUTLIERS, _OUTLIER_SHARE = (
+    3,
+    0.01,
+)  # so many landslides may lie far from the others without widening the disc
 _MIN_RADIUS_BLOCKS = 3
-_MARGIN = 0.15  # of the radius: about how far a survey's edge lies beyond its outermost landslides
-_CHANCE = 0.001  # that a fully searched inventory has a gap that counts
+_MARGIN = 0.15  # of the radius: about how far a searched area extends beyond its outermost landslides
+_FALSE_ALARM_RATE = 0.001  # the probability that a fully searched inventory has a gap that counts
 _MIN_MISSING_SHARE = 0.05  # real landslides cluster, and leave more small gaps than chance does
 _MIN_SHARE_DESPITE_HEIGHT = 0.12
-_BANDS = 0, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 1
+_BAND_QUANTILES = 0, 0.01, 0.03, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 1
 _FITTING_ROUNDS = 5
 
 
 @dataclass(frozen=True)
 class Strata:
-    """One way to class the ground, such as by slope or by rock: a code from 0 for each block and each landslide."""
+    """One classification of the ground, such as by slope or by rock: a code from 0 for each block and landslide."""
 
     block_codes: Ids
     landslide_codes: Ids
@@ -32,20 +35,20 @@ class Strata:
 
     @classmethod
     def from_values(cls, blocks: Values, landslides: Values, *, is_categorical: bool) -> "Strata":
-        """Class a factor's values. Numbers are cut into bands, which are narrow where landslides thin out."""
+        """Classify a factor's values. Numbers fall into bands, which are narrow where landslides thin out."""
         if is_categorical:
             of_blocks, of_landslides = (
                 np.nan_to_num(one + 1).astype(np.int64) for one in (blocks, landslides)
             )
             return cls(of_blocks, of_landslides, is_categorical=True)
         known = landslides[~np.isnan(landslides)]
-        edges = np.append(np.quantile(known, _BANDS, method="lower") if len(known) else [], np.inf)
+        edges = np.append(np.quantile(known, _BAND_QUANTILES, method="lower") if len(known) else [], np.inf)
         return cls(np.searchsorted(edges, blocks), np.searchsorted(edges, landslides))
 
 
 @dataclass(frozen=True)
 class InventoryGaps:
-    """`mask` is true on the blocks that were not searched, where about `missing` landslides would be expected."""
+    """The blocks that were not searched, as a `mask`, where about `missing` landslides would be expected."""
 
     mask: NDArray[np.bool_]
     missing: float = 0.0
@@ -61,7 +64,7 @@ def expected_landslides(blocks: int, count: int, strata: Sequence[Strata]) -> ND
         fitted = np.bincount(one.block_codes, expected)
         observed = np.bincount(one.landslide_codes, minlength=len(fitted))[: len(fitted)]
         ratio = np.divide(observed, fitted, np.zeros(len(fitted)), where=fitted > 0)
-        if one.is_categorical:  # a map that stops where the survey stopped does not make the rest stable
+        if one.is_categorical:  # a map that stops where the search stopped does not make the rest stable
             ratio[:1] = 1
         expected *= ratio[one.block_codes]
     return expected
@@ -83,12 +86,12 @@ def find_inventory_gaps(
     only one that it explains almost wholly, such as the ground above a tree line.
     """
     none, count, places = InventoryGaps(np.zeros_like(visited)), len(places), np.unique(places, axis=0)
-    if len(places) < _FEWEST_PLACES:
+    if len(places) < _MIN_PLACES:
         return none
     neighbour = int(np.clip(len(places) // 10, *_NEIGHBOURS))
-    strays = max(min(_STRAYS, len(places) // _FEWEST_PLACES), int(_STRAY_SHARE * len(places)))
+    outliers = max(min(_OUTLIERS, len(places) // _MIN_PLACES), int(_OUTLIER_SHARE * len(places)))
     spacing = np.sort(KDTree(places).query(places, [neighbour + 1])[0], axis=None)
-    radius = max(spacing[-1 - strays], _MIN_RADIUS_BLOCKS)
+    radius = max(spacing[-1 - outliers], _MIN_RADIUS_BLOCKS)
     centres = (ndimage.distance_transform_edt(~visited) > radius) & ~np.isnan(expected)
     if not centres.any():
         return none
@@ -97,7 +100,7 @@ def find_inventory_gaps(
         np.bincount(gaps.ravel(), np.nan_to_num(one).ravel()) for one in (expected, by_height)
     )
     missing[0] = 0
-    # Ground that should have m landslides has none with a chance of exp(-m), in about `count` possible places.
-    is_unexplained = missing >= max(np.log(count / _CHANCE), _MIN_MISSING_SHARE * count)
+    # Ground that should have m landslides has none with probability exp(-m), in about `count` possible places.
+    is_unexplained = missing >= max(np.log(count / _FALSE_ALARM_RATE), _MIN_MISSING_SHARE * count)
     is_unexplained &= despite_height >= _MIN_SHARE_DESPITE_HEIGHT * missing
     return InventoryGaps(is_unexplained[gaps], float(missing[is_unexplained].sum()))
