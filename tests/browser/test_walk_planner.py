@@ -47,7 +47,7 @@ def add_files(dashboard, folder):
     dashboard.press("Check and save")
     dashboard.expect_text("3,820 landslides")
     dashboard.expect_text("1,792 polygons smaller than a cell")
-    dashboard.expect_text("Where nobody looked, the map will be too low")
+    dashboard.expect_text("Where nobody looked, the map understates the susceptibility")
     shows_a_map_without_scrolling(dashboard)
 
 

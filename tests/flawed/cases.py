@@ -1,4 +1,4 @@
-"""Simulated hills whose true density of landslides is known, and a judge of the maps made on them."""
+"""Simulated hills whose true density of landslides is known, and an assessment of the maps made on them."""
 
 from dataclasses import dataclass, field
 
@@ -28,7 +28,7 @@ def steep_spurs(slope_deg, northness, curvature):
 
 @dataclass
 class SimulatedTerrain:
-    """Ridged fractal terrain. Change `heights` or `truth` before calling `study` to make a case."""
+    """Ridged fractal terrain. Change `heights` or `true_density` before calling `study` to make a case."""
 
     seed: int = 0
     law: object = steep_and_shaded
@@ -53,12 +53,12 @@ class SimulatedTerrain:
         )
 
     def smooth_noise(self, cells):
-        """Smooth noise of unit spread, which varies over about this many cells."""
+        """Return smooth noise of unit spread, which varies over about this many cells."""
         noise = ndimage.gaussian_filter(self.rng.normal(size=(self.side, self.side)), cells, mode="wrap")
         return (noise - noise.mean()) / noise.std()
 
     def sample_landslides(self, count=400, where=1):
-        """The rows and columns of landslides that follow the law, within a mask if one is given."""
+        """Draw the rows and columns of landslides from the true density, within a mask if one is given."""
         density = np.nan_to_num(self.true_density * where).ravel()
         return np.unravel_index(
             self.rng.choice(density.size, count, p=density / density.sum()), self.true_density.shape
@@ -86,7 +86,7 @@ class SimulatedTerrain:
         return slopewise.Study.open(folder)
 
     def assess(self, study, model="logistic"):
-        """Train a model, and set its map against the truth wherever that is not NaN."""
+        """Train a model, and compare its map with the true density wherever that is not NaN."""
         [run] = slopewise.run_study(study, models=[model])
         (scores, _), (zones, tags) = (
             self._on_own_grid(run.folder(study.results) / name)
@@ -120,7 +120,7 @@ class SimulatedTerrain:
 
 @dataclass(frozen=True)
 class MapAssessment:
-    """`in_high` and `in_low` are shares of the true landslides, and `mapped_share` is of the ground."""
+    """How good a map is. `share_in_*` are shares of the true landslides, and `mapped_share` is of the ground."""
 
     run: object
     reported_auc: float

@@ -1,4 +1,4 @@
-"""Landslides that hug a distance factor end in a question, and each answer does what it says."""
+"""Landslides that cluster along a feature raise a question, and each answer does what it says."""
 
 import geopandas as gpd
 import numpy as np
@@ -49,7 +49,7 @@ def scores_of(folder):
 @pytest.mark.parametrize("units", ["cells", "slope_units"])
 def test_training_stops_at_a_question_that_names_the_factor_and_the_corridor(tmp_path, units):
     study = study_of(SimulatedTerrain(), tmp_path, IN_SIGHT, terrain=["slope"], units={"kind": units})
-    with pytest.raises(QuestionError, match=r'hug the factor "to_road": 100% .* 200 m or less'):
+    with pytest.raises(QuestionError, match=r'cluster where "to_road" is small: 100% .* 200 m or less'):
         slopewise.run_study(study, models=["logistic"])
 
 
@@ -59,18 +59,20 @@ def test_either_answer_that_people_looked_there_gives_the_map_of_a_clean_study(t
     clean = hills.assess(study_of(hills, tmp_path / "clean", 1))
     study = study_of(hills, tmp_path / "roads", seen)
     for answer in "corridor", "hold_constant":
-        verdict = hills.assess(answered(study, answer))
-        verdict.assert_as_good_as(clean)
-        assert '"to_road"' in verdict.run.notes[0]
+        assessment = hills.assess(answered(study, answer))
+        assessment.assert_as_good_as(clean)
+        assert '"to_road"' in assessment.run.notes[0]
 
 
 def test_a_road_that_causes_landslides_is_learnt_on_all_of_the_ground(tmp_path):
     hills = SimulatedTerrain()
     hills.true_density *= IN_SIGHT
     study = answered(study_of(hills, tmp_path, 1, terrain=["slope"]), "cause")
-    verdict = hills.assess(study)
+    assessment = hills.assess(study)
     assert prepare(study).layers.searched_area is None
-    assert verdict.true_auc > 0.9 and verdict.reported_auc == pytest.approx(verdict.true_auc, abs=0.02)
+    assert assessment.true_auc > 0.9 and assessment.reported_auc == pytest.approx(
+        assessment.true_auc, abs=0.02
+    )
 
 
 def test_the_corridor_is_the_searched_ground_until_the_factor_is_switched_on_again(tmp_path):
@@ -81,7 +83,7 @@ def test_the_corridor_is_the_searched_ground_until_the_factor_is_switched_on_aga
     assert unanswered_questions(prepare(study.with_screening(["to_road"], use=True)))
 
 
-def test_a_held_factor_has_no_say_in_the_map_in_a_prediction_or_in_a_scenario(tmp_path):
+def test_a_held_factor_does_not_affect_the_map_a_prediction_or_a_scenario(tmp_path):
     hills = SimulatedTerrain()
     study = answered(study_of(hills, tmp_path / "own", FADING, terrain=["slope"]), "hold_constant")
     study.save()
@@ -114,7 +116,7 @@ def test_roads_that_only_raise_the_odds_or_that_keep_to_the_steep_ground_raise_n
 
 
 @pytest.mark.parametrize("count", [10, 30, 300])
-def test_landslides_at_random_hug_nothing(count):
+def test_landslides_at_random_have_no_corridor(count):
     rng = np.random.default_rng(count)
     ground = rng.exponential(500, 2000)
     assert not any(find_corridor(rng.choice(ground, count), ground, np.ones(2000)) for _ in range(300))

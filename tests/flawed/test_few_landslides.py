@@ -53,11 +53,11 @@ def test_fewer_landslides_give_fewer_zones(count, classes, names):
 def test_a_map_from_fifteen_landslides_has_no_low_zone_and_leads_with_their_number(tmp_path):
     hills = SimulatedTerrain(seed=2)
     study = hills.study(tmp_path, hills.points(*hills.sample_landslides(15)), terrain=["slope", "aspect"])
-    verdict = hills.assess(study)
-    zones = classify_zones(study, verdict.run, prepare(study))
+    assessment = hills.assess(study)
+    zones = classify_zones(study, assessment.run, prepare(study))
     assert (
-        verdict.share_in_low == 0
-        and verdict.share_in_high >= 0.8
+        assessment.share_in_low == 0
+        and assessment.share_in_high >= 0.8
         and zones.scored_zones[0].name == "Moderate"
     )
     assert zones.headline.startswith("This rests on only 15 landslides. High and very high ground")

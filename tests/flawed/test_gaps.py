@@ -46,7 +46,9 @@ def scores_of(folder):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_missing_cell_takes_a_nearest_value_within_reach_whatever_the_strips(tmp_path, monkeypatch, seed):
+def test_a_missing_cell_takes_a_nearest_value_within_four_cells_whatever_the_strips(
+    tmp_path, monkeypatch, seed
+):
     rng, grid = np.random.default_rng(seed), Grid(None, 0, 0, 25, 60, 50)
     values = rng.permutation(grid.size).reshape(grid.shape).astype(np.float32)
     values[ndimage.gaussian_filter(rng.normal(size=grid.shape), 4) > 0] = np.nan
@@ -106,25 +108,25 @@ def test_half_a_layer_keeps_all_of_the_ground_and_the_rest_is_unfamiliar(tmp_pat
     elif units == "slope_units":
         chosen["threshold_m2"] = 50_000
     study = with_soil(hills, tmp_path, hills.sample_landslides(200), east_half(hills), units=chosen)
-    verdict = hills.assess(study)
-    assert verdict.mapped_share == 1 and verdict.run.landslides == 200
-    assert np.isnan(scores_of(verdict.run.folder(study.results))[:20, :20]).all()
-    assert any("soil.tif (soil) covers only 52%" in note for note in verdict.run.notes)
-    unfamiliar = np.isfinite(outside_applicability_mask(study, verdict.run, prepare(study)).layer.read())
+    assessment = hills.assess(study)
+    assert assessment.mapped_share == 1 and assessment.run.landslides == 200
+    assert np.isnan(scores_of(assessment.run.folder(study.results))[:20, :20]).all()
+    assert any("soil.tif (soil) covers only 52%" in note for note in assessment.run.notes)
+    unfamiliar = np.isfinite(outside_applicability_mask(study, assessment.run, prepare(study)).layer.read())
     assert (
         prepare(study).has_wide_gaps and not prepare(study.with_screening(["soil"], use=False)).has_wide_gaps
     )
     assert unfamiliar[:, 120:].all() and unfamiliar[:, :70].mean() < 0.2
 
 
-def test_a_class_map_that_stops_with_the_survey_does_not_make_the_rest_stable(tmp_path):
+def test_a_class_map_that_stops_where_the_search_did_does_not_make_the_rest_stable(tmp_path):
     hills = SimulatedTerrain()
     cells = hills.sample_landslides(where=np.arange(hills.side) < hills.side // 2)
     study = with_soil(hills, tmp_path, cells, east_half(hills), "categorical")
     columns = (prepare(study).samples.xy[:, 0] - 400_000) / hills.cell_m
     assert columns.max() < 0.55 * hills.side
-    verdict = hills.assess(study)
-    assert verdict.mapped_share == 1 and verdict.reported_auc <= verdict.true_auc + 0.04
+    assessment = hills.assess(study)
+    assert assessment.mapped_share == 1 and assessment.reported_auc <= assessment.true_auc + 0.04
 
 
 def test_with_no_dem_the_ground_is_where_most_layers_and_the_slope_are(tmp_path):

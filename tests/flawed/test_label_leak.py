@@ -147,7 +147,7 @@ def test_a_dozen_landslides_raise_no_question_by_chance(tmp_path):
 
 
 @pytest.mark.parametrize("distance", [2.0, 3.0, 4.0])
-def test_the_sensitivity_is_the_distance_between_two_normal_distributions(distance):
+def test_d_prime_is_the_distance_between_two_normal_distributions(distance):
     values = norm.ppf(np.linspace(0, 1, 50_002)[1:-1])
-    found = measure_separation(values - distance, values, is_categorical=False, limits={0.4: 0.1})
-    assert found.d_prime == pytest.approx(distance, abs=0.05)
+    separation = measure_separation(values - distance, values, is_categorical=False, limits={0.4: 0.1})
+    assert separation.d_prime == pytest.approx(distance, abs=0.05)

@@ -29,10 +29,10 @@ def lidar(seed, law=steep_and_shaded):
 
 
 def scar(hills, cells, shape="bowl"):
-    """Leave a mark about 25 m wide at each of the cells."""
-    marks = np.zeros(hills.heights.shape)
-    marks[cells] = 1
-    bumps = ndimage.gaussian_filter(marks, 2) * 8 * np.pi
+    """Leave a scar about 25 m wide at each of the cells."""
+    centres = np.zeros(hills.heights.shape)
+    centres[cells] = 1
+    bumps = ndimage.gaussian_filter(centres, 2) * 8 * np.pi
     southward, eastward = np.gradient(ndimage.gaussian_filter(hills.heights, 4))
     uphill = (np.gradient(bumps) * np.array([southward, eastward])).sum(axis=0) / np.hypot(
         southward, eastward
@@ -64,19 +64,19 @@ def scarred(folder, seed=0, law=steep_and_shaded, shape="bowl", outlined=True, c
 )
 def test_the_score_on_a_dem_with_scars_is_true_of_its_map(tmp_path, case):
     hills, study = scarred(tmp_path, **case)
-    verdict = hills.assess(study)
+    assessment = hills.assess(study)
     assert (
-        verdict.reported_auc <= verdict.true_auc + 0.04
-        and verdict.true_auc > 0.62
-        and verdict.share_in_low <= 0.1
+        assessment.reported_auc <= assessment.true_auc + 0.04
+        and assessment.true_auc > 0.62
+        and assessment.share_in_low <= 0.1
     )
     assert "shows the landslides' own scars" in " ".join(prepare(study).input_log_lines)
 
 
-def test_without_the_correction_the_scars_flatter_the_score(tmp_path):
+def test_without_the_correction_the_scars_inflate_the_score(tmp_path):
     hills, study = scarred(tmp_path, cell_size=10, corrections={"hide_scars": False})
-    verdict = hills.assess(study)
-    assert verdict.reported_auc > verdict.true_auc + 0.15
+    assessment = hills.assess(study)
+    assert assessment.reported_auc > assessment.true_auc + 0.15
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_fine_dem_that_shows_no_scars_is_left_as_it_is(tmp_path, seed, law, co
     )
 
 
-def test_the_scars_of_test_landslides_have_no_say_in_the_smoothing(tmp_path):
+def test_the_scars_of_test_landslides_do_not_affect_the_smoothing(tmp_path):
     hills = lidar(6)
     early, late = hills.sample_landslides(100), hills.sample_landslides(200)
     scar(hills, late)

@@ -39,9 +39,9 @@ def test_a_part_mapped_inventory_gives_as_good_a_map_as_a_whole_one(tmp_path, se
     clean = hills.assess(study_of(hills, tmp_path / "clean", 1, rasters=rain))
     study = study_of(hills, tmp_path / "part", where, rasters=rain)
     assert hills.assess(study.changed(corrections={"infer_area": False})).true_auc < clean.true_auc - 0.01
-    verdict = hills.assess(study)
-    verdict.assert_as_good_as(clean)
-    assert "of the ground was searched" in " ".join(verdict.run.notes)
+    assessment = hills.assess(study)
+    assessment.assert_as_good_as(clean)
+    assert "of the ground was searched" in " ".join(assessment.run.notes)
 
 
 @pytest.mark.parametrize(("cell_m", "count"), [(2, 400), (25, 80), (25, 3000), (200, 400)])
@@ -105,12 +105,12 @@ def test_the_outline_is_no_clue_to_landslides_that_lie_at_random(tmp_path):
     assert hills.assess(study).reported_auc == pytest.approx(0.5, abs=0.03)
 
 
-def test_the_ground_that_was_left_out_is_marked_and_so_is_that_which_should_have_been(tmp_path):
+def test_the_ground_that_was_left_out_is_masked_and_so_is_that_which_should_have_been(tmp_path):
     study = study_of(SimulatedTerrain(), tmp_path, WEST, terrain=["slope"])
     uncorrected = study.changed(corrections={"infer_area": False})
     for one, words in ((study, "carried over"), (uncorrected, "too low")):
-        marked = unsearched_mask(one, prepare(one))
-        assert overlap(searched(marked.layer), ~WEST) > 0.95 and words in marked.description
+        mask = unsearched_mask(one, prepare(one))
+        assert overlap(searched(mask.layer), ~WEST) > 0.95 and words in mask.description
 
 
 def test_later_landslides_are_all_scored_and_do_not_shape_the_training_ground(tmp_path):

@@ -57,7 +57,7 @@ def test_very_many_clusters_cover_the_ground_as_well_when_found_in_parts(monkeyp
     values = np.random.default_rng(0).normal(size=(4400, 3))
     samples = make_samples(values, np.arange(4400) < 400, factors=tuple(map(Factor, "xyz")))
     at_once, at_random = (stable_rows(samples, method=method, ratio=1)[0] for method in ("kmeans", "random"))
-    monkeypatch.setattr("slopewise.sampling.draw._MOST_CLUSTERS", 100)
+    monkeypatch.setattr("slopewise.sampling.draw._MAX_CLUSTERS", 100)
     in_parts = stable_rows(samples, method="kmeans")[0]
     gaps = [cdist(values[400:], values[rows]).min(axis=1).mean() for rows in (at_once, in_parts, at_random)]
     assert len(set(in_parts)) == 400 and set(in_parts) != set(at_once)

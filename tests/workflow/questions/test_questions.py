@@ -122,7 +122,7 @@ def test_the_report_records_the_answer(study, tmp_path):
     study = answer(study, "leave_out")
     slopewise.run_study(study, models=["logistic"])
     slopewise.write_report(study, tmp_path / "report")
-    assert "is left out, as it gives the landslides away" in (tmp_path / "report/report.html").read_text(
+    assert "is left out, because it comes from the landslides" in (tmp_path / "report/report.html").read_text(
         "utf-8"
     )
 

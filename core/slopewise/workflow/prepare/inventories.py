@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.inventory.landslides import Inventory, read_inventory
-from slopewise.geodata.inventory.stable_rows import StableRowFilter
+from slopewise.geodata.inventory.landslides import Inventory, StableRowFilter, read_inventory
 from slopewise.geodata.layer import Layer, cached_layer
 from slopewise.geodata.read.vectors import rasterize_area
 from slopewise.sampling.folds import MIN_LANDSLIDES

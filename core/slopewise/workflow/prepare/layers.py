@@ -27,9 +27,6 @@ from slopewise.study.settings.files import FactorSettings
 from slopewise.terrain.distance import distance_to_features
 from slopewise.terrain.interpolation import interpolate_gauges
 from slopewise.terrain.ndvi import ndvi
-from slopewise.workflow.prepare.inventories import (
-    Inventory,
-)
 
 
 @dataclass(frozen=True)

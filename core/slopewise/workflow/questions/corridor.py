@@ -124,7 +124,7 @@ KIND = QuestionKind(
     find_corridor_questions,
     {
         CAUSE: 'The landslides cluster where "{about}" is small, and the feature that it measures is taken to cause '
-        "them. If people looked only there, the scores are too high and the map shows too little susceptibility "
+        "them. If people looked only there, the scores are too high and the map understates the susceptibility "
         "elsewhere.",
         CORRIDOR: 'Landslides were looked for only where "{about}" is {within} or less. Models are trained and '
         "scored there without that factor, and then applied to the rest of the ground.",

@@ -16,8 +16,8 @@ def scattered(rng, count=300):
     return rng.uniform(0, 20_000, (count, 2))
 
 
-def counted(stands_for):
-    return len(np.unique(stands_for))
+def count_distinct(representative):
+    return len(np.unique(representative))
 
 
 def town(hills):
@@ -44,46 +44,48 @@ def test_a_pile_of_reports_leaves_the_map_as_good_as_without_it(tmp_path, jitter
 )
 def test_a_pile_of_any_size_becomes_about_one_landslide(seed, reports, jitter_m):
     rng = np.random.default_rng(seed)
-    stands_for = find_duplicate_points(
+    representative = find_duplicate_points(
         np.vstack([scattered(rng), rng.normal(30_000, jitter_m, (reports, 2))])
     )
-    assert stands_for[:300].tolist() == list(range(300))
-    assert counted(stands_for[300:]) <= 1 + reports // 100 * (jitter_m > 0)
+    assert representative[:300].tolist() == list(range(300))
+    assert count_distinct(representative[300:]) <= 1 + reports // 100 * (jitter_m > 0)
 
 
 def test_jitter_that_was_rounded_to_a_coarse_grid_is_one_pile():
     rng = np.random.default_rng(0)
     pile = 30 * rng.normal(1000, 1, (300, 2)).round()
-    assert counted(find_duplicate_points(np.vstack([scattered(rng), pile]))) == 301
+    assert count_distinct(find_duplicate_points(np.vstack([scattered(rng), pile]))) == 301
 
 
 def test_a_pile_does_not_take_in_the_landslides_beside_it():
     beside = [(5020, 5000), (5000, 5045), (4930, 5000)]
     xy = np.vstack([scattered(np.random.default_rng(0)), beside, [(5000, 5000)] * 300])
-    assert counted(find_duplicate_points(xy)) == 304
+    assert count_distinct(find_duplicate_points(xy)) == 304
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_swarms_of_a_storm_each_count(seed):
     rng = np.random.default_rng(seed)
     swarms = scattered(rng, 40).repeat(50, axis=0) + rng.normal(0, 80, (2000, 2))
-    assert counted(find_duplicate_points(swarms)) == 2000
+    assert count_distinct(find_duplicate_points(swarms)) == 2000
 
 
 def test_a_small_site_full_of_landslides_is_no_pile():
-    assert counted(find_duplicate_points(np.random.default_rng(0).uniform(0, 150, (100, 2)))) == 100
+    assert count_distinct(find_duplicate_points(np.random.default_rng(0).uniform(0, 150, (100, 2)))) == 100
 
 
 def test_the_cells_of_a_large_landslide_are_no_pile():
     cells = 30_000 + 5.0 * np.argwhere(np.ones((12, 12)))
-    assert counted(find_duplicate_points(np.vstack([scattered(np.random.default_rng(0)), cells]))) == 444
+    assert (
+        count_distinct(find_duplicate_points(np.vstack([scattered(np.random.default_rng(0)), cells]))) == 444
+    )
 
 
 def test_outlines_pile_up_only_where_they_overlap():
     rng = np.random.default_rng(0)
     centres = shapely.points(np.vstack([scattered(rng), rng.normal(30_000, 8, (60, 2))]))
-    assert counted(find_duplicate_shapes(shapely.buffer(centres, 0.5))) == 360
-    assert counted(find_duplicate_shapes(shapely.buffer(centres, 50))) == 301
+    assert count_distinct(find_duplicate_shapes(shapely.buffer(centres, 0.5))) == 360
+    assert count_distinct(find_duplicate_shapes(shapely.buffer(centres, 50))) == 301
 
 
 def test_neighbours_in_one_wide_cell_each_count(tmp_path):
@@ -113,7 +115,7 @@ def test_a_pile_counts_in_the_period_of_its_first_report(tmp_path):
     assert dated(tmp_path / "late", [2012] * 100) == (60, 41)
 
 
-def test_later_reports_have_no_say_in_which_earlier_ones_are_merged(tmp_path):
+def test_later_reports_do_not_affect_which_earlier_ones_are_merged(tmp_path):
     assert dated(tmp_path / "with", [2012] * 50 + [2003] * 2)[0] == dated(tmp_path / "without", [2003] * 2)[0]
 
 

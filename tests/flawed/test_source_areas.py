@@ -76,7 +76,10 @@ def test_each_kind_of_shape_is_sampled_at_its_head(ramp, tmp_path):
     }
     study = ramp.study(tmp_path, on_ramp(ramp, list(shapes.values())))
     assert sampled(study) == [list(cell) for cell in shapes]
-    assert "Sampled 6 outlines at the source, the upper part." in align_layers(study).inventory.notes
+    assert (
+        "Sampled 6 outlines in the source area, the upper part where a landslide starts."
+        in align_layers(study).inventory.notes
+    )
 
 
 def test_a_patch_of_a_raster_is_sampled_at_its_head(ramp, tmp_path):

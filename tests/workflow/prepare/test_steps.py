@@ -88,7 +88,7 @@ def test_an_unfilled_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"screening": {"Slope": {"use": False}}}, r"\[screening.Slope\] is about no factor"),
+        ({"screening": {"Slope": {"use": False}}}, "settings for 'Slope', which is not one of its factors"),
         ({"screening": {"slope": {"method": "typed"}}}, "no breaks yet"),
         ({"dem": None, "terrain": ["slope"]}, "has no DEM"),
         ({"dem": {"path": "dem.tif", "swap_xy": True}}, "swap_xy does not apply"),
@@ -210,7 +210,9 @@ def test_test_files_that_the_scheme_does_not_score_on_are_named(valley):
     files["test_inventory"] = "buildings.gpkg"
     assert "not " not in " ".join(prepare(study.changed(**files)).warnings)
     warnings = " ".join(prepare(study.changed(**files, validation={"scheme": "spatial"})).warnings)
-    assert "districts.gpkg is not used" in warnings and "buildings.gpkg is not scored on" in warnings
+    assert (
+        "districts.gpkg is not used" in warnings and "buildings.gpkg is not used for the scores" in warnings
+    )
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
