@@ -59,11 +59,11 @@ def test_a_step_reads_nothing_back_from_the_device(simulate, model, optimizer, m
     plan = make_plan(model, optimizer, given={"drop_inputs": True})
     tasks = [FitTask(plan.settings, plan.optimizer_settings, simulate(size)) for size in (50, 60)]
     members = resolve_name(MODELS[model].implementation).members(tasks, 0)
-    job = FitContext(resolve_name(OPTIMIZERS[optimizer].implementation), 0, META, silent)
+    context = FitContext(resolve_name(OPTIMIZERS[optimizer].implementation), 0, META, silent)
     with monkeypatch.context() as patch:
         patch.setattr(torch, "Generator", HostGenerator)
         patch.setattr(torch.Tensor, "__int__", lambda tensor: 3)
-        fitter = make_fitter(members, job)
+        fitter = make_fitter(members, context)
     weights = fitter.advance(2, [True, True])
     assert (weights.device, weights.shape) == (META, (2, members[0].network.size))
 

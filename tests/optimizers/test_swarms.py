@@ -74,7 +74,7 @@ def test_candidates_stay_in_the_cube_and_the_best_is_the_best_ever_seen(name, po
 
 
 @pytest.mark.parametrize("name", SWARMS)
-def test_a_search_takes_the_same_course_alone_as_in_company(name):
+def test_a_search_takes_the_same_course_alone_as_with_others(name):
     optima = torch.stack([-OPTIMUM, OPTIMUM])[:, None]
     together = search(start(name, 2), lambda x: sphere(x - optima), 30)
     alone = search(start(name), lambda x: sphere(x - OPTIMUM), 30)
@@ -103,9 +103,9 @@ def test_migration_and_mutation_rates_follow_simon():
     # Four habitats emigrate at 0.8, 0.6, 0.4 and 0.2. The worst immigrates at 0.8, and else keeps its value.
     assert source_probabilities(4, 0, CPU)[3].tolist() == pytest.approx([0.32, 0.24, 0.16, 0.28, 0])
     counts = binom.pmf([4, 3, 2, 1], 5, 0.5)
-    chances = source_probabilities(4, 0.1, CPU)
-    assert chances[:, -1].tolist() == pytest.approx(0.1 * (1 - counts / counts.max()))
-    assert chances.sum(1).tolist() == pytest.approx([1] * 4)
+    probabilities = source_probabilities(4, 0.1, CPU)
+    assert probabilities[:, -1].tolist() == pytest.approx(0.1 * (1 - counts / counts.max()))
+    assert probabilities.sum(1).tolist() == pytest.approx([1] * 4)
 
 
 def test_habitats_take_each_variable_from_its_sources_at_those_rates():

@@ -1,4 +1,4 @@
-"""What every model learns from."""
+"""The training set, which every model learns from."""
 
 from dataclasses import dataclass
 
@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Inputs `(n, d)`, labels of 0 or 1, and the weight that every loss gives each sample.
+    """Encoded samples: inputs `x` of shape `(n, d)`, labels `y` of 0 or 1, and each sample's `weight` in the loss.
 
-    Samples of one `block` are neighbours or copies, so no split of the set may part them. `xy` is where each
-    sample lies, if that is known; it is no input.
+    Samples of one `block` are neighbours or copies, so a split of the set must keep them together. `xy` holds each
+    sample's coordinates, if they are known; it is not an input of the model.
     """
 
     x: NDArray[np.float32]

@@ -1,4 +1,4 @@
-"""The dimensions of a search space. Each maps a place from 0 to 1 to a setting's value."""
+"""The dimensions of a hyperparameter search. Each maps a position from 0 to 1 to a setting's value."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ SettingValue = int | float | str
 
 @dataclass(frozen=True)
 class Range:
-    """Numbers from `low` to `high`: whole ones if both ends are, and evenly by ratio if `log`.
+    """The numbers from `low` to `high`: integers if both ends are, and on a logarithmic scale if `log`.
 
     >>> Range(16, 128).at(0.5), Range(0.001, 0.1, log=True).at(0.5)
     (72, 0.01)
@@ -18,15 +18,16 @@ class Range:
     high: float
     log: bool = False
 
-    def at(self, place: float) -> SettingValue:
+    def at(self, position: float) -> SettingValue:
+        """Return the value at a position from 0 to 1, as an integer or to four significant digits."""
         low, high = self.low, self.high
-        value = low * (high / low) ** place if self.log else low + (high - low) * place
+        value = low * (high / low) ** position if self.log else low + (high - low) * position
         return round(value) if isinstance(low + high, int) else float(f"{value:.4g}")
 
 
 @dataclass(frozen=True)
 class Categorical:
-    """One of a few values, each as likely.
+    """A choice among a few values, each equally likely.
 
     >>> Categorical(("best", "random")).at(1.0)
     'random'
@@ -34,8 +35,9 @@ class Categorical:
 
     values: tuple[SettingValue, ...]
 
-    def at(self, place: float) -> SettingValue:
-        return self.values[min(int(place * len(self.values)), len(self.values) - 1)]
+    def at(self, position: float) -> SettingValue:
+        """Return the value at a position from 0 to 1."""
+        return self.values[min(int(position * len(self.values)), len(self.values) - 1)]
 
 
 SearchSpace = Mapping[str, Range | Categorical]

@@ -1,6 +1,7 @@
-"""The base of the registered models: settings and named arrays, scored a chunk at a time.
+"""`FittedModel`, the base class of all models, and the arguments of its fitting methods.
 
-This loads no torch, so a model's file can hold its settings too, which the dashboard reads as it starts.
+Importing this loads no torch, so a model's module can also hold its settings, which the dashboard reads as it
+starts.
 """
 
 from __future__ import annotations
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class FitContext:
-    """How to train: the optimizer's class (None if the model needs none), and where."""
+    """What the tasks of a batch share: the optimizer's class (None if the model needs none), seed, device and cores."""
 
     optimizer: Any
     seed: int
@@ -36,7 +37,7 @@ class FitContext:
 
 @dataclass(frozen=True)
 class FitTask:
-    """One model to fit. A network stops early by `aside`, or else by a share that it takes from `part`."""
+    """One model to fit. A network stops early by `validation`, or else by a share that it takes from `training`."""
 
     settings: Any
     optimizer_settings: Any
@@ -46,9 +47,13 @@ class FitTask:
 
 @dataclass(frozen=True, eq=False)
 class FittedModel(ABC):
-    """All that a model has learnt is in `arrays`, on the host, so it is saved as it is and runs anywhere."""
+    """A trained model: its settings, its number of inputs and its learnt arrays.
 
-    # Whether `fit` frees the interpreter for long enough that several gain from running on threads.
+    All that it has learnt is in the NumPy `arrays`, so it is saved as it is and can score on any device. A subclass
+    writes `fit` and `scorer`.
+    """
+
+    # Whether `fit` releases the GIL for long enough that several fits gain from running on threads.
     fits_in_threads = False
 
     settings: Any
@@ -59,38 +64,38 @@ class FittedModel(ABC):
     )
 
     @classmethod
-    def fit(cls, settings: Any, part: TrainingSet, job: FitContext) -> Self:
-        """One model. A kind that trains many as one batch replaces `fit_tasks` instead."""
+    def fit(cls, settings: Any, samples: TrainingSet, context: FitContext) -> Self:
+        """Train one model. A subclass that trains many as one batch overrides `fit_tasks` instead."""
         raise NotImplementedError
 
     @classmethod
-    def fit_tasks(cls, tasks: Sequence[FitTask], job: FitContext) -> list[Self]:
-        """One model for each task, whose settings may differ. The last goes first, and alone has curves."""
+    def fit_tasks(cls, tasks: Sequence[FitTask], context: FitContext) -> list[Self]:
+        """Train one model for each task. The last task starts first, and only its learning curves are reported."""
 
-        def work(task: FitTask, report: Reporter) -> Any:
-            own = (
+        def fit_task(task: FitTask, report: Reporter) -> Any:
+            task_report = (
                 report
                 if task is tasks[-1]
                 else lambda event: report(ProgressEvent(event.stage, event.fraction))
             )
-            model = cls.fit(task.settings, task.training, replace(job, report=own))
+            model = cls.fit(task.settings, task.training, replace(context, report=task_report))
             report(ProgressEvent("Training", 1.0))
             return model
 
-        works = [partial(work, task) for task in reversed(tasks)]
-        return parallel_map(works, job.report, job.workers if cls.fits_in_threads else 1)[::-1]
+        calls = [partial(fit_task, task) for task in reversed(tasks)]
+        return parallel_map(calls, context.report, context.workers if cls.fits_in_threads else 1)[::-1]
 
     @abstractmethod
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
-        """The function from a chunk of inputs `(d, n)` on `device` to its scores `(n,)`."""
+        """Return the function from a chunk of inputs `(d, n)` on `device` to its scores `(n,)`."""
 
     @property
     def values_per_row(self) -> int:
-        """About how many values scoring holds for each row, by which the rows are cut into chunks."""
+        """The rough number of values that scoring holds for each row, which sets the size of a chunk."""
         return self.inputs + 16
 
     def predict(self, x: NDArray[np.floating], device: torch.device) -> NDArray[np.float32]:
-        """A score from 0 to 1 for each row of `x`, in C or Fortran order."""
+        """Return a score from 0 to 1 for each row of `x`, which may be in C or Fortran order."""
         from slopewise.models.tensors import predict_in_chunks
 
         if x.ndim != 2 or x.shape[1] != self.inputs:
@@ -100,5 +105,5 @@ class FittedModel(ABC):
         return predict_in_chunks(self._scorers[device], x, self.values_per_row, device)
 
     def input_weights(self) -> NDArray[np.float64] | None:
-        """Each input column's share of the model's weights, where the model has such a reading."""
+        """Return each input's share of the model's weights, or None if the model has no such measure."""
         return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-# The papers use no penalty, average no weights, stop nothing early and thin no samples.
+# The papers use no penalty, average no weights, stop nothing early and do not subsample.
 _PLAIN = {
     "ridge": 0.0,
     "validation_share": 0.0,

@@ -1,4 +1,7 @@
-"""The models, their training and their registry. Importing this loads neither torch nor scikit-learn."""
+"""The registry of models. To add one, list its `ModelSpec` in `MODELS`, under the name that study files use.
+
+Importing this loads neither torch nor scikit-learn.
+"""
 
 from pkgutil import resolve_name
 
@@ -88,7 +91,7 @@ MODELS: dict[str, ModelSpec] = {
         optimizers=("adam", "lm", *SWARMS),
         searches=("weights", "settings"),
         space={"learning_rate": _RATE, "ridge": _RIDGE, "hidden": Categorical((4, 8, 16))},
-        # BSA's candidates learn little from each other, so a few that go far beat many.
+        # BSA's candidates learn little from each other, so a small population with many iterations does best.
         optimizer_defaults={"bsa": {"population": 16, "iterations": 4000, "patience": 800}},
     ),
     "bp": ModelSpec(
@@ -108,7 +111,7 @@ MODELS: dict[str, ModelSpec] = {
     ),
     "dbn": ModelSpec(
         "Deep belief network (DBN)",
-        "Two layers first learn the factors' patterns without labels, and then learn to tell landslides.",
+        "Two layers first learn the factors' patterns without labels, and then learn to recognise landslides.",
         settings.DbnSettings,
         "slopewise.models.networks.dbn:Dbn",
         cost=lambda own, inputs: network_cost(
@@ -145,7 +148,7 @@ MODELS: dict[str, ModelSpec] = {
     ),
     "drnn": ModelSpec(
         "Deep random neural network (DRNN)",
-        "A very deep network that leaves out nodes and layers at random, so that it cannot learn by heart.",
+        "A very deep network that leaves out nodes and layers at random, which keeps it from overfitting.",
         settings.DrnnSettings,
         "slopewise.models.networks.deep:Drnn",
         cost=lambda own, inputs: _convolutional_cost(own, inputs, 1 + own.depth),

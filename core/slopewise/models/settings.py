@@ -1,4 +1,4 @@
-"""The models' settings, apart from their kernels so that reading them loads no torch."""
+"""The models' settings, kept apart from the models so that reading them loads no torch."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,14 +10,14 @@ def _ridge(default: float) -> Any:
     return option(
         default,
         "Ridge penalty",
-        "Holds the weights small, the more so the fewer the samples; 0 turns it off.",
+        "Keeps the weights small, which limits overfitting. It acts more strongly on few samples; 0 turns it off.",
         ge=0,
         le=10_000,
     )
 
 
-def _hidden(default: int, title: str = "Hidden neurons", most: int = 256) -> Any:
-    return option(default, title, "More neurons can learn more intricate patterns.", ge=1, le=most)
+def _hidden(default: int, title: str = "Hidden neurons", maximum: int = 256) -> Any:
+    return option(default, title, "More neurons can learn more intricate patterns.", ge=1, le=maximum)
 
 
 def _depth(default: int) -> Any:
@@ -41,13 +41,17 @@ def _trees(default: int) -> Any:
 
 
 def _leaves(default: int) -> Any:
-    return option(default, "Most leaves", "The most groups that one tree sorts samples into.", ge=2, le=1024)
+    return option(
+        default,
+        "Maximum leaves",
+        "The largest number of groups that one tree sorts the samples into.",
+        ge=2,
+        le=1024,
+    )
 
 
 def _leaf_samples(default: int) -> Any:
-    return option(
-        default, "Samples in a leaf", "The fewest samples that a leaf may rest on.", ge=1, le=10_000
-    )
+    return option(default, "Samples in a leaf", "The fewest samples that a leaf may hold.", ge=1, le=10_000)
 
 
 def _split_share(default: float) -> Any:
@@ -58,27 +62,35 @@ def _split_share(default: float) -> Any:
 
 @dataclass(frozen=True)
 class LogisticSettings:
+    """The settings of logistic regression."""
+
     ridge: float = _ridge(1.0)
 
 
 @dataclass(frozen=True)
 class FrequencyRatioSettings:
-    """The method has nothing to set; its classes are those of the factors' screening."""
+    """The settings of the frequency ratio method, which has none. It uses the classes of the factors' screening."""
 
 
 @dataclass(frozen=True)
 class ForestSettings:
+    """The settings of the random forest."""
+
     trees: int = _trees(100)
     leaves: int = _leaves(126)
     leaf_samples: int = _leaf_samples(10)
     split_share: float = _split_share(0.25)
     splits: Literal["best", "random"] = option(
-        "best", "Splits", "Best is Breiman's random forest; random gives extremely randomised trees."
+        "best",
+        "Splits",
+        "'best' gives Breiman's random forest, and 'random' gives extremely randomised trees.",
     )
 
 
 @dataclass(frozen=True)
 class BoostingSettings:
+    """The settings of gradient boosting."""
+
     trees: int = _trees(150)
     leaves: int = _leaves(8)
     leaf_samples: int = _leaf_samples(20)
@@ -91,13 +103,13 @@ class BoostingSettings:
 
 @dataclass(frozen=True)
 class NetworkSettings:
-    """What the trainer needs to know of every network."""
+    """The settings that every network has, which the training loop reads."""
 
     ridge: float = _ridge(4.0)
     validation_share: float = option(
         0.15,
         "Validation share",
-        "The share of the training samples set aside to tell when to stop; 0 fits them all.",
+        "The share of the training samples held out to decide when to stop; 0 trains on them all.",
         ge=0,
         le=0.5,
     )
@@ -108,17 +120,23 @@ class NetworkSettings:
 
 @dataclass(frozen=True)
 class MlpSettings(NetworkSettings):
-    hidden: int = _hidden(8, most=64)
+    """The settings of the multilayer perceptron."""
+
+    hidden: int = _hidden(8, maximum=64)
 
 
 @dataclass(frozen=True)
 class BpSettings(MlpSettings):
-    hidden: int = _hidden(3, most=64)
+    """The settings of the back-propagation network."""
+
+    hidden: int = _hidden(3, maximum=64)
     standardise: bool = _standardise()
 
 
 @dataclass(frozen=True)
 class AdaAnnSettings(MlpSettings):
+    """The settings of AdaBoost over small perceptrons."""
+
     rounds: int = option(8, "Networks", "How many networks are trained, one after another.", ge=1, le=200)
     shrinkage: float = option(
         0.5,
@@ -131,11 +149,17 @@ class AdaAnnSettings(MlpSettings):
 
 @dataclass(frozen=True)
 class DbnSettings(NetworkSettings):
+    """The settings of the deep belief network."""
+
     ridge: float = _ridge(1.0)
     first_hidden: int = _hidden(32, "Neurons of the first RBM")
     second_hidden: int = _hidden(16, "Neurons of the second RBM")
     rbm_learning_rate: float = option(
-        0.1, "RBM learning rate", "The step of contrastive divergence, on a batch's mean.", gt=0, le=1
+        0.1,
+        "RBM learning rate",
+        "The step size when pre-training each restricted Boltzmann machine (RBM).",
+        gt=0,
+        le=1,
     )
     rbm_epochs: int = option(
         10, "RBM passes", "Passes over the samples to pre-train each RBM; 0 skips it.", ge=0, le=10_000
@@ -145,6 +169,8 @@ class DbnSettings(NetworkSettings):
 
 @dataclass(frozen=True)
 class DnnSettings(NetworkSettings):
+    """The settings of the deep feed-forward network."""
+
     ridge: float = _ridge(8.0)
     depth: int = _depth(3)
     hidden: int = _hidden(32)
@@ -153,6 +179,8 @@ class DnnSettings(NetworkSettings):
 
 @dataclass(frozen=True)
 class CnnSettings(NetworkSettings):
+    """The settings of the convolutional network."""
+
     ridge: float = _ridge(8.0)
     filters: int = option(
         16, "Filters", "How many patterns of three neighbouring inputs are looked for.", ge=1, le=256
@@ -163,6 +191,8 @@ class CnnSettings(NetworkSettings):
 
 @dataclass(frozen=True)
 class DrnnSettings(CnnSettings):
+    """The settings of the deep random neural network."""
+
     ridge: float = _ridge(20.0)
     depth: int = _depth(16)
     drop_inputs: bool = option(
@@ -172,5 +202,7 @@ class DrnnSettings(CnnSettings):
         0.5, "Layers dropped", "The share of hidden layers skipped in each training step.", ge=0, le=0.9
     )
     residual: bool = option(
-        True, "Residual layers", "Each layer adds to its input. Off: it replaces it, as the paper is written."
+        True,
+        "Residual layers",
+        "Each layer adds to its input. When off, it replaces its input, as in the paper.",
     )

@@ -1,4 +1,4 @@
-"""What the rest of the product knows of a model without loading it."""
+"""`ModelSpec`: what the rest of Slopewise knows of a model without loading it."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -13,17 +13,20 @@ SearchTarget = Literal["settings", "weights"]
 
 @dataclass(frozen=True)
 class ModelSpec:
-    """One model. `implementation` names its class, which `pkgutil.resolve_name` imports on use."""
+    """A model's entry in the registry: its description, settings class, optimizers and search space.
+
+    `implementation` names its `FittedModel` subclass as "module:Class", which is imported only when it is used.
+    """
 
     title: str
     summary: str
     settings: type
     implementation: str
-    # The sensible optimizers. A network's first is its default; other models need none.
+    # The optimizers on offer. A network's first is its default; other models use them only for tuning.
     optimizers: tuple[str, ...] = ()
     # What a swarm may search, the default first.
     searches: tuple[SearchTarget, ...] = ("settings",)
-    # For continuous factors. With `fixed_encoding`, no factor may ask for another.
+    # The encoding of continuous factors. With `fixed_encoding`, no factor may ask for another.
     encoding: Literal["zscore", "minmax", "frequency"] = "zscore"
     fixed_encoding: bool = False
     # Whether the model also sees the terrain around each place.
@@ -34,10 +37,12 @@ class ModelSpec:
     overfits: bool = False
     # The model's size for given settings and a number of inputs, from which its time and memory are estimated.
     cost: Callable[[Any, int], ModelCost] = default_cost
+    # The settings that a swarm tunes, and their ranges.
     space: SearchSpace = field(default_factory=dict)
-    # What this model wants for an optimizer, in place of its own defaults and of `space`.
+    # By optimizer: values that replace its own defaults, and ranges that replace or extend those of `space`.
     optimizer_defaults: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     optimizer_spaces: Mapping[str, SearchSpace] = field(default_factory=dict)
+    # Defaults for the swarm that tunes this model's settings.
     tuning_defaults: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -47,4 +52,5 @@ class ModelSpec:
 
     @property
     def default_optimizer(self) -> str | None:
+        """The optimizer used when none is named, or None for a model that needs none."""
         return self.optimizers[0] if self.gradient_optimizers else None

@@ -1,4 +1,4 @@
-"""Saving a model as JSON and safetensors, so that opening one runs no code."""
+"""Saving and loading a model as JSON and safetensors, so that opening one runs no code."""
 
 import hashlib
 import json
@@ -24,7 +24,7 @@ from slopewise.versions import FORMAT_VERSION, require_supported_format
 DESCRIPTION_FILE = "model.json"
 ARRAYS_FILE = "model.safetensors"
 MAX_INPUTS = 50_000
-MAX_WORKING_BYTES = 4_000_000_000  # that a model may unfold to when it is made ready to score
+MAX_WORKING_BYTES = 4_000_000_000  # the most memory that the scoring tables of a stored model may take
 
 
 def save_model(model: FittedModel, folder: Path) -> None:
@@ -43,7 +43,7 @@ def save_model(model: FittedModel, folder: Path) -> None:
 
 
 def load_model(folder: Path) -> FittedModel:
-    """The model saved in `folder`. Its class comes from the registry, never from the file."""
+    """Read and check the model saved in `folder`. Its class comes from the registry, never from the file."""
     with catch_corrupt_model(folder):
         description, content = (
             read_checksummed_json(folder / DESCRIPTION_FILE),
@@ -51,7 +51,7 @@ def load_model(folder: Path) -> FittedModel:
         )
         if description["model"] not in MODELS:
             raise InputError(
-                f"{_shown(folder)}: another version of Slopewise saved this model. Train it again."
+                f"{_short_path(folder)}: another version of Slopewise saved this model. Train it again."
             )
         _require(description["arrays_sha256"] == hashlib.sha256(content).hexdigest())
         spec, inputs, arrays = MODELS[description["model"]], description["inputs"], load(content)
@@ -59,7 +59,7 @@ def load_model(folder: Path) -> FittedModel:
         _require(isinstance(inputs, int) and 0 < inputs <= MAX_INPUTS)
         _require_within_limits(settings)
         if "children" in arrays:
-            _require_trees(arrays, inputs)
+            _require_valid_trees(arrays, inputs)
         model = resolve_name(spec.implementation)(settings, inputs, arrays)
         # Arrays that do not fit the description fail here, not halfway through a map.
         _require(np.isfinite(model.predict(np.zeros((1, inputs), np.float32), torch.device("cpu"))).all())
@@ -67,22 +67,23 @@ def load_model(folder: Path) -> FittedModel:
 
 
 def write_checksummed_json(path: Path, content: dict[str, Any]) -> None:
-    """JSON with its format and a checksum: one changed digit would still parse, and give another map."""
+    """Write JSON with a format version and a checksum. One changed digit would still parse, and give another map."""
     path.write_text(
         json.dumps({"format": FORMAT_VERSION, "sha256": _checksum(content), **content}, indent=1), "utf-8"
     )
 
 
 def read_checksummed_json(path: Path) -> dict[str, Any]:
-    """Call it inside `catch_corrupt_model`."""
+    """Read what `write_checksummed_json` wrote, and verify it. Call this inside `catch_corrupt_model`."""
     content = dict(json.loads(path.read_bytes()))
-    require_supported_format(content.pop("format"), _shown(path))
+    require_supported_format(content.pop("format"), _short_path(path))
     _require(content.pop("sha256") == _checksum(content))
     return content
 
 
 @contextmanager
 def catch_corrupt_model(folder: Path) -> Iterator[None]:
+    """Turn any error from reading the model in `folder` into an `InputError` that says to train it again."""
     try:
         yield
     except (
@@ -95,11 +96,11 @@ def catch_corrupt_model(folder: Path) -> Iterator[None]:
         SafetensorError,
     ) as error:
         raise InputError(
-            f"{_shown(folder)}: the saved model is missing or damaged. Train it again."
+            f"{_short_path(folder)}: the saved model is missing or damaged. Train it again."
         ) from error
 
 
-def _shown(path: Path) -> str:
+def _short_path(path: Path) -> str:
     return "/".join(path.parts[-3:])
 
 
@@ -109,19 +110,22 @@ def _checksum(content: dict[str, Any]) -> str:
 
 def _require(condition: object) -> None:
     if not condition:
-        raise ValueError("The saved model does not hold together.")
+        raise ValueError("The saved model is inconsistent.")
 
 
 def _require_within_limits(settings: Any) -> None:
-    """The settings give the sizes of a network's layers."""
+    """Check stored settings against their declared limits, since they decide how much memory a network takes."""
     for field in fields(settings):
         for limit in field.metadata.keys() & {"ge", "gt", "le", "lt"}:
             value = getattr(settings, field.name)
             _require(value is None or getattr(operator, limit)(value, field.metadata[limit]))
 
 
-def _require_trees(nodes: dict[str, NDArray[Any]], inputs: int) -> None:
-    """Every node but a root has one parent, before it in the same tree, and every split names an input."""
+def _require_valid_trees(nodes: dict[str, NDArray[Any]], inputs: int) -> None:
+    """Check that stored nodes form trees that are small enough to score.
+
+    Every node but a root must have one parent, before it in the same tree, and every split must name an input.
+    """
     roots, children, count = nodes["roots"], nodes["children"], len(nodes["value"])
     _require(children.shape == (count, 2) and nodes["column"].shape == nodes["threshold"].shape == (count,))
     _require(roots[0] == 0 and (np.diff(roots, append=count) > 0).all() and np.isfinite(nodes["value"]).all())

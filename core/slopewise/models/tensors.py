@@ -1,4 +1,4 @@
-"""Fitting the work to the device."""
+"""Tensor helpers that suit the work to the device: chunk sizes, CUDA graphs and CPU threads."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -19,12 +19,15 @@ _BYTES_PER_VALUE = 64
 
 
 def chunk_length(values_each: int, device: torch.device) -> int:
-    """How many samples to work on at once, when each takes `values_each` values."""
+    """Return how many samples to work on at once, when each takes `values_each` values."""
     return max(1, chunk_values(device) // values_each)
 
 
 def chunk_values(device: torch.device) -> int:
-    """A power of two, so that a slight change in the free memory changes no sum's rounding."""
+    """Return how many values one product may hold on this device.
+
+    It is a power of two, so that a slight change in the free memory changes no sum's rounding.
+    """
     if device.type == "cuda":
         unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
         free = torch.cuda.mem_get_info(device)[0] + unused
@@ -36,12 +39,18 @@ def chunk_values(device: torch.device) -> int:
 
 
 def with_cuda_graph(step: Callable[..., None], device: torch.device) -> Callable[..., None]:
-    """`step`, which changes its state in place and takes tensors of fixed shapes, as cheap to call as it gets."""
-    return _Graphed(step) if device.type == "cuda" else step
+    """Wrap `step` to replay as a CUDA graph on a CUDA device, and return it unchanged on any other.
+
+    The step must change its state only in place, and take tensors of fixed shapes.
+    """
+    return _CudaGraphStep(step) if device.type == "cuda" else step
 
 
-class _Graphed:
-    """A step is dozens of tiny kernels, whose launches cost more than they do. A CUDA graph launches them as one."""
+class _CudaGraphStep:
+    """A step that is captured once and then replayed.
+
+    A step is dozens of tiny kernels, whose launches cost more than their work. A CUDA graph launches them as one.
+    """
 
     WARM_UP_STEPS = 3
     _capturing = threading.Lock()  # torch allows a process one capture at a time
@@ -76,7 +85,7 @@ class _Graphed:
 
 
 def to_device(values: NDArray[Any], device: torch.device) -> Tensor:
-    """`values` as float32 on `device`; on the CPU, without a copy where torch can share the memory."""
+    """Return `values` as a float32 tensor on `device`. On the CPU it shares their memory where torch can."""
     shareable = values.flags.writeable and min(values.strides) >= 0
     return torch.as_tensor(np.array(values, np.float32, copy=None if shareable else True), device=device)
 
@@ -101,7 +110,7 @@ def single_threaded() -> Iterator[None]:
 def predict_in_chunks(
     score: Callable[[Tensor], Tensor], x: NDArray[np.floating], values_per_row: int, device: torch.device
 ) -> NDArray[np.float32]:
-    """`score` of the rows of `x`, which go to the device a chunk `(d, n)` at a time."""
+    """Score the rows of `x`, sending them to the device one chunk `(d, n)` at a time."""
     scores, rows = np.empty(len(x), np.float32), chunk_length(values_per_row, device)
     for start in range(0, len(x), rows):
         scores[start : start + rows] = score(to_device(x[start : start + rows], device).T).cpu().numpy()
@@ -110,7 +119,7 @@ def predict_in_chunks(
 
 @contextmanager
 def flush_denormals() -> Iterator[None]:
-    """A dead neuron's running means decay into denormal numbers, on which many CPUs are far slower."""
+    """Treat denormal numbers as zero. A dead neuron's running means decay into them, and many CPUs slow down."""
     torch.set_flush_denormal(True)
     try:
         yield
@@ -119,20 +128,20 @@ def flush_denormals() -> Iterator[None]:
 
 
 def deduplicate_rows(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """A table of rows, and the place in it of each of `rows`.
+    """Return the distinct rows, and the index among them of each of `rows`.
 
-    A population that breeds by copying holds most of its neurons many times over, and a CPU saves most of its
-    work by computing each once. A GPU would lose more by waiting for their count, so it keeps them all.
+    A population that breeds by copying holds most of its neurons many times over, and a CPU saves most of its work
+    by computing each once. A GPU would lose more by waiting for their count, so it keeps them all.
     """
-    every = torch.arange(len(rows), device=rows.device)
+    row_numbers = torch.arange(len(rows), device=rows.device)
     if not rows.is_cpu:
-        return rows, every
+        return rows, row_numbers
     keys = rows.numpy().view(np.int32) @ _hash_factors(rows.shape[1])
-    distinct, places = torch.from_numpy(keys).unique(sorted=False, return_inverse=True)
-    return rows.index_select(0, distinct.scatter_(0, places, every)), places
+    distinct, inverse = torch.from_numpy(keys).unique(sorted=False, return_inverse=True)
+    return rows.index_select(0, distinct.scatter_(0, inverse, row_numbers)), inverse
 
 
 @cache
 def _hash_factors(count: int) -> NDArray[np.int64]:
-    """Odd 64-bit factors, under which two different rows as good as never add up alike."""
+    """Return odd 64-bit multipliers, under which two different rows practically never have the same sum."""
     return np.random.default_rng(0).integers(2**63, size=count) | 1

@@ -1,4 +1,4 @@
-"""Optimizers, which know nothing of networks, and their registry. Importing this loads no torch."""
+"""The optimizers, which know nothing of networks, and their registry. Importing this loads no torch."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,9 +19,9 @@ from slopewise.optimizers.settings import (
 
 @dataclass(frozen=True)
 class OptimizerSpec:
-    """One optimizer. `implementation` names its class, which `pkgutil.resolve_name` imports on use.
+    """An optimizer's entry in the registry. `implementation` names its class, which is imported only when it is used.
 
-    A swarm's own defaults suit the many dimensions of weights; `tuning_defaults` suit a few settings.
+    A swarm's own defaults suit the many dimensions of weights; `tuning_defaults` suit a search of a few settings.
     """
 
     title: str
@@ -59,7 +59,7 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
     ),
     "bbo": OptimizerSpec(
         "Biogeography-based (BBO)",
-        "Weak candidates copy values from strong ones, and so line up. Only a mutation finds a new value.",
+        "Weak candidates copy values from strong ones, and so become alike. Only a mutation finds a new value.",
         BboSettings,
         "slopewise.optimizers.bbo:Biogeography",
         {"mutations": 1.0, "mutation_reach": 0.3, "elite_share": 0.3},
@@ -73,7 +73,7 @@ OPTIMIZERS: dict[str, OptimizerSpec] = {
     ),
     "random": OptimizerSpec(
         "Random search",
-        "Tries candidates at random and keeps the best: the yardstick for the cleverer searches.",
+        "Tries candidates at random and keeps the best: the baseline that the other searches have to beat.",
         RandomSearchSettings,
         "slopewise.optimizers.random_search:RandomSearch",
         {"reach": 1.0},

@@ -13,31 +13,36 @@ MIGRATION_PLANS = 2048
 
 
 class Biogeography(Swarm[BboSettings]):
-    """The members are habitats, kept in order of fitness.
+    """Biogeography-based optimization, whose members are habitats kept in order of fitness.
 
-    All rates depend on rank alone. So a stock of plans is drawn once, each saying where every rank gets one
-    variable from, and in each generation every variable takes a plan at random.
+    All rates depend on rank alone. So a stock of migration plans is drawn once, each saying where every rank gets
+    one variable from, and in each generation every variable takes a plan at random.
     """
 
     def __init__(
         self, settings: BboSettings, searches: int, dimensions: int, seed: int, device: torch.device
     ) -> None:
         super().__init__(settings, searches, dimensions, seed, device)
-        chances = source_probabilities(settings.population, min(1, settings.mutations / dimensions), device)
-        sources = torch.multinomial(chances, MIGRATION_PLANS, replacement=True, generator=self.generator).T
+        probabilities = source_probabilities(
+            settings.population, min(1, settings.mutations / dimensions), device
+        )
+        sources = torch.multinomial(
+            probabilities, MIGRATION_PLANS, replacement=True, generator=self.generator
+        ).T
         # A plan's mutants each read a row of their own, from random rows that follow the habitats.
         mutant = sources == settings.population
         self.plans = (sources + mutant * (mutant.cumsum(1) - 1)).contiguous()
         self.random_rows = int(mutant.sum(1).max())
 
     def propose(self) -> Tensor:
+        """Migrate and mutate: each variable of each habitat comes from a donor, or is drawn near the best."""
         drawn = torch.randint(MIGRATION_PLANS, self.shape[1:], generator=self.generator, device=self.device)
         fresh = self.near(self.members[:, 0], self.settings.mutation_reach, self.random_rows)
         sources = self.plans.index_select(0, drawn).T.expand_as(self.members)
         return torch.cat([self.members, fresh], dim=1).gather(1, sources)
 
     def select(self, fitness: Tensor) -> None:
-        """The new habitats replace the old, except that the old elite displace any that are worse."""
+        """Replace the old habitats with the new, except that the old elite displace any that are worse."""
         size = self.settings.population
         elite = math.ceil(self.settings.elite_share * size)
         fitness, order = torch.cat([fitness, self.fitness[:, :elite]], dim=1).sort(dim=1, stable=True)
@@ -48,11 +53,11 @@ class Biogeography(Swarm[BboSettings]):
 
 
 def source_probabilities(size: int, mutation_rate: float, device: torch.device) -> Tensor:
-    """For each rank, the chance of taking a variable from each rank and, last, of drawing it afresh.
+    """Return each rank's probability of taking a variable from each rank and, in the last column, of mutating it.
 
-    The best habitat holds `size` species and the worst one. With k species, the emigration rate is
-    k / (size + 1) and the immigration rate is the rest. The steady state of such rates is binomial, and the
-    less likely a habitat's count is in it, the more the habitat mutates.
+    The best habitat holds `size` species and the worst one. With k species, the emigration rate is k / (size + 1)
+    and the immigration rate is the rest. The steady state of such rates is binomial, and the less likely a
+    habitat's count is in it, the more the habitat mutates.
     """
     emigration = torch.arange(size, 0, -1, device=device) / (size + 1)
     migration = torch.outer(1 - emigration, emigration / emigration.sum()) + torch.diag(emigration)

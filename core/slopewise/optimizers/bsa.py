@@ -8,7 +8,7 @@ from slopewise.optimizers.swarm import Swarm
 
 
 class BacktrackingSearch(Swarm[BsaSettings]):
-    """Each member steps along the line to a member of a remembered generation; selection II is greedy."""
+    """Backtracking search: each member steps along the line to one of an earlier generation. Selection II is greedy."""
 
     def __init__(
         self, settings: BsaSettings, searches: int, dimensions: int, seed: int, device: torch.device
@@ -26,7 +26,7 @@ class BacktrackingSearch(Swarm[BsaSettings]):
         return torch.where(trial.abs() > 1, self.scatter(1), trial)
 
     def crossover_map(self) -> Tensor:
-        """Which values mutate: one for each member and, in half of the generations, a random share more."""
+        """Draw which values mutate: one for each member and, in half of the generations, a random share more."""
         size, dimensions = self.shape
         share = self.settings.mix_rate * self.uniform(size, 1) * (self.uniform(1) < 0.5)
         single = self.columns == (self.uniform(size, 1) * dimensions).long()

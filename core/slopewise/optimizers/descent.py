@@ -10,14 +10,17 @@ from slopewise.optimizers.settings import AdamSettings, SgdSettings
 
 
 class Descent(ABC):
-    """Changes `position` and its own `memory` only in place, so that a CUDA graph can repeat a step."""
+    """The base of the gradient optimizers.
+
+    A step changes `position` and `memory` only in place, so that a CUDA graph can repeat it.
+    """
 
     position: Tensor
     memory: list[Tensor]
 
     @staticmethod
     def rate(settings: Any) -> float:
-        """The rate that `step` takes for these settings."""
+        """Return the learning rate to pass to `step` for these settings."""
         return settings.learning_rate
 
     @abstractmethod
@@ -25,7 +28,7 @@ class Descent(ABC):
         """Take one step, given the gradient of a batch's mean loss, and one rate or each member's `(members, 1)`."""
 
     def keep(self, members: Tensor) -> None:
-        """Go on with only these members."""
+        """Drop all members but those with these indices."""
         self.position = self.position.index_select(0, members)
         self.memory = [values.index_select(0, members) for values in self.memory]
 
@@ -40,7 +43,7 @@ class Sgd(Descent):
 
     @staticmethod
     def rate(settings: SgdSettings) -> float:
-        """At a rate per sample, the batch size hardly changes what a pass does."""
+        """Return the rate, times the batch size if it is per sample. The batch size then hardly changes a pass."""
         return settings.learning_rate * (settings.batch_size if settings.per_sample else 1)
 
     def step(self, gradient: Tensor, rate: Tensor) -> None:

@@ -10,7 +10,7 @@ DAMPING_RANGE = (1e-7, 1e7)
 
 
 class LevenbergMarquardt:
-    """Ask and tell for several problems at once, each with its own damping."""
+    """An ask-and-tell solver for several least-squares problems at once, each with its own damping."""
 
     def __init__(self, settings: LmSettings, position: Tensor, loss: Tensor) -> None:
         self.position = position
@@ -19,7 +19,7 @@ class LevenbergMarquardt:
         self.damping = torch.full_like(loss, settings.damping)
 
     def ask(self, gradient: Tensor, curvature: Tensor) -> Tensor:
-        """The positions to try, given J'r `(problems, dimensions)` and J'J at `position`."""
+        """Return the positions to try, given J'r `(problems, dimensions)` and J'J at `position`."""
         damped = curvature + torch.diag_embed(self.damping[:, None].expand_as(gradient))
         # A failed factorisation gives a poor trial, which `tell` turns down like any other.
         lower = torch.linalg.cholesky_ex(damped).L

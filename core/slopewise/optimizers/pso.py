@@ -8,7 +8,7 @@ from slopewise.optimizers.swarm import Swarm
 
 
 class ParticleSwarm(Swarm[PsoSettings]):
-    """The candidates are the particles' positions; the members are their personal bests."""
+    """A particle swarm. The candidates are the particles' positions, and the members are their personal bests."""
 
     def __init__(
         self, settings: PsoSettings, searches: int, dimensions: int, seed: int, device: torch.device

@@ -7,7 +7,7 @@ from slopewise.optimizers.swarm import Swarm
 
 
 class RandomSearch(Swarm[RandomSearchSettings]):
-    """Draws evenly from a box about the best. Among hundreds of weights, only a small box finds anything."""
+    """Uniform draws from a box around the best. Among hundreds of weights, only a small box finds anything."""
 
     def propose(self) -> Tensor:
         return self.near(self.best, self.settings.reach, self.settings.population)

@@ -1,4 +1,4 @@
-"""The optimizers' settings, apart from their kernels so that reading them loads no torch."""
+"""The optimizers' settings, kept apart from the optimizers so that reading them loads no torch."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -12,16 +12,18 @@ def _patience(default: int, title: str = "Patience", counted: str = "iterations"
 
 
 def _fitness_samples(default: int, title: str) -> Any:
-    about = "Larger training sets are thinned to this many samples."
+    about = "From a larger training set, only this many samples are drawn."
     return option(default, title, about, ge=100, le=10_000_000)
 
 
 @dataclass(frozen=True)
 class DescentSettings:
-    """What the optimizers that step through small batches share."""
+    """The settings that all mini-batch gradient optimizers have."""
 
     batch_size: int = option(128, "Batch size", "Samples seen in one step.", ge=1, le=4096)
-    epochs: int = option(1000, "Most passes", "The most passes over the training samples.", ge=1, le=100_000)
+    epochs: int = option(
+        1000, "Maximum passes", "Training stops after this many passes over the samples.", ge=1, le=100_000
+    )
     patience_steps: int = _patience(500, "Patience in steps", "steps")
     average_weights: bool = option(
         True, "Average the weights", "Keep the mean of up to the last hundred steps or so, which is steadier."
@@ -37,6 +39,8 @@ class DescentSettings:
 
 @dataclass(frozen=True)
 class AdamSettings(DescentSettings):
+    """The settings of Adam."""
+
     learning_rate: float = option(
         0.01, "Learning rate", "About how far one step moves each weight.", gt=0, le=1
     )
@@ -44,11 +48,13 @@ class AdamSettings(DescentSettings):
 
 @dataclass(frozen=True)
 class SgdSettings(DescentSettings):
+    """The settings of stochastic gradient descent."""
+
     learning_rate: float = option(
         0.01, "Learning rate", "How much of the gradient one step follows.", gt=0, le=1
     )
     per_sample: bool = option(
-        True, "Rate per sample", "A step adds up its batch's corrections. Off: it takes their mean."
+        True, "Rate per sample", "A step adds up its batch's corrections. When off, it takes their mean."
     )
     momentum: float = option(
         0.0, "Momentum", "The share of the last step that carries into the next.", ge=0, lt=1
@@ -57,7 +63,11 @@ class SgdSettings(DescentSettings):
 
 @dataclass(frozen=True)
 class LmSettings:
-    iterations: int = option(100, "Most iterations", "The most steps to try.", ge=1, le=10_000)
+    """The settings of Levenberg-Marquardt."""
+
+    iterations: int = option(
+        100, "Maximum iterations", "Training stops after this many steps.", ge=1, le=10_000
+    )
     patience: int = _patience(8)
     damping: float = option(
         0.1, "Initial damping", "Higher values make the first steps shorter and safer.", gt=0, le=1000
@@ -67,10 +77,12 @@ class LmSettings:
 
 @dataclass(frozen=True)
 class SwarmSettings:
-    """What the population searches share."""
+    """The settings that all population searches have."""
 
     population: int = option(50, "Population", "Candidates tried in each iteration.", ge=4, le=2000)
-    iterations: int = option(1500, "Most iterations", "The most generations to try.", ge=1, le=100_000)
+    iterations: int = option(
+        1500, "Maximum iterations", "The search stops after this many generations.", ge=1, le=100_000
+    )
     patience: int = _patience(300)
     weight_limit: float = option(
         1.0, "Weight limit", "Weights are searched between minus and plus this value.", gt=0, le=100
@@ -87,6 +99,8 @@ class SwarmSettings:
 
 @dataclass(frozen=True)
 class PsoSettings(SwarmSettings):
+    """The settings of particle swarm optimization."""
+
     inertia: float = option(0.73, "Inertia", "The share of its speed that a particle keeps.", ge=0, le=1)
     cognitive: float = option(1.5, "Own pull (c1)", "The pull toward a particle's own best.", ge=0, le=4)
     social: float = option(1.5, "Swarm's pull (c2)", "The pull toward the swarm's best.", ge=0, le=4)
@@ -97,6 +111,8 @@ class PsoSettings(SwarmSettings):
 
 @dataclass(frozen=True)
 class BboSettings(SwarmSettings):
+    """The settings of biogeography-based optimization."""
+
     mutations: float = option(
         0.3, "Mutations", "About how many of a habitat's values are drawn afresh each time.", ge=0, le=1000
     )
@@ -110,7 +126,7 @@ class BboSettings(SwarmSettings):
     elite_share: float = option(
         0.5,
         "Elite share",
-        "The share of habitats, from the best down, that may outlive their turn.",
+        "The share of habitats, from the best down, that may survive into the next generation.",
         gt=0,
         le=1,
     )
@@ -118,6 +134,8 @@ class BboSettings(SwarmSettings):
 
 @dataclass(frozen=True)
 class BsaSettings(SwarmSettings):
+    """The settings of backtracking search."""
+
     mix_rate: float = option(
         1.0, "Mix rate", "The largest share of a candidate's values that one trial changes.", gt=0, le=1
     )
@@ -128,6 +146,8 @@ class BsaSettings(SwarmSettings):
 
 @dataclass(frozen=True)
 class RandomSearchSettings(SwarmSettings):
+    """The settings of random search."""
+
     reach: float = option(
         0.01,
         "Reach",

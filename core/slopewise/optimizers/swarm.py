@@ -1,4 +1,4 @@
-"""What PSO, BBO and BSA share: ask and tell over `(searches, population, dimensions)`."""
+"""`Swarm`, the ask-and-tell base of the population searches, over `(searches, population, dimensions)`."""
 
 from abc import ABC, abstractmethod
 from typing import Generic, TypeVar
@@ -14,9 +14,9 @@ Settings = TypeVar("Settings", bound=SwarmSettings)
 class Swarm(ABC, Generic[Settings]):
     """Several searches at once, each for the lowest fitness in the cube from -1 to 1.
 
-    The caller maps the cube to weights, or to whatever it searches. All searches use the same random
-    numbers, so one takes the same course alone as in any company, and the draws are paid for once.
-    Nothing here reads a value back from the device.
+    The caller maps the cube to weights, or to whatever it searches. All searches use the same random numbers, so
+    each takes the same course alone as with any others, and the numbers are drawn only once. Nothing here reads a
+    value back from the device.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class Swarm(ABC, Generic[Settings]):
         return self.fitness.amin(dim=1)
 
     def ask(self) -> Tensor:
-        """The candidates to score next, `(searches, population, dimensions)`."""
+        """Return the candidates to score next, `(searches, population, dimensions)`."""
         if self.has_fitness:
             self.candidates = self.propose()
         return self.candidates
@@ -55,29 +55,29 @@ class Swarm(ABC, Generic[Settings]):
 
     @abstractmethod
     def propose(self) -> Tensor:
-        """The next candidates, all inside the cube."""
+        """Return the next candidates, all inside the cube."""
 
     def select(self, fitness: Tensor) -> None:
-        """Greedy selection: a candidate takes its member's place if it is fitter."""
+        """Select greedily: a candidate takes its member's place if it is fitter."""
         self.members = torch.where((fitness < self.fitness)[..., None], self.candidates, self.members)
         self.fitness = torch.minimum(fitness, self.fitness)
 
     def uniform(self, *shape: int) -> Tensor:
-        """Random numbers from 0 to 1."""
+        """Draw random numbers from 0 to 1."""
         return torch.rand(shape, generator=self.generator, device=self.device)
 
     def near(self, centre: Tensor, reach: float, rows: int) -> Tensor:
-        """`rows` points for each search, drawn evenly within `reach` (a share of the range) of its `centre`."""
+        """Draw `rows` points for each search, uniformly within `reach` (a share of the range) of its `centre`."""
         low, high = (centre - 2 * reach).clamp_(min=-1), (centre + 2 * reach).clamp_(max=1)
         return torch.lerp(low[:, None], high[:, None], self.uniform(rows, self.shape[1]))
 
     def scatter(self, spread: float) -> Tensor:
-        """One population, drawn evenly from -`spread` to `spread`."""
+        """Draw one population uniformly from -`spread` to `spread`."""
         return torch.empty(self.shape, device=self.device).uniform_(-spread, spread, generator=self.generator)
 
 
 def gather_members(population: Tensor, members: Tensor) -> Tensor:
-    """From each search's population, the members that its row of `members` numbers."""
+    """Take from each search's population the members whose indices are in its row of `members`."""
     searches, size, dimensions = population.shape
     rows = members + torch.arange(0, searches * size, size, device=members.device)[:, None]
     return population.flatten(0, 1).index_select(0, rows.flatten()).view(searches, -1, dimensions)

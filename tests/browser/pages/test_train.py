@@ -34,7 +34,7 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     keep_one(dashboard, "As in its paper: BSA-MLP")
     dashboard.press("Settings")
     dashboard.fill("Population", "20")
-    dashboard.fill("Most iterations", "20000")
+    dashboard.fill("Maximum iterations", "20000")
     page.keyboard.press("Escape")
     assert entries(dashboard) == [
         {"model": "mlp", "preset": "bsa-mlp", "population": 20, "iterations": 20_000}
@@ -68,7 +68,7 @@ def test_a_tuned_dbn_keeps_a_typed_setting_fixed_and_is_replayed_iteration_by_it
     dashboard.press("Settings")
     expect(page.get_by_label("RBM passes", exact=True)).to_have_attribute("placeholder", "Tries 2 to 15")
     dashboard.fill("RBM passes", "3")
-    dashboard.fill("Most iterations", "2")
+    dashboard.fill("Maximum iterations", "2")
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Train").click()
     dashboard.expect_text("Trained on CPU: DBN")

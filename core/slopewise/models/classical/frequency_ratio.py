@@ -12,12 +12,17 @@ from slopewise.models.settings import LogisticSettings
 
 
 class FrequencyRatio(Logistic):
-    """Takes the `frequency` encoding. A logistic curve of the sum brings it to 0 to 1 and keeps its order."""
+    """The sum of frequency ratios, on inputs in the `frequency` encoding.
+
+    A logistic curve brings the sum to a score from 0 to 1, and keeps its order.
+    """
 
     @classmethod
-    def fit(cls, settings: Any, part: TrainingSet, job: FitContext) -> Self:
-        # A column is its frequencies over their sum, and over the ground frequencies average 1.
-        mean = np.average(part.x, axis=0, weights=part.weight * (1 - part.y))
+    def fit(cls, settings: Any, samples: TrainingSet, context: FitContext) -> Self:
+        # The encoding divides each factor's ratios by their sum. Ratios average 1 over the area, which undoes that.
+        mean = np.average(samples.x, axis=0, weights=samples.weight * (1 - samples.y))
         scale = np.divide(1, mean, out=np.zeros_like(mean), where=mean > 0)
-        curve = Logistic.fit(LogisticSettings(), replace(part, x=part.x @ scale[:, None]), job).arrays
+        curve = Logistic.fit(
+            LogisticSettings(), replace(samples, x=samples.x @ scale[:, None]), context
+        ).arrays
         return cls(settings, len(scale), curve | {"coefficients": curve["coefficients"] * scale})

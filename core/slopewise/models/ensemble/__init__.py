@@ -1,1 +1,1 @@
-"""The default model: several unlike learners, averaged."""
+"""The default model, which averages small networks, additive curves and randomised trees."""

@@ -22,41 +22,41 @@ from slopewise.models.splits import effective_sample_size, subsample
 from slopewise.models.tensors import single_threaded
 from slopewise.progress import sub_reporter
 
-_MOST_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
+_MAX_SAMPLES = 12_000  # for the curves and for the trees, which each get a draw of their own
 # A tree's mapping time grows with its leaves times the continuous inputs, so up to this many allow larger trees.
 _FEW_INPUTS = 12
 
 
 class Ensemble(FittedModel):
-    """The members err in unlike ways, so their mean is rarely far from the best and often better."""
+    """The weighted mean of three models. They err differently, so it is rarely far from the best and often better."""
 
     fits_in_threads = True
 
     @classmethod
-    def fit_tasks(cls, tasks: Sequence[FitTask], job: FitContext) -> list[Self]:
+    def fit_tasks(cls, tasks: Sequence[FitTask], context: FitContext) -> list[Self]:
         import sklearn.linear_model  # noqa: F401  (the limit reaches only libraries that are loaded)
 
         with single_threaded(), threadpool_limits(1, "blas"):
-            return super().fit_tasks(tasks, job)
+            return super().fit_tasks(tasks, context)
 
     @classmethod
-    def fit(cls, settings: EnsembleSettings, part: TrainingSet, job: FitContext) -> Self:
-        rng, report = np.random.default_rng(job.seed), job.report
+    def fit(cls, settings: EnsembleSettings, samples: TrainingSet, context: FitContext) -> Self:
+        rng, report = np.random.default_rng(context.seed), context.report
         if settings.discount_clusters:
-            part = discount_clusters(part, job.seed)
-        for_curves, for_trees = (subsample(part, _MOST_SAMPLES, rng) for _ in range(2))
+            samples = discount_clusters(samples, context.seed)
+        for_curves, for_trees = (subsample(samples, _MAX_SAMPLES, rng) for _ in range(2))
         arrays = fit_scaling(for_curves)
         arrays |= fit_curves(apply_scaling(for_curves, arrays), sub_reporter(report, 0, 0.2))
         arrays |= fit_networks(
-            apply_scaling(part, arrays),
+            apply_scaling(samples, arrays),
             settings.networks,
-            job.seed,
-            job.device,
+            context.seed,
+            context.device,
             sub_reporter(report, 0.2, 0.6),
         )
-        growing = replace(job, report=sub_reporter(report, 0.6, 1))
+        growing = replace(context, report=sub_reporter(report, 0.6, 1))
         forest = Forest.fit(_forest_settings(settings, for_trees), for_trees, growing)
-        arrays["shares"] = np.array(ensemble_weights(effective_sample_size(part)), np.float32)
+        arrays["shares"] = np.array(ensemble_weights(effective_sample_size(samples)), np.float32)
         return cls(settings, forest.inputs, arrays | forest.arrays)
 
     def scorer(self, device: torch.device) -> Callable[[Tensor], Tensor]:
@@ -72,25 +72,25 @@ class Ensemble(FittedModel):
         return score
 
 
-def ensemble_weights(samples: float) -> tuple[float, float, float]:
-    """The say of the networks, the curves and the trees. Few samples can show little more than curves.
+def ensemble_weights(sample_count: float) -> tuple[float, float, float]:
+    """Return the weights of the networks, the curves and the trees. Few samples can support little more than curves.
 
-    Shares learnt from the samples would favour whichever member best remembers their neighbourhoods.
+    Weights learnt from the samples would favour whichever model most overfits their neighbourhoods.
 
     >>> [round(share, 3) for share in ensemble_weights(3600)]
     [0.495, 0.1, 0.405]
     """
-    curves = min(0.5, 400 / (400 + samples))
+    curves = min(0.5, 400 / (400 + sample_count))
     return 0.55 * (1 - curves), curves, 0.45 * (1 - curves)
 
 
-def _forest_settings(settings: EnsembleSettings, part: TrainingSet) -> ForestSettings:
-    """A leaf holds two samples' worth of rows. Alone in one, a rare and heavy landslide would be memorised."""
-    few = np.count_nonzero(continuous_columns(part.x)) <= _FEW_INPUTS
+def _forest_settings(settings: EnsembleSettings, samples: TrainingSet) -> ForestSettings:
+    """Choose the trees' settings. A leaf holds two effective samples, so that no heavy landslide is overfitted."""
+    few = np.count_nonzero(continuous_columns(samples.x)) <= _FEW_INPUTS
     return ForestSettings(
         trees=settings.trees,
         leaves=2 * LEAVES_PER_TREE if few else LEAVES_PER_TREE,
-        leaf_samples=round(2 * len(part.y) / effective_sample_size(part)),
+        leaf_samples=round(2 * len(samples.y) / effective_sample_size(samples)),
         split_share=0.4,
         splits="random",
     )

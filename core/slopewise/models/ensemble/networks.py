@@ -1,4 +1,4 @@
-"""The network member: several small ReLU networks, trained as one tensor and averaged in the log-odds."""
+"""The ensemble's networks: several small ReLU networks, trained as one tensor and averaged in the log-odds."""
 
 from collections.abc import Callable
 
@@ -20,22 +20,24 @@ _ADAM = AdamSettings(batch_size=128, learning_rate=0.03)
 _STEPS_DRAWN_AT_ONCE, _STEPS_BETWEEN_REPORTS = 100, 25
 
 
-def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device, report: Reporter) -> Arrays:
-    """Minimise the cross-entropy, each network from its own start and on its own draws of the samples.
+def fit_networks(
+    samples: TrainingSet, count: int, seed: int, device: torch.device, report: Reporter
+) -> Arrays:
+    """Train `count` networks on the cross-entropy, each from its own start and batches, and merge them into one.
 
-    A ridge penalty and a rate that falls to zero take the place of early stopping, which would need samples
-    set aside, and would judge by the neighbours of those that were fitted.
+    A ridge penalty and a learning rate that falls to zero take the place of early stopping, which would need a
+    validation set, and would judge by the neighbours of the training samples.
     """
-    rng, inputs = np.random.default_rng(seed), part.x.shape[1]
+    rng, inputs = np.random.default_rng(seed), samples.x.shape[1]
     lengths = [HIDDEN_NEURONS * inputs, HIDDEN_NEURONS, HIDDEN_NEURONS, 1]
     spreads = np.repeat([0.5 / inputs**0.5, 0.3, 0.5 / HIDDEN_NEURONS**0.5, 0], lengths)
     weights = to_device(rng.normal(0, spreads, (count, len(spreads))), device)
-    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_sample_size(part) ** -0.75, device)
+    penalty = to_device(np.repeat([1, 0, 1, 0], lengths) * effective_sample_size(samples) ** -0.75, device)
     hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(lengths, 2)
     layers = hidden.view(count, HIDDEN_NEURONS, inputs), hidden_bias.mT, output, output_bias
 
-    x, y, adam = to_device(part.x, device).contiguous(), to_device(part.y, device), Adam(_ADAM, weights)
-    batches = shuffled_rows(part, _STEPS_DRAWN_AT_ONCE * count * _ADAM.batch_size, rng)
+    x, y, adam = to_device(samples.x, device).contiguous(), to_device(samples.y, device), Adam(_ADAM, weights)
+    batches = shuffled_rows(samples, _STEPS_DRAWN_AT_ONCE * count * _ADAM.batch_size, rng)
     rates = to_device(_ADAM.learning_rate * (1 - np.arange(_STEPS) / _STEPS), device)
     for first in range(0, _STEPS, _STEPS_DRAWN_AT_ONCE):
         drawn = torch.as_tensor(next(batches), device=device).view(_STEPS_DRAWN_AT_ONCE, -1)
@@ -64,6 +66,7 @@ def fit_networks(part: TrainingSet, count: int, seed: int, device: torch.device,
 def _forward(
     hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor
 ) -> tuple[Tensor, Tensor]:
+    """Return the networks' hidden activations and scores."""
     neurons = torch.baddbmm(hidden_bias, hidden, x.mT).relu_()
     return neurons, torch.baddbmm(output_bias, output, neurons).sigmoid_()
 
@@ -71,21 +74,27 @@ def _forward(
 def cross_entropy_gradient(
     hidden: Tensor, hidden_bias: Tensor, output: Tensor, output_bias: Tensor, x: Tensor, y: Tensor
 ) -> Tensor:
-    """Of each network's mean cross-entropy on its own batch `(networks, n, d)`, with labels `(networks, 1, n)`."""
+    """Return the gradient of each network's mean cross-entropy on its own batch.
+
+    `x` is `(networks, n, d)` and `y` is `(networks, 1, n)`.
+    """
     neurons, scores = _forward(hidden, hidden_bias, output, output_bias, x)
     error = scores.sub_(y).div_(x.shape[1])
-    by_output = torch.bmm(error, neurons.mT)[:, 0]
-    by_neuron = neurons.sign_().mul_(error).mul_(output.mT)
-    return torch.cat([torch.bmm(by_neuron, x).flatten(1), by_neuron.sum(2), by_output, error.sum(2)], dim=1)
+    output_grad = torch.bmm(error, neurons.mT)[:, 0]
+    neuron_grad = neurons.sign_().mul_(error).mul_(output.mT)
+    return torch.cat(
+        [torch.bmm(neuron_grad, x).flatten(1), neuron_grad.sum(2), output_grad, error.sum(2)], dim=1
+    )
 
 
 def networks_scorer(arrays: Arrays, device: torch.device) -> Callable[[Tensor], Tensor]:
+    """Return the function from scaled inputs `(d, n)` to the scores of the merged network in `arrays`."""
     hidden, hidden_bias, output, output_bias = (
         to_device(arrays[name], device) for name in ("hidden", "hidden_bias", "output", "output_bias")
     )
 
-    def odds(x: Tensor) -> Tensor:
+    def log_odds(x: Tensor) -> Tensor:
         return torch.addmv(output_bias, torch.addmm(hidden_bias, hidden, x).relu_().T, output)
 
     length = chunk_length(4 * len(hidden), device)
-    return lambda x: torch.cat([odds(chunk) for chunk in x.split(length, dim=1)]).sigmoid_()
+    return lambda x: torch.cat([log_odds(chunk) for chunk in x.split(length, dim=1)]).sigmoid_()

@@ -1,4 +1,4 @@
-"""The ensemble's settings and description, apart from its members so that reading them loads no torch."""
+"""The ensemble's settings and `ModelSpec`, kept apart from the model so that reading them loads no torch."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ LEAVES_PER_TREE = 252  # twice as many where there are few continuous inputs
 
 @dataclass(frozen=True)
 class EnsembleSettings:
+    """The settings of the ensemble."""
+
     networks: int = option(
         8, "Networks", "How many small networks are averaged. More are steadier and slower.", ge=1, le=64
     )
@@ -21,14 +23,15 @@ class EnsembleSettings:
     discount_clusters: bool = option(
         True,
         "Discount clusters",
-        "Judge each landslide against the ground near it, so that where one event struck is not learnt.",
+        "Compare each landslide with the ground near it, so that the model does not just learn where one "
+        "storm or earthquake struck.",
     )
 
 
 SPEC = ModelSpec(
     "Ensemble",
-    "Averages several different models, which also see the terrain around each place; "
-    "the best map with nothing to set.",
+    "Averages several different models, which also see the terrain around each place. "
+    "It usually gives the best map, and needs no settings.",
     EnsembleSettings,
     "slopewise.models.ensemble.model:Ensemble",
     uses_context=True,

@@ -1,1 +1,1 @@
-"""The neural networks of the papers."""
+"""The neural networks: MLP and BP (`perceptron`), DBN (`dbn`), DNN, CNN and DRNN (`deep`), ADAANN (`adaboost`)."""

@@ -21,12 +21,12 @@ from slopewise.optimizers.descent import Sgd
 from slopewise.optimizers.settings import SgdSettings
 from slopewise.progress import sub_reporter
 
-_PRE_TRAINING = 0.1  # each machine's share of the progress
-_UNWATCHED = NetworkSettings(ridge=0, validation_share=0, target_error=0)
+_PRETRAINING_SHARE = 0.1  # each RBM's share of the progress
+_RBM_SETTINGS = NetworkSettings(ridge=0, validation_share=0, target_error=0)
 
 
 class Dbn(NetworkModel):
-    """The machines see inputs from 0 to 1. With `standardise`, the same network is fine-tuned on z-scores."""
+    """The deep belief network. Its RBMs see inputs from 0 to 1; with `standardise`, it is fine-tuned on z-scores."""
 
     @staticmethod
     def network(settings: DbnSettings, inputs: int) -> LayerStack:
@@ -39,46 +39,48 @@ class Dbn(NetworkModel):
         return fit_zscore if settings.standardise else fit_minmax
 
     @classmethod
-    def fit_members(cls, members: Sequence[PopulationMember], job: FitContext) -> list[Self]:
+    def fit_members(cls, members: Sequence[PopulationMember], context: FitContext) -> list[Self]:
         members = list(members)
-        places = [place for place, member in enumerate(members) if member.settings.rbm_epochs]
-        chosen = [members[place] for place in places]
-        on_range, ranges = scale_members(chosen, [fit_minmax] * len(chosen))
+        indices = [index for index, member in enumerate(members) if member.settings.rbm_epochs]
+        chosen = [members[index] for index in indices]
+        minmax_members, minmax_scalings = scale_members(chosen, [fit_minmax] * len(chosen))
         _, scalings = scale_members(chosen, [cls.scaling(member.settings) for member in chosen])
-        for place, layers, old, new in zip(
-            places, pretrain_rbms(on_range, job), ranges, scalings, strict=True
+        for index, layers, old, new in zip(
+            indices, pretrain_rbms(minmax_members, context), minmax_scalings, scalings, strict=True
         ):
-            member = members[place]
+            member = members[index]
             start = np.concatenate([layers, member.initial_weights[len(layers) :]])
             _change_scaling(start, member.settings.first_hidden, old, new)
-            members[place] = replace(member, initial_weights=start)
+            members[index] = replace(member, initial_weights=start)
         return super().fit_members(
-            members, replace(job, report=sub_reporter(job.report, 2 * _PRE_TRAINING, 1))
+            members, replace(context, report=sub_reporter(context.report, 2 * _PRETRAINING_SHARE, 1))
         )
 
 
-def pretrain_rbms(members: Sequence[PopulationMember], job: FitContext) -> list[NDArray[np.floating]]:
-    """Each member's two hidden layers, learnt without labels."""
-    fitted = {member.samples: ValidationSplit(member.samples.training) for member in members}
+def pretrain_rbms(members: Sequence[PopulationMember], context: FitContext) -> list[NDArray[np.floating]]:
+    """Train each member's two RBMs in turn, without labels, and return their weights as its two hidden layers."""
+    splits = {member.split: ValidationSplit(member.split.training) for member in members}
     learnt: list[NDArray[np.floating]] = [np.empty(0)] * len(members)
     for level in (1, 2):
-        machines = []
+        rbms = []
         for member, below in zip(members, learnt, strict=True):
-            own, batch_size = member.settings, member.optimizer_settings.batch_size
-            rbm = Rbm((member.network.inputs, own.first_hidden, own.second_hidden)[: level + 1])
+            settings, batch_size = member.settings, member.optimizer_settings.batch_size
+            rbm = Rbm((member.network.inputs, settings.first_hidden, settings.second_hidden)[: level + 1])
             descent = SgdSettings(
                 batch_size,
-                own.rbm_epochs,
+                settings.rbm_epochs,
                 0,
-                learning_rate=own.rbm_learning_rate,
+                learning_rate=settings.rbm_learning_rate,
                 per_sample=False,
                 average_weights=False,
             )
-            start = np.concatenate([below, rbm.initial_weights(np.random.default_rng([job.seed, 5, level]))])
-            machines.append(PopulationMember(rbm, _UNWATCHED, descent, fitted[member.samples], start))
-        report = sub_reporter(job.report, (level - 1) * _PRE_TRAINING, level * _PRE_TRAINING)
+            start = np.concatenate(
+                [below, rbm.initial_weights(np.random.default_rng([context.seed, 5, level]))]
+            )
+            rbms.append(PopulationMember(rbm, _RBM_SETTINGS, descent, splits[member.split], start))
+        report = sub_reporter(context.report, (level - 1) * _PRETRAINING_SHARE, level * _PRETRAINING_SHARE)
         trained = train_networks(
-            machines, replace(job, optimizer=Sgd, report=report), f"Pre-training RBM {level}"
+            rbms, replace(context, optimizer=Sgd, report=report), f"Pre-training RBM {level}"
         )
         visible = [
             member.settings.first_hidden if level == 2 else member.network.inputs for member in members

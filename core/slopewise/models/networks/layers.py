@@ -1,6 +1,6 @@
-"""The deep networks' layers, for a population: values are `(members, nodes, samples)`.
+"""The deep networks' layers, for a whole population: activations are `(members, nodes, samples)`.
 
-Each `forward` also gives its own way back. Written out, gradients take a third less time than autograd's,
+Each `forward` also returns its backward pass. Written out, gradients take a third less time than autograd's,
 against which the tests check them.
 """
 
@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.functional import pad
 
-# From the gradient by a layer's output: that by its input, unless it is the first, and those by its parts.
+# A backward pass takes the gradient with respect to a layer's output. It returns the gradient with respect to the
+# input, which means nothing for a first layer, and those with respect to the parameters.
 Backward = Callable[[Tensor], tuple[Tensor, list[Tensor]]]
 
 _through_sigmoid = torch.ops.aten.sigmoid_backward.default
@@ -23,27 +24,29 @@ _through_threshold = torch.ops.aten.threshold_backward.default
 
 
 class DropoutState(NamedTuple):
-    """A layer's random numbers `(draws,)` in one step, and the node masks `(members, draws, 1)` made of them."""
+    """A layer's random numbers `(noise_size,)` in one step, and the masks `(members, noise_size, 1)` made of them."""
 
     noise: Tensor
     keep_mask: Tensor
 
 
 class NetworkLayer(ABC):
-    """`shapes` are those of one member's weights and biases, if it has any."""
+    """One layer of a `LayerStack`. It holds sizes only; its parameters are passed to `forward`."""
 
     outputs: int
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
+        """The shapes of one member's weights and biases, if the layer has any."""
         return []
 
     @property
     def noise_size(self) -> int:
+        """The number of random numbers that the layer takes in a training step."""
         return 0
 
     def initial_weights(self, rng: np.random.Generator) -> list[NDArray[np.float64]]:
-        """Glorot's (2010) weights, and biases of 0."""
+        """Draw Glorot's (2010) uniform weights, with biases of 0."""
         return [
             np.zeros(shape) if index else rng.uniform(-1, 1, shape) * (6 / sum(shape[-2:])) ** 0.5
             for index, shape in enumerate(self.shapes)
@@ -51,14 +54,14 @@ class NetworkLayer(ABC):
 
     @abstractmethod
     def forward(
-        self, parts: Sequence[Tensor], x: Tensor, chance: DropoutState | None
+        self, parameters: Sequence[Tensor], x: Tensor, dropout: DropoutState | None
     ) -> tuple[Tensor, Backward]:
-        """`chance` is None when scoring, where nothing is dropped."""
+        """Return the layer's output and its backward pass. `dropout` is None when scoring, which drops nothing."""
 
 
 @dataclass(frozen=True)
 class Dense(NetworkLayer):
-    """Weights are held as `(inputs, outputs)`, the layout whose gradient is quickest for few inputs."""
+    """A fully connected layer. Weights are `(inputs, outputs)`, whose gradient is quickest for few inputs."""
 
     inputs: int
     outputs: int
@@ -70,31 +73,31 @@ class Dense(NetworkLayer):
         return [(self.inputs, self.outputs), (self.outputs, 1)]
 
     def forward(
-        self, parts: Sequence[Tensor], x: Tensor, chance: DropoutState | None
+        self, parameters: Sequence[Tensor], x: Tensor, dropout: DropoutState | None
     ) -> tuple[Tensor, Backward]:
-        weights, biases = parts
+        weights, biases = parameters
         out = torch.baddbmm(biases, weights.mT, x)
         if self.activation:
             out.sigmoid_() if self.activation == "sigmoid" else out.relu_()
 
-        def backward(by: Tensor) -> tuple[Tensor, list[Tensor]]:
+        def backward(grad: Tensor) -> tuple[Tensor, list[Tensor]]:
             if self.activation:
-                by = (
-                    _through_sigmoid(by, out)
+                grad = (
+                    _through_sigmoid(grad, out)
                     if self.activation == "sigmoid"
-                    else _through_threshold(by, out, 0)
+                    else _through_threshold(grad, out, 0)
                 )
-            gradients = [torch.bmm(x, by.mT), by.sum(2)]
+            gradients = [torch.bmm(x, grad.mT), grad.sum(2)]
             if self.is_first:
-                return by, gradients
-            return (weights * by if self.outputs == 1 else torch.bmm(weights, by)), gradients
+                return grad, gradients
+            return (weights * grad if self.outputs == 1 else torch.bmm(weights, grad)), gradients
 
         return out, backward
 
 
 @dataclass(frozen=True)
 class Dropout(NetworkLayer):
-    """One mask for a whole step, as in the DRNN paper's equations 1 and 7. Kept nodes are scaled up."""
+    """Dropout with one mask for a whole step, as in the DRNN paper's equations 1 and 7. Kept nodes are scaled up."""
 
     outputs: int
 
@@ -103,11 +106,11 @@ class Dropout(NetworkLayer):
         return self.outputs
 
     def forward(
-        self, parts: Sequence[Tensor], x: Tensor, chance: DropoutState | None
+        self, parameters: Sequence[Tensor], x: Tensor, dropout: DropoutState | None
     ) -> tuple[Tensor, Backward]:
-        if chance is None:
-            return x, lambda by: (by, [])
-        return x * chance.keep_mask, lambda by: (by * chance.keep_mask, [])
+        if dropout is None:
+            return x, lambda grad: (grad, [])
+        return x * dropout.keep_mask, lambda grad: (grad * dropout.keep_mask, [])
 
 
 @dataclass(frozen=True)
@@ -121,12 +124,13 @@ class PooledConvolution(NetworkLayer):
     filters: int
 
     @property
-    def places(self) -> int:
+    def positions(self) -> int:
+        """The number of outputs of each filter, after pooling."""
         return max(1, (self.inputs - 1) // 2)
 
     @property
     def outputs(self) -> int:  # type: ignore[override]
-        return self.filters * self.places
+        return self.filters * self.positions
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
@@ -136,28 +140,28 @@ class PooledConvolution(NetworkLayer):
         return [rng.uniform(-1, 1, shape) / 3**0.5 for shape in self.shapes]
 
     def forward(
-        self, parts: Sequence[Tensor], x: Tensor, chance: DropoutState | None
+        self, parameters: Sequence[Tensor], x: Tensor, dropout: DropoutState | None
     ) -> tuple[Tensor, Backward]:
-        weights, biases = parts
-        padded = pad(x, (0, 0, 0, 2 * self.places + 2 - self.inputs))
+        weights, biases = parameters
+        padded = pad(x, (0, 0, 0, 2 * self.positions + 2 - self.inputs))
         windows = padded.unfold(1, 4, 2).permute(0, 3, 1, 2).flatten(2)
         # max(a, b) = b + relu(a - b), and a - b is the filter on the difference of two windows.
         second = windows[:, 1:]
         difference = windows[:, :3] - second
-        lead = torch.bmm(weights, difference).relu_()
-        out = (lead + biases).baddbmm_(weights, second).relu_()
+        excess = torch.bmm(weights, difference).relu_()
+        out = (excess + biases).baddbmm_(weights, second).relu_()
 
-        def backward(by: Tensor) -> tuple[Tensor, list[Tensor]]:
-            by = _through_threshold(by.view_as(out), out, 0)
-            gradient = torch.bmm(by, second.mT).baddbmm_(_through_threshold(by, lead, 0), difference.mT)
-            return by, [gradient, by.sum(2)]
+        def backward(grad: Tensor) -> tuple[Tensor, list[Tensor]]:
+            grad = _through_threshold(grad.view_as(out), out, 0)
+            gradient = torch.bmm(grad, second.mT).baddbmm_(_through_threshold(grad, excess, 0), difference.mT)
+            return grad, [gradient, grad.sum(2)]
 
         return out.view(len(x), self.outputs, -1), backward
 
 
 @dataclass(frozen=True)
 class StochasticDepthBlock(NetworkLayer):
-    """`depth` ReLU layers with node masks, of which each step runs only `kept` (the paper's equations 5 to 7).
+    """`depth` ReLU layers with dropout, of which each step runs only `kept` (the paper's equations 5 to 7).
 
     Residual layers add to their input, as in stochastic depth (Huang et al. 2016), and in scoring all of them
     count by the share of steps that ran them. The others replace their input, and start as the identity.
@@ -182,34 +186,36 @@ class StochasticDepthBlock(NetworkLayer):
         return [noise if self.residual else np.broadcast_to(np.eye(self.outputs), square), np.zeros(column)]
 
     def forward(
-        self, parts: Sequence[Tensor], x: Tensor, chance: DropoutState | None
+        self, parameters: Sequence[Tensor], x: Tensor, dropout: DropoutState | None
     ) -> tuple[Tensor, Backward]:
-        if chance is None:
-            for weights, biases in zip(*(part.unbind(1) for part in parts), strict=True):
+        if dropout is None:
+            for weights, biases in zip(*(parameter.unbind(1) for parameter in parameters), strict=True):
                 out = torch.baddbmm(biases, weights, x).relu_()
                 x = torch.add(x, out, alpha=self.kept / self.depth, out=out) if self.residual else out
-            return x, lambda by: (by, [])
+            return x, lambda grad: (grad, [])
         # Gathering the drawn layers keeps the step's shape fixed, which a CUDA graph needs.
-        drawn = chance.noise[: self.depth].argsort()[: self.kept].sort().values
-        masks = chance.keep_mask[:, self.depth :].unflatten(1, (self.kept, -1)).unbind(1)
+        active = dropout.noise[: self.depth].argsort()[: self.kept].sort().values
+        masks = dropout.keep_mask[:, self.depth :].unflatten(1, (self.kept, -1)).unbind(1)
         passed = []
         for weights, biases, mask in zip(
-            *(p.index_select(1, drawn).unbind(1) for p in parts), masks, strict=True
+            *(p.index_select(1, active).unbind(1) for p in parameters), masks, strict=True
         ):
             out = torch.baddbmm(biases, weights, x).relu_()
             passed.append((weights, mask, x, out))
             x = torch.addcmul(x, out, mask) if self.residual else out * mask
 
-        def backward(by: Tensor) -> tuple[Tensor, list[Tensor]]:
-            by_weights, by_biases = [], []
+        def backward(grad: Tensor) -> tuple[Tensor, list[Tensor]]:
+            weight_grads, bias_grads = [], []
             for weights, mask, below, out in reversed(passed):
-                by_sum = _through_threshold(by, out, 0).mul_(mask)
-                by_weights.append(torch.bmm(by_sum, below.mT))
-                by_biases.append(by_sum.sum(2, keepdim=True))
-                by = by.baddbmm_(weights.mT, by_sum) if self.residual else torch.bmm(weights.mT, by_sum)
-            return by, [
-                part.new_zeros(part.shape).index_copy_(1, drawn, torch.stack(found[::-1], 1))
-                for part, found in zip(parts, (by_weights, by_biases), strict=True)
+                sum_grad = _through_threshold(grad, out, 0).mul_(mask)
+                weight_grads.append(torch.bmm(sum_grad, below.mT))
+                bias_grads.append(sum_grad.sum(2, keepdim=True))
+                grad = (
+                    grad.baddbmm_(weights.mT, sum_grad) if self.residual else torch.bmm(weights.mT, sum_grad)
+                )
+            return grad, [
+                parameter.new_zeros(parameter.shape).index_copy_(1, active, torch.stack(grads[::-1], 1))
+                for parameter, grads in zip(parameters, (weight_grads, bias_grads), strict=True)
             ]
 
         return x, backward

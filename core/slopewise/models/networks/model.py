@@ -1,4 +1,4 @@
-"""The base of the models that are one trained network."""
+"""`NetworkModel`, the base of the models that the training loop fits."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,32 +18,36 @@ from slopewise.models.training.trainer import train_networks
 
 
 class NetworkModel(FittedModel):
-    """Its arrays are the network's `weights` and, if it scales its inputs, their `centre` and `scale`."""
+    """A trained network. Its arrays are its `weights` and, if it scales its inputs, their `centre` and `scale`."""
 
     @staticmethod
     @abstractmethod
     def network(settings: Any, inputs: int) -> Network:
-        """The architecture that the settings describe."""
+        """Return the architecture that the settings describe."""
 
     @staticmethod
     def scaling(settings: Any) -> Scaler:
+        """Return the function that fits this network's input scaling. By default there is none."""
         return no_scaling
 
     @classmethod
-    def fit_tasks(cls, tasks: Sequence[FitTask], job: FitContext) -> list[Self]:
-        return cls.fit_members(cls.members(tasks, job.seed), job)
+    def fit_tasks(cls, tasks: Sequence[FitTask], context: FitContext) -> list[Self]:
+        return cls.fit_members(cls.members(tasks, context.seed), context)
 
     @classmethod
-    def fit_members(cls, members: Sequence[PopulationMember], job: FitContext) -> list[Self]:
+    def fit_members(cls, members: Sequence[PopulationMember], context: FitContext) -> list[Self]:
+        """Scale the members' inputs, train them as one population, and return a model for each."""
         members, scalings = scale_members(members, [cls.scaling(member.settings) for member in members])
         return [
             cls(member.settings, member.network.inputs, {"weights": weights, **scaling})
-            for member, weights, scaling in zip(members, train_networks(members, job), scalings, strict=True)
+            for member, weights, scaling in zip(
+                members, train_networks(members, context), scalings, strict=True
+            )
         ]
 
     @classmethod
     def members(cls, tasks: Sequence[FitTask], seed: int) -> list[PopulationMember]:
-        """Tasks of one set share its split, and those of one architecture their start."""
+        """Make a member of each task. Tasks of one set share a split, and those of one architecture initial weights."""
         start = cache(lambda network: network.initial_weights(np.random.default_rng([seed, 2])))
         splits: dict[tuple[int, float], ValidationSplit] = {}
         members = []

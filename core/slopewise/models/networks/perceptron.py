@@ -21,10 +21,11 @@ _SHOWN_NEURONS = 5
 
 @dataclass(frozen=True)
 class Perceptron(Network):
-    """A member's row holds the hidden weights (neuron by neuron), hidden biases, output weights and bias.
+    """A network of one hidden layer. A member's row holds hidden weights, hidden biases, output weights and bias.
 
-    A neuron gives g sigmoid(g z) - (g - 1), which is the sigmoid for a `gain` g of 1 and tanh for 2.
-    torch's sigmoid is several times quicker than its tanh, and g folds into the weights around it.
+    The hidden weights run neuron by neuron. A neuron gives g sigmoid(g z) - (g - 1), which is the sigmoid for a
+    `gain` g of 1 and tanh for 2. torch's sigmoid is several times quicker than its tanh, and g folds into the
+    weights around it.
     """
 
     inputs: int
@@ -49,50 +50,50 @@ class Perceptron(Network):
         return neurons | {"output bias": self.size - 1}
 
     def layers(self, weights: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """Views of the four parts, each a stack of matrices with one for each member."""
+        """Return views of a row's four parts, each a stack of matrices with one for each member."""
         hidden, hidden_bias, output, output_bias = weights.unsqueeze(1).split_with_sizes(self._lengths(), 2)
         return hidden.view(-1, self.width, self.inputs), hidden_bias.mT, output, output_bias
 
     def scorer(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
         hidden, hidden_bias, output, output_bias = self.layers(weights)
         # The members' neurons, stacked, make one large product. Each member then adds up its own.
-        neurons, places = deduplicate_rows(torch.cat([hidden, hidden_bias], dim=2).flatten(0, 1))
+        neurons, inverse = deduplicate_rows(torch.cat([hidden, hidden_bias], dim=2).flatten(0, 1))
         hidden, hidden_bias = neurons.mul_(self.gain).split_with_sizes([self.inputs, 1], 1)
         output_bias = output_bias[:, 0].sub(output.sum(2), alpha=self.gain - 1)
         output = (self.gain * output).flatten()
-        firsts = torch.arange(0, len(places), self.width, device=weights.device)
+        offsets = torch.arange(0, len(inverse), self.width, device=weights.device)
 
         def score(x: Tensor) -> Tensor:
             sigmoids = torch.mm(hidden, x).add_(hidden_bias).sigmoid_()
-            sums = embedding_bag(places, sigmoids, firsts, mode="sum", per_sample_weights=output)
+            sums = embedding_bag(inverse, sigmoids, offsets, mode="sum", per_sample_weights=output)
             return sums.add_(output_bias).sigmoid_()
 
         return score
 
     def gradient_function(self, weights: Tensor, drop: Tensor) -> Callable[[MiniBatch], Tensor]:
-        """The loss is half the squared error."""
+        """Return the gradient function for a loss of half the squared error."""
         layers = self.layers(weights)
 
         def gradient(batch: MiniBatch) -> Tensor:
-            scores, neurons, by_output, by_neuron = self._derivatives(layers, batch.x)
+            scores, neurons, output_grad, neuron_grad = self._derivatives(layers, batch.x)
             error = scores.sub_(batch.y).mul_(batch.row_weight)
-            by_output, by_neuron = by_output.mul_(error), by_neuron.mul_(error)
-            hidden = torch.bmm(by_neuron, batch.x.mT).flatten(1)
+            output_grad, neuron_grad = output_grad.mul_(error), neuron_grad.mul_(error)
+            hidden = torch.bmm(neuron_grad, batch.x.mT).flatten(1)
             return torch.cat(
-                [hidden, by_neuron.sum(2), neurons.mul_(by_output).sum(2), by_output.sum(2)], dim=1
+                [hidden, neuron_grad.sum(2), neurons.mul_(output_grad).sum(2), output_grad.sum(2)], dim=1
             )
 
         return gradient
 
     def jacobian(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-        scores, neurons, by_output, by_neuron = (
+        scores, neurons, output_grad, neuron_grad = (
             t[0] for t in self._derivatives(self.layers(weights[None]), x[None])
         )
-        hidden = (by_neuron[:, None] * x).flatten(0, 1)
-        return scores[0], torch.cat([hidden, by_neuron, neurons * by_output, by_output])
+        hidden = (neuron_grad[:, None] * x).flatten(0, 1)
+        return scores[0], torch.cat([hidden, neuron_grad, neurons * output_grad, output_grad])
 
     def _derivatives(self, layers: Sequence[Tensor], x: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """The scores, the neurons' values, and the scores' derivatives by the output's and neurons' sums."""
+        """Return the scores, the activations, and the scores' derivatives by the output's and the neurons' sums."""
         hidden, hidden_bias, output, output_bias = layers
         neurons = torch.baddbmm(hidden_bias, hidden, x, beta=self.gain, alpha=self.gain).sigmoid_()
         slopes = torch.addcmul(neurons, neurons, neurons, value=-1)
@@ -100,18 +101,19 @@ class Perceptron(Network):
             neurons.mul_(self.gain).sub_(self.gain - 1)
             slopes.mul_(self.gain**2)
         scores = torch.baddbmm(output_bias, output, neurons).sigmoid_()
-        by_output = torch.addcmul(scores, scores, scores, value=-1)
-        return scores, neurons, by_output, slopes.mul_(output.mT).mul_(by_output)
+        output_grad = torch.addcmul(scores, scores, scores, value=-1)
+        return scores, neurons, output_grad, slopes.mul_(output.mT).mul_(output_grad)
 
     def _lengths(self) -> list[int]:
+        """Return the lengths of a row's four parts."""
         return [self.width * self.inputs, self.width, self.width, 1]
 
 
 class PerceptronModel(NetworkModel):
-    """One trained member."""
+    """The base of the trained perceptrons, whose weights give each input's importance."""
 
     def input_weights(self) -> NDArray[np.float64]:
-        """Garson's (1991) shares: each neuron's output weight, split among the inputs by their weights."""
+        """Return Garson's (1991) shares: each neuron's output weight, split among the inputs by their weights."""
         weights = torch.from_numpy(np.abs(self.arrays["weights"], dtype=np.float64))
         network = cast(Perceptron, self.network(self.settings, self.inputs))
         hidden, _, output, _ = network.layers(weights[None])

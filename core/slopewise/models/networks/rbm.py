@@ -13,10 +13,10 @@ from slopewise.models.training.network import MiniBatch, Network
 
 @dataclass(frozen=True)
 class Rbm(Network):
-    """The top one of machines stacked with the node counts `sizes`. Those below are fixed, and feed it.
+    """The top RBM of a stack whose layers have `sizes` nodes. The RBMs below it are fixed, and give it its input.
 
-    A member's row holds each machine's weights `(visible, hidden)` and hidden biases, as a network's sigmoid
-    layers do, and last the top one's visible biases.
+    A member's row holds each RBM's weights `(visible, hidden)` and hidden biases, as a network's sigmoid layers do,
+    and last the top one's visible biases.
     """
 
     sizes: tuple[int, ...]
@@ -41,7 +41,7 @@ class Rbm(Network):
         return self.sizes[-1] * batch_width
 
     def initial_weights(self, rng: np.random.Generator) -> NDArray[np.float64]:
-        """The top machine's part of the row."""
+        """Draw only the top RBM's part of the row."""
         visible, hidden = self.sizes[-2:]
         weights = rng.uniform(-1, 1, visible * hidden) * (6 / (visible + hidden)) ** 0.5
         return np.concatenate([weights, np.zeros(hidden + visible)])
@@ -50,7 +50,7 @@ class Rbm(Network):
         return np.zeros(self.size, bool)
 
     def scorer(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        """The output is each sample's mean squared error of reconstruction."""
+        """Return the function that gives each sample's mean squared reconstruction error."""
         visible_of, up, down = self._passes(weights)
 
         def score(x: Tensor) -> Tensor:
@@ -63,26 +63,29 @@ class Rbm(Network):
         return outputs
 
     def gradient_function(self, weights: Tensor, drop: Tensor) -> Callable[[MiniBatch], Tensor]:
-        """Hidden states are sampled on the way down; all else is probabilities, as in Hinton's guide (2010)."""
+        """Return the contrastive divergence update, with the sign of a gradient.
+
+        Hidden states are sampled on the way down, and all else uses probabilities, as in Hinton's guide (2010).
+        """
         visible_of, up, down = self._passes(weights)
         fixed = weights.new_zeros(len(weights), sum(self._lengths()[:-3]))
 
         def gradient(batch: MiniBatch) -> Tensor:
             visible = visible_of(batch.x)
             hidden = up(visible)
-            dreamt = down((hidden - batch.noise.view(self.sizes[-1], -1)).ceil_())
-            dreamt_hidden = up(dreamt).mul_(batch.row_weight)
-            by_weights = torch.bmm(dreamt, dreamt_hidden.mT).baddbmm_(
+            reconstructed = down((hidden - batch.noise.view(self.sizes[-1], -1)).ceil_())
+            reconstructed_hidden = up(reconstructed).mul_(batch.row_weight)
+            weight_grad = torch.bmm(reconstructed, reconstructed_hidden.mT).baddbmm_(
                 visible, hidden.mul_(batch.row_weight).mT, alpha=-1
             )
-            by_hidden = dreamt_hidden.sub_(hidden).sum(2)
-            by_visible = dreamt.sub_(visible).mul_(batch.row_weight).sum(2)
-            return torch.cat([fixed, by_weights.flatten(1), by_hidden, by_visible], dim=1)
+            hidden_grad = reconstructed_hidden.sub_(hidden).sum(2)
+            visible_grad = reconstructed.sub_(visible).mul_(batch.row_weight).sum(2)
+            return torch.cat([fixed, weight_grad.flatten(1), hidden_grad, visible_grad], dim=1)
 
         return gradient
 
     def _passes(self, weights: Tensor) -> tuple[Callable[[Tensor], Tensor], ...]:
-        """From the inputs to the top machine's visible nodes, from those to its hidden ones, and back."""
+        """Return the functions from the inputs to the top RBM's visible nodes, on to its hidden ones, and back."""
         *parts, visible_biases = weights.unsqueeze(2).split_with_sizes(self._lengths(), 1)
         *below, (top, hidden_biases) = (
             (flat.view(len(flat), -1, biases.shape[1]).mT, biases)
@@ -101,6 +104,7 @@ class Rbm(Network):
         )
 
     def _lengths(self) -> list[int]:
+        """Return the lengths of a row's parts."""
         pairs = zip(self.sizes, self.sizes[1:], strict=False)
         return [length for visible, hidden in pairs for length in (visible * hidden, hidden)] + [
             self.sizes[-2]

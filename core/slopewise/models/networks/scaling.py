@@ -1,4 +1,4 @@
-"""A network's own scaling of its inputs, learnt from the samples that it fits."""
+"""A network's own scaling of its inputs, fitted on its training samples."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -16,43 +16,42 @@ Scaling = dict[str, NDArray[np.float32]]
 Scaler = Callable[[TrainingSet], Scaling]
 
 
-def no_scaling(part: TrainingSet) -> Scaling:
+def no_scaling(samples: TrainingSet) -> Scaling:
+    """Return the empty scaling, which leaves the inputs as they are."""
     return {}
 
 
-def fit_zscore(part: TrainingSet) -> Scaling:
-    """Weighted z-scores, held back where a column is nearly constant so that a rare class stays modest."""
-    centre = np.average(part.x, axis=0, weights=part.weight.astype(np.float64))
-    deviation = np.sqrt(np.average((part.x - centre) ** 2, axis=0, weights=part.weight))
-    span = np.ptp(part.x, axis=0)
+def fit_zscore(samples: TrainingSet) -> Scaling:
+    """Fit weighted z-scores. The scale is at least a sixth of the range, so that a rare class's column stays small."""
+    centre = np.average(samples.x, axis=0, weights=samples.weight.astype(np.float64))
+    deviation = np.sqrt(np.average((samples.x - centre) ** 2, axis=0, weights=samples.weight))
+    span = np.ptp(samples.x, axis=0)
     scale = np.where(span > 0, np.maximum(deviation, span / 6), 1)
     return {"centre": centre.astype(np.float32), "scale": scale.astype(np.float32)}
 
 
-def fit_minmax(part: TrainingSet) -> Scaling:
-    """Every column from 0 to 1, bearings and class columns included."""
-    span = np.ptp(part.x, axis=0)
-    return {"centre": part.x.min(axis=0), "scale": np.where(span > 0, span, np.float32(1))}
+def fit_minmax(samples: TrainingSet) -> Scaling:
+    """Fit a scaling of every column to the range 0 to 1, including circular and class columns."""
+    span = np.ptp(samples.x, axis=0)
+    return {"centre": samples.x.min(axis=0), "scale": np.where(span > 0, span, np.float32(1))}
 
 
 def scale_members(
     members: Sequence[PopulationMember], scalers: Sequence[Scaler]
 ) -> tuple[list[PopulationMember], list[Scaling]]:
-    """The members on scaled samples, which they share as they did before, and each one's scaling."""
+    """Return the members with scaled samples, and each one's scaling. Members that shared a split still do."""
 
     @cache
-    def scaled(samples: ValidationSplit, scaler: Scaler) -> tuple[ValidationSplit, Scaling]:
-        if not (scaling := scaler(samples.training)):
-            return samples, scaling
+    def scale_split(split: ValidationSplit, scaler: Scaler) -> tuple[ValidationSplit, Scaling]:
+        if not (scaling := scaler(split.training)):
+            return split, scaling
 
-        def apply(part: TrainingSet) -> TrainingSet:
-            return replace(part, x=(part.x - scaling["centre"]) / scaling["scale"])
+        def apply(samples: TrainingSet) -> TrainingSet:
+            return replace(samples, x=(samples.x - scaling["centre"]) / scaling["scale"])
 
-        return ValidationSplit(
-            apply(samples.training), samples.validation and apply(samples.validation)
-        ), scaling
+        return ValidationSplit(apply(split.training), split.validation and apply(split.validation)), scaling
 
-    pairs = [scaled(member.samples, scaler) for member, scaler in zip(members, scalers, strict=True)]
-    return [replace(m, samples=pair[0]) for m, pair in zip(members, pairs, strict=True)], [
+    pairs = [scale_split(member.split, scaler) for member, scaler in zip(members, scalers, strict=True)]
+    return [replace(m, split=pair[0]) for m, pair in zip(members, pairs, strict=True)], [
         pair[1] for pair in pairs
     ]

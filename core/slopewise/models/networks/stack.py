@@ -16,7 +16,7 @@ from slopewise.models.training.network import MiniBatch, Network
 
 @dataclass(frozen=True)
 class LayerStack(Network):
-    """A member's row holds each layer's weights and then its biases."""
+    """A sequence of layers. A member's row holds each layer's weights and then its biases."""
 
     inputs: int
     layers: tuple[NetworkLayer, ...]
@@ -40,7 +40,7 @@ class LayerStack(Network):
         return np.concatenate([np.full(math.prod(shape), index == 0) for index, shape in shapes])
 
     def layer_parameters(self, weights: Tensor) -> list[list[Tensor]]:
-        """For each layer, views of its weights and biases, with the members along the first axis."""
+        """Return views of each layer's weights and biases, with the members along the first axis."""
         sizes = [math.prod(shape) for layer in self.layers for shape in layer.shapes]
         flat = iter(weights.split_with_sizes(sizes, 1))
         return [[next(flat).unflatten(1, shape) for shape in layer.shapes] for layer in self.layers]
@@ -50,32 +50,37 @@ class LayerStack(Network):
 
         def score(x: Tensor) -> Tensor:
             x = x.expand(len(weights), -1, -1)
-            for layer, parts in layers:
-                x = layer.forward(parts, x, None)[0]
+            for layer, parameters in layers:
+                x = layer.forward(parameters, x, None)[0]
             return x[:, 0].sigmoid_()
 
         return score
 
     def gradient_function(self, weights: Tensor, drop: Tensor) -> Callable[[MiniBatch], Tensor]:
-        draws = [layer.noise_size for layer in self.layers]
-        noise, keep = weights.new_empty(sum(draws)), weights.new_empty(len(weights), sum(draws), 1)
-        chances = map(DropoutState, noise.split_with_sizes(draws), keep.split_with_sizes(draws, 1))
-        layers = list(zip(self.layers, self.layer_parameters(weights), chances, strict=True))
-        learning = len(list(dropwhile(lambda layer: not layer.shapes, self.layers)))
-        kept_share, is_random = 1 - drop, any(draws)
+        noise_sizes = [layer.noise_size for layer in self.layers]
+        noise, keep = (
+            weights.new_empty(sum(noise_sizes)),
+            weights.new_empty(len(weights), sum(noise_sizes), 1),
+        )
+        dropouts = map(
+            DropoutState, noise.split_with_sizes(noise_sizes), keep.split_with_sizes(noise_sizes, 1)
+        )
+        layers = list(zip(self.layers, self.layer_parameters(weights), dropouts, strict=True))
+        trainable_depth = len(list(dropwhile(lambda layer: not layer.shapes, self.layers)))
+        kept_share, is_random = 1 - drop, any(noise_sizes)
 
         def gradient(batch: MiniBatch) -> Tensor:
             if is_random:
                 torch.div(noise.copy_(batch.noise)[:, None] >= drop, kept_share, out=keep)
-            x, ways_back = batch.x, []
-            for layer, parts, chance in layers:
-                x, backward = layer.forward(parts, x, chance)
-                ways_back.append(backward)
-            by = x.sigmoid_().sub_(batch.y).mul_(batch.row_weight)
+            x, backward_passes = batch.x, []
+            for layer, parameters, dropout in layers:
+                x, backward = layer.forward(parameters, x, dropout)
+                backward_passes.append(backward)
+            grad = x.sigmoid_().sub_(batch.y).mul_(batch.row_weight)
             gradients: list[Tensor] = []
-            for backward in reversed(ways_back[-learning:]):
-                by, own = backward(by)
-                gradients[:0] = own
+            for backward in reversed(backward_passes[-trainable_depth:]):
+                grad, layer_gradients = backward(grad)
+                gradients[:0] = layer_gradients
             return torch.cat([part.flatten(1) for part in gradients], dim=1)
 
         return gradient

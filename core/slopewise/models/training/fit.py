@@ -1,4 +1,4 @@
-"""Training any plans on several sets at once."""
+"""`fit_models`, the entry point that tunes and trains any plans on several training sets at once."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from slopewise.models.training.tuning import tune_settings
 from slopewise.optimizers import OPTIMIZERS
 from slopewise.progress import Reporter, silent, sub_reporter
 
-_TUNING = 0.85  # the search's share of the progress
+_TUNING_SHARE = 0.85  # the search's share of the progress
 
 
 def fit_models(
@@ -29,17 +29,18 @@ def fit_models(
     device: torch.device,
     report: Reporter = silent,
 ) -> list[list[FittedModel]]:
-    """For each plan, one trained model for each set, which owes nothing to the other plans and sets.
+    """Train every plan on every set, and return the models by plan and then by set.
 
-    The last set's curves are reported, so the final model's set goes there.
+    No model depends on the other plans and sets. Only the last set's learning curves are reported, so put the final
+    model's set last.
     """
-    for part in sets:
-        _check(part)
+    for samples in sets:
+        _require_trainable(samples)
     require_plans_fit_memory(plans, sets[0].x.shape[1], len(sets))
     fitted: dict[int, list[FittedModel]] = {}
     for batch in group_plans(plans):
-        own = sub_reporter(report, len(fitted) / len(plans), (len(fitted) + len(batch)) / len(plans))
-        models = _fit_batch([plans[index] for index in batch], sets, seed, device, own)
+        batch_report = sub_reporter(report, len(fitted) / len(plans), (len(fitted) + len(batch)) / len(plans))
+        models = _fit_batch([plans[index] for index in batch], sets, seed, device, batch_report)
         fitted |= {index: models[n * len(sets) : (n + 1) * len(sets)] for n, index in enumerate(batch)}
     return [fitted[index] for index in range(len(plans))]
 
@@ -51,25 +52,32 @@ def _fit_batch(
     device: torch.device,
     report: Reporter,
 ) -> list[FittedModel]:
+    """Tune and train one group from `group_plans`. The models come in order of plan and then of set."""
     first = plans[0]
-    kind: type[FittedModel] = resolve_name(MODELS[first.model].implementation)
+    model_class: type[FittedModel] = resolve_name(MODELS[first.model].implementation)
     optimizer = first.optimizer and resolve_name(OPTIMIZERS[first.optimizer].implementation)
-    job = FitContext(optimizer, seed, device, report, worker_count())
-    chosen = [(plan, part) for plan in plans for part in sets]
+    context = FitContext(optimizer, seed, device, report, worker_count())
+    chosen = [(plan, samples) for plan in plans for samples in sets]
     if first.tuning and first.tuning.space:
-        tuned = tune_settings(kind, first, sets, replace(job, report=sub_reporter(report, 0, _TUNING)))
+        tuned = tune_settings(
+            model_class, first, sets, replace(context, report=sub_reporter(report, 0, _TUNING_SHARE))
+        )
         chosen = list(zip(tuned, sets, strict=True))
-        job = replace(job, report=sub_reporter(report, _TUNING, 1))
-    tasks = [FitTask(plan.settings, plan.optimizer_settings, part) for plan, part in chosen]
-    models = kind.fit_tasks(tasks, job)
+        context = replace(context, report=sub_reporter(report, _TUNING_SHARE, 1))
+    tasks = [FitTask(plan.settings, plan.optimizer_settings, samples) for plan, samples in chosen]
+    models = model_class.fit_tasks(tasks, context)
     if any(np.isnan(values).any() for model in models for values in model.arrays.values()):
-        raise InputError("Training diverged. Lower the learning rate, or rescale the factors.")
+        raise InputError(
+            "Training diverged: the model's weights grew without limit. "
+            "Lower the learning rate, or rescale the factors."
+        )
     return models
 
 
-def _check(part: TrainingSet) -> None:
+def _require_trainable(samples: TrainingSet) -> None:
+    """Refuse a set that lacks a class or holds values that are not finite."""
     for label, name in enumerate(("non-landslides", "landslides")):
-        if not part.weight[part.y == label].any():
+        if not samples.weight[samples.y == label].any():
             raise InputError(f"A training set holds no {name}. Add samples, or use fewer folds.")
-    if not np.isfinite(part.x).all():
+    if not np.isfinite(samples.x).all():
         raise InputError("A factor has missing or infinite values among the samples. Fill or remove them.")

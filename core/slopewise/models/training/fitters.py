@@ -1,4 +1,4 @@
-"""How swarms and Levenberg-Marquardt are applied to the weights of a population of networks."""
+"""Fitters, which apply an optimizer to a population's weights: their base, and those for swarms and least squares."""
 
 import math
 import zlib
@@ -23,87 +23,94 @@ _SHOWN_CANDIDATES = 150
 
 
 class Fitter(ABC):
-    """Steps that never wait for the device. The trainer judges the result every `stride` of them."""
+    """The link between the training loop and one family of optimizers, for one group of members.
+
+    Its steps never wait for the device. The loop evaluates the weights every `evaluation_interval` steps.
+    """
 
     evaluation_interval: int
     max_steps: list[int]
     patience: list[int]
 
-    def __init__(self, members: Sequence[PopulationMember], job: FitContext) -> None:
+    def __init__(self, members: Sequence[PopulationMember], context: FitContext) -> None:
         self.network = members[0].network
         self.settings = members[0].optimizer_settings
-        self.seed = job.seed
+        self.seed = context.seed
 
         @cache
-        def measured(samples: ValidationSplit) -> tuple[Objective, float]:
-            part, size = self.evaluation_samples(samples.training)
-            return Objective(self.network, part, job.device), size
+        def make_objective(split: ValidationSplit) -> tuple[Objective, float]:
+            samples, size = self.evaluation_samples(split.training)
+            return Objective(self.network, samples, context.device), size
 
-        self.objectives, sizes = zip(*(measured(member.samples) for member in members), strict=True)
+        self.objectives, sizes = zip(*(make_objective(member.split) for member in members), strict=True)
         ridges = [
             RIDGE_SCALE * member.settings.ridge / size for member, size in zip(members, sizes, strict=True)
         ]
-        self.penalty = to_device(np.outer(ridges, self.network.penalty_mask()), job.device)
-        self.start = to_device(np.stack([member.initial_weights for member in members]), job.device)
+        self.penalty = to_device(np.outer(ridges, self.network.penalty_mask()), context.device)
+        self.initial_weights = to_device(
+            np.stack([member.initial_weights for member in members]), context.device
+        )
 
-    def evaluation_samples(self, part: TrainingSet) -> tuple[TrainingSet, float]:
-        """The samples on which the training error is measured, and the count that the penalty is divided by."""
-        thinned = subsample(part, self.settings.fitness_samples, np.random.default_rng([self.seed, 1]))
-        return thinned, effective_sample_size(thinned)
+    def evaluation_samples(self, samples: TrainingSet) -> tuple[TrainingSet, float]:
+        """Return the samples on which the training error is measured, and the count that the penalty is divided by."""
+        subset = subsample(samples, self.settings.fitness_samples, np.random.default_rng([self.seed, 1]))
+        return subset, effective_sample_size(subset)
 
     @abstractmethod
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
-        """Take `steps` steps; give each member's weights, of no meaning if it is not running."""
+        """Take `steps` steps and return each member's weights, which mean nothing for one that is not running."""
 
     def next_snapshot_step(self, step: int) -> int:
-        """The next step that is worth drawing, apart from those at which the members are judged."""
+        """Return the next step worth showing, apart from those at which the members are evaluated anyway."""
         return max(self.max_steps)
 
     def snapshot(self, step: int) -> tuple[dict[str, float], SwarmSnapshot | None]:
-        """The optimizer's own figures for the last member."""
+        """Return the optimizer's own statistics for the last member, and its swarm if it has one."""
         return {}, None
 
 
 class FullBatchFitter(Fitter):
-    """For optimizers that score trials on the whole set. Tensors keep their shapes when a member stops."""
+    """The base for optimizers that score candidates on the whole set. Tensors keep their shapes when a member stops."""
 
-    def __init__(self, members: Sequence[PopulationMember], job: FitContext) -> None:
-        super().__init__(members, job)
+    def __init__(self, members: Sequence[PopulationMember], context: FitContext) -> None:
+        super().__init__(members, context)
         self.max_steps = [self.settings.iterations] * len(members)
         self.patience = [self.settings.patience] * len(members)
 
     def fitness(self, weights: Tensor, running: Sequence[bool]) -> Tensor:
-        """The penalised error `(members, trials)`; members that have stopped cost nothing."""
+        """Return the penalised error `(members, candidates)`. It is infinite for members that have stopped."""
         fitness = weights.new_full(weights.shape[:2], torch.inf)
         for index in np.flatnonzero(running).tolist():
-            trials = weights[index]
-            fitness[index] = self.objectives[index].error(trials).addmv_(trials.square(), self.penalty[index])
+            candidates = weights[index]
+            fitness[index] = (
+                self.objectives[index].error(candidates).addmv_(candidates.square(), self.penalty[index])
+            )
         return fitness
 
 
 class SwarmFitter(FullBatchFitter):
-    """One search for each member, whose candidates are whole networks."""
+    """The fitter for swarms: one search for each member, whose candidates are whole networks."""
 
     evaluation_interval = 25
 
-    def __init__(self, members: Sequence[PopulationMember], job: FitContext) -> None:
-        super().__init__(members, job)
-        self.swarm: Swarm = job.optimizer(
-            self.settings, len(members), self.network.size, job.seed, job.device
+    def __init__(self, members: Sequence[PopulationMember], context: FitContext) -> None:
+        super().__init__(members, context)
+        self.swarm: Swarm = context.optimizer(
+            self.settings, len(members), self.network.size, context.seed, context.device
         )
         last = members[-1]
-        self.contest = objective_fingerprint(
-            [self.evaluation_samples(last.samples.training)[0]], float(last.settings.ridge)
+        self.objective_id = objective_fingerprint(
+            [self.evaluation_samples(last.split.training)[0]], float(last.settings.ridge)
         )
 
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
         for _ in range(steps):
-            self.latest = self.fitness(self.swarm.ask() * self.settings.weight_limit, running)
-            self.swarm.tell(self.latest)
+            self.latest_fitness = self.fitness(self.swarm.ask() * self.settings.weight_limit, running)
+            self.swarm.tell(self.latest_fitness)
         return self.swarm.best * self.settings.weight_limit
 
     def next_snapshot_step(self, step: int) -> int:
-        """A swarm shows its character in its first iterations, before it gathers."""
+        """Show the first iterations most often, since a swarm moves most before it converges."""
         return step + 1 + step // 10
 
     def snapshot(self, step: int) -> tuple[dict[str, float], SwarmSnapshot | None]:
@@ -113,22 +120,24 @@ class SwarmFitter(FullBatchFitter):
         )
         best, *_ = rows = (points[:, shown].astype(float) * self.settings.weight_limit).round(4)
         positions = dict(zip(names, rows[1:].T.tolist(), strict=True))
-        fitness = fitness_for_display(self.latest[-1, :_SHOWN_CANDIDATES].tolist())
+        fitness = fitness_for_display(self.latest_fitness[-1, :_SHOWN_CANDIDATES].tolist())
         leader = dict(zip(names, best.tolist(), strict=True))
-        view = SwarmSnapshot(step, positions, fitness, leader, (), self.settings.population, self.contest)
-        return swarm_statistics(self.swarm), view
+        snapshot = SwarmSnapshot(
+            step, positions, fitness, leader, (), self.settings.population, self.objective_id
+        )
+        return swarm_statistics(self.swarm), snapshot
 
 
 class LeastSquaresFitter(FullBatchFitter):
-    """The members' damped normal equations are solved together."""
+    """The fitter for Levenberg-Marquardt, which solves the members' damped normal equations together."""
 
     evaluation_interval = 1
 
-    def __init__(self, members: Sequence[PopulationMember], job: FitContext) -> None:
-        super().__init__(members, job)
-        loss = self.fitness(self.start[:, None], [True] * len(members))[:, 0]
-        self.solver = job.optimizer(self.settings, self.start, loss)
-        self.gradient = torch.zeros_like(self.start)
+    def __init__(self, members: Sequence[PopulationMember], context: FitContext) -> None:
+        super().__init__(members, context)
+        loss = self.fitness(self.initial_weights[:, None], [True] * len(members))[:, 0]
+        self.solver = context.optimizer(self.settings, self.initial_weights, loss)
+        self.gradient = torch.zeros_like(self.initial_weights)
         self.curvature = torch.diag_embed(self.gradient)
 
     def advance(self, steps: int, running: Sequence[bool]) -> Tensor:
@@ -140,7 +149,7 @@ class LeastSquaresFitter(FullBatchFitter):
         return self.solver.position
 
     def normal_equations(self, index: int) -> tuple[Tensor, Tensor]:
-        """Half the gradient of one member's fitness, and half its Gauss-Newton curvature."""
+        """Return half the gradient of one member's fitness, and half its Gauss-Newton curvature."""
         weights, penalty = self.solver.position[index], self.penalty[index]
         gradient, curvature = penalty * weights, torch.diag(penalty)
         for x, y, weight in self.objectives[index].chunks(self.network.size):
@@ -152,7 +161,7 @@ class LeastSquaresFitter(FullBatchFitter):
 
 
 def swarm_statistics(swarm: Swarm) -> dict[str, float]:
-    """The best, the mean and the spread of the fitness of the members that the last search holds."""
+    """Return the best, the mean and the standard deviation of the finite fitness values in the last search."""
     fitness = swarm.fitness[-1].cpu().numpy()
     fitness = fitness[np.isfinite(fitness)]
     if not len(fitness):
@@ -161,10 +170,11 @@ def swarm_statistics(swarm: Swarm) -> dict[str, float]:
 
 
 def objective_fingerprint(sets: Sequence[TrainingSet], rule: object) -> int:
-    """The same number for all searches whose fitness is measured on these samples by this rule."""
-    arrays = (values.tobytes() for part in sets for values in (part.x, part.y, part.weight))
+    """Return a number shared by all searches whose fitness is measured on these samples by this rule."""
+    arrays = (values.tobytes() for samples in sets for values in (samples.x, samples.y, samples.weight))
     return zlib.crc32(b"".join([repr(rule).encode(), *arrays]))
 
 
 def fitness_for_display(fitness: Sequence[float]) -> list[float | None]:
+    """Round fitness values for a progress event, with None for those that are not finite."""
     return [round(value, 5) if math.isfinite(value) else None for value in fitness]

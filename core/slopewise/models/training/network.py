@@ -1,4 +1,4 @@
-"""What the trainer asks of a network, and one network's place in a population."""
+"""The interface between a network architecture and the training loop."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -17,10 +17,10 @@ RIDGE_SCALE = 0.25
 
 
 class MiniBatch(NamedTuple):
-    """Each member's own inputs `(members, d, n)` and labels `(members, 1, n)`.
+    """One step's inputs `(members, d, n)` and labels `(members, 1, n)`, drawn separately for each member.
 
-    `share` is each row's part in its member's mean, and 0 for padding. All members get the same random
-    numbers, `noise`, so that none depends on its company.
+    `row_weight` is each row's weight in its member's mean, and 0 for padding. All members get the same random
+    numbers, `noise`, so that none depends on which others it trains with.
     """
 
     x: Tensor
@@ -36,63 +36,63 @@ class Network(ABC):
     """
 
     inputs: int
-    # Values that one member holds for one sample, by which the work is cut to fit the cache.
+    # Values that one member holds for one sample, from which chunks are sized to fit the cache.
     width: int
-    # The penalty's strength beside the loss that `learner` descends: 1 for log loss.
+    # The penalty's strength relative to the loss of `gradient_function`: 1 for log loss.
     ridge_scale = 1.0
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """Weights and biases in one member."""
+        """The number of weights and biases in one member."""
 
     @property
     def loss_name(self) -> str:
-        """What the training error is called in progress events."""
+        """The name of the training error in progress events."""
         return "train_loss"
 
     def noise_size(self, batch_width: int) -> int:
-        """How many random numbers one step takes."""
+        """Return how many random numbers one step takes."""
         return 0
 
     @abstractmethod
     def initial_weights(self, rng: np.random.Generator) -> NDArray[np.float64]:
-        """The weights `(size,)` from which a descent starts."""
+        """Draw the weights `(size,)` from which gradient descent starts."""
 
     @abstractmethod
     def penalty_mask(self) -> NDArray[np.bool_]:
-        """Which of the weights `(size,)` the ridge penalty holds small."""
+        """Return which of the weights `(size,)` the ridge penalty applies to."""
 
     @abstractmethod
     def scorer(self, weights: Tensor) -> Callable[[Tensor], Tensor]:
-        """For weights `(members, size)`, the function from samples `(d, n)` to outputs `(members, n)`."""
+        """Return the function from samples `(d, n)` to outputs `(members, n)`, for weights `(members, size)`."""
 
     @abstractmethod
     def gradient_function(self, weights: Tensor, drop: Tensor) -> Callable[[MiniBatch], Tensor]:
-        """The function from a batch to the gradient of its mean loss, at whatever `weights` then hold.
+        """Return the function from a batch to the gradient of its mean loss, at whatever `weights` then hold.
 
-        `drop` `(members, 1, 1)` is the share of nodes to leave out, in a network that does so.
+        `drop` `(members, 1, 1)` is the dropout rate, for a network that uses dropout.
         """
 
     def jacobian(self, weights: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-        """One member's scores `(n,)` and their derivatives by its weights `(size, n)`, if it is small enough."""
+        """Return one member's scores `(n,)` and their derivatives `(size, n)`. Only Levenberg-Marquardt needs it."""
         raise NotImplementedError
 
     def plotted_weights(self) -> dict[str, int]:
-        """The names and places of a few weights by which to draw a swarm, if one may search them."""
+        """Return the names and indices of a few weights to plot a swarm by. Only a search of weights needs it."""
         raise NotImplementedError
 
     def squared_errors(self, outputs: Tensor, x: Tensor, y: Tensor) -> Tensor:
-        """Each member's error on each sample. `outputs` may be overwritten."""
+        """Return each member's squared error on each sample. `outputs` may be overwritten."""
         return outputs.sub_(y).square_()
 
 
 @dataclass(frozen=True, eq=False)
 class PopulationMember:
-    """One network to train. Members that hold the same `samples` object share its copy on the device."""
+    """One network to train. Members that hold the same `split` object share its copy on the device."""
 
     network: Network
     settings: Any
     optimizer_settings: Any
-    samples: ValidationSplit
+    split: ValidationSplit
     initial_weights: NDArray[np.floating]

@@ -1,4 +1,4 @@
-"""What a network is judged by on one set: the weighted mean squared error and a ridge penalty."""
+"""The weighted mean squared error of networks on one set of samples. The fitters add the ridge penalty to it."""
 
 from collections.abc import Sequence
 
@@ -13,21 +13,21 @@ from slopewise.models.training.network import Network
 
 
 class Objective:
-    """One set on the device, its weights adding up to 1.
+    """One set of samples on the device, with weights that add up to 1.
 
-    It is never padded to the size of another set. That would change the rounding of its sums, and a swarm
-    turns the least difference into another result.
+    It is never padded to the size of another set. That would change the rounding of its sums, and a swarm turns the
+    least difference into another result.
     """
 
-    def __init__(self, network: Network, part: TrainingSet, device: torch.device) -> None:
+    def __init__(self, network: Network, samples: TrainingSet, device: torch.device) -> None:
         self.network = network
-        self.x = to_device(np.ascontiguousarray(part.x.T), device)
-        self.y = to_device(part.y, device)
-        self.weight = to_device(part.weight, device)
-        self.room = chunk_values(device)
+        self.x = to_device(np.ascontiguousarray(samples.x.T), device)
+        self.y = to_device(samples.y, device)
+        self.weight = to_device(samples.weight, device)
+        self.max_values = chunk_values(device)
 
     def error(self, weights: Tensor) -> Tensor:
-        """The mean squared error of each member of `(members, size)`."""
+        """Return the mean squared error of each member, for weights `(members, size)`."""
         score = self.network.scorer(weights)
         error = weights.new_zeros(len(weights))
         for x, y, weight in self.chunks(self.network.width * len(weights)):
@@ -35,18 +35,21 @@ class Objective:
         return error
 
     def chunks(self, values_each: int) -> list[tuple[Tensor, Tensor, Tensor]]:
-        """Inputs, labels and weights, cut so that a chunk's work fits the cache or the memory."""
-        rows = max(1, self.room // values_each)
-        cuts = (slice(start, start + rows) for start in range(0, len(self.y), rows))
-        return [(self.x[:, cut], self.y[cut], self.weight[cut]) for cut in cuts]
+        """Return the inputs, labels and weights in chunks whose work fits the cache or the memory."""
+        rows = max(1, self.max_values // values_each)
+        slices = (slice(start, start + rows) for start in range(0, len(self.y), rows))
+        return [(self.x[:, chunk], self.y[chunk], self.weight[chunk]) for chunk in slices]
 
 
 def member_errors(
     objectives: Sequence[Objective | None], weights: Tensor, members: list[int]
 ) -> NDArray[np.float64]:
-    """The error of each of `members` on its own objective, NaN for the rest. One set's are scored together."""
-    found = np.full(len(objectives), np.nan)
+    """Return the error of each of `members` on its own objective, and NaN for the rest.
+
+    Members that share an objective are scored together.
+    """
+    errors = np.full(len(objectives), np.nan)
     for objective in filter(None, dict.fromkeys(objectives[member] for member in members)):
-        own = [member for member in members if objectives[member] is objective]
-        found[own] = objective.error(weights[own]).tolist()
-    return found
+        sharing = [member for member in members if objectives[member] is objective]
+        errors[sharing] = objective.error(weights[sharing]).tolist()
+    return errors

@@ -1,4 +1,4 @@
-"""What is to be trained, with every setting decided. Reading or making a plan loads no torch."""
+"""Training plans: a model and its optimizers, with every setting decided. Importing this loads no torch."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import Field, dataclass, fields, replace
@@ -26,15 +26,19 @@ _TUNING_SWARM = {
 
 @dataclass(frozen=True)
 class TuningSettings:
+    """The settings that say how a swarm scores the candidate settings of a model."""
+
     inner_folds: int = option(
         1,
         "Inner folds",
-        "Candidates are judged on this many folds of the training samples; 1 sets a third of them aside.",
+        "Candidates are scored on this many folds of the training samples; 1 holds out a third of them.",
         ge=1,
         le=10,
     )
     fitness: Literal["squared_error", "misclassified"] = option(
-        "squared_error", "Fitness", "Misclassified is one minus the accuracy, which is the noisier guide."
+        "squared_error",
+        "Fitness",
+        "The error that the search lowers. 'misclassified' is one minus the accuracy, and is noisier.",
     )
     descent: Literal["adam", "sgd"] | None = option(
         None, "Weights fitted by", "The optimizer that trains each candidate network."
@@ -53,7 +57,7 @@ class TuningPlan:
 
 @dataclass(frozen=True)
 class TrainingPlan:
-    """`optimizer` fits the weights, if the model has need of one. `tuning` first chooses some settings."""
+    """A model to train. `optimizer` fits its weights, if it needs one, and `tuning` first chooses some settings."""
 
     model: str
     settings: Any
@@ -66,7 +70,7 @@ class TrainingPlan:
         return MODELS[self.model].cost(self.settings, inputs)
 
     def sections(self) -> dict[str, list[Any]]:
-        """The dataclasses that hold the settings, under their titles. No two have a field of the same name."""
+        """Return the settings dataclasses under their titles. No two of them have a field of the same name."""
         sections = {MODELS[self.model].title: [self.settings]}
         if self.optimizer:
             sections[OPTIMIZERS[self.optimizer].title] = [self.optimizer_settings]
@@ -76,32 +80,36 @@ class TrainingPlan:
 
     @property
     def all_settings(self) -> list[Any]:
-        return [part for parts in self.sections().values() for part in parts]
+        """The settings dataclasses of the model, its optimizer and its tuning."""
+        return [settings for section in self.sections().values() for settings in section]
 
     def fields(self) -> dict[str, Field[Any]]:
-        """Every setting that has a say in this plan."""
-        idle = {"weight_limit"} if self.tuning else set()
+        """Return, by name, the field of every setting that affects this plan."""
+        unused = {"weight_limit"} if self.tuning else set()
         if self.tuning and len(MODELS[self.model].gradient_optimizers) < 2:
-            idle.add("descent")
+            unused.add("descent")
         return {
             field.name: field
-            for part in self.all_settings
-            for field in fields(part)
-            if field.name not in idle
+            for section in self.all_settings
+            for field in fields(section)
+            if field.name not in unused
         }
 
     def values(self) -> dict[str, Any]:
-        """The value of every setting that is not searched."""
+        """Return the value of every setting that is not searched."""
         kept = self.fields().keys() - dict(self.tuning.space if self.tuning else ())
         return {
-            name: value for part in self.all_settings for name, value in vars(part).items() if name in kept
+            name: value
+            for section in self.all_settings
+            for name, value in vars(section).items()
+            if name in kept
         }
 
-    def with_settings(self, found: Mapping[str, Any]) -> "TrainingPlan":
-        """The untuned plan at one point of the search space."""
+    def with_settings(self, chosen: Mapping[str, Any]) -> "TrainingPlan":
+        """Return the untuned plan at one point of the search space."""
         own, optimizer = (
-            part and replace(part, **_keys_of(type(part), found))
-            for part in (self.settings, self.optimizer_settings)
+            section and replace(section, **_keys_of(type(section), chosen))
+            for section in (self.settings, self.optimizer_settings)
         )
         return TrainingPlan(self.model, own, self.optimizer, optimizer)
 
@@ -114,25 +122,27 @@ def make_plan(
     *,
     defaults: Mapping[str, Any] | None = None,
     budget: Budget = "standard",
-    build: Callable[[type, dict[str, Any]], Any] = lambda kind, keys: kind(**keys),
+    build: Callable[[type, dict[str, Any]], Any] = lambda settings_class, keys: settings_class(**keys),
 ) -> TrainingPlan:
-    """The plan for flat keys. `given` ones are final; `defaults` yield to the budget and to a search.
+    """Build the plan for a model from flat keys, as a study file gives them.
 
-    `build` makes a settings class from its keys, and may check them. Keys that no part has are ignored.
+    Keys in `given` are final, while `defaults` may be scaled by the budget or replaced by a search. Unknown keys
+    are ignored. `build` makes a settings dataclass from its keys, and may check them. An optimizer that does not
+    suit the model raises an `InputError`.
     """
     spec, given, defaults = MODELS[model], given or {}, defaults or {}
     optimizer = optimizer or spec.default_optimizer
 
-    def settings(kind: type, preferred: Mapping[str, Any], **final: Any) -> Any:
-        keys = _keys_of(kind, vars(kind()) | dict(preferred) | dict(defaults))
+    def settings(settings_class: type, preferred: Mapping[str, Any], **final: Any) -> Any:
+        keys = _keys_of(settings_class, vars(settings_class()) | dict(preferred) | dict(defaults))
         keys = {name: apply_budget(name, value, budget) for name, value in keys.items()}
-        return build(kind, keys | _keys_of(kind, given) | final)
+        return build(settings_class, keys | _keys_of(settings_class, given) | final)
 
     def fitted_by(name: str | None) -> TrainingPlan:
         fitting = name and settings(OPTIMIZERS[name].settings, spec.optimizer_defaults.get(name, {}))
         return TrainingPlan(model, settings(spec.settings, {}), name, fitting)
 
-    if _searched(model, optimizer, search) != "settings":
+    if _search_target(model, optimizer, search) != "settings":
         return fitted_by(optimizer)
     assert optimizer is not None
     descent = given.get("descent") or defaults.get("descent") or next(iter(spec.gradient_optimizers), None)
@@ -150,7 +160,7 @@ def make_plan(
 
 
 def group_plans(plans: Sequence[TrainingPlan]) -> list[list[int]]:
-    """The places of the plans that train together: untuned ones of one model and optimizer."""
+    """Group the indices of plans that can train together: untuned ones of the same model and optimizer."""
     groups: dict[object, list[int]] = {}
     for index, plan in enumerate(plans):
         alone = plan.tuning and plan.tuning.space
@@ -158,8 +168,8 @@ def group_plans(plans: Sequence[TrainingPlan]) -> list[list[int]]:
     return list(groups.values())
 
 
-def _searched(model: str, optimizer: str | None, search: SearchTarget | None) -> SearchTarget:
-    """What the optimizer searches, if it is a sensible one for the model."""
+def _search_target(model: str, optimizer: str | None, search: SearchTarget | None) -> SearchTarget:
+    """Return whether the optimizer searches settings or weights, and refuse one that does not suit the model."""
     spec = MODELS[model]
     if optimizer not in (None, *spec.optimizers):
         remedy = f"choose from {', '.join(spec.optimizers)}" if spec.optimizers else "it needs none"
@@ -173,5 +183,6 @@ def _searched(model: str, optimizer: str | None, search: SearchTarget | None) ->
     return search or spec.searches[0]
 
 
-def _keys_of(kind: type, keys: Mapping[str, Any]) -> dict[str, Any]:
-    return {field.name: keys[field.name] for field in fields(kind) if field.name in keys}
+def _keys_of(settings_class: type, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Keep the keys that are fields of the dataclass."""
+    return {field.name: keys[field.name] for field in fields(settings_class) if field.name in keys}

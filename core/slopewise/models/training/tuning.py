@@ -1,4 +1,4 @@
-"""A swarm's search for a model's settings. Each training set has its own search, which sees nothing else."""
+"""Hyperparameter tuning by a swarm. Each training set has its own search, which sees no other samples."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,101 +29,118 @@ MAX_TASKS = 2048
 
 
 def tune_settings(
-    kind: type[FittedModel], plan: TrainingPlan, sets: Sequence[TrainingSet], job: FitContext
+    model_class: type[FittedModel], plan: TrainingPlan, sets: Sequence[TrainingSet], context: FitContext
 ) -> list[TrainingPlan]:
-    """The best untuned plan for each set. All sets' candidates train together; the last set's search is reported."""
+    """Search the plan's space, and return the best untuned plan for each set.
+
+    The candidates of all sets train together. Only the last set's search is reported.
+    """
     tuning = plan.tuning
     assert tuning is not None
     space, iterations = dict(tuning.space), tuning.swarm.iterations
     optimizer = resolve_name(OPTIMIZERS[tuning.optimizer].implementation)
-    swarm: Swarm = optimizer(tuning.swarm, len(sets), len(space), job.seed, job.device)
-    judge = _Judge(kind, plan, tuning, sets, job.seed)
-    watches = [EarlyStopping(iterations, tuning.swarm.patience, -1, has_validation_set=True) for _ in sets]
+    swarm: Swarm = optimizer(tuning.swarm, len(sets), len(space), context.seed, context.device)
+    scorer = _CandidateScorer(model_class, plan, tuning, sets, context.seed)
+    stoppers = [EarlyStopping(iterations, tuning.swarm.patience, -1, has_validation_set=True) for _ in sets]
     best: CandidateSettings = {}
     logarithmic = tuple(name for name, dimension in space.items() if getattr(dimension, "log", False))
-    judged_on = objective_fingerprint(
-        [fold.validation for fold in judge.folds[-1] if fold.validation], tuning.settings.fitness
+    objective_id = objective_fingerprint(
+        [fold.validation for fold in scorer.folds[-1] if fold.validation], tuning.settings.fitness
     )
-    view = partial(
-        SwarmSnapshot, logarithmic=logarithmic, population=tuning.swarm.population, objective_id=judged_on
+    snapshot = partial(
+        SwarmSnapshot, logarithmic=logarithmic, population=tuning.swarm.population, objective_id=objective_id
     )
     for iteration in range(1, iterations + 1):
-        if not any(running := [watch.running for watch in watches]):
+        if not any(running := [stopper.running for stopper in stoppers]):
             break
         stage = f"Searching settings, iteration {iteration} of {iterations}"
-        report = sub_reporter(job.report, (iteration - 1) / iterations, iteration / iterations)
-        asked = [
-            _found(space, points) if runs else [] for points, runs in zip(swarm.ask(), running, strict=True)
+        report = sub_reporter(context.report, (iteration - 1) / iterations, iteration / iterations)
+        candidates_by_set = [
+            _to_settings(space, points) if runs else []
+            for points, runs in zip(swarm.ask(), running, strict=True)
         ]
-        positions = {name: [found[name] for found in asked[-1]] for name in space}
+        positions = {name: [chosen[name] for chosen in candidates_by_set[-1]] for name in space}
         if running[-1]:
-            report(ProgressEvent(stage, 0, swarm=view(iteration, positions, [None] * len(asked[-1]), best)))
-        fitness = judge.fitness(asked, replace(job, report=trial_reporter(report, stage)))
-        swarm.tell(torch.tensor(fitness, dtype=torch.float32, device=job.device))
-        for watch, lowest in zip(watches, swarm.best_fitness.tolist(), strict=True):
-            if watch.running:
-                watch.update(min(lowest, 1.0), 0, iteration)  # a search whose candidates all diverged goes on
+            report(
+                ProgressEvent(
+                    stage, 0, swarm=snapshot(iteration, positions, [None] * len(candidates_by_set[-1]), best)
+                )
+            )
+        fitness = scorer.fitness(candidates_by_set, replace(context, report=trial_reporter(report, stage)))
+        swarm.tell(torch.tensor(fitness, dtype=torch.float32, device=context.device))
+        for stopper, lowest in zip(stoppers, swarm.best_fitness.tolist(), strict=True):
+            if stopper.running:
+                stopper.update(
+                    min(lowest, 1.0), 0, iteration
+                )  # a search whose candidates all diverged goes on
         if running[-1]:
-            best = _found(space, swarm.best)[-1]
-            scored = view(iteration, positions, fitness_for_display(fitness[-1].tolist()), best)
+            best = _to_settings(space, swarm.best)[-1]
+            scored = snapshot(iteration, positions, fitness_for_display(fitness[-1].tolist()), best)
             report(ProgressEvent(stage, 1, iteration, swarm_statistics(swarm), swarm=scored))
     if not swarm.best_fitness.isfinite().all():
         raise InputError(
-            "Every candidate of the search diverged. Set a lower learning rate, or rescale the factors."
+            "Training diverged with every setting that the search tried. "
+            "Set a lower learning rate, or rescale the factors."
         )
-    return [plan.with_settings(found) for found in _found(space, swarm.best)]
+    return [plan.with_settings(chosen) for chosen in _to_settings(space, swarm.best)]
 
 
-def _found(space: SearchSpace, points: torch.Tensor) -> list[CandidateSettings]:
-    return [settings_at(space, places) for places in ((points + 1) / 2).tolist()]
+def _to_settings(space: SearchSpace, points: torch.Tensor) -> list[CandidateSettings]:
+    """Convert points of the swarm's cube, from -1 to 1, to settings."""
+    return [settings_at(space, position) for position in ((points + 1) / 2).tolist()]
 
 
-class _Judge:
-    """Scores candidates on each set's inner folds, and remembers them, since a swarm often repeats itself."""
+class _CandidateScorer:
+    """The fitness of candidate settings on each set's inner folds, cached because a swarm often repeats itself."""
 
     def __init__(
         self,
-        kind: type[FittedModel],
+        model_class: type[FittedModel],
         plan: TrainingPlan,
         tuning: TuningPlan,
         sets: Sequence[TrainingSet],
         seed: int,
     ) -> None:
-        self.kind, self.plan, self.tuning = kind, plan, tuning
-        self.folds = [self._folds(part, np.random.default_rng([seed, 7])) for part in sets]
-        self.at_once = max(
+        self.model_class, self.plan, self.tuning = model_class, plan, tuning
+        self.folds = [self._folds(samples, np.random.default_rng([seed, 7])) for samples in sets]
+        self.tasks_per_batch = max(
             1, min(MAX_TASKS, MAX_TRAINING_VALUES // 10 // model_value_count(plan, sets[0].x.shape[1]))
         )
-        self.known: dict[tuple[int, TrainingPlan], float] = {}
+        self.cache: dict[tuple[int, TrainingPlan], float] = {}
 
-    def fitness(self, asked: Sequence[Sequence[CandidateSettings]], job: FitContext) -> np.ndarray:
-        """`(sets, population)`, infinite where nothing was asked and NaN where training diverged."""
+    def fitness(
+        self, candidates_by_set: Sequence[Sequence[CandidateSettings]], context: FitContext
+    ) -> np.ndarray:
+        """Return the mean error `(sets, population)`: infinite for a set with no candidates, NaN where one diverged."""
         keys = [
-            [(index, self.plan.with_settings(found)) for found in candidates]
-            for index, candidates in enumerate(asked)
+            [(index, self.plan.with_settings(chosen)) for chosen in candidates]
+            for index, candidates in enumerate(candidates_by_set)
         ]
-        new = [key for key in dict.fromkeys(key for own in keys for key in own) if key not in self.known]
+        new = [key for key in dict.fromkeys(key for own in keys for key in own) if key not in self.cache]
         tasks = [
             FitTask(plan.settings, plan.optimizer_settings, fold.training, fold.validation)
             for index, plan in new
             for fold in self.folds[index]
         ]
         errors = []
-        for start in range(0, len(tasks), self.at_once):
-            batch = tasks[start : start + self.at_once]
-            report = sub_reporter(job.report, start / len(tasks), (start + len(batch)) / len(tasks))
-            trained = zip(self.kind.fit_tasks(batch, replace(job, report=report)), batch, strict=True)
-            errors += [self._error(model, task, job.device) for model, task in trained]
-        self.known |= zip(
+        for start in range(0, len(tasks), self.tasks_per_batch):
+            batch = tasks[start : start + self.tasks_per_batch]
+            report = sub_reporter(context.report, start / len(tasks), (start + len(batch)) / len(tasks))
+            trained = zip(
+                self.model_class.fit_tasks(batch, replace(context, report=report)), batch, strict=True
+            )
+            errors += [self._error(model, task, context.device) for model, task in trained]
+        self.cache |= zip(
             new, np.reshape(errors, (-1, len(self.folds[0]))).mean(axis=1).tolist(), strict=True
         )
         return np.array(
-            [[self.known[key] for key in own] or [np.inf] * self.tuning.swarm.population for own in keys]
+            [[self.cache[key] for key in own] or [np.inf] * self.tuning.swarm.population for own in keys]
         )
 
-    def _folds(self, part: TrainingSet, rng: np.random.Generator) -> list[ValidationSplit]:
+    def _folds(self, samples: TrainingSet, rng: np.random.Generator) -> list[ValidationSplit]:
+        """Make a set's inner folds, with each side subsampled to the swarm's `fitness_samples`."""
         limit = self.tuning.swarm.fitness_samples
-        folds = inner_folds(part, self.tuning.settings.inner_folds, rng)
+        folds = inner_folds(samples, self.tuning.settings.inner_folds, rng)
         return [
             ValidationSplit(
                 subsample(fold.training, limit, rng),
@@ -133,7 +150,8 @@ class _Judge:
         ]
 
     def _error(self, model: FittedModel, task: FitTask, device: torch.device) -> float:
+        """Return the model's weighted squared error or misclassification rate on the task's validation set."""
         assert task.validation is not None
-        miss = np.abs(model.predict(task.validation.x, device) - task.validation.y)
-        errors = miss.round() if self.tuning.settings.fitness == "misclassified" else miss**2
+        residuals = np.abs(model.predict(task.validation.x, device) - task.validation.y)
+        errors = residuals.round() if self.tuning.settings.fitness == "misclassified" else residuals**2
         return float(np.average(errors, weights=task.validation.weight))

@@ -1,15 +1,12 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import rankdata
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import roc_auc_score
 
-from slopewise.models.base import TrainingSet
 from slopewise.models.classical.tree_inference import TreeScorer, concatenate_trees, tree_nodes
 
 CPU = torch.device("cpu")
@@ -52,17 +49,3 @@ def test_the_forest_ranks_as_well_as_scikit_learns(fit, simulate):
     )
     ours = fit("forest", [seen], trees=40, split_share=0.5)[0].predict(unseen.x, CPU)
     assert roc_auc_score(unseen.y, ours) > roc_auc_score(unseen.y, peer.predict_proba(unseen.x)[:, 1]) - 0.005
-
-
-def test_the_frequency_ratio_ranks_by_the_sum_of_frequencies_worked_out_by_hand(fit):
-    # Ground lies evenly in 2 x 4 classes. Landslides fall 1:3 and 1:1:2:12, so the frequencies are these.
-    first, second = np.array([0.5, 1.5]), np.array([0.25, 0.25, 0.5, 3.0])
-    a, b = np.indices((2, 4)).reshape(2, -1)
-    x = np.column_stack([first[a] / first.sum(), second[b] / second.sum()]).astype(np.float32)
-    weight = np.r_[np.ones(8), first[a] * second[b]].astype(np.float32)
-    [model] = fit(
-        "frequency_ratio", [TrainingSet(np.tile(x, (2, 1)), np.repeat(np.float32([0, 1]), 8), weight)]
-    )
-    scores, sums = model.predict(x, CPU), first[a] + second[b]
-    np.testing.assert_array_equal(rankdata(scores), rankdata(sums))
-    assert np.corrcoef(np.log(scores / (1 - scores)), sums)[0, 1] == pytest.approx(1, abs=1e-6)

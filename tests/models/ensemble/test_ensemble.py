@@ -57,13 +57,13 @@ def test_it_comes_close_to_the_true_law_where_logistic_regression_does_not(model
     )
 
 
-def test_scores_are_the_chances_that_balanced_classes_would_have(model):
+def test_scores_are_the_probabilities_that_balanced_classes_would_have(model):
     new = simulated(20_000, seed=1)
-    chances = expit(log_odds(new.x) - np.log(new.y.mean() / (1 - new.y.mean())))
-    assert np.abs(model.predict(new.x, CPU) - chances).mean() < 0.08
+    probabilities = expit(log_odds(new.x) - np.log(new.y.mean() / (1 - new.y.mean())))
+    assert np.abs(model.predict(new.x, CPU) - probabilities).mean() < 0.08
 
 
-def test_a_few_heavy_landslides_are_not_learnt_by_heart():
+def test_a_few_heavy_landslides_are_not_overfitted():
     rng = np.random.default_rng(0)
     noise = balanced_set(rng.standard_normal((2060, 4)), np.arange(2060) < 60)
     [model] = train(noise)
@@ -85,7 +85,7 @@ def test_the_unit_of_an_input_does_not_matter():
     np.testing.assert_allclose(first.predict(part.x, CPU), second.predict(rescaled.x, CPU), atol=1e-4)
 
 
-def test_a_set_owes_nothing_to_the_other_sets_but_something_to_the_seed():
+def test_a_set_depends_on_the_seed_but_not_on_the_other_sets():
     part = simulated(300)
     models = train(part)[0], train(simulated(500, seed=1), part)[1], train(part, seed=1)[0]
     alone, in_company, reseeded = (model.predict(part.x, CPU) for model in models)
@@ -158,7 +158,7 @@ def test_the_curves_find_a_valley_and_leave_idle_inputs_flat():
 
 
 @given(st.floats(2, 1e7))
-def test_the_members_shares_add_up_to_one(samples):
+def test_the_members_weights_add_up_to_one(samples):
     assert sum(ensemble_weights(samples)) == pytest.approx(1)
 
 

@@ -41,7 +41,7 @@ def test_a_search_finds_that_noise_wants_a_strong_penalty_and_a_sharp_law_a_weak
         "boosting:bbo",
     ],
 )
-def test_a_tuned_model_owes_nothing_to_the_other_sets(fit, simulate, pair):
+def test_a_tuned_model_does_not_depend_on_the_other_sets(fit, simulate, pair):
     own = simulate(200)
     first, second = (fit(pair, [other, own], **TINY)[1] for other in (simulate(90, 1), simulate(330, 2)))
     assert first.settings == second.settings
@@ -78,7 +78,9 @@ def test_the_swarm_is_reported_before_and_after_scoring_and_the_final_model_take
 
 def test_a_search_stops_on_a_plateau_and_never_trains_a_candidate_twice(fit, simulate, monkeypatch):
     tried, events, plain = [], [], Logistic.fit_tasks
-    monkeypatch.setattr(Logistic, "fit_tasks", lambda tasks, job: tried.extend(tasks) or plain(tasks, job))
+    monkeypatch.setattr(
+        Logistic, "fit_tasks", lambda tasks, context: tried.extend(tasks) or plain(tasks, context)
+    )
     fit("logistic:bbo", [simulate(300)], iterations=40, patience=3, report=events.append)
     assert max(event.step or 0 for event in events) < 12
     assert len({task.settings for task in tried[:-1]}) == len(tried) - 1

@@ -54,7 +54,7 @@ def test_weights_decide_between_contradicting_samples(fit, simulate, pair):
 
 
 @pytest.mark.parametrize("place", [0, 2])
-def test_a_set_owes_nothing_to_the_other_sets(fit, simulate, pair, place):
+def test_a_set_does_not_depend_on_the_other_sets(fit, simulate, pair, place):
     own = simulate(500)
     noise = [replace(part, y=part.y[::-1].copy()) for part in (simulate(77, 3), simulate(1500, 4))]
     scores = []
@@ -66,7 +66,7 @@ def test_a_set_owes_nothing_to_the_other_sets(fit, simulate, pair, place):
     np.testing.assert_array_equal(*scores)
 
 
-def test_a_set_trains_alone_as_in_company(fit, simulate, pair):
+def test_a_set_trains_alike_alone_and_with_others(fit, simulate, pair):
     own = simulate(500)
     [alone], [_, together] = fit(pair, [own], brief=True), fit(pair, [simulate(300, 1), own], brief=True)
     np.testing.assert_allclose(alone.predict(own.x, CPU), together.predict(own.x, CPU), atol=1e-3)
@@ -140,7 +140,7 @@ def test_training_stops_at_the_target_error(fit, simulate):
 @pytest.mark.parametrize(
     "pair", ["logistic", "mlp:adam", "mlp:lm", "mlp:bbo", "bp:sgd", "dbn:adam", "dnn", "drnn"]
 )
-def test_a_small_table_of_noise_is_not_learnt_by_heart(fit, simulate, pair):
+def test_a_small_table_of_noise_is_not_overfitted(fit, simulate, pair):
     noise = replace(simulate(120), x=simulate(120, seed=5).x)
     [model] = fit(pair, [noise], iterations=300, epochs=150)
     assert auc(model, noise) < 0.75

@@ -68,7 +68,7 @@ def plain_log_odds(model, settings, parts, x, noise=None):
 def train_alone(plan, part):
     task = FitTask(plan.settings, plan.optimizer_settings, part)
     [member] = resolve_name(MODELS[plan.model].implementation).members([task], 0)
-    network, fitted, descent = member.network, member.samples.training, plan.optimizer_settings
+    network, fitted, descent = member.network, member.split.training, plan.optimizer_settings
     row = torch.tensor(member.initial_weights, dtype=torch.float32)
     parts = [
         part[0].clone().requires_grad_() for layer in network.layer_parameters(row[None]) for part in layer
@@ -138,17 +138,17 @@ def test_any_number_of_inputs_is_scored_as_in_plain_torch_and_none_is_ignored(ca
 
 
 def test_contrastive_divergence_is_as_calculated_by_hand():
-    # Two visible nodes and one hidden, with weights ln 3 and -ln 3. For the sample (1, 0) the hidden chance is 3/4.
+    # Two visible nodes and one hidden, with weights ln 3 and -ln 3. For the sample (1, 0) the hidden probability is 3/4.
     weights = torch.tensor([[math.log(3), -math.log(3), 0, 0, 0]])
     gradient = Rbm((2, 1)).gradient_function(weights, torch.zeros(1))
     x, share = (
         torch.tensor([[[1.0, 9.0], [0.0, 9.0]]]),
         torch.tensor([[[1.0, 0.0]]]),
     )  # the second row is padding
-    # A draw of 0.7 turns it on. That gives (3/4, 1/4), whose hidden chance is root 3 / (1 + root 3) = 0.634.
+    # A draw of 0.7 turns it on. That gives (3/4, 1/4), whose hidden probability is root 3 / (1 + root 3) = 0.634.
     on = gradient(MiniBatch(x, x[:, :1], share, torch.tensor([0.7, 0.7])))
     assert on[0].tolist() == pytest.approx([0.4755 - 0.75, 0.1585, 0.634 - 0.75, -0.25, 0.25], abs=1e-4)
-    # A draw of 0.8 leaves it off. That gives (1/2, 1/2), whose hidden chance is 1/2.
+    # A draw of 0.8 leaves it off. That gives (1/2, 1/2), whose hidden probability is 1/2.
     off = gradient(MiniBatch(x, x[:, :1], share, torch.tensor([0.8, 0.8])))
     assert off[0].tolist() == pytest.approx([0.25 - 0.75, 0.25, 0.5 - 0.75, -0.5, 0.5], abs=1e-6)
 
@@ -159,7 +159,7 @@ def two_patterns(simulate):
     return replace(part, x=((np.arange(8) < 4) ^ (part.y[:, None] > 0) ^ flips).astype(np.float32))
 
 
-def test_each_machine_learns_to_reconstruct_before_fine_tuning_starts(fit, simulate):
+def test_each_rbm_learns_to_reconstruct_before_fine_tuning_starts(fit, simulate):
     events = []
     fit("dbn:adam", [two_patterns(simulate)], rbm_epochs=60, batch_size=32, epochs=2, report=events.append)
     stages = list(dict.fromkeys(event.stage for event in events))
@@ -169,22 +169,22 @@ def test_each_machine_learns_to_reconstruct_before_fine_tuning_starts(fit, simul
         assert errors[-1] < errors[0] / 3
 
 
-def test_pre_training_sees_no_labels_and_the_second_machine_leaves_the_first_alone(simulate):
-    part, job = two_patterns(simulate), FitContext(None, 0, CPU, silent)
+def test_pre_training_sees_no_labels_and_the_second_rbm_leaves_the_first_alone(simulate):
+    part, context = two_patterns(simulate), FitContext(None, 0, CPU, silent)
     learnt = []
     for second_hidden, flip in ((16, False), (16, True), (5, False)):
         plan = make_plan("dbn", "adam", given={"second_hidden": second_hidden})
         [member] = Dbn.members([FitTask(plan.settings, plan.optimizer_settings, part)], 0)
-        fitted = replace(member.samples.training, y=abs(flip - member.samples.training.y))
+        fitted = replace(member.split.training, y=abs(flip - member.split.training.y))
         members, _ = scale_members(
-            [replace(member, samples=replace(member.samples, training=fitted))], [fit_minmax]
+            [replace(member, split=replace(member.split, training=fitted))], [fit_minmax]
         )
-        learnt += pretrain_rbms(members, job)
+        learnt += pretrain_rbms(members, context)
     np.testing.assert_array_equal(learnt[0], learnt[1])
     np.testing.assert_array_equal(learnt[0][: 9 * 32], learnt[2][: 9 * 32])
 
 
-def test_fine_tuning_starts_from_the_machines_whatever_its_scaling(fit, simulate):
+def test_fine_tuning_starts_from_the_rbms_whatever_its_scaling(fit, simulate):
     part, idle = simulate(200), {"epochs": 1, "learning_rate": 1e-9}
     cases = [{"standardise": True}, {"standardise": False}, {"standardise": False, "rbm_epochs": 20}]
     scaled, unscaled, longer = (

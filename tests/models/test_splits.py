@@ -17,7 +17,7 @@ def numbered(negatives, positives):
 
 
 @given(st.integers(1, 3000), st.integers(1, 3000))
-def test_a_split_parts_the_samples_and_keeps_the_classes_balanced(negatives, positives):
+def test_a_split_divides_the_samples_and_keeps_the_classes_balanced(negatives, positives):
     whole = numbered(negatives, positives)
     parts = [
         part for part in vars(train_validation_split(whole, 0.2, np.random.default_rng(0))).values() if part
@@ -29,7 +29,7 @@ def test_a_split_parts_the_samples_and_keeps_the_classes_balanced(negatives, pos
 
 
 @given(st.integers(1, 3000), st.integers(1, 3000))
-def test_thinning_spares_the_rare_class(negatives, positives):
+def test_subsampling_spares_the_rare_class(negatives, positives):
     part = subsample(numbered(negatives, positives), 200, np.random.default_rng(0))
     assert len(part.y) == min(200, negatives + positives)
     assert np.bincount(part.y.astype(int)).min() == min(negatives, positives, 100)
@@ -53,20 +53,20 @@ def test_inner_folds_hold_out_each_sample_once_and_keep_blocks_whole(blocks, cou
         len(set(held_out)) == len(held_out) == pytest.approx(900 if count > 1 else 300, abs=60 * (count == 1))
     )
     for fold in folds:
-        fitted, aside = (
+        training, validation = (
             set(whole.block[part.x[:, 0].astype(int)]) for part in (fold.training, fold.validation)
         )
-        assert not fitted & aside
+        assert not training & validation
 
 
-def test_early_stopping_sets_whole_blocks_aside():
+def test_early_stopping_holds_out_whole_blocks():
     whole = replace(numbered(900, 600), block=np.arange(1500) % 40)
     parts = train_validation_split(whole, 0.2, np.random.default_rng(0))
     assert len(set(parts.validation.x[:, 0] % 40)) == 8
     assert len(set(parts.training.x[:, 0] % 40)) == 32
 
 
-def test_one_block_of_landslides_is_parted_but_one_landslide_cannot_be_tuned_on():
+def test_one_block_of_landslides_is_split_but_one_landslide_cannot_be_tuned_on():
     clump = replace(numbered(90, 30), block=np.r_[np.arange(1, 91), np.zeros(30, int)])
     assert [fold.validation.y.sum() for fold in inner_folds(clump, 3, np.random.default_rng(0))] == [10] * 3
     with pytest.raises(InputError, match="too few landslides"):
