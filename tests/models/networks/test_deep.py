@@ -138,7 +138,7 @@ def test_any_number_of_inputs_is_scored_as_in_plain_torch_and_none_is_ignored(ca
 
 
 def test_contrastive_divergence_is_as_calculated_by_hand():
-    # Two visible nodes and one hidden, with weights ln 3 and -ln 3. For the sample (1, 0) the hidden probability is 3/4.
+    # Two visible nodes and one hidden, with weights ln 3 and -ln 3. For (1, 0) the hidden probability is 3/4.
     weights = torch.tensor([[math.log(3), -math.log(3), 0, 0, 0]])
     gradient = Rbm((2, 1)).gradient_function(weights, torch.zeros(1))
     x, share = (

@@ -67,7 +67,7 @@ def test_settings_too_large_together_are_refused_before_anything_is_made(
 def test_samples_too_large_once_encoded_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MAX_TRAINING_VALUES", 10_000)
     recipe, everything = ModelEntry(model="logistic").recipe(SamplingSettings(), {}), np.ones(900, bool)
-    with pytest.raises(InputError, match=r"2 training sets of 900 samples and 8 inputs.*share or ratio"):
+    with pytest.raises(InputError, match=r"2 training sets of 900 samples and 8 inputs.*`share`.*`ratio`"):
         fit_pipelines([recipe], simulated_samples(900), [everything] * 2, seed=0, device=CPU)
 
 
