@@ -68,8 +68,8 @@ def test_a_job_that_failed_or_used_up_its_time_slice_is_kept_with_the_reason_unt
 
 def test_the_jobs_of_another_server_count_as_lost_only_once_it_is_dead(tmp_path):
     code = (
-        "import sys, pathlib; from slopewise.jobs.journal import Journal;"
-        "journal = Journal(pathlib.Path(sys.argv[1])); journal.add('ana', 'theirs', 'task'); print(); input()"
+        "import sys, pathlib; from slopewise.jobs.journal import JobJournal;"
+        "journal = JobJournal(pathlib.Path(sys.argv[1])); journal.add('ana', 'theirs', 'task'); print(); input()"
     )
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-uc", code, tmp_path], **pipes) as other:

@@ -170,7 +170,9 @@ def test_the_summary_gives_the_held_out_score_and_not_the_fit(study, html):
     assert f"higher than {100 * run.scores.held_out.capture:.0f} in every 100" in text
     assert "What the zones leave out" in text
     assert "What it found High and very high ground is" in text
-    assert "It cannot show that a single plot is safe. Use the map at 1:60,000" in text
+    assert (
+        "It cannot show that a single plot is safe. Do not enlarge the map beyond a scale of 1:60,000" in text
+    )
 
 
 def test_the_report_gives_the_score_on_the_latest_period(study, html):

@@ -242,7 +242,7 @@ def test_ground_beyond_the_training_range_is_marked(cells):
     )
     assert 0 < beyond.mean() < 1
     assert np.mean((read(result.states_path) == OUT_OF_RANGE) != beyond) < 1e-3
-    assert "leaves the training range" in result.warnings[-1]
+    assert "outside those that the model learnt from" in result.warnings[-1]
 
 
 def test_selected_units_change_and_no_others(cases):
