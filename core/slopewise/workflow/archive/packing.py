@@ -264,7 +264,7 @@ class _ZipContents:
         def from_run(written: str) -> str:
             """Find an input in the zip. The study may have moved, so those of a stale run go by name and content."""
             if path := same_data.get(written):
-                return f"../../{self._take(path)}"
+                return f"../../{self._add_input(path)}"
             name = PureWindowsPath(written).name
             alike = (file for file in packed if file.name == name)
             same = (
