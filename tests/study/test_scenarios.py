@@ -62,7 +62,10 @@ def test_a_scenario_is_renamed_in_place_and_never_over_another(study):
         ("format = 2", "has format 2"),
         ("[[scenarios", "is not TOML"),
         ('[[scenarios]]\nname = "a"\nchanges = [{kind = "scale", factor = "r", percent = -150}]', "-150"),
-        ('[[scenarios]]\nname = "a"\nchanges = [{kind = "add_road", factor = "r"}]', "a new road is a line"),
+        (
+            '[[scenarios]]\nname = "a"\nchanges = [{kind = "add_road", factor = "r"}]',
+            "a new road is either a line",
+        ),
     ],
 )
 def test_a_faulty_file_gets_one_message(study, text, message):

@@ -50,7 +50,7 @@ def test_every_record_carries_its_format_and_a_newer_one_is_refused_by_name(stud
     }
     for path, read in readers.items():
         np.savez(path, format=7) if path.suffix == ".npz" else path.write_text('{"format": 7}')
-        with pytest.raises(InputError, match=f"{path.name} has format 7, and this Slopewise reads 1"):
+        with pytest.raises(InputError, match=f"{path.name} has format 7, and this version of Slopewise"):
             read()
         path.write_bytes(bytes(100))
         with pytest.raises(InputError, match=f"{path.name} is missing or damaged"):

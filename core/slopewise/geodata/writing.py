@@ -16,7 +16,7 @@ from rasterio.windows import Window
 from slopewise.errors import InputError
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Layer, Strips
-from slopewise.storage.atomic import atomic_write
+from slopewise.storage.atomic import atomic_write, write_bytes_atomic
 
 _TILE = 512
 _SHEET_ROWS = 1_048_575
@@ -141,3 +141,8 @@ def _sheet_name(title: str, taken: set[str]) -> str:
         name = f"{base[:26]} {number}"
     taken.add(name.lower())
     return name
+
+
+def write_table(path: Path, table: pd.DataFrame) -> None:
+    """Write a table as a CSV file atomically."""
+    write_bytes_atomic(path, to_csv_bytes(table))

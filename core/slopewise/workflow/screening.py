@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.layer import Layer, cached_layer
-from slopewise.geodata.writing import export_layer
+from slopewise.geodata.writing import export_layer, write_table
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.screening.classes import BREAK_METHODS, FactorClasses, classification_method, classify_factor
 from slopewise.screening.collinearity import Collinearity
@@ -23,7 +23,6 @@ from slopewise.screening.settings import ScreeningSettings
 from slopewise.storage.outputs import OutputFolder
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.study.inputs import input_paths
-from slopewise.study.runs.reading import write_table
 from slopewise.units.regions import RegionUnits
 from slopewise.workflow.prepare.input_log import build_input_log, format_input_log
 from slopewise.workflow.prepare.layers import AlignedLayers

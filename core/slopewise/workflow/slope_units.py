@@ -11,12 +11,11 @@ from slopewise.geodata.factor import Factor
 from slopewise.geodata.read.placement import check_placement
 from slopewise.geodata.read.rasters import grid_from_raster
 from slopewise.geodata.source import Source
-from slopewise.geodata.writing import write_cog
+from slopewise.geodata.writing import write_cog, write_table
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.storage.atomic import atomic_write
 from slopewise.storage.cache import Cache
 from slopewise.storage.outputs import OutputFolder
-from slopewise.study.runs.reading import write_table
 from slopewise.terrain.derive import derive_terrain
 from slopewise.units.polygons import polygonize_units
 from slopewise.units.regions import RegionUnits

@@ -4,7 +4,6 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-import pandas as pd
 from pydantic import AwareDatetime, Field
 
 from slopewise import versions
@@ -13,8 +12,6 @@ from slopewise.evaluation.periods import LatestPeriodScore, PeriodScore
 from slopewise.evaluation.scores import RankingScores, Scores
 from slopewise.geodata.archives import is_junk_file
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.writing import to_csv_bytes
-from slopewise.storage.atomic import write_bytes_atomic
 from slopewise.storage.digests import digest, file_hash
 from slopewise.study.fingerprint import Fingerprint
 from slopewise.study.folder import Study, read_settings, safe_file_name
@@ -259,8 +256,3 @@ def folder_digest(folder: Path, *leave_out: str) -> str:
     files = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
     kept = (file for file in files if not (is_junk_file(file) or any(map(file.match, leave_out))))
     return digest([(file.as_posix(), file_hash(folder / file)) for file in kept])
-
-
-def write_table(path: Path, table: pd.DataFrame) -> None:
-    """Write a table as a CSV file atomically."""
-    write_bytes_atomic(path, to_csv_bytes(table))

@@ -14,6 +14,7 @@ import torch
 from slopewise.device import choose_device
 from slopewise.errors import InputError
 from slopewise.executor import Executor
+from slopewise.geodata.writing import write_table
 from slopewise.models.parallel import parallel_map
 from slopewise.models.training.plan import TrainingPlan, group_plans
 from slopewise.optimizers import SWARMS
@@ -21,7 +22,6 @@ from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.storage.outputs import OutputFolder
 from slopewise.study.folder import Study
 from slopewise.study.inputs import input_paths
-from slopewise.study.runs.reading import write_table
 from slopewise.workflow.experiments.evaluate import evaluate_recipes
 from slopewise.workflow.experiments.legacy import LegacySweepTable
 from slopewise.workflow.experiments.requests import ExperimentRequest

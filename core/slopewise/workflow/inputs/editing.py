@@ -1,4 +1,4 @@
-"""From dropped files to a saved study: the steps of the Data page."""
+"""The actions of the Data page: listing, adding, replacing and removing files, and saving the checked result."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -41,9 +41,10 @@ _ROLE_ORDER = get_args(DatasetRole)
 
 @dataclass(frozen=True)
 class FileListing:
-    """`draft` has an entry for every readable file, used or not. `facts` lacks files that have gone missing.
+    """The files of a study, as the Data page lists them.
 
-    `scenarios` names the what-if scenarios that read each path.
+    `draft` has an entry for every readable file, used or not. `metadata` is keyed by path and layer, and lacks
+    files that have gone missing. `scenarios` names the what-if scenarios that read each path.
     """
 
     draft: Draft
@@ -53,21 +54,22 @@ class FileListing:
 
 
 def list_files(study: Study) -> FileListing:
-    draft, found = read_draft(study), discover_datasets(study.folder, exclude=study.results)
-    listed, facts = {one.dataset for one in draft.files}, {}
-    for entry in found:
+    """Discover the datasets in the study's folder, and join them with the roles that the draft gives them."""
+    draft, discovered = read_draft(study), discover_datasets(study.folder, exclude=study.results)
+    listed, metadata = {one.dataset for one in draft.files}, {}
+    for entry in discovered:
         if not entry.problem:
             proposed = propose_assignment(study, entry)
-            facts[proposed.dataset] = entry
+            metadata[proposed.dataset] = entry
             if proposed.dataset not in listed:
                 draft.files.append(FileAssignment(role="unused", options=proposed.options))
-    draft.files = [one for one in draft.files if one.role != "unused" or one.dataset in facts]
-    for path, layer in {one.dataset for one in draft.files} - facts.keys():  # named by hand, as ../dem.tif
+    draft.files = [one for one in draft.files if one.role != "unused" or one.dataset in metadata]
+    for path, layer in {one.dataset for one in draft.files} - metadata.keys():  # named by hand, as ../dem.tif
         entry = read_dataset_metadata(study.source(FileSettings(path=path, layer=layer)))
         if not entry.problem:
-            facts[path, layer] = entry
-    unreadable = [entry for entry in found if entry.problem]
-    return FileListing(draft, facts, unreadable, scenarios_by_path(study, draft))
+            metadata[path, layer] = entry
+    unreadable = [entry for entry in discovered if entry.problem]
+    return FileListing(draft, metadata, unreadable, scenarios_by_path(study, draft))
 
 
 def add_files(
@@ -77,7 +79,7 @@ def add_files(
     *,
     propose: bool = True,
 ) -> list[str]:
-    """Store the files, and propose a use for each that has none. Returns a note on each that changed nothing.
+    """Store uploads, propose a role for each that has none, and return a note on each that changed nothing.
 
     A file with the name of one in use gets no role until `replace_file` or `keep_both_files` says what it is.
     Without `propose`, no other file gets one either.
@@ -88,16 +90,16 @@ def add_files(
         stored, draft = store_uploads(study, uploads, room_bytes), before.draft
         after, in_use = list_files(study).metadata, draft.paths_in_use() | before.scenarios.keys()
         arrived = {
-            dataset: facts
-            for dataset, facts in after.items()
-            if dataset not in before.metadata or facts.source.path in stored
+            dataset: one
+            for dataset, one in after.items()
+            if dataset not in before.metadata or one.source.path in stored
         }
-        new = {dataset: facts for dataset, facts in arrived.items() if dataset[0] not in in_use}
-        _revise_guesses(study, before, after)
+        new = {dataset: one for dataset, one in arrived.items() if dataset[0] not in in_use}
+        _revise_proposals(study, before, after)
         undecided = [path for path, _ in new if paths_with_same_name(path, in_use)]
         draft.undecided = list(dict.fromkeys(draft.undecided + undecided))
         if propose:
-            _propose(study, draft, [facts for (path, _), facts in new.items() if path not in undecided])
+            _propose(study, draft, [one for (path, _), one in new.items() if path not in undecided])
         if undecided or (propose and new):
             write_draft(study, draft)
     changed = (draft.paths_in_use() - in_use) | set(undecided)
@@ -111,21 +113,21 @@ def add_files(
 def add_scenario_files(
     study: Study, uploads: Iterable[tuple[str, IO[bytes]]], room_bytes: int | None = None
 ) -> list[str]:
-    """Store files for scenarios, where another version of a file in use is meant to stand beside it.
+    """Store uploads for scenarios, and return a note that says under which path each can be chosen.
 
-    Returns a note on where each can be found.
+    Here another version of a file in use is meant to stand beside it, so nothing is replaced or given a role.
     """
     stored = store_uploads(study, uploads, room_bytes)
-    readable = [
-        path for (path, _), facts in list_files(study).metadata.items() if facts.source.path in stored
-    ]
+    readable = [path for (path, _), one in list_files(study).metadata.items() if one.source.path in stored]
     return [f"{Path(path).name} can now be chosen, as {path}." for path in dict.fromkeys(readable)]
 
 
-def _revise_guesses(
+def _revise_proposals(
     study: Study, before: FileListing, after: dict[tuple[str, str | None], DatasetMetadata]
 ) -> None:
-    """Until the first save, a file that was only the best guess for a role gives way to one named for it."""
+    """Until the first save, turn a file that was only the best guess for a role into a factor once a better one
+    comes.
+    """
     for one in [] if study.settings.has_data else before.draft.files:
         was, now = before.metadata.get(one.dataset), after.get(one.dataset)
         if was and now and (was.role, now.role) == (one.role, "factor"):
@@ -133,28 +135,34 @@ def _revise_guesses(
 
 
 def _propose(study: Study, draft: Draft, datasets: Iterable[DatasetMetadata]) -> None:
-    for facts in sorted(datasets, key=lambda facts: _ROLE_ORDER.index(facts.role)):
-        draft.add(study, facts)
+    """Add datasets to the draft with their proposed roles, in the order of the roles."""
+    for metadata in sorted(datasets, key=lambda metadata: _ROLE_ORDER.index(metadata.role)):
+        draft.add(study, metadata)
 
 
 def replace_file(study: Study, old: str, new: str) -> None:
-    """Draft the upload at the path `new` into every use of its namesake at `old`."""
+    """Put the upload at the path `new` in place of the file of the same name at `old`, in every use in the draft."""
     with editing_draft(study) as draft:
         if draft.replaced.get(old) == new and new not in draft.undecided:
             return  # a second click
         if old not in pending_replacements(study, draft).get(new, ()):
-            raise InputError(f"Not replaced: what {Path(new).name} is for has meanwhile been changed.")
+            raise InputError(
+                f"Nothing was replaced, because the role of {Path(new).name} has meanwhile been changed."
+            )
         replace_file_references(study, draft, old, new)
 
 
 def keep_both_files(study: Study, new: str) -> None:
-    """Take the upload at the path `new` as a file of its own. Only beside a factor is a use proposed for it."""
+    """Keep the upload at the path `new` beside the file of the same name.
+
+    A role is proposed for it only if that other file is a factor.
+    """
     with editing_draft(study) as draft:
-        if olds := pending_replacements(study, draft).get(new):
+        if namesakes := pending_replacements(study, draft).get(new):
             draft.undecided.remove(new)
-            if any(one.role == "factor" and one.dataset[0] in olds for one in draft.files):
-                facts = list_files(study).metadata
-                _propose(study, draft, [one for (path, _), one in facts.items() if path == new])
+            if any(one.role == "factor" and one.dataset[0] in namesakes for one in draft.files):
+                metadata = list_files(study).metadata
+                _propose(study, draft, [one for (path, _), one in metadata.items() if path == new])
 
 
 def remove_file(study: Study, path: Path) -> None:
@@ -165,7 +173,7 @@ def remove_file(study: Study, path: Path) -> None:
 
 @contextmanager
 def editing_draft(study: Study) -> Iterator[Draft]:
-    """The draft as it is on disk now. Nobody else writes until it is kept."""
+    """Yield the draft as it is on disk now, and store it when the block ends, all under the study's lock."""
     with study.locked():
         draft = list_files(study.reload()).draft
         yield draft
@@ -173,9 +181,10 @@ def editing_draft(study: Study) -> Iterator[Draft]:
 
 
 def set_exposure(shown: Study, grid: Grid, key: str, value: object) -> None:
-    """Save one key of `[exposure]`, if its files can be placed on the grid. `shown` is the study as the user saw it.
+    """Save one key of `[exposure]`, if its files can be placed on the grid.
 
-    What was said of a file, such as that it holds people per km², does not pass on to another in its place.
+    `shown` is the study as the user saw it. What was said of a file, such as that it holds people per km², does
+    not pass on to another file in its place.
     """
 
     def edit(now: Study) -> Study:
@@ -207,12 +216,15 @@ def set_correction(study: Study, key: str, value: object) -> None:
 
 def validate_and_save(study: Study, edit: Callable[[Study], Study], report: Reporter = silent) -> None:
     """Save an edit of the study as it is on disk, but only if the result can be trained on."""
-    with _checked(study, edit, report, _require_buffer) as edited:
+    with _validated_edit(study, edit, report, _require_buffer) as edited:
         edited.save()
 
 
 def commit_draft(study: Study, report: Reporter = silent) -> None:
-    """Save the draft, but only if the result can be trained on, its exposure can be counted and no question is open."""
+    """Save the draft into the study file.
+
+    It is refused unless the result can be trained on, its exposure can be counted and no question is open.
+    """
 
     def edit(now: Study) -> Study:
         draft = read_draft(now)
@@ -220,28 +232,29 @@ def commit_draft(study: Study, report: Reporter = silent) -> None:
             raise InputError(f"Say first whether the new {Path(new).name} replaces the one in use.")
         return apply_draft(now, draft)
 
-    with _checked(study, edit, report, _require_exposure_and_answers) as edited:
+    with _validated_edit(study, edit, report, _require_exposure_and_answers) as edited:
         update_scenarios(edited, read_draft(study.reload()))
         edited.save()
         discard_draft(study)
 
 
 @contextmanager
-def _checked(
+def _validated_edit(
     study: Study, edit: Callable[[Study], Study], report: Reporter, check: Callable[[Prepared], None]
 ) -> Iterator[Study]:
-    """The edited study, checked, with the lock held.
+    """Edit the study, prepare and check the result, and yield it with the study's lock held.
 
-    The check can take minutes, so others may write meanwhile. If they do, it is made again on top of that.
+    The check can take minutes, so it runs without the lock. If others write meanwhile, the edit and the check
+    are made again on top of their changes.
     """
     study.require_writable()
     while True:
         wanted = edit(study.reload())
-        read = _contents(wanted)
-        prepared = _trainable(wanted, report)
+        read = _content_keys(wanted)
+        prepared = _prepare_trainable(wanted, report)
         check(prepared)
         with study.locked():
-            if edit(study.reload()) == wanted and _contents(wanted) == read:
+            if edit(study.reload()) == wanted and _content_keys(wanted) == read:
                 yield prepared.study
                 return
 
@@ -256,16 +269,17 @@ def _require_exposure_and_answers(prepared: Prepared) -> None:
     require_answers(prepared)
 
 
-def _contents(study: Study) -> list[str]:
-    """A hash of each input, which changes when a side file joins it."""
+def _content_keys(study: Study) -> list[str]:
+    """Return a hash of each input, which also changes when a side file joins it."""
     return [study.source(file).key() for file in study.files()]
 
 
-def _trainable(study: Study, report: Reporter) -> Prepared:
+def _prepare_trainable(study: Study, report: Reporter) -> Prepared:
+    """Prepare the study and its folds, dropping the `[screening]` tables of factors that it no longer has."""
     try:
         prepared = prepare(study, report)
-    except UnknownFactorsError as gone:  # the change took these factors away, and their settings go too
-        kept = {name: table for name, table in study.settings.screening.items() if name not in gone.names}
-        return _trainable(study.changed(screening=kept), report)
+    except UnknownFactorsError as error:  # the change took these factors away, and their settings go too
+        kept = {name: table for name, table in study.settings.screening.items() if name not in error.names}
+        return _prepare_trainable(study.changed(screening=kept), report)
     _ = prepared.folds
     return prepared
