@@ -1,5 +1,6 @@
 """Where a file lies, and the settings that would correct it when that is the wrong place."""
 
+import json
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -143,14 +144,20 @@ class Extent:
         return GeoreferenceError([question], self.name, fix)
 
     def _advice(self, fix: PlacementFix) -> str:
-        """Return the sentence that tells the user what to set on this file."""
-        if not fix:
-            return "Check that it is the right file. If it is, set `crs` for this file to its true CRS."
-        settings = " and ".join(
-            f"`{key}` to {str(value).lower() if isinstance(value, bool) else value}"
-            for key, value in fix.items()
+        """Tell the user what to set on this file. Pages leave out the last sentence, which is about the study file."""
+        values = {
+            key: json.dumps(value) for key, value in (fix or {"crs": "EPSG:..."}).items()
+        }  # also valid TOML
+        if fix:
+            changes = " and ".join(f"`{key}` to {value}" for key, value in values.items())
+            advice = f"For this file, set {changes}."
+        else:
+            advice = "Check that it is the right file. If it is, set its `crs`."
+        settings = ", ".join(f"{key} = {value}" for key, value in values.items())
+        return (
+            f'{advice} In the study file, write {{ path = "{self.name}", {settings} }} in place of its name, '
+            "or add the setting to its [[factors]] entry."
         )
-        return f"For this file, set {settings}."
 
 
 def _error_without_choices(
@@ -173,7 +180,7 @@ def placement_error(extent: Extent, anchor: Extent, others: Sequence[Extent] = (
         return _error_without_choices(
             extent.name,
             f"is in {crs_name(extent.crs)}, but {anchor.name} has no CRS",
-            f"If both are in the same CRS, set `crs` for the whole study to {extent.crs}.",
+            f"If both are in the same CRS, set the study's `crs` to {extent.crs}.",
         )
     fault = (
         f"lies {extent.describe_location()}, and does not overlap {anchor.name}, {anchor.describe_location()}"

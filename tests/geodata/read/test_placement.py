@@ -30,7 +30,7 @@ def test_files_that_lie_together_pass_with_any_crs_or_none(raster, vector, text,
 
 def test_swapped_longitude_and_latitude_are_named_with_the_fix(raster, text, ramp):
     sources = raster(ramp), text("lon,lat\n34.6006,73.365\n", "pts.csv")
-    with pytest.raises(GeoreferenceError, match=r"pts\.csv .* swapped.*set `swap_xy` to true"):
+    with pytest.raises(GeoreferenceError, match=r'swapped.*\{ path = "pts.csv", swap_xy = true \}'):
         check_placement(sources)
     assert applied_fixes(*sources) == [("pts.csv", {"swap_xy": True})]
 

@@ -91,8 +91,8 @@ def test_an_unfilled_layer_that_leaves_too_few_landslides_is_blamed(valley, tmp_
         ({"screening": {"Slope": {"use": False}}}, "settings for 'Slope', which is not one of its factors"),
         ({"screening": {"slope": {"method": "typed"}}}, "no breaks yet"),
         ({"dem": None, "terrain": ["slope"]}, "has no DEM"),
-        ({"dem": {"path": "dem.tif", "swap_xy": True}}, "swap_xy does not apply"),
-        ({"area": {"path": "mapped_area.gpkg", "nodata": 0}}, "nodata does not apply"),
+        ({"dem": {"path": "dem.tif", "swap_xy": True}}, "`swap_xy` does not apply"),
+        ({"area": {"path": "mapped_area.gpkg", "nodata": 0}}, "`nodata` does not apply"),
         (
             {"factors": [{"name": "a", "path": "pga.tif", "kind": "continuous", "column": "b"}]},
             "no column 'b'",
