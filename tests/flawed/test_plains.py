@@ -75,7 +75,7 @@ def test_a_wide_plain_or_a_sea_changes_neither_the_scores_nor_the_map(
         classify_zones(small, clean.run, prepare(small)),
     )
     assert zones.table["pc"][:2].sum() == pytest.approx(clean_zones.table["pc"][:2].sum(), abs=4)
-    assert "plains and water aside" in zones.headline and "plains" not in clean_zones.headline
+    assert "not counting plains and water" in zones.headline and "plains" not in clean_zones.headline
     with rasterio.open(zones.path) as raster:
         assert (raster.read(1)[:, SIDE + 2 :] <= 2).mean() > 0.99
     assert hills.assess(study.changed(corrections=WITH_PLAINS)).reported_auc > clean.reported_auc + 0.03

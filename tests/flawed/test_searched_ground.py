@@ -108,7 +108,7 @@ def test_the_outline_is_no_clue_to_landslides_that_lie_at_random(tmp_path):
 def test_the_ground_that_was_left_out_is_masked_and_so_is_that_which_should_have_been(tmp_path):
     study = study_of(SimulatedTerrain(), tmp_path, WEST, terrain=["slope"])
     uncorrected = study.changed(corrections={"infer_area": False})
-    for one, words in ((study, "carried over"), (uncorrected, "too low")):
+    for one, words in ((study, "from the searched ground"), (uncorrected, "understates")):
         mask = unsearched_mask(one, prepare(one))
         assert overlap(searched(mask.layer), ~WEST) > 0.95 and words in mask.description
 

@@ -94,7 +94,7 @@ UNCERTAINTY_RAMP = ColourRamp(
     ("#fff7f3", "#fbb4b9", "#f768a1", "#c51b8a", "#5c006a"), 0, 0.5, ("0 steady", "0.5 or more")
 )
 
-RUNOUT_HATCHING = Hatching("Blue hatching", "#0b57d0", "/", 45)
+RUNOUT_HATCHING = Hatching("Blue hatching", "#0b57d0", "/", 30)
 UNSEARCHED_HATCHING = Hatching("Grey hatching", "#4a4a4a", "\\", 25, spacing_px=16)
 OUTSIDE_APPLICABILITY_HATCHING = Hatching("Black dots", "#000000", ".", 60)
 OUT_OF_RANGE_HATCHING = Hatching("Black hatching", "#000000", "/", 0)
