@@ -47,7 +47,7 @@ class ModelEntry(BaseModel):
     preset : str, optional
         The name of a paper's settings, such as ``"pso-dbn"``.
     budget : str
-        How much training the settings that are not given allow, such as ``"quick"`` or ``"standard"``.
+        ``"quick"``, ``"standard"`` or ``"thorough"``. It decides settings such as iterations, unless they are given.
     encoding : str, optional
         The encoding of the factors that name none.
     sampling : SamplingSettings or dict, optional
@@ -90,7 +90,7 @@ class ModelEntry(BaseModel):
     budget: Budget = Field(
         "standard",
         title="Budget",
-        description="How long training may take. It decides settings such as the number of iterations, unless "
+        description="How much training is done. It decides settings such as the number of iterations, unless "
         "they are given.",
     )
     encoding: Encoding | None = Field(

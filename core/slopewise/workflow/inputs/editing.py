@@ -125,8 +125,9 @@ def add_scenario_files(
 def _revise_proposals(
     study: Study, before: FileListing, after: dict[tuple[str, str | None], DatasetMetadata]
 ) -> None:
-    """Until the first save, turn a file that was only the best guess for a role into a factor once a better one
-    comes.
+    """Turn a file that was only the best guess for a role into a factor, once a better one comes.
+
+    This happens only until the study is first saved with data.
     """
     for one in [] if study.settings.has_data else before.draft.files:
         was, now = before.metadata.get(one.dataset), after.get(one.dataset)

@@ -277,7 +277,7 @@ class _Scorer:
         if self.has_gaps:
             where = f" {GAPS_FILE} is 1 there." if isinstance(self.target.built.units, MappedUnits) else ""
             notes.append(
-                f"{_percent(self._lacking / self._total)} of the ground lacks a factor, and is scored as if it had "
+                f"{_percent(self._gap_area / self._total)} of the ground lacks a factor, and is scored as if it had "
                 f"the average value.{where}"
             )
         largest = join_names(
