@@ -57,9 +57,7 @@ class TrainingHistory(Record):
 
     @property
     def searches_weights(self) -> bool:
-        """Whether a swarm searched the weights. That is all of the training, whereas a search for settings precedes
-        it.
-        """
+        """Whether a swarm searched the weights, which leaves no training to follow the search."""
         return bool(self.swarms and self.points) and "train_loss" in self.points[0]
 
     def timeline(self) -> list[float]:

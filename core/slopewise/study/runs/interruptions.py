@@ -62,8 +62,7 @@ def new_ticket() -> str:
 def track_pending_runs(
     study: Study, out: Path, entries: Sequence[ModelEntry], fingerprint_digest: str, device: str, ticket: str
 ) -> Iterator[Callable[[str], None]]:
-    """Record the entries as pending for the length of the block, and yield a function to call with each finished
-    name.
+    """Record the entries as pending during the block, and yield a function to call with each finished name.
 
     A call that is cancelled or refused leaves no record. Any other failure leaves it, as a kill does.
     """

@@ -201,9 +201,7 @@ def _run_output_folder(folder: Path, inputs: Sequence[Path] = ()) -> OutputFolde
 
 
 def _metrics_output_folder(study: Study, results: Path) -> OutputFolder:
-    """Return the guard of metrics.csv. One with no marker is Slopewise's if all of its rows match the runs beside
-    it.
-    """
+    """Return the guard of metrics.csv. One with no marker is Slopewise's if its rows match the runs beside it."""
 
     def recognises(file: Path) -> bool:
         lines = file.read_bytes().removeprefix(BOM_UTF8).splitlines()

@@ -225,9 +225,7 @@ class ModelEntry(BaseModel):
         return _without_unset(self.model_dump() | used | self.plan().values())
 
     def with_optimizer(self, optimizer: str | None, search: SearchTarget | None = None) -> dict[str, Any]:
-        """Return the entry's keys with another optimizer or search. The model's settings stay, and the optimizer's
-        go.
-        """
+        """Return the entry's keys with another optimizer or search, and without the old optimizer's settings."""
         own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
         kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
         return kept | {"optimizer": optimizer, "search": search}

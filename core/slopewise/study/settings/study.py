@@ -243,9 +243,7 @@ class StudySettings(Settings):
 
     @property
     def scheme(self) -> ValidationScheme:
-        """The validation scheme in force. By default it is the test inventory if there is one, and otherwise
-        spatial.
-        """
+        """The validation scheme in force: by default the test inventory if there is one, and otherwise spatial."""
         return self.validation.scheme or ("test_inventory" if self.test_inventory else "spatial")
 
     @property
@@ -267,9 +265,7 @@ class StudySettings(Settings):
         return tuple(name for name, factor in TERRAIN_FACTORS.items() if factor.standard and name not in own)
 
     def files_by_key(self) -> dict[str, FileSettings | FactorSettings]:
-        """Return every file in use by its dotted key, starting with the one that sets the grid: the DEM or the
-        table.
-        """
+        """Return every file in use by its dotted key, starting with the DEM or the table, which sets the grid."""
         factors = [factor for factor in self.factors if factor.path]
         files = {
             "dem": self.dem,

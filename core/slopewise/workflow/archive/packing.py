@@ -232,9 +232,7 @@ class _ZipContents:
         return str(folder / path.name)
 
     def _folder_for(self, folder: Path) -> PurePosixPath:
-        """Return where a folder of inputs goes in the zip: its place in the study, or else a numbered one in
-        inputs/.
-        """
+        """Return where a folder of inputs goes in the zip: as in the study, or else numbered under inputs/."""
         home = Path(os.path.normpath(self.study.folder))
         if folder.is_relative_to(home):
             inside = PurePosixPath(folder.relative_to(home).as_posix())

@@ -156,9 +156,7 @@ class Draft(Record, _DraftContent):
         return {old: new for old, new in names.items() if new != old}
 
     def set_role(self, index: int, role: DatasetRole, study: Study, metadata: DatasetMetadata | None) -> None:
-        """Give a file a role. Options that are already set stay, and the file's proposal fills in those of a new
-        role.
-        """
+        """Give a file a role. Options that are set stay, and the file's proposal fills in those of a new role."""
         file = self.files[index]
         is_new = all((one.dataset, one.role) != (file.dataset, role) for one in self.base.files)
         options = (
