@@ -145,7 +145,7 @@ def test_country_that_is_gentle_all_over_keeps_its_hillsides(tmp_path):
 
 @pytest.mark.parametrize(("cell_m", "most_blocks"), [(2, 1 << 22), (25, 1 << 22), (10, 3000)])
 def test_a_rough_plain_is_found_and_a_bank_across_it_is_not(tmp_path, monkeypatch, cell_m, most_blocks):
-    monkeypatch.setattr(plains, "_MOST_BLOCKS", most_blocks)
+    monkeypatch.setattr(plains, "_MAX_BLOCKS", most_blocks)
     east_m = np.arange(0, 2002, cell_m)
     heights = np.clip(east_m - 960, 0, 80) * 0.6 + np.random.default_rng(0).normal(0, 0.3, (len(east_m),) * 2)
     is_plain = plains_in(heights, cell_m, tmp_path)

@@ -266,7 +266,7 @@ def test_a_worker_takes_its_own_device_and_one_thread(cluster):
 
 def test_a_worker_with_other_code_is_refused_at_the_start_and_if_it_joins_later(cluster, machines):
     def set_code(code):
-        change = f"import slopewise.jobs.remote as remote; remote.CODE = {code}"
+        change = f"import slopewise.jobs.remote as remote; remote.CODE_DIGEST = {code}"
         machines.client.run(exec, change, {}, workers=[min(machines.client.nthreads())])
 
     set_code("'other'")

@@ -59,7 +59,8 @@ def test_the_train_page_and_its_estimate_load_no_torch(valley):
         "from slopewise.jobs.estimate import ModelEntry, Study, estimate_run_seconds;"
         "from slopewise.workflow.prepare.steps import prepare;"
         "study = Study.open(sys.argv[1]);"
-        "print(run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study) > 5, 'torch' in sys.modules)"
+        "seconds = estimate_run_seconds(ModelEntry(preset='pso-dbn'), prepare(study), 2, study);"
+        "print(seconds > 5, 'torch' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code, valley], text=True).split() == [
         "True",

@@ -1,13 +1,15 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is instant."""
 
-from contextlib import AbstractContextManager, nullcontext
+import re
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from slopewise.cli.launch import launch_dashboard
-from slopewise.errors import ModelTrainingError
+from slopewise.errors import InputError, ModelTrainingError
 from slopewise.executor import Executor
 
 if TYPE_CHECKING:
@@ -103,7 +105,19 @@ def factors_command(study: StudyPath, out: OutOption) -> None:
     print_results(screening.collinearity, screening.notes, out)
 
 
+@contextmanager
+def _name_settings_as_options() -> Iterator[None]:
+    """Reword errors for `slopewise units`, which has no study file, so that they name its options."""
+    try:
+        yield
+    except InputError as error:
+        setting = r"`(\w+)` under \[units\]|`(crs|cell_size)`"
+        message = re.sub(setting, lambda key: "--" + (key[1] or key[2]).replace("_", "-"), str(error))
+        raise InputError(message) from error
+
+
 @app.command("units")
+@_name_settings_as_options()
 def units_command(
     dem: Annotated[Path, typer.Argument(metavar="DEM", help="An elevation raster.")],
     out: OutOption,
