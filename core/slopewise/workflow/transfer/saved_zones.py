@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from slopewise.arrays import Ids, Values
+from slopewise.geodata.writing import write_table
 from slopewise.mapping.zones.choose_breaks import ZoningLandslides, fit_zone_rule, zone_rule_from_scores
 from slopewise.mapping.zones.cut_scores import (
     ZoneRule,
@@ -67,7 +68,7 @@ class ZoneTransfer:
         names = {zone.code: zone.name for zone in rule.scored_zones}
         zones = pd.Series(zone_codes(scores, rule.breaks), name="zone").map(names)
         table = pd.DataFrame({"row": rows + 1, "score": scores, "zone": zones})
-        reading.write_table(out / SCORES_TABLE, table)
+        write_table(out / SCORES_TABLE, table)
         return zones.value_counts().reindex(names.values(), fill_value=0).reset_index(name="samples"), rule
 
     def _rule(self, min_cells: int) -> ZoneRule:
