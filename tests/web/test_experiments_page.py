@@ -11,7 +11,6 @@ from slopewise.locations import app_folder
 from slopewise.study.folder import Study
 from slopewise.web import session
 from slopewise.web.panels import experiments
-from slopewise.web.widgets import progress
 from slopewise.workflow.experiments.requests import ExperimentRequest, read_last_request, write_request
 from tests.simulated import copy_study_to
 
@@ -22,8 +21,7 @@ SHARES = ExperimentRequest(name="training-share", models=("logistic",), values=(
 def study(valley, tmp_path, monkeypatch):
     study = copy_study_to(valley, tmp_path)
     workspace = SimpleNamespace(id="host", redact_paths=str)
-    for module in (session, progress):
-        monkeypatch.setattr(module, "current_workspace", lambda: workspace)
+    monkeypatch.setattr(session, "current_workspace", lambda: workspace)
     monkeypatch.setattr(experiments, "job_queue", lambda: SimpleNamespace(device=None))
     for name in ("require_data", "current_study"):
         monkeypatch.setattr(session, name, lambda: Study.open(study.path))

@@ -23,8 +23,20 @@ NOT_FOR_PAGES = (
     "study/settings/faults.py",  # writes the form that is translated
     "web/messages.py",
 )
-# Faults that only a study file written by hand can have. No control makes them, and the study does not open.
-BY_HAND = ()
+# Faults that only a study file written by hand can have, and which are mended there.
+BY_HAND = (
+    "has several layers",  # the Data page lists each layer as a file of its own
+    "does not apply to it",
+    "Give a study file or its folder",
+    "[[answers]] entr",
+    "the answer X needs",
+    "an answer that sets",
+    "needs a file",
+    "does not say which units",
+    "names a column of a sample table",
+    "makes no use of",
+    "in place of the study's `[sampling]`",  # the reference's text for a model's own table
+)
 SCHEMA = StudySettings.model_json_schema()
 KEYS = {key for table in (SCHEMA, *SCHEMA["$defs"].values()) for key in table.get("properties", ())}
 COMMAND_WORDS = re.compile(
@@ -69,9 +81,15 @@ def test_every_setting_that_the_source_names_to_users_has_a_control_on_some_page
         ("Lower `folds` under [validation].", "map", "Lower “Folds” on the Train page."),
         ("Raise `cell_size`.", "data", "Raise “Cell size (m)” under “More”."),
         ("Set its `crs`.", "data", "Set its “True coordinate system” under “More”."),
-        ("Set the study's `crs`.", "data", "Set “Coordinate system of files that state none” under “More”."),
-        ("Give `test_inventory`.", "data", "Give a file with the role “Test landslides”."),
+        (
+            "Set `crs` for the whole study.",
+            "data",
+            "Set “Coordinate system of files that state none” under “More”.",
+        ),
+        ("Set `test_inventory`.", "data", "Add a file with the role “Test landslides”."),
         ('Set `kind` to "continuous".', "data", "Set “Use as” to “Numbers”."),
+        ("Set `swap_xy` to true.", "data", "Set “Swap x and y” under “More” to on."),
+        ("Set `encoding` to one_hot or zscore.", "factors", "Set “Encoding” to “One-hot” or “Z-score”."),
         ("Change `classes` under [screening.slope].", "factors", "Change “Number of classes”."),
         ("It exists. Give another --out. Or delete it.", "map", "It exists. Or delete it."),
     ],

@@ -82,7 +82,7 @@ def require_buffer_fits(
     if settings.buffer_m > largest_m:
         raise InputError(
             f"A buffer of {settings.buffer_m:,.0f} m leaves less than a tenth of the ground to draw non-landslides "
-            f"from. The largest that works is {largest_m:,.0f} m. Set `buffer_m` to that or less."
+            f"from. The largest that works is {largest_m:,.0f} m. Set `buffer_m` under [sampling] to that or less."
         )
 
 

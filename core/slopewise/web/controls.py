@@ -26,6 +26,7 @@ from slopewise.terrain.settings import TerrainSettings
 
 # The labels of the folds and menus in which some controls lie out of sight.
 CORRECTIONS_LABEL, MORE_LABEL = "Automatic corrections", "More"
+FEWER_SAMPLES_LABEL = "Train on fewer samples"
 # The choices whose title is not simply their name in words.
 CHOICE_TITLES = {
     "continuous": "Numbers",
@@ -110,15 +111,17 @@ def _controls() -> dict[str, dict[str, Control]]:
     file |= {key: replace(file[key], within=MORE_LABEL) for key in _UNDER_MORE}
     units = _of_settings(UnitSettings, "units")
     units["path"] = replace(units["path"], page="data", is_role=True)
+    sampling = _of_settings(SamplingSettings, "train")
+    sampling["share"] = replace(sampling["share"], within=FEWER_SAMPLES_LABEL)
     corrections = _of_settings(Corrections, "data")
     return {
         "study": study,
         "file": file,
         "corrections": {key: replace(one, within=CORRECTIONS_LABEL) for key, one in corrections.items()},
         "terrain_scales": _of_settings(TerrainSettings, "factors"),
-        "screening": _of_settings(ScreeningSettings, "factors"),
+        "screening": _of_settings(ScreeningSettings, "factors", ["method", "classes", "breaks", "encoding"]),
         "units": units,
-        "sampling": _of_settings(SamplingSettings, "train", ["method", "ratio", "buffer_m"]),
+        "sampling": sampling,
         "validation": _of_settings(ValidationSettings, "train"),
         "models": _model_controls() | _of_settings(ModelEntry, "train"),
         "zones": _of_settings(ZoneSettings, "map"),

@@ -1,8 +1,10 @@
 """The one place through which errors, warnings, notes and help texts pass on their way to a page.
 
 The engine writes each message once, for commands and pages alike. It names a setting as `key` under [table], or as
-`key` alone at the top level or on a file, and keeps a remedy that only commands have in a sentence of its own. Here
-each key becomes the label of its control, and those sentences are left out.
+`key` alone at the top level or on a file. Where both have the key, as with `crs`, the top-level one is followed by
+"for the whole study". A remedy that only commands have stands in a sentence of its own.
+
+Here each key becomes the label of its control, and the sentences for commands are left out.
 """
 
 import re
@@ -19,9 +21,9 @@ from slopewise.web.controls import Control, find_control
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.navigation import PAGES, current_page
 
-SETTING = re.compile(
-    r"(?P<of_study>[Tt]he study's )?`(?P<key>\w+)(?: = (?P<value>[^`]+))?`"
-    r"(?: under \[\[?(?P<table>[^\]]+)\]\]?(?: \(entry \d+\))?)?"
+_SETTING = re.compile(
+    r"(?P<verb>\b[Ss]et )?`(?P<key>\w+)`"
+    r"(?: under \[\[?(?P<table>[^\]]+)\]\]?(?: \(entry \d+\))?|(?P<of_study> for the whole study))?"
 )
 # Options are listed one by one, so that a file with two dashes in its name cannot lose its sentence.
 _FOR_COMMANDS = re.compile(
@@ -29,7 +31,7 @@ _FOR_COMMANDS = re.compile(
     r"|`(slopewise|dask|pip) |\b[Tt]he study file\b|\b(In|From) Python\b"
 )
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.?])\s+(?=[A-Z`])")
-_QUOTED = re.compile(r"""(["'`])(\w+)\1""")
+_VALUE = re.compile(r"""\b(to|or) (["'`]?)(\w+)\2""")
 
 
 def translate_message(message: str, page: str = "") -> str:
@@ -67,27 +69,23 @@ def page_markdown(message: str | InputError) -> str:
     return escape_markdown(page_text(message))
 
 
-def find_named_control(setting: re.Match[str]) -> Control | None:
-    """Return the control for a match of `SETTING`, or None if no page has one."""
-    return find_control(setting["key"], setting["table"] or ("study" if setting["of_study"] else ""))
-
-
 def _name_controls(sentence: str, page: str) -> str:
     """Replace the keys in one sentence by their controls, and the values given for them by their titles."""
-    titles: dict[str, str] = {}
+    titles = {"true": "on", "false": "off"}
 
     def name(setting: re.Match[str]) -> str:
-        if (control := find_named_control(setting)) is None:
+        control = find_control(setting["key"], setting["table"] or ("study" if setting["of_study"] else ""))
+        if control is None:
             return setting[0]
-        titles.update(control.choices)
-        text = _describe_control(control, page) + (f" to {setting['value']}" if setting["value"] else "")
-        return text if setting.start() else _capitalize(text)
+        titles.update({value: f"“{title}”" for value, title in control.choices.items()})
+        verb = "" if not setting["verb"] else "add " if control.is_role else "set "
+        text = verb + _describe_control(control, page)
+        return text if setting.start() and setting[0][0] != "S" else _capitalize(text)
 
-    if (named := SETTING.sub(name, sentence)) == sentence:
+    if (named := _SETTING.sub(name, sentence)) == sentence:
         return sentence
-    named = _QUOTED.sub(lambda value: f"“{titles[value[2]]}”" if value[2] in titles else value[0], named)
-    return re.sub(
-        r"\bto `?(true|false)\b`?", lambda value: "to on" if value[1] == "true" else "to off", named
+    return _VALUE.sub(
+        lambda value: f"{value[1]} {titles[value[3]]}" if value[3] in titles else value[0], named
     )
 
 

@@ -44,9 +44,7 @@ def run_page(pages: Mapping[str, st.Page]) -> None:
         st.title("Where do landslides start?" if name == "start" else page.title, anchor=False)
         status = st.container(horizontal=True, vertical_alignment="center", width="content", key="status")
         onward = st.empty()
-    st.markdown(
-        f":gray[{PAGES[name].description}] [Help with this page]({manual_url(PAGES[name].manual_page)})"
-    )
+    st.markdown(f":gray[{PAGES[name].description}] [Help]({manual_url(PAGES[name].manual_page)})")
     with session.catch_input_errors():  # or Streamlit would log it as a fault of ours
         space = session.current_workspace()
         with status:

@@ -19,7 +19,7 @@ class ExposureSettings(Settings):
     )
     population_per: Literal["cell", "km2"] = Field(
         "cell",
-        title="It holds",
+        title="Its values are",
         description="Whether the population raster counts people in each cell, or per square kilometre.",
     )
     districts: FileSettings | None = Field(
@@ -27,7 +27,7 @@ class ExposureSettings(Settings):
     )
     district_name: str | None = Field(
         None,
-        title="Named by",
+        title="Column with their names",
         description="The column that holds the names of the districts. By default the likeliest one is taken.",
     )
 

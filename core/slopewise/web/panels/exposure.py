@@ -11,6 +11,7 @@ from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
 from slopewise.web import session
+from slopewise.web.controls import require_control
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.panels import file_choice
@@ -54,7 +55,7 @@ def show_exposure_inputs(study: Study, grid: Grid) -> None:
             with column:
                 show_bound_widget(
                     st.selectbox,
-                    key.capitalize(),
+                    require_control(key, "exposure").label,
                     chosen,
                     partial(save_file, key),
                     f"exposure/{key}",
@@ -65,7 +66,7 @@ def show_exposure_inputs(study: Study, grid: Grid) -> None:
                 if key == "population" and file:
                     show_bound_widget(
                         st.selectbox,
-                        "Its values are",
+                        require_control("population_per", "exposure").label,
                         settings.population_per,
                         partial(save, "population_per"),
                         "exposure/per",
@@ -75,7 +76,7 @@ def show_exposure_inputs(study: Study, grid: Grid) -> None:
                 if key == "districts" and chosen in files:
                     show_bound_widget(
                         st.selectbox,
-                        "Column with their names",
+                        require_control("district_name", "exposure").label,
                         settings.district_name,
                         partial(save, "district_name"),
                         "exposure/name",

@@ -17,6 +17,7 @@ from slopewise.screening.settings import ScreeningSettings
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.terrain.registry import TERRAIN_FACTORS
 from slopewise.web import session
+from slopewise.web.controls import require_control
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
 from slopewise.web.markdown import escape_markdown
@@ -216,7 +217,7 @@ def show_terrain_settings(study: Study) -> None:
     chosen = list(study.settings.terrain_factors)
     show_bound_widget(
         st.multiselect,
-        "Derived from the DEM",
+        require_control("terrain", "study").label,
         chosen,
         save_names,
         "terrain",

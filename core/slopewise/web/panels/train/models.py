@@ -17,6 +17,7 @@ from slopewise.study.folder import Study
 from slopewise.study.settings.models import DEFAULT_ENTRIES, ModelEntry, edit_model_entry, set_model_entry
 from slopewise.study.settings.presets import PRESETS
 from slopewise.web import session
+from slopewise.web.controls import require_control
 from slopewise.web.widgets.confirm import show_confirm_button
 from slopewise.web.widgets.forms import show_bound_widget, show_field_widget
 
@@ -103,7 +104,7 @@ def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -
     with row.container(width=265):
         chosen = _PAPER + entry.preset if entry.preset else entry.model
         choose(
-            "Model",
+            require_control("model", "models").label,
             chosen,
             lambda _, new: _new_entry_fields(new),
             options=_MODEL_TITLES,
@@ -115,7 +116,7 @@ def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -
         with row.container(width=235):
             used = entry.effective_optimizer or ""
             choose(
-                "Optimizer",
+                require_control("optimizer", "models").label,
                 used,
                 lambda now, name: now.with_optimizer(name or None),
                 options=titles,
@@ -124,7 +125,7 @@ def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -
     if entry.effective_search and len(spec.searches) > 1:
         with row.container(width=115):
             choose(
-                "Searches",
+                require_control("search", "models").label,
                 entry.effective_search,
                 lambda now, new: now.with_optimizer(now.optimizer, new),
                 options=spec.searches,
@@ -133,7 +134,7 @@ def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -
     if entry.has_budget:
         with row.container(width=125):
             choose(
-                "Budget",
+                require_control("budget", "models").label,
                 entry.budget,
                 lambda now, name: now.model_dump() | {"budget": name},
                 options=get_args(Budget),
@@ -209,7 +210,7 @@ def _show_entry_settings(entry: ModelEntry, save: SaveEntry, key: str) -> None:
     with encoding:
         show_bound_widget(
             st.selectbox,
-            "Encoding",
+            require_control("encoding", "models").label,
             entry.effective_encoding,
             partial(change, "encoding"),
             f"{key}/encoding",

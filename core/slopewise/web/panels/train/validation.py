@@ -10,8 +10,10 @@ from slopewise.display.names import humanize
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.web import session
+from slopewise.web.controls import FEWER_SAMPLES_LABEL, require_control
 from slopewise.web.maps import overlays, popups
 from slopewise.web.maps.leaflet import show_map
+from slopewise.web.messages import page_markdown
 from slopewise.web.widgets.forms import show_bound_widget, show_settings_form
 from slopewise.web.widgets.tables import bullet_list
 from slopewise.workflow.inputs.editing import validate_and_save
@@ -47,7 +49,7 @@ def show_validation_settings(study: Study, prepared: Prepared) -> None:
         schemes = available_schemes(study)
         show_bound_widget(
             st.selectbox,
-            "Validation",
+            require_control("scheme", "validation").label,
             scheme,
             partial(save, "scheme"),
             "scheme",
@@ -59,10 +61,16 @@ def show_validation_settings(study: Study, prepared: Prepared) -> None:
                 settings, save, "validation", only=detail, columns=1, placeholder=str(prepared.folds.count)
             )
         if scheme == "temporal":
-            show_bound_widget(_any_date, "Test from", settings.date, partial(save, "date"), "validation/date")
+            show_bound_widget(
+                _any_date,
+                require_control("date", "validation").label,
+                settings.date,
+                partial(save, "date"),
+                "validation/date",
+            )
         show_bound_widget(
             st.number_input,
-            "Seed",
+            require_control("seed", "study").label,
             study.settings.seed,
             lambda seed: validate_and_save(study, lambda now: now.changed(seed=seed)),
             "seed",
@@ -115,11 +123,13 @@ def show_sampling_settings(study: Study, prepared: Prepared) -> None:
         detail = {"all": [], "buffer": ["ratio", "buffer_m"]}.get(settings.method, ["ratio"])
         choices = {} if grid else {"method": ("random", "kmeans", "all")}
         show_settings_form(settings, save, "sampling", only=["method", *detail], choices=choices, columns=1)
+        with st.expander(FEWER_SAMPLES_LABEL):
+            show_settings_form(settings, save, "sampling", only=["share"], columns=1)
         if grid is None:
             return
         drawn = _sample_layers(study, prepared)
         counts = "Training uses **{:,}** landslide samples and **{:,}** non-landslides.".format(*drawn.counts)
-        st.markdown(" ".join([counts, *drawn.notes]))
+        st.markdown(" ".join([counts, *map(page_markdown, drawn.notes)]))
     with right:
         shown = [
             overlays.mask_overlay(drawn.non_landslides, "Non-landslide", "#0072b2"),
