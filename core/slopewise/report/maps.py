@@ -88,7 +88,7 @@ class MapRenderer:
 
         Relief could be mistaken for values, so it is `shaded` in only where a map is mostly blank.
         """
-        picture: Picture = ramp.palette[ramp.palette_indices(_read(path, shape)), :3].astype(np.float32) / 255
+        picture = (ramp.palette[ramp.palette_indices(_read(path, shape)), :3] / 255).astype(np.float32)
         return picture * self._relief(shape) if shaded else picture
 
     def draw(
