@@ -98,6 +98,15 @@ def test_a_key_becomes_its_control_with_the_page_if_that_is_another(message, pag
     assert translate_message(message, page) == shown
 
 
+def test_the_reasons_why_a_run_is_out_of_date_name_controls():
+    keys = "seed", "validation.folds", "dem.band", "factors.rain", "factors.rain.column", "switched_off"
+    shown = translate_message("It has changed: " + ", ".join(f"{key} (was 1, now 2)" for key in keys))
+    assert shown.replace(" (was 1, now 2)", "") == (
+        "It has changed: “Seed”, “Folds”, “Band” of the file for “Elevation model”, the factor 'rain', "
+        "“Column” of the factor 'rain', the factors that are switched off"
+    )
+
+
 def test_a_users_own_text_is_left_as_it_is():
     message = "It failed. Check `mine` in 'a --b.tif', whose 'ndvi' is true."
     assert translate_message(message) == message

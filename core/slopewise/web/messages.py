@@ -25,6 +25,9 @@ _SETTING = re.compile(
     r"(?P<verb>\b[Ss]et )?`(?P<key>\w+)`"
     r"(?: under \[\[?(?P<table>[^\]]+)\]\]?(?: \(entry \d+\))?|(?P<of_study> for the whole study))?"
 )
+# The reasons why a run is out of date name settings by dotted keys, as in "validation.folds (was 5, now 4)".
+_CHANGED_SETTING = re.compile(r"(?<=[:,] )([a-z_]+)(?:\.([^(),]+))?(?= \((?:was |now |added\)|removed\)))")
+_CHANGES_WITHOUT_CONTROL = {"switched_off": "the factors that are switched off", "answers": "your answers"}
 # Options are listed one by one, so that a file with two dashes in its name cannot lose its sentence.
 _FOR_COMMANDS = re.compile(
     r"(?<![\w-])--(out|run|study|model|device|scheduler|max-cells|memory-limit)\b"
@@ -44,7 +47,7 @@ def translate_message(message: str, page: str = "") -> str:
     """
     if message.startswith(opening := f"{STUDY_FILE}: "):
         message = _capitalize(message.removeprefix(opening))
-    first, *others = _BETWEEN_SENTENCES.split(message)
+    first, *others = _BETWEEN_SENTENCES.split(_CHANGED_SETTING.sub(_name_change, message))
     kept = [first, *(sentence for sentence in others if not _FOR_COMMANDS.search(sentence))]
     return " ".join(_name_controls(sentence, page) for sentence in kept)
 
@@ -87,6 +90,24 @@ def _name_controls(sentence: str, page: str) -> str:
     return _VALUE.sub(
         lambda value: f"{value[1]} {titles[value[3]]}" if value[3] in titles else value[0], named
     )
+
+
+def _name_change(change: re.Match[str]) -> str:
+    """Name the setting that a dotted key stands for, such as `seed`, `dem.band` or `factors.rain.column`."""
+    table, rest = change.groups()
+    if rest is None:
+        control = find_control(table, "study")
+        return (
+            f"“{control.label}”" if control else _CHANGES_WITHOUT_CONTROL.get(table, table.replace("_", " "))
+        )
+    if table == "factors":
+        name, _, key = rest.partition(".")
+        owner = f"the factor '{name}'"
+    else:
+        key, role = rest, find_control(table, "study")
+        owner = f"the file for “{role.label}”" if role else ""
+    control = find_control(key.partition(".")[0], table)
+    return " of ".join(filter(None, [control and f"“{control.label}”", owner])) or change[0]
 
 
 def _describe_control(control: Control, page: str) -> str:

@@ -22,6 +22,7 @@ from slopewise.optimizers import SWARMS
 from slopewise.study.folder import Study
 from slopewise.text import pluralize
 from slopewise.web import session
+from slopewise.web.controls import find_control
 from slopewise.web.markdown import escape_markdown
 from slopewise.web.server import job_queue
 from slopewise.web.widgets import charts
@@ -141,10 +142,15 @@ def _show_options(study: Study, request: ExperimentRequest, save: Callable[[str,
             placeholder=usual,
         )
     for model, taken in request.inherited_settings(study).items():
-        settings = ", ".join(f"{name} = {value}" for name, value in taken.items())
+        settings = ", ".join(f"{_setting_label(name)}: {value}" for name, value in taken.items())
         st.caption(
             escape_markdown(f"{_model_title(model)} takes these settings from the Train page: {settings}.")
         )
+
+
+def _setting_label(key: str) -> str:
+    control = find_control(key, "models")
+    return control.label if control else humanize(key)
 
 
 def _model_title(model: str) -> str:

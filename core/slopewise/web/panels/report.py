@@ -11,7 +11,7 @@ from slopewise.report import files
 from slopewise.study.folder import Study, safe_file_name
 from slopewise.web import session
 from slopewise.web.downloads import download_url, show_download
-from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.panels.run_choice import select_run
 from slopewise.web.widgets.notices import show_warnings
 from slopewise.web.widgets.progress import show_job_status
@@ -37,7 +37,7 @@ def show_export(study: Study) -> Path | None:
             "The runs are out of date, so none can be reported. "
             f"The study has changed since they were trained: {comparison.stale_reason()}."
         )
-        st.info(escape_markdown(stale) if comparison.stale else "No model has been trained yet.")
+        st.info(page_markdown(stale) if comparison.stale else "No model has been trained yet.")
         session.show_page_link("train", "Train again" if comparison.stale else "Train a model")
         return None
     with st.container(horizontal=True, vertical_alignment="bottom"):

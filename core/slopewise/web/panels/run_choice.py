@@ -8,7 +8,7 @@ from slopewise.display.names import run_name_title
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
-from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.workflow.runs.comparison import RunComparison, compare_runs, ranking_score
 
 _ABOUT = (
@@ -60,7 +60,7 @@ def select_current_run(study: Study) -> Run:
     run = select_run(comparison, mapped_runs(comparison))
     if run in comparison.stale:
         changed = f"The study has changed since this run was made: {comparison.stale_reason(run)}."
-        session.stop_with_link(escape_markdown(changed), "train", "Train again")
+        session.stop_with_link(page_markdown(changed), "train", "Train again")
     return run
 
 

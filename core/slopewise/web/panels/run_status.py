@@ -16,6 +16,7 @@ from slopewise.study.runs.interruptions import (
 from slopewise.study.runs.reading import Run, unreadable_runs
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.panels.train_button import show_train_button
 from slopewise.web.widgets.confirm import show_confirm_button
 from slopewise.workflow.runs.comparison import RunComparison
@@ -58,7 +59,7 @@ def show_unreadable_runs(study: Study) -> None:
     for name, reason in unreadable_runs(study.results).items():
         with st.container(border=True, horizontal=True, vertical_alignment="center"):
             st.markdown(
-                f"**{escape_markdown(name)}** :red-badge[Cannot be read]  \n:gray[{escape_markdown(reason)}]",
+                f"**{escape_markdown(name)}** :red-badge[Cannot be read]  \n:gray[{page_markdown(reason)}]",
                 width="stretch",
             )
             show_confirm_button(
@@ -86,7 +87,7 @@ def show_stale_note(comparison: RunComparison) -> None:
     if comparison.stale:
         names = ", ".join(run_name_title(run.name) for run in comparison.stale)
         st.info(
-            escape_markdown(
+            page_markdown(
                 f"These runs are out of date, so they are not ranked: {names}. "
                 f"The study has changed since they were trained: {comparison.stale_reason()}."
             )

@@ -12,6 +12,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.panels import run_status, train_button
 from slopewise.web.widgets.confirm import show_confirm_button
 from slopewise.web.widgets.progress import show_job_status
@@ -37,7 +38,7 @@ def show_run_list(study: Study, comparison: RunComparison) -> None:
             if run in comparison.stale:
                 when += f". The study has changed since: {comparison.stale_reason(run)}"
             st.markdown(
-                f"**{escape_markdown(run_name_title(run.name))}**{badges}  \n:gray[{escape_markdown(when)}]",
+                f"**{escape_markdown(run_name_title(run.name))}**{badges}  \n:gray[{page_markdown(when)}]",
                 width="stretch",
             )
             with (
