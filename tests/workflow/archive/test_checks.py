@@ -52,9 +52,9 @@ def edited(members, name, /, **changes):
 def test_a_zip_opens_in_the_given_library_if_there_is_room(receive, members, tmp_path):
     size = sum(map(len, members.values()))
     with pytest.raises(InputError, match="Delete a study"):
-        receive({}, free_bytes=size - 1)
+        receive({}, room_bytes=size - 1)
     assert not list((tmp_path / "library").iterdir())
-    assert receive({}, free_bytes=size).folder.parent == tmp_path / "library"
+    assert receive({}, room_bytes=size).folder.parent == tmp_path / "library"
 
 
 @pytest.mark.parametrize("path", ["{}/secret.tif", "../../../../secret.tif", "..\\..\\..\\..\\secret.tif"])
