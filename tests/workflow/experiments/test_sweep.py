@@ -37,7 +37,7 @@ def test_a_stopped_sweep_resumes_and_changed_data_starts_afresh(valley, tmp_path
     request = ExperimentRequest(name="training-share", models=("logistic",), values=(0.8, 0.4, 0.1))
 
     def stop_at_the_third(event):
-        if event.run.startswith("Trial 3"):
+        if event.run and event.run.startswith("Trial 3"):
             raise CancelledError
 
     with pytest.raises(CancelledError):
