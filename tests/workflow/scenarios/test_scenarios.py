@@ -141,7 +141,7 @@ def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, f
     touched = replace(result.stats.touched, mean_change=mean)
     result = replace(result, stats=replace(result.stats, fold_changes=folds, touched=touched))
     assert ("not sure" in result.headline) == ("Do not rely" in result.warnings[0]) == bool(doubt)
-    assert (doubt or "training range") in result.warnings[0]
+    assert (doubt or "lie outside") in result.warnings[0]
     assert compare_scenarios(cells.study, [result])["direction"][0] == ("Not sure" if doubt else "Firm")
 
 
