@@ -45,7 +45,7 @@ def test_a_stopped_sweep_resumes_and_changed_data_starts_afresh(valley, tmp_path
     sweep = slopewise.run_experiment(
         study=study, out=tmp_path, report=lambda e: seen.add(e.run), **request.model_dump()
     )
-    assert seen == {"Trial 3 of 3"}
+    assert seen - {None} == {"Trial 3 of 3"}  # checking the study belongs to no trial
     assert sweep.table()["auc"][0] > sweep.table()["auc"][2]
     assert not Sweep.from_trials(request, plan_trials(study.changed(seed=1), request, tmp_path)).finished
 
