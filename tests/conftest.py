@@ -46,11 +46,13 @@ def private_folders(tmp_path_factory):
 
 
 @pytest.fixture(autouse=True)
-def main_module():
-    """Restore `__main__`. Streamlit's test runner leaves its script there, which a spawned process would run."""
-    original = sys.modules["__main__"]
-    yield
-    sys.modules["__main__"] = original
+def interpreter_state(monkeypatch):
+    """Restore what decides how new processes start.
+
+    Streamlit's test runner leaves its script as `__main__`, and the job queue sets PYTHONSAFEPATH.
+    """
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
+    monkeypatch.setenv("PYTHONSAFEPATH", "")
 
 
 @pytest.fixture

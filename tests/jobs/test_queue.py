@@ -119,3 +119,14 @@ def test_a_time_slice_counts_from_when_another_waits_and_a_refusal_hides_no_runn
         assert not long.cancelled_at
         clock.now += 2
         assert ended(long, other) == ["cancelled", "done"]
+
+
+def test_the_worker_imports_nothing_from_the_working_directory(tmp_path, monkeypatch):
+    """The dashboard may be started inside a study that came from someone else."""
+    (tmp_path / "multiprocessing.py").write_text("raise SystemExit(1)")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(worker, "run_worker", light_worker.serve)
+    with closing(JobQueue()) as queue:
+        job = queue.submit(HOST_ID, "study", SLEEP_TASK)
+        wait_until(lambda: not job.active)
+    assert job.state == "done"

@@ -3,6 +3,7 @@
 import logging
 import math
 import multiprocessing
+import os
 import threading
 import time
 from contextlib import suppress
@@ -113,6 +114,8 @@ class JobQueue:
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=worker.run_worker, args=(theirs,), daemon=True)
+        # Without this, the new interpreter imports from the working directory, which may be a stranger's study.
+        os.environ["PYTHONSAFEPATH"] = "1"
         with theirs:
             process.start()
         self._connection, self._process = ours, process

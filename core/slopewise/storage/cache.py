@@ -18,7 +18,7 @@ from slopewise.storage.digests import digest
 from slopewise.storage.scratch import remove_folder, remove_stale_scratch, scratch_folder
 
 # Raise this when the same inputs would give another derived file.
-CACHE_VERSION = 1
+CACHE_VERSION = 2
 
 DEFAULT_LIMIT_GB = 20
 KEPT_HOURS = 6  # a file that was used this recently is kept, whatever the limit
