@@ -55,10 +55,10 @@ def test_a_refusal_in_a_menu_stays_in_sight_when_the_menu_closes(visit, valley, 
 def test_a_failed_check_stays_in_sight_while_the_files_are_put_right(visit, valley, tab):
     dashboard = visit(valley, "data")
     dashboard.click(tab.get_by_text("Files and their roles"))
-    dashboard.choose("Role", "Not used", 1)
+    dashboard.choose("Role", "Landslides")
     dashboard.press("Check and save")
     dashboard.fill("Whose data this is", "Ours")
-    expect(refusal(tab)).to_contain_text("landslides")
+    expect(refusal(tab)).to_contain_text("same role")
     dashboard.press("Discard changes")
     dashboard.press("Yes, discard changes")
     expect(refusal(tab)).to_have_count(0)

@@ -114,7 +114,7 @@ def test_a_tables_class_columns_are_proposed_and_corrected(visit, real_data):
     dashboard.page.get_by_role("button", name="Remove Slope").last.click()
     dashboard.wait_until_idle()
     dashboard.press("Check and save")
-    dashboard.expect_text("scored but not mapped")
+    dashboard.expect_text("gives no map")
     settings = Study.open(dashboard.folder).settings
     assert settings.label == "LS" and [f.name for f in settings.factors if f.kind == "categorical"] == [
         "Geology",

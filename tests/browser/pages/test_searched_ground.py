@@ -22,7 +22,7 @@ def test_an_inferred_outline_is_accepted_taken_back_and_redrawn(visit, tmp_path)
         frame.locator("#map_div").click(position={"x": x, "y": y})
     frame.get_by_role("button", name="Finish").click()
     dashboard.press("Use this outline")
-    dashboard.expect_text("as it was drawn here")
+    dashboard.expect_text("was drawn on this page")
     layers = prepare(Study.open(dashboard.folder)).layers
     columns = np.nonzero(np.isfinite(layers.searched_area.read()))[1]
     assert not layers.training.is_area_inferred and abs(columns.max() - 60) <= 2
