@@ -9,6 +9,7 @@ from typing import Any
 _MODULES = {
     "AddRoad": "study.scenarios",
     "Cluster": "jobs.cluster",
+    "DesignDem": "study.scenarios",
     "InputError": "errors",
     "ModelEntry": "study.settings.models",
     "QuestionError": "questions",

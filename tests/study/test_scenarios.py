@@ -4,6 +4,7 @@ from slopewise.errors import InputError
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import (
     AddRoad,
+    DesignDem,
     Reclass,
     Replace,
     Scale,
@@ -30,11 +31,28 @@ def test_every_kind_of_change_comes_back_as_it_was_saved(study):
         Reclass(factor="use", classes=["Forest"], to="Bare", area=ScenarioArea(file="plan.gpkg")),
         Replace(factor="rain", file={"path": "2050.tif", "band": 2}),
         AddRoad(factor="roads", line=[(0, 0), (5, 5)]),
+        DesignDem(file="quarry.tif"),
     )
-    scenarios = Scenario(name="All", changes=changes), Scenario(name="Empty")
+    scenarios = (
+        Scenario(name="All", changes=changes),
+        Scenario(name="Only an area", area=ScenarioArea(file="plan.gpkg")),
+    )
     for scenario in scenarios:
         save_scenario(study, scenario)
     assert read_scenarios(study) == scenarios
+
+
+def test_changes_share_the_scenarios_area_unless_they_have_a_place_of_their_own():
+    shared, own = ScenarioArea(units_at=[(1, 2)]), ScenarioArea(file="plan.gpkg")
+    changes = (
+        Scale(factor="rain", percent=20),
+        Shift(factor="pga", by=0.1, area=own),
+        AddRoad(factor="roads", line=[(0, 0), (5, 5)]),
+        DesignDem(file="quarry.tif"),
+    )
+    scenario = Scenario(name="a", changes=changes, area=shared)
+    assert [scenario.area_of(change) for change in changes] == [shared, own, None, None]
+    assert [file.path for file in scenario.files()] == ["plan.gpkg", "quarry.tif"]
 
 
 def test_names_stay_text_and_make_no_files(study):

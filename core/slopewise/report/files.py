@@ -56,7 +56,7 @@ def _study_digest(study: Study) -> str:
     """Return a digest of the study's data, settings, scenarios and runs, and of the version of Slopewise."""
     scenarios = read_scenarios(study)
     files = study.settings.exposure.files()
-    files += [file for scenario in scenarios for change in scenario.changes for file in change.files()]
+    files += [file for scenario in scenarios for file in scenario.files()]
     sources = [study.source(file) for file in files]
     return digest(
         version("slopewise"),

@@ -19,7 +19,7 @@ _LARGEST = 1e12
 
 
 class ScenarioArea(Settings):
-    """The area that a change applies to: a drawn polygon, a file, or some mapping units.
+    """The area that a scenario or a change applies to: a drawn polygon, a file, or some mapping units.
 
     Give one of the three. Coordinates are in the CRS of the study's grid.
 
@@ -54,11 +54,10 @@ class ScenarioArea(Settings):
 
 
 class _Change(Settings):
-    """The base class of a change to one factor, within an area or everywhere."""
+    """The base class of a change, which may have an area of its own."""
 
-    factor: Name
     area: ScenarioArea | None = Field(
-        None, description="Where the change applies. By default it applies everywhere."
+        None, description="Where the change applies. By default it applies in the scenario's area."
     )
 
     def files(self) -> list[FileSettings]:
@@ -66,7 +65,13 @@ class _Change(Settings):
         return list(filter(None, [getattr(self, "file", None), self.area.file if self.area else None]))
 
 
-class Scale(_Change):
+class _FactorChange(_Change):
+    """The base class of a change to one factor."""
+
+    factor: Name
+
+
+class Scale(_FactorChange):
     """A change that raises or lowers a factor's values by a percentage.
 
     Parameters
@@ -76,7 +81,7 @@ class Scale(_Change):
     percent : float
         The change in percent: 20 makes every value a fifth larger.
     area : ScenarioArea, optional
-        Where the change applies. By default it applies everywhere.
+        Where the change applies. By default it applies in the scenario's area.
 
     Examples
     --------
@@ -89,7 +94,7 @@ class Scale(_Change):
     )
 
 
-class Shift(_Change):
+class Shift(_FactorChange):
     """A change that adds a constant to a factor's values.
 
     Parameters
@@ -97,9 +102,10 @@ class Shift(_Change):
     factor : str
         The name of the factor to change.
     by : float
-        The amount to add, in the factor's unit. A distance stops at 0.
+        The amount to add, in the factor's unit. A distance stops at 0, and NDVI at -1 and 1. An amount that would
+        give another impossible value, such as negative rain, is refused.
     area : ScenarioArea, optional
-        Where the change applies. By default it applies everywhere.
+        Where the change applies. By default it applies in the scenario's area.
 
     Examples
     --------
@@ -114,7 +120,7 @@ class Shift(_Change):
     )
 
 
-class Reclass(_Change):
+class Reclass(_FactorChange):
     """A change that turns some classes of a categorical factor into another.
 
     Parameters
@@ -126,7 +132,7 @@ class Reclass(_Change):
     to : str
         The class that they become.
     area : ScenarioArea, optional
-        Where the change applies. By default it applies everywhere.
+        Where the change applies. By default it applies in the scenario's area.
 
     Examples
     --------
@@ -138,7 +144,7 @@ class Reclass(_Change):
     to: str
 
 
-class Replace(_Change):
+class Replace(_FactorChange):
     """A change that takes a factor's values from another file.
 
     Parameters
@@ -150,7 +156,7 @@ class Replace(_Change):
     column : str, optional
         The column of new values. By default it is the one that the factor was made from.
     area : ScenarioArea, optional
-        Where the change applies. By default it applies everywhere.
+        Where the change applies. By default it applies in the scenario's area.
 
     Examples
     --------
@@ -167,7 +173,7 @@ class Replace(_Change):
     )
 
 
-class AddRoad(_Change):
+class AddRoad(_FactorChange):
     """A change that adds roads, or other features, to those that a distance factor is measured from.
 
     Parameters
@@ -179,7 +185,7 @@ class AddRoad(_Change):
     file : str
         A file of the new roads.
     area : ScenarioArea, optional
-        Only the part of the roads in this area is added.
+        Only the part of the roads in this area is added. The scenario's area does not cut a road.
 
     Examples
     --------
@@ -197,7 +203,29 @@ class AddRoad(_Change):
         return self
 
 
-Change = Annotated[Scale | Shift | Reclass | Replace | AddRoad, Field(discriminator="kind")]
+class DesignDem(_Change):
+    """A change of the ground itself, for earthworks. Every terrain factor is measured again on the new heights.
+
+    Parameters
+    ----------
+    file : str
+        A raster of the designed heights. Where it has no value, the study's DEM stays.
+    area : ScenarioArea, optional
+        Only the heights in this area are taken. The scenario's area does not cut a design.
+
+    Examples
+    --------
+    >>> quarry = DesignDem(file="quarry_design.tif")
+    """
+
+    kind: Literal["design_dem"] = "design_dem"
+    file: FileSettings = Field(
+        description="A raster of the designed heights. Where it has no value, the study's DEM stays."
+    )
+
+
+FactorChange = Scale | Shift | Reclass | Replace | AddRoad
+Change = Annotated[FactorChange | DesignDem, Field(discriminator="kind")]
 
 
 class Scenario(Settings):
@@ -207,8 +235,11 @@ class Scenario(Settings):
     ----------
     name : str
         What the scenario is called in tables and reports.
-    changes : sequence of Scale, Shift, Reclass, Replace or AddRoad
+    changes : sequence of Scale, Shift, Reclass, Replace, AddRoad or DesignDem
         The changes, which are applied in order.
+    area : ScenarioArea, optional
+        The area that the changes share. By default they apply everywhere. A change that has an area of its own
+        keeps it, and a new road or a design DEM lies where it lies.
 
     Examples
     --------
@@ -217,6 +248,18 @@ class Scenario(Settings):
 
     name: Name
     changes: tuple[Change, ...] = ()
+    area: ScenarioArea | None = Field(
+        None, description="The area that the changes share. By default they apply everywhere."
+    )
+
+    def area_of(self, change: Change) -> ScenarioArea | None:
+        """Return the area that limits a change, or None if nothing does."""
+        return change.area or (None if isinstance(change, AddRoad | DesignDem) else self.area)
+
+    def files(self) -> list[FileSettings]:
+        """List the files that the scenario reads."""
+        shared = [self.area.file] if self.area and self.area.file else []
+        return shared + [file for change in self.changes for file in change.files()]
 
 
 class _ScenarioFile(Settings):
@@ -260,12 +303,14 @@ def remove_scenario(study: Study, name: str) -> None:
     edit_scenario(study, name, lambda scenario: None)
 
 
-def add_numbered_scenario(study: Study, changes: Sequence[Change] = ()) -> str:
+def add_numbered_scenario(
+    study: Study, changes: Sequence[Change] = (), area: ScenarioArea | None = None
+) -> str:
     """Save a new scenario under the first free name of the form "Scenario 2", and return that name."""
     with study.locked():
         taken = {one.name.casefold() for one in read_scenarios(study)}
         name = next(f"Scenario {n}" for n in count(1) if f"scenario {n}" not in taken)
-        save_scenario(study, Scenario(name=name, changes=tuple(changes)))
+        save_scenario(study, Scenario(name=name, changes=tuple(changes), area=area))
     return name
 
 
@@ -284,7 +329,7 @@ def append_change(study: Study, shown: Scenario, change: Change) -> None:
 
     def appended(now: Scenario) -> Scenario:
         is_repeat = now.changes == (*shown.changes, change)
-        return now if is_repeat else Scenario(name=now.name, changes=(*now.changes, change))
+        return now if is_repeat else Scenario(name=now.name, changes=(*now.changes, change), area=now.area)
 
     with study.locked():
         if not (shown.changes or read_scenarios(study)):
@@ -300,7 +345,7 @@ def remove_change(study: Study, shown: Scenario, index: int) -> None:
         if not places:
             raise InputError("That change has been removed already.")
         place = index if index in places else places[0]
-        return Scenario(name=now.name, changes=now.changes[:place] + now.changes[place + 1 :])
+        return Scenario(name=now.name, changes=now.changes[:place] + now.changes[place + 1 :], area=now.area)
 
     edit_scenario(study, shown.name, without)
 
@@ -312,6 +357,7 @@ def scenarios_to_toml_dict(
     entries = [
         {
             "name": scenario.name,
+            **({"area": scenario.area.to_dict(rewrite_path, exclude_defaults=True)} if scenario.area else {}),
             "changes": [
                 {"kind": change.kind} | change.to_dict(rewrite_path, exclude_defaults=True)
                 for change in scenario.changes

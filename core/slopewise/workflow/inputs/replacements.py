@@ -23,7 +23,7 @@ def scenarios_by_path(study: Study, draft: Draft | None = None) -> dict[str, lis
     replaced = draft.replaced if draft else {}
     with suppress(InputError):  # the What-if page reports a damaged file of scenarios
         for scenario in read_scenarios(study):
-            paths = {file.path for change in scenario.changes for file in change.files()}
+            paths = {file.path for file in scenario.files()}
             for path in {replaced.get(path, path) for path in paths}:
                 names.setdefault(path, []).append(scenario.name)
     return names
@@ -92,13 +92,14 @@ def update_scenarios(study: Study, draft: Draft) -> None:
     names = draft.renamed_factors()
 
     def updated(scenario: Scenario) -> Scenario:
-        changes = [change.model_dump() for change in scenario.changes]
-        for change in changes:
-            change["factor"] = names.get(change["factor"], change["factor"])
-            for file in filter(None, (change.get("file"), (change["area"] or {}).get("file"))):
+        written = scenario.model_dump()
+        for part in written, *written["changes"]:
+            if part.get("factor") in names:
+                part["factor"] = names[part["factor"]]
+            for file in filter(None, (part.get("file"), (part["area"] or {}).get("file"))):
                 if new := draft.replaced.get(file["path"]):
                     _repoint(study, file, new)
-        return Scenario.model_validate({"name": scenario.name, "changes": changes})
+        return Scenario.model_validate(written)
 
     for scenario in read_scenarios(study) if names or draft.replaced else ():
         if updated(scenario) != scenario:
