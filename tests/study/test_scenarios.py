@@ -15,6 +15,7 @@ from slopewise.study.scenarios import (
     read_scenarios,
     remove_scenario,
     save_scenario,
+    update_scenario,
 )
 from slopewise.study.settings.study import StudySettings
 
@@ -53,6 +54,16 @@ def test_changes_share_the_scenarios_area_unless_they_have_a_place_of_their_own(
     scenario = Scenario(name="a", changes=changes, area=shared)
     assert [scenario.area_of(change) for change in changes] == [shared, own, None, None]
     assert [file.path for file in scenario.files()] == ["plan.gpkg", "quarry.tif"]
+
+
+def test_a_change_takes_the_place_of_its_like_and_roads_add_up(study):
+    roads = [AddRoad(factor="roads", line=[(0, 0), (5, north)]) for north in (1, 2)]
+    wetter = [Scale(factor="rain", percent=percent) for percent in (10, 20)]
+    for change in wetter[0], *roads, roads[1], wetter[1]:
+        update_scenario(study, "First", lambda now, change=change: now.with_change(change))
+    (saved,) = read_scenarios(study)
+    assert saved.changes == (wetter[1], *roads)
+    assert saved.without_change(roads[0]).without_change(roads[0]).changes == (wetter[1], roads[1])
 
 
 def test_names_stay_text_and_make_no_files(study):

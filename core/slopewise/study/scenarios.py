@@ -261,6 +261,39 @@ class Scenario(Settings):
         shared = [self.area.file] if self.area and self.area.file else []
         return shared + [file for change in self.changes for file in change.files()]
 
+    def with_change(self, change: Change) -> "Scenario":
+        """Return the scenario with one more change. Adding the same change twice adds it once.
+
+        The change takes the place of one of the same kind, factor and area, except that new roads add up.
+        """
+        for index, other in enumerate(self.changes):
+            if other == change or (change.kind != "add_road" and _subject(other) == _subject(change)):
+                return self.with_change_at(index, change)
+        return self._with_changes([*self.changes, change])
+
+    def with_change_at(self, index: int, change: Change) -> "Scenario":
+        """Return the scenario with a change in place of the one at `index`."""
+        return self._with_changes([*self.changes[:index], change, *self.changes[index + 1 :]])
+
+    def without_change(self, change: Change) -> "Scenario":
+        """Return the scenario without a change, which it need not have."""
+        return self._with_changes([other for other in self.changes if other != change])
+
+    def with_area(self, area: ScenarioArea | None) -> "Scenario":
+        """Return the scenario with all its changes in this area, or everywhere. Roads and design DEMs stay put."""
+        changes = [
+            change if isinstance(change, AddRoad | DesignDem) else change.model_copy(update={"area": None})
+            for change in self.changes
+        ]
+        return Scenario(name=self.name, changes=tuple(changes), area=area)
+
+    def _with_changes(self, changes: Sequence[Change]) -> "Scenario":
+        return Scenario(name=self.name, changes=tuple(changes), area=self.area)
+
+
+def _subject(change: Change) -> tuple[object, ...]:
+    return change.kind, getattr(change, "factor", None), change.area
+
 
 class _ScenarioFile(Settings):
     """The content of scenarios.toml."""
@@ -296,6 +329,14 @@ def edit_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario |
         if not any(one.name == name for one in saved):
             raise InputError(f"Not saved: the scenario '{name}' has meanwhile been renamed or deleted.")
         _write(study, list(filter(None, (edit(one) if one.name == name else one for one in saved))))
+
+
+def update_scenario(study: Study, name: str, edit: Callable[[Scenario], Scenario]) -> None:
+    """Edit a scenario as `edit_scenario` does. In a study that has none yet, an empty one is saved first."""
+    with study.locked():
+        if not read_scenarios(study):
+            save_scenario(study, Scenario(name=name))
+        edit_scenario(study, name, edit)
 
 
 def remove_scenario(study: Study, name: str) -> None:
