@@ -132,7 +132,8 @@ def _controls() -> dict[str, dict[str, Control]]:
 def _model_controls() -> dict[str, Control]:
     """Gather the settings of all models and optimizers. A key that they label differently goes by its own name."""
     controls: dict[str, Control] = {}
-    for kind in (*(spec.settings for spec in (*MODELS.values(), *OPTIMIZERS.values())), TuningSettings):
+    kinds = [spec.settings for spec in MODELS.values()] + [spec.settings for spec in OPTIMIZERS.values()]
+    for kind in (*kinds, TuningSettings):
         for key, control in _of_settings(kind, "train").items():
             label = control.label if controls.get(key, control).label == control.label else humanize(key)
             controls[key] = replace(control, label=label, within="Settings")
@@ -150,7 +151,7 @@ def _of_settings(kind: type, page: str, only: Collection[str] = ()) -> dict[str,
     }
 
 
-def _declarations(kind: type) -> Iterator[tuple[str, str | None, str | None, Any]]:
+def _declarations(kind: Any) -> Iterator[tuple[str, str | None, str | None, Any]]:
     """Yield the key, title, description and type of each field of a pydantic model or a dataclass."""
     if issubclass(kind, BaseModel):
         for key, info in kind.model_fields.items():

@@ -107,7 +107,7 @@ def _name_change(change: re.Match[str]) -> str:
         key, role = rest, find_control(table, "study")
         owner = f"the file for “{role.label}”" if role else ""
     control = find_control(key.partition(".")[0], table)
-    return " of ".join(filter(None, [control and f"“{control.label}”", owner])) or change[0]
+    return " of ".join(filter(None, [f"“{control.label}”" if control else "", owner])) or change[0]
 
 
 def _describe_control(control: Control, page: str) -> str:

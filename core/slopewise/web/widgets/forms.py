@@ -93,7 +93,7 @@ def show_field_widget(
         cast = int if kind is int else float
         # A limit that excludes its own value (gt, lt) is left to the setting's check, which can say so.
         bounds = {"min_value": declared.get("ge"), "max_value": declared.get("le")}
-        limits = {name: cast(limit) for name, limit in bounds.items() if limit is not None}
+        limits: dict[str, Any] = {name: cast(limit) for name, limit in bounds.items() if limit is not None}
         widget = partial(optional_number_input, placeholder=placeholder) if optional else st.number_input
         step = 1 if kind is int else 10.0 ** math.floor(math.log10(abs(value or 1)) - 0.5)
         style = "%d" if kind is int else "%.10g"
