@@ -13,6 +13,7 @@ PROTOCOL_TASK = "slopewise.workflow.training.protocols:score_by_protocol"
 SPLIT_COMPARISON_TASK = "slopewise.workflow.training.split_comparison:compare_splits"
 EXPERIMENT_TASK = "slopewise.workflow.experiments.sweep:run_experiment"
 UNCERTAINTY_TASK = "slopewise.workflow.maps.uncertainty:compute_uncertainty_layer"
+HELD_OUT_CELLS_TASK = "slopewise.workflow.maps.held_out_cells:compute_held_out_cells"
 EXPORT_TASK = "slopewise.report.export:build_export"
 ARCHIVE_TASK = "slopewise.report.export:build_study_archive"
 
@@ -32,6 +33,7 @@ _TASK_INFO = {
     SPLIT_COMPARISON_TASK: TaskInfo("Comparing spatial and random validation", "compare"),
     EXPERIMENT_TASK: TaskInfo("Experiment", "experiments"),
     UNCERTAINTY_TASK: TaskInfo("Map layer", "map"),
+    HELD_OUT_CELLS_TASK: TaskInfo("Testing the map on other units", "map"),
     EXPORT_TASK: TaskInfo("Report", "report"),
     ARCHIVE_TASK: TaskInfo("Packing the study", "report"),
 }

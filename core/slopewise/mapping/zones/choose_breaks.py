@@ -30,13 +30,13 @@ class ZoningLandslides:
     """The landslide samples that zones are chosen on: the cell, weight and held-out score of each.
 
     The score is NaN for a sample that was never held out. `capture` is the area under the run's held-out capture
-    curve.
+    curve, or None if no landslide has a held-out score.
     """
 
     cells: NDArray[np.int64]
     weight: NDArray[np.floating]
     held_out_scores: NDArray[np.float32]
-    capture: float
+    capture: float | None
 
 
 def fit_zone_rule(
@@ -76,6 +76,11 @@ def zone_rule_from_scores(
         return ZoneRule(
             breaks=(), warnings=(f"This run gives all the ground nearly the same score, {remedy}",)
         )
+    if landslides.capture is None:
+        warning = (
+            "No zones are drawn, since no landslide lies in a unit that can be tested. Choose smaller units."
+        )
+        return ZoneRule(breaks=(), warnings=(warning,))
     if landslides.capture < MIN_CAPTURE:
         problem = (
             "This run finds held-out landslides hardly better than chance (it scores "

@@ -9,11 +9,12 @@ from slopewise.options import option
 ZoneMethod = Literal[
     "landslides_captured", "natural_breaks", "geometric_interval", "quantile", "equal_interval", "typed"
 ]
+ShownOn = Literal["study_units", "cells", "slope_units"]
 
 
 @dataclass(frozen=True)
 class ZoneSettings:
-    """How a study's scores are cut into zones, and how far debris runs from them: the [zones] table."""
+    """What a study's scores are shown on, how they are cut into zones, and how far debris runs: the [zones] table."""
 
     method: ZoneMethod = option(
         "landslides_captured",
@@ -51,6 +52,19 @@ class ZoneSettings:
         ge=5,
         le=60,
     )
+    shown_on: ShownOn = option(
+        "study_units",
+        "Map on",
+        "What a run that learnt on cells is shown on: the study's own mapping units, cells, or slope units of any "
+        "size. No model is trained again.",
+    )
+    unit_threshold_m2: float | None = option(
+        None,
+        "Unit size",
+        "The threshold, in m², of the slope units that a run is shown on. More gives larger units. The default is "
+        "the size that the study's own slope units have, or would have.",
+        gt=0,
+    )
 
     def __post_init__(self) -> None:
         rising = all(low < high for low, high in pairwise((0, *self.breaks, 1)))
@@ -68,7 +82,7 @@ class ZoneSettings:
 
     @property
     def classification_key(self) -> tuple[object, ...]:
-        """The settings that decide the zones themselves, without those for what is drawn over them."""
+        """The settings that decide how scores are cut, without those for what is drawn over them."""
         bounds = (
             [self.confidence] if self.confidence and self.effective_method == "landslides_captured" else []
         )

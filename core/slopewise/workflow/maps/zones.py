@@ -13,19 +13,26 @@ from slopewise.errors import InputError
 from slopewise.evaluation.curves import weighted_auc
 from slopewise.executor import Executor
 from slopewise.geodata.grid import Grid
+from slopewise.geodata.writing import write_cog
 from slopewise.mapping.map_scale import largest_scale
-from slopewise.mapping.susceptibility import write_susceptibility
+from slopewise.mapping.out_of_fold import held_out_unit_scores
+from slopewise.mapping.susceptibility import read_strips, write_susceptibility
+from slopewise.mapping.unit_scores import unit_scores, unit_strips
 from slopewise.mapping.zones.choose_breaks import ZoningLandslides
 from slopewise.mapping.zones.definitions import LANDSLIDE, Zone
 from slopewise.mapping.zones.write_zones import Zoning, ZoningLayers, write_zones
-from slopewise.progress import Reporter, silent
+from slopewise.progress import Reporter, silent, sub_reporter
+from slopewise.sampling.folds import Folds
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
 from slopewise.study.records import Record, open_arrays
 from slopewise.study.runs import reading
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.migration import settings_for_method_version
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
+from slopewise.workflow.maps.held_out_cells import cell_prepared, held_out_cells, unit_test_folds
+from slopewise.workflow.maps.shown_units import cell_scores_path, describe_units, shown_units
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
@@ -44,6 +51,8 @@ class ZonesRecord(Record):
     recipe: str
     scale: int
     zoning: Zoning
+    capture: float | None = None  # of the held-out landslides; None if there are none, and in older runs
+    untested_share: float = 0  # of the held-out landslides, which lie in units that have no held-out score
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,11 @@ class ZonedMap:
 
     `key` changes whenever the content does. `largest_scale` is the denominator of the largest scale at which the
     map may be used. `few_landslides` is the run's note on a small inventory, if it has one.
+
+    Both rasters are of what is shown: the units of `unit_map`, or cells if that is None. `held_out_capture` is the
+    area under the prediction-rate curve of that map, on held-out landslides. It leaves out the `untested_share` of
+    them that lies in units with no held-out score. `cell_scores_path` has the cells' own scores, and is None for a
+    run that learnt on units. `is_switched` says that the map is on other units than the study's.
     """
 
     path: Path
@@ -62,6 +76,26 @@ class ZonedMap:
     zoning: Zoning
     run_warnings: tuple[str, ...]
     few_landslides: str = ""
+    unit_map: UnitMap | None = None
+    cell_scores_path: Path | None = None
+    held_out_capture: float | None = None
+    untested_share: float = 0
+    is_switched: bool = False
+
+    @property
+    def shown_on(self) -> str:
+        """What the map is drawn on, such as "cells" or "1,457 slope units"."""
+        return describe_units(self.unit_map)
+
+    @property
+    def score_note(self) -> str:
+        """A sentence on what the map is drawn on, and on how well that finds held-out landslides."""
+        if self.held_out_capture is None:
+            return f"The map is on {self.shown_on}, and has no held-out score."
+        return (
+            f"The map is on {self.shown_on}. Its held-out score is {self.held_out_capture:.2f}, where guessing "
+            "scores 0.5."
+        )
 
     @property
     def zones(self) -> tuple[Zone, ...]:
@@ -222,7 +256,9 @@ def map_zones(study: Study | Path | str, run: Run | str, *, report: Reporter = s
     >>> [zone.name for zone in slopewise.map_zones(study, "logistic").scored_zones]  # doctest: +SKIP
     ['Low', 'Moderate', 'High']
     """
-    return classify_zones(*open_mapped_run(study, run, report))
+    return classify_zones(
+        *open_mapped_run(study, run, sub_reporter(report, 0, 0.3)), sub_reporter(report, 0.3, 1)
+    )
 
 
 def open_mapped_run(
@@ -263,48 +299,118 @@ def write_maps(
     _write_zones(folder, scores, prepared.study, trained.name, prepared, trained.held_out)
 
 
-def classify_zones(study: Study, run: Run, prepared: Prepared) -> ZonedMap:
-    """Return a run's zones under the study's zone settings, cutting its scores again if it was made under others.
+def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> ZonedMap:
+    """Return a run's zones on the units, and by the rule, that the study's zone settings name.
 
-    A stale run keeps the zones that it was made with.
+    A stale run keeps the zones that it was made with. The first time that a run is shown on other units than the
+    study's, its models are loaded to make `held_out_cells`.
     """
     grid = _require_grid(run)
     study = replace(study, settings=settings_for_method_version(run.method, study.settings))
-    run_folder = folder = run.folder(study.results)
-    scores, record, recipe = (
-        run_folder / reading.SUSCEPTIBILITY_FILE,
-        read_zones_record(run_folder),
-        _zone_settings_digest(study, run.name),
-    )
-    for path in scores, run_folder / reading.ZONES_FILE:
+    folder, run_key, is_stale = run.folder(study.results), run_cache_key(study, run), run.changes(study)
+    scores, record = folder / reading.SUSCEPTIBILITY_FILE, read_zones_record(folder)
+    for path in scores, folder / reading.ZONES_FILE:
         if not path.is_file():
             raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
-    if record.recipe != recipe and not run.changes(study):
+    unit_map, recipe = shown_units(study, run, prepared), _zone_settings_digest(study, run.name)
+    is_switched = unit_map != prepared.study_units.unit_map
+    units_key = [unit_map.labels.path.name if unit_map else "cells"] * is_switched
+    if is_switched:
+        scores = _switched_scores(study, run, unit_map)
+    if is_switched or (record.recipe != recipe and not is_stale):
 
         def write_new_zones(scratch: Path) -> None:
             scratch.mkdir()
-            run_prepared = restore_prepared(study, run, prepared)
-            _write_zones(scratch, scores, study, run.name, run_prepared, read_held_out_scores(study, run))
+            _cut_zones(scratch, scores, study, run.name, held_out_samples(study, run, prepared, report))
 
-        folder = study.cache.file("zones", run_cache_key(study, run), recipe, make=write_new_zones, suffix="")
+        folder = study.cache.file("zones", run_key, recipe, *units_key, make=write_new_zones, suffix="")
         record = read_zones_record(folder)
-    key = digest(run_cache_key(study, run), record.recipe)
     return ZonedMap(
         folder / reading.ZONES_FILE,
         scores,
         grid,
-        key,
+        digest(run_key, record.recipe, *units_key),
         record.scale,
         record.zoning,
         run.warnings,
         run.small_inventory_note,
+        unit_map=None if is_stale else unit_map,
+        cell_scores_path=cell_scores_path(study, run),
+        held_out_capture=record.capture if is_switched else run.scores.held_out.capture,
+        untested_share=record.untested_share,
+        is_switched=is_switched,
     )
 
 
-def run_cache_key(study: Study, run: Run) -> str:
-    """Return a cache key for what is derived from a run. An exact copy shares the key, and an edited one does not."""
-    added_later = "importance.json", "protocol-*.json", "*.aux.xml"  # the last by a GIS that opens a map
-    return digest(run.name, reading.folder_digest(run.folder(study.results), *added_later))
+def _switched_scores(study: Study, run: Run, unit_map: UnitMap | None) -> Path:
+    """Return the GeoTIFF of a run's scores on cells or on these units, painting the units if it is not cached."""
+    cells = cell_scores_path(study, run)
+    assert cells is not None
+    if unit_map is None:
+        return cells
+    grid, tags = unit_map.labels.grid, map_tags(study, run.name) | {"SHOWN_ON": describe_units(unit_map)}
+
+    def write(path: Path) -> None:
+        write_cog(
+            path, grid, unit_strips(unit_scores(read_strips(cells, grid), unit_map), unit_map), tags=tags
+        )
+
+    return study.cache.file(
+        "unit scores", run_cache_key(study, run), unit_map.labels.path.name, tags, make=write
+    )
+
+
+@dataclass(frozen=True)
+class HeldOutSamples:
+    """The samples of `prepared`, with the held-out score of the cell or unit that is shown where each one lies.
+
+    The score is NaN for a sample that has none. `unit_map` is None if cells are shown.
+    """
+
+    prepared: Prepared
+    folds: Folds
+    scores: Values
+    unit_map: UnitMap | None
+
+    @property
+    def capture(self) -> float | None:
+        """The area under the prediction-rate curve, as a mean over the folds, or None if no landslide has a score."""
+        samples = self.prepared.samples
+        tested = (rows & np.isfinite(self.scores) for rows in self.folds.held_out_masks(samples))
+        by_fold = [
+            weighted_auc(self.scores[rows], samples.landslides[rows], samples.area_m2[rows])
+            for rows in tested
+            if samples.label[rows].any()
+        ]
+        return float(np.mean(by_fold)) if by_fold else None
+
+    @property
+    def untested_share(self) -> float:
+        """The share of the held-out landslides that have no score."""
+        samples = self.prepared.samples
+        held_out = samples.landslides * (samples.scorable & (self.folds.fold >= 0))
+        return float(held_out[np.isnan(self.scores)].sum() / held_out.sum())
+
+
+def held_out_samples(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> HeldOutSamples:
+    """Return the held-out scores of a run as it is shown. The run must not be stale."""
+    unit_map = shown_units(study, run, prepared)
+    if unit_map == prepared.study_units.unit_map:
+        own = restore_prepared(study, run, prepared)
+        return HeldOutSamples(own, own.folds, read_held_out_scores(study, run), unit_map)
+    cells, (out_of_fold, regions) = (
+        cell_prepared(study, run, prepared),
+        held_out_cells(study, run, prepared, report),
+    )
+    assert cells.samples.xy is not None
+    sampled = out_of_fold.grid.cells_at(cells.samples.xy)
+    if unit_map:
+        by_unit = held_out_unit_scores(out_of_fold.strips(), regions, unit_map)
+        scores = np.append(np.float32(np.nan), by_unit)[np.fmax(unit_map.labels.at(sampled), 0).astype(int)]
+    else:
+        scores = out_of_fold.at(sampled)
+    scores[~cells.samples.scorable] = np.nan
+    return HeldOutSamples(cells, unit_test_folds(cells), scores, unit_map)
 
 
 def read_held_out_scores(study: Study, run: Run) -> Values:
@@ -347,29 +453,32 @@ def read_zones_record(folder: Path) -> ZonesRecord:
 def _write_zones(
     folder: Path, scores: Path, study: Study, run_name: str, prepared: Prepared, held_out: Values
 ) -> None:
+    """Write the zones of a run on the study's own units, from each sample's held-out score."""
+    tested = HeldOutSamples(prepared, prepared.folds, held_out, prepared.study_units.unit_map)
+    _cut_zones(folder, scores, study, run_name, tested)
+
+
+def _cut_zones(folder: Path, scores: Path, study: Study, run_name: str, held_out: HeldOutSamples) -> None:
     """Choose zones on the held-out scores, and write their GeoTIFF and their record to a folder."""
+    prepared, capture = held_out.prepared, held_out.capture
     grid, samples = prepared.grid, prepared.samples
     assert grid is not None and samples.sites.xy is not None
-    layers, scale = zoning_layers_and_scale(grid, prepared.layers, prepared.study_units.unit_map)
-    layers = replace(layers, plains=prepared.plains)
-    capture = np.mean(
-        [
-            weighted_auc(held_out[rows], samples.landslides[rows], samples.area_m2[rows])
-            for rows in prepared.folds.held_out_masks(samples)
-        ]
-    )
+    layers, scale = zoning_layers_and_scale(grid, prepared.layers, held_out.unit_map)
     rows, cells = samples.site_rows, grid.cells_at(samples.sites.xy)
-    landslides = ZoningLandslides(cells, samples.sites.weight, held_out[rows], float(capture))
-    tags = map_tags(study, run_name) | {"LARGEST_SCALE": f"1:{scale}"}
+    tags = {"LARGEST_SCALE": f"1:{scale}", "SHOWN_ON": describe_units(held_out.unit_map)}
     zoning = write_zones(
         folder / reading.ZONES_FILE,
         scores,
-        layers,
-        landslides,
+        replace(layers, plains=prepared.plains),
+        ZoningLandslides(cells, samples.sites.weight, held_out.scores[rows], capture),
         samples.trainable[rows],
         study.settings.zones,
-        tags,
+        map_tags(study, run_name) | tags,
     )
-    ZonesRecord(recipe=_zone_settings_digest(study, run_name), scale=scale, zoning=zoning).write(
-        folder / _RECORD_FILE
-    )
+    ZonesRecord(
+        recipe=_zone_settings_digest(study, run_name),
+        scale=scale,
+        zoning=zoning,
+        capture=capture,
+        untested_share=held_out.untested_share,
+    ).write(folder / _RECORD_FILE)

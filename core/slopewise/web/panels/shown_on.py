@@ -1,0 +1,132 @@
+"""The switch between cells and units, and the slider for their size, for every page that shows a run's map."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import streamlit as st
+
+from slopewise.display.names import format_area
+from slopewise.errors import InputError
+from slopewise.jobs import tasks
+from slopewise.study.folder import Study
+from slopewise.study.runs.reading import Run
+from slopewise.web import session
+from slopewise.web.widgets.controlled import show_controlled_widget
+from slopewise.web.widgets.progress import show_job_status
+from slopewise.workflow.maps import shown_units
+from slopewise.workflow.maps.held_out_cells import has_held_out_cells
+from slopewise.workflow.maps.zones import ZonedMap
+
+_TITLES = {"cells": "Cells", "slope_units": "Slope units", "polygons": "Your polygons"}
+
+
+def study_as_shown(study: Study, runs: Sequence[Run]) -> Study:
+    """Return the study with the units that these runs can be shown on now. Call it before `classify_zones`.
+
+    A run's first switch needs its models, which only the worker loads. Until it has finished, its progress is drawn
+    and the study's own units are shown.
+    """
+    chosen, prepared = _with_visitors_choice(study), session.get_prepared(study)
+    try:
+        with st.spinner("Cutting slope units…"):
+            switched = [run for run in runs if shown_units.is_switched(chosen, run, prepared)]
+    except InputError as error:
+        session.show_input_error(f"These units cannot be shown. Choose another Unit size. {error}")
+        return _with_choice(study, shown_on="study_units")
+    waiting = [run for run in switched if not has_held_out_cells(study, run)]
+    if not waiting:
+        return chosen
+    # The size may change while the job runs, and must not start another.
+    own = _with_choice(study, shown_on="study_units", unit_threshold_m2=None)
+    _request_held_out_cells(own, waiting[0])
+    return own
+
+
+def _request_held_out_cells(study: Study, run: Run) -> None:
+    job, arguments = session.latest_job(tasks.HELD_OUT_CELLS_TASK), {"study": study, "run": run}
+    if job and job.arguments == arguments and job.state in ("failed", "cancelled"):
+        show_job_status(job)
+        st.caption("The map is still on the study's own units.")
+        if not st.button("Try again", key="held-out cells/again"):
+            return
+    st.caption(
+        "The first switch of a run takes a little longer. Until it is ready, the study's own units are shown."
+    )
+    show_job_status(session.submit_job(tasks.HELD_OUT_CELLS_TASK, needs_room=False, **arguments))
+
+
+def show_switch(study: Study, run: Run, zoned: ZonedMap) -> None:
+    """Draw the switch and the slider, or say why the run has none, and then the held-out score of what is shown."""
+    prepared = session.get_prepared(study)
+    if run.changes(study):
+        return
+    kinds = ["cells"] + ["slope_units"] * bool(shown_units.slope_unit_dem(prepared))
+    kinds += ["polygons"] * (study.settings.units.kind == "polygons")
+    if zoned.cell_scores_path is None:
+        st.caption(
+            "This run learnt on the units themselves, so it has no scores of cells to show on other units. To "
+            "switch, train a model that learns on cells, such as the ensemble."
+        )
+    elif len(kinds) > 1:
+        _show_controls(study, kinds, zoned)
+    st.caption(zoned.score_note)
+
+
+def _show_controls(study: Study, kinds: list[str], zoned: ZonedMap) -> None:
+    # What was asked for, which `study` lacks while the worker is busy.
+    asked, own = _with_visitors_choice(session.current_study()).settings.zones, study.settings.units.kind
+    kind = asked.shown_on if asked.shown_on in kinds else own
+    show = partial(show_controlled_widget, width="stretch")
+    show(
+        st.segmented_control,
+        "Map on",
+        kind,
+        lambda new: _save(shown_on="study_units" if new == own != "slope_units" else new),
+        f"{session.study_id()}/zones/shown_on",
+        options=kinds,
+        format_func=_TITLES.get,
+        required=True,
+        help="One run gives the map on cells and on slope units of any size. Every page, download and report "
+        "follows this choice.",
+    )
+    if kind != "slope_units":
+        return
+    prepared = session.get_prepared(study)
+    own_map = prepared.study_units.unit_map
+    in_force = zoned.unit_map.threshold_m2 if zoned.unit_map else None
+    value = (asked.unit_threshold_m2 if asked.shown_on == "slope_units" else None) or in_force
+    sizes = shown_units.offered_thresholds(study, prepared, [value, own_map and own_map.threshold_m2])
+    if value and len(sizes) > 1:
+        show(
+            st.select_slider,
+            "Unit size",
+            value,
+            lambda new: _save(shown_on="slope_units", unit_threshold_m2=new),
+            f"{session.study_id()}/zones/unit_threshold_m2",
+            options=sizes,
+            format_func=format_area,
+            help="The catchment area at which a stream begins, which is roughly the size of a unit. Small units "
+            "place landslides more exactly, and large ones are easier to name and to manage.",
+        )
+
+
+def _save(**choice: Any) -> None:
+    """Save the choice in the study, or for this visit only if the study is read-only."""
+    if session.is_read_only():
+        st.session_state.setdefault(_visitor_key(), {}).update(choice)
+    else:
+        session.update_study(partial(_with_choice, **choice))
+
+
+def _visitor_key() -> str:
+    return f"{session.study_id()}/shown on"
+
+
+def _with_visitors_choice(study: Study) -> Study:
+    return _with_choice(study, **st.session_state.get(_visitor_key(), {}))
+
+
+def _with_choice(study: Study, **choice: Any) -> Study:
+    return study.changed(zones=vars(replace(study.settings.zones, **choice))) if choice else study
