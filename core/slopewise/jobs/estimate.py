@@ -8,6 +8,8 @@ from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.terrain.context.factors import CONTEXT_FACTORS
+from slopewise.units.members import MAX_MEMBER_CELLS
+from slopewise.workflow.prepare.model_inputs import averages_cells
 from slopewise.workflow.prepare.periods import latest_period_test_start
 from slopewise.workflow.prepare.prepared import Prepared
 
@@ -17,7 +19,8 @@ _CLASSES = 7  # about how many inputs a class factor makes
 
 def estimate_run_seconds(entry: ModelEntry, prepared: Prepared, cores: int, study: Study) -> float:
     """Estimate the seconds that a CPU takes to train, validate and map one model."""
-    cells = prepared.grid.size if prepared.grid and not prepared.has_unequal_units else 0
+    maps_cells = averages_cells(prepared, entry) or not prepared.has_unequal_units
+    cells = prepared.grid.size if prepared.grid and maps_cells else 0
     # The test on the latest period trains one model more than the folds' and the final one.
     latest = (
         estimate_trial_seconds(entry, prepared, cores, study) / (prepared.folds.count + 1)
@@ -34,13 +37,19 @@ def estimate_trial_seconds(
     recipe, samples, folds = entry.recipe(study.settings.sampling, {}), prepared.samples, prepared.folds.count
     widths = {} if recipe.encoding == "frequency" else {"categorical": _CLASSES, "circular": 2}
     inputs = sum(widths.get(factor.scale, 1) for factor in samples.factors)
-    if MODELS[entry.model].uses_context and samples.is_subsampled:
+    scored, rows = len(samples), _training_rows(samples, recipe.sampling, recipe.negative_ratio)
+    if on_cells := averages_cells(prepared, entry):
+        assert prepared.grid is not None
+        scored = min(round(samples.area_m2.sum() / prepared.grid.cell_m**2), MAX_MEMBER_CELLS)
+        landslides = prepared.landslide_count
+        non_landslides = max((recipe.negative_ratio or 1) * landslides, MIN_NEGATIVE_SAMPLES)
+        rows = (landslides + non_landslides) * recipe.sampling.share
+    if MODELS[entry.model].uses_context and (samples.is_subsampled or on_cells):
         inputs += len(CONTEXT_FACTORS)
-    rows = _training_rows(samples, recipe.sampling, recipe.negative_ratio)
     training = estimate_training_seconds(
         recipe.plan, round(rows * folds / (folds + 1)), inputs, folds + 1, cores
     )
-    return training + estimate_scoring_seconds(recipe.plan, 2 * len(samples) + cells, inputs) + _METRICS_S
+    return training + estimate_scoring_seconds(recipe.plan, 2 * scored + cells, inputs) + _METRICS_S
 
 
 def _training_rows(samples: Samples, sampling: SamplingSettings, ratio: float | None) -> float:

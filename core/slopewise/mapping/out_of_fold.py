@@ -14,10 +14,10 @@ from scipy.spatial import KDTree
 from slopewise.arrays import Ids, Values
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.layer import Strips
-from slopewise.mapping.unit_scores import unit_scores
 from slopewise.terrain.threads import map_strips
 from slopewise.units.cells import COMPLETE, CellUnits
 from slopewise.units.unit_map import UnitMap
+from slopewise.units.unit_scores import unit_scores
 
 Regions = NDArray[np.int8]
 

@@ -31,6 +31,8 @@ class ModelSpec:
     fixed_encoding: bool = False
     # Whether the model also sees the terrain around each place.
     uses_context: bool = False
+    # Whether it learns on cells by default, even in a study of slope units or polygons.
+    learns_on_cells: bool = False
     # Non-landslides for each landslide on cells, unless the study says otherwise.
     negative_ratio: float | None = None
     # Whether it scores its own samples far better than new ones, so that no threshold can be read from them.

@@ -13,6 +13,7 @@ from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.units.base import Units
 from slopewise.units.cells import CellUnits
+from slopewise.units.members import UnitMembers
 
 PLAINS_RATIO = 0.1  # the most that plains weigh in training, relative to the rest of the area
 _MAX_OVERSAMPLING = 20
@@ -44,10 +45,28 @@ class LandslideSites:
 
 
 @dataclass(frozen=True)
+class UnitCells:
+    """The cells inside sampled slope units or polygons, for a model that learns on cells and is scored on units.
+
+    The model learns from `samples`, and `rows` has the row of each one's unit, or -1 if that was left out. It scores
+    a unit from its `members`.
+    """
+
+    samples: "Samples"
+    rows: Ids
+    members: UnitMembers
+
+    def within(self, split: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Turn a mask of the units' rows into one of the cell samples."""
+        return np.append(split, False)[self.rows]
+
+
+@dataclass(frozen=True)
 class Samples:
     """Rows of factor values: one for each unit with a landslide, then background units that stand for the rest."""
 
     factors: tuple[Factor, ...]
+    ids: Ids  # of each row's unit
     values: Values
     xy: NDArray[np.float64] | None
     landslides: NDArray[np.float64]  # in the row's unit
@@ -61,6 +80,7 @@ class Samples:
     sites: LandslideSites
     site_rows: Ids  # the row that each entry of `sites` counts in
     plain_weight: float = 1.0  # of a row on a plain in training, with or without a landslide
+    cells: UnitCells | None = None  # what the model learns from and scores, if not the rows' own values
 
     def __len__(self) -> int:
         return len(self.values)
@@ -96,7 +116,10 @@ class Samples:
         arrays["area_m2"] = arrays["area_m2"] * np.where(
             self.on_plain[rows] & self.is_subsampled, self.plain_weight, 1
         )
-        return replace(self, **arrays, site_rows=np.searchsorted(rows, self.site_rows), is_subsampled=False)
+        new_row = np.full(len(self) + 1, -1)
+        new_row[rows] = np.arange(len(rows))
+        cells = self.cells and replace(self.cells, rows=new_row[self.cells.rows])
+        return replace(self, **arrays, site_rows=new_row[self.site_rows], is_subsampled=False, cells=cells)
 
     def with_test_set(self, test: "Samples") -> "Samples":
         """Return these rows for training only, followed by those of another period or inventory for scoring only."""
@@ -161,6 +184,7 @@ def build_samples(
     area_m2 = units.areas_m2(ids) * counts
     return Samples(
         factors=units.factors,
+        ids=ids,
         values=values,
         xy=xy,
         landslides=np.bincount(row, sites.weight, minlength=len(ids)).astype(np.float64),

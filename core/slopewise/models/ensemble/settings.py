@@ -35,6 +35,7 @@ SPEC = ModelSpec(
     EnsembleSettings,
     "slopewise.models.ensemble.model:Ensemble",
     uses_context=True,
+    learns_on_cells=True,
     negative_ratio=5.0,
     cost=lambda own, inputs: ModelCost(
         weights=own.networks * HIDDEN_NEURONS * inputs, trees=own.trees, leaves_per_tree=LEAVES_PER_TREE

@@ -48,6 +48,17 @@ def settings_for_method_version(method: int, settings: StudySettings) -> StudySe
     return StudySettings(**kept, corrections=Corrections.legacy_defaults())
 
 
+def with_learning_on_units(settings: StudySettings) -> StudySettings:
+    """Return the settings of a run that learnt on units, with that stated where its model's default is now cells."""
+    if not settings.has_rasters_under_units:
+        return settings
+    models = tuple(
+        entry.model_copy(update={"learn_on": "units"}) if entry.learns_on_cells else entry
+        for entry in settings.models
+    )
+    return settings.model_copy(update={"models": models})
+
+
 def zones_for_method_version(method: int, zones: ZoneSettings) -> ZoneSettings:
     """Return zone settings as a version of the method applied them: 0.1.0 had no tolerance bounds."""
     return zones if method > LEGACY_METHOD_VERSION else replace(zones, confidence=0)

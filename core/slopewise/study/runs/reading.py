@@ -24,6 +24,9 @@ RUN_FILE = "run.json"
 SUSCEPTIBILITY_FILE = "susceptibility.tif"
 ZONES_FILE = "zones.tif"
 HELD_OUT_FILE = "held_out.npz"
+# A run that learnt on the cells inside slope units or polygons has these two as well.
+CELL_SUSCEPTIBILITY_FILE = "cell_susceptibility.tif"
+CELL_HELD_OUT_FILE = "cell_held_out.npz"
 MODEL_DIR = "model"
 FOLD_MODELS_DIR = "fold_models"
 RUN_SETTINGS_FILE = "settings.toml"  # a study file that repeats the run
@@ -69,6 +72,7 @@ class Run(Record):
     device: str
     scheme: str
     has_unequal_units: bool = Field(alias="sized_units")  # the units differ in area
+    averages_cells: bool = False  # it learnt on the cells inside such units, and gives each their mean odds
     landslides: int
     scores: Scores
     baselines: dict[str, RankingScores] = Field(alias="yardsticks")
@@ -89,6 +93,23 @@ class Run(Record):
         Large units hold more landslides by their size alone, which AUC rewards and capture does not.
         """
         return "capture" if self.has_unequal_units else "auc"
+
+    @property
+    def learnt_on_cells(self) -> bool:
+        """Whether the model scores cells, as in any study of cells, and so can be shown on units of any size."""
+        return self.averages_cells or (self.grid is not None and not self.has_unequal_units)
+
+    @property
+    def cell_scores_file(self) -> str | None:
+        """The name of the raster of the cells' scores, or None if the run did not learn on cells."""
+        if self.averages_cells:
+            return CELL_SUSCEPTIBILITY_FILE
+        return SUSCEPTIBILITY_FILE if self.learnt_on_cells else None
+
+    @property
+    def learning_rows_file(self) -> str:
+        """The name of the file on the samples that the model learnt from, with their held-out scores."""
+        return CELL_HELD_OUT_FILE if self.averages_cells else HELD_OUT_FILE
 
     @property
     def is_from_earlier_version(self) -> bool:
@@ -133,7 +154,8 @@ class Run(Record):
 
     def settings(self, folder: Path) -> StudySettings:
         """Read the run's settings from its folder. Their one `[[models]]` entry repeats the run."""
-        return migration.settings_for_method_version(self.method, _saved_settings(folder))
+        settings = migration.settings_for_method_version(self.method, _saved_settings(folder))
+        return migration.with_learning_on_units(settings) if not self.learnt_on_cells else settings
 
     def folder(self, results: Path) -> Path:
         """Return the run's folder inside a results folder."""

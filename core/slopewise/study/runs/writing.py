@@ -26,6 +26,8 @@ from slopewise.study.folder import Study, safe_file_name
 from slopewise.study.inputs import input_paths
 from slopewise.study.runs.reading import (
     BACKUP_PREFIX,
+    CELL_HELD_OUT_FILE,
+    CELL_SUSCEPTIBILITY_FILE,
     FOLD_MODELS_DIR,
     METRICS_FILE,
     MODEL_DIR,
@@ -38,11 +40,11 @@ from slopewise.study.runs.reading import (
     read_runs,
 )
 
-_MAPS = SUSCEPTIBILITY_FILE, ZONES_FILE
+_MAPS = SUSCEPTIBILITY_FILE, CELL_SUSCEPTIBILITY_FILE, ZONES_FILE
 # People open these in other programs and may save over them, so their bytes are recorded.
 _EDITABLE = (*_MAPS, RUN_SETTINGS_FILE)
 _RECORDS = {RUN_FILE, "history.json", "zones.json", "provenance.json", "importance.json"}
-_RECORDS |= {"predictions.npz", "held_out.npz"}
+_RECORDS |= {"predictions.npz", "held_out.npz", CELL_HELD_OUT_FILE}
 
 
 def require_run_replaceable(study: Study, results: Path, name: str) -> None:

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from itertools import count
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
@@ -52,6 +52,9 @@ class ModelEntry(BaseModel):
         The encoding of the factors that name none.
     sampling : SamplingSettings or dict, optional
         The sampling to use in place of the study's.
+    learn_on : {"cells", "units"}, optional
+        What the model learns on in a study of slope units or polygons. By default the ensemble learns on cells,
+        and every other model on units.
     name : str, optional
         The run's name. By default it is made from those of the model and the optimizer.
     **settings
@@ -100,6 +103,13 @@ class ModelEntry(BaseModel):
     )
     sampling: SamplingSettings | None = Field(
         None, description="The sampling that this model uses in place of the study's `[sampling]`."
+    )
+    learn_on: Literal["cells", "units"] | None = Field(
+        None,
+        title="Learns on",
+        description="What the model learns on in a study of slope units or polygons. On cells, each unit gets the "
+        "mean of its cells' odds. On units, the model learns from each unit's own row of factors. By default the "
+        "ensemble learns on cells, and every other model on units.",
     )
     name: Name | None = Field(
         None, description="The name of the run. It is needed only to tell two entries apart."
@@ -182,6 +192,11 @@ class ModelEntry(BaseModel):
         return self.encoding or (self.preset_spec or MODELS[self.model]).encoding
 
     @property
+    def learns_on_cells(self) -> bool:
+        """Whether the model learns on the cells inside slope units or polygons, where a study has those."""
+        return self.learn_on == "cells" if self.learn_on else MODELS[self.model].learns_on_cells
+
+    @property
     def sampling_override(self) -> SamplingSettings | None:
         """The sampling that this entry takes in place of the study's."""
         return self.sampling or (self.preset_spec.sampling if self.preset_spec else None)
@@ -227,7 +242,9 @@ class ModelEntry(BaseModel):
     def with_optimizer(self, optimizer: str | None, search: SearchTarget | None = None) -> dict[str, Any]:
         """Return the entry's keys with another optimizer or search, and without the old optimizer's settings."""
         own = {field.name for field in dataclasses.fields(MODELS[self.model].settings)}
-        kept = self.model_dump(include={"model", "preset", "budget", "encoding", "sampling", *own})
+        kept = self.model_dump(
+            include={"model", "preset", "budget", "encoding", "sampling", "learn_on", *own}
+        )
         return kept | {"optimizer": optimizer, "search": search}
 
 

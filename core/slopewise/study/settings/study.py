@@ -252,6 +252,12 @@ class StudySettings(Settings):
         return bool(self.table or self.inventory)
 
     @property
+    def has_rasters_under_units(self) -> bool:
+        """Whether the study is of slope units or polygons, with layers on whose cells a model can learn."""
+        has_layers = bool(self.dem) or any(factor.path for factor in self.factors)
+        return self.units.kind != "cells" and not self.table and has_layers
+
+    @property
     def terrain_factors(self) -> tuple[str, ...]:
         """The names of the factors that are derived from the DEM.
 

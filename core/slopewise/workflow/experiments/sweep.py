@@ -27,7 +27,7 @@ from slopewise.workflow.experiments.legacy import LegacySweepTable
 from slopewise.workflow.experiments.requests import ExperimentRequest
 from slopewise.workflow.experiments.stored import read_sweeps, save_sweep
 from slopewise.workflow.experiments.trials import TRIALS_FOLDER, PlannedTrial, Sweep, TrialResult, plan_trials
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import require_answers
@@ -152,7 +152,8 @@ def _batches(trials: Sequence[PlannedTrial]) -> Iterator[list[PlannedTrial]]:
     for trial in trials:
         recipe = trial.entry.recipe(trial.study.settings.sampling, {})
         apart = trial.path if trial.entry.effective_optimizer in SWARMS else None
-        key = repr((id(trial.study), trial.entry.model, recipe.encoding, recipe.sampling, apart))
+        inputs = id(trial.study), trial.entry.model, trial.entry.learns_on_cells
+        key = repr((inputs, recipe.encoding, recipe.sampling, apart))
         alike.setdefault(key, []).append((trial, recipe.plan))
     for group in alike.values():
         for together in group_plans([plan for _, plan in group]):
@@ -191,15 +192,17 @@ class _BatchRunner:
 
         try:
             prepared = self._prepared(batch[0], sub_reporter(report_trial, 0, 0))
-            recipes, folds = [prepared.recipe(trial.entry) for trial in batch], prepared.folds
+            recipes, folds = [prepared.recipe(trial.entry) for trial in batch], prepared.scored_study.folds
         except InputError as error:
             if batch[0].study is self.study:
                 raise
             results, details = [TrialResult(refusal=str(error))] * len(batch), {}
         else:
             # An error from here is the cluster's, and must not be kept as the trial's.
-            seed, unit_map = prepared.study.settings.seed, prepared.study_units.unit_map
-            results = self.evaluate(recipes, prepared.samples, folds, seed, self.device, report=report_trial)
+            seed, unit_map = prepared.study.settings.seed, prepared.scored_study.study_units.unit_map
+            results = self.evaluate(
+                recipes, prepared.scored_samples, folds, seed, self.device, report=report_trial
+            )
             details = {"units": unit_map.count if unit_map else None, "scheme": folds.scheme}
         with self._saving, self.study.locked(self.out):
             self.store()
@@ -213,4 +216,4 @@ class _BatchRunner:
             report(ProgressEvent("Preparing", 0.0))
             if self._latest is None or self._latest.study is not trial.study:
                 self._latest = prepare(trial.study, report)
-            return with_context_factors(self._latest, trial.entry.model, report)
+            return entry_inputs(self._latest, trial.entry, report)

@@ -125,6 +125,7 @@ def training_settings(study: Study, entries: Mapping[str, ModelEntry]) -> dict[s
         keys[model] = entry.resolved_settings() | {
             "name": None,
             "sampling": entry.sampling_override or settings.sampling,
+            "learn_on": "cells" if entry.learns_on_cells and settings.has_rasters_under_units else None,
         }
     return canonicalize_settings(to_jsonable_python(keys))
 

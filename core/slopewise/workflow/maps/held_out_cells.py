@@ -17,8 +17,8 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run
 from slopewise.units.cells import CellUnits
+from slopewise.workflow.prepare.cells_of_units import prepare_cells
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
 
 # These schemes hold out single samples, so that every one of their models has seen landslides of most units.
@@ -30,9 +30,8 @@ _STAGE = "Scoring the cells by models that have not seen them"
 
 def cell_prepared(study: Study, run: Run, prepared: Prepared) -> Prepared:
     """Return the cells, samples and folds that a run learnt on, given the prepared study."""
-    if run.has_unequal_units:
-        return prepare(study.changed(units={"kind": "cells"}))
-    return restore_prepared(study, run, prepared)
+    own = restore_prepared(study, run, prepared)
+    return prepare_cells(own) if run.averages_cells else own
 
 
 def unit_test_folds(cells: Prepared) -> Folds:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
-from slopewise.study.runs import reading
 from slopewise.study.runs.reading import Run
 from slopewise.units.scale import suggested_thresholds
 from slopewise.units.slope_units import cut_slope_units
@@ -19,11 +18,7 @@ _SLIDER_STEPS = 10
 
 def cell_scores_path(study: Study, run: Run) -> Path | None:
     """Return the GeoTIFF of a run's scores of cells, or None if it learnt on slope units or polygons."""
-    folder = run.folder(study.results)
-    if not run.has_unequal_units:
-        return folder / reading.SUSCEPTIBILITY_FILE
-    path = folder / "cell_susceptibility.tif"
-    return path if path.is_file() else None
+    return run.folder(study.results) / run.cell_scores_file if run.cell_scores_file else None
 
 
 def can_switch_units(study: Study, run: Run) -> bool:

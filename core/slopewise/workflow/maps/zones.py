@@ -1,9 +1,7 @@
 """A run's zones under the study's settings. The cutting itself is in `slopewise.mapping.zones`."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -11,13 +9,11 @@ import pandas as pd
 from slopewise.arrays import Values
 from slopewise.errors import InputError
 from slopewise.evaluation.curves import weighted_auc
-from slopewise.executor import Executor
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.writing import write_cog
 from slopewise.mapping.map_scale import largest_scale
 from slopewise.mapping.out_of_fold import held_out_unit_scores
-from slopewise.mapping.susceptibility import read_strips, write_susceptibility
-from slopewise.mapping.unit_scores import unit_scores, unit_strips
+from slopewise.mapping.susceptibility import read_strips
 from slopewise.mapping.zones.choose_breaks import ZoningLandslides
 from slopewise.mapping.zones.definitions import LANDSLIDE, Zone
 from slopewise.mapping.zones.write_zones import Zoning, ZoningLayers, write_zones
@@ -31,16 +27,12 @@ from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.migration import settings_for_method_version
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
+from slopewise.units.unit_scores import unit_scores, unit_strips
 from slopewise.workflow.maps.held_out_cells import cell_prepared, held_out_cells, unit_test_folds
 from slopewise.workflow.maps.shown_units import cell_scores_path, describe_units, shown_units
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
-
-if TYPE_CHECKING:  # cutting the zones again needs no torch
-    import torch
-
-    from slopewise.workflow.runs.trained import TrainedRun
 
 _RECORD_FILE = "zones.json"
 
@@ -285,20 +277,6 @@ def _require_grid(run: Run) -> Grid:
     return run.grid
 
 
-def write_maps(
-    trained: "TrainedRun", folder: Path, device: "torch.device", report: Reporter, executor: Executor | None
-) -> None:
-    """Write a trained run's scores and zones to its folder, unless its samples are a table with no map."""
-    prepared, scores = trained.prepared, folder / reading.SUSCEPTIBILITY_FILE
-    if prepared.mapped_units is None:
-        return
-    tags = map_tags(prepared.study, trained.name)
-    write_susceptibility(
-        scores, prepared.mapped_units, partial(trained.final.predict, device=device), tags, report, executor
-    )
-    _write_zones(folder, scores, prepared.study, trained.name, prepared, trained.held_out)
-
-
 def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> ZonedMap:
     """Return a run's zones on the units, and by the rule, that the study's zone settings name.
 
@@ -309,7 +287,7 @@ def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter 
     study = replace(study, settings=settings_for_method_version(run.method, study.settings))
     folder, run_key, is_stale = run.folder(study.results), run_cache_key(study, run), run.changes(study)
     scores, record = folder / reading.SUSCEPTIBILITY_FILE, read_zones_record(folder)
-    for path in scores, folder / reading.ZONES_FILE:
+    for path in filter(None, [scores, folder / reading.ZONES_FILE, cell_scores_path(study, run)]):
         if not path.is_file():
             raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
     unit_map, recipe = shown_units(study, run, prepared), _zone_settings_digest(study, run.name)
@@ -450,7 +428,7 @@ def read_zones_record(folder: Path) -> ZonesRecord:
     return ZonesRecord.read(folder / _RECORD_FILE)
 
 
-def _write_zones(
+def write_run_zones(
     folder: Path, scores: Path, study: Study, run_name: str, prepared: Prepared, held_out: Values
 ) -> None:
     """Write the zones of a run on the study's own units, from each sample's held-out score."""

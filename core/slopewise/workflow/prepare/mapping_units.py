@@ -104,13 +104,7 @@ def build_units_from_layers(
     assert inventory is not None
     if settings.kind == "cells":
         available = tuple(layer.as_factor(name) for name, layer in layers.factors.items())
-        names = [available[index].name for index in _enabled_indices(study, available)]
-        used = {name: layers.factors[name] for name in names}
-        land, excluded = layers.valid_mask or layers.dem, _exclusion_mask(layers, inventory, study.cache)
-        cells = CellUnits.from_layers(
-            used, land, inventory.searched_area, excluded, study.cache, keep_gaps=bool(layers.valid_mask)
-        )
-        return StudyUnits(cells, available)
+        return StudyUnits(build_cell_units(study, layers, inventory), available)
     if settings.kind == "slope_units":
         assert layers.dem is not None
         unit_map = cut_slope_units(layers.dem, settings.slope_unit_settings(), study.cache, report)
@@ -127,6 +121,17 @@ def build_units_from_layers(
     if len(table.values) != unit_map.count:
         raise InputError(f"Some polygons of {settings.path.path} cannot be placed on the grid. Remove them.")
     return _build_region_units(study, layers, inventory, unit_map, table, table.notes)
+
+
+def build_cell_units(study: Study, layers: AlignedLayers, inventory: Inventory) -> CellUnits:
+    """Make a mapping unit of each cell, with the layers that are switched on, searched as `inventory` was."""
+    available = [layer.as_factor(name) for name, layer in layers.factors.items()]
+    names = [available[index].name for index in _enabled_indices(study, available)]
+    used = {name: layers.factors[name] for name in names}
+    land, excluded = layers.valid_mask or layers.dem, _exclusion_mask(layers, inventory, study.cache)
+    return CellUnits.from_layers(
+        used, land, inventory.searched_area, excluded, study.cache, keep_gaps=bool(layers.valid_mask)
+    )
 
 
 def _exclusion_mask(layers: AlignedLayers, inventory: Inventory, cache: Cache) -> Layer:

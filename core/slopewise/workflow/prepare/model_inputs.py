@@ -1,4 +1,4 @@
-"""Adding context factors, which describe a cell's surroundings, for the models that use them."""
+"""The samples as one model takes them: on cells or on units, and with context factors if it uses them."""
 
 from dataclasses import dataclass, replace
 
@@ -7,8 +7,11 @@ import numpy as np
 from slopewise.geodata.factor import Factor
 from slopewise.models.registry import MODELS
 from slopewise.progress import Reporter, silent
+from slopewise.study.runs.reading import Run
+from slopewise.study.settings.models import ModelEntry
 from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
 from slopewise.units.cells import CellUnits
+from slopewise.workflow.prepare.cells_of_units import has_cells_in_units, prepare_cells
 from slopewise.workflow.prepare.prepared import Prepared
 
 
@@ -26,6 +29,24 @@ class _CellsInContext(CellUnits):
             else factor
             for factor in super().factors
         )
+
+
+def averages_cells(prepared: Prepared, entry: ModelEntry) -> bool:
+    """Tell whether an entry learns on the cells inside the study's slope units or polygons."""
+    return entry.learns_on_cells and has_cells_in_units(prepared)
+
+
+def entry_inputs(prepared: Prepared, entry: ModelEntry, report: Reporter = silent) -> Prepared:
+    """Return the study with the units, samples and factors that an entry's model learns from."""
+    learnt = prepare_cells(prepared) if averages_cells(prepared, entry) else prepared
+    return with_context_factors(learnt, entry.model, report)
+
+
+def model_inputs(prepared: Prepared, run: Run, report: Reporter = silent) -> Prepared:
+    """Return the study with the units, samples and factors that a stored run's model learnt from."""
+    return with_context_factors(
+        prepare_cells(prepared) if run.averages_cells else prepared, run.model, report
+    )
 
 
 def with_context_factors(prepared: Prepared, model: str, report: Reporter = silent) -> Prepared:
@@ -46,9 +67,7 @@ def with_context_factors(prepared: Prepared, model: str, report: Reporter = sile
         return prepared
     context = derive_context(layers.terrain_dem, names, prepared.study.cache, report)
     units = _CellsInContext({**cells.layers, **context}, cells.states, names)
-    assert samples.xy is not None
-    sampled = cells.grid.cells_at(samples.xy)
-    values = np.column_stack([samples.values, *(layer.at(sampled) for layer in context.values())])
+    values = np.column_stack([samples.values, *(layer.at(samples.ids) for layer in context.values())])
     return replace(
         prepared,
         study_units=replace(prepared.study_units, units=units),

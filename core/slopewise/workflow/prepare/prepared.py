@@ -56,6 +56,16 @@ class Prepared:
             raise InputError(" ".join([str(error), *self.warnings])) from error
 
     @property
+    def scored_study(self) -> "Prepared":
+        """The study whose units a model of these samples is scored on: this one, unless it is `PreparedCells`."""
+        return self
+
+    @property
+    def scored_samples(self) -> Samples:
+        """The samples of `scored_study` as validation takes them, with their cells if a model learns on those."""
+        return self.samples
+
+    @property
     def mapped_units(self) -> MappedUnits | None:
         """The mapping units if they lie on a grid, and None if they are plain rows of a table."""
         return self.study_units.units if isinstance(self.study_units.units, MappedUnits) else None

@@ -103,6 +103,7 @@ def _stored_samples(run: Run, prepared: Prepared, stored: Mapping[str, NDArray[A
     tested_apart = run.scheme in ("temporal", "test_inventory")
     return replace(
         prepared.samples,
+        ids=ids,
         values=prepared.study_units.units.values(ids),
         xy=xy,
         landslides=landslides,

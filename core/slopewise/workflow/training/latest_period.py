@@ -9,12 +9,12 @@ from slopewise.evaluation.metrics import bootstrap_metrics
 from slopewise.evaluation.periods import LatestPeriodScore
 from slopewise.evaluation.predictions import Predictions
 from slopewise.evaluation.scores import compute_ranking_scores
-from slopewise.pipelines.fitting import fit_pipelines
+from slopewise.pipelines.fitting import fit_pipelines, predict_rows
 from slopewise.progress import ProgressEvent, Reporter
 from slopewise.sampling.settings import ValidationSettings
 from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 
@@ -39,10 +39,9 @@ class LatestPeriodTest:
             # The loss values are dropped, or they would be drawn as the run's own curves.
             report(ProgressEvent(_STAGE, event.fraction))
 
-        prepared = with_context_factors(
-            self._prepare(lambda event: progress(ProgressEvent(_STAGE, 0.0))), entry.model
-        )
-        samples, folds, later = prepared.samples, prepared.folds, prepared.samples.scorable
+        prepared = entry_inputs(self._prepare(lambda event: progress(ProgressEvent(_STAGE, 0.0))), entry)
+        samples, folds = prepared.scored_samples, prepared.scored_study.folds
+        later = samples.scorable
         _, [[pipeline]] = fit_pipelines(
             [prepared.recipe(entry)],
             samples,
@@ -52,7 +51,7 @@ class LatestPeriodTest:
             report=progress,
         )
         scores = np.full(len(samples), np.nan, np.float32)
-        scores[later] = pipeline.predict(samples.values[later], device)
+        scores[later] = predict_rows(pipeline, samples, np.flatnonzero(later), device)
         held_out = Predictions.held_out(scores, np.array([0.5]), samples, folds)  # no threshold is reported
         trained_on, tested_on = (round(samples.landslides[rows].sum()) for rows in (~later, samples.scored))
         return LatestPeriodScore(

@@ -19,7 +19,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.protocol_scores import ProtocolScore, save_protocol_scores
 from slopewise.study.runs.reading import EARLIER_VERSION_WARNING, find_run
 from slopewise.study.runs.writing import run_transaction
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import read_run_settings
@@ -71,7 +71,7 @@ def score_by_protocol(
     study.require_writable(study.results)
     made_with = read_run_settings(study, record)
     as_in_paper = study.with_training_settings(made_with).changed(validation=paper.validation)
-    prepared = with_context_factors(prepare(as_in_paper, sub_reporter(report, 0, 0.1)), record.model)
+    prepared = entry_inputs(prepare(as_in_paper, sub_reporter(report, 0, 0.1)), made_with.models[0])
     recipe = prepared.recipe(made_with.models[0])
     scorings = _scorings(prepared, recipe, paper)
     scores = [ProtocolScore.from_scores("This study's validation", record.scores)]
@@ -102,8 +102,8 @@ class _Scoring:
 
 def _scorings(prepared: Prepared, recipe: Recipe, paper: PaperProtocol) -> list[_Scoring]:
     """List the ways to score: with the paper's split, and with its non-landslides too if the study can supply them."""
-    samples, settings = prepared.samples, prepared.study.settings
-    split = _Scoring("The paper's split", recipe, samples, prepared.folds)
+    samples, settings = prepared.scored_samples, prepared.study.settings
+    split = _Scoring("The paper's split", recipe, samples, prepared.scored_study.folds)
     if settings.table:
         return [replace(split, note="A table's non-landslides are given, so only the split differs.")]
     draw = sample_training_rows(samples, np.ones(len(samples), bool), paper.sampling, settings.seed)
@@ -116,7 +116,8 @@ def _scorings(prepared: Prepared, recipe: Recipe, paper: PaperProtocol) -> list[
             f"at least {MIN_LANDSLIDES}, so only the split is tried. Smaller units would leave more."
         )
         return [replace(split, note=note)]
-    on_all_drawn = replace(recipe, sampling=SamplingSettings("all"))
+    # A model of cells draws its own from within the drawn units.
+    on_all_drawn = replace(recipe, sampling=SamplingSettings() if samples.cells else SamplingSettings("all"))
     folds = make_folds(drawn, paper.validation, settings.seed)
     note = f"The paper's way takes {stable:,} non-landslides{beyond}."
     return [split, _Scoring("The paper's split and non-landslides", on_all_drawn, drawn, folds, note)]

@@ -17,7 +17,7 @@ _LIBRARIES = "slopewise torch numpy scipy scikit-learn numba pandas rasterio geo
 def save_provenance(trained: TrainedRun, folder: Path) -> None:
     """Write the checksums of a run's inputs, the library versions and the factors' training ranges into its folder."""
     prepared = trained.prepared
-    study, samples, unit_map = prepared.study, prepared.samples, prepared.study_units.unit_map
+    study, samples, unit_map = prepared.study, prepared.samples, prepared.scored_study.study_units.unit_map
     paths = dict.fromkeys(path for file in study.files() for path in study.source(file).files())
     provenance = Provenance(
         study_file=study.path,

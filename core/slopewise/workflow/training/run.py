@@ -32,14 +32,14 @@ from slopewise.study.runs.predictions import save_predictions
 from slopewise.study.runs.reading import Run
 from slopewise.study.settings.models import ModelEntry
 from slopewise.text import join_names
-from slopewise.workflow.maps.zones import write_maps
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import averages_cells, entry_inputs
 from slopewise.workflow.prepare.periods import latest_period_test_start
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import answer_notes, require_answers
 from slopewise.workflow.runs.trained import TrainedRun
 from slopewise.workflow.training.latest_period import LatestPeriodTest
+from slopewise.workflow.training.maps import write_maps
 from slopewise.workflow.training.provenance import save_provenance
 
 _PREPARING = 0.1  # the share of the progress bar at which each stage ends
@@ -160,7 +160,7 @@ class _RunTrainer:
     def run(self, entry: ModelEntry, report: Reporter) -> Run:
         """Cross-validate one model, test it on the latest period, and store it with its maps."""
         report(ProgressEvent("Preparing", 0.0))
-        prepared = with_context_factors(self.prepared, entry.model, sub_reporter(report, 0, _PREPARING))
+        prepared = entry_inputs(self.prepared, entry, sub_reporter(report, 0, _PREPARING))
         history, started = TrainingHistory(), time.perf_counter()
 
         def record(event: ProgressEvent) -> None:
@@ -169,7 +169,7 @@ class _RunTrainer:
 
         [validated] = cross_validate(
             [prepared.recipe(entry)],
-            prepared.samples,
+            prepared.scored_samples,
             self.folds,
             seed=prepared.study.settings.seed,
             device=self.device,
@@ -177,10 +177,10 @@ class _RunTrainer:
         )
         seconds = time.perf_counter() - started
         latest, notes = self._test_on_latest(entry, sub_reporter(report, _TRAINING, _TESTING))
-        run = self._build_run(entry, prepared, validated, seconds, latest, notes)
-        trained = TrainedRun.from_validation(run.name, prepared, validated)
+        run = self._build_run(entry, validated, seconds, latest, notes)
+        trained = TrainedRun.from_validation(run.name, prepared, validated, self.device)
         with writing.stage_run(prepared.study, self.out, run) as folder:
-            trained.save(folder)
+            trained.save(folder, validated.held_out)
             history.save(folder)
             save_provenance(trained, folder)
             save_predictions(folder, validated.predictions | self.baseline_predictions)
@@ -188,7 +188,8 @@ class _RunTrainer:
                 folder / reading.RUN_SETTINGS_FILE,
                 prepared.study.changed(models=[entry.resolved_settings()]).resolved_settings(),
             )
-            write_maps(trained, folder, self.device, sub_reporter(report, _TESTING, 1), self.executor)
+            mapping = sub_reporter(report, _TESTING, 1)
+            write_maps(trained, validated.held_out, folder, self.device, mapping, self.executor)
         return run
 
     def _test_on_latest(
@@ -205,14 +206,13 @@ class _RunTrainer:
     def _build_run(
         self,
         entry: ModelEntry,
-        prepared: Prepared,
         validated: CrossValidationResult,
         seconds: float,
         latest: LatestPeriodScore | None,
         latest_notes: Sequence[str],
     ) -> Run:
         """Gather a trained model's scores, baselines, warnings and notes into its record."""
-        folds, pooled = self.folds, validated.final.encoder.pooled_classes()
+        prepared, folds, pooled = self.prepared, self.folds, validated.final.encoder.pooled_classes()
         periods = period_scores(validated.held_out, prepared.samples, folds)
         notes = [
             f"Training saw too little or nothing of these classes of {name.replace('_', ' ')}, which are scored as "
@@ -224,6 +224,10 @@ class _RunTrainer:
             notes.append(
                 "The table has no coordinates, so training non-landslides are drawn at random, and not beyond the "
                 "paper's buffer."
+            )
+        if entry.learn_on == "cells" and prepared.has_unequal_units and not averages_cells(prepared, entry):
+            notes.append(
+                "No factor in use comes from a raster, so the model learnt on the units and not on cells."
             )
         notes += validated.training_rows.notes
         return Run(
@@ -238,6 +242,7 @@ class _RunTrainer:
             device=describe_device(self.device),
             scheme=folds.scheme,
             has_unequal_units=prepared.has_unequal_units,
+            averages_cells=averages_cells(prepared, entry),
             landslides=prepared.landslide_count,
             scores=validated.scores,
             baselines={

@@ -19,7 +19,7 @@ from slopewise.study.records import Record
 from slopewise.study.runs.reading import Run, read_runs
 from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.maps.zones import run_cache_key
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.questions import require_answers
@@ -136,14 +136,14 @@ def compare_splits(
     def score(model: _ComparedModel, report: Reporter) -> SplitScores:
         prepared = prepare(model.study)
         require_answers(prepared)
-        prepared = with_context_factors(prepared, model.entry.model)
-        recipes, seed = [prepared.recipe(model.entry)], study.settings.seed
+        inputs = entry_inputs(prepared, model.entry)
+        recipes, seed = [inputs.recipe(model.entry)], study.settings.seed
         known = [model.run.scores] if model.run and model.run.scheme == "spatial" else []
         wanted = spatial_and_random_folds(prepared)[len(known) :]
         for done, split in enumerate(wanted):
             part = sub_reporter(report, done / len(wanted), (done + 1) / len(wanted))
             [validated] = cross_validate(
-                recipes, prepared.samples, split.folds, seed=seed, device=chosen, report=part
+                recipes, inputs.scored_samples, split.folds, seed=seed, device=chosen, report=part
             )
             known.append(validated.scores)
         regions, random = (scores.held_out for scores in known)
@@ -182,7 +182,7 @@ class _ComparedModel:
         """The cache file of the model's scores, keyed by everything that decides them."""
         settings = self.study.settings
         learning = settings.sampling, settings.screening, [factor.encoding for factor in settings.factors]
-        entry = self.entry.resolved_settings() | {"name": None}
+        entry = self.entry.resolved_settings() | {"name": None, "learn_on": self.entry.learns_on_cells}
         run = self.run and run_cache_key(self.study, self.run)  # its own score is taken over
         return self.study.cache.path(
             "splits", self.study.fingerprint_digest(), learning, entry, run, suffix=".json"
