@@ -58,7 +58,7 @@ class TrainingDomain:
     def leaves_range(self, factor: int, before: Values, after: Values) -> NDArray[np.bool_]:
         """Return where a changed value lies outside the training range, and further out than it did before."""
         if self.factors[factor].scale != "continuous":
-            return np.zeros(len(after), bool)
+            return np.zeros(after.shape, bool)
         low, high = self.lowest[factor], self.highest[factor]
         tolerance = _ROUNDING * max(abs(low), abs(high))
         return (after < np.fmin(before, low) - tolerance) | (after > np.fmax(before, high) + tolerance)
@@ -67,7 +67,7 @@ class TrainingDomain:
         """Return where a change moves a unit into a class with too little support."""
         classes = self.class_support.get(self.factors[factor].name, ())
         rare = [index for index, one in enumerate(classes) if not one.is_sufficient]
-        return np.isin(after, rare) & (before != after)
+        return np.isin(after, np.array(rare, np.float32)) & (before != after)
 
 
 def _class_support(factor: Factor, values: Values, samples: Samples, rows: Ids) -> tuple[ClassSupport, ...]:

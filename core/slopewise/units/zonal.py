@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from slopewise.errors import InputError
-from slopewise.geodata.factor import Factor
+from slopewise.geodata.factor import Factor, MeasurementScale
 from slopewise.geodata.layer import Layer
 from slopewise.storage.cache import Cache
 from slopewise.units.unit_map import UnitMap
@@ -58,9 +58,20 @@ def _save_summary(
         if hidden.size:
             yield hidden, layer.at(layer.grid.cells_at(unit_map.centres[hidden - 1]))
 
+    np.save(path, _summarize(strips(), layer.scale, unit_map.count))
+
+
+def summarize_cells(
+    numbers: NDArray[np.int32], values: NDArray[np.float32], scale: MeasurementScale, count: int
+) -> NDArray[np.float32]:
+    """Return the columns of `zonal_statistics` for one factor, from the unit number and the value of some cells."""
+    return _summarize(iter([(numbers, values)]), scale, count)
+
+
+def _summarize(strips: _LabelledStrips, scale: MeasurementScale, count: int) -> NDArray[np.float32]:
     statistic = {"continuous": _mean_and_spread, "circular": _mean_direction, "categorical": _majority}
     with np.errstate(invalid="ignore"):
-        np.save(path, statistic[layer.scale](strips(), unit_map.count + 1)[1:].astype(np.float32))
+        return statistic[scale](strips, count + 1)[1:].astype(np.float32)
 
 
 def _mean_and_spread(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:

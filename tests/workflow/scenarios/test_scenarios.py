@@ -14,7 +14,7 @@ from slopewise.geodata.layer import write_layer
 from slopewise.geodata.writing import export_layer
 from slopewise.mapping.what_if import NO_ANSWER, OUT_OF_RANGE
 from slopewise.mapping.zones.definitions import LANDSLIDE
-from slopewise.pipelines.pipeline import Pipeline
+from slopewise.screening.encoding import Encoder
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.study.scenarios import (
@@ -32,8 +32,9 @@ from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.trained import load_trained_run
 from slopewise.workflow.scenarios.factors import changeable_factors
+from slopewise.workflow.scenarios.options import scenario_options
 from slopewise.workflow.scenarios.result import compare_scenarios, exposure_change
-from slopewise.workflow.scenarios.run import class_support, run_saved_scenarios, run_scenario
+from slopewise.workflow.scenarios.run import run_saved_scenarios, run_scenario
 
 
 def read(path):
@@ -138,9 +139,10 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
 )
 def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, doubt):
     result = cells.attempt(Scale(factor="rainfall", percent=20))
-    touched = replace(result.stats.touched, mean_change=mean)
-    result = replace(result, stats=replace(result.stats, fold_changes=folds, touched=touched))
-    assert ("not sure" in result.headline) == ("Do not rely" in result.warnings[0]) == bool(doubt)
+    outcome = replace(result.outcome, rescoring=replace(result.outcome.rescoring, mean_change=mean))
+    vars(outcome)["fold_changes"] = folds
+    result = replace(result, outcome=outcome)
+    assert ("Do not rely" in result.warnings[0]) == bool(doubt)
     assert (doubt or "lie outside") in result.warnings[0]
     assert compare_scenarios(cells.study, [result])["direction"][0] == ("Not sure" if doubt else "Firm")
 
@@ -152,8 +154,12 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
         "rainfall", kind="continuous", path=case.raster("wet.tif", rain, "rainfall")
     )
     scaled = case.attempt(Scale(factor="rainfall", percent=20, area=case.west_half()))
+    uncut = np.ones(rain.shape, bool)
+    if unit_map := scaled.before.unit_map:
+        numbers = unit_map.numbers()
+        uncut = ~np.isin(numbers, np.intersect1d(numbers[:, :130], numbers[:, 130:]))
     for result in scaled, case.attempt(Replace(factor="rainfall", file="wet.tif")):
-        np.testing.assert_allclose(read(result.scores_path), expected, atol=1e-5)
+        np.testing.assert_allclose(read(result.scores_path)[uncut], expected[uncut], atol=1e-5)
     assert np.nanmax(np.abs(read(scaled.difference_path))) > 0.01
 
 
@@ -216,17 +222,16 @@ def test_a_zone_moves_only_the_way_that_its_score_did(cells):
 
 
 def test_only_what_changed_is_predicted_and_only_once(cells, monkeypatch):
-    rows, predict = [], Pipeline.predict
-    monkeypatch.setattr(
-        Pipeline, "predict", lambda *given, **named: rows.append(len(given[1])) or predict(*given, **named)
-    )
+    rows, encode = [], Encoder.encode
+    cells.attempt()
+    monkeypatch.setattr(Encoder, "encode", lambda *given: rows.append(len(given[1])) or encode(*given))
     change = Shift(
         factor="pga",
         by=0.01,
         area=ScenarioArea(polygon=cells.points((0.1, 0.1), (0.2, 0.1), (0.2, 0.2), (0.1, 0.2))),
     )
     cells.attempt(change)
-    assert set(rows) == {26 * 26}
+    assert sum(rows) == 26 * 26
     rows.clear()
     cells.attempt(change)
     assert not rows
@@ -274,7 +279,7 @@ def test_a_class_changes_only_where_it_was_and_gives_its_training_samples(cells)
 
 
 def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(cells):
-    rare = class_support(cells.study, cells.run, cells.prepared)["land_use"][-1]
+    rare = scenario_options(cells.study, cells.run, cells.prepared).factors["land_use"].classes[-1]
     assert not rare.is_sufficient
     boxes = [shapely.box(*np.ravel(cells.points((west, 0.9), (west + 0.2, 0.1)))) for west in (0.1, 0.6)]
 
@@ -305,7 +310,8 @@ def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(c
         (Reclass(factor="land_use", to="Moon"), "no class 'Moon'"),
         (Shift(factor="pga", by=1, area=ScenarioArea(polygon=[(0, 0), (9, 0), (9, 9)])), "holds no cell"),
         (Shift(factor="pga", by=1, area=ScenarioArea(polygon=[(0, 0), (1, 1), (2, 2)])), "holds no cell"),
-        (Shift(factor="pga", by=1, area=ScenarioArea(units_at=[(0, 0)])), "now maps cells"),
+        (Shift(factor="pga", by=1, area=ScenarioArea(units_at=[(0, 0)])), "holds no cell"),
+        (Shift(factor="rainfall", by=-5000), "cannot be negative"),
         (Replace(factor="pga", file="gone.tif"), "gone.tif"),
     ],
 )

@@ -78,10 +78,15 @@ class RawZones:
         """Cut a raster of scores at the rule's breaks."""
         raw = cls(np.empty(grid.shape, np.uint8), np.zeros(grid.shape, np.uint8))
         for rows, strip in read_strips(scores, grid):
-            raw.codes[rows] = zone_codes(strip, rule.breaks)
-            if rule.merges_patches:
-                raw.rank[rows] = np.fmax(strip, 0) * 255
+            part = cls.from_array(strip, rule)
+            raw.codes[rows], raw.rank[rows] = part.codes, part.rank
         return raw
+
+    @classmethod
+    def from_array(cls, scores: NDArray[np.float32], rule: ZoneRule) -> "RawZones":
+        """Cut an array of scores at the rule's breaks."""
+        rank = np.fmax(scores, 0) * 255 if rule.merges_patches else np.zeros(scores.shape, np.uint8)
+        return cls(zone_codes(scores, rule.breaks), rank.astype(np.uint8, copy=False))
 
     def merge_small_patches(self, rule: ZoneRule) -> Codes:
         """Return the codes with small patches merged.

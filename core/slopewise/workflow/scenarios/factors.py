@@ -1,42 +1,38 @@
-"""Which factors a scenario may change, and the study as it would be with those changes made."""
+"""Which factors a scenario may change, and the edits that its changes make to their layers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
-from rasterio.features import shapes
-from shapely.geometry import LineString, shape
+from shapely.geometry import LineString
 
 from slopewise.arrays import Values
 from slopewise.errors import InputError
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Layer, write_layer
-from slopewise.geodata.rasterize import rasterize_shapes
-from slopewise.geodata.read.vectors import rasterize_area, read_features
+from slopewise.geodata.layer import Layer
+from slopewise.geodata.read.vectors import read_features
 from slopewise.mapping import what_if
 from slopewise.mapping.training_domain import MIN_SUPPORT, TrainingDomain
-from slopewise.progress import ProgressEvent, Reporter
+from slopewise.mapping.what_if import CellMask, LayerEdit
 from slopewise.study.folder import Study
-from slopewise.study.scenarios import AddRoad, Change, Reclass, Replace, Scale, ScenarioArea, Shift
+from slopewise.study.scenarios import AddRoad, FactorChange, Reclass, Replace, Scale, Shift
 from slopewise.study.settings.answers import HOLD_CONSTANT
 from slopewise.study.settings.files import FactorSettings
 from slopewise.study.settings.study import validate_settings
 from slopewise.terrain.distance import distance_to_features
 from slopewise.text import join_names
-from slopewise.units.cells import CellUnits
-from slopewise.units.regions import RegionUnits
-from slopewise.units.zonal import zonal_statistics
+from slopewise.units.regions import TableUnits
 from slopewise.workflow.prepare.layers import build_factor_layer
 from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.scenarios.areas import trace_outline
 
 TERRAIN_FIXED_NOTE = (
     "Terrain factors all come from one DEM, so one changed alone would describe ground that cannot exist. To "
-    "try earthworks, make a study with the new DEM and apply the run to it."
+    "try earthworks, give a design DEM."
 )
 _CHANGE_VERBS = {
     "scale": "scaled",
@@ -49,14 +45,37 @@ _CHANGE_VERBS = {
 
 @dataclass(frozen=True)
 class ChangeableFactor:
-    """A factor that a scenario may change. `entry` is None for a column of a polygon file, which has no layer."""
+    """A factor that a scenario may change. `entry` and `layer` are None for a column of a polygon file.
+
+    `lowest` and `highest` are its extremes on today's map.
+    """
 
     factor: Factor
     entry: FactorSettings | None
+    layer: Layer | None
+    lowest: float
+    highest: float
 
     @property
     def is_distance(self) -> bool:
         return self.entry is not None and self.entry.kind == "distance"
+
+    @property
+    def is_ndvi(self) -> bool:
+        named = "ndvi" in self.factor.name.casefold() or (
+            self.entry is not None and self.entry.kind == "ndvi"
+        )
+        return named and self.lowest >= -1 and self.highest <= 1
+
+    @property
+    def possible_range(self) -> tuple[float, float]:
+        """The values that the factor can take. One that is negative nowhere in the study, such as rain, cannot be."""
+        return (-1, 1) if self.is_ndvi else (0 if self.lowest >= 0 else -np.inf, np.inf)
+
+    @property
+    def stops_at_limits(self) -> bool:
+        """Whether a slider's change stops at the ends of `possible_range`. Some cells always lie near them."""
+        return self.is_distance or self.is_ndvi
 
     @property
     def change_kinds(self) -> tuple[str, ...]:
@@ -73,62 +92,71 @@ def changeable_factors(prepared: Prepared) -> dict[str, ChangeableFactor]:
     settings, layers = prepared.study.settings, prepared.layers.factors if prepared.layers else {}
     in_use = {factor.family or factor.name for factor in prepared.samples.factors}
     in_use -= settings.corridor_widths(HOLD_CONSTANT).keys()
-    entries = {entry.name: entry for entry in settings.factors if entry.path}
-    return {
-        factor.name: ChangeableFactor(factor, entries.get(factor.name))
-        for factor in prepared.study_units.available_factors
-        if factor.name in in_use and (factor.name in entries or factor.name not in layers)
-    }
+    entries, units = (
+        {entry.name: entry for entry in settings.factors if entry.path},
+        prepared.study_units.units,
+    )
+    changeable = {}
+    for factor in prepared.study_units.available_factors:
+        if factor.name in in_use and factor.name in entries:
+            layer = layers[factor.name]
+            changeable[factor.name] = ChangeableFactor(factor, entries[factor.name], layer, *_extremes(layer))
+        elif factor.name in in_use and factor.name not in layers:
+            assert isinstance(units, TableUnits)
+            column = units.table[:, units.factors.index(factor)]
+            extremes = float(np.fmin.reduce(column)), float(np.fmax.reduce(column))
+            changeable[factor.name] = ChangeableFactor(factor, None, None, *extremes)
+    return changeable
 
 
-def apply_changes(
-    study: Study, prepared: Prepared, changes: Sequence[Change], domain: TrainingDomain, report: Reporter
-) -> Prepared:
-    """Return the prepared study as it would be after the changes, made in order.
-
-    Layers change cell by cell and each unit is summarised again, so its spread and commonest class follow.
-    """
-    changeable = changeable_factors(prepared)
-    for done, change in enumerate(changes):
-        report(ProgressEvent("Changing the layers", done / len(changes)))
-        target = _check_target(study, change, changeable)
-        if isinstance(change, Reclass):
-            _require_support(change, target.factor, domain)
-        prepared = (_with_layer if target.entry else _with_column)(study, prepared, change, target)
-    return prepared
+@lru_cache(256)
+def _extremes(layer: Layer) -> tuple[float, float]:
+    ends = [(np.fmin.reduce(values, None), np.fmax.reduce(values, None)) for _, values in layer.strips()]
+    return float(np.fmin.reduce(ends, None)), float(np.fmax.reduce(ends, None))
 
 
-def rasterize_scenario_area(study: Study, prepared: Prepared, area: ScenarioArea) -> Layer:
-    """Return a layer that is 1 on the cells whose centres lie in the area, and NaN elsewhere."""
-    grid, unit_map = prepared.grid, prepared.study_units.unit_map
-    assert grid is not None
-    if area.file:
-        return rasterize_area(study.source(area.file), grid, study.cache)
-    if area.units_at and not unit_map:
-        raise InputError(
-            "The scenario's area was chosen as a set of units, but the study now maps cells. Draw the area instead."
+def factor_edit(
+    study: Study,
+    change: FactorChange,
+    area: CellMask | None,
+    changeable: dict[str, ChangeableFactor],
+    domain: TrainingDomain,
+) -> LayerEdit:
+    """Return the edit that a change makes to its factor in an area, or refuse a change that has no answer."""
+    target = _check_target(study, change, changeable)
+    if isinstance(change, AddRoad):
+        assert target.layer is not None
+        grid = target.layer.grid
+        roads = new_roads(study, grid, change, area)
+        make = partial(distance_to_features, roads, grid)
+        near = Layer.open(study.cache.file("new road", shapely.to_wkb(roads).tolist(), grid, make=make))
+        return LayerEdit(
+            change.factor, lambda rows, values: np.minimum(values, near.read(rows)), None, "measured"
         )
-    labels = unit_map.labels if unit_map and area.units_at else None
-
-    def make(path: Path) -> None:
-        if labels:
-            selected = labels.at(grid.cells_at(area.units_at))
-            inside = (np.isin(labels.read(rows), selected[selected > 0]) for rows in grid.strips())
-            strips = zip(grid.strips(), (np.where(cells, 1, np.nan) for cells in inside), strict=True)
-            layer = write_layer(path, grid, strips)
-        else:
-            drawn = shapely.make_valid(
-                shapely.Polygon(area.polygon), method="structure", keep_collapsed=False
-            )
-            layer = write_layer(path, grid, rasterize_shapes(np.array([drawn]), 1, grid))
-        if not layer.coverage:
-            raise InputError("The area holds no cell of the map. Draw it larger, or move it onto the map.")
-
-    key = area.polygon, area.units_at, labels and labels.path.name, grid
-    return Layer.open(study.cache.file("scenario area", *key, make=make))
+    if isinstance(change, Replace):
+        return LayerEdit(change.factor, _file_edit(study, change, target), area, "file")
+    if isinstance(change, Reclass):
+        _require_support(change, target.factor, domain)
+    edit = _value_edit(change, target)
+    return LayerEdit(change.factor, lambda rows, values: edit(values), area)
 
 
-def _check_target(study: Study, change: Change, changeable: dict[str, ChangeableFactor]) -> ChangeableFactor:
+def require_possible_values(target: ChangeableFactor, values: Values) -> None:
+    """Refuse changed values that the factor cannot take, such as negative rain."""
+    lowest, highest = target.possible_range
+    low, high = np.fmin.reduce(values, None, initial=lowest), np.fmax.reduce(values, None, initial=highest)
+    if low < lowest or high > highest:
+        name, unit = target.factor.name, f" {target.factor.unit}".rstrip()
+        limit = "lies between -1 and 1" if target.is_ndvi else "cannot be negative"
+        raise InputError(
+            f"The scenario would take '{name}' to {low if low < lowest else high:,.4g}{unit}, but it {limit}. Make "
+            "a smaller change or, if the values come from a file, check the file and its value for missing data."
+        )
+
+
+def _check_target(
+    study: Study, change: FactorChange, changeable: dict[str, ChangeableFactor]
+) -> ChangeableFactor:
     """Return the factor that a change applies to, or refuse a change that does not suit it."""
     if change.factor in study.settings.terrain_factors:
         raise InputError(f"'{change.factor}' cannot be changed. {TERRAIN_FIXED_NOTE}")
@@ -172,88 +200,25 @@ def _require_support(change: Reclass, factor: Factor, domain: TrainingDomain) ->
 
 def _value_edit(change: Scale | Shift | Reclass, target: ChangeableFactor) -> Callable[[Values], Values]:
     """Return the function that makes a change to an array of the factor's values."""
-    if isinstance(change, Scale):
-        return partial(what_if.scale_by_percent, percent=change.percent)
-    if isinstance(change, Shift):
-        return partial(what_if.shift_values, by=change.by, lowest=0 if target.is_distance else -np.inf)
-    names = target.factor.classes
-    classes = [names.index(name) for name in change.classes or names]
-    return partial(what_if.reclassify_values, classes=classes, to=names.index(change.to))
+    if isinstance(change, Reclass):
+        names = target.factor.classes
+        classes = [names.index(name) for name in change.classes or names]
+        return partial(what_if.reclassify_values, classes=classes, to=names.index(change.to))
 
-
-def _with_column(study: Study, prepared: Prepared, change: Change, target: ChangeableFactor) -> Prepared:
-    """Change a column of a polygon file, in the units whose centres lie in the change's area."""
-    units = prepared.mapped_units
-    assert (
-        isinstance(units, RegionUnits)
-        and units.xy is not None
-        and isinstance(change, Scale | Shift | Reclass)
-    )
-    inside: NDArray[np.bool_] = np.ones(len(units.table), bool)
-    if change.area:
-        inside = np.isfinite(
-            rasterize_scenario_area(study, prepared, change.area).at(units.grid.cells_at(units.xy))
-        )
-    table, column = units.table.copy(), units.factors.index(target.factor)
-    table[inside, column] = _value_edit(change, target)(table[inside, column])
-    return replace(prepared, study_units=replace(prepared.study_units, units=replace(units, table=table)))
-
-
-def _with_layer(study: Study, prepared: Prepared, change: Change, target: ChangeableFactor) -> Prepared:
-    """Change a factor's layer, and update the units' values from it."""
-    layers, units, name = prepared.layers, prepared.mapped_units, change.factor
-    assert layers is not None
-    layer = _changed_layer(study, prepared, layers.factors[name], change, target)
-    if isinstance(units, CellUnits):
-        units = replace(units, layers={**units.layers, name: layer})
-    else:
-        assert isinstance(units, RegionUnits) and prepared.study_units.unit_map is not None
-        factors, values = zonal_statistics(prepared.study_units.unit_map, {name: layer}, study.cache)
-        table = units.table.copy()
-        for factor, column in zip(factors, values.T, strict=True):
-            if factor in units.factors:
-                table[:, units.factors.index(factor)] = column
-        units = replace(units, table=table)
-    layers = replace(layers, factors=layers.factors | {name: layer})
-    return replace(prepared, layers=layers, study_units=replace(prepared.study_units, units=units))
-
-
-def _changed_layer(
-    study: Study, prepared: Prepared, old: Layer, change: Change, target: ChangeableFactor
-) -> Layer:
-    """Return a factor's layer with the change made in its area, from the cache if it is there."""
-    area = rasterize_scenario_area(study, prepared, change.area) if change.area else None
-
-    def make(path: Path) -> None:
-        if isinstance(change, AddRoad):
-            roads = distance_to_features(
-                _new_roads(study, old.grid, change, area), old.grid, path.with_name("new.tif")
-            )
+    def edit(values: Values) -> Values:
+        if isinstance(change, Scale):
+            values = what_if.scale_by_percent(values, change.percent)
         else:
-            edit = _layer_edit(study, old, change, target)
+            values = values + np.float32(change.by)
+        return values.clip(*target.possible_range) if target.stops_at_limits else values
 
-        def strip(rows: slice) -> tuple[slice, Values]:
-            values = old.read(rows)
-            if isinstance(change, AddRoad):
-                return rows, np.minimum(values, roads.read(rows))
-            new = edit(rows, values)
-            return rows, np.where(np.isnan(area.read(rows)), values, new) if area else new
-
-        metadata = {"scale": old.scale, "unit": old.unit, "classes": old.classes, "codes": old.codes}
-        write_layer(path, old.grid, map(strip, old.grid.strips()), **metadata)
-
-    files = [study.source(file).key() for file in change.files()]
-    key = old.path.name, change.model_dump_json(exclude={"area"}), files, area and area.path.name
-    return Layer.open(study.cache.file("changed factor", *key, make=make))
+    return edit
 
 
-def _layer_edit(
-    study: Study, old: Layer, change: Scale | Shift | Reclass | Replace, target: ChangeableFactor
-) -> Callable[[slice, Values], Values]:
-    """Return the function that makes a change to one strip of a layer, given its rows and values."""
-    if not isinstance(change, Replace):
-        edit = _value_edit(change, target)
-        return lambda rows, values: edit(values)
+def _file_edit(study: Study, change: Replace, target: ChangeableFactor) -> Callable[[slice, Values], Values]:
+    """Return the function that takes a file's values in some rows of the grid, given the rows and the old values."""
+    old = target.layer
+    assert old is not None
     new = _replacement(study, old, change, target)
     if old.scale != "categorical":
         return lambda rows, values: what_if.replace_values(values, new.read(rows))
@@ -263,16 +228,14 @@ def _layer_edit(
     )
 
 
-def _new_roads(study: Study, grid: Grid, change: AddRoad, area: Layer | None) -> list[shapely.Geometry]:
+def new_roads(study: Study, grid: Grid, change: AddRoad, area: CellMask | None) -> list[shapely.Geometry]:
     """Return the new roads, clipped to the area. Ground outside the area may still come nearer to one."""
     file = change.file
     roads = (
         list(read_features(study.source(file), grid).frame.geometry) if file else [LineString(change.line)]
     )
     if area:
-        inside = np.isfinite(area.read()).view(np.uint8)
-        outlines = [shape(outline) for outline, _ in shapes(inside, inside, transform=grid.transform)]
-        roads = list(shapely.intersection(roads, shapely.union_all(outlines)))
+        roads = list(shapely.intersection(roads, trace_outline(area, grid)))
         if shapely.is_empty(roads).all():
             raise InputError(
                 "None of the new road lies in the area. Choose another area, or make the change everywhere."

@@ -1,34 +1,52 @@
-"""Running a scenario through a trained run's model. Nothing is trained again, and each result is cached."""
+"""Running a scenario through a trained run's model. Nothing is trained again.
 
-from collections.abc import Sequence
+The model and today's map stay in memory, and so do the latest results, so that a page can ask again at every click.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from threading import Lock
-from typing import TYPE_CHECKING
+from threading import Condition, Lock
 
 import numpy as np
-from cachetools import LRUCache, cached
-from pydantic import TypeAdapter
+import rasterio
+import shapely
+from cachetools import LRUCache, cached, cachedmethod
+from numpy.typing import NDArray
 
 from slopewise.errors import InputError
+from slopewise.mapping.rescoring import CellRescorer, Rescorer, Rescoring, ScoreFunction, UnitRescorer
 from slopewise.mapping.training_domain import ClassSupport, TrainingDomain
-from slopewise.mapping.what_if import SCORES, ZONES, Rescorer, write_scenario_rasters, write_scenario_zones
+from slopewise.mapping.what_if import CellMask, LayerEdit, TodayMap, apply_edits, edited_rows
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
+from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
-from slopewise.study.records import open_arrays
-from slopewise.study.runs.reading import HELD_OUT_FILE, Run
-from slopewise.study.scenarios import Scenario, read_scenarios
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run, run_cache_key
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.study.runs.cache_key import run_cache_key
+from slopewise.study.runs.reading import Run
+from slopewise.study.scenarios import AddRoad, DesignDem, Reclass, Replace, Scenario, Shift, read_scenarios
+from slopewise.text import join_with_and
+from slopewise.units.cells import CellUnits
+from slopewise.units.regions import RegionUnits
+from slopewise.workflow.maps.exposure import read_assets
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
-from slopewise.workflow.scenarios.factors import apply_changes
-from slopewise.workflow.scenarios.result import ScenarioResult, ScenarioStats
+from slopewise.workflow.scenarios.areas import area_cells, area_outline, trace_outline
+from slopewise.workflow.scenarios.earthworks import Earthworks, plan_earthworks
+from slopewise.workflow.scenarios.factors import (
+    ChangeableFactor,
+    changeable_factors,
+    factor_edit,
+    new_roads,
+    require_possible_values,
+)
+from slopewise.workflow.scenarios.options import scenario_options
+from slopewise.workflow.scenarios.outcome import Outcome
+from slopewise.workflow.scenarios.result import ScenarioResult
 
-if TYPE_CHECKING:
-    from slopewise.workflow.runs.trained import TrainedRun
-
-_STATS_FILE = "figures.json"
+_KEPT_CELLS = 30_000_000  # in the rows of all remembered results, at up to 8 bytes each
+_SMALLEST_RESULT_CELLS = 500_000  # what a result's sample for the fold models weighs
 
 
 def map_scenario(
@@ -59,8 +77,9 @@ def map_scenario(
     Returns
     -------
     ScenarioResult
-        The `summary` and `warnings` in sentences, the `zone_table` of areas before and after, and the GeoTIFFs
-        at `scores_path`, `zones_path` and `difference_path`. `before` is the map without the changes.
+        The `headline`, `summary` and `warnings` in sentences, the `zone_table` of areas before and after, the
+        table of `changed_units`, and the GeoTIFFs at `scores_path`, `zones_path` and `difference_path`. `before`
+        is the map without the changes, on the cells or units that the study's zone settings name.
 
     Raises
     ------
@@ -94,24 +113,27 @@ def run_scenario(
     device: str = "auto",
     report: Reporter = silent,
 ) -> ScenarioResult:
-    """Score and zone the ground under a scenario, or return the cached result.
+    """Score and zone the ground under a scenario, or return the remembered result.
 
     `prepared` is the study without the changes. A scenario that the run cannot answer raises an InputError that
     says why.
     """
     before = classify_zones(study, run, prepared)
+    run.require_not_stale(study)
     if not before.breaks:
         raise InputError(" ".join(["No answer.", *before.zoning.warnings]))
-    changes = [
-        (change.model_dump_json(), [study.source(file).key() for file in change.files()])
-        for change in scenario.changes
-    ]
-    make = partial(_compute_scenario, study, run, prepared, scenario, before, device, report)
-    folder = study.cache.file(
-        "scenario", before.key, study.fingerprint_digest(), changes, make=make, suffix=""
-    )
-    stats = TypeAdapter(ScenarioStats).validate_json((folder / _STATS_FILE).read_bytes())
-    return ScenarioResult(scenario, before, folder, stats)
+    files = [study.source(file).key() for file in scenario.files()]
+    key = digest(before.key, study.fingerprint_digest(), scenario.model_dump_json(exclude={"name"}), files)
+    report(ProgressEvent("Opening the run", 0))
+    engine = _open_engine(study, run, prepared, before, device)
+    return ScenarioResult(study, scenario, before, key, engine.outcome(key, study, before, scenario, report))
+
+
+def warm_up(study: Study, run: Run, prepared: Prepared) -> None:
+    """Load a run's model, its map and the study's assets ahead of time, to make the first scenario quick."""
+    _open_engine(study, run, prepared, classify_zones(study, run, prepared), "auto").warm_up()
+    if study.settings.exposure.has_assets and run.grid:
+        read_assets(study, run.grid)
 
 
 def run_saved_scenarios(
@@ -130,92 +152,172 @@ def run_saved_scenarios(
 
 def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Sequence[ClassSupport]]:
     """Count the training samples in each class of each categorical factor, without loading a model."""
-    with open_arrays(run.folder(study.results) / HELD_OUT_FILE) as saved:
-        rows = saved["final_rows"]
-    return dict(
-        TrainingDomain.from_samples(restore_prepared(study, run, prepared).samples, rows).class_support
+    return {name: one.classes for name, one in scenario_options(study, run, prepared).factors.items()}
+
+
+@dataclass(frozen=True)
+class _RunModels:
+    """A run's final model and its folds' models. `inputs` is the prepared study with the factors that they take."""
+
+    inputs: Prepared
+    domain: TrainingDomain
+    final: ScoreFunction
+    folds: tuple[ScoreFunction, ...]
+
+
+@dataclass(eq=False)
+class _Engine:
+    """All that the scenarios on one map share. `prepared` is the study as the run was trained on it."""
+
+    prepared: Prepared
+    models: _RunModels
+    changeable: dict[str, ChangeableFactor]
+    rescorer: Rescorer
+    _outcomes: LRUCache[str, Outcome] = field(default_factory=lambda: LRUCache(_KEPT_CELLS, _weight_in_cells))
+    _earthworks: LRUCache[object, Earthworks] = field(default_factory=lambda: LRUCache(2))
+    _lock: Lock = field(default_factory=Lock)
+    _is_warm: bool = False
+
+    def warm_up(self) -> None:
+        if not self._is_warm:
+            self._is_warm = True
+            self.rescorer.warm_up()
+
+    @cachedmethod(lambda self: self._outcomes, key=lambda self, key, *_: key, lock=lambda self: self._lock)
+    def outcome(
+        self, key: str, study: Study, before: ZonedMap, scenario: Scenario, report: Reporter
+    ) -> Outcome:
+        """Make a scenario's changes in order, and score the ground that they change. `key` identifies the scenario."""
+        report(ProgressEvent("Changing the layers", 0.1))
+        areas = [scenario.area_of(change) for change in scenario.changes]
+        cells = {area: area_cells(study, before, self.prepared, area) for area in areas if area}
+        shapes = [area_outline(study, before, self.prepared, area) for area in cells]
+        edits, designs, notes = [], [], []
+        for change, area in zip(scenario.changes, areas, strict=True):
+            inside = cells[area] if area else None
+            if isinstance(change, DesignDem):
+                designs.append((change, inside))
+                continue
+            edits.append(factor_edit(study, change, inside, self.changeable, self.models.domain))
+            if isinstance(change, AddRoad):
+                shapes += new_roads(study, before.grid, change, inside)
+        self._require_possible(scenario, edits)
+        if designs:
+            earthworks = self._plan_earthworks(study, designs, sub_reporter(report, 0.1, 0.7))
+            edits += earthworks.edits
+            shapes.append(trace_outline(earthworks.cells, before.grid))
+            notes += earthworks.notes
+        rescoring = self.rescorer.rescore(edits, sub_reporter(report, 0.7 if designs else 0.2, 1))
+        return Outcome(
+            self.rescorer.today,
+            before.zoning,
+            self.models.domain,
+            self.models.folds,
+            rescoring,
+            list(cells.values()),
+            list(shapely.get_parts(shapes)) if shapes else [],
+            (*notes, *_notes(self.prepared, scenario, rescoring)),
+        )
+
+    def _require_possible(self, scenario: Scenario, edits: Sequence[LayerEdit]) -> None:
+        """Refuse impossible values. Only a file, or an amount that is taken away, can give them."""
+        for name in {
+            change.factor
+            for change in scenario.changes
+            if isinstance(change, Replace) or (isinstance(change, Shift) and change.by < 0)
+        }:
+            today = self.rescorer.today
+            rows = edited_rows([edit for edit in edits if edit.factor == name], today.grid)
+            values = apply_edits(edits, name, rows, self.rescorer.read(name, rows))
+            require_possible_values(self.changeable[name], values[today.scored[rows]])
+
+    @cachedmethod(
+        lambda self: self._earthworks,
+        key=lambda self, study, designs, _: tuple(
+            (repr(study.source(one.file).key()), area) for one, area in designs
+        ),
+        lock=lambda self: self._lock,
     )
+    def _plan_earthworks(
+        self, study: Study, designs: Sequence[tuple[DesignDem, CellMask | None]], report: Reporter
+    ) -> Earthworks:
+        return plan_earthworks(study, self.models.inputs, designs, report)
+
+
+def _weight_in_cells(outcome: Outcome) -> int:
+    return (outcome.rows.stop - outcome.rows.start) * outcome.today.grid.width + _SMALLEST_RESULT_CELLS
+
+
+def _run_key(study: Study, run: Run, device: str) -> tuple[str, ...]:
+    return run_cache_key(study, run), study.fingerprint_digest(), study.cache.generation(), device
 
 
 @cached(
     LRUCache(2),
-    key=lambda study, run, _: (
-        run_cache_key(study, run),
-        study.fingerprint_digest(),
-        study.cache.generation(),
-    ),
-    lock=Lock(),
+    key=lambda study, run, prepared, before, device: (before.key, *_run_key(study, run, device)),
+    condition=Condition(),
 )
-def _load_trained_run(study: Study, run: Run, prepared: Prepared) -> "TrainedRun":
-    """Load a run's models, and keep them in memory: loading trees takes as long as the scenario itself."""
-    from slopewise.workflow.runs.trained import load_trained_run  # loads torch; a cached result needs none
+def _open_engine(study: Study, run: Run, prepared: Prepared, before: ZonedMap, device: str) -> _Engine:
+    """Read today's map, and set up the rescorer that suits what the run learnt on."""
+    models, prepared = _load_models(study, run, prepared, device), restore_prepared(study, run, prepared)
+    scores, cell_path, unit_map = _read(before.scores_path), before.cell_scores_path, before.unit_map
+    today = TodayMap(
+        before.grid,
+        scores,
+        _read(before.path),
+        scores if cell_path == before.scores_path else _read(cell_path) if cell_path else None,
+        unit_map.numbers() if unit_map else None,
+        unit_map.count if unit_map else 0,
+    )
+    units = models.inputs.mapped_units
+    rescorer: Rescorer
+    if isinstance(units, CellUnits):
+        rescorer = CellRescorer(today, models.domain, models.final, units)
+    else:
+        assert isinstance(units, RegionUnits)
+        layers = prepared.layers.factors if prepared.layers else {}
+        rescorer = UnitRescorer(today, models.domain, models.final, units, layers)
+    return _Engine(prepared, models, changeable_factors(prepared), rescorer)
 
-    return load_trained_run(study, run, prepared)
 
+@cached(LRUCache(2), key=lambda study, run, _, device: _run_key(study, run, device), condition=Condition())
+def _load_models(study: Study, run: Run, prepared: Prepared, device: str) -> _RunModels:
+    """Load a run's models, and keep them for any units that it is shown on."""
+    from slopewise.device import choose_device  # these load torch, which the page's first draw does not need
+    from slopewise.workflow.runs.trained import load_trained_run
 
-def _compute_scenario(
-    study: Study,
-    run: Run,
-    prepared: Prepared,
-    scenario: Scenario,
-    before: ZonedMap,
-    device: str,
-    report: Reporter,
-    folder: Path,
-) -> None:
-    """Write a scenario's rasters and statistics to a new folder."""
-    report(ProgressEvent("Opening the run", 0))
-    from slopewise.device import choose_device
-
-    trained, chosen = _load_trained_run(study, run, prepared), choose_device(device)
+    trained, chosen = load_trained_run(study, run, prepared), choose_device(device)
+    final, *folds = (partial(one.predict, device=chosen) for one in (trained.final, *trained.fold_pipelines))
     domain = TrainingDomain.from_samples(trained.prepared.samples, trained.training_rows)
-    prepared = restore_prepared(study, run, prepared)
-    changed = apply_changes(study, prepared, scenario.changes, domain, sub_reporter(report, 0, 0.2))
-    # Whatever the model derives from a factor is derived again from the changed one.
-    old, new = trained.prepared.mapped_units, with_context_factors(changed, run.model).mapped_units
-    assert old is not None and new is not None and old.factors == new.factors
-
-    rescorer = Rescorer(domain, partial(trained.final.predict, device=chosen))
-    folder.mkdir()
-    touched = write_scenario_rasters(
-        folder, before.scores_path, before.grid, rescorer.rescore(old, new), sub_reporter(report, 0.2, 0.9)
-    )
-    report(ProgressEvent("Zoning", 0.9))
-    transitions = write_scenario_zones(
-        folder / ZONES, folder / SCORES, before.path, before.scores_path, before.zoning, before.grid
-    )
-    ranges = {
-        factor.name: (float(low), float(high))
-        for factor, low, high in zip(domain.factors, domain.lowest, domain.highest, strict=True)
-    }
-    stats = ScenarioStats(
-        touched=touched,
-        moves=transitions,
-        fold_changes=rescorer.mean_changes(
-            [partial(one.predict, device=chosen) for one in trained.fold_pipelines]
-        ),
-        beyond={name: (area_m2, *ranges[name]) for name, area_m2 in rescorer.out_of_range_m2.most_common()},
-        classes=domain.class_support,
-        notes=_notes(prepared, scenario, domain),
-    )
-    (folder / _STATS_FILE).write_bytes(TypeAdapter(ScenarioStats).dump_json(stats))
+    return _RunModels(trained.prepared, domain, final, tuple(folds))
 
 
-def _notes(prepared: Prepared, scenario: Scenario, domain: TrainingDomain) -> tuple[str, ...]:
-    """Return notes on why a change may do less than it seems to ask for."""
-    notes = []
-    if prepared.study_units.unit_map and any(
-        change.factor in domain.class_support for change in scenario.changes
-    ):
-        notes.append(
-            "A unit is scored by its commonest class, so a change to a small part of it does not show."
+def _read(path: Path) -> NDArray:
+    with rasterio.open(path) as raster:
+        return raster.read(1)
+
+
+def _notes(prepared: Prepared, scenario: Scenario, rescoring: Rescoring) -> Iterator[str]:
+    """Yield notes on how the answer was reached, and on why a change may do less than it seems to ask for."""
+    if rescoring.changed.is_empty and rescoring.withheld.is_empty:
+        for change in scenario.changes:
+            if isinstance(change, Reclass) and (
+                classes := [one for one in change.classes if one != change.to]
+            ):
+                yield f"There is no ground of {join_with_and(classes)} to change here."
+    if rescoring.sampled_cells:
+        yield (
+            f"So much ground changes that each unit's change was estimated from up to {rescoring.sampled_cells:,} of "
+            "its cells. To have every cell scored, choose a smaller area."
         )
-    if any(change.kind == "add_road" for change in scenario.changes):
-        notes.append(
-            "A new road changes only the distance to roads: its cuts, fills and drains are not modelled."
+    if any(isinstance(change, AddRoad) for change in scenario.changes):
+        yield "A new road changes only the distance to roads: its cuts, fills and drains are not modelled."
+    if any(isinstance(change, DesignDem) for change in scenario.changes):
+        yield (
+            "Earthworks are scored like natural ground of the same shape. The model knows nothing of fill, walls or "
+            "drains, so this is no check of a design's stability."
         )
-    changed = {change.factor for change in scenario.changes}
+    changed = {change.factor for change in scenario.changes if not isinstance(change, DesignDem)}
     for factor, values in zip(prepared.samples.factors, prepared.samples.values.T, strict=True):
         if factor.name in changed and factor.scale != "circular" and np.isnan(values).any():
-            notes.append(f"Where {factor.name} has no value, nothing changes.")
-    return tuple(notes)
+            yield f"Where {factor.name} has no value, nothing changes."
