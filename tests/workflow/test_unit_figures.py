@@ -68,7 +68,10 @@ def test_units_that_are_not_sampled_still_show_their_landslides(study, points, t
     assert prepared.landslide_count < units["landslides"].sum()
     assert units["landslides"].tolist() == held(units, points)
     east = points.geometry[points.geometry.x.idxmax()]
-    assert landslides_at(prepared, east.x, east.y) == units["landslides"][units.contains(east)].item()
+    assert (
+        landslides_at(prepared, prepared.study_units.unit_map, east.x, east.y)
+        == units["landslides"][units.contains(east)].item()
+    )
 
 
 def test_own_polygons_count_points_by_their_outlines_and_not_by_cells(study, points, tmp_path):

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from slopewise.arrays import Values
 from slopewise.geodata.factor import Factor
+from slopewise.mapping.unit_scores import odds, score_from_odds
 
 PredictFunction = Callable[[Values], Values]
 
@@ -33,11 +34,18 @@ def shapley_values(
 
     Every row of `background` is turned into `instance` one group at a time, in a random order and in its reverse.
     The values add up exactly to the score of `instance` less the mean score of `background`.
+
+    `instance` may have several rows, for the cells of one unit. They then change together, and their score is that
+    of their mean odds.
     """
     count = int(group.max()) + 1
     order = rng.permuted(np.tile(np.arange(count), (len(background), 1)), axis=1)
     order, start = np.vstack([order, count - 1 - order]), np.vstack([background, background])
     changed = order[:, None, group] < np.arange(count + 1)[:, None]
-    scores = predict(np.where(changed, instance, start[:, None]).reshape(-1, len(instance)))
+    by_cell = [
+        predict(np.where(changed, cell, start[:, None]).reshape(-1, len(group)))
+        for cell in np.atleast_2d(instance)
+    ]
+    scores = by_cell[0] if len(by_cell) == 1 else score_from_odds(odds(np.array(by_cell)).mean(axis=0))
     gains = np.diff(scores.reshape(len(start), count + 1).astype(np.float64))
     return np.take_along_axis(gains, order, axis=1).mean(axis=0)

@@ -17,6 +17,7 @@ from slopewise.study.settings.study import StudySettings
 from slopewise.workflow.maps import masks
 from slopewise.workflow.maps.exposure import (
     Exposure,
+    compare_cells_and_units,
     count_exposure,
     count_exposure_in_masks,
     rank_units_by_exposure,
@@ -45,6 +46,7 @@ class ReportMapData:
     outside_applicability: MaskLayer
     uncertainty: Layer
     exposure: Exposure | None
+    exposure_units_note: str
     mask_exposure: pd.DataFrame | None
     most_exposed: pd.DataFrame | None
     scenario_results: list[ScenarioResult]
@@ -150,7 +152,7 @@ def _collect_map_data(study: Study, run: Run, prepared: Prepared, report: Report
     outside_applicability = outside_applicability_mask(study, run, prepared, sub_reporter(report, 0.4, 0.7))
     exposure = count_exposure(study, zones, sub_reporter(report, 0.7, 0.8))
     mask_exposure = count_exposure_in_masks(study, prepared, zones) if exposure else None
-    most_exposed = rank_units_by_exposure(study, prepared, zones) if exposure else None
+    most_exposed = rank_units_by_exposure(study, zones) if exposure else None
     results, refusals = run_saved_scenarios(study, run, prepared, sub_reporter(report, 0.8, 1))
     # A missing file's message names its folder, which the report's readers must not see.
     errors = {name: re.sub(r"(was not found) in .*", r"\1.", why) for name, why in refusals.items()}
@@ -161,6 +163,7 @@ def _collect_map_data(study: Study, run: Run, prepared: Prepared, report: Report
         outside_applicability,
         uncertainty,
         exposure,
+        compare_cells_and_units(study, run, prepared, zones) if exposure and zones.high_zones else "",
         mask_exposure,
         most_exposed,
         results,

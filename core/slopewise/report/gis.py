@@ -17,7 +17,9 @@ from slopewise.report.data import ReportData, ReportMapData
 from slopewise.report.maps import HATCHINGS
 from slopewise.report.templates import render_template
 from slopewise.study.runs import reading
+from slopewise.units.polygons import polygonize_units
 from slopewise.units.unit_map import UnitMap
+from slopewise.workflow.maps.lookup import count_landslides_by_unit
 from slopewise.workflow.maps.polygons import mask_polygons, zone_polygons
 from slopewise.workflow.maps.zones import ZonedMap, map_tags
 from slopewise.workflow.slope_units import write_study_units
@@ -33,7 +35,7 @@ def write_gis_layers(data: ReportData, map_data: ReportMapData, folder: Path) ->
     QGIS reads a raster's style from the .qml file beside it, and a GeoPackage's from the package itself.
     """
     folder.mkdir()
-    zones, tags = map_data.zones, map_tags(data.study, data.run.name)
+    zones, tags = map_data.zones, map_tags(data.study, data.run.name) | {"SHOWN_ON": map_data.zones.shown_on}
     shutil.copyfile(zones.path, folder / reading.ZONES_FILE)
     # Written anew, since the run or the study may have been renamed, or its trigger stated, after training.
     write_cog(
@@ -62,7 +64,7 @@ def write_gis_layers(data: ReportData, map_data: ReportMapData, folder: Path) ->
 
 def _write_geopackage(data: ReportData, map_data: ReportMapData, path: Path, tags: dict[str, str]) -> None:
     """Write the zones, the units and the masks as layers of one GeoPackage, with their styles."""
-    zones, unit_map = map_data.zones, data.prepared.study_units.unit_map
+    zones, unit_map = map_data.zones, map_data.zones.unit_map
     layers = {
         "zones": (
             zone_polygons(zones),
@@ -70,10 +72,15 @@ def _write_geopackage(data: ReportData, map_data: ReportMapData, path: Path, tag
         )
     }
     if unit_map:
-        write_study_units(path, data.prepared)
-        units = _with_zones(gpd.read_file(path), zones, unit_map)
+        if zones.is_switched:
+            units = polygonize_units(unit_map)
+            units["landslides"] = count_landslides_by_unit(data.prepared, unit_map)
+        else:  # the study's own units have their factor values too
+            write_study_units(path, data.prepared)
+            units = gpd.read_file(path)
+            path.unlink()
+        units = _with_zones(units, zones, unit_map)
         layers["units"] = units, render_template("polygons.qml", zones=zones.legend_zones, outlined=True)
-        path.unlink()
     for name, mask in map_data.overlays.items():
         layers[name] = mask_polygons(mask), render_template("hatching.qml", hatching=HATCHINGS[name])
     metadata = tags | {"NOTES": " ".join([*data.warnings, *zones.notes])}

@@ -38,3 +38,8 @@ def with_zone_setting(study: Study, shown_breaks: Sequence[float], name: str, va
         return study.changed(zones=vars(replace(study.settings.zones, **changes)))
     except ValueError as error:
         raise InputError(f"Not saved: {error}.") from None
+
+
+def with_shown_units(study: Study, **choice: Any) -> Study:
+    """Return the study with another `shown_on` or `unit_threshold_m2` under `[zones]`, and its other keys kept."""
+    return study.changed(zones=vars(replace(study.settings.zones, **choice))) if choice else study

@@ -92,9 +92,9 @@ def test_what_lies_off_the_map_or_in_no_district_has_its_own_row(study, zones):
 def test_squares_are_ranked_by_what_they_hold_in_the_exposed_zones(study, prepared, zones, buildings):
     exposed = buildings[buildings["zone"].isin(count_exposure(study, zones).exposed_zones)].geometry
     squares = pd.concat([(exposed.x - zones.grid.west) // 240, (zones.grid.north - exposed.y) // 240], axis=1)
-    ranked = rank_units_by_exposure(study, prepared, zones, "buildings")
+    ranked = rank_units_by_exposure(study, zones, "buildings")
     assert ranked["buildings"].tolist() == squares.value_counts().tolist()
-    assert unit_at(prepared, ranked["x"][0], ranked["y"][0]) == ranked["unit"][0]
+    assert unit_at(zones, ranked["x"][0], ranked["y"][0]) == ranked["unit"][0]
 
 
 def test_buildings_in_the_runout_and_on_unsearched_ground_are_counted(study, prepared, zones, buildings):
@@ -110,4 +110,4 @@ def test_a_study_without_assets_has_no_exposure(study, prepared, zones):
     assert count_exposure(bare, zones) is None
     assert bare.fingerprint_digest() == study.fingerprint_digest()
     with pytest.raises(InputError, match="no people to rank by"):
-        rank_units_by_exposure(bare, prepared, zones)
+        rank_units_by_exposure(bare, zones)

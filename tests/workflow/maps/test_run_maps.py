@@ -159,13 +159,13 @@ def test_disagreement_counts_the_zones_between_runs(study, prepared):
 
 def test_a_click_agrees_with_the_uncertainty_and_applicability_layers(study, run, prepared, zones, cache):
     study = replace(study, cache=cache)  # other tests make these layers too
-    assert not uncertainty.is_layer_cached("uncertainty", study, run)
+    assert not uncertainty.is_layer_cached("uncertainty", study, run, prepared)
     events = []
     spread = uncertainty.uncertainty(study, run, prepared, events.append).read().ravel()
     unfamiliar = np.isfinite(
         uncertainty.outside_applicability_mask(study, run, prepared).layer.read()
     ).ravel()
-    assert uncertainty.is_layer_cached("uncertainty", study, run) and events[-1].fraction == 1
+    assert uncertainty.is_layer_cached("uncertainty", study, run, prepared) and events[-1].fraction == 1
     assert unfamiliar.mean() < 0.25
     explainer = Explainer.open(study, run, prepared)
     for cell in (np.nanargmax(spread), np.nanargmin(spread), unfamiliar.argmax()):
@@ -215,7 +215,9 @@ def test_a_slope_unit_has_one_zone_and_one_attribution_for_a_factor_and_its_spre
     zones = classify_zones(study, run, prepared)
     codes = read(zones.path)
     assert (codes == zone_codes(read(zones.scores_path), zones.breaks))[codes < LANDSLIDE.code].all()
-    assert landslides_at(prepared, *prepared.samples.xy[0]) == prepared.samples.landslides[0] > 0
+    assert (
+        landslides_at(prepared, zones.unit_map, *prepared.samples.xy[0]) == prepared.samples.landslides[0] > 0
+    )
     why = Explainer.open(study, run, prepared).explain(*prepared.samples.xy[0])
     assert {reason.family for reason in why.attributions} == {
         f.name for f in prepared.samples.factors if not f.family

@@ -11,8 +11,6 @@ from slopewise.geodata.layer import Layer
 from slopewise.mapping.zones.definitions import LANDSLIDE, PLAIN, Zone
 from slopewise.screening.classes import FactorClasses, classify_factor
 from slopewise.screening.settings import ScreeningSettings
-from slopewise.study.runs import reading
-from slopewise.study.runs.reading import Run
 from slopewise.terrain.derive import hillshade
 from slopewise.units.unit_map import UnitMap
 from slopewise.web.maps.styles import (
@@ -89,11 +87,10 @@ def layer_overlay(layer: Layer, title: str) -> Overlay:
     return Overlay(layer.path, layer.grid, ramp, _with_unit(title, layer), 0.7)
 
 
-def score_overlay(run: Run, folder: Path, opacity: float) -> Overlay:
-    """Return the susceptibility scores of the run that is saved in `folder`."""
-    assert run.grid is not None
+def score_overlay(zoned: ZonedMap, opacity: float) -> Overlay:
+    """Return the susceptibility scores that the zones are cut from."""
     ramp = RampStyle(symbology.SCORE_RAMP)
-    return Overlay(folder / reading.SUSCEPTIBILITY_FILE, run.grid, ramp, "Susceptibility score", opacity)
+    return Overlay(zoned.scores_path, zoned.grid, ramp, "Susceptibility score", opacity)
 
 
 def zone_overlay(zoned: ZonedMap, opacity: float, path: Path | None = None) -> Overlay:

@@ -70,11 +70,11 @@ def describe_run_at(run: Run, zoned: ZonedMap, prepared: Prepared | None, x: flo
         )
     if prepared is None:
         return rows
-    if prepared.study_units.unit_map:
-        rows += describe_unit_at(prepared.study_units.unit_map, x, y)
-        rows.append(("Landslides in the unit", f"{landslides_at(prepared, x, y):,}"))
-    values = factor_values_at(prepared, x, y)
-    rows += [("Factors", "")] if values else []
+    if zoned.unit_map:
+        rows += describe_unit_at(zoned.unit_map, x, y)
+        rows.append(("Landslides in the unit", f"{landslides_at(prepared, zoned.unit_map, x, y):,}"))
+    values = factor_values_at(prepared, zoned, x, y)
+    rows += [("Factors over the unit" if zoned.unit_map else "Factors", "")] if values else []
     for factor, value in values.items():
         pooled = value in run.pooled_classes.get(factor.name, ())
         flag = " (too few samples to learn from, so treated as average)" if pooled else ""

@@ -10,11 +10,12 @@ from slopewise.display.charts import exposure as exposure_charts
 from slopewise.display.map_columns import ASSET_TITLES, MAP_COLUMNS
 from slopewise.geodata.grid import Grid
 from slopewise.study.folder import Study
+from slopewise.study.runs.reading import Run
 from slopewise.web import session
 from slopewise.web.controls import require_control
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_map
-from slopewise.web.panels import file_choice
+from slopewise.web.panels import file_choice, shown_on
 from slopewise.web.panels.file_choice import EXPOSURE_FORMS, POPULATION_UNITS
 from slopewise.web.widgets import charts
 from slopewise.web.widgets.forms import show_bound_widget
@@ -121,6 +122,15 @@ def show_exposure_summary(exposure: Exposure, zones: ZonedMap) -> None:
     st.caption(f"Exposed means in a high zone or on a mapped landslide. {workflow.EXPOSURE_NOTE}")
 
 
+def show_cells_and_units(study: Study, run: Run, prepared: Prepared, zones: ZonedMap) -> None:
+    """Say how the counts differ between cells and units, beside the switch between them."""
+    text, switch = st.columns([2, 1], gap="medium", vertical_alignment="center")
+    with switch:
+        shown_on.show_switch(study, run, zones, with_score=False)
+    if zones.high_zones:
+        text.markdown(workflow.compare_cells_and_units(study, run, prepared, zones))
+
+
 def show_exposure_by_zone(exposure: Exposure, zones: ZonedMap) -> None:
     """Draw the table and the chart of assets by zone."""
     table, chart = st.columns(2, gap="medium")
@@ -167,11 +177,11 @@ def show_most_exposed(study: Study, prepared: Prepared, zones: ZonedMap, exposur
         required=True,
         format_func=ASSET_TITLES.__getitem__,
     )
-    table = workflow.rank_units_by_exposure(study, prepared, zones, by)
+    table = workflow.rank_units_by_exposure(study, zones, by)
     if table.empty:
         st.info("None of these lies in a high zone or on a mapped landslide.")
         return
-    top, unit_map = table.head(_LISTED_UNITS), prepared.study_units.unit_map
+    top, unit_map = table.head(_LISTED_UNITS), zones.unit_map
     things = "units" if unit_map else f"squares of about {workflow.RANKING_SQUARE_M} m"
     st.caption(
         f"Of {len(table):,} {things}, the {len(top)} most exposed are ringed on the map. The table counts only what "
@@ -182,20 +192,18 @@ def show_most_exposed(study: Study, prepared: Prepared, zones: ZonedMap, exposur
         *([overlays.unit_outline_overlay(unit_map)] if unit_map else []),
     ]
     rings = shapely.points(top[["x", "y"]].to_numpy()).tolist()
-    describe = partial(_describe_place, prepared, zones, table)
+    describe = partial(_describe_place, zones, table)
     show_map(zones.grid, overlays.hillshade_overlay(prepared), shown, describe, "exposure", 480, shapes=rings)
     hidden = ["x", "y"] * bool(zones.grid.crs) + ["unit"] * (not unit_map)
     show_table(top.drop(columns=hidden), "most_exposed", columns=MAP_COLUMNS)
     show_table_downloads(lambda: table, "exposure_ranked", "Whole list,")
 
 
-def _describe_place(
-    prepared: Prepared, zones: ZonedMap, table: pd.DataFrame, x: float, y: float
-) -> list[tuple[str, str]]:
+def _describe_place(zones: ZonedMap, table: pd.DataFrame, x: float, y: float) -> list[tuple[str, str]]:
     """Return the rows of the popup at a place: its zone, and its unit's rank and exposed assets."""
     zone = score_at(zones, x, y)[1]
     rows = [("Zone", zone.name if zone else workflow.NOT_MAPPED)]
-    for unit in table[table["unit"] == workflow.unit_at(prepared, x, y)].to_dict("records"):
+    for unit in table[table["unit"] == workflow.unit_at(zones, x, y)].to_dict("records"):
         rows.append(("Rank", f"{unit['rank']:,} of {len(table):,}"))
         rows += [
             (f"{title} exposed", format_amount(name, unit[name]))

@@ -12,6 +12,7 @@ from slopewise.study.folder import Study, safe_file_name
 from slopewise.web import session
 from slopewise.web.downloads import download_url, show_download
 from slopewise.web.messages import page_markdown
+from slopewise.web.panels import shown_on
 from slopewise.web.panels.run_choice import select_run
 from slopewise.web.widgets.notices import show_warnings
 from slopewise.web.widgets.progress import show_job_status
@@ -42,6 +43,7 @@ def show_export(study: Study) -> Path | None:
         return None
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = select_run(comparison, comparison.usable)
+        study = shown_on.with_visitors_choice(study)
         folder = files.export_folder(study, run)
         if not folder.exists():
             _show_start_button("Write the report", tasks.EXPORT_TASK, study=study, run=run)

@@ -1,7 +1,6 @@
 """The switch between cells and units, and the slider for their size, for every page that shows a run's map."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -18,6 +17,7 @@ from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps import shown_units
 from slopewise.workflow.maps.held_out_cells import has_held_out_cells
 from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.settings_edits import with_shown_units
 
 _TITLES = {"cells": "Cells", "slope_units": "Slope units", "polygons": "Your polygons"}
 
@@ -28,18 +28,18 @@ def study_as_shown(study: Study, runs: Sequence[Run]) -> Study:
     A run's first switch needs its models, which only the worker loads. Until it has finished, its progress is drawn
     and the study's own units are shown.
     """
-    chosen, prepared = _with_visitors_choice(study), session.get_prepared(study)
+    chosen, prepared = with_visitors_choice(study), session.get_prepared(study)
     try:
         with st.spinner("Cutting slope units…"):
             switched = [run for run in runs if shown_units.is_switched(chosen, run, prepared)]
     except InputError as error:
         session.show_input_error(f"These units cannot be shown. Choose another Unit size. {error}")
-        return _with_choice(study, shown_on="study_units")
+        return with_shown_units(study, shown_on="study_units")
     waiting = [run for run in switched if not has_held_out_cells(study, run)]
     if not waiting:
         return chosen
     # The size may change while the job runs, and must not start another.
-    own = _with_choice(study, shown_on="study_units", unit_threshold_m2=None)
+    own = with_shown_units(study, shown_on="study_units", unit_threshold_m2=None)
     _request_held_out_cells(own, waiting[0])
     return own
 
@@ -57,7 +57,7 @@ def _request_held_out_cells(study: Study, run: Run) -> None:
     show_job_status(session.submit_job(tasks.HELD_OUT_CELLS_TASK, needs_room=False, **arguments))
 
 
-def show_switch(study: Study, run: Run, zoned: ZonedMap) -> None:
+def show_switch(study: Study, run: Run, zoned: ZonedMap, *, with_score: bool = True) -> None:
     """Draw the switch and the slider, or say why the run has none, and then the held-out score of what is shown."""
     prepared = session.get_prepared(study)
     if run.changes(study):
@@ -71,12 +71,13 @@ def show_switch(study: Study, run: Run, zoned: ZonedMap) -> None:
         )
     elif len(kinds) > 1:
         _show_controls(study, kinds, zoned)
-    st.caption(zoned.score_note)
+    if with_score:
+        st.caption(zoned.score_note)
 
 
 def _show_controls(study: Study, kinds: list[str], zoned: ZonedMap) -> None:
     # What was asked for, which `study` lacks while the worker is busy.
-    asked, own = _with_visitors_choice(session.current_study()).settings.zones, study.settings.units.kind
+    asked, own = with_visitors_choice(session.current_study()).settings.zones, study.settings.units.kind
     kind = asked.shown_on if asked.shown_on in kinds else own
     show = partial(show_controlled_widget, width="stretch")
     show(
@@ -117,16 +118,13 @@ def _save(**choice: Any) -> None:
     if session.is_read_only():
         st.session_state.setdefault(_visitor_key(), {}).update(choice)
     else:
-        session.update_study(partial(_with_choice, **choice))
+        session.update_study(partial(with_shown_units, **choice))
 
 
 def _visitor_key() -> str:
     return f"{session.study_id()}/shown on"
 
 
-def _with_visitors_choice(study: Study) -> Study:
-    return _with_choice(study, **st.session_state.get(_visitor_key(), {}))
-
-
-def _with_choice(study: Study, **choice: Any) -> Study:
-    return study.changed(zones=vars(replace(study.settings.zones, **choice))) if choice else study
+def with_visitors_choice(study: Study) -> Study:
+    """Return the study with the units that were chosen in this visit, if it is read-only and so could not save them."""
+    return with_shown_units(study, **st.session_state.get(_visitor_key(), {}))

@@ -27,10 +27,11 @@ from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.study.settings.files import FileSettings
-from slopewise.text import format_number
+from slopewise.text import format_number, join_names
 from slopewise.workflow.maps.masks import runout_mask, unsearched_mask
 from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
+from slopewise.workflow.settings_edits import with_shown_units
 
 # The tables' columns, and how a sentence names each.
 ASSET_NOUNS = {"people": "people", "buildings": "buildings", "roads_km": "km of road"}
@@ -213,6 +214,31 @@ def count_exposure(study: Study, zones: ZonedMap, report: Reporter = silent) -> 
     return Exposure(tuple(assets.by_name), exposed, by_zone.reset_index(), by_district, assets.notes)
 
 
+def compare_cells_and_units(study: Study, run: Run, prepared: Prepared, zones: ZonedMap) -> str:
+    """Say what exposure is counted on, and how the count differs between cells and units. No model is loaded.
+
+    Units are set against cells, and cells against the study's own units if it has any.
+    """
+    counted = f"These counts are on {zones.shown_on}."
+    why = "All that stands in a unit takes the unit's zone, even on its safer parts."
+    if zones.cell_scores_path is None:
+        return f"{counted} {why} A map on cells would give other counts."
+    if not (zones.unit_map or run.has_unequal_units):
+        return f"{counted} A map on slope units would give other counts, since a whole hillside then takes one zone."
+    other = classify_zones(
+        with_shown_units(study, shown_on="cells" if zones.unit_map else "study_units"), run, prepared
+    )
+    here, there = count_exposure(study, zones), count_exposure(study, other)
+    if not (here and there and other.high_zones):
+        return counted
+    amounts = [
+        f"{format_amount(name, there.exposed_totals[name])} {ASSET_NOUNS[name]} (here "
+        f"{format_amount(name, here.exposed_totals[name])})"
+        for name in here.assets
+    ]
+    return f"{counted} On {other.shown_on}, the same run counts as exposed {join_names(amounts)}. {why}"
+
+
 def count_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -> pd.DataFrame:
     """Count the assets that the zones alone would overlook: in the runout, and on unsearched ground."""
     assets, rows = read_assets(study, zones.grid).by_name, []
@@ -225,16 +251,14 @@ def count_exposure_in_masks(study: Study, prepared: Prepared, zones: ZonedMap) -
     return pd.DataFrame(rows)
 
 
-def rank_units_by_exposure(
-    study: Study, prepared: Prepared, zones: ZonedMap, by: str | None = None
-) -> pd.DataFrame:
+def rank_units_by_exposure(study: Study, zones: ZonedMap, by: str | None = None) -> pd.DataFrame:
     """Rank the units by how much of the asset `by` is exposed in them, and then by their highest score.
 
     `by` defaults to the study's first asset: people, buildings or roads. A score is not a probability, so it is not
     multiplied in: a town on safe ground would outrank a hamlet on a failing slope. Cells are ranked by squares of
     about `RANKING_SQUARE_M`, whose `unit` is their number, counted row by row.
     """
-    grid, unit_map = zones.grid, prepared.study_units.unit_map
+    grid, unit_map = zones.grid, zones.unit_map
     assets, squares = read_assets(study, grid), counting.aggregation_grid(grid, RANKING_SQUARE_M)
     by = by or next(iter(assets.by_name), "people")
     if by not in assets.by_name:
@@ -268,10 +292,9 @@ def rank_units_by_exposure(
     return table
 
 
-def unit_at(prepared: Prepared, x: float, y: float) -> int:
+def unit_at(zones: ZonedMap, x: float, y: float) -> int:
     """Return the number that `rank_units_by_exposure` gives the unit or square at a point, or 0 for none."""
-    grid, unit_map = prepared.grid, prepared.study_units.unit_map
-    assert grid is not None
+    grid, unit_map = zones.grid, zones.unit_map
     if unit_map:
         return int(np.fmax(unit_map.labels.at(grid.cells_at([[x, y]]))[0], 0))
     return int(counting.aggregation_grid(grid, RANKING_SQUARE_M).cells_at([[x, y]])[0]) + 1

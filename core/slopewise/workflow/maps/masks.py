@@ -16,10 +16,9 @@ from slopewise.mapping.zones.definitions import LANDSLIDE
 from slopewise.progress import Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run, read_held_out_scores
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones, held_out_samples, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import infer_searched_area
-from slopewise.workflow.runs.earlier_versions import restore_prepared
 
 BoolStrips = Iterable[tuple[slice, NDArray[np.bool_]]]
 
@@ -141,13 +140,14 @@ def hit_and_miss_masks(
 ) -> tuple[MaskLayer, MaskLayer] | None:
     """Return the landslide samples whose held-out score is in a high zone, and those whose score is lower.
 
-    Returns None for a run that is stale or has no high zones.
+    The score is that of the cell or unit that is shown. Returns None for a run that is stale or has no high zones.
     """
     if not zoned.high_zones or run.changes(study):
         return None
-    samples, grid = restore_prepared(study, run, prepared).samples, zoned.grid
+    held_out = held_out_samples(study, run, prepared)
+    samples, grid = held_out.prepared.samples, zoned.grid
     assert samples.sites.xy is not None
-    codes = zone_codes(read_held_out_scores(study, run)[samples.site_rows], zoned.breaks)
+    codes = zone_codes(held_out.scores[samples.site_rows], zoned.breaks)
     cells, is_hit = grid.cells_at(samples.sites.xy), codes >= zoned.high_zones[0].code
 
     def landslide_mask(name: str, chosen: NDArray[np.bool_], where: str) -> MaskLayer:

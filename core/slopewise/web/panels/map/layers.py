@@ -8,8 +8,10 @@ import streamlit as st
 from cachetools import LRUCache, cached
 
 from slopewise.display.names import factor_title, format_area, run_name_title
+from slopewise.geodata.layer import Layer
 from slopewise.jobs import tasks
 from slopewise.study.folder import Study
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
 from slopewise.web.maps import overlays, popups
@@ -19,7 +21,7 @@ from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps import masks, uncertainty
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, run_cache_key
+from slopewise.workflow.maps.zones import ZonedMap, classify_zones
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.screening import factor_display_layer
 
@@ -107,7 +109,8 @@ class RunLayers:
             return [*rows[:2], *popups.describe_masks_at(on_top, x, y), *rows[2:]]
 
         def explain(x: float, y: float) -> popups.PopupRows:
-            return popups.describe_attribution(_explainer(self).explain(x, y), self.zone_map)
+            explanation = _explainer(self).explain(x, y, self.zone_map.unit_map)
+            return popups.describe_attribution(explanation, self.zone_map)
 
         title = run_name_title(self.run.name) if with_title else ""
         return MapPane(title, shown, describe, explain if self.is_current else None), notes
@@ -118,8 +121,8 @@ class RunLayers:
         if choices.layer == BACKDROP_ONLY:
             return []
         if choices.layer == SCORE:
-            return [overlays.score_overlay(run, run.folder(study.results), opacity)]
-        if choices.factor and (layer := factor_display_layer(prepared, choices.factor)):
+            return [overlays.score_overlay(self.zone_map, opacity)]
+        if choices.factor and (layer := self._factor_layer(choices.factor)):
             return [replace(overlays.layer_overlay(layer, factor_title(choices.factor)), opacity=opacity)]
         if choices.layer == UNCERTAINTY and self.is_computed("uncertainty"):
             notes.append(
@@ -141,6 +144,13 @@ class RunLayers:
             )
         return [overlays.zone_overlay(self.zone_map, opacity)]
 
+    def _factor_layer(self, name: str) -> Layer | None:
+        """Return a factor as the run's model sees it, which is cell by cell if it learnt on cells."""
+        layers = self.prepared.layers
+        if self.zone_map.cell_scores_path and layers and name in layers.factors:
+            return layers.factors[name]
+        return factor_display_layer(self.prepared, name)
+
     def _extra_layers(self, extras: list[str], notes: list[str]) -> list[Overlay]:
         """Return the layers that lie on top, and add their notes to `notes`."""
         study, run, prepared, shown = self.study, self.run, self.prepared, []
@@ -156,8 +166,8 @@ class RunLayers:
                 size = format_area(mask.area_km2 * 1e6) if mask.area_km2 else "none"
                 notes.append(f"{name}: {size}. {mask.description}")
                 shown += [draw(mask)] if mask.area_km2 else []
-        if UNITS in extras and self.is_current and prepared.study_units.unit_map:
-            shown.append(overlays.unit_outline_overlay(prepared.study_units.unit_map))
+        if UNITS in extras and self.zone_map.unit_map:
+            shown.append(overlays.unit_outline_overlay(self.zone_map.unit_map))
         if LANDSLIDES in extras and prepared.layers:
             shown.append(overlays.mask_overlay(prepared.layers.inventory.footprint))
         if HITS_AND_MISSES in extras and (
@@ -169,7 +179,7 @@ class RunLayers:
 
     def is_computed(self, kind: uncertainty.UncertaintyKind) -> bool:
         """Return whether the worker has already computed this kind of layer for the run."""
-        return self.is_current and uncertainty.is_layer_cached(kind, self.study, self.run)
+        return self.is_current and uncertainty.is_layer_cached(kind, self.study, self.run, self.prepared)
 
 
 def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> None:
@@ -182,7 +192,7 @@ def request_missing_layers(shown: list[RunLayers], choices: LayerSelection) -> N
         {"kind": kind, "study": one.study, "run": one.run}
         for kind in filter(wanted.get, wanted)
         for one in shown
-        if one.is_current and not uncertainty.is_layer_cached(kind, one.study, one.run)
+        if one.is_current and not one.is_computed(kind)
     ]
     if not missing:
         return

@@ -7,11 +7,13 @@ import streamlit as st
 
 from slopewise.display.names import factor_title
 from slopewise.study.folder import Study
+from slopewise.study.runs.reading import Run
 from slopewise.text import join_names
 from slopewise.web import session
 from slopewise.web.maps import overlays
 from slopewise.web.maps.leaflet import show_maps
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.panels import shown_on
 from slopewise.web.panels.map import layers as map_layers
 from slopewise.web.panels.map.layers import LayerSelection, RunLayers
 from slopewise.web.panels.run_choice import mapped_runs, run_option_label, select_run
@@ -20,13 +22,14 @@ from slopewise.web.widgets.tables import bullet_list
 from slopewise.workflow.runs.comparison import RunComparison
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 
+_LAYER_KEY = "map layer"
 _MEANING = (
     "The map does not say when a landslide will come or how harmful it will be, and a low zone is not safe."
 )
 
 
-def select_map_runs(study: Study, comparison: RunComparison) -> list[RunLayers]:
-    """Draw the choice of a run and of a second one to see beside it, and return their layers."""
+def select_map_runs(comparison: RunComparison) -> list[Run]:
+    """Draw the choice of a run and of a second one to see beside it, and return them."""
     chosen = [select_run(comparison, mapped_runs(comparison))]
     others = {run.name: run for run in mapped_runs(comparison) if run.grid == chosen[0].grid}
     del others[chosen[0].name]
@@ -39,7 +42,14 @@ def select_map_runs(study: Study, comparison: RunComparison) -> list[RunLayers]:
             placeholder="No second map",
         )
         chosen += [others[name]] if name else []
+    return chosen
+
+
+def open_map_runs(study: Study, comparison: RunComparison, chosen: list[Run]) -> list[RunLayers]:
+    """Return the layers of the chosen runs, on the cells or units that can be shown now."""
     peers = [run for run in comparison.comparable_runs(chosen[0]) if run in chosen or len(chosen) == 1]
+    compares = st.session_state.get(_LAYER_KEY) == map_layers.DISAGREEMENT
+    study = shown_on.study_as_shown(study, [*chosen, *peers * compares])
     prepared = session.get_prepared(study)
     return [
         RunLayers(study, restore_prepared(study, run, prepared), run, True, peers)
@@ -67,17 +77,27 @@ def select_map_layers(shown: RunLayers, comparison: RunComparison) -> LayerSelec
         map_layers.UNFAMILIAR: True,
         map_layers.LANDSLIDES: layers,
         map_layers.HITS_AND_MISSES: True,
-        map_layers.UNITS: prepared.study_units.unit_map,
+        map_layers.UNITS: shown.zone_map.unit_map,
     }
     layer = st.pills(
-        "Show", _available(main), default=map_layers.ZONES, required=True, help=_layer_help(main)
+        "Show",
+        _available(main),
+        default=map_layers.ZONES,
+        required=True,
+        help=_layer_help(main),
+        key=_LAYER_KEY,
     )
     assert layer is not None
     factor = st.selectbox("Factor", factors, format_func=factor_title) if layer == map_layers.FACTOR else None
     usual = [name for name in (map_layers.RUNOUT, map_layers.UNSEARCHED) if on_top[name]]
     usual += [map_layers.UNFAMILIAR] * prepared.has_wide_gaps
     extras = st.pills(
-        "On top", _available(on_top), selection_mode="multi", default=usual, help=_layer_help(on_top)
+        "On top",
+        _available(on_top),
+        selection_mode="multi",
+        default=usual,
+        help=_layer_help(on_top),
+        key=f"on top/{session.study_id()}",
     )
     opacity = st.slider("Opacity", 0.0, 1.0, 0.75, 0.05, format="percent")
     return LayerSelection(layer, factor, opacity, extras)
@@ -94,6 +114,7 @@ def show_result_map(shown: list[RunLayers], choices: LayerSelection) -> None:
             )
         finding = first.zone_map.headline if len(shown) == 1 else ""
         st.markdown(f"**{escape_markdown(finding)}** {_MEANING}" if finding else _MEANING)
+        st.caption(escape_markdown(" ".join(_merge_notes([[one.zone_map.score_note] for one in shown]))))
         show_warnings(_merge_notes([_warnings(one) for one in shown]))
         map_layers.request_missing_layers(shown, choices)
     show_maps(first.zone_map.grid, overlays.hillshade_overlay(first.prepared), panes, "result", 480)

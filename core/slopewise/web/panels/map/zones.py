@@ -53,7 +53,9 @@ def show_zone_tables(shown: list[RunLayers]) -> None:
 
 
 def _show_zone_table(shown: RunLayers) -> None:
-    zoned, stem = shown.zone_map, safe_file_name(shown.run.name)
+    zoned = shown.zone_map
+    on = [zoned.shown_on.replace(",", "").replace(" ", "-")] * zoned.is_switched
+    stem = "-".join([safe_file_name(shown.run.name), *on])
     show_table(zoned.table, f"{stem}-zones", columns=MAP_COLUMNS)
 
     def package() -> bytes:
