@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from slopewise.arrays import Values
 from slopewise.geodata.factor import Factor
-from slopewise.mapping.unit_scores import odds, score_from_odds
+from slopewise.units.unit_scores import odds, score_from_odds
 
 PredictFunction = Callable[[Values], Values]
 

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from slopewise.arrays import Ids, Values
 from slopewise.geodata.factor import Factor
 from slopewise.mapping.attribution import group_by_family, shapley_values
-from slopewise.mapping.unit_scores import odds, score_from_odds
 from slopewise.mapping.zones.definitions import Zone
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
@@ -19,6 +18,7 @@ from slopewise.units.base import MappedUnits
 from slopewise.units.cells import CellUnits
 from slopewise.units.polygons import count_points_per_unit
 from slopewise.units.unit_map import UnitMap
+from slopewise.units.unit_scores import odds, score_from_odds
 from slopewise.workflow.maps.zones import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 

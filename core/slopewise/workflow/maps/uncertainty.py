@@ -13,7 +13,6 @@ from threadpoolctl import threadpool_limits
 from slopewise.arrays import Values
 from slopewise.geodata.layer import Layer, Strips, cached_layer, write_layer
 from slopewise.mapping.susceptibility import score_strips
-from slopewise.mapping.unit_scores import odds, score_from_odds, unit_strips
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.study.folder import Study
 from slopewise.study.runs.cache_key import run_cache_key
@@ -21,6 +20,7 @@ from slopewise.study.runs.reading import Run
 from slopewise.terrain.threads import map_strips
 from slopewise.units.cells import COMPLETE, CellUnits
 from slopewise.units.unit_map import UnitMap
+from slopewise.units.unit_scores import odds, score_from_odds, unit_strips
 from slopewise.workflow.maps.lookup import UNFAMILIAR_SHARE, Explainer
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.shown_units import cell_scores_path, shown_units
