@@ -73,8 +73,8 @@ def study(valley, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def handover(study, tmp_path_factory):
-    out = tmp_path_factory.mktemp("handover")
+def exported(study, tmp_path_factory):
+    out = tmp_path_factory.mktemp("exported")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(provenance, "version", lambda name: "99.9")  # every library is upgraded after training
         write_report(study.results, out)
@@ -82,13 +82,13 @@ def handover(study, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def html(handover):
-    return (handover / "report.html").read_text("utf-8")
+def html(exported):
+    return (exported / "report.html").read_text("utf-8")
 
 
 @pytest.fixture(scope="module")
-def codes(handover):
-    with rasterio.open(handover / "gis" / "zones.tif") as dataset:
+def codes(exported):
+    with rasterio.open(exported / "gis" / "zones.tif") as dataset:
         return dataset.read(1)
 
 
@@ -120,22 +120,22 @@ def test_names_stay_text_in_the_report_and_its_charts(html):
     assert any(f"<!-- {NAMES[3]} -->" in chart for chart in charts)
 
 
-def test_names_stay_text_in_the_workbook(handover):
+def test_names_stay_text_in_the_workbook(exported):
     cells = [
-        cell for sheet in openpyxl.load_workbook(handover / "tables.xlsx") for row in sheet for cell in row
+        cell for sheet in openpyxl.load_workbook(exported / "tables.xlsx") for row in sheet for cell in row
     ]
     assert not [cell for cell in cells if cell.data_type == "f"]
     assert set(NAMES) <= {cell.value for cell in cells}
 
 
-def test_the_print_map_states_its_scale_crs_trigger_and_legend(handover):
-    text = pdf_text(handover / "map.pdf")
+def test_the_print_map_states_its_scale_crs_trigger_and_legend(exported):
+    text = pdf_text(exported / "map.pdf")
     wanted = "Scale 1:60,000 on A4", "EPSG:32647", "Trigger: =1+1", "<b>x</b>", "$x$", "Debris could reach"
     assert [one for one in (*wanted, *(zone.name for zone in ZONES.values())) if one not in text] == []
 
 
-def test_the_print_map_shows_the_geotiffs_zones_at_the_stated_scale(handover, codes):
-    with Image.open(handover / "map.png") as image:
+def test_the_print_map_shows_the_geotiffs_zones_at_the_stated_scale(exported, codes):
+    with Image.open(exported / "map.png") as image:
         pixels, per_mm = np.asarray(image.convert("RGB"), float), image.info["dpi"][0] / 25.4
     dark = pixels[:, : int(200 * per_mm)].max(axis=2) < 150
     (top, bottom), (left, right) = (np.flatnonzero(dark.sum(axis) > 120 * per_mm)[[0, -1]] for axis in (1, 0))
@@ -154,9 +154,9 @@ def test_the_print_map_shows_the_geotiffs_zones_at_the_stated_scale(handover, co
         assert colour / colour.max() == pytest.approx(expected / expected.max(), abs=0.03)
 
 
-def test_report_workbook_raster_and_polygons_agree_on_each_zones_area(handover, html, codes):
-    sheet = pd.read_excel(handover / "tables.xlsx", "Zones", index_col="Zone", engine="openpyxl")["Area km²"]
-    polygons = gpd.read_file(handover / "gis" / "layers.gpkg", layer="zones").set_index("zone")
+def test_report_workbook_raster_and_polygons_agree_on_each_zones_area(exported, html, codes):
+    sheet = pd.read_excel(exported / "tables.xlsx", "Zones", index_col="Zone", engine="openpyxl")["Area km²"]
+    polygons = gpd.read_file(exported / "gis" / "layers.gpkg", layer="zones").set_index("zone")
     assert polygons.index.is_unique and polygons.is_valid.all()
     for code in np.unique(codes):
         name, area_km2 = ZONES[code].name, (codes == code).sum() * 0.0009
@@ -181,10 +181,10 @@ def test_the_report_gives_the_score_on_the_latest_period(study, html):
     assert f"of {latest.ranking.capture:.3f} (" in text
 
 
-def test_each_unit_carries_the_score_and_zone_of_the_rasters(handover, codes):
-    units = gpd.read_file(handover / "gis" / "layers.gpkg", layer="units")
+def test_each_unit_carries_the_score_and_zone_of_the_rasters(exported, codes):
+    units = gpd.read_file(exported / "gis" / "layers.gpkg", layer="units")
     inside = units.representative_point().get_coordinates().to_numpy() + 0.01
-    with rasterio.open(handover / "gis" / "susceptibility.tif") as dataset:
+    with rasterio.open(exported / "gis" / "susceptibility.tif") as dataset:
         rows, columns = rasterio.transform.rowcol(dataset.transform, *inside.T)
         np.testing.assert_array_equal(units["score"], dataset.read(1)[rows, columns])
     bare = codes[rows, columns] != LANDSLIDE.code
@@ -192,11 +192,11 @@ def test_each_unit_carries_the_score_and_zone_of_the_rasters(handover, codes):
     assert "score (factor)" in units
 
 
-def test_styles_and_colour_tables_have_the_maps_colours(handover):
+def test_styles_and_colour_tables_have_the_maps_colours(exported):
     expected = {str(code): zone.colour for code, zone in ZONES.items()}
-    entries = ElementTree.parse(handover / "gis" / "zones.qml").iter("paletteEntry")
+    entries = ElementTree.parse(exported / "gis" / "zones.qml").iter("paletteEntry")
     assert {entry.get("value"): entry.get("color") for entry in entries} == expected
-    with closing(sqlite3.connect(handover / "gis" / "layers.gpkg")) as package:
+    with closing(sqlite3.connect(exported / "gis" / "layers.gpkg")) as package:
         styles = dict(package.execute("select f_table_name, styleQML from layer_styles where useAsDefault"))
         layers = {name for (name,) in package.execute("select table_name from gpkg_geometry_columns")}
     assert set(styles) == layers >= {"zones", "units", "debris_reach"}
@@ -204,23 +204,23 @@ def test_styles_and_colour_tables_have_the_maps_colours(handover):
         expected
     )
     with (
-        rasterio.open(handover / "gis" / "susceptibility_percent.tif") as percent,
-        rasterio.open(handover / "gis" / "susceptibility.tif") as scores,
+        rasterio.open(exported / "gis" / "susceptibility_percent.tif") as percent,
+        rasterio.open(exported / "gis" / "susceptibility.tif") as scores,
     ):
         assert percent.colormap(1)[100] == hex_to_rgba(SCORED_ZONES[-1].colour)
         np.testing.assert_allclose(percent.read(1), 100 * scores.read(1), atol=0.501)
 
 
-def test_both_geotiffs_name_the_trigger_that_the_report_does(handover):
+def test_both_geotiffs_name_the_trigger_that_the_report_does(exported):
     for name in ("susceptibility", "zones"):
-        with rasterio.open(handover / "gis" / f"{name}.tif") as dataset:
+        with rasterio.open(exported / "gis" / f"{name}.tif") as dataset:
             assert dataset.tags()["TRIGGER"] == NAMES[1]
 
 
-def test_nothing_tells_where_the_author_keeps_files(handover, html, study):
+def test_nothing_tells_where_the_author_keeps_files(exported, html, study):
     assert "gone.tif was not found." in words_of(html)
-    sheets = pd.read_excel(handover / "tables.xlsx", None, engine="openpyxl")
-    contents = [file.read_bytes() for file in handover.rglob("*") if file.is_file()]
+    sheets = pd.read_excel(exported / "tables.xlsx", None, engine="openpyxl")
+    contents = [file.read_bytes() for file in exported.rglob("*") if file.is_file()]
     contents += [sheet.to_csv().encode() for sheet in sheets.values()]
     for secret in (study.folder.parent.name, f"pytest-of-{getpass.getuser()}"):
         assert not any(secret.encode() in content for content in contents)

@@ -80,8 +80,8 @@ def test_outlines_are_valid_and_rasterize_back_to_the_same_cells(tmp_path_factor
     assert outlines.crs == dem.grid.crs
     np.testing.assert_allclose(outlines.area, outlines.area_m2)
     shapes = zip(outlines.geometry, outlines.unit, strict=True)
-    burnt = features.rasterize(shapes, heights.shape, transform=dem.grid.transform)
-    assert np.array_equal(burnt, np.nan_to_num(units.labels.read()))
+    rasterized = features.rasterize(shapes, heights.shape, transform=dem.grid.transform)
+    assert np.array_equal(rasterized, np.nan_to_num(units.labels.read()))
 
 
 def test_the_slope_units_of_nagaland_all_get_their_cells(real_data, cache):

@@ -21,14 +21,17 @@ A file travels through these modules, from top to bottom:
 Adding an input format
 ----------------------
 1. In `formats`, add its suffix to `RASTER_DRIVERS`, `VECTOR_SUFFIXES` or `TABLE_SUFFIXES`, list its sidecar files if
-   it has any, and name it in `unknown_format_error`. Uploads, zips and discovery follow from these lists.
+   it has any, and name it in `unknown_format_error`. Uploads, zips and discovery follow from these lists. The errors
+   for a file of the wrong kind, in `read.vector_file` and `read.tables`, list the formats too.
 2. Then, by its kind:
 
    - A raster is now read. If its header can name other files, refuse that in `checks.rasters.open_validated_raster`.
    - A vector format needs a check of its own, listed in `checks.vectors._check_content`. pyogrio then reads it.
-   - A table needs a branch in `read.tables.read_raw_table` that returns its cells as text.
+   - A table needs a branch in `read.tables.read_raw_table` that returns its cells as text. Without one, it is read
+     as delimited text. `checks.workbooks` shows the checks that a zipped format needs first.
 
    If one file can hold several layers, add the function that lists them to `discover.datasets._LAYER_LISTERS`.
-3. Add a sample of it to `FORMATS` in tests/damage.py, so that the tests cut and corrupt it, and add it to the table of
-   formats in docs/data.md.
+3. In tests/damage.py, add a file name of the format to `RASTERS`, to `VECTORS` or, for a table, to `FORMATS`, and see
+   that `write_raster` or `write_shapes` can write it. The tests then cut and corrupt that file.
+4. Add it to the table of formats in docs/data.md.
 """

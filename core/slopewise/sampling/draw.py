@@ -33,17 +33,17 @@ class TrainingRows:
 
 def sample_training_rows(
     samples: Samples,
-    part: NDArray[np.bool_],
+    split: NDArray[np.bool_],
     settings: SamplingSettings,
     seed: int,
     negative_ratio: float | None = None,
 ) -> TrainingRows:
-    """Draw training rows from the split `part`: its landslides, and non-landslides as the settings ask.
+    """Draw training rows from the mask `split`: its landslides, and non-landslides as the settings ask.
 
     `negative_ratio` is the model's own number of non-landslides for each landslide. It applies on cells, unless the
     settings give a ratio.
     """
-    rng, (positives, negatives) = np.random.default_rng(seed), _trainable_rows(samples, part)
+    rng, (positives, negatives) = np.random.default_rng(seed), _trainable_rows(samples, split)
     buffer_m, notes, available = None, [], len(negatives)
     if settings.method == "buffer":
         distance_m = _distances_m(samples, positives, negatives)
@@ -67,14 +67,14 @@ def sample_training_rows(
 
 
 def require_buffer_fits(
-    samples: Samples, parts: Sequence[NDArray[np.bool_]], settings: SamplingSettings
+    samples: Samples, splits: Sequence[NDArray[np.bool_]], settings: SamplingSettings
 ) -> None:
     """Refuse a buffer that leaves too little ground in any split, and name the largest that works in all."""
     if settings.method != "buffer" or settings.buffer_m is None:
         return
     largest_m = np.inf
-    for part in parts:
-        positives, negatives = _trainable_rows(samples, part)
+    for split in splits:
+        positives, negatives = _trainable_rows(samples, split)
         largest_m = min(
             largest_m,
             _largest_buffer_m(_distances_m(samples, positives, negatives), samples.area_m2[negatives]),
@@ -96,9 +96,9 @@ def balance_class_weights(label: NDArray[np.bool_], weight: NDArray[np.floating]
     return weight * len(label) / (2 * totals)
 
 
-def _trainable_rows(samples: Samples, part: NDArray[np.bool_]) -> tuple[Ids, Ids]:
+def _trainable_rows(samples: Samples, split: NDArray[np.bool_]) -> tuple[Ids, Ids]:
     """Return the split's trainable rows with a landslide, and those without."""
-    usable = part & samples.trainable
+    usable = split & samples.trainable
     return np.flatnonzero(usable & samples.label), np.flatnonzero(usable & ~samples.label)
 
 

@@ -1,4 +1,4 @@
-"""The open study. Its folder is the truth and its id is in the URL, so a refresh loses nothing."""
+"""The open study. All its state is in its folder and its id is in the URL, so a refresh loses nothing."""
 
 import secrets
 import threading

@@ -66,8 +66,8 @@ class Case:
 
     def raster(self, name, values, like):
         layer = self.prepared.layers.factors[like]
-        facts = {"scale": layer.scale, "classes": layer.classes}
-        scratch = write_layer(self.study.cache.path(name), layer.grid, [(slice(None), values)], **facts)
+        metadata = {"scale": layer.scale, "classes": layer.classes}
+        scratch = write_layer(self.study.cache.path(name), layer.grid, [(slice(None), values)], **metadata)
         export_layer(scratch, self.study.folder / name)
         return name
 
@@ -127,7 +127,7 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
 
 
 @pytest.mark.parametrize(
-    ("folds", "mean", "doubt"),
+    ("folds", "mean", "warning"),
     [
         # Their standard deviation is 0.01, so the jackknife's error is 0.02, and t is 2.776 for five folds.
         ((0.045, 0.055, 0.06, 0.065, 0.075), 0.056, None),
@@ -137,14 +137,14 @@ def test_an_empty_scenario_changes_nothing_exactly(case, changes):
         ((0.2,), 0.2, "one split"),
     ],
 )
-def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, doubt):
+def test_a_direction_that_cannot_be_told_from_chance_is_called_so_first(cells, folds, mean, warning):
     result = cells.attempt(Scale(factor="rainfall", percent=20))
     outcome = replace(result.outcome, rescoring=replace(result.outcome.rescoring, mean_change=mean))
     vars(outcome)["fold_changes"] = folds
     result = replace(result, outcome=outcome)
-    assert ("Do not rely" in result.warnings[0]) == bool(doubt)
-    assert (doubt or "lie outside") in result.warnings[0]
-    assert compare_scenarios(cells.study, [result])["direction"][0] == ("Not sure" if doubt else "Firm")
+    assert ("Do not rely" in result.warnings[0]) == bool(warning)
+    assert (warning or "lie outside") in result.warnings[0]
+    assert compare_scenarios(cells.study, [result])["direction"][0] == ("Not sure" if warning else "Firm")
 
 
 def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(case):

@@ -112,5 +112,5 @@ def _canonical_crs(crs: str | None) -> str | None:
     """Return a CRS's code, or else its PROJ string, since the wording of WKT differs between versions of PROJ."""
     if crs is None or "[" not in crs:
         return crs
-    with warnings.catch_warnings(action="ignore"):  # that a PROJ string leaves out names
+    with warnings.catch_warnings(action="ignore"):  # pyproj warns that a PROJ string leaves out names
         return parse_crs(crs).to_proj4()

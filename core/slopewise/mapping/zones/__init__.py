@@ -2,7 +2,7 @@
 
 The steps, in order:
 
-- `choose_breaks` chooses the scores at which the zones part, and with them a `ZoneRule`.
+- `choose_breaks` chooses the breaks between the zones, by default with `capture_breaks`, and makes a `ZoneRule`.
 - `cut_scores` cuts a map of scores into zones by such a rule.
 - `merge_patches` removes the patches that are smaller than the minimum area.
 - `write_zones` runs those steps for a trained run, writes zones.tif and counts what each zone holds.

@@ -1,4 +1,4 @@
-"""Choosing the scores at which zones part, by default from the share of held-out landslides that each captures."""
+"""Choosing the breaks between zones, by default from the share of held-out landslides that each zone captures."""
 
 import math
 from dataclasses import dataclass, replace
@@ -16,9 +16,9 @@ from slopewise.mapping.zones.definitions import ZONE_CODE_COUNT
 from slopewise.mapping.zones.settings import ZoneSettings
 from slopewise.screening.classes import BREAK_METHODS
 
+HIGH_CAPTURE_TARGET = 0.8  # the share of landslides in "High" and above, whatever the number of zones
 # By number of zones: the share of landslides in the top zone, the top two, and so on. Unlike natural breaks,
-# these barely move with the number of non-landslides drawn. "High" or above always means 80%.
-HIGH_CAPTURE_TARGET = 0.8
+# zones that are set this way barely move with the number of non-landslides drawn.
 CAPTURE_TARGETS = {3: (0.8, 0.95), 4: (0.5, 0.8, 0.95), 5: (0.5, 0.8, 0.95, 0.99)}
 MIN_SPREAD = 0.01  # of the scores; below it, zones would show only rounding and the differences between folds
 MIN_CAPTURE = 0.55  # area under the held-out capture curve; chance is 0.5
@@ -106,12 +106,17 @@ def zone_rule_from_scores(
 
 
 def capture_breaks(
-    scores: NDArray[np.float32], landslides: NDArray[np.floating], classes: int = 5, confidence: float = 0
+    scores: NDArray[np.float32], weights: NDArray[np.floating], classes: int = 5, confidence: float = 0
 ) -> tuple[float, ...]:
-    """Return the highest scores at or above which each share in `CAPTURE_TARGETS` lies, lowest first.
+    """Return the break that captures each share of the landslides in `CAPTURE_TARGETS`, lowest first.
 
-    With a `confidence`, each break is a one-sided tolerance bound (Wilks 1941): it captures its share of all such
-    landslides with that confidence. A share that needs more landslides than there are gets no break.
+    `scores` are the held-out scores of the landslide samples, and `weights` the number of landslides that each sample
+    stands for. A break is the highest score that has at least its share of the weight at or above it.
+
+    With a `confidence`, each break is lowered to a one-sided tolerance bound (Wilks 1941): it captures its share of
+    all such landslides with that confidence. A share that needs more landslides than there are gets no break.
+
+    Of the 100 landslides below, "High" begins at the 80th highest score (21), or with confidence at the 86th (15).
 
     >>> capture_breaks(np.arange(1, 101, dtype=np.float32), np.ones(100))
     (2.0, 6.0, 21.0, 51.0)
@@ -121,10 +126,10 @@ def capture_breaks(
     shares = np.array(CAPTURE_TARGETS[classes][::-1])
     if confidence:
         # The k-th highest of n has a share s or more above it, unless k or more of the n fell within the top s.
-        count = round(float(landslides.sum()))
+        count = round(float(weights.sum()))
         needed = (bdtr(np.arange(count), count, shares[:, None]) < confidence).sum(axis=1) + 1
         shares = (needed[needed <= count] - 0.5) / count
-    return tuple((-np.quantile(-scores, shares, weights=landslides, method="inverted_cdf")).tolist())
+    return tuple((-np.quantile(-scores, shares, weights=weights, method="inverted_cdf")).tolist())
 
 
 def landslides_needed(share: float, confidence: float) -> int:
@@ -140,17 +145,17 @@ def choose_breaks(
     settings: ZoneSettings,
     map_sample: NDArray[np.float32],
     held_out: NDArray[np.float32],
-    landslides: NDArray[np.floating],
+    weights: NDArray[np.floating],
 ) -> tuple[float, ...]:
     """Return the breaks by the method that the settings name, lowest first.
 
-    `map_sample` is an even sample of the map's scores, and `held_out` has the scores of the weighted `landslides`.
+    `map_sample` is an even sample of the map's scores. `held_out` and `weights` are as in `capture_breaks`.
     Where ties leave too few breaks, the lowest is repeated, so that tied ground goes to the higher zone.
     """
     if settings.breaks:
         return settings.breaks
     if settings.method == "landslides_captured":
-        return capture_breaks(held_out, landslides, settings.classes, settings.confidence)
+        return capture_breaks(held_out, weights, settings.classes, settings.confidence)
     breaks = BREAK_METHODS[settings.method](map_sample.astype(np.float64), settings.classes).astype(
         np.float32
     )

@@ -26,8 +26,8 @@ class ZoningLayers:
     """The layers that zoning needs besides the scores.
 
     They show where landslides are mapped and where they were looked for. `unit_labels` is None if the units are
-    cells. `test_area` is where the held-out landslides were looked for, if that is other ground. `plains` are left
-    out of every share of the ground.
+    cells. `test_area` is where the held-out landslides were looked for, if that is not `searched_area`. `plains`
+    are left out of every share of the ground.
     """
 
     grid: Grid

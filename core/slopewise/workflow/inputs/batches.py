@@ -52,9 +52,9 @@ class UploadBatch:
         if kept:
             self.folder.parent.mkdir(exist_ok=True)
             self.scratch.rename(self.folder)
-        sides = [place for place in self.moves.values() if is_sidecar(place.name)]
+        sidecars = [place for place in self.moves.values() if is_sidecar(place.name)]
         joined = [
-            main for side in sides for main in _affected_by([side], _dataset_files_in(side.parent, side))
+            main for one in sidecars for main in _affected_by([one], _dataset_files_in(one.parent, one))
         ]
         brought = _main_files([*self.moves.values(), *kept])
         datasets = set(map(_dataset_key, brought))
@@ -122,9 +122,11 @@ def _main_files(files: Sequence[Path]) -> list[Path]:
     return [file for file in files if not is_sidecar(file.name)]
 
 
-def _affected_by(sides: Sequence[Path], files: Sequence[Path]) -> list[Path]:
-    """List the main files among `files` whose meaning one of the side files `sides` can change."""
-    return [main for main in _main_files(files) if any(is_optional_sidecar(one.name, main) for one in sides)]
+def _affected_by(sidecars: Sequence[Path], files: Sequence[Path]) -> list[Path]:
+    """List the main files among `files` whose meaning one of the `sidecars` can change."""
+    return [
+        main for main in _main_files(files) if any(is_optional_sidecar(one.name, main) for one in sidecars)
+    ]
 
 
 def _dataset_files_in(folder: Path, like: Path) -> list[Path]:

@@ -27,10 +27,10 @@ def preload_chart_library() -> None:
 def show_training_charts(
     shown: Histories, whole: Histories, optimizers: Mapping[str, str | None], key: str
 ) -> None:
-    """Draw the charts of one run, or of searches that are compared, as far as `shown` goes.
+    """Draw the charts of one run, or of searches that are compared, at one moment of their training.
 
-    The axes hold the `whole`. Charts keep their places from moment to moment, so that the browser redraws
-    them in place.
+    `shown` holds the histories up to that moment, and `whole` the complete ones, which set the axes. Charts keep their
+    places from moment to moment, so that the browser redraws them in place.
     """
     first = next(iter(whole.values()))
     if not first.swarms:
