@@ -5,11 +5,10 @@ window.slopewise = (() => {
   const TOOLS = {
     polygon: { fewest: 3, hint: "Click the corners of the area" },
     line: { fewest: 2, hint: "Click along the line" },
-    points: { fewest: 1, hint: "Click to choose, and again to undo" },
   };
   let map, row, viewUrl, viewVersion, title, legend, search, toolbar, shapes, sketch;
   let placed = false, explains = false, following = false, latestRequest = 0;
-  let drawMode = null, points = [], finished = false;
+  let drawMode = null, points = [], finished = false, onEdit = null, onClick = open;
   let unanswered = null, repairing = null;
 
   // Each map has a frame of its own. The page around them remembers the views, so they outlive a frame.
@@ -135,10 +134,9 @@ window.slopewise = (() => {
   }
 
   // Send the drawing to Python. streamlit-folium hands `drawnItems` to Python on Leaflet.draw's events.
-  function send() {
+  function send(points, finished) {
     const geometry = { type: "MultiPoint", coordinates: points.map(({ lat, lng }) => [lng, lat]) };
-    const whole = finished || (drawMode === "points" && points.length);
-    const features = whole ? [{ type: "Feature", properties: { drawMode }, geometry }] : [];
+    const features = finished ? [{ type: "Feature", properties: {}, geometry }] : [];
     window.drawnItems = { toGeoJSON: () => ({ features }) };
     map.fire("draw:edited");
   }
@@ -148,23 +146,29 @@ window.slopewise = (() => {
     [points, finished] = [newPoints, done];
     sketch.clearLayers();
     toolbar.replaceChildren();
-    send();
     if (!drawMode) return;
     const style = { ...PEN, dashArray: done ? null : "6 6" };
-    if (drawMode !== "points" && points.length) (drawMode === "polygon" ? L.polygon : L.polyline)(points, style).addTo(sketch);
+    if (points.length) (drawMode === "polygon" ? L.polygon : L.polyline)(points, style).addTo(sketch);
     points.forEach((point) => L.circleMarker(point, { ...PEN, radius: 4, fillColor: "#fff", fillOpacity: 1 }).addTo(sketch));
     element("span", toolbar, done ? "Drawn" : TOOLS[drawMode].hint);
     const button = (name, enabled, onclick) =>
       Object.assign(element("button", toolbar, name), { disabled: !enabled, onclick: (event) => { event.stopPropagation(); onclick(); } });
-    if (drawMode !== "points") button("Finish", !done && points.length >= TOOLS[drawMode].fewest, () => edit(points, true));
+    button("Finish", !done && points.length >= TOOLS[drawMode].fewest, () => edit(points, true));
     button("Undo", points.length, () => edit(points.slice(0, -1)));
     button("Clear", points.length, () => edit([]));
+    onEdit(points, finished);
+  }
+
+  // Start an empty drawing of a "polygon" or a "line", or with null stop drawing. `report` is told of every edit.
+  function draw(mode, report) {
+    [drawMode, onEdit] = [mode, report];
+    map.getContainer().classList.toggle("drawing", Boolean(mode));
+    edit([]);
   }
 
   // A second click on the last corner, as in a double click, finishes; so does one on a polygon's first.
   function addPoint({ latlng, containerPoint }) {
     const near = (point) => point && map.latLngToContainerPoint(point).distanceTo(containerPoint) < 7;
-    if (drawMode === "points") return edit(points.some(near) ? points.filter((point) => !near(point)) : [...points, latlng]);
     if (finished) return;
     if (near(points.at(-1)) || (drawMode === "polygon" && near(points[0]))) edit(points, points.length >= TOOLS[drawMode].fewest);
     else edit([...points, latlng]);
@@ -215,6 +219,12 @@ window.slopewise = (() => {
     follow,
     describe,
 
+    // These are for assets/what_if.js, which adds its own tools to a map.
+    PEN,
+    element,
+    draw,
+    onClick: (handler) => (onClick = handler ?? open),
+
     // Set up the map's controls and handlers, once. `name` is shared by the maps of one row.
     start(leafletMap, bounds, name) {
       [map, row] = [leafletMap, name];
@@ -228,7 +238,7 @@ window.slopewise = (() => {
       addSearch();
       shapes = L.geoJSON(null, { ...PEN, style: PEN, pointToLayer: (_, at) => L.circleMarker(at, { ...PEN, radius: 4 }) }).addTo(map);
       sketch = L.layerGroup().addTo(map);
-      map.on("click", (event) => (drawMode ? addPoint(event) : open(event.latlng)));
+      map.on("click", (event) => (drawMode ? addPoint(event) : onClick(event.latlng)));
       map.on("move", lead);
       map.on("moveend", () => (repairing = null));
       const watchTiles = (layer) => layer.off("tileerror", retryTile).on("tileerror", retryTile);
@@ -254,11 +264,9 @@ window.slopewise = (() => {
       shapes.clearLayers().addData(view.shapes);
       unanswered?.();
       unanswered = null;
-      if (view.drawMode === drawMode) return;
-      drawMode = view.drawMode;
+      if (!view.draws || drawMode) return;
       map.doubleClickZoom.disable();
-      map.getContainer().classList.add("drawing");
-      edit([]);
+      draw("polygon", send);
     },
   };
 })();

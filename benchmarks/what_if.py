@@ -1,81 +1,113 @@
-"""How long a what-if takes on 70,000 slope units: python -m benchmarks.what_if
+"""From a slider's release to the redrawn map on the What-if page: python -m benchmarks.what_if
 
-The study is the simulated valley. Each timing is of a scenario that has not been tried before, from the change
-to all that its page shows: the rasters, the tables and the change in exposure. The target is under 1 s.
+It drives the real server in Chromium, with the default model, on Balakot's slope units and on 70,000 slope units of
+the simulated valley. Balakot has no factor of numbers that can be changed, other than a distance, so that is its
+slider. Each move gives a scenario that has not been tried before. The clock stops when every tile of the answer is on
+screen. The targets are 0.5 s for a local change and 1.5 s for one everywhere.
+
+Training on 70,000 units takes longer than the timings do. Pass --keep to train once.
 """
 
 import argparse
-import os
-import tempfile
-import time
+import shutil
 from pathlib import Path
 
 import numpy as np
+from playwright.sync_api import sync_playwright
 
-import slopewise
+from benchmarks.mapping import workspace
+from benchmarks.studies import study_folder
 from slopewise.examples.valley import write_valley
 from slopewise.study.folder import Study
-from slopewise.study.scenarios import AddRoad, Change, Reclass, Scale, Scenario, ScenarioArea
-from slopewise.workflow.prepare.steps import prepare
-from slopewise.workflow.scenarios.result import exposure_change
-from slopewise.workflow.scenarios.run import run_scenario
+from slopewise.study.runs.reading import read_runs
+from slopewise.study.scenarios import SCENARIOS_FILE
+from slopewise.workflow.training.run import run_study
+from tests.browser import what_if_page
+from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, run_server
 
 SIZE = 1890  # cells of 30 m a side: 3,215 km², the area of the slope-unit paper's county
+SLIDERS = {"balakot": "Fault distance", "county": "Rainfall"}
+TARGETS_S = {"local": 0.5, "everywhere": 1.5}
+LASSO = (-12, -12), (12, -12), (12, 12), (-12, 12)  # pixels, on a map of the whole study
+
+# Gives the seconds from the next release of the mouse to the frame that follows the map's next answer.
+START_CLOCK = """() => void (window.clock = new Promise((resolve) => {
+  const map = document.querySelector("iframe").contentDocument.querySelector("#map_div"), last = map.dataset.drawn;
+  let released;
+  addEventListener("pointerup", (event) => (released = event.timeStamp), { capture: true, once: true });
+  const observer = new MutationObserver(() => {
+    if (map.dataset.drawn === last) return;
+    observer.disconnect();
+    requestAnimationFrame(() => resolve((performance.now() - released) / 1000));
+  });
+  observer.observe(map, { attributeFilter: ["data-drawn"] });
+}))"""
 
 
-def measure(folder: Path, units: int, model: str, repeats: int) -> None:
-    """Train on the valley's slope units, and print the median time of each kind of scenario."""
-    if not folder.exists():
+def train(folder: Path) -> None:
+    """Write a study of slope units and train the default model on it, unless that has been done."""
+    if folder.name == "county" and not folder.exists():
         write_valley(folder, size=SIZE)
-    study = Study.open(folder).changed(units={"kind": "slope_units", "count": units})
-    study.save()
-    (run,), prepared = slopewise.run_study(study, models=[model]), prepare(study)
-    grid, unit_map = prepared.grid, prepared.study_units.unit_map
-    assert grid is not None and unit_map is not None
-    print(f"{unit_map.count:,} slope units on {grid.size:,} cells, {model}")
-    rng = np.random.default_rng()
+    study = Study.open(study_folder(folder.parent, folder.name))
+    if not read_runs(study.results):
+        count = {"count": 70_000} if folder.name == "county" else {}
+        study = study.changed(units={"kind": "slope_units", **count})
+        study.save()
+        run_study(study, models=["ensemble"])
+    (folder / SCENARIOS_FILE).unlink(missing_ok=True)
 
-    def anywhere(count: int) -> tuple[tuple[float, float], ...]:
-        return tuple((x, y) for x, y in grid.centres(rng.integers(grid.size, size=count)).tolist())
 
-    def fresh_changes() -> dict[str, Change]:
-        return {
-            "rainfall scaled everywhere": Scale(factor="rainfall", percent=rng.uniform(10, 30)),
-            "forest cleared in a drawn area": Reclass(
-                factor="land_use",
-                classes=("Forest",),
-                to="Bare ground",
-                area=ScenarioArea(polygon=anywhere(3)),
-            ),
-            "a drawn road": AddRoad(factor="road_distance", line=anywhere(5)),
-        }
+def time_moves(dashboard: Dashboard, factor: str, repeats: int) -> list[float]:
+    """Move the slider further, `repeats` times, and return the seconds that each answer took."""
+    seconds = []
+    for _ in range(repeats):
+        what_if_page.answered_map(dashboard)
+        dashboard.page.evaluate(START_CLOCK)
+        what_if_page.move_slider(dashboard, factor, -14)
+        seconds.append(dashboard.page.evaluate("clock"))
+    return seconds
 
-    def seconds(change: Change) -> tuple[float, float]:
-        wall, cpu = time.perf_counter(), time.process_time()
-        result = run_scenario(study, run, prepared, Scenario(name="Benchmark", changes=(change,)))
-        _ = result.summary, result.warnings, result.transition_table, exposure_change(study, result)
-        return time.perf_counter() - wall, time.process_time() - cpu
 
-    first = seconds(Scale(factor="pga", percent=rng.uniform(10, 30)))
-    print(f"{'first, which places the exposure files':40}{first[0]:6.2f} s ({first[1]:.2f} s of CPU)")
-    rounds = [{name: seconds(change) for name, change in fresh_changes().items()} for _ in range(repeats)]
-    for name in rounds[0]:
-        wall, cpu = np.median([timings[name] for timings in rounds], axis=0)
-        print(f"{name:40}{wall:6.2f} s ({cpu:.2f} s of CPU), median of {repeats}")
+def measure(dashboard: Dashboard, factor: str, repeats: int) -> None:
+    """Print the times of a change in a few units, with the map zoomed to them, and of one everywhere."""
+    frame = what_if_page.answered_map(dashboard)
+    whole = frame.evaluate("({ centre: map.getCenter(), zoom: map.getZoom() })")
+    dashboard.choose("Add a change", f"{factor}: by a percentage")
+    what_if_page.lasso(dashboard, *LASSO)
+    what_if_page.use_tool(dashboard, "Zoom to it")
+    for name, target_s in TARGETS_S.items():
+        if name == "everywhere":
+            dashboard.press("Remove")
+            what_if_page.use_tool(dashboard, "Everywhere")
+            frame.evaluate("(view) => slopewise.follow(view)", whole)
+            dashboard.choose("Add a change", f"{factor}: by a percentage")
+        seconds = time_moves(dashboard, factor, repeats)
+        print(
+            f"  {name:12}median {np.median(seconds):.2f} s, first {seconds[0]:.2f}, worst {max(seconds):.2f}, "
+            f"of {repeats} (target {target_s} s). {what_if_page.headline(dashboard)}"
+        )
 
 
 def main() -> None:
-    """Time the scenarios, in a temporary folder unless one is given."""
+    """Train on the studies if need be, and time their What-if pages."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--units", type=int, default=70_000)
-    parser.add_argument("--model", default="mlp")
-    parser.add_argument("--repeats", type=int, default=5)
-    parser.add_argument("--keep", type=Path, help="a folder that keeps the study and its cache between calls")
+    parser.add_argument("--studies", nargs="+", choices=SLIDERS, default=list(SLIDERS))
+    parser.add_argument("--repeats", type=int, choices=range(1, 8), default=5)
+    parser.add_argument("--keep", type=Path, help="a folder that keeps the studies between calls")
     arguments = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        home = arguments.keep or Path(scratch)
-        os.environ["SLOPEWISE_CACHE"] = str(home / "cache")
-        measure(home / "valley", arguments.units, arguments.model, arguments.repeats)
+    with workspace(arguments.keep) as home:
+        for name in arguments.studies:
+            train(home / "studies" / name)
+        with run_server(home) as server, sync_playwright() as playwright:
+            browser = playwright.chromium.launch(
+                executable_path=shutil.which("chromium"), args=CHROMIUM_FLAGS
+            )
+            for name in arguments.studies:
+                print(name)
+                page = browser.new_page(viewport={"width": 1440, "height": 1000})
+                dashboard = Dashboard(page, f"{server.url}/what_if?study={name}")
+                measure(dashboard, SLIDERS[name], arguments.repeats)
+                page.close()
 
 
 if __name__ == "__main__":

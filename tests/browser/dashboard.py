@@ -32,7 +32,7 @@ LOADING = """() => !document.querySelector('[data-testid="stApp"]:not([data-test
         .some((skeleton) => skeleton.checkVisibility())"""
 TILES_SHOWN = """() => window.map && window.slopewise?.row() && document.querySelector('.leaflet-tile-loaded')
     && Object.values(map._layers).every((layer) => !layer.isLoading?.())
-    && [...document.querySelectorAll('.leaflet-tile-loaded')].every((tile) => tile.style.opacity === '1')"""
+    && [...document.querySelectorAll('.leaflet-tile-loaded')].every((tile) => getComputedStyle(tile).opacity === '1')"""
 
 
 @dataclass

@@ -14,6 +14,7 @@ from pyproj import Transformer
 
 from slopewise.mapping.zones.definitions import LANDSLIDE, hex_to_rgba
 from slopewise.study.folder import Study
+from tests.browser import what_if_page
 
 TRIGGER = "the October 2005 earthquake"
 
@@ -85,20 +86,19 @@ def read_the_map(dashboard, folder):
 
 def clear_the_forest(dashboard, high_km2):
     go_on(dashboard, "try a what-if")
-    dashboard.choose("Factor", "Landcover")
-    dashboard.choose("From classes", "Forest")
-    dashboard.page.keyboard.press("Escape")
-    dashboard.choose("To class", "Non terrace agriculture")
-    dashboard.press("Apply")
-    dashboard.expect_text("No answer: training saw too little")
+    expect(dashboard.page.get_by_role("button", name="A wetter year")).to_be_disabled()
+    dashboard.expect_text("A wetter year: This needs a rainfall raster")
+    dashboard.press("Clear the forest")
     dashboard.choose("To class", "Shrub land")
-    dashboard.press("Apply")
-    dashboard.expect_text("Landcover: Forest to Shrub land, everywhere")
-    finding = dashboard.page.locator("strong", has_text="The high zones").inner_text()
-    before, after = map(float, re.findall(r"([\d.]+) km²", finding))
-    assert before == pytest.approx(high_km2, abs=0.06) and after > before and "not sure" not in finding
+    dashboard.expect_text("Landcover: Forest to Shrub land")
+    finding = what_if_page.headline(dashboard)
+    assert "not sure" not in dashboard.page.locator(".st-key-what_if_headline").inner_text()
     expect(dashboard.page.get_by_text("not a causal forecast")).to_be_in_viewport()
     shows_a_map_without_scrolling(dashboard)
+    dashboard.click(dashboard.page.get_by_text("Figures, exposure and downloads"))
+    high = [row for row in dashboard.table() if row[0] in ("High", "Very high")]
+    before, after = (sum(float(row[column]) for row in high) for column in (1, 2))
+    assert before == pytest.approx(high_km2, abs=0.06) and after > before
     return finding
 
 

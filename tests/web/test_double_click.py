@@ -8,11 +8,12 @@ from streamlit.proto.WidgetStates_pb2 import WidgetStates
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from slopewise.study.library import StudyLibrary
-from slopewise.study.scenarios import Scale, Scenario, append_change, read_scenarios, save_scenario
+from slopewise.study.scenarios import Scenario, read_scenarios, save_scenario
 from slopewise.web import session
 from slopewise.web.panels.start import examples, studies
 from slopewise.web.panels.train import models
 from slopewise.web.panels.what_if import scenarios
+from slopewise.web.panels.what_if.editor import ScenarioEditor
 from slopewise.workflow.archive.packing import pack_study
 from tests.web.panel import find_widget, run_panel
 
@@ -55,13 +56,6 @@ def test_a_double_click_opens_a_zip_once(study, library, tmp_path):
     assert (set(library.ids()), page) == ({"valley", opened}, "train")
 
 
-def test_a_change_that_is_applied_twice_from_one_page_is_added_once(study):
-    shown, change = Scenario(name="Wetter"), Scale(factor="rainfall", percent=20)
-    for _ in range(2):
-        append_change(study, shown, change)
-    assert [one.changes for one in read_scenarios(study)] == [(change,)]
-
-
 def test_a_double_click_adds_one_model_and_a_later_click_another(study):
     app = run_panel(lambda: models.show_model_entries(session.current_study()), study)
     click_twice(app, "Add a model")
@@ -73,7 +67,12 @@ def test_a_double_click_adds_one_model_and_a_later_click_another(study):
 @pytest.mark.parametrize("label", ["New", "Copy"])
 def test_a_double_click_makes_one_scenario(study, label):
     save_scenario(study, Scenario(name="Wetter"))
-    click_twice(run_panel(lambda: scenarios.select_scenario(session.current_study()), study), label)
+    click_twice(
+        run_panel(
+            lambda: scenarios.show_scenario_choice(ScenarioEditor.open(session.current_study())), study
+        ),
+        label,
+    )
     assert {one.name for one in read_scenarios(study)} == {"Wetter", "Scenario 1"}
 
 

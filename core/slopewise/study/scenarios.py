@@ -362,35 +362,6 @@ def rename_scenario(study: Study, name: str, new_name: str) -> str:
     return new_name
 
 
-def append_change(study: Study, shown: Scenario, change: Change) -> None:
-    """Add a change at the end of a scenario. `shown` is the scenario as the user saw it.
-
-    A study's first scenario is saved only now. The same request made twice, as by a double click, adds one change.
-    """
-
-    def appended(now: Scenario) -> Scenario:
-        is_repeat = now.changes == (*shown.changes, change)
-        return now if is_repeat else Scenario(name=now.name, changes=(*now.changes, change), area=now.area)
-
-    with study.locked():
-        if not (shown.changes or read_scenarios(study)):
-            save_scenario(study, shown)
-        edit_scenario(study, shown.name, appended)
-
-
-def remove_change(study: Study, shown: Scenario, index: int) -> None:
-    """Remove the change that stood at `index` in the scenario as the user saw it, wherever it stands now."""
-
-    def without(now: Scenario) -> Scenario:
-        places = [place for place, one in enumerate(now.changes) if one == shown.changes[index]]
-        if not places:
-            raise InputError("That change has been removed already.")
-        place = index if index in places else places[0]
-        return Scenario(name=now.name, changes=now.changes[:place] + now.changes[place + 1 :], area=now.area)
-
-    edit_scenario(study, shown.name, without)
-
-
 def scenarios_to_toml_dict(
     scenarios: Sequence[Scenario], rewrite_path: Callable[[str], str] = str
 ) -> dict[str, Any]:

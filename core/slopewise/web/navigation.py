@@ -104,7 +104,7 @@ PAGES = {
         "What-if",
         "science",
         "Use",
-        "Optional. Change a factor, such as forest cleared or a road built, and see how the map moves.",
+        "Optional. Choose some ground, make a change such as clearing the forest, and see how the map moves.",
         "Try a what-if",
         "what-if.md",
     ),

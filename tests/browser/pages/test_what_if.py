@@ -1,45 +1,66 @@
+import re
+
 import geopandas as gpd
 import shapely
 from playwright.sync_api import expect
 
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import read_scenarios
+from tests.browser.what_if_page import answered_map, click_places, headline, lasso, move_slider, use_tool
+
+VIEW = "[map.getCenter(), map.getZoom(), window.mark]"
+# The addresses of the tiles that are seen on one side of the swipe.
+TILES = "(side) => [...map.getPane(side).querySelectorAll('img')].map((tile) => tile.src).sort()"
 
 
-def draw(dashboard, *pixels):
-    frame = dashboard.map()
-    for x, y in pixels:
-        frame.locator("#map_div").click(position={"x": x, "y": y})
-    frame.get_by_role("button", name="Finish").click()
-    expect(dashboard.page.get_by_role("button", name="Apply")).to_be_enabled()
-
-
-def test_a_planner_draws_a_road_is_refused_a_rare_class_and_compares(visit, trained_valley):
+def test_a_planner_picks_slopes_and_the_map_answers_each_change_in_place(visit, trained_valley):
     dashboard = visit(trained_valley, "what_if")
     page = dashboard.page
-    dashboard.choose("Factor", "Road distance")
-    draw(dashboard, (380, 120), (500, 250), (640, 330))
-    dashboard.press("Apply")
-    dashboard.expect_text("not a causal forecast")
-    expect(page.locator("iframe")).to_have_count(3)
-    assert any(float(change) for *_, change in dashboard.table())
 
-    dashboard.press("Rename")
-    dashboard.fill("Scenario name", "<b>x</b>")
-    page.keyboard.press("Escape")
-    dashboard.press("New")
-    dashboard.choose("Factor", "Land use")
-    dashboard.choose("To class", "too few")
-    dashboard.press("Apply")
-    dashboard.expect_text("No answer: training saw too little")
-    road, refused = read_scenarios(Study.open(dashboard.folder))
-    assert (road.name, len(road.changes[0].line), refused.changes) == ("<b>x</b>", 3, ())
+    def saved():
+        answered_map(dashboard)
+        return read_scenarios(Study.open(dashboard.folder))[0]
 
+    frame = answered_map(dashboard)
+    frame.evaluate("window.mark = 'the first frame'")
+    view = frame.evaluate(VIEW)
+    dashboard.click(page.get_by_text("Slope units", exact=True))
+    dashboard.wait_for_jobs()
+    click_places(dashboard, (-120, -120), (120, 120), (120, -120), (-120, -120))
+    assert len(saved().area.units_at) == 2
+    lasso(dashboard, (-70, -70), (70, -70), (70, 70), (-70, 70))
+    chosen = len(saved().area.units_at)
+    assert chosen > 2
+
+    dashboard.press("A wetter year")
+    assert f"your {chosen} slopes" in headline(dashboard)
+    wetter, tiles = saved().changes[0].percent, frame.evaluate(TILES, "after")
+    assert tiles != frame.evaluate(TILES, "before")
+    move_slider(dashboard, "Rainfall", -60)
+    assert saved().changes[0].percent < wetter and frame.evaluate(TILES, "after") != tiles
+    use_tool(dashboard, "Undo")
+    assert saved().changes[0].percent == wetter and frame.evaluate(TILES, "after") == tiles
+
+    dashboard.press("A new road")
+    click_places(dashboard, (-100, 0), (0, 40), (100, 0))
+    use_tool(dashboard, "Finish")
+    assert len(saved().changes[1].line) == 3 and len(saved().area.units_at) == chosen
+    swipe = frame.get_by_role("slider", name="Swipe")
+    swipe.press("End")
+    expect(swipe).to_have_attribute("aria-valuenow", "100")
+    assert frame.evaluate(VIEW) == view
+
+    page.get_by_role("link", name=re.compile(r"Unit \d+")).first.click()
+    expect(frame.locator("table.place")).to_contain_text("After")
+    assert frame.evaluate(VIEW)[0] != view[0]
+
+    answer = headline(dashboard)
+    page.set_viewport_size({"width": 390, "height": 800})
     page.reload()
-    page.get_by_text("Compare all scenarios").click()
-    compared = dashboard.table()
-    assert [row[0] for row in compared] == ["<b>x</b>", "Scenario 1"]
-    assert compared[1][2:4] == ["0", "No change"] and not any(map(float, compared[1][4:]))
+    assert headline(dashboard) == answer
+    frame = answered_map(dashboard)
+    canvas, legend = (frame.locator(part).bounding_box() for part in ("#map_div", ".legend"))
+    assert canvas["y"] + canvas["height"] <= legend["y"] + 1 and canvas["x"] + canvas["width"] <= 390
 
 
 def test_uploaded_districts_are_counted_and_a_wrong_file_is_not_saved(visit, trained_valley, tmp_path):

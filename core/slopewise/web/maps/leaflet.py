@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, Literal
+from functools import lru_cache, partial
+from typing import Any
 
 import folium
 import numpy as np
@@ -22,7 +22,6 @@ from slopewise.web.maps.tiles import Overlay, display_crs, render_tile
 from slopewise.web.tokens import file_versions, issue_token, route_prefix, tab_id
 
 PopupLookup = Callable[[float, float], list[tuple[str, str]]]
-DrawMode = Literal["polygon", "line", "points"]
 
 _ONLINE = {
     "Streets (online)": "OpenStreetMap.Mapnik",
@@ -84,49 +83,57 @@ def show_maps(
     """Draw maps side by side that pan and zoom in step. A click on one opens the same place on all."""
     for position, (column, pane) in enumerate(zip(st.columns(len(panes), gap="xsmall"), panes, strict=True)):
         with column:
-            _Map(grid, key, position).show(backdrop, pane, height, shapes)
+            MapFrame(grid, key, position).show(backdrop, pane, height, shapes)
 
 
 def show_drawing_map(
     grid: Grid,
     backdrop: Overlay | None,
     overlays: Sequence[Overlay],
-    draw_mode: DrawMode,
     key: str,
     height: int = 480,
-    *,
-    shapes: Sequence[shapely.Geometry] = (),
 ) -> shapely.Geometry | None:
-    """Draw a map on which the user clicks a shape. Return that shape in the grid's CRS, or None until there is one.
+    """Draw a map on which the user clicks a polygon. Return it in the grid's CRS, or None until there is one.
 
-    The page reruns when a polygon or line is finished or cleared, and after each of the points, which come
-    as a MultiPoint. Another `key` starts afresh.
+    The page reruns when the polygon is finished or cleared. Another `key` starts afresh.
     """
-    drawing_map = _Map(grid, key, 0)
-    answer = drawing_map.show(backdrop, MapPane("", overlays, lambda x, y: []), height, shapes, draw_mode)
-    features = [one for one in answer.get("all_drawings") or () if one["properties"]["drawMode"] == draw_mode]
-    if not features:
+    drawing_map = MapFrame(grid, key)
+    answer = drawing_map.show(backdrop, MapPane("", overlays, lambda x, y: []), height, (), draws=True)
+    if not (features := answer.get("all_drawings")):
         return None
-    points = drawing_map.to_grid(np.array(features[0]["geometry"]["coordinates"], np.float64))
-    if not np.isfinite(points).all():
-        raise InputError("The drawing lies far outside the study area. Clear it and draw again.")
-    if draw_mode == "polygon":  # an outline that crosses itself keeps all that it encloses
-        return shapely.make_valid(shapely.Polygon(points), method="structure", keep_collapsed=False) or None
-    return shapely.LineString(points) if draw_mode == "line" else shapely.MultiPoint(points)
+    outline = shapely.Polygon(drawing_map.to_grid(features[0]["geometry"]["coordinates"]))
+    # An outline that crosses itself keeps all that it encloses.
+    return shapely.make_valid(outline, method="structure", keep_collapsed=False) or None
 
 
-class _Map:
+def offer_tiles(overlay: Overlay) -> str:
+    """Issue a token for an overlay's tiles, and return the template of their addresses."""
+    version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
+    token = issue_token(TileSource(partial(render_tile, overlay), version), version, files=[overlay.path])
+    return f"{route_prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
+
+
+@lru_cache(16)
+def _to_degrees(grid: Grid) -> Transformer:
+    return Transformer.from_crs(display_crs(grid), "EPSG:4326", always_xy=True)
+
+
+class MapFrame:
     """The map at one `position` in the row of maps called `key`."""
 
-    def __init__(self, grid: Grid, key: str, position: int) -> None:
+    def __init__(self, grid: Grid, key: str, position: int = 0) -> None:
         self.grid, self.key, self.position = grid, key, position
-        self.degrees = Transformer.from_crs(display_crs(grid), "EPSG:4326", always_xy=True)
+        self.degrees = _to_degrees(grid)
         west, south, east, north = self.degrees.transform_bounds(*grid.bounds)
         self.bounds = [[south, west], [north, east if east > west else east + 360]]
 
-    def to_grid(self, lon_lat: np.ndarray) -> np.ndarray:
-        """Convert rows of longitude and latitude to the grid's CRS."""
-        return np.column_stack(self.degrees.transform(lon_lat[:, 0], lon_lat[:, 1], direction="INVERSE"))
+    def to_grid(self, lon_lat: Sequence[Sequence[float]]) -> np.ndarray:
+        """Convert the longitudes and latitudes of a drawing to rows of x and y in the grid's CRS."""
+        longitude, latitude = np.array(lon_lat, np.float64).T
+        points = np.column_stack(self.degrees.transform(longitude, latitude, direction="INVERSE"))
+        if not np.isfinite(points).all():
+            raise InputError("The drawing lies far outside the study area. Draw it again on the map.")
+        return points
 
     def to_degrees(self, xy: np.ndarray) -> np.ndarray:
         """Convert rows of x and y to longitude and latitude. Longitudes run on past 180°, as the bounds do."""
@@ -139,16 +146,33 @@ class _Map:
         pane: MapPane,
         height: int,
         shapes: Sequence[shapely.Geometry],
-        draw_mode: DrawMode | None = None,
+        draws: bool = False,
     ) -> dict[str, Any]:
         """Draw the map with its overlays, and return what streamlit-folium reports of it."""
+        shown = folium.FeatureGroup()
+        for level, overlay in enumerate(pane.overlays, 1):
+            self._tile_layer(overlay, level).add_to(shown)
+        shown.add_child(_Script('slopewise.show("{}", "{}")'.format(*self.offer_view(pane, shapes, draws))))
+        return st_folium(
+            self.base(backdrop),
+            key=f"{self.key}/{self.position}/{draws}",
+            height=height,
+            use_container_width=True,
+            returned_objects=["all_drawings"] if draws else [],
+            feature_group_to_add=shown,
+        )
+
+    def offer_view(
+        self, pane: MapPane, shapes: Sequence[shapely.Geometry], draws: bool = False
+    ) -> tuple[str, str]:
+        """Issue a token for a pane's legends, shapes and look-ups, and return their address and version."""
         content = {
             "title": pane.title,
             "legends": [
                 {"title": one.title, **one.style.legend()} for one in pane.overlays if one.title is not None
             ],
             "shapes": [shapely.transform(shape, self.to_degrees).__geo_interface__ for shape in shapes],
-            "drawMode": draw_mode,
+            "draws": draws,
             "explains": pane.explain is not None,
             "hint": "lat, lon or x, y" if self.grid.crs else "x, y",
         }
@@ -156,22 +180,14 @@ class _Map:
         files = [overlay.path for overlay in pane.overlays]
         version = digest(self.key, self.position, self.grid, pane.overlays, content, file_versions(files))
         token = issue_token(view, version, tab_id(), files=files)
-        shown = folium.FeatureGroup()
-        for level, overlay in enumerate(pane.overlays, 1):
-            self._tile_layer(overlay, level).add_to(shown)
-        shown.add_child(_Script(f'slopewise.show("{route_prefix()}/views/{token}", "{version}")'))
-        return st_folium(
-            self._base(backdrop),
-            key=f"{self.key}/{self.position}/{bool(draw_mode)}",
-            height=height,
-            use_container_width=True,
-            returned_objects=["all_drawings"] if draw_mode else [],
-            feature_group_to_add=shown,
-        )
+        return f"{route_prefix()}/views/{token}", version
 
-    def _base(self, backdrop: Overlay | None) -> folium.Map:
-        """Build the part of the map that stays between reruns: its scripts, its backdrops and their switch."""
-        base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM), route_prefix()
+    def base(self, backdrop: Overlay | None, extension: str = "") -> folium.Map:
+        """Build the part of the map that stays between reruns: its scripts, its backdrops and their switch.
+
+        `extension` names a script and a style sheet in assets/ that add to the map, through `slopewiseExtension`.
+        """
+        base, root = folium.Map(tiles=None, max_zoom=_MAX_ZOOM, fade_animation=not extension), route_prefix()
         base.default_js = [("leaflet", f"{root}/leaflet/leaflet.js"), ("map", f"{root}/assets/map.js")]
         base.default_css = [("leaflet", f"{root}/leaflet/leaflet.css"), ("map", f"{root}/assets/map.css")]
         offline = self._tile_layer(backdrop, 0) if backdrop else folium.FeatureGroup()
@@ -182,19 +198,20 @@ class _Map:
                 folium.TileLayer(provider, name=name, show=False, z_index=0).add_to(base)
             folium.LayerControl(autoZIndex=False).add_to(base)  # or backdrops would cover the overlays
         base.add_child(_Script(f'slopewise.start(map_div, {self.bounds}, "{digest(self.key, self.grid)}")'))
+        if extension:
+            base.default_js.append((extension, f"{root}/assets/{extension}.js"))
+            base.default_css.append((extension, f"{root}/assets/{extension}.css"))
+            base.add_child(_Script("slopewiseExtension(map_div)"))
         return base
 
     def _tile_layer(self, overlay: Overlay, level: int) -> folium.TileLayer:
-        """Issue a token for an overlay's tiles, and return the layer that fetches them. A higher `level` lies on
-        top.
-        """
-        version = digest(overlay.path, overlay.path.stat().st_mtime_ns, overlay.style)
-        token = issue_token(TileSource(partial(render_tile, overlay), version), version, files=[overlay.path])
-        url = f"{route_prefix()}/tiles/{token}/{{z}}/{{x}}/{{y}}.png"
-        extent: dict[str, Any] = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
-        return folium.TileLayer(
-            url, attr="Slopewise", opacity=overlay.opacity, max_zoom=_MAX_ZOOM, z_index=level, **extent
-        )
+        """Return the layer that fetches an overlay's tiles. A higher `level` lies on top."""
+        return folium.TileLayer(offer_tiles(overlay), attr="Slopewise", **self.tile_options(overlay, level))
+
+    def tile_options(self, overlay: Overlay, level: int) -> dict[str, Any]:
+        """Return the options for an overlay's tiles, by folium's names."""
+        extent = {"bounds": self.bounds} if self.bounds[1][1] <= 180 else {}
+        return {"opacity": overlay.opacity, "max_zoom": _MAX_ZOOM, "z_index": level, **extent}
 
     def _describe(
         self, pane: MapPane, latitude: float, longitude: float, explain: bool

@@ -58,10 +58,15 @@ def select_current_run(study: Study) -> Run:
     comparison = compare_runs(study)
     require_map(comparison)
     run = select_run(comparison, mapped_runs(comparison))
+    require_current(comparison, run)
+    return run
+
+
+def require_current(comparison: RunComparison, run: Run) -> None:
+    """Stop the page with the reason and a link if a run is out of date."""
     if run in comparison.stale:
         changed = f"The study has changed since this run was made: {comparison.stale_reason(run)}."
         session.stop_with_link(page_markdown(changed), "train", "Train again")
-    return run
 
 
 def run_option_label(run: Run, comparison: RunComparison) -> str:

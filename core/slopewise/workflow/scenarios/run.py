@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from slopewise.errors import InputError
 from slopewise.mapping.rescoring import CellRescorer, Rescorer, Rescoring, ScoreFunction, UnitRescorer
-from slopewise.mapping.training_domain import ClassSupport, TrainingDomain
+from slopewise.mapping.training_domain import TrainingDomain
 from slopewise.mapping.what_if import CellMask, LayerEdit, TodayMap, apply_edits, edited_rows
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.storage.digests import digest
@@ -41,7 +41,6 @@ from slopewise.workflow.scenarios.factors import (
     new_roads,
     require_possible_values,
 )
-from slopewise.workflow.scenarios.options import scenario_options
 from slopewise.workflow.scenarios.outcome import Outcome
 from slopewise.workflow.scenarios.result import ScenarioResult
 
@@ -148,11 +147,6 @@ def run_saved_scenarios(
         except InputError as error:
             refusals[scenario.name] = str(error)
     return results, refusals
-
-
-def class_support(study: Study, run: Run, prepared: Prepared) -> dict[str, Sequence[ClassSupport]]:
-    """Count the training samples in each class of each categorical factor, without loading a model."""
-    return {name: one.classes for name, one in scenario_options(study, run, prepared).factors.items()}
 
 
 @dataclass(frozen=True)

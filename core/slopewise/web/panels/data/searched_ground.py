@@ -67,9 +67,7 @@ def show_searched_area_editor(study: Study, prepared: Prepared) -> None:
     shown.append(overlays.mask_overlay(layers.inventory.footprint, colour=LANDSLIDE_COLOUR))
     outline = None
     with session.catch_input_errors():
-        outline = show_drawing_map(
-            layers.grid, overlays.hillshade_overlay(prepared), shown, "polygon", "searched", 440
-        )
+        outline = show_drawing_map(layers.grid, overlays.hillshade_overlay(prepared), shown, "searched", 440)
     with st.container(horizontal=True):
         wanted = st.button("Use this outline", type="primary", disabled=outline is None)
         st.button("Stop drawing", on_click=_set_drawing, args=(False,))

@@ -1,207 +1,247 @@
-"""The form that adds one change to a scenario."""
+"""The controls of a scenario's changes: the ready-made ones, a card for each change, and the choice of another.
 
-from typing import Any
+No control waits for a button. Each saves its edit at once, and the map answers.
+"""
 
-import shapely
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from slopewise.display.names import factor_title
-from slopewise.errors import InputError
+from slopewise.display.scenarios import describe_change
 from slopewise.geodata.discover.metadata import DatasetType
 from slopewise.mapping.training_domain import MIN_SUPPORT
-from slopewise.study.folder import Study
-from slopewise.study.runs.reading import Run
-from slopewise.study.scenarios import (
-    Scenario,
-    append_change,
-)
-from slopewise.study.settings.study import validate_settings
+from slopewise.study.scenarios import AddRoad, Change, DesignDem, Reclass, Replace, Scale, Shift
+from slopewise.text import join_names
 from slopewise.web import session
-from slopewise.web.maps import overlays
-from slopewise.web.maps.leaflet import DrawMode, show_drawing_map
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.messages import page_markdown
 from slopewise.web.panels import file_choice
-from slopewise.web.panels.file_choice import FileOption
-from slopewise.web.widgets.progress import page_progress_bar
-from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.scenarios.factors import TERRAIN_FIXED_NOTE, ChangeableFactor, changeable_factors
-from slopewise.workflow.scenarios.result import format_support
-from slopewise.workflow.scenarios.run import class_support, run_scenario
+from slopewise.web.panels.what_if.editor import ChangeSubject, ScenarioEditor, subject_of
+from slopewise.web.panels.what_if.ground import WhatIf
+from slopewise.web.widgets.controlled import show_controlled_widget
+from slopewise.web.widgets.tables import bullet_list
+from slopewise.workflow.scenarios.options import FactorOptions, Preset, ScenarioOptions
 
 # In the order in which they are offered.
 _KINDS = {
-    "add_road": "Add a road",
-    "scale": "By a percentage",
-    "shift": "By an amount",
-    "reclass": "Change a class",
-    "replace": "Replace the layer",
+    "reclass": "{factor}: another class",
+    "scale": "{factor}: by a percentage",
+    "shift": "{factor}: by an amount",
+    "add_road": "{factor}: a new line",
+    "design_dem": "Earthworks: a design DEM",
+    "replace": "{factor}: replace the layer",
 }
-_INSTRUCTIONS = (
-    "Choose a factor to begin. Your own layers can be changed, such as land cover or rainfall, but not the "
-    "terrain. To try a new road, the study needs its roads as a factor."
-)
-_EVERYWHERE, _DRAWN, _FILE, _UNITS = "Everywhere", "Draw an area", "From a file", "Pick units"
-
-# A change's keys in scenarios.toml, or None while the form lacks something.
-ChangeFields = dict[str, Any] | None
+_FEATURES: tuple[DatasetType, ...] = ("lines", "points", "polygons")
+_REPLACEMENT_TYPES: dict[str | None, tuple[DatasetType, ...]] = {
+    "distance": (*_FEATURES, "table"),
+    "interpolated": ("points", "table"),
+}
 
 
-def show_change_form(study: Study, run: Run, prepared: Prepared, scenario: Scenario) -> None:
-    """Draw the form that adds a change to a scenario. It is saved only if the run can score the result."""
-    changeable = {name: one for name, one in changeable_factors(prepared).items() if one.change_kinds}
-    if not changeable:
-        session.stop_with_link(
-            f"This run has no factor that can be changed. {TERRAIN_FIXED_NOTE}", "data", "Add a layer"
-        )
-    key = f"{session.study_id()}/{scenario.name}/{len(scenario.changes)}"
-    box = st.expander("Add a change", expanded=not scenario.changes, key=key, on_change="rerun")
-    if not box.open:
-        return
-    with box:
-        form = _ChangeForm(study, run, prepared, key)
-        fields = form.fill(changeable)
-        if not st.button("Apply", type="primary", disabled=fields is None or study.read_only):
-            return
-        try:
-            changes = [*scenario.changes, fields]
-            extended = validate_settings(Scenario, {"name": scenario.name, "changes": changes}, "The change")
-            with page_progress_bar() as report:
-                run_scenario(study, run, prepared, extended, report=report)
-            append_change(study, scenario, extended.changes[-1])
-        except InputError as error:
-            session.show_input_error(error)
+def show_presets(editor: ScenarioEditor, options: ScenarioOptions) -> None:
+    """Draw a button for each ready-made change that the study allows, and say what the others would need."""
+
+    def choose(preset: Preset) -> None:
+        if preset.change:
+            editor.add(preset.change)
+        elif preset.factor:
+            editor.set_unfinished(("add_road", preset.factor))
+
+    with st.container(horizontal=True, gap="xsmall", key="what_if_presets"):
+        for preset in options.presets:
+            st.button(
+                preset.title,
+                f"preset/{preset.key}",
+                on_click=session.guard_callback(partial(choose, preset), "preset"),
+                disabled=bool(preset.missing),
+                help=page_markdown(preset.missing) if preset.missing else None,
+            )
+
+
+def show_missing_presets(options: ScenarioOptions) -> None:
+    """Say which layer would allow each ready-made change that the study lacks."""
+    if missing := [f"{preset.title}: {preset.missing}" for preset in options.presets if preset.missing]:
+        st.caption(bullet_list(missing))
+
+
+def show_changes(what_if: WhatIf, options: ScenarioOptions) -> None:
+    """Draw a card for each of the scenario's changes and for one that is unfinished, then the choice of another."""
+    editor = what_if.editor
+    changes, unfinished, offered = editor.scenario.changes, editor.unfinished, _offered(options)
+    with st.container(gap="xsmall"):
+        for index, change in enumerate(changes):
+            _Card(what_if, options, index, subject_of(change), change).show()
+        if unfinished in offered:
+            assert unfinished is not None
+            _Card(what_if, options, len(changes), unfinished, None).show()
+    taken = {subject_of(change) for change in changes if not (change.area or isinstance(change, AddRoad))}
+    show_controlled_widget(
+        st.selectbox,
+        "Add a change",
+        None,
+        editor.set_unfinished,
+        f"{editor.key}/add",
+        options=[subject for subject in offered if subject not in taken],
+        format_func=_title,
+        index=None,
+        placeholder="Choose a factor",
+        help="Only the changes that this run can answer are listed. Slope and the other terrain factors all come "
+        "from one DEM, so they change together, through a design DEM.",
+    )
+
+
+def _offered(options: ScenarioOptions) -> list[ChangeSubject]:
+    """List the changes that the run can answer, the commonest kinds first."""
+    offered = [(kind, one.name) for one in options.factors.values() for kind in one.kinds]
+    offered += [("design_dem", "")] * options.takes_design_dem
+    return sorted(offered, key=lambda subject: list(_KINDS).index(subject[0]))
+
+
+def _title(subject: ChangeSubject) -> str:
+    kind, factor = subject
+    return _KINDS[kind].format(factor=factor and factor_title(factor))
+
+
+class _Card:
+    """The controls of the change at one `index` of the scenario. `change` is None while it is unfinished."""
+
+    def __init__(
+        self,
+        what_if: WhatIf,
+        options: ScenarioOptions,
+        index: int,
+        subject: ChangeSubject,
+        change: Change | None,
+    ) -> None:
+        self.what_if, self.editor, self.index, self.change = what_if, what_if.editor, index, change
+        self.kind, self.factor = subject
+        self.options: FactorOptions | None = options.factors.get(self.factor)
+        self.key = f"{self.editor.key}/{index}/{self.kind}/{self.factor}"
+
+    def show(self) -> None:
+        """Draw the card. A saved change that the run cannot answer can only be removed."""
+        with st.container(border=True, gap="xsmall"):
+            with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+                st.markdown(f"**{escape_markdown(self._heading())}**", width="stretch")
+                remove = session.guard_callback(self._remove)
+                st.button("Remove", f"{self.key}/remove", on_click=remove, type="tertiary")
+            if self.kind in ("scale", "shift", "reclass"):
+                if self.options and self.kind in self.options.kinds:
+                    (self._show_classes if self.kind == "reclass" else self._show_slider)(self.options)
+            elif self.change is None:
+                show_form: dict[str, Callable[[], None]] = {
+                    "add_road": self._ask_line,
+                    "replace": self._ask_replacement,
+                    "design_dem": self._ask_design,
+                }
+                show_form[self.kind]()
+                file_choice.show_extra_file_uploader(self.editor.study, "what-if")
+
+    def _heading(self) -> str:
+        return describe_change(self.change) if self.change else _title((self.kind, self.factor))
+
+    def _remove(self) -> None:
+        if change := self.change:
+            self.editor.edit(lambda now: now.without_change(change))
         else:
-            st.rerun()
+            self.editor.set_unfinished(None)
 
+    def _set(self, kind: Callable[..., Change], field: str, value: object) -> None:
+        """Save a control's new value, which finishes the change if it was unfinished."""
+        if self.change:
+            self.editor.adjust(self.index, **{field: value})
+        else:
+            self.editor.add(kind(factor=self.factor, **{field: value}))
 
-class _ChangeForm:
-    """The widgets that describe one change. Each `_ask` method returns its keys, or None if they are incomplete."""
+    def _show_slider(self, options: FactorOptions) -> None:
+        is_share = self.kind == "scale"
+        kind, field, limits = (
+            (Scale, "percent", options.percent) if is_share else (Shift, "by", options.shift)
+        )
+        assert limits is not None
+        value, unit = float(getattr(self.change, field, 0)), "%" if is_share else options.unit
+        show_controlled_widget(
+            st.slider,
+            escape_markdown(f"{factor_title(self.factor)}, change" + (f" in {unit}" if unit else "")),
+            value,
+            partial(self._set, kind, field),
+            f"{self.key}/{field}",
+            # A scenario that was written by hand may go beyond the slider's usual ends.
+            min_value=float(min(limits.lowest, value)),
+            max_value=float(max(limits.highest, value)),
+            step=float(limits.step),
+            format="%+g%%" if is_share else "%+g",
+            label_visibility="collapsed" if is_share or not unit else "visible",
+        )
 
-    def __init__(self, study: Study, run: Run, prepared: Prepared, key: str) -> None:
-        self.study, self.run, self.prepared, self.key = study, run, prepared, key
-        self.needs_files = False
-
-    def fill(self, changeable: dict[str, ChangeableFactor]) -> ChangeFields:
-        """Draw the form, and return the change's keys once it is complete."""
-        with st.container(horizontal=True, gap="medium"):
-            name = st.selectbox(
-                "Factor",
-                changeable,
-                None,
-                factor_title,
-                placeholder="Choose one",
-                width=250,
-                help=TERRAIN_FIXED_NOTE,
+    def _show_classes(self, options: FactorOptions) -> None:
+        change = self.change if isinstance(self.change, Reclass) else None
+        names = [one.name for one in options.classes]
+        rare = escape_markdown(join_names(name for name in names if name not in options.targets))
+        if change:
+            show_controlled_widget(
+                st.multiselect,
+                "From classes",
+                list(change.classes),
+                lambda classes: self._set(Reclass, "classes", tuple(classes)),
+                f"{self.key}/classes",
+                options=names,
+                placeholder="Every class",
             )
-            if name is not None:
-                target = changeable[name]
-                kinds = {kind: title for kind, title in _KINDS.items() if kind in target.change_kinds}
-                if "add_road" in kinds and "road" not in name.casefold():
-                    kinds["add_road"] = "Add a line"
-                kind = st.segmented_control(
-                    "Change", kinds, default=next(iter(kinds)), required=True, format_func=kinds.__getitem__
-                )
-        if name is None:
-            st.caption(_INSTRUCTIONS)
-            return None
-        assert kind is not None
-        what = self._ask_road(name) if kind == "add_road" else self._ask_new_values(kind, target)
-        where = {} if kind == "add_road" and "file" not in (what or {}) else self._ask_area(name)
-        if self.needs_files:
-            file_choice.show_extra_file_uploader(self.study, "what-if")
-        return None if what is None or where is None else {"kind": kind, "factor": name, **what, **where}
-
-    def _ask_new_values(self, kind: str, target: ChangeableFactor) -> ChangeFields:
-        if kind == "scale":
-            return {
-                "percent": st.number_input("By (%)", -100.0, value=20.0, step=5.0, format="%g", width=220)
-            }
-        if kind == "shift":
-            label = escape_markdown(f"Add ({target.factor.unit})" if target.factor.unit else "Add")
-            by = st.number_input(
-                label, value=None, format="%g", placeholder="A negative number subtracts", width=220
-            )
-            return None if by is None else {"by": by}
-        return self._ask_classes(target) if kind == "reclass" else self._ask_replacement(target)
-
-    def _ask_classes(self, target: ChangeableFactor) -> ChangeFields:
-        support = {
-            one.name: one for one in class_support(self.study, self.run, self.prepared)[target.factor.name]
-        }
-
-        def title(name: str) -> str:
-            return f"{name} ({'' if support[name].is_sufficient else 'too few: '}{format_support(support[name])})"
-
-        left, right = st.columns([2, 3])
-        classes = left.multiselect("From classes", support, placeholder="Every class")
-        to = right.selectbox(
+        to = change.to if change and change.to in options.targets else None
+        show_controlled_widget(
+            st.selectbox,
             "To class",
-            support,
-            index=None,
-            format_func=title,
+            to,
+            partial(self._set, Reclass, "to"),
+            f"{self.key}/to",
+            options=options.targets,
             placeholder="Choose one",
-            help="The brackets say how many samples of each class the model learnt from. It needs about "
-            f"{MIN_SUPPORT} to give an answer.",
-        )
-        return None if to is None else {"classes": classes, "to": to}
-
-    def _ask_replacement(self, target: ChangeableFactor) -> ChangeFields:
-        kind = target.entry.kind if target.entry else None
-        forms: dict[str | None, tuple[DatasetType, ...]] = {
-            "distance": ("points", "lines", "polygons", "table"),
-            "interpolated": ("points", "table"),
-        }
-        with st.container(horizontal=True, gap="medium"):
-            chosen = self._ask_file("New layer", ("raster", *forms.get(kind, ("polygons",))))
-            if not chosen or chosen.metadata.dataset_type == "raster" or target.is_distance:
-                return {"file": chosen.file} if chosen else None
-            columns, own = chosen.metadata.columns, target.entry and target.entry.column
-            column = st.selectbox(
-                "Column", columns, columns.index(own) if own in columns else None, width=220
-            )
-        return None if column is None else {"file": chosen.file, "column": column}
-
-    def _ask_road(self, name: str) -> ChangeFields:
-        if st.radio("Where it runs", ["Draw it", _FILE], horizontal=True) == _FILE:
-            chosen = self._ask_file("New lines", ("lines", "points", "polygons"))
-            return {"file": chosen.file} if chosen else None
-        line = self._ask_drawing(name, "line")
-        return None if line is None else {"line": _points(line)}
-
-    def _ask_area(self, name: str) -> ChangeFields:
-        ways = [_EVERYWHERE, _DRAWN, _FILE] + [_UNITS] * bool(self.prepared.study_units.unit_map)
-        way = st.radio("Where", ways, horizontal=True)
-        if way == _EVERYWHERE:
-            return {}
-        if way == _FILE:
-            chosen = self._ask_file("Area", ("polygons", "raster"))
-            return {"area": {"file": chosen.file}} if chosen else None
-        shape = self._ask_drawing(name, "polygon" if way == _DRAWN else "points")
-        if shape is None:
-            return None
-        if way == _UNITS:
-            return {"area": {"units_at": _points(shape)}}
-        if len(shapely.get_rings(shapely.get_parts(shape))) > 1:
-            st.warning("The outline crosses itself. Undo its last corners, or clear it and draw again.")
-            return None
-        return {"area": {"polygon": _points(shape)[:-1]}}
-
-    def _ask_file(self, label: str, forms: tuple[DatasetType, ...]) -> FileOption | None:
-        self.needs_files = True
-        files = file_choice.list_file_options(self.study, forms)
-        return files.get(st.selectbox(label, files, None, width=380, key=f"{self.key}/{label}") or "")
-
-    def _ask_drawing(self, name: str, mode: DrawMode) -> shapely.Geometry | None:
-        """Let the user draw over the factor that is to change, which shows where the forest or the roads are."""
-        prepared, unit_map = self.prepared, self.prepared.study_units.unit_map
-        assert prepared.grid is not None
-        layer = prepared.layers.factors.get(name) if prepared.layers else None
-        shown = [overlays.layer_overlay(layer, factor_title(name))] if layer else []
-        shown += [overlays.unit_outline_overlay(unit_map)] if unit_map else []
-        return show_drawing_map(
-            prepared.grid, overlays.hillshade_overlay(prepared), shown, mode, f"{self.key}/{mode}"
+            help=rare
+            and f"The model needs about {MIN_SUPPORT} training samples of a class to answer for it. It saw "
+            f"too few of these, so they are not listed: {rare}.",
         )
 
+    def _ask_line(self) -> None:
+        st.caption("Click along the line on the map, and press Finish. Or take it from a file.")
+        self._ask_file("New lines", _FEATURES, partial(AddRoad, factor=self.factor))
 
-def _points(shape: shapely.Geometry) -> list[list[float]]:
-    return shapely.get_coordinates(shape).round(2).tolist()
+    def _ask_design(self) -> None:
+        st.caption("A raster of the heights after the earthworks. It need cover only the site.")
+        self._ask_file("Design DEM", ("raster",), DesignDem)
+
+    def _ask_replacement(self) -> None:
+        study = self.editor.study
+        entry = next(one for one in study.settings.factors if one.name == self.factor)
+        types = ("raster", *_REPLACEMENT_TYPES.get(entry.kind, ("polygons",)))
+
+        files = file_choice.list_file_options(study, types)
+        # A file of features is offered once for each column that might hold the values.
+        replacements: dict[str, Change] = {}
+        for title, one in files.items():
+            if one.metadata.dataset_type == "raster" or entry.kind == "distance":
+                replacements[title] = Replace(factor=self.factor, file=one.file)
+            else:
+                for column in one.metadata.columns:
+                    replacements[f"{title}: {column}"] = Replace(
+                        factor=self.factor, file=one.file, column=column
+                    )
+        self._choose("New layer", replacements)
+
+    def _ask_file(self, label: str, types: tuple[DatasetType, ...], make: Callable[..., Change]) -> None:
+        files = file_choice.list_file_options(self.editor.study, types)
+        self._choose(label, {title: make(file=one.file) for title, one in files.items()})
+
+    def _choose(self, label: str, changes: dict[str, Change]) -> None:
+        """Draw a choice among changes by their files' titles. The one chosen is added if the run can answer it."""
+        show_controlled_widget(
+            st.selectbox,
+            label,
+            None,
+            lambda title: self.what_if.add_checked(changes[title]),
+            f"{self.key}/file",
+            options=changes,
+            placeholder="Choose a file",
+        )

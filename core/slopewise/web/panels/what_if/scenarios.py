@@ -1,76 +1,53 @@
-"""The What-if page's top: the open scenario and its changes. Every edit is saved at once."""
+"""The study's saved scenarios: opening, renaming, adding, copying and deleting one."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import streamlit as st
 
-from slopewise.display.scenarios import describe_change
-from slopewise.study.folder import Study
 from slopewise.study.scenarios import (
     Change,
-    Scenario,
+    ScenarioArea,
     add_numbered_scenario,
-    read_scenarios,
-    remove_change,
     remove_scenario,
     rename_scenario,
 )
 from slopewise.web import session
 from slopewise.web.markdown import escape_markdown
+from slopewise.web.panels.what_if.editor import ScenarioEditor, list_scenarios, open_scenario
 from slopewise.web.widgets.confirm import show_confirm_button
 from slopewise.web.widgets.controlled import show_controlled_widget
 from slopewise.web.widgets.forms import show_bound_widget
 
 
-def select_scenario(study: Study) -> Scenario:
-    """Draw the choice of a scenario with its buttons, and return it.
+def show_scenario_choice(editor: ScenarioEditor) -> None:
+    """Draw the choice of a scenario with its buttons, if the study has any."""
+    study, scenario = editor.study, editor.scenario
+    names = [one.name for one in list_scenarios(study)]
+    if study.read_only:
+        st.caption(
+            "You can try changes here, but they are lost on a reload. To save some, press Make my own copy."
+        )
+    elif not names:
+        st.caption("The scenario is saved with your first change. You can then name it, and add others.")
+    if not names:
+        return
 
-    A study with no scenario gets an empty one, which is saved with its first change.
-    """
-    saved = {scenario.name: scenario for scenario in read_scenarios(study)}
-    name = st.query_params.get("scenario", "")
-    scenario = saved.get(name) or next(iter(saved.values()), Scenario(name="Scenario 1"))
-    if not saved:
-        return scenario
-
-    def add(changes: tuple[Change, ...]) -> None:
-        _open(add_numbered_scenario(study, changes))
+    def add(changes: Sequence[Change] = (), area: ScenarioArea | None = None) -> None:
+        open_scenario(add_numbered_scenario(study, changes, area))
 
     def rename(name: str) -> None:
-        _open(rename_scenario(study, scenario.name, name))
+        open_scenario(rename_scenario(study, scenario.name, name))
 
-    show_controlled_widget(
-        st.selectbox, "Scenario", scenario.name, _open, f"{session.study_id()}/scenario", options=saved
-    )
-    fixed = study.read_only
-    with st.popover("Rename", disabled=fixed):
-        show_bound_widget(
-            st.text_input, "Scenario name", scenario.name, rename, "scenario/name", max_chars=100
+    key = f"{session.study_id()}/scenario"
+    show_controlled_widget(st.selectbox, "Scenario", scenario.name, open_scenario, key, options=names)
+    if study.read_only:
+        return
+    show_bound_widget(st.text_input, "Scenario name", scenario.name, rename, "scenario/name", max_chars=100)
+    with st.container(horizontal=True, gap="xsmall"):
+        session.show_one_shot_button("New", add, "scenario/New")
+        session.show_one_shot_button("Copy", partial(add, scenario.changes, scenario.area), "scenario/Copy")
+        question = (
+            f"This deletes **{escape_markdown(scenario.name)}** and its drawings, and cannot be undone."
         )
-    for label, changes in (("New", ()), ("Copy", scenario.changes)):
-        session.show_one_shot_button(label, partial(add, changes), f"scenario/{label}", disabled=fixed)
-    question = f"This deletes **{escape_markdown(scenario.name)}** and its drawings, and cannot be undone."
-    show_confirm_button(
-        "Delete", question, partial(remove_scenario, study, scenario.name), "scenario", disabled=fixed
-    )
-    return scenario
-
-
-def _open(name: str) -> None:
-    st.query_params["scenario"] = name
-
-
-def show_scenario_changes(study: Study, scenario: Scenario) -> None:
-    """List a scenario's changes in order, each with a button to remove it."""
-    for place, change in enumerate(scenario.changes):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            st.markdown(escape_markdown(f"{place + 1}. {describe_change(change)}"), width="content")
-            show_confirm_button(
-                "Remove",
-                "This removes the change and its drawing, and cannot be undone.",
-                partial(remove_change, study, scenario, place),
-                f"change/{place}",
-                type="tertiary",
-                icon=":material/close:",
-                disabled=study.read_only,
-            )
+        show_confirm_button("Delete", question, partial(remove_scenario, study, scenario.name), "scenario")
