@@ -115,8 +115,8 @@ def test_a_low_zone_that_is_dense_in_landslides_is_warned_of(zones):
 
 
 def test_a_runs_warnings_go_wherever_its_map_does(study, run, prepared, tmp_path):
-    doubtful = run.model_copy(update={"score_warnings": ("The periods disagree.",)})
-    shown = classify_zones(study, doubtful, prepared)
+    with_warning = run.model_copy(update={"score_warnings": ("The periods disagree.",)})
+    shown = classify_zones(study, with_warning, prepared)
     assert shown.warnings[0] == "The periods disagree."
     write_zone_geopackage(tmp_path / "zones.gpkg", shown, {})
     assert " ".join(shown.warnings) in pyogrio.read_info(tmp_path / "zones.gpkg")["layer_metadata"]["NOTES"]
