@@ -117,7 +117,7 @@ def locate_landslides(
         (
             np.sum(at_edge),
             noun,
-            "Left out {} in units at the edge of the mapped area. A unit is used only if its centre is inside.",
+            "Left out {} at the edge of the mapped area. A cell or unit is used only if its centre is inside.",
         ),
     )
     if not kept.any():
