@@ -18,7 +18,8 @@ from slopewise.study.runs.provenance import read_provenance
 from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.workflow.inputs.draft import discard_draft, read_draft, write_draft
 from slopewise.workflow.inputs.editing import add_files, list_files, validate_and_save
-from slopewise.workflow.maps.zones import classify_zones, read_held_out_scores, read_zones_record
+from slopewise.workflow.maps.held_out_samples import read_held_out_scores
+from slopewise.workflow.maps.zones import classify_zones, read_zones_record
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.comparison import compare_runs, paired_verdict
 from slopewise.workflow.runs.importance import explain_run, read_explanation

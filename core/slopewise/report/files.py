@@ -7,9 +7,9 @@ from pathlib import Path
 
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run, folder_digest, read_runs
 from slopewise.study.scenarios import read_scenarios
-from slopewise.workflow.maps.zones import run_cache_key
 
 REPORT_HTML = "report.html"
 MAP_PDF = "map.pdf"

@@ -114,3 +114,9 @@ def test_two_runs_move_in_step_and_show_their_uncertainty(visit, trained_valley)
     toggle(dashboard, "Hits and misses")
     toggle(dashboard, "Disagreement")
     expect(left.locator(".legend")).to_contain_text(re.compile("Same zone.*Miss"))
+
+    toggle(dashboard, "Slope units")
+    dashboard.expect_text(re.compile("Left: The map is on [0-9,]+ slope units"))
+    dashboard.wait_for_jobs()
+    with downloaded(dashboard, "Zones GeoTIFF") as zones:
+        assert zones.tags()["SHOWN_ON"].endswith("slope units")

@@ -9,10 +9,11 @@ from slopewise.models.registry import MODELS
 from slopewise.report.files import export_folder
 from slopewise.study.folder import Study
 from slopewise.study.runs import reading
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.presets import PRESETS
-from slopewise.workflow.maps.zones import classify_zones, run_cache_key
+from slopewise.workflow.maps.zones import classify_zones
 from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.management import changed_settings
 from tests.simulated import copy_study_to, write_raster_like

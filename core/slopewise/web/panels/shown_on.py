@@ -31,7 +31,7 @@ def study_as_shown(study: Study, runs: Sequence[Run]) -> Study:
     chosen, prepared = with_visitors_choice(study), session.get_prepared(study)
     try:
         with st.spinner("Cutting slope units…"):
-            switched = [run for run in runs if shown_units.is_switched(chosen, run, prepared)]
+            switched = [run for run in runs if shown_units.shows_other_units(chosen, run, prepared)]
     except InputError as error:
         session.show_input_error(f"These units cannot be shown. Choose another Unit size. {error}")
         return with_shown_units(study, shown_on="study_units")

@@ -17,21 +17,14 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run
 from slopewise.units.cells import CellUnits
-from slopewise.workflow.prepare.cells_of_units import prepare_cells
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
+from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
 # These schemes hold out single samples, so that every one of their models has seen landslides of most units.
 SCATTERED_SCHEMES = "random", "holdout"
 
 _SCORES, _REGIONS = "scores.tif", "regions.npy"
 _STAGE = "Scoring the cells by models that have not seen them"
-
-
-def cell_prepared(study: Study, run: Run, prepared: Prepared) -> Prepared:
-    """Return the cells, samples and folds that a run learnt on, given the prepared study."""
-    own = restore_prepared(study, run, prepared)
-    return prepare_cells(own) if run.averages_cells else own
 
 
 def unit_test_folds(cells: Prepared) -> Folds:
@@ -88,8 +81,7 @@ def _write_held_out_cells(study: Study, run: Run, prepared: Prepared, report: Re
     units, xy = cells.study_units.units, cells.samples.xy
     assert isinstance(units, CellUnits) and xy is not None
     if folds.scheme == "spatial":
-        own_units = None if run.scheme in SCATTERED_SCHEMES else prepared.study_units.unit_map
-        regions = fold_regions(units.grid, xy, folds.fold, own_units)
+        regions = fold_regions(units.grid, xy, folds.fold, prepared.study_units.unit_map)
     else:  # one model, which saw none of the later or the test landslides, wherever they lie
         regions = np.zeros(units.grid.shape, np.int8)
 

@@ -11,7 +11,7 @@ from slopewise.mapping.zones.settings import ZoneSettings
 from slopewise.study.folder import Study
 from slopewise.study.runs.predictions import load_predictions
 from slopewise.study.runs.reading import Run
-from slopewise.workflow.maps.zones import read_held_out_scores
+from slopewise.workflow.maps.held_out_samples import read_held_out_scores
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 from slopewise.workflow.screening import class_frequencies

@@ -23,7 +23,7 @@ def cell_scores_path(study: Study, run: Run) -> Path | None:
 
 def can_switch_units(study: Study, run: Run) -> bool:
     """Return whether a run can be shown on other units than its own: it learnt on cells, and is not stale."""
-    return run.grid is not None and cell_scores_path(study, run) is not None and not run.changes(study)
+    return run.learnt_on_cells and not run.changes(study)
 
 
 def slope_unit_dem(prepared: Prepared) -> Layer | None:
@@ -49,9 +49,9 @@ def shown_units(study: Study, run: Run, prepared: Prepared) -> UnitMap | None:
     return cut_slope_units(dem, cutting, study.cache)
 
 
-def is_switched(study: Study, run: Run, prepared: Prepared) -> bool:
-    """Return whether a run is shown on other units than the study's own."""
-    return shown_units(study, run, prepared) != prepared.study_units.unit_map
+def shows_other_units(study: Study, run: Run, prepared: Prepared) -> bool:
+    """Return whether a run is shown on slope units that are not the study's own, and so were not validated."""
+    return shown_units(study, run, prepared) not in (None, prepared.study_units.unit_map)
 
 
 def offered_thresholds(study: Study, prepared: Prepared, also: Iterable[float | None] = ()) -> list[float]:

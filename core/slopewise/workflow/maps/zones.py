@@ -8,31 +8,29 @@ import pandas as pd
 
 from slopewise.arrays import Values
 from slopewise.errors import InputError
-from slopewise.evaluation.curves import weighted_auc
 from slopewise.geodata.grid import Grid
 from slopewise.geodata.writing import write_cog
 from slopewise.mapping.map_scale import largest_scale
-from slopewise.mapping.out_of_fold import held_out_unit_scores
 from slopewise.mapping.susceptibility import read_strips
 from slopewise.mapping.zones.choose_breaks import ZoningLandslides
 from slopewise.mapping.zones.definitions import LANDSLIDE, Zone
 from slopewise.mapping.zones.write_zones import Zoning, ZoningLayers, write_zones
 from slopewise.progress import Reporter, silent, sub_reporter
-from slopewise.sampling.folds import Folds
 from slopewise.storage.digests import digest
 from slopewise.study.folder import Study
-from slopewise.study.records import Record, open_arrays
+from slopewise.study.records import Record
 from slopewise.study.runs import reading
 from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.migration import settings_for_method_version
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.units.unit_scores import unit_scores, unit_strips
-from slopewise.workflow.maps.held_out_cells import cell_prepared, held_out_cells, unit_test_folds
+from slopewise.workflow.maps.held_out_cells import SCATTERED_SCHEMES
+from slopewise.workflow.maps.held_out_samples import HeldOutSamples, held_out_samples
 from slopewise.workflow.maps.shown_units import cell_scores_path, describe_units, shown_units
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
+from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
 _RECORD_FILE = "zones.json"
 
@@ -54,10 +52,10 @@ class ZonedMap:
     `key` changes whenever the content does. `largest_scale` is the denominator of the largest scale at which the
     map may be used. `few_landslides` is the run's note on a small inventory, if it has one.
 
-    Both rasters are of what is shown: the units of `unit_map`, or cells if that is None. `held_out_capture` is the
-    area under the prediction-rate curve of that map, on held-out landslides. It leaves out the `untested_share` of
-    them that lies in units with no held-out score. `cell_scores_path` has the cells' own scores, and is None for a
-    run that learnt on units. `is_switched` says that the map is on other units than the study's.
+    Both rasters are of what is shown: the units of `unit_map`, or cells if that is None. `shown_on` says so in
+    words, and `is_switched` that these are not the study's own. `cell_scores_path` has the cells' scores, and is None
+    for a run that learnt on units. `held_out_capture` is the area under the shown map's curve of held-out landslides
+    against ground, and `test_notes` say where that test differs from the run's own.
     """
 
     path: Path
@@ -71,13 +69,9 @@ class ZonedMap:
     unit_map: UnitMap | None = None
     cell_scores_path: Path | None = None
     held_out_capture: float | None = None
-    untested_share: float = 0
+    shown_on: str = "cells"
     is_switched: bool = False
-
-    @property
-    def shown_on(self) -> str:
-        """What the map is drawn on, such as "cells" or "1,457 slope units"."""
-        return describe_units(self.unit_map)
+    test_notes: tuple[str, ...] = ()
 
     @property
     def score_note(self) -> str:
@@ -85,8 +79,8 @@ class ZonedMap:
         if self.held_out_capture is None:
             return f"The map is on {self.shown_on}, and has no held-out score."
         return (
-            f"The map is on {self.shown_on}. Its held-out score is {self.held_out_capture:.2f}, where guessing "
-            "scores 0.5."
+            f"The map is on {self.shown_on}, where its held-out score (capture) is {self.held_out_capture:.3f}. "
+            "Guessing scores 0.5."
         )
 
     @property
@@ -188,13 +182,13 @@ class ZonedMap:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """The headline, the notes on how the zones were cut, and the scale limit."""
-        return *filter(None, [self.headline]), *self.zoning_notes, self.scale_note
+        """The headline, what the map is on, the notes on how the zones were cut, and the scale limit."""
+        return *filter(None, [self.headline]), self.score_note, *self.zoning_notes, self.scale_note
 
     @property
     def zoning_notes(self) -> tuple[str, ...]:
-        """Sentences on the method, on zones that were left out, and on what merging small patches changed."""
-        zoning, notes = self.zoning, []
+        """Sentences on the test, the method, zones that were left out, and what merging small patches changed."""
+        zoning, notes = self.zoning, list(self.test_notes)
         if self.breaks and zoning.method != "landslides_captured":
             notes.append(
                 "These zones are cut by score alone, not by the landslides that they hold, so they change with the "
@@ -217,14 +211,15 @@ class ZonedMap:
 
 
 def map_zones(study: Study | Path | str, run: Run | str, *, report: Reporter = silent) -> ZonedMap:
-    """Cut a run's scores into zones, by the study's zone settings.
+    """Cut a run's scores into zones, on the cells or units that the study's zone settings name.
 
-    Nothing is predicted or trained again, and the run's own files stay as they are.
+    The run's own files stay as they are. The first time that it is shown on slope units other than the study's, its
+    fold models score every cell, which takes as long as one map.
 
     Parameters
     ----------
     study : Study, Path or str
-        The study, or its file or folder. Pass ``study.changed(zones={...})`` to try other zones.
+        The study, or its file or folder. Pass ``study.changed(zones={...})`` to try other zones or units.
     run : Run or str
         A run in the study's results folder, or its name.
     report : callable, optional
@@ -233,8 +228,8 @@ def map_zones(study: Study | Path | str, run: Run | str, *, report: Reporter = s
     Returns
     -------
     ZonedMap
-        The `path` of the zones GeoTIFF, the zone `table`, the `breaks`, and the `warnings` and `notes` that
-        belong with the map.
+        The `path` of the zones GeoTIFF, the zone `table`, the `breaks`, the `held_out_capture`, and the
+        `warnings` and `notes` that belong with the map.
 
     Raises
     ------
@@ -280,7 +275,7 @@ def _require_grid(run: Run) -> Grid:
 def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> ZonedMap:
     """Return a run's zones on the units, and by the rule, that the study's zone settings name.
 
-    A stale run keeps the zones that it was made with. The first time that a run is shown on other units than the
+    A stale run keeps the zones that it was made with. The first time that a run is shown on slope units other than the
     study's, its models are loaded to make `held_out_cells`.
     """
     grid = _require_grid(run)
@@ -315,9 +310,31 @@ def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter 
         unit_map=None if is_stale else unit_map,
         cell_scores_path=cell_scores_path(study, run),
         held_out_capture=record.capture if is_switched else run.scores.held_out.capture,
-        untested_share=record.untested_share,
+        shown_on=_describe_stale(run) if is_stale else describe_units(unit_map),
         is_switched=is_switched,
+        test_notes=_test_notes(run, record) if is_switched and unit_map else (),
     )
+
+
+def _describe_stale(run: Run) -> str:
+    return "the units that the study had then" if run.has_unequal_units else describe_units(None)
+
+
+def _test_notes(run: Run, record: ZonesRecord) -> tuple[str, ...]:
+    """Say how the test of a run on other slope units differs from its own validation."""
+    notes = []
+    if run.scheme in SCATTERED_SCHEMES:
+        notes.append(
+            "These units are tested region by region, because a random split puts landslides of one unit on both "
+            "sides. That is a harder test than the run's own, so the two scores cannot be compared."
+        )
+    if record.untested_share >= 0.005:
+        notes.append(
+            f"The held-out score and the zones leave out {record.untested_share:.0%} of the landslides. They lie in "
+            "no unit, or in one that crosses the border between two validation regions and so has no model that "
+            "saw none of it."
+        )
+    return tuple(notes)
 
 
 def _switched_scores(study: Study, run: Run, unit_map: UnitMap | None) -> Path:
@@ -336,65 +353,6 @@ def _switched_scores(study: Study, run: Run, unit_map: UnitMap | None) -> Path:
     return study.cache.file(
         "unit scores", run_cache_key(study, run), unit_map.labels.path.name, tags, make=write
     )
-
-
-@dataclass(frozen=True)
-class HeldOutSamples:
-    """The samples of `prepared`, with the held-out score of the cell or unit that is shown where each one lies.
-
-    The score is NaN for a sample that has none. `unit_map` is None if cells are shown.
-    """
-
-    prepared: Prepared
-    folds: Folds
-    scores: Values
-    unit_map: UnitMap | None
-
-    @property
-    def capture(self) -> float | None:
-        """The area under the prediction-rate curve, as a mean over the folds, or None if no landslide has a score."""
-        samples = self.prepared.samples
-        tested = (rows & np.isfinite(self.scores) for rows in self.folds.held_out_masks(samples))
-        by_fold = [
-            weighted_auc(self.scores[rows], samples.landslides[rows], samples.area_m2[rows])
-            for rows in tested
-            if samples.label[rows].any()
-        ]
-        return float(np.mean(by_fold)) if by_fold else None
-
-    @property
-    def untested_share(self) -> float:
-        """The share of the held-out landslides that have no score."""
-        samples = self.prepared.samples
-        held_out = samples.landslides * (samples.scorable & (self.folds.fold >= 0))
-        return float(held_out[np.isnan(self.scores)].sum() / held_out.sum())
-
-
-def held_out_samples(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> HeldOutSamples:
-    """Return the held-out scores of a run as it is shown. The run must not be stale."""
-    unit_map = shown_units(study, run, prepared)
-    if unit_map == prepared.study_units.unit_map:
-        own = restore_prepared(study, run, prepared)
-        return HeldOutSamples(own, own.folds, read_held_out_scores(study, run), unit_map)
-    cells, (out_of_fold, regions) = (
-        cell_prepared(study, run, prepared),
-        held_out_cells(study, run, prepared, report),
-    )
-    assert cells.samples.xy is not None
-    sampled = out_of_fold.grid.cells_at(cells.samples.xy)
-    if unit_map:
-        by_unit = held_out_unit_scores(out_of_fold.strips(), regions, unit_map)
-        scores = np.append(np.float32(np.nan), by_unit)[np.fmax(unit_map.labels.at(sampled), 0).astype(int)]
-    else:
-        scores = out_of_fold.at(sampled)
-    scores[~cells.samples.scorable] = np.nan
-    return HeldOutSamples(cells, unit_test_folds(cells), scores, unit_map)
-
-
-def read_held_out_scores(study: Study, run: Run) -> Values:
-    """Read each sample's score from the model that was not trained on it; NaN if it was never held out."""
-    with open_arrays(run.folder(study.results) / reading.HELD_OUT_FILE) as saved:
-        return saved["score"]
 
 
 def map_tags(study: Study, run_name: str) -> dict[str, str]:

@@ -16,9 +16,9 @@ from slopewise.sampling.samples import Samples
 from slopewise.sampling.settings import ValidationSettings
 from slopewise.study.folder import Study
 from slopewise.study.records import Record
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run, read_runs
 from slopewise.study.settings.models import ModelEntry
-from slopewise.workflow.maps.zones import run_cache_key
 from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
