@@ -12,14 +12,14 @@ from slopewise.jobs import tasks
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.web import session
+from slopewise.web.controls import choice_title, require_control
 from slopewise.web.widgets.controlled import show_controlled_widget
 from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps import shown_units
 from slopewise.workflow.maps.held_out_cells import has_held_out_cells
 from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.settings_edits import with_shown_units
-
-_TITLES = {"cells": "Cells", "slope_units": "Slope units", "polygons": "Your polygons"}
 
 
 def study_as_shown(study: Study, runs: Sequence[Run]) -> Study:
@@ -70,41 +70,46 @@ def show_switch(study: Study, run: Run, zoned: ZonedMap, *, with_score: bool = T
             "switch, train a model that learns on cells, such as the ensemble."
         )
     elif len(kinds) > 1:
-        _show_controls(study, kinds, zoned)
+        _show_controls(study, prepared, kinds, zoned)
     if with_score:
         st.caption(zoned.score_note)
 
 
-def _show_controls(study: Study, kinds: list[str], zoned: ZonedMap) -> None:
-    # What was asked for, which `study` lacks while the worker is busy.
-    asked, own = with_visitors_choice(session.current_study()).settings.zones, study.settings.units.kind
-    kind = asked.shown_on if asked.shown_on in kinds else own
-    show = partial(show_controlled_widget, width="stretch")
-    show(
+def _show_controls(study: Study, prepared: Prepared, kinds: list[str], zoned: ZonedMap) -> None:
+    """Draw the controls at what was asked for, which `study` and `zoned` lack while the worker is busy."""
+    asked, own_kind = with_visitors_choice(session.current_study()).settings.zones, study.settings.units.kind
+    own_m2 = prepared.study_units.unit_map.threshold_m2 if prepared.study_units.unit_map else None
+
+    def save(kind: str, threshold_m2: float | None) -> None:
+        """Save the study's own units as such, so that the map follows when others are chosen on the Units page."""
+        threshold_m2 = None if threshold_m2 == own_m2 else threshold_m2
+        is_own = kind == own_kind and not (kind == "slope_units" and threshold_m2)
+        _save(shown_on="study_units" if is_own else kind, unit_threshold_m2=threshold_m2)
+
+    kind = asked.shown_on if asked.shown_on in kinds else own_kind
+    show_controlled_widget(
         st.segmented_control,
-        "Map on",
+        require_control("shown_on", "zones").label,
         kind,
-        lambda new: _save(shown_on="study_units" if new == own != "slope_units" else new),
+        partial(save, threshold_m2=asked.unit_threshold_m2),
         f"{session.study_id()}/zones/shown_on",
         options=kinds,
-        format_func=_TITLES.get,
+        format_func=choice_title,
         required=True,
         help="One run gives the map on cells and on slope units of any size. Every page, download and report "
         "follows this choice.",
     )
-    if kind != "slope_units":
+    asked_m2 = asked.unit_threshold_m2 if asked.shown_on == "slope_units" else None
+    size_m2 = asked_m2 or (zoned.unit_map.threshold_m2 if zoned.unit_map else None)
+    if kind != "slope_units" or size_m2 is None:
         return
-    prepared = session.get_prepared(study)
-    own_map = prepared.study_units.unit_map
-    in_force = zoned.unit_map.threshold_m2 if zoned.unit_map else None
-    value = (asked.unit_threshold_m2 if asked.shown_on == "slope_units" else None) or in_force
-    sizes = shown_units.offered_thresholds(study, prepared, [value, own_map and own_map.threshold_m2])
-    if value and len(sizes) > 1:
-        show(
+    sizes = shown_units.offered_thresholds(study, prepared, [size_m2, own_m2])
+    if len(sizes) > 1:
+        show_controlled_widget(
             st.select_slider,
-            "Unit size",
-            value,
-            lambda new: _save(shown_on="slope_units", unit_threshold_m2=new),
+            require_control("unit_threshold_m2", "zones").label,
+            size_m2,
+            partial(save, kind),
             f"{session.study_id()}/zones/unit_threshold_m2",
             options=sizes,
             format_func=format_area,
