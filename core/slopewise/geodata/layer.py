@@ -49,7 +49,7 @@ class Layer:
     @classmethod
     def open(cls, path: Path) -> "Layer":
         """Read the metadata of a layer that `layer_writer` wrote. Its values are read only on demand."""
-        with rasterio.open(path) as dataset:
+        with rasterio.Env(**_QUICK_READS), rasterio.open(path, driver="GTiff") as dataset:
             metadata = json.loads(dataset.tags()[_TAG])
         grid = Grid(**metadata.pop("grid"))
         metadata.update({key: tuple(value) for key, value in metadata.items() if isinstance(value, list)})

@@ -1,5 +1,6 @@
 """The worker process. It keeps torch loaded between jobs, and never outlives the server."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -38,7 +39,11 @@ def run_worker(connection: Connection) -> None:
         # Pages and tiles come first.
         psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    # The libraries' objects live as long as the process, so the garbage collector need never walk them.
+    gc.disable()
     connection.send(_warm_up())
+    gc.freeze()
+    gc.enable()
 
     def report(event: ProgressEvent) -> None:
         if connection.poll():

@@ -50,8 +50,8 @@ def _least_variance_starts(values: Numbers, counts: Numbers, classes: int) -> ND
     best, last_starts = gain[:, 0], []
     for _ in range(classes - 1):
         totals = gain + best
-        best = totals.max(axis=1)
         last_starts.append(totals.argmax(axis=1))
+        best = totals[np.arange(len(totals)), last_starts[-1]]
     starts = [len(values)]
     for start_by_end in reversed(last_starts):
         starts.append(start_by_end[starts[-1]])
