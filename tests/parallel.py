@@ -9,14 +9,15 @@ from xdist.scheduler import LoadScopeScheduling
 
 MOST_WORKERS = 8
 BYTES_PER_WORKER = 3 * 2**30  # with its dashboard, that dashboard's job process and a browser
-KEPT_TOGETHER = ("tests/released/",)  # folders whose files share a costly fixture
 
 
 class FileScheduling(LoadScopeScheduling):
     """Gives each file to one worker, so that its fixtures are built once."""
 
     def _split_scope(self, nodeid):
-        return next(filter(nodeid.startswith, KEPT_TOGETHER), nodeid.partition("::")[0])
+        # These folders' files share costly fixtures. The browser tests are about half of all the work.
+        together = ["tests/released/"] + ["tests/browser/"] * (self.numnodes == 2)
+        return next(filter(nodeid.startswith, together), nodeid.partition("::")[0])
 
 
 def pytest_xdist_make_scheduler(config, log):

@@ -9,6 +9,11 @@ from tests.browser.dashboard import CHROMIUM_FLAGS, Dashboard, run_server
 
 # The headless shell comes first, since the others build a whole browser window around every tab.
 CHROMIUMS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+# Tabs share a process, which keeps the scripts that it has compiled. No tab lives long enough to repay optimizing.
+COMPILE_ONCE = [
+    "--process-per-site",
+    "--js-flags=--no-flush-bytecode --no-turbofan --no-maglev --min-semi-space-size=64",
+]
 # Without a GPU, every frame of a spinner or a fade is painted by the processor. Maps keep their own.
 NO_ANIMATION = """if (window === top) {
     const sheet = new CSSStyleSheet();
@@ -32,7 +37,7 @@ def browser():
             "no Chromium on the PATH; set SLOPEWISE_CHROMIUM"
         )
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        yield playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS + COMPILE_ONCE)
 
 
 @pytest.fixture(scope="session")
@@ -46,12 +51,25 @@ def server(home, private_folders):
         yield running
 
 
-@pytest.fixture
-def tab(browser):
+@pytest.fixture(scope="session")
+def context(browser):
+    """One browser profile for all tests, so that Streamlit's scripts are fetched and compiled only once."""
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
     context.add_init_script(NO_ANIMATION)
+    # This tab keeps alive the process that all tabs share, and with it the compiled scripts.
+    keeper = context.new_page()
+    keeper.route("**", lambda route: route.fulfill(body=""))
+    keeper.goto("http://127.0.0.1/")
+    return context
+
+
+@pytest.fixture
+def tab(context):
+    """A new tab in a browser that has no cookies and no local storage."""
     yield context.new_page()
-    context.close()
+    for page in context.pages[1:]:
+        page.close()
+    context.set_storage_state({"cookies": [], "origins": []})
 
 
 @pytest.fixture

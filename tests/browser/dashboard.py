@@ -100,6 +100,7 @@ class Dashboard:
         page.set_default_timeout(TIMEOUT_MS)
         expect.set_options(timeout=TIMEOUT_MS)
         page.context.on("request", self._watch)
+        page.on("close", lambda: page.context.remove_listener("request", self._watch))
         page.add_init_script(path=Path(__file__).with_name("rest.js"))
         self._reruns = RerunTracker(page)
         page.goto(url)

@@ -1,7 +1,7 @@
 """Looking changes nothing, and a click does one thing."""
 
 import shutil
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
@@ -11,19 +11,12 @@ from slopewise.study.folder import Study
 from slopewise.study.scenarios import Scenario, save_scenario
 from slopewise.study.settings.models import ModelEntry
 from slopewise.web.navigation import PAGES
-from tests.browser.dashboard import Dashboard, run_server
-
-
-@pytest.fixture
-def own_server(tmp_path):
-    with run_server(tmp_path) as server:
-        yield server
 
 
 @pytest.fixture
 def study(tmp_path, trained_valley):
     """A study with runs, whose lists and boxes do not show what they would by default."""
-    study = Study.open(shutil.copytree(trained_valley, tmp_path / "studies" / "valley"))
+    study = Study.open(shutil.copytree(trained_valley, tmp_path / "valley"))
     searches = [ModelEntry(model="mlp", optimizer=name, budget="quick") for name in ("pso", "bbo")]
     zones = {"method": "quantile", "classes": 4, "min_area_m2": 5000}
     study = study.changed(models=searches, zones=zones, sampling={"method": "buffer", "ratio": 2})
@@ -61,22 +54,40 @@ def look_at_every_page(dashboard):
             assert_unchanged(f"{page.title}: {name}")
 
 
-def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_jobs(tab, own_server, study):
-    dashboard = Dashboard(tab, f"{own_server.url}/?study=valley", study.folder.parent)
+@contextmanager
+def worker_suspended(server):
+    """No job can end or write within the block, and each page that follows one goes on asking for it."""
+    workers = []
+    for child in psutil.Process(server.process.pid).children():
+        with suppress(psutil.NoSuchProcess):
+            if "spawn_main" in " ".join(child.cmdline()):
+                child.suspend()
+                workers.append(child)
+    try:
+        yield
+    finally:
+        for worker in workers:
+            with suppress(psutil.NoSuchProcess):  # the server ends one that does not heed a cancel
+                worker.resume()
+
+
+def test_looking_at_every_tab_leaves_the_study_as_it_is_both_idle_and_during_jobs(tab, visit, server, study):
+    dashboard = visit(study.folder)
     look_at_every_page(dashboard)
 
-    # With the worker suspended, no job can end or write, and each page that follows one goes on asking for it.
-    for worker in psutil.Process(own_server.process.pid).children():
-        with suppress(psutil.NoSuchProcess):
-            if "spawn_main" in " ".join(worker.cmdline()):
-                worker.suspend()
-    for page, button in ("Experiments", "trials"), ("Report", "Pack the study"), ("Train", "Train"):
-        dashboard.go_to(page)
-        dashboard.press(button)
-        expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
-    look_at_every_page(dashboard)
-    dashboard.go_to("Train")
-    expect(tab.get_by_role("button", name="Cancel")).to_be_visible()
+    with worker_suspended(server):
+        jobs = ("Experiments", "trials"), ("Report", "Pack the study"), ("Train", "Train")
+        cancel = tab.get_by_role("button", name="Cancel")
+        for page, button in jobs:
+            dashboard.go_to(page)
+            dashboard.press(button)
+            expect(cancel).to_be_visible()
+        look_at_every_page(dashboard)
+        for page, _ in reversed(jobs):  # later tests need the queue empty
+            dashboard.go_to(page)
+            expect(cancel).to_be_visible()
+            dashboard.click(cancel)
+    dashboard.wait_for_jobs()
 
 
 def test_the_second_click_of_a_double_click_does_nothing_even_after_a_redraw(visit, valley):
