@@ -15,7 +15,7 @@ COUNT_CLICKS = """if (window === top) addEventListener("pointerdown", () => {
 def test_one_click_on_start_leads_to_the_valleys_map_and_four_to_a_what_if_on_its_slope_units(visit):
     dashboard = visit()
     page, sent = dashboard.page, []
-    page.context.add_init_script(COUNT_CLICKS)
+    page.add_init_script(COUNT_CLICKS)
     page.evaluate(COUNT_CLICKS)
     page.get_by_role("button", name="Map the simulated valley").click()
     page.wait_for_url(re.compile(r"/map\?study=valley-"))
