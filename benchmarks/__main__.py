@@ -11,7 +11,7 @@ BENCHMARKS = (
     *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "mapping"),
     *["gpu"] * torch.cuda.is_available(),
     *("dashboard", "commands", "map_page", "what_if", "classroom", "kills", "scale"),
-    *("ensemble", "model_quality", "model_table"),
+    *("ensemble", "model_quality", "model_table", "unit_accuracy"),
 )
 
 

@@ -7,12 +7,10 @@ import torch
 
 from slopewise.arrays import Values
 from slopewise.executor import Executor
-from slopewise.geodata.writing import write_cog
-from slopewise.mapping.susceptibility import read_strips, write_susceptibility
 from slopewise.progress import Reporter
 from slopewise.study.runs import reading
-from slopewise.units.unit_scores import unit_scores, unit_strips
 from slopewise.workflow.maps.zones import map_tags, write_run_zones
+from slopewise.workflow.runs.score_maps import write_score_maps
 from slopewise.workflow.runs.trained import TrainedRun
 
 
@@ -32,13 +30,9 @@ def write_maps(
     units, scored = trained.prepared.mapped_units, trained.prepared.scored_study
     if units is None:
         return
-    scores, tags = folder / reading.SUSCEPTIBILITY_FILE, map_tags(scored.study, trained.name)
-    unit_map = None if scored is trained.prepared else scored.study_units.unit_map
-    predicted = folder / reading.CELL_SUSCEPTIBILITY_FILE if unit_map else scores
-    write_susceptibility(
-        predicted, units, partial(trained.final.predict, device=device), tags, report, executor
+    averaged = None if scored is trained.prepared else scored.study_units.unit_map
+    score, tags = partial(trained.final.predict, device=device), map_tags(scored.study, trained.name)
+    write_score_maps(folder, units, averaged, score, tags, report, executor)
+    write_run_zones(
+        folder, folder / reading.SUSCEPTIBILITY_FILE, scored.study, trained.name, scored, held_out
     )
-    if unit_map:
-        by_unit = unit_scores(read_strips(predicted, units.grid), unit_map)
-        write_cog(scores, units.grid, unit_strips(by_unit, unit_map), tags=tags)
-    write_run_zones(folder, scores, scored.study, trained.name, scored, held_out)

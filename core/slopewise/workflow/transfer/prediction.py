@@ -16,7 +16,7 @@ from slopewise.errors import InputError
 from slopewise.executor import Executor
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.writing import write_cog
-from slopewise.mapping.susceptibility import distributed_scorer, write_susceptibility
+from slopewise.mapping.susceptibility import distributed_scorer
 from slopewise.pipelines.pipeline import Pipeline
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.storage.outputs import OutputFolder
@@ -30,6 +30,7 @@ from slopewise.text import join_names, pluralize
 from slopewise.units.base import MappedUnits
 from slopewise.units.regions import RegionUnits, TableUnits
 from slopewise.workflow.maps.zones import map_tags, zoning_layers_and_scale
+from slopewise.workflow.runs.score_maps import write_score_maps
 from slopewise.workflow.transfer.saved_zones import ZoneTransfer
 from slopewise.workflow.transfer.target_area import (
     ModelInputSpec,
@@ -73,7 +74,8 @@ def predict(
     """Apply a saved run to another study's area, without training again.
 
     Writes `susceptibility.tif` and `zones.tif`, or `scores.csv` for a table of samples. Where a factor is missing,
-    it also writes `gaps.tif`. The zones are cut at the run's own breaks.
+    it also writes `gaps.tif`, and for a run that learnt on the cells inside its units, `cell_susceptibility.tif`.
+    The zones are cut at the run's own breaks.
 
     Parameters
     ----------
@@ -114,7 +116,12 @@ def predict(
     gridded = record.grid if settings.dem or any(factor.path for factor in settings.factors) else None
     cell_m = gridded.cell_m if gridded else None
     spec = ModelInputSpec(
-        pipeline.encoder.factors, settings, cell_m, provenance.threshold_m2, provenance.smoothing_m
+        pipeline.encoder.factors,
+        settings,
+        cell_m,
+        provenance.threshold_m2,
+        provenance.smoothing_m,
+        record.averages_cells,
     )
     with (
         study.cache.in_use(),
@@ -133,9 +140,8 @@ def predict(
                 # The map holds for what set off the landslides that the run learnt from.
                 tags = map_tags(study.changed(trigger=settings.trigger), record.name)
                 tags |= {"TRAINED_ON": settings.name}
-                write_susceptibility(
-                    new / reading.SUSCEPTIBILITY_FILE, units, scorer, tags, sub_reporter(report, 0.5, 0.9)
-                )
+                averaged = target.built.unit_map if record.averages_cells else None
+                write_score_maps(new, units, averaged, scorer, tags, sub_reporter(report, 0.5, 0.9))
                 if scorer.has_gaps:
                     write_cog(
                         new / GAPS_FILE, units.grid, units.rasterize(scorer.gaps), dtype="uint8", nodata=255
@@ -150,6 +156,8 @@ def predict(
                 zones, rule = transfer.write_table(new, target.rows, scorer(units.table))
     if not scorer.has_gaps:
         output.remove(GAPS_FILE)
+    if not record.averages_cells:
+        output.remove(reading.CELL_SUSCEPTIBILITY_FILE)
     unvalidated = [] if isinstance(units, MappedUnits) and units.grid == record.grid else [UNVALIDATED_NOTE]
     notes = (*target.notes, *record.warnings, *rule.warnings, *scorer.notes(), *unvalidated)
     return Prediction(zones, scorer.outside_share, scorer.outside, scorer.unseen, notes)

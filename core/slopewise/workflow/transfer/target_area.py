@@ -16,6 +16,8 @@ from slopewise.study.settings.study import StudySettings
 from slopewise.terrain.context.factors import CONTEXT_FACTORS, derive_context
 from slopewise.text import format_metres, join_names, pluralize
 from slopewise.units.cells import CellUnits
+from slopewise.units.regions import RegionUnits
+from slopewise.workflow.prepare.cells_of_units import build_cells_of_units
 from slopewise.workflow.prepare.input_log import build_input_log, coverage_warnings
 from slopewise.workflow.prepare.layers import AlignedLayers, study_grid
 from slopewise.workflow.prepare.mapping_units import (
@@ -33,18 +35,24 @@ _HOLDS = {"continuous": "amounts", "circular": "bearings", "categorical": "class
 
 @dataclass(frozen=True)
 class ModelInputSpec:
-    """The factors that a run's model takes, and how they were measured. `cell_m` is None if none was on a grid."""
+    """The factors that a run's model takes, and how they were measured. `cell_m` is None if none was on a grid.
+
+    With `averages_cells`, the model scores the cells inside slope units or polygons.
+    """
 
     factors: tuple[Factor, ...]
     settings: StudySettings
     cell_m: float | None
     threshold_m2: float | None
     smoothing_m: float
+    averages_cells: bool
 
 
 @dataclass(frozen=True)
 class TargetArea:
     """The units of the area that a run is applied to.
+
+    If the run averages cells, `built.units` are the cells inside the units of `built.unit_map`.
 
     `columns` has the index of each of the model's factors among the units' factors. `rows` has each unit's row in
     the study's table, if the study is a table.
@@ -80,6 +88,11 @@ def prepare_target_area(study: Study, expected: ModelInputSpec, report: Reporter
     )
     layers = rows = None
     if file := study.settings.table:
+        if expected.averages_cells:
+            raise InputError(
+                "The run learnt on the cells inside its units, and the target study is a table, which has no cells. "
+                'Give this area\'s rasters, or train the run again with `learn_on` under [[models]] set to "units".'
+            )
         table = read_factor_columns(study, file, [factor.name for factor in expected.factors])
         built, rows, notes = build_units_from_table(study, table), table.rows, list(table.notes)
     else:
@@ -92,12 +105,15 @@ def prepare_target_area(study: Study, expected: ModelInputSpec, report: Reporter
         ]
         notes += [f"{one.file}: {note}" for one in input_log for note in one.notes]
         notes += coverage_warnings(study, input_log)
-        if not needed and study.settings.units.kind != "polygons":
+        if not needed and (study.settings.units.kind != "polygons" or expected.averages_cells):
             raise _missing_factors_error(expected.factors, layers.factors)
         layers = replace(layers, factors=needed)
-        built = _with_context(
-            build_units_from_layers(study, layers, sub_reporter(report, 0.7, 1)), layers, study, expected
-        )
+        built = build_units_from_layers(study, layers, sub_reporter(report, 0.7, 1))
+        if expected.averages_cells:
+            assert isinstance(built.units, RegionUnits)
+            cells = build_cells_of_units(study, layers, layers.training, built.units, np.empty(0, np.int64))
+            built = replace(built, units=cells)
+        built = _with_context(built, layers, study, expected)
     columns = _match_columns(expected.factors, built.units.factors)
     return TargetArea(built, layers, columns, rows, tuple(notes))
 
