@@ -26,13 +26,13 @@ from benchmarks.common import REAL_DATA
 from slopewise.arrays import Floats
 from slopewise.evaluation.metrics import BootstrapEstimate, bootstrap_metrics
 from slopewise.evaluation.predictions import Predictions
-from slopewise.pipelines.fitting import fit_pipelines, fit_recipe_encoder, make_training_set
+from slopewise.pipelines.fitting import fit_pipelines, fit_recipe_encoder, make_training_set, predict_rows
 from slopewise.sampling.draw import sample_training_rows
 from slopewise.sampling.settings import SamplingSettings
 from slopewise.study.folder import Study
 from slopewise.study.settings.models import ModelEntry
 from slopewise.study.settings.study import StudySettings
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 
@@ -125,10 +125,15 @@ def _held_out(prepared: Prepared, score: Callable[[int, NDArray[np.bool_]], Floa
 
 def own_predictions(entry: ModelEntry, prepared: Prepared) -> Predictions:
     """Return the held-out predictions of one of Slopewise's models."""
-    inputs, folds = with_context_factors(prepared, entry.model), prepared.folds
+    inputs, folds = entry_inputs(prepared, entry), prepared.folds
     splits, seed = [folds.fold != fold for fold in range(folds.count)], prepared.study.settings.seed
-    _, [pipelines] = fit_pipelines([inputs.recipe(entry)], inputs.samples, splits, seed=seed, device=CPU)
-    return _held_out(prepared, lambda fold, rows: pipelines[fold].predict(inputs.samples.values[rows], CPU))
+    _, [pipelines] = fit_pipelines(
+        [inputs.recipe(entry)], inputs.scored_samples, splits, seed=seed, device=CPU
+    )
+    return _held_out(
+        prepared,
+        lambda fold, rows: predict_rows(pipelines[fold], inputs.scored_samples, np.flatnonzero(rows), CPU),
+    )
 
 
 def scikit_learn_predictions(peer: str, prepared: Prepared) -> Predictions:

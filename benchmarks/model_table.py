@@ -6,16 +6,18 @@ from benchmarks.ensemble import print_row, real_studies
 from slopewise.evaluation.validation import cross_validate
 from slopewise.models.registry import MODELS
 from slopewise.study.settings.models import ModelEntry
-from slopewise.workflow.prepare.model_inputs import with_context_factors
+from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
 
 
 def held_out(model: str, prepared: Prepared) -> str:
     """Cross-validate a model, and format its AUC, or its capture if the units differ in size, with its Kappa."""
-    inputs = with_context_factors(prepared, model)
-    recipe = inputs.recipe(ModelEntry(model=model))
-    [result] = cross_validate([recipe], inputs.samples, inputs.folds, seed=0, device=torch.device("cpu"))
+    entry = ModelEntry(model=model)
+    inputs = entry_inputs(prepared, entry)
+    [result] = cross_validate(
+        [inputs.recipe(entry)], inputs.scored_samples, prepared.folds, seed=0, device=torch.device("cpu")
+    )
     ranking = result.scores.held_out
     return f"{ranking.capture if prepared.has_unequal_units else ranking.auc:.3f} ({result.scores.test['kappa']:.2f})"
 

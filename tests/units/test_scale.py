@@ -1,11 +1,13 @@
 import numpy as np
+import pandas as pd
 import pytest
 import shapely
 from scipy import stats
 
 from slopewise.terrain.derive import derive_terrain
+from slopewise.units.delineation import SlopeUnitDelineator
 from slopewise.units.polygons import polygon_units, polygonize_units
-from slopewise.units.scale import scale_quality, suggested_thresholds
+from slopewise.units.scale import at_threshold, scale_quality, suggested_thresholds, variance_kept
 from slopewise.units.settings import SlopeUnitSettings
 from slopewise.units.slope_units import cut_slope_units
 from tests.units.simulated import CELL_M2, hills_dem, make_layer, v_valley_dem
@@ -60,10 +62,26 @@ def test_the_automatic_scale_follows_the_size_of_the_hills(tmp_path, cache):
         )
         for size in (2, 10)
     )
-    assert large.threshold_m2 >= 2 * small.threshold_m2
+    assert large.threshold_m2 >= 1.5 * small.threshold_m2
     assert "chosen automatically" in small.notes[0]
     fractions = [event.fraction for event in events[: len(events) // 2]]
     assert fractions == sorted(fractions)
+
+
+def test_the_variance_that_units_keep_is_that_of_their_means(dem, cache):
+    units = SlopeUnitDelineator(dem, SlopeUnitSettings(), cache).cut(100 * CELL_M2)
+    slope = derive_terrain(dem, ["slope"], cache)["slope"]
+    values = pd.Series(slope.read().ravel(), dtype=float)
+    means = values.groupby(units.rasterize(np.arange(units.count + 1))).transform("mean")[values.notna()]
+    assert variance_kept(units, [slope]) == pytest.approx(means.var() / values.var())
+
+
+def test_automatic_units_are_no_slivers_and_their_settings_cut_them_again(dem, cache):
+    units = cut_slope_units(dem, SlopeUnitSettings(), cache)
+    assert units.area_m2.min() >= units.sliver_m2 == 20 * CELL_M2
+    settings = at_threshold(SlopeUnitSettings(), units.threshold_m2, dem)
+    assert settings == SlopeUnitSettings(threshold_m2=units.threshold_m2, sliver_m2=units.sliver_m2)
+    assert np.array_equal(cut_slope_units(dem, settings, cache).labels.read(), units.labels.read())
 
 
 @pytest.mark.parametrize("shape", [(20, 25), (60, 60), (300, 300)])

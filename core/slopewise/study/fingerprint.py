@@ -17,6 +17,7 @@ _NO_EFFECT_ON_SAMPLES = {"format", "name", "trigger", "credit", "models", "sampl
 _USED_BY_SCHEME = {"spatial": "folds", "random": "folds", "holdout": "test_share", "temporal": "date"}
 NON_LEGACY_KEYS = "corrections", "answers"
 _ORDER = "factor_order"
+_SCALE_VERSION = "automatic_scale_version"
 
 
 class Fingerprint(BaseModel):
@@ -40,15 +41,31 @@ class Fingerprint(BaseModel):
         """A hash of the fingerprint and of the method's version, which identifies the samples and folds."""
         return canonical_digest(versions.METHOD_VERSION, self.model_dump())
 
+    @property
+    def has_earlier_scale(self) -> bool:
+        """Whether it is of slope units whose size an earlier version of the automatic scale chose."""
+        units = self.settings.get("units")
+        return (
+            isinstance(units, dict)
+            and units.get("kind") == "slope_units"
+            and not units.keys() & {"threshold_m2", "count"}
+            and self.settings.get(_SCALE_VERSION) != versions.AUTOMATIC_SCALE_VERSION
+        )
+
     def to_legacy(self) -> "Fingerprint":
         """Return the fingerprint without the keys that 0.1.0 lacked, since none of them makes a run of 0.1.0 stale."""
-        settings = {key: value for key, value in self.settings.items() if key not in NON_LEGACY_KEYS}
+        settings = {
+            key: value
+            for key, value in self.settings.items()
+            if key not in (*NON_LEGACY_KEYS, _SCALE_VERSION)
+        }
         return Fingerprint(settings=settings, contents=self.contents)
 
     def changes_since(self, earlier: "Fingerprint", file_names: Mapping[str, str]) -> list[str]:
         """Name each file and setting that differs, such as "the file dem.tif" or "seed (was 0, now 1)"."""
         now = self if "corrections" in earlier.settings else self.to_legacy()
         settings = dict(diff_settings(earlier.settings, now.settings))
+        settings.pop(_SCALE_VERSION, None)  # nothing that the user changed; see `has_earlier_scale`
         if len(settings) > 1:
             settings.pop(_ORDER, None)
         files = [
@@ -82,6 +99,7 @@ def _effective_settings(settings: StudySettings) -> dict[str, Any]:
     keys["switched_off"] = sorted(name for name, table in keys.pop("screening").items() if not table["use"])
     keys[_ORDER] = [factor.name for factor in settings.factors]
     keys["factors"] = {factor.pop("name"): factor | {"encoding": None} for factor in keys["factors"]}
+    keys[_SCALE_VERSION] = versions.AUTOMATIC_SCALE_VERSION if settings.units.has_automatic_scale else None
     keys["answers"] = _effective_answers(settings) or None
     return _with_file_overrides(keys, settings)
 

@@ -52,6 +52,8 @@ class Study:
         Whether every write is refused, as it is for a visitor who opens a published study.
     factors_in_use : frozenset of str, optional
         The factors of a stored run, which take the place of the ``use`` switches under ``[screening]``.
+    stored_threshold_m2 : float, optional
+        The threshold at which a stored run's slope units were cut, which takes the place of the automatic scale.
 
     Examples
     --------
@@ -67,6 +69,7 @@ class Study:
     results_override: Path | None = None
     read_only: bool = False
     factors_in_use: frozenset[str] | None = None
+    stored_threshold_m2: float | None = None
 
     @classmethod
     def open(cls, path: Path | str) -> "Study":

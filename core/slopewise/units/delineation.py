@@ -16,7 +16,7 @@ from slopewise.units.stream_network import cached_stream_network
 
 # Below this, streams begin on open slopes and units are a few cells of noise.
 SMALLEST_THRESHOLD_CELLS = 10
-_SLIVER_SHARE = 0.2
+SLIVER_SHARE = 0.2
 _SPLIT_SHARE = 0.5
 
 
@@ -51,11 +51,14 @@ class SlopeUnitDelineator:
                 "into slope units. Use a larger or finer DEM, or model on cells."
             )
 
-    def cut(self, threshold_m2: float) -> RunLengthUnits:
-        """Return the units for streams that begin at this catchment area, with slivers merged and mixed units split."""
+    def cut(self, threshold_m2: float, sliver_m2: float | None = None) -> RunLengthUnits:
+        """Return the units for streams that begin at this catchment area, with slivers merged and mixed units split.
+
+        `sliver_m2` takes the place of that in the settings.
+        """
         self._check_threshold(threshold_m2)
-        sliver_m2 = self.settings.sliver_m2
-        sliver_cells = self._cells(_SLIVER_SHARE * threshold_m2 if sliver_m2 is None else sliver_m2)
+        sliver_m2 = self.settings.sliver_m2 if sliver_m2 is None else sliver_m2
+        sliver_cells = self._cells(SLIVER_SHARE * threshold_m2 if sliver_m2 is None else sliver_m2)
         units = RunLengthUnits.from_overlay(self.grid, self.aspect, *self._basins(threshold_m2))
         units = units.merge_slivers(sliver_cells)
         if self.settings.split_variance is None:

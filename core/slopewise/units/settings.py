@@ -26,7 +26,8 @@ class SlopeUnitSettings:
     split_above_m2 : float, optional
         Never split a unit smaller than this. The default is half the threshold.
     sliver_m2 : float, optional
-        Merge any smaller piece into a neighbour. The default is a fifth of the threshold.
+        Merge any smaller piece into a neighbour. The default is a fifth of the threshold and, at the automatic
+        scale, at least 20 cells.
     plains_slope_deg : float, optional
         Leave wide ground that is gentler than this out of all units.
 
@@ -65,12 +66,18 @@ class SlopeUnitSettings:
     sliver_m2: float | None = option(
         None,
         "Smallest unit (m²)",
-        "A smaller piece joins the neighbour that faces the same way. Default: a fifth of the threshold.",
+        "A smaller piece joins the neighbour that faces the same way. Default: a fifth of the threshold "
+        "and, at the automatic scale, at least 20 cells.",
         ge=0,
     )
     plains_slope_deg: float | None = option(
         None, "Leave out plains (°)", "Wide ground gentler than this belongs to no unit. Try 5.", gt=0, le=20
     )
+
+    @property
+    def is_automatic(self) -> bool:
+        """Whether the scale is chosen from the terrain."""
+        return self.threshold_m2 is None and self.count is None
 
     def __post_init__(self) -> None:
         if self.threshold_m2 is not None and self.count is not None:

@@ -29,14 +29,19 @@ class UnitMap:
     area_m2: NDArray[np.float64] = field(compare=False)
     centres: NDArray[np.float64] = field(compare=False)
     without_cells: NDArray[np.int32] = field(compare=False)
+    sliver_m2: float | None = field(default=None, compare=False)  # None for the default of its threshold
 
     @classmethod
     def open(cls, path: Path) -> "UnitMap":
         """Reopen a map from its `labels.path`."""
         with np.load(unit_table_path(path)) as table:
-            threshold_m2 = float(table["threshold_m2"]) if "threshold_m2" in table else None
+            threshold_m2, sliver_m2 = (
+                float(table[key]) if key in table else None for key in ("threshold_m2", "sliver_m2")
+            )
             without_cells = table.get("without_cells", np.empty(0, np.int32))
-            return cls(Layer.open(path), threshold_m2, table["area_m2"], table["centres"], without_cells)
+            return cls(
+                Layer.open(path), threshold_m2, table["area_m2"], table["centres"], without_cells, sliver_m2
+            )
 
     @property
     def count(self) -> int:

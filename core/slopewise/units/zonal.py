@@ -74,14 +74,21 @@ def _summarize(strips: _LabelledStrips, scale: MeasurementScale, count: int) -> 
         return statistic[scale](strips, count + 1)[1:].astype(np.float32)
 
 
-def _mean_and_spread(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
-    """Return each unit's mean and standard deviation."""
+def moments_by_unit(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
+    """Return, for each of `size` unit numbers, its count of cells with a value, their mean and their variance."""
     moments = np.zeros((size, 4))
     for numbers, values in strips:
         _add_moments(numbers, values, moments)
     cells, origin, total, squares = moments.T
-    offset = total / cells
-    return np.column_stack([origin + offset, np.sqrt(np.maximum(squares / cells - offset**2, 0))])
+    divisor = np.where(cells, cells, np.nan)
+    offset = total / divisor
+    return np.column_stack([cells, origin + offset, np.maximum(squares / divisor - offset**2, 0)])
+
+
+def _mean_and_spread(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:
+    """Return each unit's mean and standard deviation."""
+    _, mean, variance = moments_by_unit(strips, size).T
+    return np.column_stack([mean, np.sqrt(variance)])
 
 
 def _mean_direction(strips: _LabelledStrips, size: int) -> NDArray[np.float64]:

@@ -34,6 +34,7 @@ class Provenance(Record):
     versions: dict[str, str]
     inputs: list[InputChecksum]
     threshold_m2: float | None  # the catchment area at which slope units were cut, whether given or chosen
+    sliver_m2: float | None = None  # their smallest size, unless it was the threshold's default
     smoothing_m: float = 0.0  # the smoothing of the DEM that terrain was measured on, whether given or chosen
     ranges: dict[str, tuple[float, float]]  # of each continuous factor, in the final model's samples
 

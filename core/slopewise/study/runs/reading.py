@@ -112,9 +112,14 @@ class Run(Record):
         return CELL_HELD_OUT_FILE if self.averages_cells else HELD_OUT_FILE
 
     @property
+    def version(self) -> tuple[int, bool]:
+        """The version of the method, and whether any automatic scale is today's. Only equal versions are ranked."""
+        return self.method, not (self.fingerprint and self.fingerprint.has_earlier_scale)
+
+    @property
     def is_from_earlier_version(self) -> bool:
-        """Whether an earlier version of the method made the run."""
-        return self.method != versions.METHOD_VERSION
+        """Whether an earlier version of the method, or of the automatic scale of its slope units, made the run."""
+        return self.version != (versions.METHOD_VERSION, True)
 
     @property
     def warnings(self) -> tuple[str, ...]:

@@ -49,6 +49,11 @@ class UnitSettings(SlopeUnitSettings):
         None, "Mapping units", "The file of your own mapping units. It is used if their kind is polygons."
     )
 
+    @property
+    def has_automatic_scale(self) -> bool:
+        """Whether these are slope units whose size is chosen from the terrain."""
+        return self.kind == "slope_units" and self.is_automatic
+
     def slope_unit_settings(self) -> SlopeUnitSettings:
         """Return only the settings that decide how slope units are cut."""
         return SlopeUnitSettings(

@@ -207,6 +207,7 @@ def _describe_changes(study: Study, request: ExperimentRequest, origin: _SweepOr
         changes += [f"{key} ({change})" for key, change in diff_settings(origin.training, now)]
     except InputError:
         changes.append("the list of models, from which one of this experiment's was removed")
-    sentences = [f"{_EARLIER_VERSION}, by another method."] * (origin.method != versions.METHOD_VERSION)
+    is_earlier = origin.method != versions.METHOD_VERSION or origin.fingerprint.has_earlier_scale
+    sentences = [f"{_EARLIER_VERSION}, by another method."] * is_earlier
     sentences += [f"Changed since these results were made: {join_names(changes, 8)}."] * bool(changes)
     return " ".join(sentences)

@@ -107,6 +107,8 @@ def build_units_from_layers(
         return StudyUnits(build_cell_units(study, layers, inventory), available)
     if settings.kind == "slope_units":
         assert layers.dem is not None
+        if settings.has_automatic_scale:
+            settings = replace(settings, threshold_m2=study.stored_threshold_m2)
         unit_map = cut_slope_units(layers.dem, settings.slope_unit_settings(), study.cache, report)
         return _build_region_units(study, layers, inventory, unit_map)
     assert settings.path is not None

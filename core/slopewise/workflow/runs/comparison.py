@@ -38,7 +38,7 @@ class RunComparison:
 
     def comparable_runs(self, run: Run) -> list[Run]:
         """List the runs that can be ranked with this one, itself included."""
-        return [other for other in self.usable if other.method == run.method] if run in self.usable else []
+        return [other for other in self.usable if other.version == run.version] if run in self.usable else []
 
     def stale_reason(self, *runs: Run) -> str:
         """List what has changed since some stale runs, by default all of them."""
@@ -52,7 +52,9 @@ def compare_runs(study: Study) -> RunComparison:
     runs = read_runs(study.results)
     changes = {run.name: run.changes(study) for run in runs}
     usable = sorted(
-        (run for run in runs if not changes[run.name]), key=lambda run: (-run.method, -ranking_score(run)[0])
+        (run for run in runs if not changes[run.name]),
+        key=lambda run: (run.version, ranking_score(run)[0]),
+        reverse=True,
     )
     return RunComparison(
         [run for run in usable if not run.is_from_earlier_version],

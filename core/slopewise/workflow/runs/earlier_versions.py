@@ -19,6 +19,7 @@ from slopewise.study.folder import Study
 from slopewise.study.records import open_arrays
 from slopewise.study.runs import reading
 from slopewise.study.runs.migration import settings_for_method_version
+from slopewise.study.runs.provenance import read_provenance
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.steps import prepare
@@ -70,14 +71,17 @@ def _prepare_earlier_run(study: Study, run: Run) -> Prepared:
     lock=Lock(),
 )
 def _restore(study: Study, run: Run) -> Prepared:
-    """Prepare the study as an earlier method did, with the run's own factors and stored folds."""
+    """Prepare the study as an earlier method did, with the run's own factors, scale of slope units and stored folds."""
     from slopewise.pipelines.pipeline import load_encoder  # loads torch, which today's runs do not need here
 
     folder = run.folder(study.results)
     factors = frozenset(factor.name for factor in load_encoder(folder / reading.MODEL_DIR).factors)
     prepared = prepare(
         replace(
-            study, settings=settings_for_method_version(run.method, study.settings), factors_in_use=factors
+            study,
+            settings=settings_for_method_version(run.method, study.settings),
+            factors_in_use=factors,
+            stored_threshold_m2=read_provenance(folder).threshold_m2,
         )
     )
     with open_arrays(folder / reading.HELD_OUT_FILE) as saved:

@@ -1,7 +1,6 @@
 """A scenario's area as cells and as an outline, and choosing its units on a map."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from threading import Lock
 
 import numpy as np
@@ -17,6 +16,7 @@ from slopewise.geodata.read.vectors import rasterize_area
 from slopewise.mapping.what_if import CellMask
 from slopewise.study.folder import Study
 from slopewise.study.scenarios import Point, ScenarioArea
+from slopewise.units.scale import at_threshold
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.maps.shown_units import slope_unit_dem
@@ -90,7 +90,7 @@ def _units_to_pick(study: Study, zones: ZonedMap, prepared: Prepared) -> UnitMap
     if dem := slope_unit_dem(prepared):
         cutting = study.settings.units.slope_unit_settings()
         if threshold_m2 := study.settings.zones.unit_threshold_m2:
-            cutting = replace(cutting, threshold_m2=threshold_m2, count=None)
+            cutting = at_threshold(cutting, threshold_m2, dem)
         return cut_slope_units(dem, cutting, study.cache)
     raise InputError(
         "The scenario's area was chosen as a set of units, but the study now maps cells. Draw the area instead."

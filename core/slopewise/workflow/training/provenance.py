@@ -30,6 +30,7 @@ def save_provenance(trained: TrainedRun, folder: Path) -> None:
         },
         inputs=list(map(InputChecksum.from_path, paths)),
         threshold_m2=unit_map.threshold_m2 if unit_map else None,
+        sliver_m2=unit_map.sliver_m2 if unit_map else None,
         smoothing_m=prepared.layers.smoothing_m if prepared.layers else 0.0,
         ranges={
             factor.name: (float(np.nanmin(values)), float(np.nanmax(values)))

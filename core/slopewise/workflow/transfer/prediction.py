@@ -120,6 +120,7 @@ def predict(
         settings,
         cell_m,
         provenance.threshold_m2,
+        provenance.sliver_m2,
         provenance.smoothing_m,
         record.averages_cells,
     )

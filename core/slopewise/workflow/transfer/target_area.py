@@ -44,6 +44,7 @@ class ModelInputSpec:
     settings: StudySettings
     cell_m: float | None
     threshold_m2: float | None
+    sliver_m2: float | None
     smoothing_m: float
     averages_cells: bool
 
@@ -138,7 +139,13 @@ def _with_the_runs_scales(study: Study, expected: ModelInputSpec) -> Study:
         "corrections": replace(trained.corrections, smoothing_m=expected.smoothing_m),
     }
     if trained.units.kind != "polygons":
-        changes["units"] = replace(trained.units, path=None, count=None, threshold_m2=expected.threshold_m2)
+        changes["units"] = replace(
+            trained.units,
+            path=None,
+            count=None,
+            threshold_m2=expected.threshold_m2,
+            sliver_m2=expected.sliver_m2 or trained.units.sliver_m2,
+        )
         changes["factors"] = [factor for factor in target.factors if factor.path]
     return study.changed(**changes)
 

@@ -53,13 +53,13 @@ _TERMS = {
 
 def select_comparable_runs(runs: comparison.RunComparison) -> list[Run]:
     """Return the runs to rank together. If versions of Slopewise differ in method, the user chooses a version."""
-    groups = {run.method: runs.comparable_runs(run) for run in runs.usable}
+    groups = {run.version: runs.comparable_runs(run) for run in runs.usable}
     if len(groups) < 2:
         return runs.usable
 
-    def title(method: int) -> str:
-        names = join_names((run_name_title(run.name) for run in groups[method]), 3)
-        return f"{'An earlier' if groups[method][0].is_from_earlier_version else 'This'} version: {names}"
+    def title(version: tuple[int, bool]) -> str:
+        names = join_names((run_name_title(run.name) for run in groups[version]), 3)
+        return f"{'An earlier' if groups[version][0].is_from_earlier_version else 'This'} version: {names}"
 
     about = (
         "These versions of Slopewise choose samples differently, so their scores cannot be ranked together."

@@ -52,6 +52,7 @@ def show_model_entries(study: Study) -> None:
                 partial(_edit_entry, entry),
                 f"models/{index}",
                 len(entries) > 1 and not study.read_only,
+                study.settings.has_rasters_under_units,
             )
     session.show_one_shot_button(
         "Add a model", _add_entry, "models/add", icon=":material/add:", disabled=study.read_only
@@ -86,7 +87,9 @@ def _edit_entry(shown: ModelEntry, edit: EntryEdit) -> None:
     )
 
 
-def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -> None:
+def _show_entry(
+    entry: ModelEntry, save: SaveEntry, key: str, removable: bool, has_cells_in_units: bool
+) -> None:
     def choose(
         label: str, value: Any, changed: Callable[[ModelEntry, Any], dict[str, Any]], **options: Any
     ) -> None:
@@ -140,6 +143,17 @@ def _show_entry(entry: ModelEntry, save: SaveEntry, key: str, removable: bool) -
                 options=get_args(Budget),
                 format_func=humanize,
                 help="How long the model may search and train. Settings that you have typed are not changed.",
+            )
+    if has_cells_in_units:
+        with row.container(width=110):
+            choose(
+                require_control("learn_on", "models").label,
+                "cells" if entry.learns_on_cells else "units",
+                lambda now, name: now.model_dump() | {"learn_on": name},
+                options=("cells", "units"),
+                format_func=humanize,
+                help="A model that learns on cells gives each unit the mean of its cells' odds, and can be shown on "
+                "cells or on units of any size. One that learns on units sees only each unit's averages.",
             )
     if entry.setting_fields():
         popover = row.popover("Settings", key=f"{key}/settings", on_change="rerun")
