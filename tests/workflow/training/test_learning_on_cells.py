@@ -21,7 +21,8 @@ from slopewise.study.runs.predictions import load_predictions
 from slopewise.study.runs.reading import find_run
 from slopewise.terrain.context.factors import CONTEXT_FACTORS
 from slopewise.units import slope_units
-from slopewise.workflow.maps.zones import read_held_out_scores
+from slopewise.workflow.maps.held_out_samples import read_held_out_scores
+from slopewise.workflow.maps.zones import classify_zones
 from slopewise.workflow.prepare.cells_of_units import prepare_cells
 from slopewise.workflow.prepare.model_inputs import entry_inputs
 from slopewise.workflow.prepare.steps import prepare
@@ -219,7 +220,7 @@ def test_a_run_on_an_earlier_automatic_scale_keeps_its_units(undated, monkeypatc
     runs = compare_runs(study)
     assert [[run.name for run in runs.comparable_runs(one)] for one in runs.usable] == [["logistic"], ["old"]]
     rezoned = study.changed(zones={"classes": 3})
-    assert slopewise.map_zones(rezoned, "old").unit_map.threshold_m2 == 300_000
+    assert classify_zones(rezoned, find_run(study, "old"), prepare(study)).unit_map.threshold_m2 == 300_000
     assert slopewise.map_zones(rezoned, "logistic").unit_map.threshold_m2 < 300_000
     wetter = slopewise.Scenario(name="Wetter", changes=[slopewise.Scale(factor="rainfall", percent=10)])
     assert slopewise.map_scenario(study, "old", wetter).before.unit_map.threshold_m2 == 300_000

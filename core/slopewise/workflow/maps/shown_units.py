@@ -2,13 +2,12 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from slopewise.geodata.layer import Layer
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
-from slopewise.units.scale import suggested_thresholds
+from slopewise.units.scale import at_threshold, suggested_thresholds
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.prepare.prepared import Prepared
@@ -45,7 +44,7 @@ def shown_units(study: Study, run: Run, prepared: Prepared) -> UnitMap | None:
     if dem is None or (own and own.threshold_m2 and threshold_m2 in (None, own.threshold_m2)):
         return own
     if threshold_m2:
-        cutting = replace(cutting, threshold_m2=threshold_m2, count=None)
+        cutting = at_threshold(cutting, threshold_m2, dem)
     return cut_slope_units(dem, cutting, study.cache)
 
 

@@ -30,7 +30,7 @@ from slopewise.workflow.maps.held_out_samples import HeldOutSamples, held_out_sa
 from slopewise.workflow.maps.shown_units import cell_scores_path, describe_units, shown_units
 from slopewise.workflow.prepare.layers import AlignedLayers
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.runs.earlier_versions import prepare_for_run
+from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
 
 _RECORD_FILE = "zones.json"
 
@@ -285,6 +285,8 @@ def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter 
     for path in filter(None, [scores, folder / reading.ZONES_FILE, cell_scores_path(study, run)]):
         if not path.is_file():
             raise InputError(f"The run '{run.name}' has lost its {path.name}. Put it back, or train again.")
+    if study.settings.units.has_automatic_scale and not is_stale:
+        prepared = restore_prepared(study, run, prepared)  # an earlier version chose other units
     unit_map, recipe = shown_units(study, run, prepared), _zone_settings_digest(study, run.name)
     is_switched = unit_map != prepared.study_units.unit_map
     units_key = [unit_map.labels.path.name if unit_map else "cells"] * is_switched
