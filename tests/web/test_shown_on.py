@@ -12,7 +12,9 @@ from slopewise.study.runs.reading import find_run
 from slopewise.web import session
 from slopewise.web.panels import shown_on
 from slopewise.workflow.maps.held_out_cells import compute_held_out_cells
+from slopewise.workflow.maps.shown_units import offered_thresholds
 from slopewise.workflow.maps.zones import classify_zones
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.settings_edits import with_shown_units
 from tests.web.panel import find_widget, run_panel
 
@@ -21,6 +23,12 @@ from tests.web.panel import find_widget, run_panel
 def study(tmp_path, monkeypatch, trained_valley):
     monkeypatch.setenv("SLOPEWISE_HOME", str(tmp_path))
     return StudyLibrary.of_user().open(shutil.copytree(trained_valley, tmp_path / "valley").name)
+
+
+@pytest.fixture
+def size_m2(study):
+    """The largest size on the slider."""
+    return offered_thresholds(study, prepare(study))[-1]
 
 
 @pytest.fixture(autouse=True)
@@ -44,7 +52,7 @@ def captions(app):
     return " ".join(one.value for one in app.caption)
 
 
-def test_the_first_switch_waits_for_the_worker_and_later_sizes_do_not(study, jobs):
+def test_the_first_switch_waits_for_the_worker_and_later_sizes_do_not(study, jobs, size_m2):
     (study.results / "mlp" / "note.txt").write_text("A run with another file is new to the cache.")
     app = run_panel(page, study)
     find_widget(app.button_group, "Map on").set_value("slope_units").run()
@@ -53,9 +61,9 @@ def test_the_first_switch_waits_for_the_worker_and_later_sizes_do_not(study, job
     assert task == tasks.HELD_OUT_CELLS_TASK
     compute_held_out_cells(**arguments, report=silent)
     before = captions(app.run())
-    find_widget(app.select_slider, "Unit size").set_value(200_000.0).run()
+    find_widget(app.select_slider, "Unit size").set_value(size_m2).run()
     assert before != captions(app) and "slope units, where its held-out score" in captions(app)
-    assert len(jobs) == 1 and study.reload().settings.zones.unit_threshold_m2 == 200_000
+    assert len(jobs) == 1 and study.reload().settings.zones.unit_threshold_m2 == size_m2
 
 
 def test_a_read_only_study_switches_for_the_visit_alone(study, monkeypatch):
@@ -66,11 +74,11 @@ def test_a_read_only_study_switches_for_the_visit_alone(study, monkeypatch):
     assert "slope units, where" in captions(app) and study.path.read_text() == saved
 
 
-def test_a_size_that_cannot_be_cut_is_refused_beside_a_slider_that_mends_it(study):
+def test_a_size_that_cannot_be_cut_is_refused_beside_a_slider_that_mends_it(study, size_m2):
     with_shown_units(study, shown_on="slope_units", unit_threshold_m2=1).save()
     app = run_panel(page, study)
     assert "too small to form slope units" in app.error[0].value and "The map is on cells" in captions(app)
-    assert not find_widget(app.select_slider, "Unit size").set_value(200_000.0).run().error
+    assert not find_widget(app.select_slider, "Unit size").set_value(size_m2).run().error
 
 
 def test_a_run_that_learnt_on_units_says_why_it_has_no_switch(study):
