@@ -8,7 +8,7 @@ import time
 import torch
 
 BENCHMARKS = (
-    *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "mapping"),
+    *("bbo_mlp", "pso_dbn", "drnn", "terrain", "slope_units", "unit_scales", "mapping"),
     *["gpu"] * torch.cuda.is_available(),
     *("dashboard", "commands", "map_page", "what_if", "classroom", "kills", "scale"),
     *("ensemble", "model_quality", "model_table", "unit_accuracy"),

@@ -3,7 +3,7 @@
 Each size is new to the cache, so its time covers cutting the units, scoring them, testing them on the held-out
 landslides, and writing both GeoTIFFs. The reach of debris, which the Map page draws by default, is timed apart. None of
 this depends on the model, so a quick one is trained. The first switch of a run does depend on it: it takes as long as
-one more map. The target is 1 s for a new size, on Balakot and on 70,000 units.
+one map for each fold. The target is 1 s for a new size, on Balakot and on 70,000 units.
 """
 
 import argparse

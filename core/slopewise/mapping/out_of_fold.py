@@ -1,70 +1,53 @@
-"""Scoring every cell by a model that did not learn from its region, and units from those scores.
+"""Testing a model of cells on units that its folds were not made for.
 
-A unit that lies in two regions has no such model, since each region's model learnt from the other's part of it.
-It gets no held-out score. Which units those are depends on the regions' borders, and not on any score.
+A sample takes the score that its own fold's model gives the whole unit around it. A unit may cross the border between
+two regions, and a model that learnt from a landslide in the unit may not score it. That choice rests on the model's
+training landslides alone, so no held-out label has a say in it. To leave out every unit that crosses a border would be
+simpler, but borders run through the densest landslides, and up to four times as many would go untested.
 """
 
-import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from slopewise.arrays import Ids, Values
-from slopewise.geodata.grid import Grid
-from slopewise.geodata.layer import Strips
-from slopewise.terrain.threads import map_strips
-from slopewise.units.cells import COMPLETE, CellUnits
+from slopewise.geodata.layer import Layer
 from slopewise.units.unit_map import UnitMap
-from slopewise.units.unit_scores import unit_scores
-
-Regions = NDArray[np.int8]
-
-_MIN_BLOCKS = 100_000  # that the borders are drawn on, which is finer than the samples lie
+from slopewise.units.unit_scores import score_from_odds
 
 
-def fold_regions(grid: Grid, xy: NDArray[np.float64], fold: Ids, unit_map: UnitMap | None = None) -> Regions:
-    """Return each cell's region, which is the fold of the nearest sample at `xy`.
+def unit_scores_by_model(cell_odds: Sequence[Layer], unit_map: UnitMap) -> Values:
+    """Return a row of unit scores for each layer of cells' odds, by unit number. Number 0 has NaN.
 
-    A sample's own cell always has the sample's fold, so a unit that lies in one region holds no sample of another.
-    If the folds were made of the whole units of a `unit_map`, pass that: its units are then kept whole.
+    The layers must have values on the same cells. They are summed along each run of cells of one unit first, which is
+    several times faster than cell by cell.
     """
-    tree, step = KDTree(xy), max(1, math.isqrt(grid.size // _MIN_BLOCKS))
-    blocks, cells = grid.coarser(step), grid.cells_at(xy)
-    nearest = fold[tree.query(blocks.centres(np.arange(blocks.size)))[1]].astype(np.int8)
-    regions = nearest.reshape(blocks.shape)[np.ix_(*(np.arange(side) // step for side in grid.shape))]
-    if unit_map:
-        numbers = unit_map.numbers()
-        by_number = np.append(0, fold[tree.query(unit_map.centres)[1]]).astype(np.int8)
-        by_number[numbers.flat[cells]] = fold
-        np.copyto(regions, by_number[numbers], where=numbers > 0)
-    regions.flat[cells] = fold
-    return regions
+    sums = np.zeros((len(cell_odds) + 1, unit_map.count + 1))
+    for rows, labels in unit_map.labels.strips():
+        numbers = np.fmax(labels, 0).ravel()
+        starts = np.flatnonzero(np.r_[True, numbers[1:] != numbers[:-1]])
+        unit, strips = numbers[starts].astype(np.intp), [layer.read(rows).ravel() for layer in cell_odds]
+        for total, values in zip(sums, [np.isfinite(strips[0]), *strips], strict=True):
+            by_run = np.add.reduceat(np.fmax(values, 0, dtype=np.float32), starts)
+            total += np.bincount(unit, by_run, len(total))
+    cells = np.where(sums[0], sums[0], np.nan)
+    cells[0] = np.nan
+    return score_from_odds(sums[1:] / cells)
 
 
-def out_of_fold_strips(
-    cells: CellUnits, regions: Regions, predictors: Sequence[Callable[[Values], Values]]
-) -> Strips:
-    """Yield the map on which each region's cells are scored by that fold's model, and NaN where there is none."""
+def out_of_fold_scores(by_fold: Values, unit: Ids, fold: Ids, is_learnt: NDArray[np.bool_]) -> Values:
+    """Return each sample's score: that of its unit, by its fold's model, or NaN if that model saw a landslide there.
 
-    def score_strip(rows: slice) -> Values:
-        complete = cells.states.read(rows) >= COMPLETE
-        values = np.stack([layer.read(rows)[complete] for layer in cells.layers.values()])
-        region, scores = regions[rows][complete], np.full(values.shape[1], np.nan, np.float32)
-        for fold, predict in enumerate(predictors):
-            scores[region == fold] = predict(values[:, region == fold].T)
-        strip = np.full(complete.shape, np.nan, np.float32)
-        strip[complete] = scores
-        return strip
+    `by_fold` is from `unit_scores_by_model`. `unit` and `fold` are each sample's, and `is_learnt` marks the landslides
+    that the models of the other folds were trained on.
 
-    return map_strips(score_strip, cells.grid.strips())
-
-
-def held_out_unit_scores(out_of_fold: Strips, regions: Regions, unit_map: UnitMap) -> Values:
-    """Return each unit's score from its cells' out-of-fold scores, or NaN if it lies in more than one region."""
-    region_of, straddles = np.zeros(unit_map.count + 1, np.int8), np.zeros(unit_map.count + 1, bool)
-    numbers = unit_map.numbers()
-    region_of[numbers] = regions  # that of any one cell, from which another differs if the unit straddles
-    straddles[numbers[region_of[numbers] != regions]] = True
-    return np.where(straddles[1:], np.float32(np.nan), unit_scores(out_of_fold, unit_map))
+    >>> by_fold = np.array([[np.nan, 0.1, 0.2], [np.nan, 0.3, 0.4]])
+    >>> out_of_fold_scores(by_fold, np.array([1, 1, 2]), np.array([0, 1, 1]), np.array([True, False, False]))
+    array([0.1, nan, 0.4], dtype=float32)
+    """
+    scores = np.full(len(unit), np.nan, np.float32)
+    for index, by_number in enumerate(by_fold):
+        rows = (fold == index) & ~np.isin(unit, unit[is_learnt & (fold != index)])
+        scores[rows] = by_number[unit[rows]]
+    return scores

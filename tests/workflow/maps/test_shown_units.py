@@ -90,7 +90,7 @@ def test_units_have_their_cells_mean_odds_and_zones_that_hold_their_shares(on_ce
 
 
 @pytest.mark.parametrize("case", ["on_cells", "unit_study"])
-def test_a_units_held_out_score_is_from_the_one_model_that_saw_none_of_its_samples(case, request):
+def test_a_units_held_out_score_is_from_a_model_that_saw_none_of_its_landslides(case, request):
     study, run, prepared = request.getfixturevalue(case)
     held_out, trained = (
         held_out_samples(on_units(study, 150_000), run, prepared),
@@ -98,11 +98,11 @@ def test_a_units_held_out_score_is_from_the_one_model_that_saw_none_of_its_sampl
     )
     numbers, fold = held_out.unit_map.numbers(), trained.prepared.folds.fold
     unit = numbers.flat[run.grid.cells_at(trained.prepared.samples.xy)]
-    straddles = pd.Series(fold).groupby(unit).transform("nunique").to_numpy() > 1
-    assert straddles.any() and np.isnan(held_out.scores[straddles]).all()
     assert 0 < held_out.untested_share < 0.5
     for index, pipeline in enumerate(trained.fold_pipelines):
-        rows = (fold == index) & np.isfinite(held_out.scores)
+        seen = np.isin(unit, unit[trained.prepared.samples.label & (fold != index)])
+        assert np.isnan(held_out.scores[(fold == index) & seen]).all()
+        rows = (fold == index) & ~seen
         expected = mean_odds(scores_by(pipeline, trained), numbers)[unit[rows]].to_numpy()
         assert rows.any() and held_out.scores[rows] == pytest.approx(expected, abs=1e-5)
 
@@ -119,7 +119,7 @@ def test_after_a_random_split_units_are_tested_by_models_of_regions(valley, tmp_
     assert len(splits) == held_out.folds.count == 5
     for index, trained_on in enumerate(splits):
         tested = unit[(held_out.folds.fold == index) & np.isfinite(held_out.scores)]
-        assert len(tested) and not np.isin(unit[trained_on], tested).any()
+        assert len(tested) and not np.isin(unit[trained_on & prepared.samples.label], tested).any()
     assert "tested region by region" in classify_zones(on_units(study, 90_000), run, prepared).zoning_notes[0]
     assert len(splits) == 5
 

@@ -220,7 +220,7 @@ def compare_cells_and_units(study: Study, run: Run, prepared: Prepared, zones: Z
     Units are set against cells, and cells against the study's own units if it has any.
     """
     counted = f"These counts are on {zones.shown_on}."
-    why = "All that stands in a unit takes the unit's zone, even on its safer parts."
+    why = "All that stands in a unit takes the unit's zone, on its safer and its worse parts alike."
     if zones.cell_scores_path is None:
         return f"{counted} {why} A map on cells would give other counts."
     if not (zones.unit_map or run.has_unequal_units):

@@ -1,6 +1,6 @@
-"""A run's out-of-fold score of every cell, from which its map on any units is tested and zoned.
+"""The odds that each of a run's fold models gives every cell, from which its map on any units is tested and zoned.
 
-Making it needs the run's models, so it is done once, on demand, and cached. Reading it needs no torch.
+Making them needs the models, so it is done once, on demand, and cached. Reading them needs no torch.
 """
 
 from functools import partial
@@ -8,22 +8,22 @@ from pathlib import Path
 
 import numpy as np
 
-from slopewise.geodata.layer import Layer, Strips, write_layer
-from slopewise.mapping.out_of_fold import Regions, fold_regions, out_of_fold_strips
+from slopewise.arrays import Values
+from slopewise.geodata.layer import Layer, write_layer
+from slopewise.mapping.susceptibility import score_strips
 from slopewise.progress import ProgressEvent, Reporter, silent, sub_reporter
 from slopewise.sampling.folds import Folds, make_folds
 from slopewise.sampling.settings import ValidationSettings
 from slopewise.study.folder import Study
 from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run
-from slopewise.units.cells import CellUnits
+from slopewise.units.unit_scores import odds
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run
 
 # These schemes hold out single samples, so that every one of their models has seen landslides of most units.
 SCATTERED_SCHEMES = "random", "holdout"
 
-_SCORES, _REGIONS = "scores.tif", "regions.npy"
 _STAGE = "Scoring the cells by models that have not seen them"
 
 
@@ -44,21 +44,19 @@ def compute_held_out_cells(study: Study, run: Run, report: Reporter) -> None:
     held_out_cells(study, run, prepare_for_run(study, run), report)
 
 
-def held_out_cells(
-    study: Study, run: Run, prepared: Prepared, report: Reporter = silent
-) -> tuple[Layer, Regions]:
-    """Return each cell's score by the model that was not trained on its region, and each cell's region."""
+def held_out_cells(study: Study, run: Run, prepared: Prepared, report: Reporter = silent) -> list[Layer]:
+    """Return a layer of the cells' odds by the model of each of the `unit_test_folds`."""
     write = partial(_write_held_out_cells, study, run, prepared, report)
     folder = study.cache.file(*_key(study, run), make=write, suffix="")
-    return Layer.open(folder / _SCORES), np.load(folder / _REGIONS)
+    return [Layer.open(path) for path in sorted(folder.glob("*.tif"))]
 
 
 def _key(study: Study, run: Run) -> tuple[str, str]:
-    return "held-out cells", run_cache_key(study, run)
+    return "cell odds by fold", run_cache_key(study, run)
 
 
 def _write_held_out_cells(study: Study, run: Run, prepared: Prepared, report: Reporter, folder: Path) -> None:
-    """Score each region by its fold's model. After a scattered scheme, such models are trained first."""
+    """Map the odds by each fold's model. After a scattered scheme, models of regions are trained first."""
     from slopewise.device import choose_device  # these load torch
     from slopewise.pipelines.fitting import fit_pipelines
     from slopewise.workflow.runs.trained import load_trained_run
@@ -78,19 +76,14 @@ def _write_held_out_cells(study: Study, run: Run, prepared: Prepared, report: Re
             report=sub_reporter(report, 0, 0.7),
         )
         pipelines, report = tuple(refitted), sub_reporter(report, 0.7, 1)
-    units, xy = cells.study_units.units, cells.samples.xy
-    assert isinstance(units, CellUnits) and xy is not None
-    if folds.scheme == "spatial":
-        regions = fold_regions(units.grid, xy, folds.fold, prepared.study_units.unit_map)
-    else:  # one model, which saw none of the later or the test landslides, wherever they lie
-        regions = np.zeros(units.grid.shape, np.int8)
+    units = cells.mapped_units
+    assert units is not None
 
-    def strips() -> Strips:
-        predictors = [partial(one.predict, device=device) for one in pipelines]
-        for rows, strip in out_of_fold_strips(units, regions, predictors):
-            report(ProgressEvent(_STAGE, rows.stop / units.grid.height))
-            yield rows, strip
+    def predict_odds(fold: int, values: Values) -> Values:
+        return odds(pipelines[fold].predict(values, device)).astype(np.float32)
 
     folder.mkdir()
-    np.save(folder / _REGIONS, regions)
-    write_layer(folder / _SCORES, units.grid, strips())
+    for fold in range(len(pipelines)):
+        part = sub_reporter(report, fold / len(pipelines), (fold + 1) / len(pipelines))
+        strips = score_strips(units, partial(predict_odds, fold), _STAGE, part)
+        write_layer(folder / f"{fold:03d}.tif", units.grid, strips)

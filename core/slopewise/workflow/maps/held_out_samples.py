@@ -6,7 +6,7 @@ import numpy as np
 
 from slopewise.arrays import Values
 from slopewise.evaluation.curves import weighted_auc
-from slopewise.mapping.out_of_fold import held_out_unit_scores
+from slopewise.mapping.out_of_fold import out_of_fold_scores, unit_scores_by_model
 from slopewise.progress import Reporter, silent
 from slopewise.sampling.folds import Folds
 from slopewise.study.folder import Study
@@ -66,13 +66,13 @@ def held_out_samples(study: Study, run: Run, prepared: Prepared, report: Reporte
         return HeldOutSamples(
             cells, cells.folds, read_held_out_scores(study, run, run.learning_rows_file), None
         )
-    out_of_fold, regions = held_out_cells(study, run, prepared, report)
-    by_number = np.append(np.float32(np.nan), held_out_unit_scores(out_of_fold.strips(), regions, unit_map))
-    assert cells.samples.xy is not None
-    numbers = np.fmax(unit_map.labels.at(out_of_fold.grid.cells_at(cells.samples.xy)), 0).astype(np.intp)
-    return HeldOutSamples(
-        cells, unit_test_folds(cells), by_number[numbers * cells.samples.scorable], unit_map
-    )
+    samples, folds = cells.samples, unit_test_folds(cells)
+    assert samples.xy is not None
+    unit = np.fmax(unit_map.labels.at(unit_map.labels.grid.cells_at(samples.xy)), 0).astype(np.int64)
+    by_fold = unit_scores_by_model(held_out_cells(study, run, prepared, report), unit_map)
+    # Earlier landslides, which are in no fold, are fair to learn from wherever the later ones lie.
+    scores = out_of_fold_scores(by_fold, unit, folds.fold, samples.label & (folds.fold >= 0))
+    return HeldOutSamples(cells, folds, np.where(samples.scorable, scores, np.float32(np.nan)), unit_map)
 
 
 def read_held_out_scores(study: Study, run: Run, file: str = reading.HELD_OUT_FILE) -> Values:

@@ -33,6 +33,11 @@ from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import prepare_for_run, restore_prepared
 
 _RECORD_FILE = "zones.json"
+_MANY_UNTESTED_SHARE = 0.25
+_MANY_UNTESTED = (
+    "Units of this size leave over a quarter of the landslides out of the test, so the held-out score and the zones "
+    "are unsure. Choose a smaller Unit size, or choose this size on the Units page and train again."
+)
 
 
 class ZonesRecord(Record):
@@ -214,7 +219,7 @@ def map_zones(study: Study | Path | str, run: Run | str, *, report: Reporter = s
     """Cut a run's scores into zones, on the cells or units that the study's zone settings name.
 
     The run's own files stay as they are. The first time that it is shown on slope units other than the study's, its
-    fold models score every cell, which takes as long as one map.
+    fold models score every cell, which takes as long as one map for each fold.
 
     Parameters
     ----------
@@ -307,7 +312,7 @@ def classify_zones(study: Study, run: Run, prepared: Prepared, report: Reporter 
         digest(run_key, record.recipe, *units_key),
         record.scale,
         record.zoning,
-        run.warnings,
+        (*run.warnings, *[_MANY_UNTESTED] * (is_switched and record.untested_share >= _MANY_UNTESTED_SHARE)),
         run.small_inventory_note,
         unit_map=None if is_stale else unit_map,
         cell_scores_path=cell_scores_path(study, run),
@@ -333,8 +338,7 @@ def _test_notes(run: Run, record: ZonesRecord) -> tuple[str, ...]:
     if record.untested_share >= 0.005:
         notes.append(
             f"The held-out score and the zones leave out {record.untested_share:.0%} of the landslides. They lie in "
-            "no unit, or in one that crosses the border between two validation regions and so has no model that "
-            "saw none of it."
+            "no unit, or in one with landslides in two validation regions, of which every model has seen some."
         )
     return tuple(notes)
 
