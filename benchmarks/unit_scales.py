@@ -7,17 +7,15 @@ one map for each fold. The target is 1 s for a new size, on Balakot and on 70,00
 """
 
 import argparse
-import shutil
 import time
 from pathlib import Path
 
 from benchmarks.mapping import workspace
-from benchmarks.scale_studies import grid_study
 from benchmarks.studies import study_folder
+from slopewise.examples.valley import write_valley
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import read_runs
-from slopewise.units.settings import SlopeUnitSettings
-from slopewise.units.slope_units import cut_slope_units
+from slopewise.study.settings.models import ModelEntry
 from slopewise.workflow.maps.masks import runout_mask
 from slopewise.workflow.maps.shown_units import offered_thresholds
 from slopewise.workflow.maps.zones import classify_zones
@@ -25,30 +23,28 @@ from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.settings_edits import with_shown_units
 from slopewise.workflow.training.run import run_study
 
-COUNTY_CELLS = 1890**2  # as many as the slope-unit paper's county has at 30 m
-COUNTY_UNITS = 70_000
+COUNTY_SIZE = 1890  # cells of 30 m a side: the area of the slope-unit paper's county
+COUNTY_UNITS = {"kind": "slope_units", "count": 70_000}
 
 
 def open_study(home: Path, name: str) -> Study:
-    """Return the named study of cells with one run, writing and training it unless it is there."""
+    """Return Balakot on cells or the county on slope units, writing and training it unless it is there."""
     if name == "county" and not (home / name).exists():
-        folder = shutil.copytree(grid_study(home / ".made", COUNTY_CELLS), home / name)
-        (folder / "cells.toml").rename(folder / "study.toml")
+        write_valley(home / name, size=COUNTY_SIZE)
+        Study.open(home / name).changed(units=COUNTY_UNITS).save()
     study = Study.open(study_folder(home, name))
     if not read_runs(study.results):
-        run_study(study, models=["logistic"])
+        run_study(study, models=[ModelEntry(model="logistic", learn_on="cells")])
     return study
 
 
 def measure(study: Study, name: str) -> None:
     """Print the time of the first switch, and of each new size after it."""
     prepared, run = prepare(study), read_runs(study.results)[0]
-    assert prepared.layers and prepared.layers.dem
-    thresholds = offered_thresholds(study, prepared)[::2]
-    if name == "county":
-        finest = cut_slope_units(prepared.layers.dem, SlopeUnitSettings(count=COUNTY_UNITS), study.cache)
-        assert finest.threshold_m2 is not None
-        thresholds = [finest.threshold_m2] * 3 + thresholds[2:]
+    assert prepared.layers is not None
+    thresholds, own = offered_thresholds(study, prepared)[::2], prepared.study_units.unit_map
+    if own and own.threshold_m2:
+        thresholds = [own.threshold_m2] * 3 + thresholds[2:]
     print(f"\n{name}: {prepared.layers.grid.size:,} cells")
     for step, threshold_m2 in enumerate([thresholds[-1], *thresholds]):
         unseen_m2 = threshold_m2 + time.time() % 1  # too little to matter, but new to a cache that was kept
@@ -64,6 +60,7 @@ def measure(study: Study, name: str) -> None:
 
 
 def main() -> None:
+    """Time each named study."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=["balakot", "county"], help="default: balakot county")
     parser.add_argument("--keep", type=Path, help="a folder in which to keep the studies and their cache")
