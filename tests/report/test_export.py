@@ -33,8 +33,9 @@ from slopewise.report.maps import MapRenderer
 from slopewise.report.print_map import choose_page_layout
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import read_runs
-from slopewise.study.scenarios import Replace, Scale, Scenario, save_scenario
+from slopewise.study.scenarios import Replace, Scale, Scenario, ScenarioArea, save_scenario
 from slopewise.study.settings.models import ModelEntry
+from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.training import provenance
 from slopewise.workflow.training.run import run_study
 
@@ -67,7 +68,8 @@ def study(valley, tmp_path_factory):
     run_study(study, models=[ModelEntry(model="logistic", name=NAMES[2])])
     study = study.changed(trigger=NAMES[1])  # stated only after training
     study.save()
-    save_scenario(study, Scenario(name=NAMES[0], changes=[Scale(factor=NAMES[3], percent=20)]))
+    area = ScenarioArea(units_at=prepare(study).study_units.unit_map.centres[[40, 41]].tolist())
+    save_scenario(study, Scenario(name=NAMES[0], changes=[Scale(factor=NAMES[3], percent=20)], area=area))
     save_scenario(study, Scenario(name="lost", changes=[Replace(factor=NAMES[3], file="gone.tif")]))
     return study
 
@@ -109,6 +111,15 @@ def test_the_report_has_every_section_and_needs_nothing_else(html):
     assert re.findall(r'<section id="(\w+)"', html) == sections.split()
     assert "<script" not in html
     assert all(link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.{6})', html))
+
+
+def test_a_scenario_is_reported_for_its_chosen_units(html, exported):
+    assert re.search(
+        r"\+20%, in 2 selected units .*your 2 slopes.* Where the changes are made", words_of(html)
+    )
+    assert list(
+        pd.read_excel(exported / "tables.xlsx", "Units that scenarios change")["Unit"].sort_values()
+    ) == [41, 42]
 
 
 def test_names_stay_text_in_the_report_and_its_charts(html):

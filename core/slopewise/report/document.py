@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from slopewise.display.names import run_name_title
-from slopewise.display.scenarios import describe_change
-from slopewise.display.symbology import SCORE_RAMP, UNCERTAINTY_RAMP, ColourRamp, difference_ramp
+from slopewise.display.scenarios import describe_scenario
+from slopewise.display.symbology import SCORE_RAMP, UNCERTAINTY_RAMP, ColourRamp
 from slopewise.mapping.zones.choose_breaks import CAPTURE_TARGETS
 from slopewise.models.registry import MODELS
 from slopewise.optimizers import OPTIMIZERS
-from slopewise.report import charts, maps
+from slopewise.report import charts, maps, scenario_maps
 from slopewise.report.data import ReportData
 from slopewise.report.drawing import to_jpeg_data_url, to_svg_data_url
 from slopewise.report.maps import MapRenderer
@@ -20,10 +20,9 @@ from slopewise.report.tables import ReportTable
 from slopewise.report.templates import render_template
 from slopewise.workflow.maps import exposure
 from slopewise.workflow.runs.comparison import describe_latest_period_test, ranking_score
-from slopewise.workflow.scenarios.result import SCENARIO_CAVEAT, SCENARIO_NOTE
+from slopewise.workflow.scenarios.result import SCENARIO_CAVEAT, SCENARIO_NOTE, STATE_WARNINGS, ScenarioResult
 
 _PAIR_MM = 85, 92  # the width and height of each of two maps side by side
-_DIFFERENCE_RAMP = difference_ramp(0.2)  # the same for every scenario, so that their maps can be compared
 
 
 def render_report(data: ReportData, tables: dict[str, ReportTable], renderer: MapRenderer | None) -> str:
@@ -41,6 +40,7 @@ def render_report(data: ReportData, tables: dict[str, ReportTable], renderer: Ma
         data=data,
         settings=data.study.settings,
         tables=tables,
+        scenario_units=_units_by_scenario(tables),
         figures=figures,
         today=datetime.now(UTC),
         model=MODELS[run.model],
@@ -55,11 +55,9 @@ def _map_context(renderer: MapRenderer) -> dict[str, Any]:
     """Draw the report's maps, and return them with the other template values that only a mapped run has."""
     map_data, zones = renderer.map_data, renderer.map_data.zones
 
-    def small_map(path: Path, ramp: ColourRamp, *overlays: str, shaded: bool = False) -> dict[str, Any]:
+    def small_map(path: Path, ramp: ColourRamp, *overlays: str) -> dict[str, Any]:
         image = to_jpeg_data_url(
-            renderer.figure(
-                partial(renderer.render_continuous, path, ramp, shaded=shaded), overlays, *_PAIR_MM
-            )
+            renderer.figure(partial(renderer.render_continuous, path, ramp), overlays, *_PAIR_MM)
         )
         return {"image": image, "ramp": ramp}
 
@@ -70,9 +68,10 @@ def _map_context(renderer: MapRenderer) -> dict[str, Any]:
         "zone_shares": to_svg_data_url(charts.zone_shares_figure(zones)) if zones.breaks else None,
         "score_map": small_map(zones.scores_path, SCORE_RAMP),
         "uncertainty_map": small_map(map_data.uncertainty.path, UNCERTAINTY_RAMP, "unfamiliar_ground"),
-        "scenario_maps": [
-            small_map(result.difference_path, _DIFFERENCE_RAMP, shaded=True)
-            for result in map_data.scenario_results
+        "scenario_maps": [_scenario_images(renderer, result) for result in map_data.scenario_results],
+        "scenario_outline_colour": scenario_maps.OUTLINE_COLOUR,
+        "scenario_states": [
+            (STATE_WARNINGS[state], one) for state, one in scenario_maps.STATE_HATCHINGS.items()
         ],
         "zone_colours": {zone.name: zone.colour for zone in zones.zones},
         "captured": CAPTURE_TARGETS.get(len(zones.scored_zones) + zones.zoning.unsupported, ())[
@@ -85,5 +84,25 @@ def _map_context(renderer: MapRenderer) -> dict[str, Any]:
         "exposure_meaning": exposure.EXPOSURE_NOTE,
         "square_m": exposure.RANKING_SQUARE_M,
         "scenario_meaning": f"{SCENARIO_NOTE} {SCENARIO_CAVEAT}",
-        "describe_change": describe_change,
+        "describe_scenario": describe_scenario,
     }
+
+
+def _scenario_images(renderer: MapRenderer, result: ScenarioResult) -> dict[str, Any]:
+    before, after, image = map(
+        to_jpeg_data_url, scenario_maps.draw_scenario_maps(renderer, result, *_PAIR_MM)
+    )
+    return {
+        "before": before,
+        "after": after,
+        "difference": {"image": image, "ramp": scenario_maps.DIFFERENCE_RAMP},
+    }
+
+
+def _units_by_scenario(tables: dict[str, ReportTable]) -> dict[str, ReportTable]:
+    """Return each scenario's table of changed units, with only the columns that fit on a page."""
+    if "scenario_units" not in tables:
+        return {}
+    table = tables["scenario_units"]
+    places = ("x", "y") if "latitude" in table.frame else ()
+    return table.without("people", "roads_km", *places).split("scenario")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ Picture = NDArray[np.float32]  # red, green and blue from 0 to 1
 Shape = tuple[int, int]
 RenderFunction = Callable[[Shape], Picture]
 Lines = list[NDArray[np.float64]]
+HatchFunction = Callable[[Shape], Sequence[tuple[Hatching, NDArray[np.bool_]]]]
 
 _MAX_DISTRICT_NAMES = 40
 _GRID_MM = 55  # between grid lines, at most
@@ -58,24 +59,41 @@ LINE_STYLES: dict[str, dict[str, Any]] = {
 
 @dataclass(frozen=True)
 class MapRenderer:
-    """The renderer of one report's maps, which share their relief, roads and districts."""
+    """The renderer of one report's maps, which share their relief, roads and districts.
+
+    With a `window`, it draws only that part of the study's grid.
+    """
 
     data: ReportData
     map_data: ReportMapData
+    window: Window | None = None
 
     @property
     def grid(self) -> Grid:
-        return self.map_data.zones.grid
+        """The part of the study's grid that is drawn."""
+        grid, window = self.map_data.zones.grid, self.window
+        if window is None:
+            return grid
+        west = grid.west + window.col_off * grid.cell_m
+        return replace(grid.subgrid(window.toslices()[0]), west=west, width=window.width)
 
-    def render_zones(self, shape: Shape) -> Picture:
-        """Colour the zones over the relief, in a picture of at most the grid's own size."""
+    def read(self, path: Path, shape: Shape) -> NDArray[np.float32]:
+        """Read the part of a raster that is drawn, resampled to `shape`."""
+        with rasterio.open(path) as dataset:
+            return read_float_window(
+                dataset, self.window or Window(0, 0, dataset.width, dataset.height), shape
+            )
+
+    def render_zones(self, shape: Shape, path: Path | None = None) -> Picture:
+        """Colour the run's zones, or those at `path`, over the relief, in a picture of at most the grid's own size."""
         colours = np.ones((ZONE_CODE_COUNT, 3), np.float32)
         for zone in self.map_data.zones.zones:
             colours[zone.code] = to_rgb(zone.colour)
-        codes = np.nan_to_num(_read(self.map_data.zones.path, shape)).astype(np.uint8)
+        codes = np.nan_to_num(self.read(path or self.map_data.zones.path, shape)).astype(np.uint8)
         if codes.shape != self.grid.shape and (layers := self.data.prepared.layers):
             # Thinning a large grid must not leave a small landslide in the colour of the ground around it.
-            rows, columns = np.divmod(layers.inventory.cells, self.grid.width)
+            cells = self.grid.cells_at(layers.grid.centres(layers.inventory.cells))
+            rows, columns = np.divmod(cells[cells >= 0], self.grid.width)
             codes[rows * len(codes) // self.grid.height, columns * codes.shape[1] // self.grid.width] = (
                 LANDSLIDE.code
             )
@@ -88,26 +106,37 @@ class MapRenderer:
 
         Relief could be mistaken for values, so it is `shaded` in only where a map is mostly blank.
         """
-        picture = (ramp.palette[ramp.palette_indices(_read(path, shape)), :3] / 255).astype(np.float32)
+        picture = (ramp.palette[ramp.palette_indices(self.read(path, shape)), :3] / 255).astype(np.float32)
         return picture * self._relief(shape) if shaded else picture
 
     def draw(
-        self, axes: Axes, render: RenderFunction, overlays: Sequence[str] = (), *, annotated: bool = True
+        self,
+        axes: Axes,
+        render: RenderFunction,
+        overlays: Sequence[str] = (),
+        *,
+        annotated: bool = True,
+        hatch: HatchFunction | None = None,
     ) -> None:
         """Draw a map with its hatched masks into axes that already have the grid's proportions.
 
-        An `annotated` map also has roads, districts, a coordinate grid and a north arrow.
+        An `annotated` map also has roads, districts, a coordinate grid and a north arrow. `hatch` gives masks other
+        than the run's own `overlays`.
         """
         west, south, east, north = self.grid.bounds
         extent, width_mm = (west, east, south, north), axes.bbox.width / axes.figure.dpi * MM_PER_INCH
         shape = _pixels(width_mm, width_mm * self.grid.height / self.grid.width)
         picture = render(self._reduced_shape(max(shape)))
         image = Image.fromarray((picture * 255).clip(0, 255).astype(np.uint8))
-        if hatched := [name for name in overlays if name in self.map_data.overlays]:
+        hatched = [
+            (HATCHINGS[name], np.isfinite(self.read(self.map_data.overlays[name].layer.path, shape)))
+            for name in overlays
+            if name in self.map_data.overlays
+        ]
+        if hatched := [*hatched, *(hatch(shape) if hatch else ())]:
             image = image.resize(shape[::-1], Image.Resampling.NEAREST)
-            for name in hatched:
-                mask = np.isfinite(_read(self.map_data.overlays[name].layer.path, shape))
-                _draw_hatching(image, HATCHINGS[name], mask)
+            for hatching, mask in hatched:
+                _draw_hatching(image, hatching, mask)
         axes.imshow(image, extent=extent, interpolation="none" if annotated else "auto", aspect="auto")
         axes.spines[:].set(visible=True, color=INK)
         if annotated:
@@ -119,7 +148,12 @@ class MapRenderer:
         axes.set(xlim=(west, east), ylim=(south, north))
 
     def figure(
-        self, render: RenderFunction, overlays: Sequence[str], width_mm: float, height_mm: float
+        self,
+        render: RenderFunction,
+        overlays: Sequence[str],
+        width_mm: float,
+        height_mm: float,
+        hatch: HatchFunction | None = None,
     ) -> Figure:
         """Return a map for the report, as large as fits. A narrow one is one of a pair, and is not annotated."""
         annotated = width_mm > 100
@@ -130,7 +164,13 @@ class MapRenderer:
         across, down = self.grid.width * mm_per_cell, self.grid.height * mm_per_cell
         figure = new_figure(width_mm, down + bottom + 1)
         left = (width_mm + left - 1 - across) / 2
-        self.draw(add_axes_mm(figure, left, bottom, across, down), render, overlays, annotated=annotated)
+        self.draw(
+            add_axes_mm(figure, left, bottom, across, down),
+            render,
+            overlays,
+            annotated=annotated,
+            hatch=hatch,
+        )
         metres_per_mm = self.grid.cell_m / mm_per_cell
         draw_scale_bar(figure, min(left + 1, width_mm / 3), 5, metres_per_mm, width_mm / 3)
         return figure
@@ -152,11 +192,15 @@ class MapRenderer:
     def _district_labels(self) -> list[tuple[float, float, str]]:
         """Each district's name, at the point deepest inside it."""
         study = self.data.study
-        layer = read_assets(study, self.grid).districts if study.settings.exposure.districts else None
+        layer = (
+            read_assets(study, self.map_data.zones.grid).districts
+            if study.settings.exposure.districts
+            else None
+        )
         if layer is None or len(layer.classes) > _MAX_DISTRICT_NAMES:
             return []
         west, south, east, north = self.grid.bounds
-        numbers, names = _read(layer.path, self._reduced_shape(200)), []
+        numbers, names = self.read(layer.path, self._reduced_shape(200)), []
         for number, name in enumerate(layer.classes):
             depth = ndimage.distance_transform_edt(np.pad(numbers == number, 1))[1:-1, 1:-1]
             down, across = (np.array(np.unravel_index(depth.argmax(), depth.shape)) + 0.5) / depth.shape
@@ -172,7 +216,7 @@ class MapRenderer:
         layers = self.data.prepared.layers
         if not (layers and layers.dem):
             return np.ones((1, 1, 1), np.float32)
-        shade = _read(hillshade(layers.dem, self.data.study.cache).path, shape)
+        shade = self.read(hillshade(layers.dem, self.data.study.cache).path, shape)
         return np.nan_to_num(1 + (shade - 180) / 800, nan=1).clip(max=1.02)[..., None]
 
     def _draw_places(self, axes: Axes) -> None:
@@ -201,11 +245,6 @@ def _draw_hatching(image: Image.Image, hatching: Hatching, mask: NDArray[np.bool
     """Hatch a mask into the pixels, since PDF viewers differ on patterns and a traced outline could be huge."""
     alpha = np.where(hatching.inked(mask.shape), np.uint8(hatching.ink_alpha), np.uint8(hatching.fill_alpha))
     image.paste(hatching.colour, mask=Image.fromarray(mask * alpha))
-
-
-def _read(path: Path, shape: Shape) -> NDArray[np.float32]:
-    with rasterio.open(path) as dataset:
-        return read_float_window(dataset, Window(0, 0, dataset.width, dataset.height), shape)
 
 
 def _pixels(width_mm: float, height_mm: float) -> Shape:

@@ -148,6 +148,12 @@ def _map_tables(data: ReportData, map_data: ReportMapData) -> dict[str, ReportTa
         tables["scenarios"] = ReportTable(
             "Scenarios", compare_scenarios(data.study, map_data.scenario_results)
         )
+    units = {
+        one.scenario.name: one.changed_units for one in map_data.scenario_results if len(one.changed_units)
+    }
+    if units:
+        listed = pd.concat(units, names=["scenario"]).reset_index("scenario").reset_index(drop=True)
+        tables["scenario_units"] = ReportTable("Units that scenarios change", listed)
     return tables
 
 

@@ -3,6 +3,7 @@ from dataclasses import dataclass, replace
 
 import geopandas as gpd
 import numpy as np
+import pandas as pd
 import pytest
 import rasterio
 import shapely
@@ -19,6 +20,7 @@ from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.study.scenarios import (
     AddRoad,
+    DesignDem,
     Reclass,
     Replace,
     Scale,
@@ -52,8 +54,14 @@ class Case:
     def trained(cls, study, model="logistic"):
         return cls(study, slopewise.run_study(study, models=[model])[0], prepare(study))
 
-    def attempt(self, *changes):
-        return run_scenario(self.study, self.run, self.prepared, Scenario(name="a", changes=changes))
+    @property
+    def options(self):
+        return scenario_options(self.study, self.run, self.prepared)
+
+    def attempt(self, *changes, area=None):
+        return run_scenario(
+            self.study, self.run, self.prepared, Scenario(name="a", changes=changes, area=area)
+        )
 
     def points(self, *shares):
         """Places given as shares of the grid's width and height, from its north-west corner."""
@@ -76,9 +84,9 @@ class Case:
         factors = [
             {"name": name, **entry} if one.name == name else one for one in self.study.settings.factors
         ]
-        units = with_context_factors(
-            prepare(self.study.changed(factors=factors)), self.run.model
-        ).mapped_units
+        return self.scores_of(prepare(self.study.changed(factors=factors)).mapped_units)
+
+    def scores_of(self, units):
         final = load_trained_run(self.study, self.run, self.prepared).final
         return np.vstack(
             [strip for _, strip in units.rasterize(lambda v: final.predict(v, torch.device("cpu")))]
@@ -105,6 +113,15 @@ def cases(valley, tmp_path_factory):
             polygons.changed(units={"kind": "polygons", "path": "plots.gpkg"}, factors=factors)
         ),
     }
+
+
+@pytest.fixture(scope="module")
+def averaged(cases):
+    """The default model on slope units, which learns on their cells."""
+    study = cases["slope_units"].study.changed(
+        models=[{"model": "ensemble", "budget": "quick"}], validation={"folds": 2}
+    )
+    return Case.trained(study, "ensemble")
 
 
 @pytest.fixture(params=["cells", "slope_units", "polygons"])
@@ -163,18 +180,88 @@ def test_a_change_in_an_area_equals_mapping_a_study_that_had_the_changed_layer(c
     assert np.nanmax(np.abs(read(scaled.difference_path))) > 0.01
 
 
-def test_a_model_that_takes_more_factors_than_the_study_lists_is_given_them(cells, tmp_path):
-    study = Study.open(shutil.copytree(cells.study.folder, tmp_path / "valley"))
-    quick = study.changed(models=[{"model": "ensemble", "budget": "quick"}], validation={"folds": 2})
-    case = Case.trained(quick, "ensemble")
-    assert len(with_context_factors(case.prepared, "ensemble").samples.factors) > len(
-        case.prepared.samples.factors
+def test_the_default_model_answers_on_units_as_on_their_cells(averaged):
+    area = averaged.west_half()
+    clear = next(one for one in averaged.options.presets if one.key == "clear_forest").change
+    changes = Shift(factor="pga", by=0.1), clear
+    on_units = averaged.attempt(*changes, area=area)
+    on_cells = replace(averaged, study=averaged.study.changed(zones={"shown_on": "cells"})).attempt(
+        *changes, area=area
     )
-    shaken = case.raster("shaken.tif", case.prepared.layers.factors["pga"].read() + np.float32(0.1), "pga")
-    expected = case.mapped_afresh("pga", kind="continuous", path=shaken)
-    np.testing.assert_allclose(
-        read(case.attempt(Shift(factor="pga", by=0.1)).scores_path), expected, atol=1e-5
-    )
+    numbers, cells = on_units.before.unit_map.numbers(), read(on_cells.scores_path).astype(np.float64)
+    odds = pd.Series((cells / (1 - cells)).ravel()).groupby(numbers.ravel()).mean()
+    table = on_units.changed_units.set_index("unit").drop(numbers[:, 130], errors="ignore")
+    np.testing.assert_allclose(table["score_after"], (odds / (1 + odds))[table.index], atol=1e-5)
+    assert on_units.moved_up_km2 > 0 and not on_units.stats.touched.no_answer_m2
+
+
+def test_the_headline_counts_the_chosen_units_that_move_and_their_buildings(averaged):
+    unit_map = averaged.prepared.study_units.unit_map
+    wetter = Scale(factor="rainfall", percent=15)
+    everywhere = averaged.attempt(wetter).changed_units
+    high, top = (zone.name for zone in averaged.attempt().before.scored_zones[-2:])
+    rising = everywhere[(everywhere["zone_before"] == high) & (everywhere["zone_after"] == top)]
+    rising = rising.nlargest(2, "buildings")
+    staying = everywhere.query("zone_before == zone_after").head(1)
+    picked = pd.concat([rising, staying])
+    area = ScenarioArea(units_at=picked[["x", "y"]].to_numpy().tolist())
+    result = averaged.attempt(wetter, area=area)
+    homes = gpd.read_file(averaged.study.folder / "buildings.gpkg").representative_point()
+    moved = (read(result.zones_path) > read(result.before.path)).ravel()
+    count = moved[unit_map.labels.grid.cells_at(homes.get_coordinates())].sum()
+    assert result.headline == f"2 of your 3 slopes move up a zone, with {count} buildings on them."
+    assert list(result.changed_units["unit"][2:]) == list(staying["unit"])
+    assert result.outline.area == pytest.approx(unit_map.area_m2[picked["unit"] - 1].sum())
+    assert result.bounds == pytest.approx(result.outline.bounds)
+
+
+def test_a_design_dem_equals_mapping_a_study_that_had_it(averaged):
+    case = replace(averaged, study=averaged.study.changed(zones={"shown_on": "cells"}))
+    heights = case.prepared.layers.dem.read()
+    design, pit = np.full_like(heights, np.nan), np.s_[100:120, 100:120]
+    design[pit] = heights[pit] - 40 * np.outer(np.hanning(20), np.hanning(20))
+    result = case.attempt(DesignDem(file=case.raster("design.tif", design, "pga")))
+    whole = case.raster("dug.tif", np.where(np.isnan(design), heights, design), "pga")
+    dug = prepare(case.study.changed(dem=whole, units={"kind": "cells"}))
+    expected = case.scores_of(with_context_factors(dug, case.run.model).mapped_units)
+    mapped = np.isfinite(read(result.scores_path))
+    np.testing.assert_allclose(read(result.scores_path)[mapped], expected[mapped], atol=2e-3)
+    difference = read(result.difference_path)
+    assert np.nanmax(np.abs(difference[pit])) > 0.1 and np.isfinite(difference).mean() < 0.5
+
+
+@pytest.mark.parametrize(
+    ("depth_m", "width", "message"),
+    [(9, 2, "too coarse .* at least 90 m wide"), (0.2, 9, "changes no cell's height")],
+)
+def test_earthworks_that_the_cells_cannot_show_are_refused(cells, depth_m, width, message):
+    heights = cells.prepared.layers.dem.read()
+    heights[50:90, 50 : 50 + width] -= depth_m
+    with pytest.raises(InputError, match=message):
+        cells.attempt(DesignDem(file=cells.raster(f"trench {width}.tif", heights, "pga")))
+
+
+def test_every_change_that_is_offered_has_an_answer(cells):
+    options, corner = cells.options, ScenarioArea(polygon=cells.points((0.4, 0.4), (0.5, 0.4), (0.5, 0.5)))
+    assert not any(preset.missing for preset in options.presets) and options.takes_design_dem
+    rain = options.factors["rainfall"]
+    for change in (
+        *(Shift(factor="rainfall", by=end) for end in (rain.shift.lowest, rain.shift.highest)),
+        *(Scale(factor="rainfall", percent=end) for end in (rain.percent.lowest, rain.percent.highest)),
+    ):
+        touched = cells.attempt(change).stats.touched
+        assert 0 < touched.beyond_range_m2 < 0.85 * touched.area_m2
+    for name, factor in options.factors.items():
+        changes = [Reclass(factor=name, to=to) for to in factor.targets]
+        changes += [Shift(factor=name, by=factor.shift.lowest)] if factor.shift else []
+        assert not cells.attempt(*changes, area=corner).stats.touched.no_answer_m2
+
+
+def test_negative_rain_in_a_file_is_refused(cells):
+    rain = cells.prepared.layers.factors["rainfall"].read()
+    rain[100, 100] = -5
+    with pytest.raises(InputError, match="'rainfall' to -5, but it cannot be negative"):
+        cells.attempt(Replace(factor="rainfall", file=cells.raster("negative.tif", rain, "rainfall")))
 
 
 def test_a_drawn_road_equals_mapping_a_study_that_had_it(case):
@@ -279,7 +366,7 @@ def test_a_class_changes_only_where_it_was_and_gives_its_training_samples(cells)
 
 
 def test_a_replacement_is_matched_by_class_name_and_rare_classes_get_no_answer(cells):
-    rare = scenario_options(cells.study, cells.run, cells.prepared).factors["land_use"].classes[-1]
+    rare = cells.options.factors["land_use"].classes[-1]
     assert not rare.is_sufficient
     boxes = [shapely.box(*np.ravel(cells.points((west, 0.9), (west + 0.2, 0.1)))) for west in (0.1, 0.6)]
 

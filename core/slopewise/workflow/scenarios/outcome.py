@@ -15,7 +15,7 @@ from slopewise.mapping.what_if import CellMask, TodayMap, copy_rows, zone_change
 from slopewise.mapping.zones.cut_scores import Codes, ZoneRule, zone_codes
 from slopewise.mapping.zones.definitions import ZONE_CODE_COUNT
 
-_ROUNDING = 1e-6  # a score that is worked out again can differ by this much
+SCORE_ROUNDING = 1e-6  # a score that is worked out again can differ by this much
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Outcome:
         old = today.scores[rescoring.changed.rows] if today.numbers is None else today.unit_scores
         largest = float(np.fmax.reduce(np.abs(rescoring.scores - old), None, initial=0))
         return ScoreChangeStats(
-            changed_m2, beyond_m2, withheld_m2, rescoring.mean_change, largest * (largest > _ROUNDING)
+            changed_m2, beyond_m2, withheld_m2, rescoring.mean_change, largest * (largest > SCORE_ROUNDING)
         )
 
     @cached_property

@@ -36,7 +36,7 @@ from slopewise.text import join_names, pluralize
 from slopewise.workflow.maps.exposure import ASSET_NOUNS, read_assets
 from slopewise.workflow.maps.zones import ZonedMap
 from slopewise.workflow.scenarios.headline import Ground, Move, format_km2, write_headline
-from slopewise.workflow.scenarios.outcome import Outcome, ScoreChangeStats
+from slopewise.workflow.scenarios.outcome import SCORE_ROUNDING, Outcome, ScoreChangeStats
 
 SCENARIO_CAVEAT = "This is a pattern in the data, not a causal forecast."
 SCENARIO_NOTE = (
@@ -248,7 +248,7 @@ class ScenarioResult:
             return pd.DataFrame(columns=["unit", "zone_before", "zone_after", "score_before", "score_after"])
         before, after = (codes.astype(int) for codes in outcome.unit_zones)
         change = np.abs(outcome.rescoring.scores - today.unit_scores)
-        units = np.flatnonzero(change > 0)
+        units = np.flatnonzero(change > SCORE_ROUNDING)
         units = units[np.lexsort((-change[units], (before == after)[units], (after <= before)[units]))]
         names = np.full(ZONE_CODE_COUNT, "", object)
         names[[zone.code for zone in self.before.zones]] = [zone.name for zone in self.before.zones]
