@@ -118,7 +118,9 @@ def test_a_scenario_is_reported_for_its_chosen_units(html, exported):
         r"\+20%, in 2 selected units .*your 2 slopes.* Where the changes are made", words_of(html)
     )
     assert list(
-        pd.read_excel(exported / "tables.xlsx", "Units that scenarios change")["Unit"].sort_values()
+        pd.read_excel(exported / "tables.xlsx", "Units that scenarios change", engine="openpyxl")[
+            "Unit"
+        ].sort_values()
     ) == [41, 42]
 
 

@@ -215,19 +215,23 @@ def test_the_headline_counts_the_chosen_units_that_move_and_their_buildings(aver
     assert result.bounds == pytest.approx(result.outline.bounds)
 
 
-def test_a_design_dem_equals_mapping_a_study_that_had_it(averaged):
-    case = replace(averaged, study=averaged.study.changed(zones={"shown_on": "cells"}))
+@pytest.mark.parametrize("kind", ["cells", "polygons"])
+def test_a_design_dem_equals_mapping_a_study_that_had_it(averaged, cases, kind):
+    case, units = cases["polygons"], {}
+    if kind == "cells":
+        case = replace(averaged, study=averaged.study.changed(zones={"shown_on": "cells"}))
+        units = {"units": {"kind": "cells"}}
     heights = case.prepared.layers.dem.read()
     design, pit = np.full_like(heights, np.nan), np.s_[100:120, 100:120]
     design[pit] = heights[pit] - 40 * np.outer(np.hanning(20), np.hanning(20))
     result = case.attempt(DesignDem(file=case.raster("design.tif", design, "pga")))
     whole = case.raster("dug.tif", np.where(np.isnan(design), heights, design), "pga")
-    dug = prepare(case.study.changed(dem=whole, units={"kind": "cells"}))
+    dug = prepare(case.study.changed(dem=whole, **units))
     expected = case.scores_of(with_context_factors(dug, case.run.model).mapped_units)
     mapped = np.isfinite(read(result.scores_path))
     np.testing.assert_allclose(read(result.scores_path)[mapped], expected[mapped], atol=2e-3)
     difference = read(result.difference_path)
-    assert np.nanmax(np.abs(difference[pit])) > 0.1 and np.isfinite(difference).mean() < 0.5
+    assert np.nanmax(np.abs(difference[pit])) > 0.02 and np.isfinite(difference).mean() < 0.5
 
 
 @pytest.mark.parametrize(

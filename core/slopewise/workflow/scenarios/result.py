@@ -46,6 +46,7 @@ SCENARIO_NOTE = (
 STATE_WARNINGS = {OUT_OF_RANGE: "Values unlike those in training", NO_ANSWER: "No answer"}
 
 _HEADLINE_ASSETS = "buildings", "people", "roads_km"  # the first that the study has
+_NAMED_FACTORS = 3  # of those that leave their training range, the largest areas first
 
 
 @dataclass(frozen=True)
@@ -380,9 +381,12 @@ class ScenarioResult:
             warnings.append(f"Do not rely on the direction of this change. {why}")
         if touched.beyond_range_m2:
             factors = join_names(
-                f"{name.replace('_', ' ')} on {format_km2(area_m2 / 1e6)} "
-                f"(it saw values from {low:,.4g} to {high:,.4g})"
-                for name, (area_m2, low, high) in self.stats.beyond.items()
+                (
+                    f"{name.replace('_', ' ')} on {format_km2(area_m2 / 1e6)} "
+                    f"(it saw values from {low:,.4g} to {high:,.4g})"
+                    for name, (area_m2, low, high) in self.stats.beyond.items()
+                ),
+                _NAMED_FACTORS,
             )
             warnings.append(
                 f"On {format_km2(touched.beyond_range_m2 / 1e6)}, the new values lie outside those that the "

@@ -122,7 +122,8 @@ def run_scenario(
     if not before.breaks:
         raise InputError(" ".join(["No answer.", *before.zoning.warnings]))
     files = [study.source(file).key() for file in scenario.files()]
-    key = digest(before.key, study.fingerprint_digest(), scenario.model_dump_json(exclude={"name"}), files)
+    asked = scenario.model_dump_json(exclude={"name"}), files, study.settings.zones.unit_threshold_m2
+    key = digest(before.key, study.fingerprint_digest(), asked)
     report(ProgressEvent("Opening the run", 0))
     engine = _open_engine(study, run, prepared, before, device)
     return ScenarioResult(study, scenario, before, key, engine.outcome(key, study, before, scenario, report))
