@@ -235,6 +235,7 @@ class ModelEntry(BaseModel):
             "search": self.effective_search,
             "encoding": self.effective_encoding,
             "sampling": self.sampling_override and _without_unset(vars(self.sampling_override)),
+            "learn_on": None if self.learns_on_cells == MODELS[self.model].learns_on_cells else self.learn_on,
             "name": self.run_name,
         }
         return _without_unset(self.model_dump() | used | self.plan().values())
