@@ -113,7 +113,7 @@ def test_the_ground_of_hidden_scars_is_drawn_like_any_other(tmp_path):
 
 def test_a_prediction_measures_terrain_as_training_did_with_or_without_landslides(tmp_path):
     _, study = scarred(tmp_path / "study", cell_size=10)
-    [run] = slopewise.run_study(study, models=["ensemble"])
+    [run] = slopewise.run_study(study, models=[slopewise.ModelEntry(model="ensemble", networks=1, trees=5)])
     folder = run.folder(study.results)
     for name, ground in {"own": study, "bare": study.changed(inventory=None, cell_size=None)}.items():
         slopewise.predict(folder, ground, tmp_path / name)

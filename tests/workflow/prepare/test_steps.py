@@ -144,7 +144,10 @@ def test_renumbering_classes_changes_no_score(valley, tmp_path):
 
         path = write_raster_like(valley / "pga.tif", tmp_path / f"{codes[0]}.tif", classes)
         study = with_factor(Study.open(valley), path, kind="categorical")
-        scores.append(slopewise.run_study(study, tmp_path / "out", ["mlp"])[0].scores)
+        [run] = slopewise.run_study(
+            study, tmp_path / "out", [slopewise.ModelEntry(model="mlp", budget="quick")]
+        )
+        scores.append(run.scores)
     assert scores[0] == scores[1]
 
 

@@ -118,7 +118,8 @@ def test_a_misspelt_answer_is_refused_with_the_choices(study, entry):
         slopewise.run_study(study.changed(answers=answers), models=["logistic"])
 
 
-def test_the_report_records_the_answer(study, tmp_path):
+def test_the_report_records_the_answer(study, tmp_path, monkeypatch):
+    monkeypatch.setattr("slopewise.report.export.write_print_map", lambda *_: None)  # slow, and not read here
     study = answer(study, "leave_out")
     slopewise.run_study(study, models=["logistic"])
     slopewise.write_report(study, tmp_path / "report")
