@@ -22,11 +22,12 @@ run_choice.require_map(comparison)
 
 # Each part has a place that is always there, since the map would reload if it were moved.
 with st.container(horizontal=True, wrap=False, gap="medium", key="map_and_controls"):
-    picture, controls = st.container(key="what_if_picture"), st.container(width=310)
+    picture, controls = st.container(key="what_if_picture"), st.container(width=320, key="what_if_controls")
 with picture:
     headline, progress = st.container(key="what_if_headline", gap=None), st.container(key="what_if_progress")
+    frame = st.container()
 with controls:
-    switch, levers = st.container(gap="xsmall"), st.container()
+    switch, levers = st.container(gap="xsmall"), st.container(key="what_if_levers")
     run = run_choice.select_run(comparison, run_choice.mapped_runs(comparison))
 with headline:
     run_choice.require_current(comparison, run)
@@ -38,14 +39,12 @@ with switch:
 
 editor, shown = ScenarioEditor.open(study), WhatIfMap(zones.grid)
 what_if, options = ground.WhatIf(editor, run, prepared, zones), scenario_options(study, run, prepared)
-with picture:
-    shown.show_frame(overlays.hillshade_overlay(prepared))
 with levers:
     changes.show_presets(editor, options)
     changes.show_changes(what_if, options)
     view = answer.select_view(what_if, options)
 
-# The map and its headline come first. What follows them asks the folds' models, and takes longer.
+# The answer is sent first. The map's frame is in the browser already, and the warnings need the folds' models.
 with progress:
     outcome = answer.find_answer(what_if)
 result = outcome if isinstance(outcome, ScenarioResult) else None
@@ -53,6 +52,8 @@ with picture:
     answer.update_map(what_if, shown, result, view)
 with headline:
     answer.show_headline(what_if, outcome)
+with frame:
+    shown.show_frame(overlays.hillshade_overlay(prepared))
 with controls:
     with st.expander("Saved scenarios"):
         scenarios.show_scenario_choice(editor)

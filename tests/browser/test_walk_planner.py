@@ -89,7 +89,6 @@ def clear_the_forest(dashboard, high_km2):
     expect(dashboard.page.get_by_role("button", name="A wetter year")).to_be_disabled()
     dashboard.expect_text("A wetter year: This needs a rainfall raster")
     dashboard.press("Clear the forest")
-    dashboard.choose("To class", "Shrub land")
     dashboard.expect_text("Landcover: Forest to Shrub land")
     finding = what_if_page.headline(dashboard)
     assert "not sure" not in dashboard.page.locator(".st-key-what_if_headline").inner_text()

@@ -75,7 +75,7 @@ class PlaceLink:
 
 
 class WhatIfMap:
-    """The map of one grid. Draw its frame first, so that it loads while the answer is worked out."""
+    """The map of one grid. Its frame and its update may be drawn in either order."""
 
     def __init__(self, grid: Grid) -> None:
         self.frame = MapFrame(grid, "what-if")

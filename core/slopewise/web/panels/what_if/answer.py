@@ -68,7 +68,7 @@ def find_answer(what_if: WhatIf) -> ScenarioResult | InputError | None:
 def update_map(what_if: WhatIf, shown: WhatIfMap, result: ScenarioResult | None, view: str) -> None:
     """Send the map the layers of a view, and the outline of the chosen ground."""
     zones = what_if.zones
-    both = [overlays.unit_outline_overlay(zones.unit_map)] if zones.unit_map else []
+    both = [replace(overlays.unit_outline_overlay(zones.unit_map), title=None)] if zones.unit_map else []
     describe = result.describe_place if result else partial(popups.describe_run_at, what_if.run, zones, None)
     before = overlays.zone_overlay(zones, _OPACITY)
     if name := view.partition("factor/")[2]:
