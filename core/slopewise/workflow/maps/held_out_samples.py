@@ -1,8 +1,10 @@
 """The held-out scores of a run as it is shown, on which its zones are cut and its map is judged."""
 
 from dataclasses import dataclass
+from threading import Lock
 
 import numpy as np
+from cachetools import LRUCache, cached
 
 from slopewise.arrays import Values
 from slopewise.evaluation.curves import weighted_auc
@@ -12,6 +14,7 @@ from slopewise.sampling.folds import Folds
 from slopewise.study.folder import Study
 from slopewise.study.records import open_arrays
 from slopewise.study.runs import reading
+from slopewise.study.runs.cache_key import run_cache_key
 from slopewise.study.runs.reading import Run
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.maps.held_out_cells import held_out_cells, unit_test_folds
@@ -61,7 +64,7 @@ def held_out_samples(study: Study, run: Run, prepared: Prepared, report: Reporte
     unit_map, own = shown_units(study, run, prepared), restore_prepared(study, run, prepared)
     if unit_map == prepared.study_units.unit_map:
         return HeldOutSamples(own, own.folds, read_held_out_scores(study, run), unit_map)
-    cells = prepare_cells(own) if run.averages_cells else own
+    cells = _cells_of_units(study, run, own) if run.averages_cells else own
     if unit_map is None:
         return HeldOutSamples(
             cells, cells.folds, read_held_out_scores(study, run, run.learning_rows_file), None
@@ -73,6 +76,20 @@ def held_out_samples(study: Study, run: Run, prepared: Prepared, report: Reporte
     # Earlier landslides, which are in no fold, are fair to learn from wherever the later ones lie.
     scores = out_of_fold_scores(by_fold, unit, folds.fold, samples.label & (folds.fold >= 0))
     return HeldOutSamples(cells, folds, np.where(samples.scorable, scores, np.float32(np.nan)), unit_map)
+
+
+@cached(
+    LRUCache(4),
+    key=lambda study, run, _: (
+        run_cache_key(study, run),
+        study.fingerprint_digest(),
+        study.cache.generation(),
+    ),
+    lock=Lock(),
+)
+def _cells_of_units(study: Study, run: Run, prepared: Prepared) -> Prepared:
+    """Return the cell samples of a run on units. They are kept, since every new size is tested on them."""
+    return prepare_cells(prepared)
 
 
 def read_held_out_scores(study: Study, run: Run, file: str = reading.HELD_OUT_FILE) -> Values:
