@@ -5,6 +5,7 @@ import tomllib
 from playwright.sync_api import expect
 
 from tests.browser.dashboard import LIVE_CHARTS
+from tests.waiting import wait_until
 
 # Marks the charts that are there now, and counts how often they are drawn again in place.
 WATCH = """(charts) => {
@@ -26,6 +27,12 @@ def keep_one(dashboard, model):
     dashboard.choose("Model", model)
 
 
+def names_the_device(dashboard):
+    """Draw the page again. It names the device only once a new server's job process has loaded torch."""
+    dashboard.go_to("Train")
+    return dashboard.page.get_by_text("on CPU").first.is_visible()
+
+
 def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_and_can_be_cancelled(
     visit, valley
 ):
@@ -39,7 +46,7 @@ def test_a_live_swarm_is_redrawn_in_place_outlives_a_refresh_and_a_page_change_a
     assert entries(dashboard) == [
         {"model": "mlp", "preset": "bsa-mlp", "population": 20, "iterations": 20_000}
     ]
-    dashboard.expect_text("on CPU")
+    wait_until(lambda: names_the_device(dashboard))
 
     page.get_by_role("button", name="Train").click()
     dashboard.expect_text("BSA-MLP, iteration")
