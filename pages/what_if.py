@@ -62,9 +62,11 @@ with controls:
 if result:
     with headline:
         answer.show_warning_pointer(result)
-    with picture, st.container(key="what_if_under"):
-        show_warnings([*result.warnings, *zones.warnings])
+with picture, st.container(key="what_if_under"):
+    show_warnings([*(result.warnings if result else ()), *zones.warnings])
+    if result:
         answer.show_changed_units(shown, result)
+if result:
     results.show_scenario_details(study, result)
 results.show_scenario_comparison(study, run, prepared)
 warm_up(study, run, prepared)

@@ -32,7 +32,7 @@ _ZONES, _MOVES, _DIFFERENCE = "Zones", "Ground that changes zone", "Change of sc
 _OPACITY = 0.7
 _MAX_LINKS = 30
 _MOVE_STYLE = CodedStyle(
-    (Zone(MOVED_UP, "To a higher zone", "#b2182b"), Zone(MOVED_DOWN, "To a lower zone", "#2166ac"))
+    (Zone(MOVED_UP, "To a higher zone", "#d01c8b"), Zone(MOVED_DOWN, "To a lower zone", "#2166ac"))
 )
 _STATES = (
     HatchStyle(STATE_WARNINGS[OUT_OF_RANGE], symbology.OUT_OF_RANGE_HATCHING, OUT_OF_RANGE),

@@ -140,6 +140,8 @@ class _Card:
                 file_choice.show_extra_file_uploader(self.editor.study, "what-if")
 
     def _heading(self) -> str:
+        if isinstance(self.change, Reclass) and len(self.change.classes) > 2 and not self.change.area:
+            return f"{factor_title(self.factor)}: {len(self.change.classes)} classes to {self.change.to}"
         return describe_change(self.change) if self.change else _title((self.kind, self.factor))
 
     def _remove(self) -> None:
