@@ -38,6 +38,11 @@ def compare(study: Path, run: str, change: Change) -> dict[str, object]:
         "mean error": error.mean(),
         "99th percentile": np.quantile(error, 0.99),
         "other zone %": 100 * np.mean(zones[0] != zones[1]),
+        **{
+            f"{way}, {name}": np.count_nonzero(moves(codes, exact.outcome.unit_zones[0][changed]))
+            for way, moves in (("up", np.greater), ("down", np.less))
+            for name, codes in zip(("estimate", "exact"), zones, strict=True)
+        },
         "high km²": estimate.high_km2[1],
         "exact km²": exact.high_km2[1],
     }

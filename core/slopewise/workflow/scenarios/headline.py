@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
 
 from slopewise.text import pluralize
 from slopewise.workflow.maps.exposure import ASSET_NOUNS, format_amount
@@ -67,8 +68,12 @@ def write_headline(ground: Ground, up: Move, down: Move, asset: str | None, mean
 
 
 def format_km2(area_km2: float) -> str:
-    """Format an area to a tenth of a km², or to two digits if it is small."""
-    return f"{area_km2:,.1f} km²" if area_km2 >= 9.95 else f"{area_km2:.2g} km²"
+    """Format an area to a tenth of a km², or to two digits if it is small.
+
+    >>> format_km2(1234.56), format_km2(0.000025)
+    ('1,234.6 km²', '0.000025 km²')
+    """
+    return f"{area_km2:,.1f} km²" if area_km2 >= 9.95 else f"{Decimal(f'{area_km2:.2g}'):f} km²"
 
 
 def _amount_of(asset: str, amount: float) -> str:

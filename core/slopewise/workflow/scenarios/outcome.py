@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import shapely
 
-from slopewise.arrays import Floats, Ids, Values
+from slopewise.arrays import Ids, Numbers, Values
 from slopewise.mapping.exposure.counting import Asset
 from slopewise.mapping.rescoring import Rescoring, ScoreFunction
 from slopewise.mapping.training_domain import TrainingDomain
@@ -110,7 +110,7 @@ class Outcome:
             tuple(map(sample.mean_change, self.fold_models)) if sample and self.touched.largest_change else ()
         )
 
-    def moved_amounts(self, asset: Asset) -> Floats:
+    def moved_amounts(self, asset: Asset) -> Numbers:
         """Sum an asset on the ground that changes zone, by its code before (rows) and after (columns)."""
         part = asset.row_slice(self.rows, self.today.grid)
         cells = asset.cells[part] - self.rows.start * self.today.grid.width

@@ -315,7 +315,8 @@ class ScenarioResult:
             Move(moved[way].sum(), int(np.abs(steps[way & (moved > 0)]).max(initial=1)), amounts[way].sum())
             for way in (steps > 0, steps < 0)
         )
-        return write_headline(self._ground, up, down, asset, direction)
+        headline = write_headline(self._ground, up, down, asset, direction)
+        return f"About {headline}" if outcome.rescoring.sampled_cells and headline[0].isdigit() else headline
 
     @property
     def _scope(self) -> str:
@@ -338,7 +339,7 @@ class ScenarioResult:
             )
         if unit_map := self.before.unit_map:
             count = np.count_nonzero(today.unit_cells if scope == "map" else today.count_by_unit(cells))
-            return Ground(count, "slope" if unit_map.threshold_m2 else "polygon", scope)
+            return Ground(int(count), "slope" if unit_map.threshold_m2 else "polygon", scope)
         count = np.count_nonzero(today.scored if scope == "map" else cells.inside)
         return Ground(count * today.grid.cell_m**2 / 1e6, None, scope)
 

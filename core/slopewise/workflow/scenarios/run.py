@@ -118,14 +118,13 @@ def run_scenario(
     says why.
     """
     before = classify_zones(study, run, prepared)
-    run.require_not_stale(study)
     if not before.breaks:
         raise InputError(" ".join(["No answer.", *before.zoning.warnings]))
     files = [study.source(file).key() for file in scenario.files()]
     asked = scenario.model_dump_json(exclude={"name"}), files, study.settings.zones.unit_threshold_m2
-    key = digest(before.key, study.fingerprint_digest(), asked)
     report(ProgressEvent("Opening the run", 0))
     engine = _open_engine(study, run, prepared, before, device)
+    key = digest(before.key, engine.fingerprint, asked)
     return ScenarioResult(study, scenario, before, key, engine.outcome(key, study, before, scenario, report))
 
 
@@ -165,6 +164,7 @@ class _Engine:
     """All that the scenarios on one map share. `prepared` is the study as the run was trained on it."""
 
     prepared: Prepared
+    fingerprint: str
     models: _RunModels
     changeable: dict[str, ChangeableFactor]
     rescorer: Rescorer
@@ -187,7 +187,8 @@ class _Engine:
         areas = [scenario.area_of(change) for change in scenario.changes]
         cells = {area: area_cells(study, before, self.prepared, area) for area in areas if area}
         shapes = [area_outline(study, before, self.prepared, area) for area in cells]
-        edits, designs, notes = [], [], []
+        edits, designs = [], []
+        notes: tuple[str, ...] = ()
         for change, area in zip(scenario.changes, areas, strict=True):
             inside = cells[area] if area else None
             if isinstance(change, DesignDem):
@@ -201,7 +202,7 @@ class _Engine:
             earthworks = self._plan_earthworks(study, designs, sub_reporter(report, 0.1, 0.7))
             edits += earthworks.edits
             shapes.append(trace_outline(earthworks.cells, before.grid))
-            notes += earthworks.notes
+            notes = earthworks.notes
         rescoring = self.rescorer.rescore(edits, sub_reporter(report, 0.7 if designs else 0.2, 1))
         return Outcome(
             self.rescorer.today,
@@ -272,7 +273,7 @@ def _open_engine(study: Study, run: Run, prepared: Prepared, before: ZonedMap, d
         assert isinstance(units, RegionUnits)
         layers = prepared.layers.factors if prepared.layers else {}
         rescorer = UnitRescorer(today, models.domain, models.final, units, layers)
-    return _Engine(prepared, models, changeable_factors(prepared), rescorer)
+    return _Engine(prepared, study.fingerprint_digest(), models, changeable_factors(prepared), rescorer)
 
 
 @cached(LRUCache(2), key=lambda study, run, _, device: _run_key(study, run, device), condition=Condition())
@@ -303,7 +304,8 @@ def _notes(prepared: Prepared, scenario: Scenario, rescoring: Rescoring) -> Iter
     if rescoring.sampled_cells:
         yield (
             f"So much ground changes that each unit's change was estimated from up to {rescoring.sampled_cells:,} of "
-            "its cells. To have every cell scored, choose a smaller area."
+            "its cells. A unit near the edge of a zone may therefore be shown one zone off. To have all of a unit's "
+            "cells scored, choose a smaller area."
         )
     if any(isinstance(change, AddRoad) for change in scenario.changes):
         yield "A new road changes only the distance to roads: its cuts, fills and drains are not modelled."
