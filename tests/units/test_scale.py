@@ -55,16 +55,16 @@ def test_a_wanted_count_is_met_and_its_threshold_gives_the_same_units(dem, cache
 
 
 def test_the_automatic_scale_follows_the_size_of_the_hills(tmp_path, cache):
-    events = []
+    events = {2: [], 10: []}
     small, large = (
         cut_slope_units(
-            make_layer(hills_dem(0, (400, 400), size), tmp_path), SlopeUnitSettings(), cache, events.append
+            make_layer(hills_dem(0, (400, 400), size), tmp_path), SlopeUnitSettings(), cache, seen.append
         )
-        for size in (2, 10)
+        for size, seen in events.items()
     )
     assert large.threshold_m2 >= 1.5 * small.threshold_m2
     assert "chosen automatically" in small.notes[0]
-    fractions = [event.fraction for event in events[: len(events) // 2]]
+    fractions = [event.fraction for event in events[10]]
     assert fractions == sorted(fractions)
 
 
