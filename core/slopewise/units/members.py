@@ -36,7 +36,7 @@ class UnitMembers:
         def strips() -> Iterator[tuple[Ids, Ids]]:
             """Yield each strip's cells and the ids of their units, sorted by unit."""
             for rows, labels in unit_map.labels.strips():
-                numbers = np.fmax(labels, 0).astype(np.int32).ravel()
+                numbers = np.fmax(labels, 0).astype(np.int64).ravel()
                 inside = np.flatnonzero(is_wanted[numbers] & (cells.states.read(rows).ravel() >= COMPLETE))
                 inside = inside[np.argsort(numbers[inside], kind="stable")]
                 yield rows.start * cells.grid.width + inside, numbers[inside] - 1
