@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 import slopewise
-from slopewise.mapping import rescoring
+from slopewise.mapping import cell_sample
 from slopewise.progress import silent
 from slopewise.study.scenarios import Change, Scale, Scenario, ScenarioArea
 from slopewise.workflow.maps.zones import open_mapped_run
@@ -25,7 +25,7 @@ def compare(study: Path, run: str, change: Change) -> dict[str, object]:
     west, south, east, north = estimate.before.grid.bounds
     # The whole map as an area is the same change, but is not answered from memory.
     whole = ScenarioArea(polygon=((west, south), (east, south), (east, north), (west, north)))
-    with patch.object(rescoring, "MAX_SCORED_CELLS", estimate.before.grid.size):
+    with patch.object(cell_sample, "MAX_SCORED_CELLS", estimate.before.grid.size):
         exact = slopewise.map_scenario(study, run, Scenario(name="Exact", changes=(change,), area=whole))
     today, scores = exact.outcome.today.unit_scores, exact.outcome.rescoring.scores
     changed = np.isfinite(scores)

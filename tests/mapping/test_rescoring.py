@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from slopewise.geodata.factor import Factor
 from slopewise.geodata.grid import Grid
-from slopewise.mapping import rescoring
+from slopewise.mapping import cell_sample
 from slopewise.mapping.rescoring import CellRescorer, UnitRescorer
 from slopewise.mapping.training_domain import ClassSupport, TrainingDomain
 from slopewise.mapping.what_if import CellMask, LayerEdit, TodayMap, reclassify_values
@@ -146,6 +146,6 @@ def test_a_large_change_is_estimated_from_a_sample_of_each_unit(model, tolerance
     rescorer = make_rescorer(fitted(model), "cells", simulated_layers())
     exact = unit_changes(rescorer, [WETTER])
     assert rescorer.rescore([WETTER]).sampled_cells is None
-    monkeypatch.setattr(rescoring, "MAX_SCORED_CELLS", 8 * UNITS + 5)
+    monkeypatch.setattr(cell_sample, "MAX_SCORED_CELLS", 8 * UNITS + 5)
     assert rescorer.rescore([WETTER]).sampled_cells == 8
     assert np.abs(unit_changes(rescorer, [WETTER]) - exact).mean() < tolerance * np.abs(exact).mean()

@@ -12,7 +12,7 @@ from slopewise.mapping.zones.cut_scores import apply_zone_rule
 from slopewise.mapping.zones.definitions import LANDSLIDE, UNRANKED
 from slopewise.mapping.zones.settings import ZoneSettings
 from slopewise.mapping.zones.write_zones import ZoningLayers, write_zones
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 
 GRID = Grid("EPSG:32645", 500_000, 3_000_000, 10, 120, 100)
 

@@ -12,7 +12,7 @@ from slopewise.display.names import factor_title, run_name_title
 from slopewise.evaluation.scores import CURVE_STEPS, RankingScores
 from slopewise.report.drawing import INK, new_figure, truncate_text
 from slopewise.study.runs.reading import Run
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.runs.importance import RunExplanation
 
 WIDTH_MM = 174

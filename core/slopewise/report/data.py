@@ -24,7 +24,8 @@ from slopewise.workflow.maps.exposure import (
 )
 from slopewise.workflow.maps.masks import MaskLayer
 from slopewise.workflow.maps.uncertainty import outside_applicability_mask, uncertainty_overview
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import classify_zones
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.questions import answer_notes
 from slopewise.workflow.runs.comparison import RunComparison, compare_runs, paired_verdict

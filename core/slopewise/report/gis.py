@@ -21,7 +21,8 @@ from slopewise.units.polygons import polygonize_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.maps.lookup import count_landslides_by_unit
 from slopewise.workflow.maps.polygons import mask_polygons, zone_polygons
-from slopewise.workflow.maps.zones import ZonedMap, map_tags
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import map_tags
 from slopewise.workflow.slope_units import write_study_units
 
 GEOPACKAGE = "layers.gpkg"

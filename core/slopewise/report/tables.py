@@ -15,7 +15,7 @@ from slopewise.geodata.writing import to_xlsx_bytes
 from slopewise.report.data import ReportData, ReportMapData
 from slopewise.text import format_number
 from slopewise.workflow.runs import comparison
-from slopewise.workflow.scenarios.result import compare_scenarios
+from slopewise.workflow.scenarios.tables import compare_scenarios
 
 # A report cannot explain a heading on hover, so some are spelt out.
 _SPELT_OUT = {

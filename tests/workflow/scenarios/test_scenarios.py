@@ -35,8 +35,8 @@ from slopewise.workflow.prepare.steps import prepare
 from slopewise.workflow.runs.trained import load_trained_run
 from slopewise.workflow.scenarios.factors import changeable_factors
 from slopewise.workflow.scenarios.options import scenario_options
-from slopewise.workflow.scenarios.result import compare_scenarios, exposure_change
 from slopewise.workflow.scenarios.run import run_saved_scenarios, run_scenario
+from slopewise.workflow.scenarios.tables import compare_scenarios, exposure_change
 
 
 def read(path):

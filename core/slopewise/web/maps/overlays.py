@@ -25,7 +25,7 @@ from slopewise.web.maps.styles import (
 )
 from slopewise.web.maps.tiles import Overlay
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 
 _LEGEND_ROWS = 14

@@ -21,7 +21,7 @@ from slopewise.workflow.maps.lookup import (
     score_at,
 )
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.input_log import InputLogEntry
 from slopewise.workflow.prepare.prepared import Prepared
 

@@ -26,7 +26,7 @@ from slopewise.workflow.inputs.editing import add_files, set_exposure
 from slopewise.workflow.maps import exposure as workflow
 from slopewise.workflow.maps.exposure import Exposure, format_amount
 from slopewise.workflow.maps.lookup import score_at
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 
 _LISTED_UNITS = 20

@@ -17,7 +17,7 @@ from slopewise.web.widgets.controlled import show_controlled_widget
 from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps import shown_units
 from slopewise.workflow.maps.held_out_cells import has_held_out_cells
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.settings_edits import with_shown_units
 

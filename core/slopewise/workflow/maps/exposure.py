@@ -29,7 +29,8 @@ from slopewise.study.runs.reading import Run
 from slopewise.study.settings.files import FileSettings
 from slopewise.text import format_number, join_names
 from slopewise.workflow.maps.masks import runout_mask, unsearched_mask
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.settings_edits import with_shown_units
 

@@ -19,7 +19,7 @@ from slopewise.units.cells import CellUnits
 from slopewise.units.polygons import count_points_per_unit
 from slopewise.units.unit_map import UnitMap
 from slopewise.units.unit_scores import odds, score_from_odds
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 
 if TYPE_CHECKING:  # torch and scikit-learn load when a run's models are first opened

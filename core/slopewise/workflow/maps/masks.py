@@ -17,7 +17,8 @@ from slopewise.progress import Reporter, silent
 from slopewise.study.folder import Study
 from slopewise.study.runs.reading import Run
 from slopewise.workflow.maps.held_out_samples import held_out_samples
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.prepare.searched_ground import infer_searched_area
 

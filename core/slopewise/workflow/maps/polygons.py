@@ -15,7 +15,7 @@ from slopewise.geodata.grid import Grid
 from slopewise.storage.atomic import atomic_write
 from slopewise.study.folder import Study
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 
 
 def zone_polygons(zoned: ZonedMap, *, dissolve: bool = True) -> gpd.GeoDataFrame:

@@ -20,7 +20,7 @@ from slopewise.units.scale import at_threshold
 from slopewise.units.slope_units import cut_slope_units
 from slopewise.units.unit_map import UnitMap
 from slopewise.workflow.maps.shown_units import slope_unit_dem
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 
 _KEPT_CELLS = 100_000_000

@@ -29,7 +29,8 @@ from slopewise.text import join_with_and
 from slopewise.units.cells import CellUnits
 from slopewise.units.regions import RegionUnits
 from slopewise.workflow.maps.exposure import read_assets
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones, open_mapped_run
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import classify_zones, open_mapped_run
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.runs.earlier_versions import restore_prepared
 from slopewise.workflow.scenarios.areas import area_cells, area_outline, trace_outline

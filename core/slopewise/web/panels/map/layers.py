@@ -21,7 +21,8 @@ from slopewise.web.widgets.progress import show_job_status
 from slopewise.workflow.maps import masks, uncertainty
 from slopewise.workflow.maps.lookup import Explainer
 from slopewise.workflow.maps.masks import MaskLayer
-from slopewise.workflow.maps.zones import ZonedMap, classify_zones
+from slopewise.workflow.maps.zoned_map import ZonedMap
+from slopewise.workflow.maps.zones import classify_zones
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.screening import factor_display_layer
 

@@ -12,7 +12,7 @@ from slopewise.web.maps.what_if_map import MapAction, MapTools
 from slopewise.web.panels import file_choice
 from slopewise.web.panels.what_if.editor import ScenarioEditor
 from slopewise.web.widgets.controlled import show_controlled_widget
-from slopewise.workflow.maps.zones import ZonedMap
+from slopewise.workflow.maps.zoned_map import ZonedMap
 from slopewise.workflow.prepare.prepared import Prepared
 from slopewise.workflow.scenarios.areas import area_outline, one_point_per_unit, toggle_unit, units_within
 from slopewise.workflow.scenarios.run import run_scenario

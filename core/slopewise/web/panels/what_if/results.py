@@ -20,9 +20,9 @@ from slopewise.web.widgets.progress import page_progress_bar
 from slopewise.web.widgets.tables import bullet_list, show_table
 from slopewise.workflow.maps.exposure import format_amount
 from slopewise.workflow.prepare.prepared import Prepared
-from slopewise.workflow.scenarios import result as workflow
-from slopewise.workflow.scenarios.result import ScenarioResult
+from slopewise.workflow.scenarios.result import SCENARIO_NOTE, ScenarioResult
 from slopewise.workflow.scenarios.run import run_saved_scenarios
+from slopewise.workflow.scenarios.tables import compare_scenarios, exposed_before_and_after, exposure_change
 
 
 def show_scenario_details(study: Study, result: ScenarioResult) -> None:
@@ -34,8 +34,8 @@ def show_scenario_details(study: Study, result: ScenarioResult) -> None:
 
 
 def _show_details(study: Study, result: ScenarioResult) -> None:
-    exposure = workflow.exposure_change(study, result)
-    st.markdown(bullet_list([*result.summary[1:], workflow.SCENARIO_NOTE]))
+    exposure = exposure_change(study, result)
+    st.markdown(bullet_list([*result.summary[1:], SCENARIO_NOTE]))
     zones, moves = st.columns([3, 2], gap="medium")
     with zones:
         st.subheader("Area by zone")
@@ -68,7 +68,7 @@ def show_scenario_comparison(study: Study, run: Run, prepared: Prepared) -> None
     if not results:
         return
     st.caption("The columns of changes refer to the high zones.")
-    show_table(workflow.compare_scenarios(study, results), "scenarios", columns=MAP_COLUMNS)
+    show_table(compare_scenarios(study, results), "scenarios", columns=MAP_COLUMNS)
     names = ["Today", *(result.scenario.name for result in results)]
     areas = [results[0].zone_table["before_km2"], *(result.zone_table["after_km2"] for result in results)]
     charts.show_chart(plot_scenario_areas(names, areas, results[0].before.legend_zones), "scenarios")
@@ -77,7 +77,7 @@ def show_scenario_comparison(study: Study, run: Run, prepared: Prepared) -> None
 def _describe_exposure(result: ScenarioResult, exposure: pd.DataFrame | None) -> str:
     return " ".join(
         f"{ASSET_TITLES[name]} exposed: {format_amount(name, new)} ({format_amount(name, new - old, '+')})."
-        for name, (old, new) in workflow.exposed_before_and_after(result, exposure).items()
+        for name, (old, new) in exposed_before_and_after(result, exposure).items()
     )
 
 
