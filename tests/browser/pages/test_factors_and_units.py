@@ -44,7 +44,7 @@ def test_scales_are_tried_compared_and_adopted(visit, valley, tmp_path):
     count = dashboard.page.get_by_test_id("stMetricValue").first
     dashboard.expect_text("Median area")
     automatic = count.inner_text()
-    dashboard.page.get_by_role("slider", name="Scale").press("ArrowLeft")
+    dashboard.page.get_by_role("slider", name="Scale").press("ArrowRight")
     expect(count).not_to_have_text(automatic)
     assert "Unit" in dashboard.click_map(
         *dashboard.map().evaluate("[map.getCenter().lat, map.getCenter().lng]")
