@@ -73,7 +73,7 @@ class FactorOptions:
 
 
 @dataclass(frozen=True)
-class Preset:
+class ReadyMadeScenario:
     """A ready-made scenario. If the run cannot answer it, `missing` says what would allow it.
 
     A new road has a `factor` but no `change`, since its line is yet to be drawn.
@@ -91,7 +91,7 @@ class ScenarioOptions:
     """The factors that can be changed, the ready-made scenarios, and whether a design DEM would change the map."""
 
     factors: dict[str, FactorOptions]
-    presets: tuple[Preset, ...]
+    presets: tuple[ReadyMadeScenario, ...]
     takes_design_dem: bool
 
 
@@ -159,7 +159,7 @@ def _slider(lowest: float, highest: float) -> SliderRange | None:
     return SliderRange(*(float(f"{end:.6g}") for end in ends))
 
 
-def _presets(factors: Mapping[str, FactorOptions]) -> tuple[Preset, ...]:
+def _presets(factors: Mapping[str, FactorOptions]) -> tuple[ReadyMadeScenario, ...]:
     """Recognise forest, rain, shaking and roads by the names of the factors and their classes."""
     rain = [one for name, one in factors.items() if _RAIN.search(_NOT_RAIN.sub("", name))]
     shaking = [one for name, one in factors.items() if _SHAKING.search(name)]
@@ -175,22 +175,22 @@ def _presets(factors: Mapping[str, FactorOptions]) -> tuple[Preset, ...]:
         _increase(
             "shaking", "Stronger shaking", shaking, 'a raster of peak ground acceleration, named "pga"'
         ),
-        Preset("new_road", "A new road", factor=road, missing="" if road else no_road),
+        ReadyMadeScenario("new_road", "A new road", factor=road, missing="" if road else no_road),
     )
 
 
-def _increase(key: str, title: str, factors: list[FactorOptions], layer: str) -> Preset:
+def _increase(key: str, title: str, factors: list[FactorOptions], layer: str) -> ReadyMadeScenario:
     """Return the preset that raises the first of the factors by `PRESET_PERCENT`, or as far as its slider goes."""
     for factor in factors:
         if "add_road" not in factor.kinds and factor.percent and factor.percent.highest > 0:
             change = Scale(factor=factor.name, percent=min(PRESET_PERCENT, factor.percent.highest))
-            return Preset(key, title, change, factor.name)
+            return ReadyMadeScenario(key, title, change, factor.name)
     if factors:
         layer = f"a layer that varies more across the study than '{factors[0].name}' does"
-    return Preset(key, title, missing=_needs(layer))
+    return ReadyMadeScenario(key, title, missing=_needs(layer))
 
 
-def _forest_presets(factors: Mapping[str, FactorOptions]) -> tuple[Preset, Preset]:
+def _forest_presets(factors: Mapping[str, FactorOptions]) -> tuple[ReadyMadeScenario, ReadyMadeScenario]:
     """Return the presets that turn forest into open ground, and open ground into forest."""
     clear, replant = ("clear_forest", "Clear the forest"), ("replant", "Replant")
     for factor in factors.values():
@@ -203,14 +203,18 @@ def _forest_presets(factors: Mapping[str, FactorOptions]) -> tuple[Preset, Prese
             cleared = list(dict.fromkeys(cleared))
             return _reclass(*clear, factor, forest, cleared), _reclass(*replant, factor, cleared, forest)
     missing = _needs('a land cover layer with named classes, such as "Forest" and "Grassland"')
-    return Preset(*clear, missing=missing), Preset(*replant, missing=missing)
+    return ReadyMadeScenario(*clear, missing=missing), ReadyMadeScenario(*replant, missing=missing)
 
 
-def _reclass(key: str, title: str, factor: FactorOptions, classes: list[str], choices: list[str]) -> Preset:
+def _reclass(
+    key: str, title: str, factor: FactorOptions, classes: list[str], choices: list[str]
+) -> ReadyMadeScenario:
     """Return the preset that turns some classes into the first of `choices` that has an answer."""
     if to := next((name for name in choices if name in factor.targets), None):
-        return Preset(key, title, Reclass(factor=factor.name, classes=tuple(classes), to=to), factor.name)
-    return Preset(
+        return ReadyMadeScenario(
+            key, title, Reclass(factor=factor.name, classes=tuple(classes), to=to), factor.name
+        )
+    return ReadyMadeScenario(
         key,
         title,
         missing=f"The model saw too little of {join_with_and(choices)} to score such ground. It needs more mapped "

@@ -22,7 +22,7 @@ from slopewise.web.panels.what_if.editor import ChangeSubject, ScenarioEditor, s
 from slopewise.web.panels.what_if.ground import WhatIf
 from slopewise.web.widgets.controlled import show_controlled_widget
 from slopewise.web.widgets.tables import bullet_list
-from slopewise.workflow.scenarios.options import FactorOptions, Preset, ScenarioOptions
+from slopewise.workflow.scenarios.options import FactorOptions, ReadyMadeScenario, ScenarioOptions
 
 # In the order in which they are offered.
 _KINDS = {
@@ -43,7 +43,7 @@ _REPLACEMENT_TYPES: dict[str | None, tuple[DatasetType, ...]] = {
 def show_presets(editor: ScenarioEditor, options: ScenarioOptions) -> None:
     """Draw a button for each ready-made change that the study allows, and say what the others would need."""
 
-    def choose(preset: Preset) -> None:
+    def choose(preset: ReadyMadeScenario) -> None:
         if preset.change:
             editor.add(preset.change)
         elif preset.factor:
